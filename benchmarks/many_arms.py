@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import mean, options, table
-from trackstop.core.design import Design
-from trackstop.core.scenario import Population
-from trackstop.core.simulation import Traffic, simulate
+from benchmarks.population import Population
+from trackstop.core.design.model import Design
+from trackstop.core.simulation import simulate
+from trackstop.core.simulation.traffic import Traffic
 
 RATINGS = {"unfunny": 1.0, "somewhat_funny": 2.0, "funny": 3.0}
 

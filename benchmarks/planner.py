@@ -6,8 +6,8 @@ from collections import defaultdict
 import numpy as np
 
 from benchmarks.measure import lengths, mean, options, scenario, table
-from trackstop.core.planning import plan
-from trackstop.core.scenario import Scenario
+from trackstop.core.simulation import plan
+from trackstop.core.simulation.scenario import Scenario
 
 FAMILIES = {
     "bernoulli": {"family": "bernoulli"},

@@ -9,9 +9,8 @@ from best_arm.stopping_conditions import ChernoffStoppingCondition
 from best_arm.utils import _compute_w_star
 
 from benchmarks.measure import MU2, lengths, mean, options, ratio, scenario, table
-from trackstop.core.allocation import TOLERANCE
-from trackstop.core.oracle import optimum
-from trackstop.core.planning import solve
+from trackstop.core.allocation.targets import TOLERANCE
+from trackstop.core.simulation.sequential.simulator import solve
 
 HEURISTIC = {"threshold": "heuristic"}
 
@@ -59,7 +58,7 @@ def oracle_rows():
     large = milliseconds(lambda: solve(many.design, many.truth), 20)
     question = few.design.question
     claims = question.claims(np.arange(len(MU2))[None] == 0)
-    tracked = milliseconds(lambda: optimum(question, claims, few.truth, TOLERANCE), 200)
+    tracked = milliseconds(lambda: question.optimum(claims, few.truth, TOLERANCE), 200)
     exact = solve(few.design, few.truth).weights[0]
     off = np.abs(_compute_w_star(MU2, env=coins) - exact).max()
     yield f"best-arm, K = 5 (weights off by {off:.3f})", mean(theirs, 3), ratio([theirs], [ours])

@@ -8,12 +8,14 @@ import numpy as np
 from scipy.special import bdtrc
 
 from benchmarks.measure import options, scenario, table
-from trackstop.core.arrays import mark
-from trackstop.core.evidence import Evidence, Rounds
-from trackstop.core.scenario import Population, Scenario
-from trackstop.core.simulation import Traffic, simulate
-from trackstop.core.totals import Totals
-from trackstop.core.verdict import Memory, look
+from benchmarks.population import Population
+from trackstop.core.data.dataset import Dataset, Rounds
+from trackstop.core.data.totals import Totals
+from trackstop.core.inference.look import Memory, take_look
+from trackstop.core.numerics.arrays import mark
+from trackstop.core.simulation import simulate
+from trackstop.core.simulation.scenario import Scenario
+from trackstop.core.simulation.traffic import Traffic
 
 DELTA = 0.1
 SIGNIFICANCE = 0.001
@@ -147,13 +149,13 @@ def chased_errors(case: Scenario, runs: int, seed: int, traffic: Traffic) -> int
         sums, deviations = case.draw(random, arm, counts[run, arm], 0)
         batch.counts[run, arm] = drawn = counts[run, arm]
         batch.means[run, arm], batch.variances[run, arm] = sums / drawn, deviations / drawn
-        evidence = Evidence(totals.merged(batch))
-        if design.randomizes:
+        evidence = Dataset(totals.merged(batch))
+        if design.stopping.method == "randomized":
             centre = totals.pooled().means[:, 0] if clock else np.full(runs, np.nan)
             rounds.append((weights, centre, batch.counts, batch.means, batch.variances))
             weights, centres, *cells = (np.stack(x, axis=1) for x in zip(*rounds, strict=True))
             evidence = replace(evidence, rounds=Rounds(weights, centres, Totals(*cells)))
-        memory = look(design, evidence, memory, detailed=False).memory
+        memory = take_look(design, evidence, memory, detailed=False).memory
         totals, clock = evidence.totals, clock + step
     return int(memory.eliminated[:, 0].sum())
 

@@ -4,8 +4,10 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.databases import KINDS, scratch_postgresql, unavailable
+from tests.support.histories import populate
 from tests.support.postgres import Postgres, find_binaries
 from tests.support.servers import Threaded
+from trackstop.storage.backup import backup
 
 
 @pytest.fixture(scope="session")
@@ -53,3 +55,13 @@ def server(request, tmp_path_factory):
 @pytest.fixture
 def api(server):
     return server.api
+
+
+@pytest.fixture(scope="session")
+def saved(tmp_path_factory):
+    """A backup that holds every kind of record."""
+    folder = tmp_path_factory.mktemp("saved")
+    with Threaded(str(folder / "live.db")) as server:
+        populate(server)
+        backup(server.database, folder / "saved.db")
+    return folder / "saved.db"

@@ -9,13 +9,13 @@ from unittest.mock import patch
 
 from sqlalchemy import Connection
 
-from trackstop.app.adaptive import Adaptive
-from trackstop.app.catalogue import Create
-from trackstop.app.clock import system_clock
 from trackstop.app.commands.assign import Assign
+from trackstop.app.commands.lifecycle import Create
 from trackstop.app.commands.observe import Observe
-from trackstop.app.requests import NewExperiment, NewObservation
-from trackstop.app.writer import Writer
+from trackstop.app.methods.sequential.method import Sequential
+from trackstop.app.runtime.writer import Writer
+from trackstop.app.schemas.clock import system_clock
+from trackstop.app.schemas.requests import NewExperiment, NewObservation
 from trackstop.server import tune_collector
 from trackstop.storage.database import Database
 from trackstop.storage.schema import migrate
@@ -23,8 +23,8 @@ from trackstop.storage.schema import migrate
 STEPS = (
     ("statements", Connection, "exec_driver_sql"),
     ("commits", Connection, "commit"),
-    ("statistics", Adaptive, "look"),
-    ("statistics", Adaptive, "choose"),
+    ("statistics", Sequential, "look"),
+    ("statistics", Sequential, "choose"),
     ("all", Writer, "write"),
 )
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.support.servers import Threaded
-from trackstop.app import export, trail
+from trackstop.app.transfer import export, trail
 from trackstop.cli import main
 from trackstop.cli.files import LAYOUT_FLAGS
 from trackstop.client import transport

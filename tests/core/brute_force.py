@@ -4,7 +4,7 @@ import numpy as np
 
 from trackstop.core.families.convex import ConvexFamily
 from trackstop.core.families.self_normalized import WIDE_SHARES, WIDE_SIZES
-from trackstop.core.part import LARGEST_REWARD
+from trackstop.core.values import LARGEST_REWARD
 
 
 def least_log_mixture(design, evidence, claim):
@@ -66,8 +66,8 @@ def _bets(design, evidence, run):
     if evidence.pilot is None:
         centre, scale, bets = 0, LARGEST_REWARD, design.prior.with_sizes(WIDE_SIZES, WIDE_SHARES)
     else:
-        unit = evidence.pilot.unit[run]
-        centre, scale, bets = unit.centre, unit.scale, design.prior.bets
+        unit = evidence.pilot.scale[run]
+        centre, scale, bets = unit.centre, unit.spread, design.prior.bets
 
     def bet(totals, y, shared, sign, sizes):
         tilts, excess = sign * sizes / np.hypot(scale, shared - centre), totals.means - y

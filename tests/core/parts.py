@@ -6,14 +6,14 @@ from typing import Literal, get_args, get_origin
 
 import numpy as np
 
-from trackstop.core.design import Design
-from trackstop.core.evidence import Evidence, Pilot, Rounds, Unit
+from trackstop.core.data.dataset import Dataset, Pilot, Rounds, Scale
+from trackstop.core.data.totals import Totals
+from trackstop.core.design.model import Design
 from trackstop.core.families import AnyFamily
 from trackstop.core.goals import AnyGoal
+from trackstop.core.inference.look import Memory, take_look
 from trackstop.core.stopping import AnyStopping
 from trackstop.core.stopping.base import StoppingRule
-from trackstop.core.totals import Totals
-from trackstop.core.verdict import Memory, look
 
 
 def variants(union):
@@ -50,7 +50,7 @@ def designs(arms, family, goals=GOALS, rules=RULES, **fields):
     for goal, rule in product(goals, rules):
         try:
             goal.check(design_of(arms).names, family)
-            rule.check(arms, family, goal)
+            rule.check(design_of(arms).sampling, arms, family, goal)
         except ValueError:
             continue
         yield design_of(arms, reward=family, goal=goal, stopping=rule, **fields)
@@ -68,18 +68,18 @@ def drawn(family, random, counts, means):
     return totals_of(counts, sums / counts, deviations / counts)
 
 
-def evidence_of(design, totals, *, unit=(0.4, 0.8)):
+def data_of(design, totals, *, unit=(0.4, 0.8)):
     """The totals as one blind round, and as the data after a pilot that gave this unit."""
     runs, pilot, rounds = len(totals.counts), None, None
     if design.reward.needs_pilot and unit:
-        pilot = Pilot(Unit(*(np.full(runs, float(each)) for each in unit)), totals)
-    if design.randomizes:
+        pilot = Pilot(Scale(*(np.full(runs, float(each)) for each in unit)), totals)
+    if design.stopping.method == "randomized":
         weights = (totals.counts + 1) / (totals.counts + 1).sum(axis=1, keepdims=True)
         cells = replace(totals, variances=design.reward.variance(totals.means, totals.variances))
         rounds = Rounds(weights[:, None], np.full((runs, 1), np.nan), cells[:, None])
-    return Evidence(totals, pilot, rounds)
+    return Dataset(totals, pilot, rounds)
 
 
 def first_look(design, totals, *, unit=(0.4, 0.8), **options):
     memory = Memory.blank(design, len(totals.counts))
-    return look(design, evidence_of(design, totals, unit=unit), memory, **options)
+    return take_look(design, data_of(design, totals, unit=unit), memory, **options)

@@ -9,9 +9,10 @@ import pytest
 from tests.docs import combinations
 from tests.support.servers import ok
 from trackstop.cli import main
-from trackstop.core.design import Design
-from trackstop.core.scenario import Scenario
-from trackstop.core.simulation import Traffic, simulate
+from trackstop.core.design.model import Design
+from trackstop.core.simulation import simulate
+from trackstop.core.simulation.scenario import Scenario
+from trackstop.core.simulation.traffic import Traffic
 
 MEANS = {"a": 0.04, "b": 0.4, "c": 0.96}
 RIGHT = {"best": "c", "best with epsilon": "c", "top": "c", "control": "c", "dose": "b"}
@@ -47,7 +48,9 @@ def test_every_accepted_combination_reaches_the_right_answer(accepted, family):
         sds = (0.1,) * 3 if design.reward.estimates_variance else None
         world = Scenario(design=design, means=tuple(MEANS.values()), sds=sds)
         outcomes = simulate(design, world, 1, 1, Traffic(batch_size=600, horizon=6000))
-        assert outcomes.ended("budget" if design.is_trial else "confident").all(), names
+        assert outcomes.ended(
+            "budget" if design.stopping.method == "escalation" else "confident"
+        ).all(), names
         wrong = design.goal.wrong(design.names, outcomes.answer, world.truth.means[0])
         assert design.guarantee == "none" or not wrong.any(), names
 

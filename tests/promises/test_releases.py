@@ -10,7 +10,7 @@ from tests.promises.compatibility import breaks
 from tests.promises.release import RELEASED, answer, flags
 from tests.support.servers import Handle, Threaded, ok
 from trackstop.api.application import create_app
-from trackstop.app.clock import system_clock
+from trackstop.app.schemas.clock import system_clock
 from trackstop.cli import main
 from trackstop.settings import Settings
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from benchmarks.validity import DELTA, exceeds_delta
-from tests.core.parts import FAMILIES, design_of, drawn, evidence_of, label
-from trackstop.core.confidence import arm_intervals, comparisons
-from trackstop.core.evidence import Evidence, Rounds
-from trackstop.core.totals import Totals
+from tests.core.parts import FAMILIES, data_of, design_of, drawn, label
+from trackstop.core.data.dataset import Dataset, Rounds
+from trackstop.core.data.totals import Totals
+from trackstop.core.inference.intervals import arm_intervals, comparisons
 
 SAMPLES = 150
 MEAN = 0.3
@@ -24,7 +24,7 @@ def growing(family, counts):
 def misses(family, delta, unit=(0.4, 0.8)):
     design, missed = design_of(SAMPLES, reward=family), np.zeros(SAMPLES, dtype=bool)
     for totals in growing(family, [1, *np.ceil(1.5 ** np.arange(22))]):
-        interval = arm_intervals(design, evidence_of(design, totals, unit=unit), delta)
+        interval = arm_intervals(design, data_of(design, totals, unit=unit), delta)
         missed |= ~((interval.low <= MEAN) & (interval.high >= MEAN))
     assert (interval.high - interval.low).max() < 0.1
     return missed.sum()
@@ -54,7 +54,7 @@ def test_differences_and_lifts_hold_at_the_stated_rate(rule):
         counts = random.multinomial(20_000, np.full(21, 1 / 21), size=1)
         totals = drawn(design.reward, random, counts, means)
         rounds = Rounds(np.full((1, 1, 21), 1 / 21), np.full((1, 1), 0.2), totals[:, None])
-        difference, lift = comparisons(design, Evidence(totals, None, rounds), 0)
+        difference, lift = comparisons(design, Dataset(totals, None, rounds), 0)
         gaps = means - means[0]
         assert (difference.high - difference.low).max() < 0.2
         missed.append((difference.low > gaps) | (difference.high < gaps))

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tests.core.parts import design_of, totals_of
-from trackstop.core.evidence import PILOT_SIZE, Evidence, Pilot, Rounds, Unit
-from trackstop.core.verdict import Memory, look
+from trackstop.core.data.dataset import PILOT_SIZE, Dataset, Pilot, Rounds, Scale
+from trackstop.core.inference.look import Memory, take_look
 
 FAMILIES = {
     "gaussian": lambda scale, shift: {"family": "gaussian", "sd": 1.5 * scale},
@@ -41,13 +41,13 @@ def verdicts(family, goal, rule, scale, shift):
     )
     rewards, first = REWARDS * scale + shift, PILOT_SIZE // 3
     runs = rewards.shape[1]
-    unit = Unit(rewards[:first].mean(axis=(0, 2)), rewards[:first].std(axis=(0, 2)))
+    unit = Scale(rewards[:first].mean(axis=(0, 2)), rewards[:first].std(axis=(0, 2)))
     memory = Memory.blank(design, runs)
     for count in (20, 60, 150, 400, 2000):
         totals = summed(rewards[:count])
         pilot = Pilot(unit, summed(rewards[first:count])) if design.reward.needs_pilot else None
         rounds = Rounds(np.full((runs, 1, 3), 1 / 3), np.full((runs, 1), np.nan), totals[:, None])
-        verdict = look(design, Evidence(totals, pilot, rounds), memory)
+        verdict = take_look(design, Dataset(totals, pilot, rounds), memory)
         memory = verdict.memory
         yield verdict
 

@@ -5,7 +5,7 @@ import pytest
 from benchmarks import validity
 from benchmarks.validity import DELTA, REWARDS, RULES, TRAPS, exceeds_delta, set_up
 from tests.core import parts
-from trackstop.core.simulation import Drift, Traffic
+from trackstop.core.simulation.traffic import Drift, Traffic
 
 RUNS = 300
 BERNOULLI, TIE = REWARDS[0], TRAPS[0]

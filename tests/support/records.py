@@ -4,7 +4,7 @@ from contextlib import closing, contextmanager
 
 from sqlalchemy import select
 
-from trackstop.app.verify import verify
+from trackstop.app.verify.compare import verify
 from trackstop.storage.database import Database
 from trackstop.storage.tables import metadata
 

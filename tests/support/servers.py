@@ -16,7 +16,7 @@ import uvicorn
 
 from tests.support.postgres import free_port
 from trackstop.api.application import create_app
-from trackstop.app.clock import SECOND, system_clock
+from trackstop.app.schemas.clock import SECOND, system_clock
 from trackstop.settings import Settings
 from trackstop.storage.database import Database
 from trackstop.storage.schema import migrate

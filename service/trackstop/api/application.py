@@ -17,17 +17,26 @@ from trackstop.api.observer import Observer
 from trackstop.api.origins import Origins
 from trackstop.api.problems import as_problem
 from trackstop.api.route import Route
-from trackstop.api.routes import experiments, files, health, ofrep, pages, records, studies, traffic
-from trackstop.app.clock import Clock, system_clock
-from trackstop.app.export import Exports
-from trackstop.app.imports import Imports
-from trackstop.app.service import Service
-from trackstop.app.studies import Studies
+from trackstop.api.routes import (
+    experiments,
+    files,
+    health,
+    ofrep,
+    pages,
+    planning,
+    records,
+    traffic,
+)
+from trackstop.app.planning.planner import Planner
+from trackstop.app.runtime.service import Service
+from trackstop.app.schemas.clock import Clock, system_clock
+from trackstop.app.transfer.export import Exports
+from trackstop.app.transfer.imports import Imports
 from trackstop.settings import Settings
 from trackstop.storage.database import Database
 
 # Routes are tried in order, so the busiest come first.
-MODULES = (traffic, experiments, records, files, studies, ofrep, health, pages)
+MODULES = (traffic, experiments, records, files, planning, ofrep, health, pages)
 DESCRIPTION = (
     "Adaptive experiments: create one, ask which arm to sample, post the reward, and read whether "
     "to stop and what to choose."
@@ -57,7 +66,7 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
     )
     app.state.context = Context(
         service,
-        Studies(),
+        Planner(),
         Imports(service),
         Exports(service),
         Keys(settings.api_keys),

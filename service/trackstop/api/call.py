@@ -11,10 +11,10 @@ from trackstop.api.keys import Keys
 from trackstop.api.origins import Origins
 from trackstop.api.problems import ProblemError
 from trackstop.app.commands.base import Command, Idempotency, Reply
-from trackstop.app.export import Exports
-from trackstop.app.imports import Imports
-from trackstop.app.service import Service
-from trackstop.app.studies import Studies
+from trackstop.app.planning.planner import Planner
+from trackstop.app.runtime.service import Service
+from trackstop.app.transfer.export import Exports
+from trackstop.app.transfer.imports import Imports
 
 JSON = "application/json"
 LONGEST_IDEMPOTENCY_KEY = 256
@@ -25,7 +25,7 @@ class Context:
     """What the routes of one application share."""
 
     service: Service
-    studies: Studies
+    planner: Planner
     imports: Imports
     exports: Exports
     keys: Keys

@@ -10,14 +10,14 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
 
-from trackstop.app.refusals import (
+from trackstop.app.schemas.errors import (
     BusyError,
     ConflictError,
     InvalidError,
     NotFoundError,
-    RefusalError,
+    RequestError,
 )
-from trackstop.core.part import Report
+from trackstop.core.reply import ReplyBody
 from trackstop.storage.database import UnavailableError
 
 log = logging.getLogger(__name__)
@@ -30,13 +30,13 @@ _STATUSES = {InvalidError: 422, NotFoundError: 404, ConflictError: 409, BusyErro
 _TITLES = {413: "Content Too Large", 422: "Unprocessable Content"}
 
 
-class FieldError(Report):
+class FieldError(ReplyBody):
     pointer: str
     """A JSON Pointer into the body, or `/` and the name of a parameter."""
     detail: str
 
 
-class Problem(Report):
+class Problem(ReplyBody):
     """RFC 9457 problem details."""
 
     type: str = "about:blank"
@@ -77,7 +77,7 @@ class ProblemError(Exception):
 def as_problem(error: Exception) -> ProblemError:
     if isinstance(error, ProblemError):
         return error
-    if isinstance(error, RefusalError):
+    if isinstance(error, RequestError):
         status, pointer = _STATUSES[type(error)], error.pointer
         if pointer is None:
             return ProblemError(status, error.code, error.detail)

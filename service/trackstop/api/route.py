@@ -20,8 +20,8 @@ from starlette.types import Receive, Scope, Send
 from trackstop.api.call import JSON, Call, Context
 from trackstop.api.keys import ANONYMOUS, Role
 from trackstop.api.problems import ProblemError, as_problem, invalid
-from trackstop.app.refusals import unknown_experiment
-from trackstop.app.requests import ID_PATTERN, LONGEST_ID
+from trackstop.app.schemas.errors import unknown_experiment
+from trackstop.app.schemas.requests import ID_PATTERN, LONGEST_ID
 
 LARGEST_BODY = 16 * 2**20
 # The JSON parser's own limit.

@@ -5,11 +5,11 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from trackstop.cli import demo, files, maintenance, serving, studies
+from trackstop.cli import demo, files, maintenance, planning, serving
 from trackstop.cli.terminal import CommandError, printable
 from trackstop.settings import SettingsError
 
-MODULES = (serving, demo, studies, files, maintenance)
+MODULES = (serving, demo, planning, files, maintenance)
 
 
 def parser() -> argparse.ArgumentParser:

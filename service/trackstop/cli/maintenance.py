@@ -49,7 +49,7 @@ def _migrate(options: argparse.Namespace) -> None:
 
 
 def _verify(options: argparse.Namespace) -> int:
-    from trackstop.app.verify import verify
+    from trackstop.app.verify.compare import verify
     from trackstop.storage.database import Database
 
     experiments = records = differences = 0

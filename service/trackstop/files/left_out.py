@@ -1,4 +1,4 @@
-"""The tally of rows that gave no outcome."""
+"""The count of rows that gave no outcome."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -26,7 +26,7 @@ class LeftOut:
     lines: tuple[int, ...] = ()
 
 
-class Tally:
+class LeftOutRows:
     def __init__(self) -> None:
         self._rows: dict[Cause, int] = {}
         self._lines: dict[Cause, list[int]] = {}
@@ -37,7 +37,7 @@ class Tally:
         if len(lines) < _LINES_KEPT:
             lines.append(line)
 
-    def absorb(self, other: "Tally") -> None:
+    def absorb(self, other: "LeftOutRows") -> None:
         for cause, rows in other._rows.items():
             self._rows[cause] = self._rows.get(cause, 0) + rows
             lines = {*self._lines.get(cause, ()), *other._lines[cause]}

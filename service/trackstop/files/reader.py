@@ -8,7 +8,7 @@ from trackstop.files.errors import FileError
 from trackstop.files.formats import open_tables
 from trackstop.files.header import Header, find_header
 from trackstop.files.layout import Layout
-from trackstop.files.left_out import Cause, LeftOut, Tally
+from trackstop.files.left_out import Cause, LeftOut, LeftOutRows
 from trackstop.files.shapes import ColumnPerArm, Outcome, RowPerOutcome
 
 
@@ -27,7 +27,7 @@ class Outcomes:
     def __init__(self, stream: BinaryIO, layout: Layout, arms: Sequence[str]) -> None:
         self._layout = layout
         self._arms = Arms(arms)
-        self._tally = Tally()
+        self._left_out = LeftOutRows()
         self._outcomes = self._read(stream)
 
     def __iter__(self) -> Iterator[Outcome]:
@@ -39,13 +39,13 @@ class Outcomes:
     @property
     def left_out(self) -> tuple[LeftOut, ...]:
         """The rows left out, by cause. It is complete once the iteration has ended."""
-        return self._tally.report()
+        return self._left_out.report()
 
     def _read(self, stream: BinaryIO) -> Iterator[Outcome]:
         with open_tables(stream, self._layout) as tables:
             header = find_header(tables, self._layout, self._arms)
             shape = ColumnPerArm if header.arm_by_position else RowPerOutcome
-            outcomes = shape(header, self._layout, self._arms, self._tally).read()
+            outcomes = shape(header, self._layout, self._arms, self._left_out).read()
             first = next(outcomes, None)
             if first is not None:
                 yield first

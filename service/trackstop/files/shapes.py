@@ -8,10 +8,10 @@ from trackstop.files.arms import Arms
 from trackstop.files.errors import FileError, quoted
 from trackstop.files.header import Header
 from trackstop.files.layout import Layout
-from trackstop.files.left_out import Cause, Tally
+from trackstop.files.left_out import Cause, LeftOutRows
 from trackstop.files.names import folded
 from trackstop.files.numbers import Convention, NumberColumn
-from trackstop.files.screen import Screen
+from trackstop.files.row_filter import RowFilter
 from trackstop.files.totals import RunningSum
 
 MAX_COUNT = 10**15
@@ -36,12 +36,12 @@ class Outcome:
 
 
 class _Shape:
-    def __init__(self, header: Header, layout: Layout, arms: Arms, tally: Tally) -> None:
+    def __init__(self, header: Header, layout: Layout, arms: Arms, left_out: LeftOutRows) -> None:
         self._header = header
         self._layout = layout
         self._arms = arms
-        self._tally = tally
-        self._screen = Screen(header, layout, arms, tally)
+        self._left_out = left_out
+        self._filter = RowFilter(header, layout, arms, left_out)
         convention = Convention(header, layout.decimal)
         self._columns = {
             position: NumberColumn(header.names[position], position, convention)
@@ -55,28 +55,28 @@ class RowPerOutcome(_Shape):
     _only_spelling: str | None = None
 
     def read(self) -> Iterator[Outcome]:
-        header, layout, screen = self._header, self._layout, self._screen
+        header, layout, kept = self._header, self._layout, self._filter
         assert header.reward is not None
         rewards = self._columns[header.reward]
         only_arm = None if layout.arm is None else self._arms.find(layout.arm)
         if layout.arm is not None and only_arm is None:
             raise self._arms.error(layout.arm)
         running = RunningSum(rewards.name)
-        for line, cells in screen.rows():
+        for line, cells in kept.rows():
             try:
                 arm = self._arm(cells, line, only_arm)
                 total = rewards.read(cells[rewards.position], line)
             except FileError:
-                if screen.excuses(cells, line):
+                if kept.excuses(cells, line):
                     continue
                 raise
             if total is None:
-                if not screen.excuses(cells, line):
-                    self._tally.add(Cause.EMPTY_REWARD, line)
+                if not kept.excuses(cells, line):
+                    self._left_out.add(Cause.EMPTY_REWARD, line)
                 continue
             if arm is None:
                 raise self._arms.error("", line, header.names[header.arm or 0])
-            screen.confirm_outcome()
+            kept.confirm_outcome()
             if header.arm is None:
                 running.add(total, line)
             if header.count is None:
@@ -86,7 +86,7 @@ class RowPerOutcome(_Shape):
                 single = count == 1 and squares is None
                 yield Outcome(line, rewards.name, arm, count, total, squares, single)
             else:
-                self._tally.add(Cause.ZERO_COUNT, line)
+                self._left_out.add(Cause.ZERO_COUNT, line)
         if layout.total_rows != "count":
             running.check()
 
@@ -143,34 +143,34 @@ class ColumnPerArm(_Shape):
         columns = list(self._columns.values())
         sums = [RunningSum(column.name) for column in columns]
         # Empty cells are missing rewards only once a later value shows that the column goes on.
-        gaps: dict[int, Tally] = {}
+        gaps: dict[int, LeftOutRows] = {}
         filled: set[int] = set()
-        for line, cells in self._screen.rows():
+        for line, cells in self._filter.rows():
             try:
                 totals = [column.read(cells[column.position], line) for column in columns]
             except FileError:
-                if self._screen.excuses(cells, line):
+                if self._filter.excuses(cells, line):
                     continue
                 raise
-            if all(total is None for total in totals) and self._screen.excuses(cells, line):
+            if all(total is None for total in totals) and self._filter.excuses(cells, line):
                 continue
             for column, running, total in zip(columns, sums, totals, strict=True):
                 position = column.position
                 if total is None:
                     if position not in gaps:
-                        gaps[position] = Tally()
+                        gaps[position] = LeftOutRows()
                     gaps[position].add(Cause.EMPTY_REWARD, line)
                     continue
-                self._screen.confirm_outcome()
+                self._filter.confirm_outcome()
                 if position in gaps:
-                    self._tally.absorb(gaps.pop(position))
+                    self._left_out.absorb(gaps.pop(position))
                 filled.add(position)
                 running.add(total, line)
                 arm = self._header.arm_by_position[position]
                 yield Outcome(line, column.name, arm, 1, total, None, True)
         # A column with no value at all is not a short one: its rewards are missing.
         for position in gaps.keys() - filled:
-            self._tally.absorb(gaps[position])
+            self._left_out.absorb(gaps[position])
         if self._layout.total_rows != "count":
             for running in sums:
                 running.check()

@@ -7,9 +7,9 @@ from trackstop.files.errors import FileError
 from trackstop.files.formats import open_tables
 from trackstop.files.header import find_header
 from trackstop.files.layout import Layout
-from trackstop.files.left_out import Tally
+from trackstop.files.left_out import LeftOutRows
 from trackstop.files.names import folded
-from trackstop.files.screen import Screen
+from trackstop.files.row_filter import RowFilter
 from trackstop.files.table import MAX_COLUMNS
 
 
@@ -22,10 +22,10 @@ def find_arms(stream: BinaryIO, layout: Layout) -> list[str]:
     with open_tables(stream, layout) as tables:
         header = find_header(tables, layout, none)
         assert header.arm is not None
-        screen = Screen(header, layout, none, Tally())
-        for line, cells in screen.rows():
+        kept = RowFilter(header, layout, none, LeftOutRows())
+        for line, cells in kept.rows():
             key = folded(cells[header.arm])
-            if key and key not in names and not screen.excuses(cells, line):
+            if key and key not in names and not kept.excuses(cells, line):
                 names[key] = cells[header.arm].strip()
                 if len(names) > MAX_COLUMNS:
                     cause = f"there are more than {MAX_COLUMNS:,} names, so these are not arms."

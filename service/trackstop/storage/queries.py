@@ -18,7 +18,7 @@ from trackstop.storage.rows import (
     ReplyRow,
     RoundRow,
     Row,
-    Subject,
+    SubjectRows,
     SummaryRow,
 )
 
@@ -106,7 +106,7 @@ class Queries:
             for row in result:
                 yield kind(*row)
 
-    def assignments(self, column: str, keys: Keys) -> list[Subject]:
+    def assignments(self, column: str, keys: Keys) -> list[SubjectRows]:
         """Assignments by `sequence` or by `unit`, each with its observation."""
         if not keys:
             return []
@@ -123,7 +123,7 @@ class Queries:
         sql = f"SELECT {names(tables.observations, 'found.')} FROM {source}"
         return [ObservationRow(*row) for row in self._with_json(sql, wanted)]
 
-    def assignments_after(self, experiment: int, sequence: int, limit: int) -> list[Subject]:
+    def assignments_after(self, experiment: int, sequence: int, limit: int) -> list[SubjectRows]:
         """The next assignments in sequence, each with its observation."""
         table = tables.assignments
         query = select(table).where(table.c.experiment == experiment, table.c.sequence > sequence)
@@ -181,6 +181,6 @@ def _spans(keys: Iterable[tuple[int, Any]]) -> list[list[int]]:
     return spans
 
 
-def _subject(row: Sequence[Any]) -> Subject:
+def _subject(row: Sequence[Any]) -> SubjectRows:
     answer = None if row[_ASSIGNMENT] is None else ObservationRow(*row[_ASSIGNMENT:])
     return AssignmentRow(*row[:_ASSIGNMENT]), answer

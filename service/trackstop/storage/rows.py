@@ -128,7 +128,7 @@ class ReplyRow(NamedTuple):
 
 
 Row: TypeAlias = tuple[object, ...]
-Subject: TypeAlias = tuple[AssignmentRow | None, ObservationRow | None]
+SubjectRows: TypeAlias = tuple[AssignmentRow | None, ObservationRow | None]
 """A visitor or patient as first recorded; at least one of the two is there."""
 
 RECORDS: dict[type[Row], Table] = {

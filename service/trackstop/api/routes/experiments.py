@@ -7,11 +7,17 @@ from pydantic_core import from_json
 
 from trackstop.api.call import ThisCall, written
 from trackstop.api.route import EXPERIMENT, Id, needs, router
-from trackstop.app import reading
-from trackstop.app.catalogue import Create, Delete
+from trackstop.app.commands.lifecycle import Create, Delete
 from trackstop.app.commands.manage import Change, StopByHand
-from trackstop.app.reports import Decision, ExperimentStatus, History, ListedExperiment, Page
-from trackstop.app.requests import ExperimentChange, NewExperiment, StopRequest
+from trackstop.app.queries import experiments
+from trackstop.app.schemas.replies import (
+    Decision,
+    ExperimentStatus,
+    History,
+    ListedExperiment,
+    Page,
+)
+from trackstop.app.schemas.requests import ExperimentChange, NewExperiment, StopRequest
 
 routes = router("Experiments")
 
@@ -35,10 +41,10 @@ async def create_experiment(call: ThisCall, body: NewExperiment) -> Response:
     "/v1/experiments", response_model=Page[ListedExperiment], openapi_extra=needs("read", etag=True)
 )
 async def list_experiments(
-    call: ThisCall, query: Annotated[reading.ExperimentFilter, Query()]
+    call: ThisCall, query: Annotated[experiments.ExperimentFilter, Query()]
 ) -> Response:
     """The experiments with their decisions, newest first."""
-    return call.conditional(await call.service.read(reading.experiments, query))
+    return call.conditional(await call.service.read(experiments.experiments, query))
 
 
 @routes.get(EXPERIMENT, response_model=ExperimentStatus, openapi_extra=needs("read", etag=True))
@@ -46,7 +52,7 @@ async def read_experiment(call: ThisCall, id: Id) -> Response:
     """The design, the decision, and each arm's totals and interval."""
     if unchanged := call.unchanged(f"e{(await call.service.poll(id)).revision:x}"):
         return unchanged
-    revision, body = await call.service.read(reading.experiment, id)
+    revision, body = await call.service.read(experiments.experiment, id)
     return call.conditional(body, f"e{revision:x}")
 
 
@@ -74,4 +80,4 @@ async def stop_experiment(call: ThisCall, id: Id, body: StopRequest | None = Non
 @routes.get(f"{EXPERIMENT}/history", response_model=History, openapi_extra=needs("read", etag=True))
 async def read_history(call: ThisCall, id: Id) -> Response:
     """Checkpoints at each 5% of growth, at corrections and at the stop; a trial's every look."""
-    return call.conditional(await call.service.read(reading.history, id))
+    return call.conditional(await call.service.read(experiments.history, id))

@@ -11,8 +11,8 @@ from starlette.types import Message, Receive, Scope, Send
 from trackstop.api.call import ThisCall
 from trackstop.api.problems import ProblemError
 from trackstop.api.route import EXPERIMENT, Id, check_length, needs, router, too_large
-from trackstop.app.commands.import_file import Imported
-from trackstop.app.export import MAIN_COLUMNS, Export, ExportOptions, Exports
+from trackstop.app.transfer.export import MAIN_COLUMNS, Export, ExportOptions, Exports
+from trackstop.app.transfer.import_file import Imported
 from trackstop.files import Layout
 
 routes = router("Files")

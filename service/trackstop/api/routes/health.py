@@ -8,13 +8,13 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from trackstop.api import metrics
 from trackstop.api.call import JSON, ThisCall
 from trackstop.api.route import needs, router
-from trackstop.app.requests import example
-from trackstop.core.part import Report
+from trackstop.app.schemas.requests import example
+from trackstop.core.reply import ReplyBody
 
 routes = router("Operations")
 
 
-class Health(Report):
+class Health(ReplyBody):
     model_config = example({"status": "ok"})
 
     status: str = "ok"

@@ -8,11 +8,12 @@ from pydantic import BaseModel, Field, JsonValue
 from trackstop.api.call import JSON, ThisCall, plain
 from trackstop.api.problems import ProblemError
 from trackstop.api.route import Id, Route, needs, router
-from trackstop.app import flags
 from trackstop.app.commands.assign import Assign
-from trackstop.app.reports import Assignment
-from trackstop.app.requests import example
-from trackstop.core.part import Name, Report
+from trackstop.app.queries import flags
+from trackstop.app.schemas.replies import Assignment
+from trackstop.app.schemas.requests import example
+from trackstop.core.reply import ReplyBody
+from trackstop.core.values import Name
 
 _EVALUATION = {
     "key": "checkout",
@@ -41,7 +42,7 @@ class EvaluationRequest(BaseModel):
     context: EvaluationContext | None = None
 
 
-class Evaluation(Report):
+class Evaluation(ReplyBody):
     model_config = example(_EVALUATION)
 
     key: str
@@ -54,13 +55,13 @@ class Evaluation(Report):
     metadata: dict[str, str]
 
 
-class Evaluations(Report):
+class Evaluations(ReplyBody):
     model_config = example({"flags": [_EVALUATION]})
 
     flags: list[Evaluation]
 
 
-class EvaluationFailure(Report):
+class EvaluationFailure(ReplyBody):
     key: str | None
     error_code: str = Field(alias="errorCode")
     error_details: str = Field(alias="errorDetails")

@@ -6,12 +6,12 @@ from fastapi import Path, Query, Response
 
 from trackstop.api.call import ThisCall
 from trackstop.api.route import EXPERIMENT, Id, needs, router
-from trackstop.app import reading
 from trackstop.app.commands.correct import Correct
 from trackstop.app.commands.manage import OpenRound
 from trackstop.app.commands.summarize import Summarize
-from trackstop.app.refusals import InvalidError
-from trackstop.app.reports import (
+from trackstop.app.queries import experiments, records
+from trackstop.app.schemas.errors import InvalidError
+from trackstop.app.schemas.replies import (
     Allocation,
     AssignmentRecord,
     Corrected,
@@ -19,7 +19,7 @@ from trackstop.app.reports import (
     ObservationRecord,
     Page,
 )
-from trackstop.app.requests import NewCorrection, Summary
+from trackstop.app.schemas.requests import NewCorrection, Summary
 
 routes = router("Records")
 LONGEST_KEY = 256
@@ -28,13 +28,13 @@ _READ = needs("read", etag=True)
 Key = Annotated[
     str, Path(description="A day, or any name for these totals.", examples=["2026-03-02"])
 ]
-Records = Annotated[reading.RecordFilter, Query()]
+Records = Annotated[records.RecordFilter, Query()]
 
 
 @routes.get(f"{EXPERIMENT}/assignments", response_model=Page[AssignmentRecord], openapi_extra=_READ)
 async def list_assignments(call: ThisCall, id: Id, query: Records) -> Response:
     """Look up assignments, oldest first. This enrols nobody."""
-    return call.conditional(await call.service.read(reading.assignments, id, query))
+    return call.conditional(await call.service.read(records.assignments, id, query))
 
 
 @routes.get(
@@ -42,7 +42,7 @@ async def list_assignments(call: ThisCall, id: Id, query: Records) -> Response:
 )
 async def list_observations(call: ThisCall, id: Id, query: Records) -> Response:
     """Look up observations, in the order in which their units were enrolled."""
-    return call.conditional(await call.service.read(reading.observations, id, query))
+    return call.conditional(await call.service.read(records.observations, id, query))
 
 
 @routes.post(
@@ -77,13 +77,13 @@ async def put_summary(call: ThisCall, id: Id, key: Key, body: Summary) -> Respon
 
 @routes.get(f"{EXPERIMENT}/allocation", response_model=Allocation, openapi_extra=_READ)
 async def read_allocation(
-    call: ThisCall, id: Id, query: Annotated[reading.RoundFilter, Query()]
+    call: ThisCall, id: Id, query: Annotated[experiments.RoundFilter, Query()]
 ) -> Response:
     """The weights by which to split a round's traffic.
 
     After the stop, and unless a `round` is named, the recommended arm has all the weight.
     """
-    return call.conditional(await call.service.read(reading.allocation, id, query))
+    return call.conditional(await call.service.read(experiments.allocation, id, query))
 
 
 @routes.post(

@@ -9,8 +9,14 @@ from trackstop.api.call import ThisCall
 from trackstop.api.route import EXPERIMENT, Id, needs, router
 from trackstop.app.commands.assign import Assign
 from trackstop.app.commands.observe import Observe
-from trackstop.app.reports import Assignment, AssignmentBatch, Decision, Observed, ObservedBatch
-from trackstop.app.requests import (
+from trackstop.app.schemas.replies import (
+    Assignment,
+    AssignmentBatch,
+    Decision,
+    Observed,
+    ObservedBatch,
+)
+from trackstop.app.schemas.requests import (
     AssignmentBatchRequest,
     AssignmentRequest,
     NewObservation,

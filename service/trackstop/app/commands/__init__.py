@@ -1,1 +1,1 @@
-"""Everything that changes an experiment. A command checks first, so a refusal changes nothing."""
+"""Everything that changes an experiment. A command checks first, so an error changes nothing."""

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NoReturn
 
-from trackstop.app import status
-from trackstop.app.commands.base import Command, Later, Reply
-from trackstop.app.decision import state_of
-from trackstop.app.entries import Wanted
-from trackstop.app.experiment import Experiment
-from trackstop.app.refusals import ConflictError
-from trackstop.app.reports import AssignmentBatch
-from trackstop.app.trial import Trial
-from trackstop.core.goals.dose import Dose
+from trackstop.app.commands.base import Applied, Command, Reply, Stage
+from trackstop.app.experiment import status, together
+from trackstop.app.experiment.decision import state_of
+from trackstop.app.experiment.experiment import Experiment
+from trackstop.app.ledger.subjects import Wanted
+from trackstop.app.schemas.errors import ConflictError
+from trackstop.app.schemas.replies import AssignmentBatch
 
 
 @dataclass
@@ -20,7 +18,7 @@ class Assign(Command):
     units: Sequence[str | None]
     batch: bool = False
 
-    enrols: ClassVar[bool] = True
+    stage: ClassVar[Stage] = Stage.ENROL
 
     @property
     def size(self) -> int:
@@ -29,49 +27,43 @@ class Assign(Command):
     def want(self, key: int, wanted: Wanted) -> None:
         wanted.units.update((key, unit) for unit in self.units if unit is not None)
 
-    def apply(self, experiment: Experiment) -> Later:
-        intake, entries, key = experiment.intake, experiment.desk.entries, experiment.key
-        is_dose = isinstance(experiment.design.goal, Dose)
-        if is_dose:
-            known = {unit: entries.by_unit(key, unit) for unit in self.units if unit}
-            if voided := [unit for unit, entry in known.items() if entry and entry.void]:
+    def apply(self, experiment: Experiment) -> Applied:
+        enrolment, subjects, key = experiment.enrolment, experiment.store.subjects, experiment.key
+        patients = experiment.design.goal.treats_patients
+        if patients:
+            known = {unit: subjects.by_unit(key, unit) for unit in self.units if unit}
+            if voided := [unit for unit, subject in known.items() if subject and subject.void]:
                 detail = f"The assignment of {voided[0]!r} was voided, and a unit has only one."
                 raise ConflictError("assignment_void", detail)
-            named = {unit for unit, entry in known.items() if entry is None}
-            newcomers = self.units.count(None) + len(named - intake.units.keys())
-            if newcomers > intake.room(newcomers):
+            named = {unit for unit, subject in known.items() if subject is None}
+            newcomers = self.units.count(None) + len(named - enrolment.units.keys())
+            if newcomers > enrolment.room(newcomers):
                 _refuse_patient(experiment)
-        waiting = len(intake.seats)
-        over = experiment.progress.stop is not None and not is_dose
-        seats = [None if over else intake.seat(unit) for unit in self.units]
-        created = len(intake.seats) > waiting
+        waiting = len(enrolment.asks)
+        over = experiment.progress.stop is not None and not patients
+        asks = [None if over else enrolment.ask(unit) for unit in self.units]
+        created = len(enrolment.asks) > waiting
 
         def reply() -> Reply:
             served = [
                 status.of_assignment(
-                    experiment.design, experiment.decision, seat.entry if seat else None, unit
+                    experiment.design, experiment.decision, ask.subject if ask else None, unit
                 )
-                for seat, unit in zip(seats, self.units, strict=True)
+                for ask, unit in zip(asks, self.units, strict=True)
             ]
-            report = AssignmentBatch(assignments=served) if self.batch else served[0]
-            return Reply.of(report, created=created)
+            body = AssignmentBatch(assignments=served) if self.batch else served[0]
+            return Reply.of(body, created=created)
 
-        return reply
+        return Applied(reply)
 
 
 def _refuse_patient(experiment: Experiment) -> NoReturn:
     """A dose is never served to someone who is not enrolled."""
-    progress, conduct = experiment.progress, experiment.conduct
+    progress = experiment.progress
     if progress.stop or progress.paused:
         raise ConflictError("not_enrolling", f"The experiment is {state_of(progress)}.")
-    if room := experiment.intake.room(10**9):
+    if room := experiment.enrolment.room(10**9):
         raise ConflictError("too_few_places", f"Only {room} more can be enrolled now.")
-    if not isinstance(conduct, Trial):
-        raise ConflictError("not_enrolling", "The experiment has reached max_observations.")
-    experiment.intake.admit()
-    if not conduct.awaited():
-        raise ConflictError("not_enrolling", "The trial has no more places.")
-    raise ConflictError(
-        "awaiting_outcomes",
-        f"No patient can be enrolled until these outcomes are in: {conduct.name_awaited()}.",
-    )
+    # Those who asked earlier in this transaction are among the patients awaited.
+    together.enrol([experiment])
+    raise experiment.method.why_no_places()

@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from enum import Enum, auto
 from typing import ClassVar, NamedTuple, TypeAlias
 
 from pydantic import BaseModel
 
-from trackstop.app.entries import Wanted
-from trackstop.app.experiment import Experiment
+from trackstop.app.experiment.experiment import Experiment
+from trackstop.app.ledger.effect import Effect
+from trackstop.app.ledger.subjects import Wanted
 
 
 class Idempotency(NamedTuple):
@@ -32,6 +34,19 @@ Later: TypeAlias = Callable[[], Reply]
 """A reply that is put together once the transaction has taken its look."""
 
 
+class Applied(NamedTuple):
+    reply: Later
+    effect: Effect = Effect.NONE
+
+
+class Stage(Enum):
+    """When in its transaction a command runs. The look comes after the first stage."""
+
+    RECORD = auto()
+    STEER = auto()
+    ENROL = auto()
+
+
 @dataclass
 class Command(ABC):
     experiment_id: str
@@ -39,8 +54,7 @@ class Command(ABC):
     idempotency: Idempotency | None = None
     author: str = "anonymous"
 
-    enrols: ClassVar[bool] = False
-    """Whether it comes after the look, so that it is steered by the newest outcomes."""
+    stage: ClassVar[Stage] = Stage.RECORD
 
     @property
     def size(self) -> int:
@@ -48,8 +62,8 @@ class Command(ABC):
         return 1
 
     def want(self, key: int, wanted: Wanted) -> None:  # noqa: B027
-        """Name the entries that `apply` will ask for."""
+        """Name the subjects that `apply` will ask for."""
 
     @abstractmethod
-    def apply(self, experiment: Experiment) -> Later:
-        """Make the change, or raise a refusal before changing anything."""
+    def apply(self, experiment: Experiment) -> Applied:
+        """Make the change, or raise an error before changing anything."""

@@ -7,12 +7,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from trackstop.core.arrays import Array
-from trackstop.core.boundary import Boundary
-from trackstop.core.evidence import Unit
+from trackstop.core.bets.boundary import Boundary
+from trackstop.core.bets.prior import Prior
+from trackstop.core.data.dataset import Scale
+from trackstop.core.data.totals import EXACT, Tally, Totals
+from trackstop.core.numerics.arrays import Array
 from trackstop.core.part import Part
-from trackstop.core.prior import Prior
-from trackstop.core.totals import EXACT, Tally, Totals
 
 # Totals from a warehouse were rounded on the way.
 ROUNDING = 1e-9
@@ -84,6 +84,14 @@ class Family(Part):
             raise ValueError("sum_squares is below sum² / count, which is a negative variance")
         return tally
 
+    def could_give(self, tally: Tally) -> bool:
+        """Whether some rewards have this count and these sums."""
+        try:
+            self.tally(tally.size, tally.total, tally.squares if self.estimates_variance else None)
+        except ValueError:
+            return False
+        return tally.size >= 0
+
     @abstractmethod
     def variance(self, means: Array, estimated: Array) -> Array:
         """The variance of a reward with this mean; `estimated` is the arm's own estimate."""
@@ -119,7 +127,7 @@ class Family(Part):
     def arm_evidence(
         self,
         totals: Totals,
-        unit: Unit | None,
+        scale: Scale | None,
         point: Array,
         sign: Array,
         prior: Prior,

@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from trackstop.core.arrays import TINY, Array
+from trackstop.core.data.totals import Tally, Totals
 from trackstop.core.families.convex import ConvexFamily
-from trackstop.core.totals import Tally, Totals
+from trackstop.core.numerics.arrays import TINY, Array
 
 COMMON_RATES = np.array([0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.75])
 

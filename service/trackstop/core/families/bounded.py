@@ -7,12 +7,12 @@ from typing import Annotated, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from trackstop.core.arrays import TINY, Array
+from trackstop.core.data.totals import Tally, Totals
 from trackstop.core.families.base import ROUNDING
 from trackstop.core.families.bernoulli import COMMON_RATES, log_odds_gap
 from trackstop.core.families.convex import ConvexFamily
-from trackstop.core.part import SMALLEST_SCALE, Number
-from trackstop.core.totals import Tally, Totals
+from trackstop.core.numerics.arrays import TINY, Array
+from trackstop.core.values import SMALLEST_SCALE, Number
 
 
 def two_points(totals: Totals, support: tuple[float, float], sign: Array) -> tuple[Array, Array]:

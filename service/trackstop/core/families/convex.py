@@ -5,13 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from trackstop.core.arrays import Array
-from trackstop.core.boundary import Boundary, chunks, mix
-from trackstop.core.evidence import Unit
+from trackstop.core.bets.boundary import Boundary
+from trackstop.core.bets.prior import Bets, Prior, single_arm
+from trackstop.core.data.dataset import Scale
+from trackstop.core.data.totals import Totals
 from trackstop.core.families.base import Family
-from trackstop.core.infimum import convex_minimum
-from trackstop.core.prior import Bets, Prior, single_arm
-from trackstop.core.totals import Totals
+from trackstop.core.numerics.arrays import Array
+from trackstop.core.numerics.infimum import convex_minimum
+from trackstop.core.numerics.logsums import chunks, mix
 
 # With so few claims, looking at one point first would cost more than it saves.
 FEW_CLAIMS = 4
@@ -56,7 +57,7 @@ class ConvexFamily(Family):
     def arm_evidence(
         self,
         totals: Totals,
-        unit: Unit | None,
+        scale: Scale | None,
         point: Array,
         sign: Array,
         prior: Prior,

@@ -5,13 +5,14 @@ from typing import Literal
 
 import numpy as np
 
-from trackstop.core.arrays import Array
-from trackstop.core.boundary import Boundary, mix
+from trackstop.core.bets.boundary import Boundary
+from trackstop.core.bets.prior import Prior
+from trackstop.core.data.totals import Tally, Totals
 from trackstop.core.families.convex import ConvexFamily, Expansion
-from trackstop.core.infimum import cell_minimum, convex_minimum
-from trackstop.core.part import SMALLEST_SCALE
-from trackstop.core.prior import Prior
-from trackstop.core.totals import Tally, Totals
+from trackstop.core.numerics.arrays import Array
+from trackstop.core.numerics.infimum import cell_minimum, convex_minimum
+from trackstop.core.numerics.logsums import mix
+from trackstop.core.values import SMALLEST_SCALE
 
 NEAR_ZERO = 1e-100
 

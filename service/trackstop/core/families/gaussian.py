@@ -5,14 +5,14 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from trackstop.core.arrays import Array
-from trackstop.core.boundary import Boundary
-from trackstop.core.evidence import Unit
+from trackstop.core.bets.boundary import Boundary
+from trackstop.core.bets.prior import Prior
+from trackstop.core.data.dataset import Scale
+from trackstop.core.data.totals import Totals
 from trackstop.core.families import self_normalized
 from trackstop.core.families.convex import ConvexFamily
-from trackstop.core.part import SMALLEST_SCALE, Number
-from trackstop.core.prior import Prior
-from trackstop.core.totals import Totals
+from trackstop.core.numerics.arrays import Array
+from trackstop.core.values import SMALLEST_SCALE, Number
 
 
 class Gaussian(ConvexFamily):
@@ -52,7 +52,7 @@ class Gaussian(ConvexFamily):
         return np.zeros(1)
 
     def effect_sizes(self, gap: float, levels: Array) -> Array:
-        # Without sd the unit comes from the pilot, and the hint is applied then.
+        # Without sd the scale comes from the pilot, and the hint is applied then.
         return np.empty(0) if self.sd is None else np.array([gap / self.sd])
 
     def bet(self, totals: Totals, point: Array, sign: Array, tilts: Array) -> Array:
@@ -70,7 +70,7 @@ class Gaussian(ConvexFamily):
     def arm_evidence(
         self,
         totals: Totals,
-        unit: Unit | None,
+        scale: Scale | None,
         point: Array,
         sign: Array,
         prior: Prior,
@@ -78,8 +78,8 @@ class Gaussian(ConvexFamily):
         certify: bool = True,
     ) -> Array:
         if self.sd is None:
-            return self_normalized.arm_evidence(totals, unit, point, sign, prior, certify=certify)
-        return super().arm_evidence(totals, unit, point, sign, prior)
+            return self_normalized.arm_evidence(totals, scale, point, sign, prior, certify=certify)
+        return super().arm_evidence(totals, scale, point, sign, prior)
 
     def draw(
         self, random: np.random.Generator, counts: Array, means: Array, sds: Array | None

@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from trackstop.core.arrays import Array
+from trackstop.core.data.totals import Tally, Totals
 from trackstop.core.families.convex import ConvexFamily
-from trackstop.core.totals import Tally, Totals
+from trackstop.core.numerics.arrays import Array
 
 # numpy's Poisson sampler loses accuracy, and then refuses, where the normal law is as good.
 MOST_EVENTS = 1e12

@@ -1,7 +1,7 @@
 """Bets that need no variance: B = ηΣ(x−y) − (η²/2)Σ(x−y)², for symmetric unimodal rewards.
 
 A fixed tilt would lose everything far from the data, so η = s/√(scale² + (y − centre)²). With
-y = centre + scale·tan φ the whole real line becomes the angles from −π/2 to π/2, and B becomes a
+y = centre + spread·tan φ the whole real line becomes the angles from −π/2 to π/2, and B becomes a
 trigonometric polynomial whose curvature has a simple bound.
 """
 
@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trackstop.core.arrays import Array, Bundle
-from trackstop.core.boundary import Boundary, chunks, mix
-from trackstop.core.evidence import Unit
-from trackstop.core.infimum import cell_minimum
-from trackstop.core.part import LARGEST_REWARD
-from trackstop.core.prior import Prior, single_arm
-from trackstop.core.totals import Totals
+from trackstop.core.bets.boundary import Boundary
+from trackstop.core.bets.prior import Prior, single_arm
+from trackstop.core.data.dataset import Scale
+from trackstop.core.data.totals import Totals
+from trackstop.core.numerics.arrays import Array, Bundle
+from trackstop.core.numerics.infimum import cell_minimum
+from trackstop.core.numerics.logsums import chunks, mix
+from trackstop.core.values import LARGEST_REWARD
 
 # With no pilot, the tilts span every accepted reward and favour everyday units.
 WIDE_TILTS = 2.5 ** np.arange(-38.0, 24.0)
@@ -35,7 +36,7 @@ COEFFICIENTS = 24
 
 @dataclass(frozen=True)
 class Side(Bundle):
-    """Totals in the pilot's unit, and the direction of their bets, shaped (rows, witnesses)."""
+    """Totals in the pilot's scale, and the direction of their bets, shaped (rows, witnesses)."""
 
     counts: Array
     means: Array
@@ -111,46 +112,49 @@ class Mixture:
 
 
 def least_evidence(boundary: Boundary, prior: Prior, gap: float, floor: float) -> Array:
-    centre, scale, sizes, shares = _unit(boundary.unit, prior, len(boundary.start))
-    if gap and boundary.unit is not None:
-        hinted = np.minimum(gap / scale[:, None] * HINT_RATIOS, 30)
-        sizes = np.hstack([np.broadcast_to(sizes, (len(scale), len(shares))), hinted])
+    centre, spread, sizes, shares = _measures(boundary.scale, prior, len(boundary.start))
+    if gap and boundary.scale is not None:
+        hinted = np.minimum(gap / spread[:, None] * HINT_RATIOS, 30)
+        sizes = np.hstack([np.broadcast_to(sizes, (len(spread), len(shares))), hinted])
         shares = np.concatenate([shares * (1 - HINT_SHARES.sum()), HINT_SHARES])
     bets = prior.with_sizes(sizes, shares)
     # Moving the first arm's rewards onto the second's scale gives both the same null mean.
     moved = (boundary.first.means - boundary.intercept) * boundary.slope
     first = Totals(boundary.first.counts, moved, boundary.first.variances)
     sides = [
-        _side(first[..., 0], centre, scale, boundary.slope * boundary.first_sign),
-        _side(boundary.second[..., 0], centre, scale, boundary.second_sign),
+        _side(first[..., 0], centre, spread, boundary.slope * boundary.first_sign),
+        _side(boundary.second[..., 0], centre, spread, boundary.second_sign),
     ]
     mixture = Mixture(sides, [bets.first, bets.second], bets.log_weights)
     low, start, high = (
-        np.arctan((each - centre) / scale) for each in (boundary.low, boundary.start, boundary.high)
+        np.arctan((each - centre) / spread)
+        for each in (boundary.low, boundary.start, boundary.high)
     )
     return mixture.least(low, start, high, floor)
 
 
 def arm_evidence(
-    totals: Totals, unit: Unit | None, point: Array, sign: Array, prior: Prior, *, certify: bool
+    totals: Totals, scale: Scale | None, point: Array, sign: Array, prior: Prior, *, certify: bool
 ) -> Array:
-    centre, scale, sizes, shares = _unit(unit, prior, len(point))
+    centre, spread, sizes, shares = _measures(scale, prior, len(point))
     tilts, log_weights = single_arm(sizes, shares)
-    mixture = Mixture([_side(totals[:, None], centre, scale, sign)], [tilts], log_weights)
-    angle = np.arctan((point - centre) / scale)
+    mixture = Mixture([_side(totals[:, None], centre, spread, sign)], [tilts], log_weights)
+    angle = np.arctan((point - centre) / spread)
     if not certify:
         return mixture.values(angle)
     low, high = np.where(sign > 0, -np.pi / 2, angle), np.where(sign > 0, angle, np.pi / 2)
     return mixture.least(low, angle, high, 0.0)
 
 
-def _unit(unit: Unit | None, prior: Prior, rows: int) -> tuple[Array, Array, Array, Array]:
-    if unit is None:
+def _measures(scale: Scale | None, prior: Prior, rows: int) -> tuple[Array, Array, Array, Array]:
+    if scale is None:
         return np.zeros(rows), np.full(rows, LARGEST_REWARD), WIDE_SIZES, WIDE_SHARES
-    return unit.centre, unit.scale, np.array(prior.sizes), prior.size_shares
+    return scale.centre, scale.spread, np.array(prior.sizes), prior.size_shares
 
 
-def _side(totals: Totals, centre: Array, scale: Array, sign: Array) -> Side:
-    centre, scale = centre[:, None], scale[:, None]
+def _side(totals: Totals, centre: Array, spread: Array, sign: Array) -> Side:
+    centre, spread = centre[:, None], spread[:, None]
     signs = np.reshape(sign, (-1, 1)) + np.zeros(centre.shape)
-    return Side(totals.counts, (totals.means - centre) / scale, totals.variances / scale**2, signs)
+    return Side(
+        totals.counts, (totals.means - centre) / spread, totals.variances / spread**2, signs
+    )

@@ -7,19 +7,37 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from trackstop.core.arrays import Array
-from trackstop.core.claims import Claims
+from trackstop.core.claims.oracle import Optimum, optimum
+from trackstop.core.claims.pairs import Claims
+from trackstop.core.data.totals import Totals
 from trackstop.core.families.base import Family
-from trackstop.core.part import Number, Part
-from trackstop.core.totals import Totals
+from trackstop.core.numerics.arrays import Array
+from trackstop.core.part import Part
+from trackstop.core.values import Number
+
+EXACT_TOLERANCE = 1e-9
 
 
 class Goal(Part):
-    """A goal knows which two-arm claims make an answer. An answer is a (runs, arms) mask."""
+    """A goal knows its answer, the two-arm claims that make it, its weights and its sentence.
+
+    An answer is a (runs, arms) mask.
+    """
+
+    usual_sampling: ClassVar[str] = "tracking"
+    selects_a_set: ClassVar[bool] = False
+    compares_arms: ClassVar[bool] = False
+    """Whether its claims are about differences, which a common shift of the means leaves alone."""
+    has_one_leader: ClassVar[bool] = False
+    """Whether every claim says that one leading arm is no worse than a rival."""
+    treats_patients: ClassVar[bool] = False
+    """Whether an arm may be given only to someone who is enrolled, and no outcome presumed."""
+    tie_cure: ClassVar[str] = "with max_observations"
+    """How to design an experiment so that a tie ends."""
 
     star: ClassVar[bool] = True
     """Whether all the claims of an answer share their first arm."""
-    roams: ClassVar[bool] = False
+    explores_every_arm: ClassVar[bool] = False
     """Whether an answer's claims leave out arms that must still be explored."""
 
     @property
@@ -34,6 +52,10 @@ class Goal(Part):
 
     def check(self, names: Sequence[str], family: Family) -> None:
         """Raise ValueError, with the reason, if the goal makes no sense for these arms."""
+
+    def reference(self, names: Sequence[str]) -> int | None:
+        """The position of the arm that the others are measured against, if the goal names one."""
+        return None
 
     @abstractmethod
     def answer(self, names: Sequence[str], family: Family, totals: Totals, out: Array) -> Array:
@@ -72,6 +94,26 @@ class Goal(Part):
         """The position of the one arm to choose now."""
         return answer.argmax(axis=1)
 
+    def optimum(self, family: Family, claims: Claims, truth: Totals, tolerance: float) -> Optimum:
+        """The weights that settle these claims soonest, which steer the sampling."""
+        return optimum(family, claims, truth, tolerance, star=self.star)
+
+    def exact_optimum(self, family: Family, claims: Claims, truth: Totals) -> Optimum:
+        """w* and T* for a plan, with whatever else the goal assumes of the means."""
+        return self.optimum(family, claims, truth, EXACT_TOLERANCE)
+
+    def admits(self, means: Array) -> Array:
+        """Which runs' means are as the goal assumes."""
+        return np.ones(len(means), dtype=bool)
+
+    @abstractmethod
+    def conclusion(self, selected: Sequence[str]) -> str:
+        """What a confident answer says, as a clause."""
+
+    @abstractmethod
+    def standing(self, leader: str, selected: Sequence[str], *, level: bool) -> str:
+        """How things stand before that, as a clause. `level` says that the lead is shared."""
+
 
 class Comparison(Goal):
     """A goal that ranks arms by their means."""
@@ -80,6 +122,15 @@ class Comparison(Goal):
     """Whether high or low rewards are good."""
     epsilon: Annotated[Number, Field(ge=0, examples=[0.02])] = 0.0
     """A difference, in reward units, too small to matter. Above 0, ties end too."""
+
+    compares_arms: ClassVar[bool] = True
+    tie_cure: ClassVar[str] = (
+        "with goal.epsilon, the smallest difference that matters, or with max_observations"
+    )
+
+    @property
+    def _beyond_margin(self) -> str:
+        return f" by more than {self.epsilon:g}" if self.epsilon else ""
 
     @property
     def sign(self) -> float:

@@ -1,21 +1,23 @@
 """Find the best arm."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
-from trackstop.core.arrays import Array, mark
-from trackstop.core.claims import Claims
+from trackstop.core.claims.pairs import Claims
+from trackstop.core.data.totals import Totals
 from trackstop.core.families.base import Family
 from trackstop.core.goals.base import Comparison
-from trackstop.core.totals import Totals
+from trackstop.core.numerics.arrays import Array, mark
 
 
 class Best(Comparison):
     """Find an arm that no other beats by more than `epsilon`."""
 
     kind: Literal["best"] = "best"
+
+    has_one_leader: ClassVar[bool] = True
 
     @property
     def pools_witnesses(self) -> bool:
@@ -31,3 +33,9 @@ class Best(Comparison):
     def eliminated(self, claims: Claims, certified: Array, arms: int) -> Array:
         # An arm shown to be no more than epsilon ahead may still be the best, so it only rests.
         return certified & (self.epsilon == 0)
+
+    def conclusion(self, selected: Sequence[str]) -> str:
+        return f"no other arm is better{self._beyond_margin}"
+
+    def standing(self, leader: str, selected: Sequence[str], *, level: bool) -> str:
+        return f"“{leader}” {'shares the lead' if level else 'leads'}"

@@ -1,17 +1,18 @@
 """Find the treatments that beat a control."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
-from trackstop.core.arrays import Array
-from trackstop.core.claims import Claims
+from trackstop.core.claims.pairs import Claims
+from trackstop.core.data.totals import Totals
 from trackstop.core.families.base import Family
 from trackstop.core.goals.base import Comparison
-from trackstop.core.part import Name
-from trackstop.core.totals import Totals
+from trackstop.core.numerics.arrays import Array
+from trackstop.core.values import Name
+from trackstop.core.wording import quoted
 
 
 class Control(Comparison):
@@ -20,6 +21,11 @@ class Control(Comparison):
     kind: Literal["control"] = "control"
     control: Annotated[Name, Field(examples=["blue"])]
     """The name of the control arm."""
+
+    selects_a_set: ClassVar[bool] = True
+
+    def reference(self, names: Sequence[str]) -> int:
+        return names.index(self.control)
 
     def check(self, names: Sequence[str], family: Family) -> None:
         super().check(names, family)
@@ -57,3 +63,14 @@ class Control(Comparison):
         """A treatment that only equals the control does not beat it."""
         gains = self.sign * (means - means[names.index(self.control)])
         return super().wrong(names, answer, means) | (answer & (gains <= 0)).any(axis=1)
+
+    def conclusion(self, selected: Sequence[str]) -> str:
+        if not selected:
+            return f"no treatment beats this control{self._beyond_margin}"
+        return f"the control “{self.control}” is beaten by {quoted(selected)}"
+
+    def standing(self, leader: str, selected: Sequence[str], *, level: bool) -> str:
+        if not selected:
+            return f"no treatment has been shown to beat “{self.control}”"
+        beaten = f"“{self.control}” is beaten by {quoted(selected)}"
+        return f"{beaten}, and the other treatments are undecided"

@@ -6,12 +6,14 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from trackstop.core.arrays import TINY, Array, mark
-from trackstop.core.claims import Claims
+from trackstop.core.claims.oracle import Optimum
+from trackstop.core.claims.pairs import Claims
+from trackstop.core.data.totals import Totals
 from trackstop.core.families.base import Family
 from trackstop.core.goals.base import Goal
-from trackstop.core.part import Number
-from trackstop.core.totals import Totals
+from trackstop.core.goals.dose_oracle import increasing_optimum
+from trackstop.core.numerics.arrays import TINY, Array, mark
+from trackstop.core.values import Number
 
 
 class Dose(Goal):
@@ -21,7 +23,9 @@ class Dose(Goal):
     target: Annotated[Number, Field(examples=[0.3])]
     """The wanted mean, such as a toxicity rate."""
 
-    roams: ClassVar[bool] = True
+    usual_sampling: ClassVar[str] = "boin"
+    treats_patients: ClassVar[bool] = True
+    explores_every_arm: ClassVar[bool] = True
 
     def check(self, names: Sequence[str], family: Family) -> None:
         low, high = family.support
@@ -50,3 +54,22 @@ class Dose(Goal):
         """Judged by distance, so that it also holds where the means do not increase."""
         distances = np.abs(means - self.target)
         return (answer & (distances > distances.min() + 1e-13 * np.abs(means).max())).any(axis=1)
+
+    def admits(self, means: Array) -> Array:
+        return (np.diff(means) >= 0).all(axis=1)
+
+    def exact_optimum(self, family: Family, claims: Claims, truth: Totals) -> Optimum:
+        weights, times = found = super().exact_optimum(family, claims, truth)
+        for run in np.flatnonzero(self.admits(truth.means) & np.isfinite(times) & (times > 0)):
+            one = slice(run, run + 1)
+            pairs = Optimum(weights[one], times[one])
+            weights[one], times[one] = increasing_optimum(
+                family, self.target, truth[one], claims.first[run, 0], pairs
+            )
+        return found
+
+    def conclusion(self, selected: Sequence[str]) -> str:
+        return f"its mean is the closest to {self.target:g}"
+
+    def standing(self, leader: str, selected: Sequence[str], *, level: bool) -> str:
+        return f"“{leader}” looks closest"

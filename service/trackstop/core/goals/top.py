@@ -6,12 +6,13 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from trackstop.core.arrays import Array, mark
-from trackstop.core.claims import Claims
+from trackstop.core.claims.pairs import Claims
+from trackstop.core.data.totals import Totals
 from trackstop.core.families.base import Family
 from trackstop.core.goals.base import Comparison
-from trackstop.core.part import Count
-from trackstop.core.totals import Totals
+from trackstop.core.numerics.arrays import Array, mark
+from trackstop.core.values import Count
+from trackstop.core.wording import quoted
 
 MOST_CLAIMS = 100_000
 
@@ -24,6 +25,7 @@ class Top(Comparison):
     """How many arms to select."""
 
     star: ClassVar[bool] = False
+    selects_a_set: ClassVar[bool] = True
 
     def check(self, names: Sequence[str], family: Family) -> None:
         super().check(names, family)
@@ -60,3 +62,9 @@ class Top(Comparison):
         self, names: Sequence[str], answer: Array, certified: Array, means: Array
     ) -> Array:
         return np.where(answer, self.sign * means, -np.inf).argmax(axis=1)
+
+    def conclusion(self, selected: Sequence[str]) -> str:
+        return f"no arm outside {quoted(selected)} beats one of them{self._beyond_margin}"
+
+    def standing(self, leader: str, selected: Sequence[str], *, level: bool) -> str:
+        return f"the lead is with {quoted(selected)}"

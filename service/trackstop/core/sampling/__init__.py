@@ -4,8 +4,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from trackstop.core.dosing import boin
 from trackstop.core.part import default_tag
-from trackstop.core.sampling import boin, greedy, lucb, racing, top_two, tracking, uniform
+from trackstop.core.sampling import greedy, lucb, racing, top_two, tracking, uniform
 
 AnySampling = Annotated[
     tracking.Tracking

@@ -1,19 +1,21 @@
 """What every sampling rule provides."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
-from trackstop.core.arrays import Array, fill
-from trackstop.core.claims import Claims
+from trackstop.core.claims.pairs import Claims
+from trackstop.core.data.totals import Totals
+from trackstop.core.families.base import Family
 from trackstop.core.goals.base import Goal
-from trackstop.core.part import Number, Part
-from trackstop.core.question import Question
-from trackstop.core.totals import Totals
+from trackstop.core.numerics.arrays import Array, fill
+from trackstop.core.question.question import Question
+from trackstop.core.question.rules import Sampling
+from trackstop.core.values import Number
 
 # A rule that picks one pair at a time reconsiders whenever the draws have grown by this share.
 RECONSIDER = 0.02
@@ -42,21 +44,13 @@ class Situation:
         return replace(self, totals=replace(self.totals, counts=self.totals.counts + drawn))
 
 
-class SamplingRule(Part):
+class SamplingRule(Sampling):
     """A sampling rule turns a situation into an allocation."""
 
-    tracks: ClassVar[bool] = False
-    """Whether it follows the optimal weights."""
-    even: ClassVar[bool] = False
-    """Whether it samples the active arms equally."""
     eliminates: ClassVar[bool] = True
     """Whether it leaves settled arms alone."""
     races: ClassVar[bool] = False
     """Whether claims are judged, for good, each time every active arm has had a turn."""
-
-    def resolved(self, arms: int, goal: Goal) -> Self:
-        """The rule with its defaults filled in; ValueError if it does not suit the goal."""
-        return self
 
     def exploration(self, draws: Array) -> Array:
         """The count below which an arm is sampled before any other."""
@@ -73,10 +67,10 @@ class Exploring(SamplingRule):
     exploration_offset: Annotated[Number, Field(ge=0)] | None = None
     """An arm with fewer than √t minus this many draws comes first. Default: half the arms."""
 
-    def resolved(self, arms: int, goal: Goal) -> Self:
+    def resolved(self, names: Sequence[str], family: Family, goal: Goal) -> Self:
         if self.exploration_offset is not None:
             return self
-        return self.model_copy(update={"exploration_offset": arms / 2})
+        return self.model_copy(update={"exploration_offset": len(names) / 2})
 
     def exploration(self, draws: Array) -> Array:
         return np.sqrt(draws) - self.exploration_offset

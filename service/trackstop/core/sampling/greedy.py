@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from trackstop.core.arrays import Array
-from trackstop.core.claims import Claims, closest
+from trackstop.core.claims.pairs import Claims, closest
+from trackstop.core.numerics.arrays import Array
 from trackstop.core.sampling.base import Exploring, Situation, by_weakest_claim
 
 

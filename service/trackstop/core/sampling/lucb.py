@@ -4,9 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from trackstop.core.arrays import Array
-from trackstop.core.claims import Claims, divergence_radius
-from trackstop.core.goals.best import Best
+from trackstop.core.claims.pairs import Claims, divergence_radius
+from trackstop.core.numerics.arrays import Array
 from trackstop.core.sampling.base import SamplingRule, Situation, by_weakest_claim
 
 
@@ -21,7 +20,7 @@ class Lucb(SamplingRule):
             first, second = claims.sides(now.totals)
             strength = claims.margins(first.means, second.means)
             strength -= divergence_radius(family, second, -claims.second_sign, now.level)
-            if not isinstance(now.question.goal, Best):
+            if not now.question.goal.has_one_leader:
                 strength -= divergence_radius(family, first, -claims.first_sign, now.level)
             turn = now.totals.counts.sum(axis=1) % 2
             share = np.where(count > 1, 0.5, turn)[:, None]

@@ -1,14 +1,15 @@
 """Top-two sampling: a leader and its challenger."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, Self
 
 import numpy as np
 
-from trackstop.core.arrays import Array, mark
-from trackstop.core.claims import Claims, closest, divergence_radius
+from trackstop.core.claims.pairs import Claims, closest, divergence_radius
+from trackstop.core.families.base import Family
 from trackstop.core.goals.base import Goal
-from trackstop.core.goals.best import Best
+from trackstop.core.numerics.arrays import Array, mark
 from trackstop.core.sampling.base import SamplingRule, Situation, by_weakest_claim
 
 
@@ -19,8 +20,8 @@ class TopTwo(SamplingRule):
     leader: Literal["empirical", "optimistic"] = "empirical"
     """The arm with the best mean, or with the best confidence bound."""
 
-    def resolved(self, arms: int, goal: Goal) -> Self:
-        if self.leader == "optimistic" and not isinstance(goal, Best):
+    def resolved(self, names: Sequence[str], family: Family, goal: Goal) -> Self:
+        if self.leader == "optimistic" and not goal.has_one_leader:
             raise ValueError("an optimistic leader exists only for the best goal")
         return self
 

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from trackstop.core.arrays import Array, fill, row_sums
+from trackstop.core.numerics.arrays import Array, fill, row_sums
 from trackstop.core.sampling.base import Exploring, Situation
 
 # An arm with less than this part of its share comes first.

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from trackstop.core.arrays import Array, fill
+from trackstop.core.numerics.arrays import Array, fill
 from trackstop.core.sampling.base import SamplingRule, Situation
 
 

@@ -5,38 +5,37 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from trackstop.core.arrays import Array
-from trackstop.core.claims import Claims
-from trackstop.core.evidence import Evidence
-from trackstop.core.families.base import Family
+from trackstop.core.claims.pairs import Claims
+from trackstop.core.data.dataset import Dataset
+from trackstop.core.data.totals import Totals
 from trackstop.core.families.bernoulli import Bernoulli
-from trackstop.core.goals.base import Goal
-from trackstop.core.mixture import WITNESSES
-from trackstop.core.part import Part
-from trackstop.core.question import Guarantee, Question
-from trackstop.core.totals import Totals
+from trackstop.core.numerics.arrays import Array
+from trackstop.core.question.question import Guarantee, Question
+from trackstop.core.question.rules import MethodName, Stopping
+from trackstop.core.stopping.mixture import WITNESSES, pair_evidence
+
+# Beyond this many arms, differences come from the arms' own intervals, which is quicker.
+MOST_INVERTED_ARMS = 200
 
 
-class StoppingRule(Part):
+class StoppingRule(Stopping):
     """A stopping rule weighs the evidence for claims. A claim passes at log(1/δ)."""
 
-    randomizes: ClassVar[bool] = False
-    """Whether arms must be drawn at random from each round's recorded weights."""
+    method: ClassVar[MethodName] = "sequential"
+    allows_drift: ClassVar[bool] = False
+    """Whether its proof lets the baseline move."""
 
     @property
     def remembers(self) -> bool:
         """Whether a claim that has passed stays certified."""
         return True
 
-    def check(self, arms: int, family: Family, goal: Goal) -> None:
-        """Raise ValueError, with the reason, if the rule does not cover this question."""
-
     def guarantee(self, question: Question) -> Guarantee:
         return "proven"
 
-    def estimates(self, question: Question, evidence: Evidence) -> Totals:
+    def estimates(self, question: Question, data: Dataset) -> Totals:
         """The means that the answer and the sampling follow."""
-        return question.family.estimates(evidence.totals)
+        return question.family.estimates(data.totals)
 
     def ceiling(self, question: Question, statistic: Array, observations: Array) -> Array:
         """Roughly the most evidence that a claim with Chernoff's statistic Z can have.
@@ -55,7 +54,7 @@ class StoppingRule(Part):
     def weigh(
         self,
         question: Question,
-        evidence: Evidence,
+        data: Dataset,
         estimates: Totals,
         claims: Claims,
         statistic: Array,
@@ -65,6 +64,16 @@ class StoppingRule(Part):
 
         A result at or above the floor is never overstated; one below it may be an estimate.
         """
+
+    def inverts_differences(self, question: Question) -> bool:
+        """Whether to find a difference's interval with `weigh_pairs`, or from the arms' own."""
+        return question.arms <= MOST_INVERTED_ARMS and question.family.inverts_differences
+
+    def weigh_pairs(
+        self, question: Question, data: Dataset, estimates: Totals, claims: Claims, floor: float
+    ) -> Array:
+        """The log evidence for claims with any offset, before they share δ."""
+        return pair_evidence(question, data, estimates, claims, floor)
 
 
 class ThresholdRule(StoppingRule):

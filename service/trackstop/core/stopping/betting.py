@@ -4,18 +4,19 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from trackstop.core.arrays import TINY, Array
-from trackstop.core.boundary import NEGLIGIBLE, chunks, mix
-from trackstop.core.claims import Claims
-from trackstop.core.evidence import Evidence, Rounds
+from trackstop.core.claims.pairs import Claims
+from trackstop.core.data.dataset import Dataset, Rounds
+from trackstop.core.data.totals import Totals
 from trackstop.core.families.base import Family
 from trackstop.core.families.bernoulli import Bernoulli
 from trackstop.core.families.bounded import two_points, unit_scale
-from trackstop.core.goals.base import Comparison, Goal
-from trackstop.core.mixture import witnesses
-from trackstop.core.question import Question
+from trackstop.core.goals.base import Goal
+from trackstop.core.numerics.arrays import TINY, Array
+from trackstop.core.numerics.logsums import NEGLIGIBLE, chunks, mix
+from trackstop.core.question.question import Question
+from trackstop.core.question.rules import MethodName, Sampling
 from trackstop.core.stopping.base import StoppingRule
-from trackstop.core.totals import Totals
+from trackstop.core.stopping.mixture import witnesses
 
 MOST_ARMS = 1000
 # No reward may take more than this share of the wealth.
@@ -31,21 +32,25 @@ class Betting(StoppingRule):
 
     rule: Literal["betting"] = "betting"
 
-    randomizes: ClassVar[bool] = True
+    method: ClassVar[MethodName] = "randomized"
+    allows_drift: ClassVar[bool] = True
 
-    def check(self, arms: int, family: Family, goal: Goal) -> None:
+    def check(self, sampling: Sampling, arms: int, family: Family, goal: Goal) -> None:
+        super().check(sampling, arms, family, goal)
         # The wealth is bounded through sums of squares, so summaries must not be able to omit them.
         has_squares = family.estimates_variance or isinstance(family, Bernoulli)
         if not (np.isfinite(family.support).all() and has_squares):
             raise ValueError("betting needs rewards with bounds: use bernoulli or bounded")
-        if not isinstance(goal, Comparison):
+        if not goal.compares_arms:
             raise ValueError("betting compares arms, so it covers best, top and control only")
         if arms > MOST_ARMS:
             raise ValueError(f"betting takes at most {MOST_ARMS:,} arms")
+        if not (sampling.tracks or sampling.even):
+            raise ValueError("betting draws arms from weights: use tracking, racing or uniform")
 
-    def estimates(self, question: Question, evidence: Evidence) -> Totals:
+    def estimates(self, question: Question, data: Dataset) -> Totals:
         """Each arm's mean at the average level, from a fit of arm effects plus round levels."""
-        cells = _rounds(evidence).totals
+        cells = _rounds(data).totals
         # Rewards are taken from the lower bound, so that a large offset costs no digits.
         low, high = question.family.support
         sums = cells.counts * (cells.means - low)
@@ -57,27 +62,35 @@ class Betting(StoppingRule):
             effects = (by_arm - (levels[:, None] @ cells.counts)[:, 0]) / (counts + TINY)
         level = np.vecdot(per_round, levels) / sizes.sum(axis=1)
         means = np.clip(low + level[:, None] + effects, low, high)
-        return question.family.estimates(Totals(counts, means, evidence.totals.variances))
+        return question.family.estimates(Totals(counts, means, data.totals.variances))
 
     def weigh(
         self,
         question: Question,
-        evidence: Evidence,
+        data: Dataset,
         estimates: Totals,
         claims: Claims,
         statistic: Array,
         floor: float,
     ) -> Array:
-        rounds, arms = _rounds(evidence), witnesses(question, claims, estimates)
+        shared = np.log(question.goal.multiplicity(question.arms))
+        return self.weigh_pairs(question, data, estimates, claims, floor) - shared
+
+    def inverts_differences(self, question: Question) -> bool:
+        return True
+
+    def weigh_pairs(
+        self, question: Question, data: Dataset, estimates: Totals, claims: Claims, floor: float
+    ) -> Array:
+        rounds, arms = _rounds(data), witnesses(question, claims, estimates)
         parts = chunks(len(arms), 4 * arms.shape[1] * rounds.centres.shape[1])
         wealth = np.concatenate([_wealth(question, rounds, claims[i], arms[i]) for i in parts])
-        shared = np.log(question.goal.multiplicity(question.arms))
-        return mix(wealth + np.log(question.prior.size_shares))[0] - shared
+        return mix(wealth + np.log(question.prior.size_shares))[0]
 
 
-def _rounds(evidence: Evidence) -> Rounds:
-    assert evidence.rounds is not None, "a design that randomizes keeps its rounds"
-    return evidence.rounds
+def _rounds(data: Dataset) -> Rounds:
+    assert data.rounds is not None, "the randomized method keeps its rounds"
+    return data.rounds
 
 
 def _wealth(question: Question, rounds: Rounds, claims: Claims, arms: Array) -> Array:

@@ -4,13 +4,13 @@ from typing import Literal
 
 import numpy as np
 
-from trackstop.core.arrays import Array
-from trackstop.core.claims import Claims
-from trackstop.core.evidence import Evidence
-from trackstop.core.mixture import pair_evidence
-from trackstop.core.question import Question
+from trackstop.core.claims.pairs import Claims
+from trackstop.core.data.dataset import Dataset
+from trackstop.core.data.totals import Totals
+from trackstop.core.numerics.arrays import Array
+from trackstop.core.question.question import Question
 from trackstop.core.stopping.base import ThresholdRule
-from trackstop.core.totals import Totals
+from trackstop.core.stopping.mixture import pair_evidence
 
 
 class Chernoff(ThresholdRule):
@@ -21,7 +21,7 @@ class Chernoff(ThresholdRule):
     def weigh(
         self,
         question: Question,
-        evidence: Evidence,
+        data: Dataset,
         estimates: Totals,
         claims: Claims,
         statistic: Array,
@@ -30,4 +30,4 @@ class Chernoff(ThresholdRule):
         if self.threshold != "mixture":
             return statistic - self.penalty(question, estimates.counts.sum(axis=1)[claims.run])
         shared = np.log(question.goal.multiplicity(question.arms))
-        return pair_evidence(question, evidence, estimates, claims, floor + shared) - shared
+        return pair_evidence(question, data, estimates, claims, floor + shared) - shared

@@ -4,13 +4,13 @@ from typing import Literal
 
 import numpy as np
 
-from trackstop.core.arrays import Array
-from trackstop.core.claims import Claims, meeting
-from trackstop.core.evidence import Evidence
-from trackstop.core.mixture import arm_evidence
-from trackstop.core.question import Question
+from trackstop.core.claims.pairs import Claims, meeting
+from trackstop.core.data.dataset import Dataset
+from trackstop.core.data.totals import Totals
+from trackstop.core.numerics.arrays import Array
+from trackstop.core.question.question import Question
 from trackstop.core.stopping.base import ThresholdRule
-from trackstop.core.totals import Totals
+from trackstop.core.stopping.mixture import arm_evidence
 
 
 class Intervals(ThresholdRule):
@@ -26,7 +26,7 @@ class Intervals(ThresholdRule):
     def weigh(
         self,
         question: Question,
-        evidence: Evidence,
+        data: Dataset,
         estimates: Totals,
         claims: Claims,
         statistic: Array,
@@ -43,8 +43,8 @@ class Intervals(ThresholdRule):
             far = claims.second_sign * (claims.offset - claims.first_sign * near)
             near, far = (np.clip(each, *family.support) for each in (near, far))
             run, penalty = claims.run, np.log(2 * question.arms)
-            one = arm_evidence(question, evidence, (run, claims.first), near, claims.first_sign)
-            other = arm_evidence(question, evidence, (run, claims.second), far, claims.second_sign)
+            one = arm_evidence(question, data, (run, claims.first), near, claims.first_sign)
+            other = arm_evidence(question, data, (run, claims.second), far, claims.second_sign)
         else:
             penalty = self.penalty(question, estimates.counts.sum(axis=1)[claims.run])
             one, other = first.counts * point.first, second.counts * point.second

@@ -1,0 +1,50 @@
+"""Idempotency: an answer is stored with its effect, and replayed for the same key."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from trackstop.app.commands.base import Idempotency, Later, Reply
+from trackstop.app.ledger.store import Store
+from trackstop.app.schemas.clock import DAY
+from trackstop.app.schemas.errors import InvalidError
+from trackstop.storage.rows import ReplyRow
+
+KEPT_FOR = DAY
+
+
+class StoredReplies:
+    """The keys of one transaction. Two requests in it may carry the same one."""
+
+    def __init__(self, store: Store, keys: Iterable[Idempotency | None]) -> None:
+        self._store = store
+        self._stored = store.queries.replies({each.key for each in keys if each}, store.now)
+        self._fresh: dict[str, tuple[str, Later]] = {}
+
+    def replay(self, idempotency: Idempotency | None) -> Later | None:
+        if idempotency is None:
+            return None
+        if row := self._stored.get(idempotency.key):
+            later: Later = partial(Reply, row.body, bool(row.created))
+            fingerprint = row.fingerprint
+        elif idempotency.key in self._fresh:
+            fingerprint, later = self._fresh[idempotency.key]
+        else:
+            return None
+        if fingerprint != idempotency.fingerprint:
+            detail = "This Idempotency-Key was already used here for another request."
+            raise InvalidError("idempotency_key_reused", detail)
+        return lambda: later()._replace(replayed=True)
+
+    def keep(self, experiment: int, idempotency: Idempotency | None, later: Later) -> Later:
+        """The same reply, which stores itself when it is put together."""
+        if idempotency is None:
+            return later
+        self._fresh[idempotency.key] = idempotency.fingerprint, later
+
+        def store() -> Reply:
+            reply, expiry = later(), self._store.now + KEPT_FOR
+            row = ReplyRow(experiment, *idempotency, reply.created, reply.body, expiry)
+            self._store.transaction.add(row)
+            return reply
+
+        return store

@@ -1,0 +1,89 @@
+"""Creating and deleting experiments. Each takes a transaction of its own."""
+
+import secrets
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from trackstop.app.commands.base import Idempotency, Reply
+from trackstop.app.commands.idempotency import StoredReplies
+from trackstop.app.experiment import status
+from trackstop.app.experiment.experiment import Experiment, search_text
+from trackstop.app.ledger.effect import Effect
+from trackstop.app.ledger.store import Store
+from trackstop.app.schemas.errors import ConflictError, unknown_experiment
+from trackstop.app.schemas.requests import NewExperiment
+from trackstop.core.design.model import Design
+from trackstop.storage.rows import ExperimentRow
+
+_DESIGN_FIELDS = set(Design.model_fields)
+REPLIES_FORGOTTEN_AT_ONCE = 2000
+
+
+class Job(ABC):
+    size = 1
+
+    @abstractmethod
+    def run(self, store: Store) -> Reply: ...
+
+
+@dataclass
+class Create(Job):
+    new: NewExperiment
+    idempotency: Idempotency | None = None
+
+    def run(self, store: Store) -> Reply:
+        new = self.new
+        store.transaction.lock_everything()
+        replies = StoredReplies(store, [self.idempotency])
+        if replay := replies.replay(self.idempotency):
+            return replay()
+        identifier = new.id or f"exp-{secrets.token_hex(6)}"
+        head = store.queries.heads([identifier], lock=True).get(identifier)
+        if head is None:
+            search = search_text(identifier, new.name, new.description)
+            design = new.model_dump_json(include=_DESIGN_FIELDS)
+            row = ExperimentRow(0, identifier, new.name, new.description, search, store.now, design)
+            experiment = Experiment.create(store, row)
+            experiment.save(Effect.STATE)
+        else:
+            experiment = Experiment.load(store, head.key)
+            for name in sorted(new.model_fields_set & _DESIGN_FIELDS):
+                if not _agrees(getattr(new, name), getattr(experiment.design, name)):
+                    detail = f"{identifier!r} exists with another {name}, and a design is fixed."
+                    raise ConflictError("design_conflict", detail, f"/{name}")
+        reply = Reply.of(status.of_experiment(experiment), created=head is None)
+        return replies.keep(experiment.key, self.idempotency, lambda: reply)()
+
+
+@dataclass
+class Delete(Job):
+    experiment_id: str
+
+    def run(self, store: Store) -> Reply:
+        head = store.queries.heads([self.experiment_id], lock=True).get(self.experiment_id)
+        if head is None:
+            raise unknown_experiment(self.experiment_id)
+        store.transaction.delete(head.key)
+        return Reply("")
+
+
+class ForgetReplies(Job):
+    """Deletes some expired answers. The reply is `created` if there may be more."""
+
+    def run(self, store: Store) -> Reply:
+        forgotten = store.transaction.forget_replies(store.now, REPLIES_FORGOTTEN_AT_ONCE)
+        return Reply("", created=forgotten == REPLIES_FORGOTTEN_AT_ONCE)
+
+
+def _agrees(sent: Any, stored: Any) -> bool:
+    """Whether everything that was sent is as stored. What was left out may differ."""
+    if isinstance(sent, BaseModel):
+        names = sent.model_fields_set
+        same = type(sent) is type(stored)
+        return same and all(_agrees(getattr(sent, name), getattr(stored, name)) for name in names)
+    if isinstance(sent, tuple):
+        return len(sent) == len(stored) and all(map(_agrees, sent, stored))
+    return bool(sent == stored)

@@ -1,0 +1,1 @@
+"""One experiment in memory: its enrolment, its timeouts and its decision."""

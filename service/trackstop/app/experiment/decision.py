@@ -1,0 +1,48 @@
+"""The decision as callers read it."""
+
+from trackstop.app.ledger.progress import Progress
+from trackstop.app.methods.base import Method
+from trackstop.app.schemas.replies import Decision
+from trackstop.app.schemas.requests import State
+from trackstop.core.design.model import Design
+
+
+def state_of(progress: Progress) -> State:
+    return "stopped" if progress.stop else "paused" if progress.paused else "running"
+
+
+def served_arm(design: Design, decision: Decision) -> str | None:
+    """What someone who is not enrolled gets. Nobody gets a dose that way."""
+    if design.goal.treats_patients:
+        return None
+    return (decision.stop and decision.recommendation) or design.fallback_arm
+
+
+def decide(method: Method) -> Decision:
+    design, progress = method.design, method.progress
+    stop, finding, names = progress.stop, progress.finding, design.names
+    counts, withdrawn = stop or method.ledger, stop is not None and stop.withdrawn
+    choice = method.recommendation()
+    dose, selected = method.next_dose(), finding.selected
+    if selected is None and design.goal.selects_a_set:
+        selected = []
+    decision = Decision(
+        state=state_of(progress),
+        stop=stop is not None,
+        reason=stop.reason if stop else None,
+        confident=stop is not None and stop.reason == "confident",
+        recommendation=None if choice is None else names[choice],
+        selected=None if selected is None else [names[arm] for arm in selected],
+        statistic=finding.statistic,
+        threshold=finding.threshold,
+        risk=None if withdrawn else finding.risk,
+        guarantee="none" if withdrawn else design.guarantee,
+        observations=counts.observations,
+        pending=counts.pending,
+        remaining=0 if stop else finding.remaining,
+        next_dose=None if dose is None else names[dose],
+        summary="",
+        warnings=method.warnings(),
+    )
+    decision.summary = method.sentence(decision)
+    return decision

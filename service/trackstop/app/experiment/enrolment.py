@@ -1,0 +1,64 @@
+"""Enrolment. All who ask in one transaction get their arms from one allocation."""
+
+import secrets
+from dataclasses import dataclass
+
+from trackstop.app.ledger.subjects import Subject
+from trackstop.app.methods.base import Method
+from trackstop.storage.rows import AssignmentRow
+
+TOKEN_LENGTH = 12
+
+
+@dataclass(slots=True)
+class Ask:
+    unit: str | None
+    subject: Subject | None = None
+    """Filled in by `admit`."""
+
+
+class Enrolment:
+    def __init__(self, method: Method) -> None:
+        self._method = method
+        self.asks: list[Ask] = []
+        self.units: dict[str, Ask] = {}
+
+    def room(self, wanted: int) -> int:
+        """How many of the wanted places are free."""
+        progress = self._method.progress
+        places = 0 if progress.stop or progress.paused else self._method.places()
+        return wanted if places is None else min(wanted, places - len(self.asks))
+
+    def ask(self, unit: str | None) -> Ask | None:
+        """A known unit with its subject, a new ask, or None when nobody is being enrolled."""
+        ledger = self._method.ledger
+        if unit is not None:
+            if subject := ledger.store.subjects.by_unit(ledger.key, unit):
+                return Ask(unit, subject)
+            if unit in self.units:
+                return self.units[unit]
+        if not self.room(1):
+            return None
+        self.asks.append(ask := Ask(unit))
+        if unit is not None:
+            self.units[unit] = ask
+        return ask
+
+    def admit(self, arms: list[int], round_number: int) -> None:
+        """Give every new ask its arm, and record it."""
+        asks, self.asks, self.units = self.asks, [], {}
+        method = self._method
+        ledger, progress, store = method.ledger, method.progress, method.ledger.store
+        tokens = secrets.token_hex(len(asks) * TOKEN_LENGTH // 2)
+        for number, (ask, arm) in enumerate(zip(asks, arms, strict=True)):
+            token = tokens[number * TOKEN_LENGTH : (number + 1) * TOKEN_LENGTH]
+            sequence = ledger.next_sequence()
+            row = AssignmentRow(ledger.key, sequence, store.now, token, arm, round_number, ask.unit)
+            store.transaction.add(row)
+            ask.subject = subject = Subject.of(row, None)
+            store.subjects.remember(subject)
+            ledger.book(subject, 1)
+            method.noted(subject)
+        progress.assignments += len(asks)
+        if progress.due_at is None and (span := method.lifetime(ledger.design)) is not None:
+            progress.due_at = store.now + span

@@ -1,0 +1,161 @@
+"""One experiment in memory, between the lock and the commit."""
+
+import math
+import random
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from pydantic_core import to_json
+
+from trackstop.app.experiment.decision import decide
+from trackstop.app.experiment.enrolment import Enrolment
+from trackstop.app.experiment.timeouts import time_out
+from trackstop.app.ledger.effect import Effect
+from trackstop.app.ledger.ledger import Ledger
+from trackstop.app.ledger.progress import PROGRESS, PilotSample, Progress, Shape, Stop
+from trackstop.app.ledger.rounds import RoundBook
+from trackstop.app.ledger.store import Store
+from trackstop.app.methods import method_for
+from trackstop.app.schemas.errors import InvalidError
+from trackstop.app.schemas.replies import Checkpoint, Decision, Reason
+from trackstop.core.design.model import Design
+from trackstop.core.families.bernoulli import Bernoulli
+from trackstop.storage.rows import CheckpointRow, ExperimentRow, RoundRow, StateRow
+
+# History keeps a checkpoint each time the observations have grown by this factor.
+CHECKPOINT_GROWTH = 1.05
+_CHECKPOINT_FIELDS = Checkpoint.model_fields.keys() & Decision.model_fields.keys()
+
+
+@lru_cache(maxsize=128)
+def stored_design(text: str) -> Design:
+    return Design.model_validate_json(text)
+
+
+class Event(NamedTuple):
+    """Something that happened. It is stored as a checkpoint, with the transaction's decision."""
+
+    sequence: int
+    kind: str
+    author: str | None
+    note: str | None
+
+
+class Experiment:
+    """It mirrors the database at `revision`, and may be reused while that has not changed."""
+
+    def __init__(
+        self, store: Store, row: ExperimentRow, progress: Progress, latest: RoundRow, revision: int
+    ) -> None:
+        self.row, self.key, self.progress, self.revision = row, row.key, progress, revision
+        self.design = design = stored_design(row.design)
+        rounds = RoundBook(row.key, len(design.arms), latest)
+        self.ledger = Ledger(store, row.key, design, progress, rounds)
+        self.store = store
+        self.note_corrections()
+        self.method = method_for(design)(self.ledger)
+        self.enrolment = Enrolment(self.method)
+        self._saved_through = progress.sequence
+        self._events: list[Event] = []
+        self._decision: Decision | None = None
+
+    @classmethod
+    def load(cls, store: Store, key: int) -> "Experiment":
+        queries = store.queries
+        (state,), (latest,) = queries.rows(StateRow, key), queries.latest(RoundRow, key)
+        progress = PROGRESS.validate_json(state.progress)
+        return cls(store, queries.experiment(key), progress, latest, state.revision)
+
+    @classmethod
+    def create(cls, store: Store, row: ExperimentRow) -> "Experiment":
+        row, design = store.transaction.create(row), stored_design(row.design)
+        progress = Progress(
+            sequence=1,
+            pilot=PilotSample() if design.reward.needs_pilot else None,
+            shape=Shape() if design.reward.assumes_symmetry else None,
+        )
+        even = np.full(len(design.arms), 1 / len(design.arms))
+        first = RoundBook.row(row.key, 1, 1, store.now, 0, even, np.nan)
+        store.transaction.add(first)
+        return cls(store, row, progress, first, 0)
+
+    def attach(self, store: Store) -> None:
+        self.store = self.ledger.store = store
+        self.note_corrections()
+        self.method.attach()
+
+    def note_corrections(self) -> None:
+        if self.progress.corrections:
+            self.store.subjects.amended.add(self.key)
+
+    def position(self, arm: str, pointer: str) -> int:
+        position = self.design.positions.get(arm)
+        if position is None:
+            raise InvalidError("unknown_arm", f"{arm!r} is not one of the arms", pointer)
+        return position
+
+    def check_reward(self, reward: float) -> None:
+        family = self.design.reward
+        try:
+            if type(reward) is bool and not isinstance(family, Bernoulli):
+                raise ValueError("only a bernoulli reward may be true or false: send a number")
+            family.check(reward)
+        except ValueError as error:
+            raise InvalidError("invalid_reward", str(error), "/reward") from None
+
+    def time_out(self) -> Effect:
+        return time_out(self.ledger, self.method.lifetime(self.design))
+
+    def looked(self, effect: Effect, reason: Reason | None) -> None:
+        """Record what the transaction's look or review has found."""
+        if reason is not None:
+            self.stop(reason)
+        elif effect == Effect.CORRECTION or self.method.checkpoint_is_due():
+            self.record("correction" if effect == Effect.CORRECTION else "look")
+            self.progress.checkpoint_at = (
+                math.floor(self.ledger.observations * CHECKPOINT_GROWTH) + 1
+            )
+
+    def refresh_round(self) -> None:
+        automatic = self.design.rounds == "auto" and self.progress.stop is None
+        if automatic:
+            self.method.refresh_round()
+
+    def stop(self, reason: Reason, **remarks: str | None) -> None:
+        self.progress.stop = Stop(reason, self.ledger.observations, self.ledger.pending)
+        self.record("stop", **remarks)
+
+    def record(self, kind: str, author: str | None = None, note: str | None = None) -> None:
+        self._events.append(Event(self.ledger.next_sequence(), kind, author, note))
+
+    @property
+    def decision(self) -> Decision:
+        """As of the last save."""
+        if self._decision is None:
+            self._decision = decide(self.method)
+        return self._decision
+
+    def save(self, effect: Effect) -> None:
+        """Build the decision and write it, with the totals and the events, if anything changed."""
+        progress, add = self.progress, self.store.transaction.add
+        if not effect and progress.sequence == self._saved_through:
+            return
+        self.ledger.save()
+        self.method.save()
+        # Random rather than counted, so that no cache or ETag outlives a restore from backup.
+        self.revision, self._saved_through = random.getrandbits(62), progress.sequence
+        self._decision = decision = decide(self.method)
+        events, self._events = self._events, []
+        for sequence, kind, author, note in events:
+            detail = decision.model_dump(include=_CHECKPOINT_FIELDS) | {
+                "author": author,
+                "note": note,
+            }
+            add(CheckpointRow(self.key, sequence, self.store.now, kind, to_json(detail).decode()))
+        stored = PROGRESS.dump_json(progress).decode(), decision.model_dump_json()
+        add(StateRow(self.key, self.revision, decision.state, progress.due_at, *stored))
+
+
+def search_text(*labels: str | None) -> str:
+    return "\n".join(label or "" for label in labels).casefold()

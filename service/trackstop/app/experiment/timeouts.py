@@ -1,0 +1,31 @@
+"""Closing windows, and expiring assignments that were never answered."""
+
+from trackstop.app.ledger.effect import Effect
+from trackstop.app.ledger.ledger import Ledger
+from trackstop.app.ledger.steps import one_step
+
+# The most assignments that one transaction closes, so that other writes never wait long.
+STEP = 2000
+
+
+def time_out(ledger: Ledger, span: int | None) -> Effect:
+    """Close or expire one step of the assignments that were made over `span` ago."""
+    progress, now, before = ledger.progress, ledger.store.now, ledger.observations
+    if span is None or progress.due_at is None or progress.due_at > now:
+        return Effect.NONE
+    progress.due_at = None
+    if not (ledger.design.window or any(ledger.waiting)):
+        progress.expired = progress.sequence
+        return Effect.STATE
+    cursor = "closed" if ledger.design.window else "expired"
+    for subject in one_step(ledger, getattr(progress, cursor), STEP):
+        if subject.origin.at + span > now:
+            progress.due_at = subject.origin.at + span
+            break
+        if ledger.is_pending(subject):
+            # The oldest assignments are the ones that outcomes by arm are taken to have answered.
+            ledger.adjust_pending(subject.arm, waiting=-1, credit=-1)
+        setattr(progress, cursor, subject.number)
+        if ledger.design.window:
+            ledger.book(subject, 1)
+    return Effect.OUTCOMES if ledger.observations > before else Effect.STATE

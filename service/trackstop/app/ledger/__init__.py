@@ -1,0 +1,1 @@
+"""An experiment's stored state: its subjects, totals and counters."""

@@ -1,0 +1,141 @@
+"""An experiment's books: the totals that are kept beside its records."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Protocol
+
+import numpy as np
+
+from trackstop.app.ledger import pilot
+from trackstop.app.ledger.progress import Progress
+from trackstop.app.ledger.rounds import RoundBook
+from trackstop.app.ledger.store import Store
+from trackstop.app.ledger.subjects import Subject
+from trackstop.app.ledger.tallies import added_up, as_columns, from_columns
+from trackstop.core.data.dataset import Dataset
+from trackstop.core.data.totals import Tally, Totals
+from trackstop.core.design.model import Design
+from trackstop.storage.rows import ArmRow
+
+
+class Accumulator(Protocol):
+    """Further totals that a method keeps, such as those of each round."""
+
+    def book(self, subject: Subject, reward: float | None, sign: int) -> None:
+        """Add a subject with the reward that counts for it, or with sign −1 take it out."""
+
+
+class Ledger:
+    """What a subject adds to the totals follows from the subject and from `progress` alone.
+
+    So every change is the same three steps: `book(subject, -1)`, change it, `book(subject, 1)`.
+    """
+
+    def __init__(
+        self, store: Store, key: int, design: Design, progress: Progress, rounds: RoundBook
+    ) -> None:
+        self.store, self.key, self.design = store, key, design
+        self.progress, self.rounds = progress, rounds
+        arms = len(design.arms)
+        self.tallies, self._totals = [Tally()] * arms, Totals.empty(1, arms)
+        self.waiting = [0] * arms
+        """Each arm's live assignments whose outcome has not counted."""
+        self.credit = [0] * arms
+        """How many of those are taken to be answered by outcomes that named only the arm."""
+        self.observations = self.pending = 0
+        self._pending = np.zeros((1, arms))
+        self._rewards: Counter[tuple[int, float]] = Counter()
+        self._touched: set[int] = set()
+        self.accumulators: list[Accumulator] = []
+        for row in store.queries.rows(ArmRow, key):
+            self.tallies[row.arm] = tally = from_columns(row.observations, row.total, row.squares)
+            self.waiting[row.arm], self.credit[row.arm] = row.waiting, row.credit
+            self._totals.set((0, row.arm), tally)
+            self._pending[0, row.arm] = row.waiting - row.credit
+            self.observations += row.observations
+            self.pending += row.waiting - row.credit
+
+    def next_sequence(self) -> int:
+        self.progress.sequence += 1
+        return self.progress.sequence
+
+    def counted_reward(self, subject: Subject) -> float | None:
+        """The reward that the totals hold for this subject, if any."""
+        window = self.design.window
+        if subject.void or (window and subject.number > self.progress.closed):
+            return None
+        return window.default_reward if window and subject.reward is None else subject.reward
+
+    def is_pending(self, subject: Subject) -> bool:
+        unanswered = not subject.void and self.counted_reward(subject) is None
+        return unanswered and subject.number > self.progress.expired
+
+    def book(self, subject: Subject, sign: int) -> None:
+        """Add a subject to the totals, or with sign −1 take it out."""
+        reward, progress = self.counted_reward(subject), self.progress
+        for accumulator in self.accumulators:
+            accumulator.book(subject, reward, sign)
+        if reward is None:
+            if not subject.void and subject.number > progress.expired:
+                self.adjust_pending(subject.arm, waiting=sign)
+            return
+        self._rewards[subject.arm, reward] += sign
+        self.observations += sign
+        if progress.pilot is not None:
+            progress.pilot = pilot.booked(progress.pilot, subject, reward if sign > 0 else None)
+
+    def book_totals(self, tallies: Mapping[int, Tally]) -> None:
+        """Add totals, which are negated to take them out."""
+        for arm, tally in tallies.items():
+            self._add(arm, tally)
+            self.observations += tally.size
+        if self.progress.pilot is not None and not self.progress.pilot.complete:
+            self.progress.pilot = None
+
+    def adjust_pending(self, arm: int, *, waiting: int = 0, credit: int = 0) -> None:
+        """An arm's pending count is its waiting assignments less its credit, never below zero."""
+        before = self.waiting[arm] - self.credit[arm]
+        self.waiting[arm] += waiting
+        self.credit[arm] = max(min(self.credit[arm] + credit, self.waiting[arm]), 0)
+        self.pending += self.waiting[arm] - self.credit[arm] - before
+        self._touched.add(arm)
+
+    def pending_by_arm(self) -> np.ndarray:
+        for arm in self._touched:
+            self._pending[0, arm] = self.waiting[arm] - self.credit[arm]
+        return self._pending
+
+    def totals(self) -> Totals:
+        """Equal rewards are added up first, so a batch of conversions costs a few exact sums."""
+        rewards, self._rewards = self._rewards, Counter()
+        for arm, tally in added_up(rewards).items():
+            self._add(arm, tally)
+        if shape := self.progress.shape:
+            for (arm, reward), times in rewards.items():
+                shape.add(reward, float(self._totals.means[0, arm]), times)
+        return self._totals
+
+    def data(self) -> Dataset:
+        totals, sample = self.totals(), self.progress.pilot
+        return Dataset(
+            totals,
+            None if sample is None else pilot.held_out(sample, self.tallies, totals),
+        )
+
+    def save(self) -> None:
+        self.totals()
+        self.pending_by_arm()
+        for arm in sorted(self._touched):
+            sums, waiting, credit = (
+                as_columns(self.tallies[arm]),
+                self.waiting[arm],
+                self.credit[arm],
+            )
+            self.store.transaction.add(ArmRow(self.key, arm, *sums, waiting, credit))
+        self._touched.clear()
+        self.rounds.save(self.store)
+
+    def _add(self, arm: int, tally: Tally) -> None:
+        self.tallies[arm] = self.tallies[arm].plus(tally)
+        self._totals.set((0, arm), self.tallies[arm])
+        self._touched.add(arm)

@@ -1,0 +1,91 @@
+"""An experiment's counters and latest findings, stored as JSON in the row that every write locks.
+
+These field names are a storage format. Add fields with defaults; never rename one.
+"""
+
+from dataclasses import dataclass, field
+
+from pydantic import TypeAdapter
+
+from trackstop.app.schemas.replies import Reason
+
+
+@dataclass
+class Finding:
+    """The result of the last look before the stop. Arms are positions."""
+
+    recommendation: int | None = None
+    selected: list[int] | None = None
+    statistic: float | None = None
+    threshold: float | None = None
+    risk: float | None = None
+    remaining: int | None = None
+    tied: tuple[int, int] | None = None
+
+
+@dataclass
+class Stop:
+    reason: Reason
+    observations: int
+    pending: int
+    contradicted: bool = False
+    """Later data no longer support the answer."""
+    withdrawn: bool = False
+    """Corrected data do not reach the stop or, in a trial, the dose has been eliminated."""
+
+
+@dataclass
+class PilotSample:
+    """The first rewards, from which the bets take their unit."""
+
+    rewards: dict[int, tuple[int, float] | None] = field(default_factory=dict)
+    """The arm and reward of each subject; None once voided."""
+    complete: bool = False
+
+
+@dataclass
+class Shape:
+    """Powers of the rewards' distances from their arms' means."""
+
+    rewards: int = 0
+    zeros: int = 0
+    squares: float = 0.0
+    cubes: float = 0.0
+
+    def add(self, reward: float, mean: float, times: int) -> None:
+        if times > 0:
+            self.rewards += times
+            self.zeros += times * (reward == 0)
+            self.squares += times * (reward - mean) ** 2
+            self.cubes += times * (reward - mean) ** 3
+
+
+@dataclass
+class Progress:
+    sequence: int = 0
+    """The last record's number."""
+    assignments: int = 0
+    corrections: int = 0
+    closed: int = 0
+    """Assignments up to this one are final, in order: each has its outcome or has timed out.
+
+    A window moves it as it closes. With no window, only the randomized method moves it.
+    """
+    expired: int = 0
+    """Assignments up to this one no longer weigh on the sampling or the budget."""
+    due_at: int | None = None
+    """When the next window closes or the next assignment expires."""
+    awaited: str | None = None
+    """For betting without a window: the first assignment that has no outcome."""
+    paused: bool = False
+    stop: Stop | None = None
+    finding: Finding = field(default_factory=Finding)
+    checkpoint_at: int = 1
+    pilot: PilotSample | None = None
+    shape: Shape | None = None
+    drifted: bool = False
+    misfits: dict[int, int] = field(default_factory=dict)
+    """For each round whose counts do not fit its weights, the arm that fits worst."""
+
+
+PROGRESS = TypeAdapter(Progress)

@@ -1,0 +1,18 @@
+"""The ways of running an experiment. A new one is a folder here and a line below."""
+
+from trackstop.app.methods.base import Method
+from trackstop.app.methods.escalation.method import Escalation
+from trackstop.app.methods.randomized.method import Randomized
+from trackstop.app.methods.sequential.method import Sequential
+from trackstop.core.design.model import Design
+from trackstop.core.question.rules import MethodName
+
+_METHODS: dict[MethodName, type[Method]] = {
+    "sequential": Sequential,
+    "randomized": Randomized,
+    "escalation": Escalation,
+}
+
+
+def method_for(design: Design) -> type[Method]:
+    return _METHODS[design.stopping.method]

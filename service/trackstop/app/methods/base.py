@@ -1,0 +1,192 @@
+"""The seam between the service and the ways of running an experiment."""
+
+# The empty functions are hooks that only some methods need.
+# ruff: noqa: B027
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from typing import ClassVar, Self, TypeAlias
+
+from trackstop.app.ledger.effect import Effect
+from trackstop.app.ledger.ledger import Ledger
+from trackstop.app.ledger.subjects import Subject
+from trackstop.app.ledger.tallies import Put
+from trackstop.app.schemas.clock import DAY, SECOND
+from trackstop.app.schemas.errors import ConflictError, InvalidError
+from trackstop.app.schemas.replies import ArmStatus, CohortStatus, Decision, Notice, Reason
+from trackstop.core.design.model import Design
+
+# Without a window, an unanswered assignment stops weighing on sampling and budget after this.
+EXPIRY = DAY
+
+Choice: TypeAlias = tuple[list[int], int]
+"""The arms of the next assignments, and their round or cohort."""
+
+
+class Method(ABC):
+    """How one stored experiment is run. Nothing outside a method asks which one it is.
+
+    It is made when the experiment is loaded, and may serve many transactions. In each:
+
+    1. `attach`, unless it is new.
+    2. Commands record outcomes. Each calls the admission checks first, which raise before
+       anything has changed, and `noted` for every subject that it books.
+    3. `prepare` hears the effect of all that. If a look is due, `look_at` follows, or `review`
+       once the experiment has stopped.
+    4. `refresh_round`, then `places` and `choose_for` for those who ask.
+    5. `save`, and the functions that word the decision.
+
+    What it holds in memory must follow from what is stored, so that a restart changes nothing.
+    It has no clock but `store.now`, and no randomness but the design's seed.
+    """
+
+    publishes_rounds: ClassVar[bool] = True
+    counts_by_round: ClassVar[bool] = False
+    """Whether each assignment's outcome is also added to its round's totals."""
+    imports_rows: ClassVar[bool] = False
+    """Whether a file is taken a row at a time, in order, instead of as totals."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger, self.design, self.progress = ledger, ledger.design, ledger.progress
+
+    def attach(self) -> None:
+        """A new transaction has begun."""
+
+    # Admission
+
+    @classmethod
+    def lifetime(cls, design: Design) -> int | None:
+        """How long an assignment stays pending; None if it is awaited for good."""
+        if design.window:
+            return round((design.window.seconds + design.window.grace_seconds) * SECOND)
+        return EXPIRY
+
+    @classmethod
+    def check_takes_files(cls) -> None: ...
+
+    def check_takes_summaries(self) -> None: ...
+
+    def check_import(self, rows: int) -> None: ...
+
+    def check_summary(self, arms: Collection[int], number: int | None) -> None:
+        """Before totals are put for these arms, and this round if one is named."""
+
+    def check_by_arm(self) -> None:
+        """Before an outcome that names only its arm."""
+        if self.design.window:
+            raise assignment_required("a window")
+
+    def check_new_arm(self) -> None:
+        """Before a correction moves a subject to another arm."""
+
+    def check_room(self, newcomers: int) -> None:
+        """Before outcomes are recorded for this many subjects who have no assignment."""
+
+    def ignores_strangers(self) -> bool:
+        """Whether, while nobody is being enrolled, a reward for an unknown unit is let go."""
+        return True
+
+    def answered_by(self, arm: int, taken: Collection[int]) -> Subject | None:
+        """The assignment that an outcome by arm answers, other than those numbered in `taken`."""
+        return None
+
+    def cohort_for(self, arm: int) -> int | None:
+        """The cohort of a subject who was given this arm without an assignment."""
+        return None
+
+    def noted(self, subject: Subject) -> None:
+        """A subject was added or changed."""
+
+    def effect_of_correction(self, *, counted: bool) -> Effect:
+        """What was concluded stands if no counted outcome is involved."""
+        return Effect.CORRECTION if counted else Effect.OUTCOMES
+
+    def replace_totals(self, earlier: Put, latest: Put) -> Effect:
+        """Book a key's or a file's totals in place of its earlier ones."""
+        return Effect.CORRECTION if earlier.tallies else Effect.NONE
+
+    # The look
+
+    def prepare(self, effect: Effect) -> Effect:
+        """Get ready for the look, and give the effect once that is done."""
+        return effect
+
+    @classmethod
+    def look_at(cls, methods: Sequence[Self]) -> list[Reason | None]:
+        """`look` for several experiments, where a method can share the work."""
+        return [method.look() for method in methods]
+
+    @abstractmethod
+    def look(self) -> Reason | None:
+        """Bring `progress.finding` up to date, and say whether to stop."""
+
+    @abstractmethod
+    def review(self, effect: Effect) -> None:
+        """After the stop: check that the data still support the answer."""
+
+    def checkpoint_is_due(self) -> bool:
+        progress = self.progress
+        return progress.stop is None and self.ledger.observations >= progress.checkpoint_at
+
+    # Enrolment
+
+    def refresh_round(self) -> None:
+        """With automatic rounds, publish new weights when the current ones are out of date."""
+
+    def open_round(self) -> None:
+        raise no_rounds()
+
+    def places(self) -> int | None:
+        """How many more may be enrolled now; None for no limit."""
+        budget, ledger = self.design.max_observations, self.ledger
+        return None if budget is None else max(budget - ledger.observations - ledger.pending, 0)
+
+    def why_no_places(self) -> ConflictError:
+        return ConflictError("not_enrolling", "The experiment has reached max_observations.")
+
+    @classmethod
+    def choose_for(cls, counts: Mapping[Self, int]) -> list[Choice]:
+        """`choose` for several experiments, where a method can share the work."""
+        return [method.choose(count) for method, count in counts.items()]
+
+    @abstractmethod
+    def choose(self, count: int) -> Choice: ...
+
+    def save(self) -> None:
+        """Write what the next look or assignment needs."""
+
+    # What callers read
+
+    def recommendation(self) -> int | None:
+        return self.progress.finding.recommendation
+
+    def next_dose(self) -> int | None:
+        return None
+
+    @abstractmethod
+    def warnings(self) -> list[Notice]: ...
+
+    @abstractmethod
+    def sentence(self, decision: Decision) -> str:
+        """The decision's summary, from its other fields."""
+
+    @abstractmethod
+    def describe(self, arms: list[ArmStatus]) -> list[CohortStatus] | None:
+        """Add intervals, weights and eliminations to the arms' totals."""
+
+    def ordered_subjects(self) -> list[Subject] | None:
+        """Every subject, for a method that an export can rebuild only in this order."""
+        return None
+
+
+def assignment_required(cause: str) -> InvalidError:
+    detail = (
+        f"with {cause}, a reward must name its assignment_id or unit; totals can be put "
+        "as a summary"
+    )
+    return InvalidError("assignment_required", detail, "/arm")
+
+
+def no_rounds() -> ConflictError:
+    return ConflictError(
+        "no_rounds", "A BOIN trial has cohorts, not rounds: ask for each patient's assignment."
+    )

@@ -1,0 +1,1 @@
+"""Treating patients in cohorts, under a dose rule."""

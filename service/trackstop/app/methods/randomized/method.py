@@ -1,0 +1,86 @@
+"""Random assignment, with every outcome added to the round that assigned it."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+from typing import ClassVar
+
+from trackstop.app.ledger.effect import Effect
+from trackstop.app.ledger.ledger import Ledger
+from trackstop.app.ledger.subjects import Subject
+from trackstop.app.ledger.tallies import added_up
+from trackstop.app.methods.base import Choice, assignment_required
+from trackstop.app.methods.randomized import prefix
+from trackstop.app.methods.sequential.method import Sequential
+from trackstop.app.schemas.errors import InvalidError
+from trackstop.core.allocation.rounds import round_centre
+from trackstop.core.data.dataset import Dataset
+from trackstop.core.numerics.arrays import Array
+
+
+class Randomized(Sequential):
+    counts_by_round: ClassVar[bool] = True
+
+    def __init__(self, ledger: Ledger) -> None:
+        super().__init__(ledger)
+        self._unadded: Counter[tuple[tuple[int, int], float]] = Counter()
+        ledger.accumulators.append(self)
+
+    @classmethod
+    def check_takes_files(cls) -> None:
+        raise InvalidError(
+            "import_not_allowed",
+            "Under betting, each outcome must belong to the round that assigned it, which a "
+            "file does not say. Put a summary for each round instead.",
+        )
+
+    def check_summary(self, arms: Collection[int], number: int | None) -> None:
+        if number is None:
+            detail = "under betting, a summary must name the round that assigned its units"
+            raise InvalidError("round_required", detail, "/round")
+        if missing := [name for arm, name in enumerate(self.design.names) if arm not in arms]:
+            detail = f"under betting, a summary lists every arm, but {missing[0]!r} is missing"
+            raise InvalidError("arm_missing", detail, "/arms")
+
+    def check_by_arm(self) -> None:
+        super().check_by_arm()
+        raise assignment_required("the betting rule")
+
+    def check_new_arm(self) -> None:
+        detail = "under betting, an outcome belongs to the arm that was drawn; void it instead"
+        raise InvalidError("arm_is_fixed", detail, "/arm")
+
+    def book(self, subject: Subject, reward: float | None, sign: int) -> None:
+        if reward is not None and subject.number <= self.progress.closed:
+            self._unadded[(subject.origin.round or 0, subject.arm), reward] += sign
+
+    def noted(self, subject: Subject) -> None:
+        progress = self.progress
+        if progress.awaited is None and not self.design.window and subject.number > progress.closed:
+            progress.awaited = subject.assignment_id
+
+    def prepare(self, effect: Effect) -> Effect:
+        if effect and self.progress.awaited is not None:
+            prefix.complete_prefix(self.ledger)
+            effect = max(effect, Effect.OUTCOMES)
+        ledger, unadded, self._unadded = self.ledger, self._unadded, Counter()
+        for (number, arm), tally in added_up(unadded).items():
+            ledger.rounds.add(ledger.store, number, arm, tally)
+        return super().prepare(effect)
+
+    def data(self) -> Dataset:
+        return replace(super().data(), rounds=self.ledger.rounds.all(self.ledger.store))
+
+    def choose(self, count: int) -> Choice:
+        weights = self._weights()
+        drawn = self._random().choice(len(weights), count, p=weights)
+        return drawn.tolist(), self.ledger.rounds.current.number
+
+    def _weights(self) -> Array:
+        return self.ledger.rounds.weights
+
+    def _round_may_end(self, enrolled: int, before: int) -> bool:
+        return True
+
+    def _round_centre(self) -> float:
+        return float(round_centre(self.ledger.rounds.all(self.ledger.store).totals)[0])

@@ -1,0 +1,1 @@
+"""Sampling until the evidence is enough: Track-and-Stop and its relatives."""

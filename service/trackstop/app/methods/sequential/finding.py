@@ -1,0 +1,37 @@
+"""What is kept of a look for the decision."""
+
+import numpy as np
+
+from trackstop.app.ledger.progress import Finding
+from trackstop.app.schemas.replies import known
+from trackstop.core.design.model import Design
+from trackstop.core.inference.diagnostics import tied_pair
+from trackstop.core.inference.look import Look
+
+# Below this statistic the gap is too uncertain to say how long the rest will take.
+LEAST_STATISTIC_TO_EXTRAPOLATE = 0.25
+
+
+def finding_of(design: Design, look: Look, observations: int) -> Finding:
+    memory, estimates = look.memory, look.estimates
+    if not estimates.counts.any():
+        return Finding()
+    selected = design.goal.selected(memory.answer, memory.certified)
+    pick = design.goal.recommend(design.names, memory.answer, memory.certified, estimates.means)
+    finding = Finding(
+        recommendation=int(pick[0]),
+        selected=None if selected is None else np.flatnonzero(selected[0]).tolist(),
+        statistic=known(look.statistic[0]),
+        threshold=known(look.threshold[0]),
+        risk=known(look.risk[0]) if design.guarantee == "proven" else None,
+    )
+    if finding.statistic is None or finding.threshold is None or look.confident[0]:
+        return finding
+    if finding.statistic >= LEAST_STATISTIC_TO_EXTRAPOLATE:
+        # The statistic grows in proportion to the observations.
+        needed = observations * finding.threshold / finding.statistic
+        needed = min(max(needed, design.min_observations), design.max_observations or np.inf)
+        finding.remaining = max(round(needed) - observations, 1)
+    if not design.goal.margin:
+        finding.tied = tied_pair(design, estimates, memory)
+    return finding

@@ -1,0 +1,1 @@
+"""Plans and simulations for callers of the service."""

@@ -1,0 +1,97 @@
+"""Plans and simulations for the service. A simulation runs in a process of its own."""
+
+import asyncio
+from functools import partial
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from trackstop.app.runtime.offloading import in_subprocess
+from trackstop.app.schemas.errors import BusyError, InvalidError
+from trackstop.app.schemas.requests import example
+from trackstop.core.design.arms import MOST_ARMS
+from trackstop.core.simulation import simulator_for
+from trackstop.core.simulation.characteristics import Simulation, characteristics
+from trackstop.core.simulation.results import Characteristics, Plan
+from trackstop.core.simulation.scenario import Scenario
+from trackstop.core.values import Number
+
+# Work is counted, not timed, so the same request is always accepted or always refused.
+MOST_WORK = 400_000_000
+MOST_WAITING = 4
+
+_EXAMPLE = {"design": {"arms": ["blue", "green", "red"]}, "means": [0.1, 0.14, 0.11]}
+
+
+class PlanRequest(Scenario):
+    model_config = example(_EXAMPLE)
+
+    means: tuple[Number, ...] = Field((), max_length=MOST_ARMS)
+    """Each arm's true mean, in the order of the arms. BOIN's decision table needs none."""
+
+    @model_validator(mode="after")
+    def _has_means(self) -> Self:
+        if not self.means and simulator_for(self.design).rules() is None:
+            raise ValueError("means are required, one for each arm")
+        return self
+
+    def plan(self) -> Plan:
+        simulator = simulator_for(self.design)
+        rules = None if self.means else simulator.rules()
+        return rules or simulator.plan(self)
+
+
+class SimulationRequest(Simulation):
+    model_config = example(_EXAMPLE | {"runs": 200, "seed": 1})
+
+
+class Planner:
+    def __init__(self) -> None:
+        self._planning, self._simulating = asyncio.Semaphore(1), asyncio.Semaphore(1)
+        self._waiting = 0
+
+    async def plan(self, request: PlanRequest) -> Plan:
+        async with self._planning:
+            return await asyncio.to_thread(request.plan)
+
+    async def simulate(self, simulation: Simulation) -> Characteristics:
+        likely_work = simulator_for(simulation.design).likely_work
+        async with self._planning:
+            if (
+                await asyncio.to_thread(
+                    likely_work, simulation, simulation.runs, simulation.traffic
+                )
+                > MOST_WORK
+            ):
+                raise _too_much_work()
+        if self._waiting >= MOST_WAITING:
+            detail = f"{MOST_WAITING} simulations are running or waiting. Retry shortly."
+            raise BusyError("simulator_busy", detail)
+        self._waiting += 1
+        try:
+            async with self._simulating:
+                return await in_subprocess(partial(_within_the_limit, simulation))
+        finally:
+            self._waiting -= 1
+
+
+def _too_much_work() -> InvalidError:
+    return InvalidError(
+        "simulation_too_large",
+        f"This simulation needs more than the limit of {MOST_WORK:,} units of work (about runs × "
+        "arms × looks). Lower runs, raise batch_size, set max_observations, or use the command "
+        "trackstop simulate, which has no limit on work.",
+        "/runs",
+    )
+
+
+def _within_the_limit(simulation: Simulation) -> Characteristics:
+    work, simulator = 0, simulator_for(simulation.design)
+
+    def count(ended: int, running: int) -> None:
+        nonlocal work
+        work += simulator.look_work(running)
+        if work > MOST_WORK:
+            raise _too_much_work()
+
+    return characteristics(simulation, count)

@@ -1,0 +1,1 @@
+"""Reads. They run in threads beside the writer, never change anything and never enrol."""

@@ -1,0 +1,25 @@
+"""Every experiment's arm for one unit, without enrolling it anywhere."""
+
+from trackstop.app.experiment import status
+from trackstop.app.experiment.experiment import stored_design
+from trackstop.app.ledger.store import Store
+from trackstop.app.ledger.subjects import Wanted
+from trackstop.app.schemas.replies import Assignment, Decision
+
+MOST_FLAGS = 1000
+
+
+def current_arms(store: Store, unit: str | None) -> dict[str, Assignment]:
+    """By experiment id, newest first. Doses are for patients, so they are never among them."""
+    listed = store.queries.experiments(state=None, search=None, before=None, limit=MOST_FLAGS)
+    store.subjects.amended.update(row.key for row in listed)
+    store.subjects.fetch(Wanted(units={(row.key, unit) for row in listed if unit}))
+    arms = {}
+    for row in listed:
+        design = stored_design(store.queries.experiment(row.key).design)
+        if design.goal.treats_patients:
+            continue
+        decision = Decision.model_validate_json(row.decision)
+        subject = None if decision.stop else store.subjects.by_unit(row.key, unit or "")
+        arms[row.id] = status.of_assignment(design, decision, subject, unit)
+    return arms

@@ -1,0 +1,1 @@
+"""The threads, queues and processes in which commands and queries run."""

@@ -1,0 +1,129 @@
+"""The application's one entrance: a queue for writes, threads for reads, and the timekeeper."""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Concatenate, ParamSpec, TypeVar
+
+from trackstop.app.commands.base import Command, Reply
+from trackstop.app.commands.lifecycle import ForgetReplies, Job
+from trackstop.app.commands.manage import Tick
+from trackstop.app.ledger.store import Store
+from trackstop.app.runtime.batcher import PATIENCE_SECONDS, Batcher
+from trackstop.app.runtime.writer import Writer
+from trackstop.app.schemas.clock import Clock, system_clock
+from trackstop.app.schemas.errors import BusyError, NotFoundError, unknown_experiment
+from trackstop.storage.database import Database, UnavailableError, reconnecting
+from trackstop.storage.queries import Head
+
+log = logging.getLogger(__name__)
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+# In records: a batch counts for each one in it.
+QUEUE_CAPACITY = 100_000
+READERS = 4
+TICK_SECONDS = 0.5
+TICKS_BETWEEN_CLEANINGS = 120
+EXPERIMENTS_PER_TICK = 16
+
+
+class Service:
+    def __init__(
+        self, database: Database, clock: Clock = system_clock, capacity: int = QUEUE_CAPACITY
+    ) -> None:
+        self.database, self.clock = database, clock
+        self.writes: Batcher[Command | Job, Reply] = Batcher(
+            "write", Writer(database, clock).write, capacity
+        )
+        # Polls are batched like writes, so a crowd of dashboards costs one query a turn.
+        self._polls: Batcher[str, Head] = Batcher("poll", self._heads, QUEUE_CAPACITY)
+        self._readers = ThreadPoolExecutor(READERS, "read")
+        self._timekeeper: asyncio.Task[None] | None = None
+
+    def start(self) -> None:
+        self._timekeeper = asyncio.create_task(self._keep_time())
+
+    async def close(self) -> None:
+        """Finish every write that has been accepted, and let go of the database."""
+        if self._timekeeper is not None:
+            self._timekeeper.cancel()
+            with contextlib.suppress(asyncio.CancelledError):
+                await self._timekeeper
+        await self.writes.close()
+        await self._polls.close()
+        self._readers.shutdown()
+        self.database.close()
+
+    def write(self, work: Command | Job) -> asyncio.Future[Reply]:
+        """Resolves after the commit."""
+        return self.writes.submit(work, max(work.size, 1))
+
+    def poll(self, experiment_id: str) -> asyncio.Future[Head]:
+        """An experiment's revision and decision, as committed by any process before this call."""
+        return self._polls.submit(experiment_id)
+
+    async def read(
+        self,
+        query: Callable[Concatenate[Store, Arguments], Answer],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Answer:
+        """Run a query on one snapshot of the database."""
+        asked = time.monotonic()
+
+        def run() -> Answer:
+            # Reads that each wait for a silent database would otherwise queue without end.
+            if time.monotonic() - asked > PATIENCE_SECONDS:
+                raise BusyError("queue_full", "Too many reads are waiting. Retry shortly.")
+            with self.database.snapshot() as queries:
+                return query(Store(queries, self.clock()), *args, **kwargs)
+
+        return await asyncio.get_running_loop().run_in_executor(self._readers, reconnecting, run)
+
+    async def check_ready(self) -> None:
+        self.writes.check_room(1)
+        with contextlib.suppress(NotFoundError):
+            await self.poll("")
+
+    async def catch_up(self) -> None:
+        """Close every window that is due, in steps that let other writes through."""
+        while due := await self.read(
+            lambda store: store.queries.due(store.now, EXPERIMENTS_PER_TICK)
+        ):
+            ticks = [self.write(Tick(experiment_id)) for experiment_id in due]
+            results = await asyncio.gather(*ticks, return_exceptions=True)
+            failures = [result for result in results if isinstance(result, Exception)]
+            if len(failures) == len(results):
+                raise failures[0]
+
+    async def _keep_time(self) -> None:
+        failing = False
+        for tick in itertools.count():
+            try:
+                await self.catch_up()
+                if tick % TICKS_BETWEEN_CLEANINGS == TICKS_BETWEEN_CLEANINGS - 1:
+                    while (await self.write(ForgetReplies())).created:
+                        pass
+                failing = False
+            except Exception as error:
+                if not failing:
+                    expected = isinstance(error, UnavailableError | BusyError)
+                    log.warning(
+                        "windows cannot be closed for now: %s", error, exc_info=not expected
+                    )
+                failing = True
+            await asyncio.sleep(TICK_SECONDS)
+
+    def _heads(self, ids: list[str]) -> list[Head | Exception]:
+        def read() -> dict[str, Head]:
+            with self.database.read() as queries:
+                return queries.heads(set(ids))
+
+        heads = reconnecting(read)
+        return [heads.get(each) or unknown_experiment(each) for each in ids]

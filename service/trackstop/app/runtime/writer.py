@@ -1,0 +1,138 @@
+"""Group commit: many commands, across experiments, in one transaction."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from trackstop.app.commands.base import Applied, Command, Later, Reply, Stage
+from trackstop.app.commands.idempotency import StoredReplies
+from trackstop.app.commands.lifecycle import Job
+from trackstop.app.experiment import together
+from trackstop.app.experiment.experiment import Experiment
+from trackstop.app.ledger.store import Store
+from trackstop.app.ledger.subjects import Wanted
+from trackstop.app.schemas.clock import Clock
+from trackstop.app.schemas.errors import RequestError, unknown_experiment
+from trackstop.storage.database import Database, UnavailableError, reconnecting
+
+Result: TypeAlias = Reply | Exception
+# The cache holds the most recently written experiments, up to this many arms in all.
+CACHED_ARMS = 200_000
+ARMS_PER_EXPERIMENT = 50
+
+
+class Writer:
+    """Lock, load, apply in memory, write in bulk, commit, and only then answer.
+
+    Experiments are cached between transactions, but used only if the locked row still has the
+    cached revision. Losing the cache, or having many processes, changes nothing but speed.
+    """
+
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database, self._clock = database, clock
+        self._cache: OrderedDict[int, Experiment] = OrderedDict()
+        self._cached_arms = 0
+
+    def write(self, work: Sequence[Command | Job]) -> list[Result]:
+        commands = [each for each in work if isinstance(each, Command)]
+        results = iter(self._commands(commands) if commands else [])
+        return [next(results) if isinstance(each, Command) else self._job(each) for each in work]
+
+    def _job(self, job: Job) -> Result:
+        def run() -> Reply:
+            with self._database.write() as transaction:
+                return job.run(Store(transaction, self._clock()))
+
+        try:
+            return reconnecting(run)
+        except Exception as error:
+            return error
+
+    def _commands(self, commands: list[Command]) -> list[Result]:
+        try:
+            return reconnecting(lambda: self._transact(commands))
+        except UnavailableError as error:
+            return [error] * len(commands)
+        except Exception as error:
+            if len(commands) == 1:
+                return [error]
+            # Nothing was committed, so halving finds the command at fault and spares the rest.
+            half = len(commands) // 2
+            return self._commands(commands[:half]) + self._commands(commands[half:])
+
+    def _transact(self, commands: list[Command]) -> list[Result]:
+        with self._database.write() as transaction:
+            heads = transaction.heads({command.experiment_id for command in commands}, lock=True)
+            store = Store(transaction, self._clock())
+            experiments = {
+                name: self._take(store, head.key, head.revision) for name, head in heads.items()
+            }
+            results = _apply(store, experiments, commands)
+        # Only what has been committed returns to the cache.
+        for experiment in experiments.values():
+            self._keep(experiment)
+        return results
+
+    def _take(self, store: Store, key: int, revision: int) -> Experiment:
+        experiment = self._cache.pop(key, None)
+        if experiment is not None:
+            self._cached_arms -= _weight(experiment)
+        if experiment is None or experiment.revision != revision:
+            return Experiment.load(store, key)
+        experiment.attach(store)
+        return experiment
+
+    def _keep(self, experiment: Experiment) -> None:
+        experiment.store.subjects.clear()
+        self._cache[experiment.key] = experiment
+        self._cached_arms += _weight(experiment)
+        while self._cached_arms > CACHED_ARMS:
+            self._cached_arms -= _weight(self._cache.popitem(last=False)[1])
+
+
+def _apply(
+    store: Store, experiments: dict[str, Experiment], commands: list[Command]
+) -> list[Result]:
+    """Commands in one transaction are concurrent, so outcomes may all come before the asks."""
+    wanted, replies = Wanted(), StoredReplies(store, (command.idempotency for command in commands))
+    for command in commands:
+        if experiment := experiments.get(command.experiment_id):
+            command.want(experiment.key, wanted)
+    store.subjects.fetch(wanted)
+    effects = {experiment: experiment.time_out() for experiment in experiments.values()}
+    results: dict[int, Later | RequestError] = {}
+
+    def run(stage: Stage) -> None:
+        for position, command in enumerate(commands):
+            if command.stage is stage:
+                try:
+                    if (experiment := experiments.get(command.experiment_id)) is None:
+                        raise unknown_experiment(command.experiment_id)
+                    results[position], effect = _apply_once(experiment, replies, command)
+                    effects[experiment] = max(effects[experiment], effect)
+                except RequestError as error:
+                    results[position] = error
+
+    run(Stage.RECORD)
+    effects = {each: each.method.prepare(effect) for each, effect in effects.items()}
+    together.look(effects)
+    run(Stage.STEER)
+    for experiment in effects:
+        experiment.refresh_round()
+    run(Stage.ENROL)
+    together.enrol(effects)
+    for experiment, effect in effects.items():
+        experiment.save(effect)
+    ordered = (results[position] for position in range(len(commands)))
+    return [reply if isinstance(reply, RequestError) else reply() for reply in ordered]
+
+
+def _apply_once(experiment: Experiment, replies: StoredReplies, command: Command) -> Applied:
+    if replay := replies.replay(command.idempotency):
+        return Applied(replay)
+    reply, effect = command.apply(experiment)
+    return Applied(replies.keep(experiment.key, command.idempotency, reply), effect)
+
+
+def _weight(experiment: Experiment) -> int:
+    return len(experiment.design.arms) + ARMS_PER_EXPERIMENT

@@ -1,0 +1,1 @@
+"""What callers send, what they are told, and why a request is refused."""

@@ -1,0 +1,29 @@
+"""Why a request was not carried out."""
+
+
+class RequestError(Exception):
+    """`code` is stable, and `pointer` is the JSON Pointer of the field at fault."""
+
+    def __init__(self, code: str, detail: str, pointer: str | None = None) -> None:
+        super().__init__(code, detail, pointer)
+        self.code, self.detail, self.pointer = code, detail, pointer
+
+
+class InvalidError(RequestError):
+    """The request can never succeed as it is."""
+
+
+class NotFoundError(RequestError):
+    pass
+
+
+class ConflictError(RequestError):
+    """The request contradicts what has been recorded."""
+
+
+class BusyError(RequestError):
+    """The same request may succeed shortly."""
+
+
+def unknown_experiment(experiment_id: str) -> NotFoundError:
+    return NotFoundError("unknown_experiment", f"There is no experiment {experiment_id!r}.")

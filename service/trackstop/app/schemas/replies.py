@@ -1,0 +1,210 @@
+"""What callers are told."""
+
+import math
+from datetime import datetime
+from typing import Generic, Literal, TypeVar
+
+from pydantic import JsonValue
+
+from trackstop.app.schemas.requests import State
+from trackstop.core.design.model import Design
+from trackstop.core.question.question import Guarantee
+from trackstop.core.reply import ReplyBody
+
+Reason = Literal["confident", "budget", "manual", "converged", "no_safe_dose"]
+Item = TypeVar("Item")
+
+
+def known(number: float) -> float | None:
+    """JSON holds no NaN or Infinity: an unknown value is null."""
+    return float(number) if math.isfinite(number) else None
+
+
+class Notice(ReplyBody):
+    code: str
+    """Stable, for programs."""
+    message: str
+    """The cause and the cure, for people."""
+
+
+class Decision(ReplyBody):
+    """Whether to stop, and what to choose. Once stopped, it stays as it was."""
+
+    state: State
+    stop: bool
+    reason: Reason | None
+    confident: bool
+    """Only when true does the recommendation carry the guarantee."""
+    recommendation: str | None
+    """The arm to choose now."""
+    selected: list[str] | None
+    """For `top`, the set; for `control`, the treatments shown to beat the control."""
+    statistic: float | None
+    """Chernoff's Z for the claim with the least evidence."""
+    threshold: float | None
+    """The value at which that claim passes."""
+    risk: float | None
+    """An always-valid p-value for the answer; null where no proof gives one."""
+    guarantee: Guarantee
+    observations: int
+    pending: int
+    """Assignments whose outcome has not counted yet."""
+    remaining: int | None
+    """A rough estimate of the observations still needed."""
+    next_dose: str | None
+    """In a running BOIN trial, the next patient's dose; null while outcomes are awaited."""
+    summary: str
+    """One plain sentence."""
+    warnings: list[Notice]
+
+
+class Range(ReplyBody):
+    """An estimate and its always-valid interval."""
+
+    estimate: float | None
+    low: float | None
+    high: float | None
+
+
+class ArmStatus(ReplyBody):
+    name: str
+    observations: int
+    pending: int
+    sum: float
+    mean: float | None
+    low: float | None
+    """With `high`, an interval that holds for all arms at all looks with probability 1 − δ.
+    Under BOIN it is each dose's own exact binomial interval."""
+    high: float | None
+    weight: float
+    """The share of new traffic that the arm should get. After the stop, the served arm has all."""
+    optimal_weight: float | None = None
+    """w* at the means so far; null until every arm has data, and under BOIN."""
+    eliminated: bool
+    eliminated_at: int | None = None
+    """The experiment's observations when the arm was eliminated."""
+    difference: Range | None = None
+    """For a treatment under `control`: its mean minus the control's."""
+    lift: Range | None = None
+    """That difference as a share of the control's mean."""
+    estimate: float | None = None
+    """Under BOIN: the isotonic estimate of the toxicity rate."""
+
+
+class CohortStatus(ReplyBody):
+    number: int
+    dose: str
+    patients: int
+    toxicities: int
+    pending: int
+    next_dose: str | None
+    """What the rules decided after this cohort."""
+
+
+class ListedExperiment(ReplyBody):
+    id: str
+    name: str | None
+    description: str | None
+    created_at: datetime
+    decision: Decision
+
+
+class ExperimentStatus(ListedExperiment):
+    design: Design
+    """With every default filled in."""
+    arms: list[ArmStatus]
+    cohorts: list[CohortStatus] | None = None
+    """For a BOIN trial."""
+
+
+class Assignment(ReplyBody):
+    id: str | None
+    """Null for someone who is served an arm but not enrolled."""
+    arm: str
+    payload: JsonValue
+    unit: str | None
+    state: State
+    """The experiment's state."""
+    round: int | None
+    """The round, or in a BOIN trial the cohort."""
+
+
+class AssignmentBatch(ReplyBody):
+    assignments: list[Assignment]
+
+
+class AssignmentRecord(Assignment):
+    at: datetime
+    pending: bool
+    reward: float | None
+    void: bool
+
+
+class ObservationRecord(ReplyBody):
+    """An observation as it stands after any corrections."""
+
+    id: str
+    assignment_id: str | None
+    unit: str | None
+    arm: str
+    reward: float | None
+    at: datetime
+    occurred_at: datetime
+    pending: bool
+    """True until its window closes."""
+    corrected: bool
+    void: bool
+
+
+class Page(ReplyBody, Generic[Item]):
+    items: list[Item]
+    next_cursor: str | None
+    """Pass as `cursor` for the next page; null on the last. A page may be short or empty."""
+
+
+class Decided(ReplyBody):
+    decision: Decision
+
+
+class Observed(Decided):
+    id: str | None
+    stored: bool
+    """False when the reward was for someone who was not enrolled."""
+
+
+class ObservedBatch(Decided):
+    accepted: int
+    duplicates: int
+    ignored: int
+    """Rewards for people who were not enrolled."""
+
+
+class Corrected(Decided):
+    id: str
+
+
+class Allocation(ReplyBody):
+    round: int
+    weights: dict[str, float]
+    """Each arm's share of the round's traffic."""
+    opened_at: datetime
+    state: State
+    """The experiment's state."""
+
+
+class Checkpoint(ReplyBody):
+    at: datetime
+    event: Literal["look", "correction", "stop", "pause", "resume"]
+    observations: int
+    statistic: float | None
+    threshold: float | None
+    risk: float | None
+    recommendation: str | None
+    next_dose: str | None
+    summary: str
+    author: str | None
+    note: str | None
+
+
+class History(ReplyBody):
+    items: list[Checkpoint]

@@ -1,0 +1,83 @@
+"""Takes in a file: spools it to disk, and reads it where it cannot slow the service down."""
+
+import asyncio
+import hashlib
+import tempfile
+from collections.abc import AsyncIterable
+from pathlib import Path
+
+from trackstop.app.experiment.experiment import stored_design
+from trackstop.app.ledger.store import Store
+from trackstop.app.methods import method_for
+from trackstop.app.queries.experiments import head_of
+from trackstop.app.runtime.offloading import in_subprocess
+from trackstop.app.runtime.service import Service
+from trackstop.app.schemas.errors import BusyError
+from trackstop.app.transfer.import_file import ImportFile
+from trackstop.app.transfer.parsing import Contents, Parse
+from trackstop.core.design.model import Design
+from trackstop.files import Layout
+
+MOST_IMPORTS = 8
+# A thread that parses holds the interpreter's lock, and every request then waits its turn for
+# it. Only a file that is read sooner than a process starts is worth that.
+LARGEST_IN_THREAD = 64 * 2**10
+
+
+class Imports:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._thread, self._process = asyncio.Lock(), asyncio.Lock()
+        self.running = 0
+
+    async def prepare(
+        self, experiment_id: str, layout: Layout, content: AsyncIterable[bytes]
+    ) -> ImportFile:
+        """The command that commits the file. What can be refused without reading it is."""
+        key, design = await self._service.read(_design, experiment_id)
+        method = method_for(design)
+        method.check_takes_files()
+        if self.running >= MOST_IMPORTS:
+            detail = f"{MOST_IMPORTS} imports are running or waiting. Retry shortly."
+            raise BusyError("importer_busy", detail)
+        self.running += 1
+        try:
+            with tempfile.TemporaryDirectory(prefix="trackstop-import-") as folder:
+                path = Path(folder, "upload")
+                identifier = await _spool(content, layout, path)
+                parse = Parse(path, layout, design.names, design.reward, method.imports_rows)
+                return ImportFile(experiment_id, key, identifier, await self._read(parse))
+        finally:
+            self.running -= 1
+
+    async def _read(self, parse: Parse) -> Contents:
+        if _is_light(parse.path):
+            async with self._thread:
+                return await asyncio.to_thread(parse.run)
+        async with self._process:
+            return await in_subprocess(parse.run)
+
+
+def _design(store: Store, experiment_id: str) -> tuple[int, Design]:
+    key = head_of(store.queries, experiment_id).key
+    return key, stored_design(store.queries.experiment(key).design)
+
+
+async def _spool(content: AsyncIterable[bytes], layout: Layout, path: Path) -> str:
+    """Write the file, and give the import's id. Options added later must leave old ids alone."""
+    digest = hashlib.sha256(layout.model_dump_json(exclude_none=True).encode())
+    try:
+        with path.open("wb") as spool:
+            async for chunk in content:
+                digest.update(chunk)
+                await asyncio.to_thread(spool.write, chunk)
+    except OSError as error:
+        detail = f"The file cannot be held in the server's temporary folder: {error.strerror}."
+        raise BusyError("no_room_for_file", detail) from error
+    return f"import-{digest.hexdigest()[:32]}"
+
+
+def _is_light(path: Path) -> bool:
+    """A workbook is a zip archive, so its size says nothing of the work."""
+    with path.open("rb") as stream:
+        return stream.read(2) != b"PK" and path.stat().st_size <= LARGEST_IN_THREAD

@@ -1,0 +1,1 @@
+"""Checking the stored totals against the records."""

@@ -1,0 +1,148 @@
+"""Compares every stored total with the records that it stands for."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import NamedTuple, TypeAlias
+
+from trackstop.app.experiment.decision import state_of
+from trackstop.app.ledger.progress import PROGRESS, Progress
+from trackstop.app.ledger.tallies import from_columns
+from trackstop.app.methods import method_for
+from trackstop.app.schemas.replies import Decision
+from trackstop.app.verify.recount import Recount
+from trackstop.core.data.totals import EXACT, Tally
+from trackstop.core.design.model import Design
+from trackstop.storage.database import Database
+from trackstop.storage.queries import Queries
+from trackstop.storage.rows import ArmRow, ExperimentRow, RoundTotalRow, StateRow
+from trackstop.storage.scan import scan, scan_experiments
+from trackstop.storage.schema import require_current
+
+# Sums keep 200 digits. Only a variance's quotient or a reward below 1e-60 needs more, and then
+# the order of addition can change the last few.
+ROUNDING = Decimal("1e-130")
+
+Comparison: TypeAlias = tuple[str, object, object]
+"""What is compared, its stored value, and the value that the records give."""
+
+
+class Verified(NamedTuple):
+    experiment_id: str
+    records: int
+    differences: list[str]
+
+
+def verify(database: Database) -> Iterator[Verified]:
+    """Check each experiment, all in one snapshot, so that it can run beside a live server."""
+    require_current(database)
+    with database.snapshot() as queries:
+        for experiment in scan_experiments(queries):
+            try:
+                verified = _verify(queries, experiment)
+            except (ValueError, ArithmeticError, TypeError) as error:
+                cause = str(error).partition("\n")[0]
+                verified = Verified(experiment.id, 0, [f"a stored value cannot be read: {cause}"])
+            yield verified
+
+
+def _verify(queries: Queries, experiment: ExperimentRow) -> Verified:
+    key, design = experiment.key, Design.model_validate_json(experiment.design)
+    state = next(iter(queries.rows(StateRow, key)), None)
+    if state is None:
+        return Verified(experiment.id, 0, ["its state is missing"])
+    progress, arms = PROGRESS.validate_json(state.progress), queries.rows(ArmRow, key)
+    recount = Recount(queries, key, design, progress)
+    rounds = {(row.round, row.arm): _tally(row) for row in scan(queries, RoundTotalRow, key)}
+    comparisons = (
+        _arms(design, arms, recount),
+        _rounds(design, rounds, recount),
+        _counters(design, progress, recount),
+        _schedule(design, state, progress, recount),
+        _decision(state, progress, arms, recount),
+    )
+    differences = [
+        f"{what} is stored as {stored}, but the records give {recounted}"
+        for group in comparisons
+        for what, stored, recounted in group
+        if not _agree(stored, recounted)
+    ]
+    if recount.orphans:
+        differences.append(f"the first record of {abs(recount.orphans):,} subjects is missing")
+    return Verified(experiment.id, recount.records, differences)
+
+
+def _arms(design: Design, rows: list[ArmRow], recount: Recount) -> Iterator[Comparison]:
+    stored = {row.arm: row for row in rows}
+    for arm in sorted({*stored, *recount.arms, *recount.waiting}):
+        row, name = stored.get(arm, ArmRow(0, arm, 0, "0", "0", 0, 0)), _name(design, arm)
+        yield from _sums(name, _tally(row), recount.arms[arm])
+        yield f"{name}: waiting", row.waiting, recount.waiting[arm]
+        # Credit depends on when assignments expired, which no record says, but it has bounds.
+        yield f"{name}: credit", row.credit, min(max(row.credit, 0), recount.waiting[arm])
+
+
+def _rounds(
+    design: Design, stored: dict[tuple[int, int], Tally], recount: Recount
+) -> Iterator[Comparison]:
+    for cell in sorted({*stored, *recount.rounds}):
+        name = f"round {cell[0]}, {_name(design, cell[1])}"
+        yield from _sums(name, stored.get(cell, Tally()), recount.rounds[cell])
+
+
+def _counters(design: Design, progress: Progress, recount: Recount) -> Iterator[Comparison]:
+    # Records are numbered without gaps, so these two notice any that is lost.
+    yield "the number of records", progress.sequence, recount.records
+    yield "the last record", progress.sequence, recount.last_sequence
+    yield "the number of assignments", progress.assignments, recount.assignments
+    yield "the number of corrections", progress.corrections, recount.corrections
+    if method_for(design).counts_by_round and not design.window:
+        yield "the end of the complete prefix", progress.closed, recount.complete
+        yield "the awaited assignment", progress.awaited, recount.awaited
+
+
+def _schedule(
+    design: Design, state: StateRow, progress: Progress, recount: Recount
+) -> Iterator[Comparison]:
+    yield "the timekeeper's due time", state.due_at, progress.due_at
+    for name, cursor in (("closed", progress.closed), ("expired", progress.expired)):
+        yield f"the last {name} assignment", cursor, min(cursor, recount.last_sequence)
+    span, oldest = method_for(design).lifetime(design), recount.next_to_time_out
+    if span is not None and oldest is not None:
+        # An early wake-up is harmless. A late one, or none, leaves windows open.
+        due = oldest.at + span
+        if progress.due_at is None or progress.due_at > due:
+            yield "the next due time", progress.due_at, due
+
+
+def _decision(
+    state: StateRow, progress: Progress, arms: list[ArmRow], recount: Recount
+) -> Iterator[Comparison]:
+    decision = Decision.model_validate_json(state.decision)
+    yield "the state", state.state, state_of(progress)
+    yield "the decision's state", decision.state, state_of(progress)
+    # A final decision keeps the counts that it was made on.
+    if progress.stop is None:
+        observations = sum(tally.size for tally in recount.arms.values())
+        pending = recount.waiting.total() - sum(row.credit for row in arms)
+        yield "the decision's observations", decision.observations, observations
+        yield "the decision's pending", decision.pending, pending
+
+
+def _sums(name: str, stored: Tally, recounted: Tally) -> Iterator[Comparison]:
+    yield f"{name}: count", stored.size, recounted.size
+    yield f"{name}: sum", stored.total, recounted.total
+    yield f"{name}: sum of squares", stored.squares, recounted.squares
+
+
+def _agree(stored: object, recounted: object) -> bool:
+    if isinstance(stored, Decimal) and isinstance(recounted, Decimal):
+        return abs(EXACT.subtract(stored, recounted)) <= ROUNDING
+    return stored == recounted
+
+
+def _tally(row: ArmRow | RoundTotalRow) -> Tally:
+    return from_columns(row.observations, row.total, row.squares)
+
+
+def _name(design: Design, arm: int) -> str:
+    return f"arm {design.names[arm]!r}" if 0 <= arm < len(design.names) else f"unknown arm {arm}"

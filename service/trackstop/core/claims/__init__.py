@@ -1,0 +1,1 @@
+"""Claims about two arms, and the sampling proportions that settle them soonest."""

@@ -1,0 +1,1 @@
+"""What has been observed, as the statistics take it."""

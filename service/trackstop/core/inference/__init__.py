@@ -1,0 +1,1 @@
+"""What the data show: the look, intervals and diagnostics."""

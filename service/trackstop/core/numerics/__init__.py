@@ -1,0 +1,1 @@
+"""Array helpers, root finding and certified minima. Nothing here knows of experiments."""

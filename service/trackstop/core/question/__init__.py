@@ -1,0 +1,1 @@
+"""What an experiment asks, and what any rule that answers it provides."""

@@ -1,0 +1,38 @@
+"""What an experiment asks, as its sampling and stopping rules see it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from trackstop.core.bets.prior import Prior
+from trackstop.core.claims.oracle import Optimum
+from trackstop.core.claims.pairs import Claims
+from trackstop.core.data.totals import Totals
+from trackstop.core.families.base import Family
+from trackstop.core.goals.base import Goal
+from trackstop.core.numerics.arrays import Array
+
+Guarantee = Literal["proven", "heuristic", "none"]
+
+
+@dataclass(frozen=True)
+class Question:
+    names: tuple[str, ...]
+    family: Family
+    goal: Goal
+    delta: float
+    prior: Prior
+    expected_margin: float
+    """The hinted amount by which the hardest claim holds, or 0."""
+
+    @property
+    def arms(self) -> int:
+        return len(self.names)
+
+    def answer(self, totals: Totals, eliminated: Array) -> Array:
+        return self.goal.answer(self.names, self.family, totals, eliminated)
+
+    def claims(self, answer: Array) -> Claims:
+        return self.goal.claims(self.names, answer)
+
+    def optimum(self, claims: Claims, truth: Totals, tolerance: float) -> Optimum:
+        return self.goal.optimum(self.family, claims, truth, tolerance)

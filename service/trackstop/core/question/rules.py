@@ -1,0 +1,46 @@
+"""What a design's `sampling` and `stopping` have in common, whichever method they belong to."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, Literal, Self
+
+from trackstop.core.families.base import Family
+from trackstop.core.goals.base import Goal
+from trackstop.core.part import Part
+from trackstop.core.question.question import Guarantee, Question
+
+MethodName = Literal["sequential", "randomized", "escalation"]
+
+
+class Sampling(Part):
+    """Each check raises ValueError, with the reason, for a design that the rule cannot run."""
+
+    usual_stopping: ClassVar[str] = "chernoff"
+    even: ClassVar[bool] = False
+    """Whether it favours none of the arms in play."""
+    tracks: ClassVar[bool] = False
+    """Whether it follows the optimal weights."""
+
+    def resolved(self, names: Sequence[str], family: Family, goal: Goal) -> Self:
+        """The rule, checked and with its defaults filled in."""
+        return self
+
+    def check_budget(self, budget: int | None) -> None: ...
+
+    def check_rounds(self, rounds: str) -> None: ...
+
+
+class Stopping(Part):
+    method: ClassVar[MethodName]
+    """Which method runs the design, in the service and in the simulator."""
+
+    def check(self, sampling: Sampling, arms: int, family: Family, goal: Goal) -> None:
+        """Raise ValueError, with the reason, if the rule does not cover the design."""
+        if (sampling.usual_stopping == "boin") != (self.method == "escalation"):
+            raise ValueError(
+                "the boin sampling rule, which a bernoulli dose goal gets by default, and the boin "
+                "stopping rule work only together"
+            )
+
+    @abstractmethod
+    def guarantee(self, question: Question) -> Guarantee: ...

@@ -1,0 +1,1 @@
+"""Planning and simulating the designs that sample until the evidence is enough."""

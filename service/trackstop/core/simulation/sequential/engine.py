@@ -1,0 +1,65 @@
+"""Many runs of a design at once, through the same looks and allocations that serve."""
+
+from collections import deque
+
+import numpy as np
+
+from trackstop.core.data.dataset import PILOT_SIZE
+from trackstop.core.design.model import Design
+from trackstop.core.numerics.arrays import quiet
+from trackstop.core.simulation.base import Listener
+from trackstop.core.simulation.results import Endings
+from trackstop.core.simulation.scenario import World
+from trackstop.core.simulation.sequential.runs import Batch, Runs
+from trackstop.core.simulation.traffic import Traffic
+
+
+@quiet
+def run_to_the_end(
+    kind: type[Runs],
+    design: Design,
+    world: World,
+    runs: int,
+    seed: int,
+    traffic: Traffic,
+    progress: Listener,
+) -> Endings:
+    random = np.random.default_rng(seed)
+    origin = float(np.trunc(np.clip(0, world.truth.means.min(), world.truth.means.max())))
+    state, endings = kind(design, runs, origin), Endings.blank(runs, len(design.arms))
+    delays = np.array(traffic.delays or [0] * len(design.arms))
+    if design.window or state.counts_in_order:
+        # Outcomes count in the order of their assignments, so all wait for the slowest arm.
+        delays[:] = delays.max()
+    queues: dict[int, deque[tuple[int, Batch]]] = {int(delay): deque() for delay in set(delays)}
+    budget, drift, clock = design.max_observations or traffic.horizon, traffic.drift, 0
+    while len(state.ids):
+        step = traffic.batch_size or max(int(traffic.growth * clock), len(design.arms) // 8, 1)
+        if design.reward.needs_pilot and clock < PILOT_SIZE:
+            step = min(step, PILOT_SIZE - clock)
+        if clock < budget:
+            step = min(step, budget - clock, drift.lasts(clock) if drift else step)
+            drawn = state.assign(step, clock, random)
+            cells = np.flatnonzero(drawn > 0)
+            (rows, arms), counts = np.divmod(cells, len(design.arms)), drawn.take(cells)
+            rewards = world.draw(random, arms, counts, drift.shift(clock) if drift else 0)
+            batch = Batch(state.ids[rows], arms, state.round[rows], counts, *rewards)
+            for delay, queue in queues.items():
+                share = batch if len(queues) == 1 else batch[delays[arms] == delay]
+                queue.append((clock + step + delay, share))
+            clock += step
+        else:
+            clock = min(queue[0][0] for queue in queues.values() if queue)
+        for queue in queues.values():
+            while queue and queue[0][0] <= clock:
+                state.observe(queue.popleft()[1])
+        confident = state.look()
+        if confident.any():
+            state.record(endings, confident, "confident")
+            state.keep(~confident)
+        if clock >= budget and not any(queues.values()):
+            everyone = np.ones(len(state.ids), dtype=bool)
+            state.record(endings, everyone, "budget" if design.max_observations else None)
+            state.keep(~everyone)
+        progress(runs - len(state.ids), len(state.ids))
+    return endings

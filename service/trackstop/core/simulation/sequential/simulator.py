@@ -1,0 +1,78 @@
+"""The sequential methods' plans, and which runs simulate each."""
+
+import math
+from typing import ClassVar
+
+import numpy as np
+
+from trackstop.core.claims.oracle import Optimum
+from trackstop.core.claims.pairs import Claims
+from trackstop.core.data.totals import Totals
+from trackstop.core.design.model import Design
+from trackstop.core.numerics.arrays import Array, quiet
+from trackstop.core.simulation.base import Listener, Simulator
+from trackstop.core.simulation.results import Endings, Plan
+from trackstop.core.simulation.scenario import Scenario, World
+from trackstop.core.simulation.sequential.engine import run_to_the_end
+from trackstop.core.simulation.sequential.forecast import expected_observations
+from trackstop.core.simulation.sequential.randomized import RandomizedRuns
+from trackstop.core.simulation.sequential.runs import Runs
+from trackstop.core.simulation.traffic import Traffic
+
+
+@quiet
+def solve(design: Design, truth: Totals) -> Optimum:
+    """w* and T* of the design's goal, for each run of true means."""
+    return design.goal.exact_optimum(design.reward, _true_claims(design, truth), truth)
+
+
+class SequentialSimulator(Simulator):
+    kind: ClassVar[type[Runs]] = Runs
+
+    def plan(self, scenario: Scenario) -> Plan:
+        design, delta, truth = self.design, self.design.delta, scenario.truth
+        weights, times = solve(design, truth)
+        time = float(times[0]) if math.isfinite(times[0]) else None
+        expected = design.max_observations or math.inf
+        if time is not None:
+            expected = expected_observations(design, truth, _true_claims(design, truth), weights)
+        if not design.goal.admits(truth.means)[0]:
+            time = None
+        return Plan(
+            weights=weights[0].tolist(),
+            characteristic_time=time,
+            lower_bound=time and time * (1 - 2 * delta) * math.log((1 - delta) / delta),
+            expected_observations=round(expected) if math.isfinite(expected) else None,
+            guarantee=design.guarantee,
+        )
+
+    def likely_work(self, scenario: Scenario, runs: int, traffic: Traffic) -> float:
+        size, arms = (
+            self.plan(scenario).expected_observations or traffic.horizon,
+            len(scenario.means),
+        )
+        looks = min(size, (1 + math.log(max(size * traffic.growth, 1))) / traffic.growth)
+        if traffic.batch_size:
+            looks = size / traffic.batch_size
+        elif arms >= 16:
+            looks = min(looks, size / (arms // 8))
+        return looks * self.look_work(runs)
+
+    def run(
+        self, world: World, runs: int, seed: int, traffic: Traffic, progress: Listener
+    ) -> Endings:
+        return run_to_the_end(self.kind, self.design, world, runs, seed, traffic, progress)
+
+    def decided(self, endings: Endings) -> Array:
+        return endings.ended("confident")
+
+
+class RandomizedSimulator(SequentialSimulator):
+    kind: ClassVar[type[Runs]] = RandomizedRuns
+    cells_per_arm: ClassVar[int] = 100
+
+
+@quiet
+def _true_claims(design: Design, truth: Totals) -> Claims:
+    nobody = np.zeros(truth.means.shape, dtype=bool)
+    return design.question.claims(design.question.answer(truth, nobody))

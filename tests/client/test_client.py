@@ -1,0 +1,252 @@
+import inspect
+import io
+import os
+import re
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
+from pathlib import Path
+from types import SimpleNamespace
+
+import httpx
+import numpy as np
+import pytest
+
+import trackstop.client
+from trackstop.app.schemas import replies
+from trackstop.app.transfer import import_file
+from trackstop.client import ApiError, Client, ClientError, Experiment, UnreachableError, transport
+
+PUBLIC = """
+Allocation: round weights opened_at state
+ApiError(status, code, detail, errors=(), idempotency_key=None)
+ArmStatus: name observations pending sum mean low high weight optimal_weight eliminated
+  difference lift estimate
+Assignment: id arm payload unit state round
+Client(url=None, *, api_key=None, timeout=30.0, retries=5, transport=None)
+  close()
+  create(arms, *, id=None, idempotency_key=None, **design)
+  experiment(id)
+  experiments(*, state=None, q=None)
+  plan(design, means=(), **options)
+  simulate(design, means, **options)
+  flag(id, unit)
+  flags(unit=None)
+  is_alive()
+  is_ready()
+  metrics()
+ClientError
+Decision: state stop reason confident recommendation selected statistic threshold risk guarantee
+  observations pending remaining next_dose summary warnings
+Experiment
+  assign(unit=None, *, idempotency_key=None)
+  assign_batch(count=None, *, units=None, idempotency_key=None)
+  observe(reward, *, assignment_id=None, unit=None, arm=None, id=None, occurred_at=None,
+    idempotency_key=None)
+  observe_batch(observations, *, idempotency_key=None)
+  decision()
+  status()
+  history()
+  assignments(*, unit=None, assignment_id=None, pending=None)
+  observations(*, unit=None, assignment_id=None, pending=None)
+  put_summary(key, arms, *, round=None)
+  correct(reason, *, observation_id=None, assignment_id=None, reward=None, arm=None, void=False,
+    author=None, idempotency_key=None)
+  allocation(round=None)
+  open_round(*, idempotency_key=None)
+  import_file(file, *, progress=None, idempotency_key=None, **layout)
+  export(file, *, format='csv', progress=None)
+  update(*, name=None, description=None, paused=None)
+  stop(note=None, *, idempotency_key=None)
+  delete()
+Imported: id accepted duplicates left_out decision
+Observed: id stored decision
+ObservedBatch: accepted duplicates ignored decision
+Status: id name description created_at decision design arms cohorts
+UnreachableError(message, idempotency_key=None)
+"""
+
+
+class Network(httpx.HTTPTransport):
+    """Records requests and, if lossy, loses each first answer after the server has given it."""
+
+    def __init__(self, lossy=False):
+        super().__init__(verify=False)
+        self.lossy, self.requests = lossy, []
+
+    def handle_request(self, request):
+        self.requests.append(request)
+        response = super().handle_request(request)
+        if self.lossy and len(self.requests) % 2:
+            response.read()
+            raise httpx.ReadError("lost")
+        return response
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    waits = []
+    monkeypatch.setattr(transport, "time", SimpleNamespace(sleep=waits.append))
+    return waits
+
+
+def scripted(*responses, **options):
+    """An experiment on an imagined server that gives these answers, and the requests it gets."""
+    requests = []
+
+    def answer(request):
+        requests.append(request)
+        response = responses[min(len(requests), len(responses)) - 1]
+        if isinstance(response, Exception):
+            raise response
+        return response
+
+    client = Client("http://server.invalid/base", transport=httpx.MockTransport(answer), **options)
+    return client.experiment("x"), requests
+
+
+def signature(function):
+    parameters = list(inspect.signature(function).parameters.values())[1:]
+    return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+
+
+def fields(kind):
+    return [name for name in kind.__dataclass_fields__ if name != "raw"]
+
+
+def test_the_public_names_and_signatures_stay_as_they_are():
+    found = []
+    for name in trackstop.client.__all__:
+        kind = getattr(trackstop.client, name)
+        if hasattr(kind, "__dataclass_fields__"):
+            found += [f"{name}:", *fields(kind)]
+            continue
+        made_by_callers = kind not in (Experiment, ClientError)
+        found.append(f"{name}{signature(kind.__init__) if made_by_callers else ''}")
+        found += [f"{key}{signature(each)}" for key, each in vars(kind).items() if key[0] != "_"]
+    assert " ".join(found).split() == PUBLIC.split()
+
+
+def test_every_field_of_an_answer_is_one_that_the_server_sends():
+    sent = vars(replies) | {"Status": replies.ExperimentStatus, "Imported": import_file.Imported}
+    for name in trackstop.client.__all__:
+        if hasattr(kind := getattr(trackstop.client, name), "__dataclass_fields__"):
+            assert set(fields(kind)) <= sent[name].model_fields.keys()
+
+
+def test_the_client_imports_none_of_the_servers_libraries():
+    script = "import sys, trackstop.client; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert {"numpy", "scipy", "pydantic", "fastapi", "sqlalchemy", "uvicorn"}.isdisjoint(loaded)
+
+
+def test_the_examples_in_the_guide_run(server, monkeypatch, capsys):
+    monkeypatch.setenv("TRACKSTOP_URL", server.url)
+    guide = (Path(__file__).parents[2] / "docs" / "client.md").read_text(encoding="utf-8")
+    for example in re.findall(r"```python\n(.*?)```", guide, re.DOTALL):
+        exec(example, {"show": lambda arm: arm == "green"})
+    chosen, refused = capsys.readouterr().out.splitlines()
+    assert chosen.startswith("Choose “green”")
+    assert f"# {refused}\n" in guide
+
+
+def test_the_client_covers_every_route(server):
+    network, design = Network(), {"arms": ["a", "b"]}
+    with Client(server.url, transport=network) as client:
+        experiment = client.create([{"name": "a", "payload": [1]}, "b"], rounds="manual")
+        ann = experiment.assign("ann")
+        assert (ann.arm, ann.payload, ann.unit) == ("a", [1], "ann")
+        seen = experiment.observe(np.float32(1), unit="ann", occurred_at=datetime.now(UTC))
+        assert experiment.correct("typo", observation_id=seen.id, reward=0).observations == 1
+        assert experiment.observe_batch([{"arm": "b", "reward": True}]).accepted == 1
+        assert experiment.put_summary("..", [{"arm": "a", "count": 4, "sum": 2}]).observations == 6
+        assert experiment.open_round() == experiment.allocation(2)
+        assert len(experiment.assign_batch(1001)) == len(list(experiment.assignments(pending=True)))
+        assert [each["reward"] for each in experiment.observations(unit="ann")] == [0]
+        assert experiment.import_file(b"x\n1\nNA\n", arm="b", reward_column="x").left_out[0].rows
+        experiment.export(exported := io.BytesIO(), format="jsonl")
+        assert exported.getvalue().startswith(b'{"record":"design"')
+        assert [arm.observations for arm in experiment.status().arms] == [5, 2]
+        assert client.flag(experiment.id, "ann")["variant"] == "a"
+        assert experiment.id in [flag["key"] for flag in client.flags("ann")]
+        assert experiment.update(name="Mine", paused=True).decision.state == "paused"
+        assert not experiment.observe(1, assignment_id=experiment.assign().id).stored
+        assert [each.created_at.tzinfo for each in client.experiments(q="mine")] == [UTC]
+        assert experiment.stop("enough") == experiment.decision()
+        assert experiment.history()[-1]["note"] == "enough"
+        experiment.delete()
+        assert len(client.plan(design, np.array([0.1, 0.9]))["weights"]) == 2
+        with pytest.raises(ApiError, match="/runs"):
+            client.simulate(design, [0.1, 0.9], runs=0)
+        assert (client.is_alive(), client.is_ready(), "# HELP" in client.metrics()) == (True,) * 3
+    called = [f"{each.method} {each.url.path}" for each in network.requests]
+    for path, operations in server.app.openapi()["paths"].items():
+        for method in operations:
+            route = f"{method.upper()} {re.sub('{.*?}', '[^/]+', path)}"
+            assert any(re.fullmatch(route, each) for each in called), route
+
+
+def test_a_write_whose_answer_is_lost_after_its_commit_counts_once(server):
+    with Client(server.url, transport=(network := Network(lossy=True))) as client:
+        experiment = client.create(["a", "b"], name="Lossy")
+        assert len(list(client.experiments(q="lossy"))) == 1
+        experiment.observe(1, arm="a")
+        experiment.observe(1, arm="a")
+        reader, writer = os.pipe()
+        os.write(writer, b"arm,reward\nb,1\n")
+        os.close(writer)
+        with os.fdopen(reader, "rb") as pipe:
+            assert experiment.import_file(pipe).accepted == 1
+        experiment.assign()
+        decision = experiment.decision()
+        assert (decision.observations, decision.pending) == (3, 1)
+        experiment.delete()
+    assert len(network.requests) == 16
+
+
+@pytest.mark.parametrize("status", [429, 502, 503, 504])
+def test_a_busy_server_is_asked_again_when_it_says_with_the_same_key(status, waits):
+    later = format_datetime(datetime.now(UTC) + timedelta(seconds=55), usegmt=True)
+    busy = [httpx.Response(status, headers={"Retry-After": each}) for each in ("7", later, "?")]
+    experiment, requests = scripted(*busy, httpx.Response(201, json={"arm": "a"}))
+    assert experiment.assign().arm == "a"
+    assert len({each.headers["idempotency-key"] for each in requests}) == 1
+    assert requests[0].url.path == "/base/v1/experiments/x/assignments"
+    assert waits[1] > 7.25 >= waits[0] >= 7 > waits[2]
+
+
+def test_retries_end_with_an_error_that_holds_the_key(waits):
+    experiment, requests = scripted(httpx.ConnectError("refused"), retries=8)
+    with pytest.raises(UnreachableError, match="refused") as caught:
+        experiment.assign()
+    assert caught.value.idempotency_key == requests[0].headers["idempotency-key"]
+    assert len(requests) == 9
+    assert waits[0] <= 0.25 < 4 <= waits[-1] <= 8
+
+
+@pytest.mark.parametrize(
+    ("response", "code"),
+    [
+        (httpx.Response(409, json={"code": "reward_conflict", "new": 1}), "reward_conflict"),
+        (httpx.Response(500, text="<html>"), "http_error"),
+        (httpx.Response(503, headers={"Retry-After": "3600"}), "http_error"),
+    ],
+)
+def test_other_errors_are_raised_at_once(response, code):
+    experiment, requests = scripted(response)
+    with pytest.raises(ApiError) as caught:
+        experiment.decision()
+    assert (caught.value.status, caught.value.code) == (response.status_code, code)
+    assert len(requests) == 1
+
+
+def test_fields_that_a_newer_server_adds_are_kept_and_break_nothing():
+    answer = {"stop": True, "state": "archived", "raw": 1, "warnings": [{"code": "c", "new": 2}]}
+    decision = scripted(httpx.Response(200, json=answer))[0].decision()
+    assert (decision.state, decision.warnings[0].code, decision.raw) == ("archived", "c", answer)
+
+
+def test_an_answer_from_another_kind_of_server_is_an_error():
+    with pytest.raises(ClientError, match="check the URL"):
+        scripted(httpx.Response(200, text="<html>"))[0].decision()
