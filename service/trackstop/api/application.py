@@ -10,13 +10,13 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Match
 
-from trackstop.api import openapi
 from trackstop.api.call import Context
 from trackstop.api.keys import Keys
-from trackstop.api.observer import Observer
+from trackstop.api.monitoring.observer import Observer
 from trackstop.api.origins import Origins
 from trackstop.api.problems import as_problem
-from trackstop.api.route import Route
+from trackstop.api.reference import openapi
+from trackstop.api.route import Route, RouteError
 from trackstop.api.routes import (
     experiments,
     files,
@@ -49,6 +49,7 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        _check_routes(app)
         service.start()
         yield
         await service.close()
@@ -72,6 +73,7 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
         Keys(settings.api_keys),
         Origins(settings),
     )
+    # `include_router` would put another layer of matching before every request.
     for module in MODULES:
         app.router.routes.extend(module.routes.routes)
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
@@ -85,6 +87,16 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
         )
     app.add_middleware(Observer, service=service)
     return app
+
+
+def _check_routes(app: FastAPI) -> None:
+    """Refuse to start with a route that would skip the key check, or a check that never runs."""
+    if app.router.dependencies:
+        raise RouteError("the application's dependencies would reach no route: give them to one")
+    for route in app.routes:
+        path = getattr(route, "path", "an included router")
+        if not isinstance(route, Route) and path != app.openapi_url:
+            raise RouteError(f"{path} checks no key: declare it on a router() in MODULES")
 
 
 async def _unrouted(request: Request, error: Exception) -> Response:

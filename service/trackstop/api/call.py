@@ -74,11 +74,13 @@ class Call:
         return None
 
 
-def _supplied_by_the_route() -> None:
-    """Keeps a Call out of the OpenAPI document."""
+async def this_call(request: Request) -> Call:
+    """The route has left it there, after checking the key."""
+    call: Call = request.state.call
+    return call
 
 
-ThisCall = Annotated[Call, Depends(_supplied_by_the_route)]
+ThisCall = Annotated[Call, Depends(this_call)]
 
 
 def written(reply: Reply) -> Response:

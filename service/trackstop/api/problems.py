@@ -6,6 +6,7 @@ from http import HTTPStatus
 from typing import Any
 
 from fastapi import Response
+from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
@@ -103,10 +104,19 @@ def as_problem(error: Exception) -> ProblemError:
 
 
 def invalid(error: ValidationError, given: Any) -> ProblemError:
+    return _at_fault(error.errors(include_url=False, include_input=False), given)
+
+
+def invalid_parameters(error: RequestValidationError) -> ProblemError:
+    """FastAPI starts each path with where the parameter was sent, such as `query`."""
+    return _at_fault([each | {"loc": each["loc"][1:]} for each in error.errors()], None)
+
+
+def _at_fault(found: Sequence[ErrorDetails], given: Any) -> ProblemError:
     """Name each field at fault. The input is never echoed: it may be huge, or not JSON at all."""
     errors = [
         FieldError(pointer=_pointer(each, given), detail=_detail(each))
-        for each in error.errors(include_url=False, include_input=False)[: 2 * MOST_ERRORS]
+        for each in found[: 2 * MOST_ERRORS]
         if each["type"] != "default_factory_not_called"
     ][:MOST_ERRORS]
     first = errors[0]

@@ -1,25 +1,24 @@
-"""The way from a request to an endpoint: guard, authorize, parse, call.
+"""What every request passes before its endpoint: the key, the experiment's id, the body.
 
-Endpoints are declared as FastAPI's, which gives the OpenAPI document. They are called from here,
-because FastAPI's own handler reads a body before any check, accepts NaN and broken Unicode, and
-costs more than a whole write's share of a transaction.
+A dependency would come too late for this. FastAPI reads a body of any size before it runs one, and
+its JSON parser lets broken Unicode through. Parameters, dependencies and the call are FastAPI's.
 """
 
-import inspect
 import re
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any, get_args
 
 from fastapi import APIRouter, Path, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
+from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
-from starlette.types import Receive, Scope, Send
 
 from trackstop.api.call import JSON, Call, Context
-from trackstop.api.keys import ANONYMOUS, Role
-from trackstop.api.problems import ProblemError, as_problem, invalid
+from trackstop.api.keys import ANONYMOUS, RANKS, Role
+from trackstop.api.problems import ProblemError, as_problem, invalid, invalid_parameters
 from trackstop.app.schemas.errors import unknown_experiment
 from trackstop.app.schemas.requests import ID_PATTERN, LONGEST_ID
 
@@ -37,54 +36,81 @@ def needs(role: Role, *, idempotent: bool = False, etag: bool = False) -> dict[s
     return {"x-role": role, "x-idempotent": idempotent, "x-etag": etag}
 
 
+def public() -> dict[str, Any]:
+    """The `openapi_extra` of a route that anyone may call."""
+    return {"security": []}
+
+
+class RouteError(Exception):
+    """A route is declared in a way that would leave it less guarded than it looks."""
+
+
 class Route(APIRoute):
-    """Passes an endpoint its `call`, its path parameters, and its `body` and `query` models."""
+    def __init__(self, path: str, *args: Any, **options: Any) -> None:
+        super().__init__(path, *args, **options)
+        stated = self.openapi_extra or {}
+        self.role: Role | None = stated.get("x-role")
+        if self.role not in (RANKS if stated.get("security") != [] else [None]):
+            raise RouteError(f"{path} must state openapi_extra=needs(role), or else public()")
 
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        handle = self.get_route_handler()
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        self._stock_handler = super().get_route_handler()
+        model: Any = None
+        optional = False
+        if self.body_field is not None:
+            declared = self.body_field.field_info
+            model = (*get_args(declared.annotation), declared.annotation)[0]
+            optional = not declared.is_required()
 
-        # FastAPI's own wrapper prepares for dependencies, which no endpoint here has.
-        async def app(scope: Scope, receive: Receive, send: Send) -> None:
-            response = await handle(Request(scope, receive, send))
-            await response(scope, receive, send)
+        async def handle(request: Request) -> Response:
+            try:
+                call = self._admit(request)
+                body = model and await _read_body(request, model, optional=optional)
+                return await self.answer(call, body)
+            except ClientDisconnect:
+                return ProblemError(400, "incomplete_body", "The body was cut short.").response()
+            except RequestValidationError as error:
+                return self.refuse(request, invalid_parameters(error))
+            except Exception as error:
+                return self.refuse(request, as_problem(error))
 
-        self.app = app
+        return handle
+
+    async def answer(self, call: Call, body: Any) -> Response:
+        request = call.request
+        request.state.call = call
+        return await self._stock_handler(
+            request if self.body_field is None else _Parsed(request, body)
+        )
 
     def refuse(self, request: Request, problem: ProblemError) -> Response:
         return problem.response()
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        parameters = inspect.signature(self.endpoint).parameters
-        body, query = (_model(parameters.get(name)) for name in ("body", "query"))
-        optional = body is not None and parameters["body"].default is None
-        role: Role | None = (self.openapi_extra or {}).get("x-role")
+    def _admit(self, request: Request) -> Call:
+        context: Context = request.app.state.context
+        author = ANONYMOUS
+        if self.role is not None:
+            if not context.keys:
+                context.origins.check(request.method, request.headers)
+            author = context.keys.authorize(request.headers, self.role)
+        if "id" in request.path_params:
+            _check_id(request.path_params["id"])
+        return Call(request, context, author)
 
-        async def handle(request: Request) -> Response:
-            context: Context = request.app.state.context
-            try:
-                author = ANONYMOUS
-                if role is not None:
-                    if not context.keys:
-                        context.origins.check(request.method, request.headers)
-                    author = context.keys.authorize(request.headers, role)
-                arguments: dict[str, Any] = dict(request.path_params)
-                if "id" in arguments:
-                    _check_id(arguments["id"])
-                if body is not None:
-                    arguments["body"] = await _read_body(request, body, optional=optional)
-                if query is not None:
-                    arguments["query"] = _read_query(request, query)
-                response: Response = await self.endpoint(
-                    Call(request, context, author), **arguments
-                )
-            except ClientDisconnect:
-                return ProblemError(400, "incomplete_body", "The body was cut short.").response()
-            except Exception as error:
-                return self.refuse(request, as_problem(error))
-            return response
 
-        return handle
+class _Parsed(Request):
+    """Hands FastAPI a body that has been read and checked already."""
+
+    def __init__(self, request: Request, parsed: BaseModel | None) -> None:
+        super().__init__(dict(request.scope), request.receive)
+        MutableHeaders(scope=self.scope)["content-type"] = JSON
+        self._parsed = parsed
+
+    async def body(self) -> bytes:
+        return b"" if self._parsed is None else b"parsed"
+
+    async def json(self) -> Any:
+        return self._parsed
 
 
 def router(tag: str, route_class: type[Route] = Route) -> APIRouter:
@@ -101,13 +127,6 @@ def check_length(request: Request, limit: int) -> None:
     """Refuse a body by its declared length, before any of it is read."""
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large(limit)
-
-
-def _model(parameter: inspect.Parameter | None) -> type[BaseModel] | None:
-    if parameter is None:
-        return None
-    model: type[BaseModel] = (*get_args(parameter.annotation), parameter.annotation)[0]
-    return model
 
 
 def _check_id(identifier: str) -> None:
@@ -136,10 +155,10 @@ async def _read_body(
     try:
         return model.model_validate_json(content)
     except ValidationError as error:
-        raise invalid(error, _parsed(content)) from None
+        raise invalid(error, _any_json(content)) from None
 
 
-def _parsed(content: bytearray) -> Any:
+def _any_json(content: bytearray) -> Any:
     try:
         return from_json(content)
     except ValueError as error:
@@ -147,11 +166,3 @@ def _parsed(content: bytearray) -> Any:
             "recursion limit exceeded", f"more than {DEEPEST_BODY} levels of nesting"
         )
         raise ProblemError(400, "malformed_json", f"The body is not valid JSON: {cause}.") from None
-
-
-def _read_query(request: Request, model: type[BaseModel]) -> BaseModel:
-    given = dict(request.query_params)
-    try:
-        return model.model_validate(given)
-    except ValidationError as error:
-        raise invalid(error, given) from None

@@ -5,9 +5,9 @@ import asyncio
 from fastapi import Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from trackstop.api import metrics
 from trackstop.api.call import JSON, ThisCall
-from trackstop.api.route import needs, router
+from trackstop.api.monitoring import metrics
+from trackstop.api.route import needs, public, router
 from trackstop.app.schemas.requests import example
 from trackstop.core.reply import ReplyBody
 
@@ -21,15 +21,15 @@ class Health(ReplyBody):
 
 
 # Uptime monitors often send HEAD.
-@routes.head("/healthz", include_in_schema=False)
-@routes.get("/healthz", response_model=Health)
+@routes.head("/healthz", include_in_schema=False, openapi_extra=public())
+@routes.get("/healthz", response_model=Health, openapi_extra=public())
 async def check_health(call: ThisCall) -> Response:
     """The process is alive. It says nothing of the database."""
     return Response(Health().model_dump_json(), media_type=JSON)
 
 
-@routes.head("/readyz", include_in_schema=False)
-@routes.get("/readyz", response_model=Health)
+@routes.head("/readyz", include_in_schema=False, openapi_extra=public())
+@routes.get("/readyz", response_model=Health, openapi_extra=public())
 async def check_readiness(call: ThisCall) -> Response:
     """The database answers and writes are being taken; otherwise 503."""
     await call.service.check_ready()

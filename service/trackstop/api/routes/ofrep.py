@@ -6,6 +6,7 @@ from fastapi import Request, Response
 from pydantic import BaseModel, Field, JsonValue
 
 from trackstop.api.call import JSON, ThisCall, plain
+from trackstop.api.fast_route import FastRoute
 from trackstop.api.problems import ProblemError
 from trackstop.api.route import Id, Route, needs, router
 from trackstop.app.commands.assign import Assign
@@ -81,18 +82,16 @@ class FlagRoute(Route):
         return Response(failure.model_dump_json(by_alias=True), status, media_type=JSON)
 
 
+class FastFlagRoute(FlagRoute, FastRoute):
+    """Evaluating one flag is the main loop's ask."""
+
+
 routes = router("OpenFeature", FlagRoute)
 _FAILURES: dict[int | str, dict[str, Any]] = {
     400: {"model": EvaluationFailure, "description": "The flag cannot be evaluated."}
 }
 
 
-@routes.post(
-    "/ofrep/v1/evaluate/flags/{id}",
-    response_model=Evaluation,
-    responses=_FAILURES | {404: {"model": EvaluationFailure, "description": "No such experiment."}},
-    openapi_extra=needs("write"),
-)
 async def evaluate_flag(call: ThisCall, id: Id, body: EvaluationRequest | None = None) -> Response:
     """Assign the `targetingKey` as a unit, or return the arm that it already has."""
     if (unit := _unit(body)) is None:
@@ -100,6 +99,17 @@ async def evaluate_flag(call: ThisCall, id: Id, body: EvaluationRequest | None =
     reply = await call.service.write(Assign(id, [unit]))
     evaluation = _evaluation(id, Assignment.model_validate_json(reply.body))
     return plain(evaluation)
+
+
+routes.add_api_route(
+    "/ofrep/v1/evaluate/flags/{id}",
+    evaluate_flag,
+    methods=["POST"],
+    route_class_override=FastFlagRoute,
+    response_model=Evaluation,
+    responses=_FAILURES | {404: {"model": EvaluationFailure, "description": "No such experiment."}},
+    openapi_extra=needs("write"),
+)
 
 
 @routes.post(

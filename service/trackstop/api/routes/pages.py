@@ -4,15 +4,20 @@ import asyncio
 import gzip
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fastapi import Response
 
 from trackstop.api.call import Call, ThisCall, digest
 from trackstop.api.problems import ProblemError
-from trackstop.api.route import router
+from trackstop.api.route import public, router
 
 routes = router("Pages")
+_PAGE: dict[str, Any] = {
+    "methods": ["GET", "HEAD"],
+    "include_in_schema": False,
+    "openapi_extra": public(),
+}
 
 FOLDER = Path(__file__).parents[2] / "dashboard"
 # Stated here because the system's table can be wrong: some Windows machines call scripts plain
@@ -39,17 +44,17 @@ class File(NamedTuple):
     tag: str
 
 
-@routes.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
+@routes.api_route("/", **_PAGE)
 async def show_dashboard(call: ThisCall) -> Response:
     return await _send(call, "index.html")
 
 
-@routes.api_route("/docs", methods=["GET", "HEAD"], include_in_schema=False)
+@routes.api_route("/docs", **_PAGE)
 async def show_reference(call: ThisCall) -> Response:
     return await _send(call, "reference.html", REFERENCE_POLICY)
 
 
-@routes.api_route("/static/{name:path}", methods=["GET", "HEAD"], include_in_schema=False)
+@routes.api_route("/static/{name:path}", **_PAGE)
 async def send_asset(call: ThisCall, name: str) -> Response:
     if name not in _assets():
         raise ProblemError(404, "not_found", "Not Found.")

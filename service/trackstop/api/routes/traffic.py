@@ -6,6 +6,7 @@ from typing import Any
 from fastapi import Response
 
 from trackstop.api.call import ThisCall
+from trackstop.api.fast_route import FastRoute
 from trackstop.api.route import EXPERIMENT, Id, needs, router
 from trackstop.app.commands.assign import Assign
 from trackstop.app.commands.observe import Observe
@@ -23,7 +24,7 @@ from trackstop.app.schemas.requests import (
     ObservationBatch,
 )
 
-routes = router("Main loop")
+routes = router("Main loop", FastRoute)
 _WRITE: dict[str, Any] = {
     "status_code": 201,
     "response_description": "Recorded and committed.",

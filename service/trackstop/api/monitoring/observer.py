@@ -14,7 +14,7 @@ from prometheus_client import Counter, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from trackstop import logs
-from trackstop.api import metrics
+from trackstop.api.monitoring import metrics
 from trackstop.app.runtime.service import Service
 
 log = logging.getLogger("trackstop.access")

@@ -6,8 +6,8 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
 from trackstop.api.call import JSON, LONGEST_IDEMPOTENCY_KEY
-from trackstop.api.examples import ANSWERS
 from trackstop.api.problems import MEDIA_TYPE, Problem
+from trackstop.api.reference.examples import ANSWERS
 
 _SCHEMAS = "#/components/schemas/"
 _ERRORS = {
