@@ -1,6 +1,12 @@
+import re
+from pathlib import Path
+
 import pytest
 
+import trackstop
 from tests.support.servers import problem
+
+DASHBOARD = Path(trackstop.__file__).parent / "dashboard"
 
 
 @pytest.mark.parametrize("path", ["/", "/docs"])
@@ -22,6 +28,23 @@ def test_a_file_is_compressed_on_request_and_not_sent_twice(api):
     assert (again.status_code, again.content) == (304, b"")
 
 
-@pytest.mark.parametrize("name", ["missing.js", "shared", "index.html", "..%2Fsettings.py", "%00"])
-def test_nothing_but_the_dashboards_assets_is_served(api, name):
+@pytest.mark.parametrize("name", ["missing.js", "%00"])
+def test_a_file_that_does_not_exist_is_not_found(api, name):
     problem(api.get(f"/static/{name}"), 404)
+
+
+@pytest.mark.parametrize("name", ["common", "index.html", "../settings.py"])
+def test_nothing_but_the_dashboards_assets_is_served(api, name):
+    assert (DASHBOARD / name).exists(), (
+        "a name that is gone would be refused whatever the server did"
+    )
+    problem(api.get(f"/static/{name.replace('/', '%2F')}"), 404)
+
+
+def test_only_the_registrys_folder_asks_which_goal_or_method_a_design_has():
+    kinds = [path.stem for path in DASHBOARD.glob("kinds/*/*.js")]
+    assert {"boin", "dose"} <= set(kinds)
+    asks = re.compile(rf'(?:[=!]==? |case )"(?:{"|".join(kinds)})"')
+    scripts = [path.relative_to(DASHBOARD) for path in DASHBOARD.rglob("*.js")]
+    outside = [path for path in scripts if path.parts[0] not in ("kinds", "vendor")]
+    assert [path for path in outside if asks.search((DASHBOARD / path).read_text("utf-8"))] == []

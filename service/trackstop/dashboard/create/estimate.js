@@ -4,21 +4,22 @@ import { el } from "../common/dom.js";
 import { count, percent, roughly } from "../common/format.js";
 import { GUARANTEES } from "../common/vocabulary.js";
 import { facts, named } from "../common/widgets.js";
+import { kindsOf } from "../kinds/registry.js";
 
 const MOST_SHARES = 5;
 const MOST_RULES = 10;
 
 export function estimate(plan, design, supposition) {
   const size = plan.expected_observations;
-  const isTrial = design.sampling.rule === "boin";
-  const advice = !isTrial && caution(size, design);
+  const { method } = kindsOf(design);
+  const advice = method.caution(size, design);
   return [
     size === null
       ? el("p.size", "It may never stop")
       : el(
           "p.size",
           `About ${roughly(Math.round(size))} `,
-          el("small", isTrial ? "patients" : "observations"),
+          el("small", `${method.noun}s`),
         ),
     el("p.hint", `If ${supposition}.`),
     advice && el("p.notice", advice),
@@ -31,15 +32,6 @@ export function estimate(plan, design, supposition) {
     plan.weights && size !== null && split(plan.weights, design.arms),
     plan.decision_table && rules(plan.decision_table, design.sampling.cohort_size ?? 3),
   ];
-}
-
-function caution(size, { max_observations: budget }) {
-  if (size === null)
-    return "Arms that tie cannot be told apart. Set a difference too small to matter, or a budget.";
-  // The estimate is a mean within the budget, so it nears the budget when most runs would hit it.
-  return (
-    size >= 0.9 * budget && "The budget will probably run out before there is a confident answer."
-  );
 }
 
 function split(weights, arms) {

@@ -1,22 +1,14 @@
 // The fields of the form. Each is shown only where it applies.
 
 import { el } from "../common/dom.js";
-import { field } from "../common/form.js";
+import { field, setOptions } from "../common/form.js";
 import { FAMILIES, SAMPLING, STOPPING, THRESHOLDS } from "../common/vocabulary.js";
 import { card } from "../common/widgets.js";
+import { GOALS, kindsChosen, METHODS, suits } from "../kinds/registry.js";
 
-const GOALS = [
-  ["best", "Find the best", "One winner among all the arms."],
-  ["control", "Beat a control", "Every arm that beats what you have now."],
-  ["top", "Pick the top few", "A shortlist of a given size."],
-  ["dose", "Find a dose", "The dose closest to a target rate."],
-];
-
-const isDose = ({ goal }) => goal === "dose";
-const compares = ({ goal }) => goal !== "dose";
-export const isTrial = (choices) => isDose(choices) && choices.method === "boin";
-const isTest = (choices) => !isTrial(choices);
-const goalIs = (kind) => (choices) => choices.goal === kind;
+const compares = (choices) => kindsChosen(choices).goal.compares;
+const isTest = (choices) => kindsChosen(choices).method.tests;
+const hasMethods = ({ goal }) => METHODS.filter((method) => suits(method, goal)).length > 1;
 const familyIs = (name) => (choices) => choices.family === name;
 const hasWindow = (choices) => compares(choices) && choices.seconds !== "";
 const needsSpread = ({ family, sd }) =>
@@ -37,6 +29,24 @@ export function designFields() {
   const group = (...fields) => el("div.fields", fields);
   const wide = (element) => el("div.wide", element);
 
+  const armLists = new Map();
+  /** Builders for a goal's or a method's own fields. `arm` lists the arms while it is `offered`. */
+  const builders = (when, offered = when) => ({
+    figure: (label, pointer, more) => figure(label, pointer, { when, ...more }),
+    arm(label, pointer) {
+      const element = choice(label, pointer, {}, { when });
+      armLists.set(element.querySelector("select"), offered);
+      return element;
+    },
+  });
+  const ofGoals = GOALS.flatMap((goal) =>
+    goal.fields(builders((choices) => kindsChosen(choices).goal === goal)),
+  );
+  const ofMethods = METHODS.map((method) => {
+    const isChosen = (choices) => kindsChosen(choices).method === method;
+    return method.fields(builders(isChosen, ({ goal }) => suits(method, goal)));
+  });
+
   const question = card(
     "Question",
     null,
@@ -50,18 +60,12 @@ export function designFields() {
           hint: "One name on each line. List doses from the lowest to the highest.",
         }),
       ),
-      choice("Control", "/goal/control", {}, { when: goalIs("control") }),
-      figure("How many to pick", "/goal/count", { when: goalIs("top"), value: 2 }),
-      figure("Target", "/goal/target", {
-        when: isDose,
-        value: 0.3,
-        hint: "For a toxicity rate of 30%, write 0.3.",
-      }),
+      ...ofGoals,
       choice(
         "Method",
         "/sampling/rule",
-        { boin: "BOIN escalation", adaptive: "Track-and-Stop" },
-        { name: "method", when: isDose, hint: "Only BOIN protects patients from high doses." },
+        Object.fromEntries(METHODS.map(({ rule, title }) => [rule, title])),
+        { name: "method", when: hasMethods, hint: "Only BOIN protects patients from high doses." },
       ),
       choice("Reward", "/reward/family", FAMILIES, { hint: "What each outcome is." }),
       choice(
@@ -77,8 +81,7 @@ export function designFields() {
       }),
       figure("Lowest reward", "/reward/low", { when: familyIs("bounded"), value: 0 }),
       figure("Highest reward", "/reward/high", { when: familyIs("bounded"), value: 1 }),
-      figure("Cohort size", "/sampling/cohort_size", { when: isTrial, placeholder: 3 }),
-      choice("Starting dose", "/sampling/start", {}, { when: isTrial }),
+      ...ofMethods.flatMap((own) => own.question),
     ),
   );
   const guess = card(
@@ -121,17 +124,7 @@ export function designFields() {
         placeholder: "None",
         hint: "The most observations to take.",
       }),
-      figure("Patients", "/max_observations", {
-        name: "patients",
-        when: isTrial,
-        value: 30,
-        hint: "The size of the trial.",
-      }),
-      figure("Most at one dose", "/sampling/max_per_dose", {
-        when: isTrial,
-        placeholder: "No limit",
-        hint: "Ends the trial early once it has settled.",
-      }),
+      ...ofMethods.flatMap((own) => own.limits),
     ),
     el(
       "details",
@@ -189,13 +182,14 @@ export function designFields() {
   return {
     labels,
     sections: [question, guess, limits],
-    reveal(choices) {
+    reveal(choices, arms) {
+      for (const [select, offered] of armLists) setOptions(select, offered(choices) ? arms : []);
       for (const [element, applies] of conditions) element.hidden = !applies(choices);
     },
   };
 }
 
-function goalOption([value, title, meaning], position) {
+function goalOption({ kind: value, title, meaning }, position) {
   const radio = el("input", { type: "radio", name: "goal", value, checked: position === 0 });
   return el("label", radio, el("span", el("strong", title), el("small", meaning)));
 }

@@ -5,13 +5,11 @@ import { debounced, el, patch, setTitle } from "../common/dom.js";
 import { clearErrors, invalid, setOptions, showErrors } from "../common/form.js";
 import { askForKey } from "../common/key-dialog.js";
 import { breadcrumb, card } from "../common/widgets.js";
+import { kindsChosen, kindsOf } from "../kinds/registry.js";
 import { estimate } from "./estimate.js";
 import { designFields } from "./fields.js";
 import { armNames, choicesOf, readForm } from "./reading.js";
 import { scenarioOf, usualGuess } from "./scenario.js";
-
-const EXAMPLE_ARMS = "A\nB\nC";
-const EXAMPLE_DOSES = "10 mg\n20 mg\n40 mg\n80 mg\n160 mg";
 
 export function createPage(signal) {
   setTitle("New experiment");
@@ -42,17 +40,12 @@ export function createPage(signal) {
   }
 
   function adapt() {
-    if (!armsEdited)
-      controls.arms.value = controls.goal.value === "dose" ? EXAMPLE_DOSES : EXAMPLE_ARMS;
+    const choices = choicesOf(form);
+    const { goal } = kindsChosen(choices);
+    if (!armsEdited) controls.arms.value = goal.exampleArms;
     const arms = armNames(controls.arms.value).map((name) => [name, name]);
-    const { goal } = choicesOf(form);
-    setOptions(controls.control, goal === "control" ? arms : []);
-    setOptions(controls.start, goal === "dose" ? arms : []);
-    setOptions(controls.fallback_arm, [
-      ["", goal === "control" ? "The control" : "The first arm"],
-      ...arms,
-    ]);
-    reveal(choicesOf(form));
+    setOptions(controls.fallback_arm, [["", goal.words.fallback], ...arms]);
+    reveal(choices, arms);
   }
 
   async function replan() {
@@ -83,7 +76,7 @@ export function createPage(signal) {
       );
     } catch (problem) {
       // Means that nobody typed can be at fault only through the difference that they came from.
-      const isDerived = !guesses.means && design.goal.kind !== "dose";
+      const isDerived = !guesses.means && kindsOf(design).goal.compares;
       for (const error of problem.errors ?? []) {
         error.pointer = error.pointer.replace(/^\/design/, "");
         if (isDerived && error.pointer.startsWith("/means")) {

@@ -1,7 +1,7 @@
 // Turns the form into a request. Empty fields are left out, so the server's defaults apply.
 
 import { invalid } from "../common/form.js";
-import { isTrial } from "./fields.js";
+import { kindsChosen } from "../kinds/registry.js";
 
 export const choicesOf = (form) => Object.fromEntries(new FormData(form));
 
@@ -26,7 +26,8 @@ export function readForm(form) {
   const { id, name, description, means, sds, ...design } = body;
   design.arms = armNames(choices.arms);
   if (design.arms.length < 2) throw invalid("/arms", "Name at least two arms.");
-  design.sampling.rule = isTrial(choices) ? "boin" : choices.sampling;
+  const { method } = kindsChosen(choices);
+  design.sampling.rule = method.tests ? choices.sampling : method.rule;
   return { design, about: { id, name, description }, guesses: { means, spread: sds } };
 }
 

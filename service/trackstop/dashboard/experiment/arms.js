@@ -3,6 +3,7 @@
 import { el, patch } from "../common/dom.js";
 import { count, plainPercent } from "../common/format.js";
 import { card, pager } from "../common/widgets.js";
+import { kindsOf } from "../kinds/registry.js";
 import { armTable } from "./arm-table.js";
 
 const PAGE_SIZE = 20;
@@ -25,7 +26,7 @@ function ordersOf({ target, direction }) {
 }
 
 export function armsPanel(design) {
-  const isDose = design.goal.kind === "dose";
+  const { goal, method } = kindsOf(design);
   const orders = ordersOf(design.goal);
   const results = el("div");
   let experiment;
@@ -50,7 +51,7 @@ export function armsPanel(design) {
   });
   const [filter, order] = [choice("Show", FILTERS), choice("Order", orders)];
   const isMany = design.arms.length > FEW;
-  if (isMany && !isDose) order.value = "Best first";
+  if (isMany && goal.compares) order.value = "Best first";
 
   function draw() {
     const [text, score] = [search.value.trim().toLowerCase(), orders[order.value]];
@@ -71,7 +72,9 @@ export function armsPanel(design) {
   }
 
   const toolbar = isMany && el("div.toolbar", search, filter, order);
-  const element = card(isDose ? "Doses" : "Arms", aboutIntervals(design), toolbar, results);
+  const level = design.delta < 1e-4 ? "over 99.99%" : plainPercent(1 - design.delta);
+  const about = method.aboutIntervals(level, design);
+  const element = card(goal.words.arms, about, toolbar, results);
   element.classList.add("flush");
   return {
     element,
@@ -80,12 +83,4 @@ export function armsPanel(design) {
       draw();
     },
   };
-}
-
-function aboutIntervals({ delta, stopping }) {
-  const level = delta < 1e-4 ? "over 99.99%" : plainPercent(1 - delta);
-  if (stopping.rule === "boin") return `Each dose has its own exact ${level} interval.`;
-  const promise = `The intervals hold with ${level} confidence, however often you look.`;
-  if (stopping.rule === "intervals") return promise;
-  return `${promise} The stopping test can settle a comparison that they leave open.`;
 }

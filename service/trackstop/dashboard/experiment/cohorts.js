@@ -61,7 +61,15 @@ export function cohortsPanel(design, signal) {
   };
 }
 
-export function describeCohort({ number, dose, patients, toxicities, pending, next_dose: next }) {
+export function cohortEvents(cohorts) {
+  let observations = 0;
+  return cohorts.map((cohort) => {
+    observations += cohort.patients - cohort.pending;
+    return { observations, text: describeCohort(cohort) };
+  });
+}
+
+function describeCohort({ number, dose, patients, toxicities, pending, next_dose: next }) {
   const waiting = pending ? `, ${count(pending)} awaited` : "";
   const then = next === null ? "" : next === dose ? "; stay" : `; move to ${next}`;
   return `Cohort ${number} at ${dose}: toxicity in ${toxicities} of ${patients}${waiting}${then}.`;

@@ -4,11 +4,10 @@ import { counted, interval, unitsOf } from "../common/format.js";
 import { card, legend } from "../common/widgets.js";
 import { axis, chart, colour, dashes, nameLabels, sideAxis } from "./chart.js";
 
-export function curvePanel(design, signal) {
-  const isTrial = design.sampling.rule === "boin";
+export function curvePanel(design, method, signal) {
+  const { title, explanation, fitted } = method.curve;
   const { target } = design.goal;
   const units = unitsOf(design.reward);
-  const title = isTrial ? "Toxicity by dose" : "Response by dose";
   let arms = [];
 
   function range() {
@@ -65,7 +64,7 @@ export function curvePanel(design, signal) {
     describe(index) {
       const arm = arms[index];
       if (!arm.observations) return `${arm.name}: not tried`;
-      const size = counted(arm.observations, isTrial ? "patient" : "observation");
+      const size = counted(arm.observations, method.noun);
       return `${arm.name}: ${units.mean(arm.mean)} of ${size}, ${interval(arm, units.mean)}`;
     },
   });
@@ -74,15 +73,12 @@ export function curvePanel(design, signal) {
     ["band", "Interval"],
     ["dashed", `Target, ${units.plain(target)}`],
   ];
-  if (isTrial) marks.splice(2, 0, ["line", "Fitted"]);
-  const explanation = isTrial
-    ? "The fitted curve assumes that toxicity rises with the dose."
-    : "The aim is the dose whose mean is closest to the target.";
+  if (fitted) marks.splice(2, 0, ["line", "Fitted"]);
   return {
     element: card(title, explanation, legend(...marks), drawing.element),
     update(experiment) {
       arms = experiment.arms;
-      const curve = arms.map((arm) => (isTrial ? arm.estimate : arm.mean));
+      const curve = arms.map((arm) => (fitted ? arm.estimate : arm.mean));
       drawing.show([[...arms.keys()], curve, arms.map((arm) => arm.mean)]);
     },
   };

@@ -1,44 +1,33 @@
 // The design, in words.
 
 import { el } from "../common/dom.js";
-import { count, counted, number, plainPercent, unitsOf } from "../common/format.js";
-import { FAMILIES, GUARANTEES, SAMPLING, STOPPING } from "../common/vocabulary.js";
+import { counted, number, plainPercent, unitsOf } from "../common/format.js";
+import { FAMILIES, GUARANTEES } from "../common/vocabulary.js";
 import { card, facts, named } from "../common/widgets.js";
+import { kindsOf } from "../kinds/registry.js";
 import { confirmDelete } from "./actions.js";
 
 export function designCard({ id, design, decision }) {
-  const { goal, reward, sampling, stopping, window: delay } = design;
-  const isTrial = sampling.rule === "boin";
-  const threshold = stopping.threshold && `, ${stopping.threshold} threshold`;
+  const { reward, window: delay } = design;
+  const { epsilon } = design.goal;
+  const { goal, method } = kindsOf(design);
   const bound =
     decision.guarantee !== "none" && `: wrong at most ${plainPercent(design.delta)} of the time`;
   const rows = [
     ["Id", el("code", id)],
-    ["Goal", aim(design)],
-    goal.epsilon > 0 && ["Too small to matter", unitsOf(reward).difference(goal.epsilon).slice(1)],
+    ["Goal", goal.aim(design)],
+    epsilon > 0 && ["Too small to matter", unitsOf(reward).difference(epsilon).slice(1)],
     ["Reward", FAMILIES[reward.family] ?? reward.family, parameters(reward)],
-    [
-      "Sampling",
-      isTrial
-        ? `BOIN, in cohorts of ${sampling.cohort_size}`
-        : (SAMPLING[sampling.rule] ?? sampling.rule),
-    ],
-    sampling.max_per_dose && ["Most at one dose", count(sampling.max_per_dose)],
-    !isTrial && ["Stopping", STOPPING[stopping.rule] ?? stopping.rule, threshold],
+    ...method.designRows(design),
     ["Guarantee", GUARANTEES[decision.guarantee], bound],
     design.min_observations > 0 && ["Minimum", counted(design.min_observations, "observation")],
-    [
-      "Budget",
-      design.max_observations
-        ? counted(design.max_observations, isTrial ? "patient" : "observation")
-        : "None",
-    ],
+    ["Budget", design.max_observations ? counted(design.max_observations, method.noun) : "None"],
     delay && [
       "Window",
       `${number(delay.seconds)} s, and ${number(delay.grace_seconds)} s of grace`,
     ],
     design.rounds === "manual" && ["Rounds", "Opened by the caller"],
-    goal.kind !== "dose" && ["Fallback arm", named(design.fallback_arm)],
+    goal.compares && ["Fallback arm", named(design.fallback_arm)],
   ];
   const remove = el(
     "button.quiet.risky",
@@ -51,17 +40,6 @@ export function designCard({ id, design, decision }) {
     facts("dl.facts", rows),
     el("footer", remove),
   );
-}
-
-function aim({ goal, reward }) {
-  const end = goal.direction === "minimize" ? "lowest" : "highest";
-  if (goal.kind === "dose") return `The dose closest to ${unitsOf(reward).plain(goal.target)}`;
-  if (goal.kind === "top") return `The ${counted(goal.count, "arm")} with the ${end} means`;
-  if (goal.kind === "best") return `The arm with the ${end} mean`;
-  return [
-    `Every arm with a ${goal.direction === "minimize" ? "lower" : "higher"} mean than `,
-    named(goal.control),
-  ];
 }
 
 function parameters({ sd, low, high }) {

@@ -6,13 +6,10 @@ import { el, patch, setTitle } from "../common/dom.js";
 import { liveFrame } from "../common/live.js";
 import { poll } from "../common/poll.js";
 import { breadcrumb, named } from "../common/widgets.js";
+import { kindsOf } from "../kinds/registry.js";
 import { actionBar } from "./actions.js";
-import { allocationCard } from "./allocation.js";
 import { armsPanel } from "./arms.js";
-import { cohortsPanel } from "./cohorts.js";
-import { curvePanel } from "./curve.js";
 import { designCard } from "./design.js";
-import { evidencePanel } from "./evidence.js";
 import { timelineCard } from "./timeline.js";
 import { firstSteps, verdict, warnings } from "./verdict.js";
 
@@ -53,11 +50,9 @@ function build(content, { id, design }, refresh, signal) {
     const element = el(selector);
     return add({ element, update: (...data) => patch(element, render(...data)) });
   };
-  const isTrial = design.sampling.rule === "boin";
-  const curve = design.goal.kind === "dose" && add(curvePanel(design, signal));
-  const charts = isTrial
-    ? el("div.columns", curve, add(cohortsPanel(design, signal)))
-    : [el("div.columns.uneven", add(evidencePanel(signal)), drawn(allocationCard)), curve];
+  const { goal, method } = kindsOf(design);
+  const ofGoal = goal.panels(design, method, signal).map(add);
+  const charts = method.charts({ add, drawn, design, signal, ofGoal });
   content.replaceChildren(
     ...[
       el("header.page-head", drawn(heading, "div.heading"), add(actionBar(id, design, refresh))),

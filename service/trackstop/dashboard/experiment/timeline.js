@@ -3,17 +3,19 @@
 import { el } from "../common/dom.js";
 import { count, counted, moment } from "../common/format.js";
 import { card, named } from "../common/widgets.js";
-import { describeCohort } from "./cohorts.js";
+import { kindsOf } from "../kinds/registry.js";
 
 const MOST_EVENTS = 100;
 const MOST_NAMES = 3;
 const EVENTS = { correction: "Corrected", stop: "Stopped", pause: "Paused", resume: "Resumed" };
 
-export function timelineCard({ arms, cohorts, decision, design, created_at: created }, history) {
+export function timelineCard(experiment, history) {
+  const { arms, design, created_at: created } = experiment;
+  const { method } = kindsOf(design);
   const events = [
     { observations: 0, text: "Created.", detail: moment(created) },
     ...eliminations(arms),
-    ...(cohorts ? cohortEvents(cohorts) : leads([...history, decision], design.goal.control)),
+    ...method.events(experiment, history),
     ...history.filter(({ event }) => event in EVENTS).map(recorded),
   ];
   const newest = events.sort((a, b) => a.observations - b.observations).reverse();
@@ -22,7 +24,7 @@ export function timelineCard({ arms, cohorts, decision, design, created_at: crea
   const hidden = newest.length - MOST_EVENTS;
   return card(
     "Timeline",
-    `Newest first, by the number of ${cohorts ? "patients" : "observations"} at the time.`,
+    `Newest first, by the number of ${method.noun}s at the time.`,
     el(
       "ol.timeline",
       { tabindex: 0, "aria-label": "Events" },
@@ -41,16 +43,6 @@ function recorded({ event, observations, at, author, note }) {
   };
 }
 
-/** A control is recommended until something beats it, which is not the same as leading. */
-function leads(looks, control) {
-  const isNew = ({ recommendation: arm }, index) =>
-    arm !== null && arm !== control && arm !== looks[index - 1]?.recommendation;
-  return looks.filter(isNew).map(({ observations, recommendation }) => ({
-    observations,
-    text: [el("strong", named(recommendation)), " took the lead."],
-  }));
-}
-
 function eliminations(arms) {
   const groups = Map.groupBy(
     arms.filter((arm) => arm.eliminated_at !== null),
@@ -62,13 +54,5 @@ function eliminations(arms) {
       .map(({ name }, index) => [index > 0 && ", ", el("strong", named(name))]);
     const others = group.length > MOST_NAMES && ` and ${count(group.length - MOST_NAMES)} more`;
     return { observations, text: ["Eliminated ", names, others, "."] };
-  });
-}
-
-function cohortEvents(cohorts) {
-  let observations = 0;
-  return cohorts.map((cohort) => {
-    observations += cohort.patients - cohort.pending;
-    return { observations, text: describeCohort(cohort) };
   });
 }

@@ -1,0 +1,47 @@
+// The dose closest to a target.
+
+import { unitsOf } from "../../common/format.js";
+import { curvePanel } from "../../experiment/curve.js";
+import { comparison } from "./comparison.js";
+
+export const dose = {
+  ...comparison,
+  kind: "dose",
+  title: "Find a dose",
+  meaning: "The dose closest to a target rate.",
+  compares: false,
+  words: { ...comparison.words, arm: "Dose", arms: "Doses" },
+  exampleArms: "10 mg\n20 mg\n40 mg\n80 mg\n160 mg",
+  aim: ({ goal, reward }) => `The dose closest to ${unitsOf(reward).plain(goal.target)}`,
+
+  fields: ({ figure }) => [
+    figure("Target", "/goal/target", {
+      value: 0.3,
+      hint: "For a toxicity rate of 30%, write 0.3.",
+    }),
+  ],
+  suppose: rising,
+
+  panels: (design, method, signal) => [curvePanel(design, method, signal)],
+};
+
+/** A curve that meets the target at the middle dose, and stays within the family's range. */
+function rising({ arms, goal: { target = 0 }, reward }) {
+  const { family, sd = 1, low = 0, high = 1 } = reward;
+  const middle = (arms.length - 1) >> 1;
+  const slope = Math.min(0.75, 6 / arms.length);
+  const means = arms.map((_, position) => {
+    const step = slope * (position - middle);
+    if (family === "gaussian") return target + sd * step;
+    if (family === "poisson" || family === "exponential") return target * Math.exp(step / 2);
+    const odds = ((target - low) / (high - target)) * Math.exp(step);
+    const mean = low + ((high - low) * odds) / (1 + odds);
+    return Number.isFinite(mean) ? mean : target;
+  });
+  const { plain } = unitsOf(reward);
+  const [first, last] = [means[0], means.at(-1)].map((mean) => plain(Number(mean.toPrecision(2))));
+  return {
+    means,
+    words: `the doses rise from ${first} to ${last}, and “${arms[middle]}” is on target`,
+  };
+}

@@ -1,0 +1,33 @@
+// Every goal and method that the pages know. A new one is a file, imported and listed here.
+// Nothing outside this folder asks which one a design has: it reads the entry's members, which
+// `goals/comparison.js` and `methods/sequential.js` describe.
+
+import { best } from "./goals/best.js";
+import { control } from "./goals/control.js";
+import { dose } from "./goals/dose.js";
+import { top } from "./goals/top.js";
+import { boin } from "./methods/boin.js";
+import { sequential } from "./methods/sequential.js";
+
+/** Both are in the order in which the form offers them. */
+export const GOALS = [best, control, top, dose];
+export const METHODS = [boin, sequential];
+
+const goalNamed = (kind) => GOALS.find((goal) => goal.kind === kind);
+const methodNamed = (rule) => METHODS.find((method) => method.rule === rule) ?? sequential;
+
+export const kindsOf = (design) => ({
+  goal: goalNamed(design.goal.kind),
+  method: methodNamed(design.sampling.rule),
+});
+
+export const suits = (method, kind) => method.goals?.includes(kind) ?? true;
+
+/** The same for the form's choices, where a hidden field may still name another goal's method. */
+export function kindsChosen(choices) {
+  const method = methodNamed(choices.method);
+  return {
+    goal: goalNamed(choices.goal),
+    method: suits(method, choices.goal) ? method : sequential,
+  };
+}
