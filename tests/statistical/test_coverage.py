@@ -1,5 +1,7 @@
 """Intervals are read at every look, and must hold at all of them together."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -11,6 +13,9 @@ from trackstop.core.inference.intervals import arm_intervals, comparisons
 
 SAMPLES = 150
 MEAN = 0.3
+RUNS = 40
+MEANS = np.linspace(0.3, 0.1, 21)
+TRUTH = {"difference": MEANS - MEANS[0], "lift": MEANS / MEANS[0] - 1}
 
 
 def growing(family, counts):
@@ -44,19 +49,60 @@ def test_intervals_with_ten_times_the_error_are_caught():
     assert exceeds_delta(misses(FAMILIES[0], 9.9 * DELTA), SAMPLES)
 
 
-@pytest.mark.parametrize("rule", ["chernoff", "betting"])
-def test_differences_and_lifts_hold_at_the_stated_rate(rule):
-    # With twenty treatments each interval gets a twentieth of δ, so 0.5 leaves misses to count.
-    design = design_of(21, delta=0.5, stopping={"rule": rule})
-    random, means = np.random.default_rng(1), np.linspace(0.3, 0.1, 21)
-    missed = []
-    for _ in range(12):
-        counts = random.multinomial(20_000, np.full(21, 1 / 21), size=1)
-        totals = drawn(design.reward, random, counts, means)
-        rounds = Rounds(np.full((1, 1, 21), 1 / 21), np.full((1, 1), 0.2), totals[:, None])
-        difference, lift = comparisons(design, Dataset(totals, None, rounds), 0)
-        gaps = means - means[0]
-        assert (difference.high - difference.low).max() < 0.2
-        missed.append((difference.low > gaps) | (difference.high < gaps))
-        missed.append((lift.low > gaps / means[0]) | (lift.high < gaps / means[0]))
-    assert np.mean(missed) <= 0.5 / 20
+@cache
+def compared(rule):
+    """By measure: the estimates, the lows and the highs, each shaped (runs, looks, arms)."""
+    arms, random, found = len(MEANS), np.random.default_rng(1), []
+    design, even = design_of(arms, delta=DELTA, stopping={"rule": rule}), np.full(arms, 1 / arms)
+    for _ in range(RUNS):
+        totals = Totals.empty(1, arms)
+        for size in (5_000, 15_000, 60_000, 240_000):
+            counts = random.multinomial(size, even, size=1)
+            totals = totals.merged(drawn(design.reward, random, counts, MEANS))
+            rounds = Rounds(even[None, None], np.full((1, 1), 0.2), totals[:, None])
+            found.append(comparisons(design, Dataset(totals, None, rounds), 0))
+    by_measure = np.reshape(found, (RUNS, -1, 2, 3, arms)).transpose(2, 3, 0, 1, 4)
+    return dict(zip(("difference", "lift"), by_measure, strict=True))
+
+
+def runs_with_a_miss(rule, measure, width=1.0):
+    """An unknown bound counts as a miss."""
+    estimate, *bounds = compared(rule)[measure]
+    low, high = (estimate + width * (bound - estimate) for bound in bounds)
+    holds = (low <= TRUTH[measure]) & (high >= TRUTH[measure])
+    return (~holds).any(axis=(1, 2)).sum()
+
+
+@pytest.mark.parametrize(
+    ("rule", "measure", "widest"),
+    [("chernoff", "difference", 0.05), ("betting", "difference", 0.05), ("chernoff", "lift", 0.25)],
+)
+def test_comparisons_with_a_control_hold_together_at_every_look(rule, measure, widest):
+    _, low, high = compared(rule)[measure]
+    assert (high - low)[:, -1].max() < widest
+    assert not exceeds_delta(runs_with_a_miss(rule, measure), RUNS)
+
+
+@pytest.mark.parametrize(
+    ("rule", "measure", "width"),
+    [("chernoff", "difference", 0.6), ("betting", "difference", 0.6), ("chernoff", "lift", 0.5)],
+)
+def test_comparisons_that_are_too_narrow_are_caught(rule, measure, width):
+    assert exceeds_delta(runs_with_a_miss(rule, measure, width), RUNS)
+
+
+def test_a_lift_is_no_surer_than_its_difference_over_the_controls_mean():
+    """A lift also pays for the control's level, which leaves it more slack than misses show."""
+    difference, *bounds = compared("chernoff")["difference"][..., 1:]
+    lift, low, high = compared("chernoff")["lift"][..., 1:]
+    known = difference != 0
+    least_low, least_high = (bound[known] * lift[known] / difference[known] for bound in bounds)
+    assert (low[known] <= np.maximum(least_low, -1)).all()
+    assert (high[known] >= least_high).all()
+
+
+def test_betting_estimates_a_lift_but_gives_it_no_interval():
+    """Its baseline may move, so there is no one level to divide by."""
+    estimate, *bounds = compared("betting")["lift"]
+    assert estimate[:, -1].mean(axis=0) == pytest.approx(TRUTH["lift"], abs=0.01)
+    assert np.isnan(bounds).all()
