@@ -10,6 +10,7 @@ from best_arm.utils import _compute_w_star
 
 from benchmarks.measure import MU2, lengths, mean, options, ratio, scenario, table
 from trackstop.core.allocation.targets import TOLERANCE
+from trackstop.core.numerics.arrays import quiet
 from trackstop.core.simulation.sequential.simulator import solve
 
 HEURISTIC = {"threshold": "heuristic"}
@@ -50,21 +51,26 @@ def their_run(seed: int) -> int:
     return method.run()[1].sum()
 
 
+def steering(case):
+    """The call by which an experiment finds its weights, at the tolerance that it uses."""
+    question, means = case.design.question, case.truth.means
+    claims = question.claims(means == means.max())
+    return quiet(lambda: question.optimum(claims, case.truth, TOLERANCE))
+
+
 def oracle_rows():
     few, coins = scenario(MU2), Coins(MU2, 0)
     many = scenario(np.random.default_rng(0).uniform(0.1, 0.5, 10_000).tolist())
     theirs = milliseconds(lambda: _compute_w_star(MU2, env=coins), 20)
-    ours = milliseconds(lambda: solve(few.design, few.truth), 200)
-    large = milliseconds(lambda: solve(many.design, many.truth), 20)
-    question = few.design.question
-    claims = question.claims(np.arange(len(MU2))[None] == 0)
-    tracked = milliseconds(lambda: question.optimum(claims, few.truth, TOLERANCE), 200)
+    ours, large = milliseconds(steering(few), 200), milliseconds(steering(many), 20)
+    planned = milliseconds(lambda: solve(few.design, few.truth), 50)
     exact = solve(few.design, few.truth).weights[0]
     off = np.abs(_compute_w_star(MU2, env=coins) - exact).max()
     yield f"best-arm, K = 5 (weights off by {off:.3f})", mean(theirs, 3), ratio([theirs], [ours])
-    yield "trackstop, K = 5", mean(ours, 3), "1"
+    off = np.abs(steering(few)()[0][0] - exact).max()
+    yield f"trackstop, K = 5 (weights off by {off:.3f})", mean(ours, 3), "1"
     yield "trackstop, K = 10,000", mean(large, 3), ratio([large], [ours])
-    yield "trackstop, K = 5, general solver to 1%", mean(tracked, 3), ratio([tracked], [ours])
+    yield "trackstop, K = 5, exact, for a plan", mean(planned, 3), ratio([planned], [ours])
 
 
 def simulator_rows(args):

@@ -21,7 +21,7 @@ DELTA = 0.1
 SIGNIFICANCE = 0.001
 # Breaks a tie, so that one answer is strictly wrong, by far less than any run can see.
 NUDGE = 1e-9
-# Chasing luck makes the counts uneven, where the default prior is too cautious to be a test.
+# A hostile sampler makes the counts uneven, where the default prior is too cautious to be a test.
 UNEVEN = {
     "sizes": [0.025 * 2.0**power for power in range(8)],
     "size_weights": [1.0] * 8,
@@ -132,7 +132,7 @@ def errors(case: Scenario, runs: int, seed: int, traffic: Traffic, world=None) -
 def chased_errors(case: Scenario, runs: int, seed: int, traffic: Traffic) -> int:
     """The runs in which a sampler that knows the truth gets the first, best arm eliminated.
 
-    It leaves alone the arms whose luck suits it, and gives the least helpful arm another chance.
+    It leaves alone the arms whose errors mislead, and samples the least misleading one again.
     With no pilot, `gaussian` without `sd` uses the grid that it has for data sent as totals.
     """
     design, random, arms = case.design, np.random.default_rng(seed), len(case.means)
@@ -141,8 +141,8 @@ def chased_errors(case: Scenario, runs: int, seed: int, traffic: Traffic) -> int
     helps = np.where(np.arange(arms) == 0, -1, 1) / spread
     rounds, clock = [], 0
     while clock < traffic.horizon:
-        luck = helps * (totals.means - case.means) * np.sqrt(totals.counts)
-        weights = 0.9 * mark(luck.argmin(axis=1), arms) + 0.1 / arms
+        misleading = helps * (totals.means - case.means) * np.sqrt(totals.counts)
+        weights = 0.9 * mark(misleading.argmin(axis=1), arms) + 0.1 / arms
         step = max(int(traffic.growth * clock), 4)
         counts = random.multinomial(step, weights)
         batch, (run, arm) = Totals.empty(runs, arms), np.nonzero(counts)
@@ -201,7 +201,7 @@ def percent(wrong: int | None, runs: int) -> str:
 def main() -> None:
     args, counts = options(__doc__, runs=1000, growth=0.03).parse_args(), []
     print(f"Percent of {args.runs:,} runs that were wrong, at δ = {DELTA}.\n")
-    header = ["Rewards", "Rule", *(trap.name for trap in TRAPS), "luck chased"]
+    header = ["Rewards", "Rule", *(trap.name for trap in TRAPS), "hostile sampler"]
     table(header, proven_rows(args, counts))
     table(["Not proven, best of 2 tied", "Wrong", "Caught"], unproven_rows(args))
     failed = sum(exceeds_delta(wrong, args.runs) for wrong in counts)
