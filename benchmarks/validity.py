@@ -11,7 +11,8 @@ from benchmarks.measure import options, scenario, table
 from benchmarks.population import Population
 from trackstop.core.data.dataset import Dataset, Rounds
 from trackstop.core.data.totals import Totals
-from trackstop.core.inference.look import Memory, take_look
+from trackstop.core.inference.look import take_look
+from trackstop.core.inference.memory import Memory
 from trackstop.core.numerics.arrays import mark
 from trackstop.core.simulation import simulate
 from trackstop.core.simulation.scenario import Scenario
@@ -129,7 +130,7 @@ def errors(case: Scenario, runs: int, seed: int, traffic: Traffic, world=None) -
     return int(wrong.sum())
 
 
-def chased_errors(case: Scenario, runs: int, seed: int, traffic: Traffic) -> int:
+def hostile_errors(case: Scenario, runs: int, seed: int, traffic: Traffic) -> int:
     """The runs in which a sampler that knows the truth gets the first, best arm eliminated.
 
     It leaves alone the arms whose errors mislead, and samples the least misleading one again.
@@ -175,7 +176,7 @@ def proven_rows(args, counts: list[int]) -> Iterator[list[str]]:
                 counts.append(cells[trap])
             if cells:
                 tied = set_up(rewards, TRAPS[0], stopping, prior=UNEVEN)
-                counts.append(chased_errors(tied, args.runs, args.seed + len(counts), traffic))
+                counts.append(hostile_errors(tied, args.runs, args.seed + len(counts), traffic))
                 found = [*(cells.get(trap) for trap in TRAPS), counts[-1]]
                 yield [rewards.name, name, *(percent(each, args.runs) for each in found)]
 

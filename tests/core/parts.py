@@ -11,7 +11,8 @@ from trackstop.core.data.totals import Totals
 from trackstop.core.design.model import Design
 from trackstop.core.families import AnyFamily
 from trackstop.core.goals import AnyGoal
-from trackstop.core.inference.look import Memory, take_look
+from trackstop.core.inference.look import take_look
+from trackstop.core.inference.memory import Memory
 from trackstop.core.stopping import AnyStopping
 from trackstop.core.stopping.base import StoppingRule
 

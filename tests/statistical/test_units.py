@@ -5,7 +5,8 @@ import pytest
 
 from tests.core.parts import design_of, totals_of
 from trackstop.core.data.dataset import PILOT_SIZE, Dataset, Pilot, Rounds, Scale
-from trackstop.core.inference.look import Memory, take_look
+from trackstop.core.inference.look import take_look
+from trackstop.core.inference.memory import Memory
 
 FAMILIES = {
     "gaussian": lambda scale, shift: {"family": "gaussian", "sd": 1.5 * scale},

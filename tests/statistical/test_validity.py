@@ -59,9 +59,9 @@ def test_betting_errs_in_at_most_delta_of_runs_at_every_boundary_while_the_basel
     [*((each, "chernoff") for each in REWARDS), (BERNOULLI, "betting"), (REWARDS[-1], "betting")],
     ids=lambda each: getattr(each, "name", each),
 )
-def test_a_sampler_that_chases_luck_cannot_break_the_guarantee(rewards, rule):
+def test_a_hostile_sampler_cannot_break_the_guarantee(rewards, rule):
     case = set_up(rewards, TIE, RULES[rule], prior=validity.UNEVEN)
-    assert not exceeds_delta(validity.chased_errors(case, RUNS, 3, traffic(rewards)), RUNS)
+    assert not exceeds_delta(validity.hostile_errors(case, RUNS, 3, traffic(rewards)), RUNS)
 
 
 @pytest.mark.parametrize("rule", ["chernoff", "betting"])
@@ -69,6 +69,6 @@ def test_a_threshold_lowered_by_log_five_is_caught(rule):
     assert exceeds_delta(errors_at_a_tie(BERNOULLI, RULES[rule], delta=5 * DELTA), RUNS)
 
 
-def test_the_sampler_that_chases_luck_exposes_a_lowered_threshold_too():
+def test_the_hostile_sampler_exposes_a_lowered_threshold_too():
     case = set_up(BERNOULLI, TIE, RULES["chernoff"], 5 * DELTA, prior=validity.UNEVEN)
-    assert exceeds_delta(validity.chased_errors(case, RUNS, 3, traffic(BERNOULLI)), RUNS)
+    assert exceeds_delta(validity.hostile_errors(case, RUNS, 3, traffic(BERNOULLI)), RUNS)

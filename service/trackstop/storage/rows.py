@@ -61,6 +61,26 @@ class RoundTotalRow(NamedTuple):
     squares: str
 
 
+class BlockRow(NamedTuple):
+    experiment: int
+    start: int
+    arm: int
+    assigned: int | None
+    observations: int
+    total: str
+    squares: str
+
+
+class ShapeRow(NamedTuple):
+    experiment: int
+    arm: int
+    observations: int
+    total: str
+    squares: str
+    cubes: str
+    zeros: int
+
+
 class AssignmentRow(NamedTuple):
     experiment: int
     sequence: int
@@ -94,6 +114,8 @@ class SummaryRow(NamedTuple):
     totals: str
     patients: int
     """For an import into a dose trial: how many observations follow it in sequence."""
+    detail: str | None = None
+    """Further facts about the totals, as a JSON object."""
 
 
 class CorrectionRow(NamedTuple):
@@ -146,6 +168,8 @@ REPLACED: dict[type[Row], Table] = {
     MemoryRow: tables.memories,
     ArmRow: tables.arms,
     RoundTotalRow: tables.round_totals,
+    BlockRow: tables.blocks,
+    ShapeRow: tables.shapes,
     ReplyRow: tables.replies,
 }
 """Rows that replace the one with the same key."""

@@ -115,6 +115,33 @@ round_totals = Table(
     _required("squares", Text),
 )
 
+# Each arm's totals in a stretch of traffic, which `start` names by its first record. `assigned` is
+# null in a block of outcomes that had no assignment.
+blocks = Table(
+    "blocks",
+    metadata,
+    _owner(),
+    _key("start", BigInteger),
+    _key("arm", Integer),
+    Column("assigned", BigInteger),
+    _required("observations", BigInteger),
+    _required("total", Text),
+    _required("squares", Text),
+)
+
+# The powers of the rewards that came one by one, for families that must watch for skew.
+shapes = Table(
+    "shapes",
+    metadata,
+    _owner(),
+    _key("arm", Integer),
+    _required("observations", BigInteger),
+    _required("total", Text),
+    _required("squares", Text),
+    _required("cubes", Text),
+    _required("zeros", BigInteger),
+)
+
 assignments = Table(
     "assignments",
     metadata,
@@ -162,6 +189,7 @@ summaries = Table(
     Column("round", Integer),
     _required("totals", Text),
     _required("patients", Integer),
+    Column("detail", Text),
 )
 
 # The whole state of a subject after the correction, and before it. The last one counts.

@@ -19,6 +19,11 @@ class Transaction(Queries):
         """Add a record, or replace a derived row. A key may be given once between flushes."""
         self._buffer[type(row)].append(row)
 
+    def remove(self, kind: type[Row], experiment: int, /, **equal: object) -> None:
+        """Delete derived rows. Records are never removed."""
+        self.flush()
+        self.connection.execute(delete(REPLACED[kind]).filter_by(experiment=experiment, **equal))
+
     def flush(self) -> None:
         buffer, self._buffer = self._buffer, defaultdict(list)
         # A fixed order of tables keeps down the number of statements to prepare.

@@ -157,7 +157,10 @@ def test_a_decision_is_final_and_warns_when_later_data_contradict_it(api):
     assert experiment.feed(b=[1]) == decision
     later = experiment.feed(a=[1] * 300, b=[0] * 300)
     assert [each["code"] for each in later["warnings"]] == ["no_longer_supported"]
-    assert later | {"warnings": []} == decision
+    assert (later["withdrawn"], later["guarantee"], later["risk"]) == (True, "none", None)
+    assert later["summary"].startswith("Withdrawn")
+    label = ("warnings", "withdrawn", "guarantee", "risk", "summary")
+    assert later | {name: decision[name] for name in label} == decision
     assert experiment.column("observations") == [330, 331]
     assert ok(experiment.post("stop"))["reason"] == "confident"
 

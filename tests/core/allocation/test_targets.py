@@ -9,7 +9,8 @@ from trackstop.core.allocation.targets import Target, allocate, target_weights
 from trackstop.core.data.dataset import Dataset
 from trackstop.core.data.totals import Totals
 from trackstop.core.design.model import Design
-from trackstop.core.inference.look import Memory, take_look
+from trackstop.core.inference.look import take_look
+from trackstop.core.inference.memory import Memory
 from trackstop.core.numerics.arrays import fill, picker
 from trackstop.core.sampling import AnySampling
 from trackstop.core.sampling.base import SamplingRule

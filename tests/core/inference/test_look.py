@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 
 from tests.core.parts import FAMILIES, design_of, drawn, first_look, label, totals_of
+from trackstop.core.checks.conditions import Conditions
 from trackstop.core.data.dataset import Dataset
-from trackstop.core.inference.look import Memory, open_claims, take_look
+from trackstop.core.inference.look import take_look
+from trackstop.core.inference.memory import Memory, open_claims
+from trackstop.core.inference.weighing import weigh_answer
 
 REFERENCE = json.loads((Path(__file__).parents[2] / "reference/statistics.json").read_text())
 
@@ -112,7 +115,9 @@ def test_a_look_after_the_stop_still_has_its_numbers():
 
 def test_a_given_answer_is_weighed_even_when_the_data_contradict_it():
     answer = np.array([[False, True]])
-    look = first_look(design_of(2), totals_of(5000, [0.6, 0.4]), answer=answer)
+    design, data = design_of(2), Dataset(totals_of(5000, [0.6, 0.4]))
+    blank = Memory.blank(design)
+    look = weigh_answer(design, data, blank, Conditions.of(design, blank.doubts, 0), answer=answer)
     assert (look.confident[0], look.statistic[0], look.risk[0]) == (False, 0, 1)
 
 

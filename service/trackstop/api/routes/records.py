@@ -6,9 +6,9 @@ from fastapi import Path, Query, Response
 
 from trackstop.api.call import ThisCall
 from trackstop.api.route import EXPERIMENT, Id, needs, router
-from trackstop.app.commands.correct import Correct
 from trackstop.app.commands.manage import OpenRound
-from trackstop.app.commands.summarize import Summarize
+from trackstop.app.commands.records.correct import Correct
+from trackstop.app.commands.records.summarize import Summarize
 from trackstop.app.queries import experiments, records
 from trackstop.app.schemas.errors import InvalidError
 from trackstop.app.schemas.replies import (

@@ -9,7 +9,7 @@ from trackstop.api.call import ThisCall
 from trackstop.api.fast_route import FastRoute
 from trackstop.api.route import EXPERIMENT, Id, needs, router
 from trackstop.app.commands.assign import Assign
-from trackstop.app.commands.observe import Observe
+from trackstop.app.commands.records.observe import Observe
 from trackstop.app.schemas.replies import (
     Assignment,
     AssignmentBatch,

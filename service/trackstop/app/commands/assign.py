@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NoReturn
+from typing import NoReturn
 
 from trackstop.app.commands.base import Applied, Command, Reply, Stage
 from trackstop.app.experiment import status, together
 from trackstop.app.experiment.decision import state_of
 from trackstop.app.experiment.experiment import Experiment
-from trackstop.app.ledger.subjects import Wanted
+from trackstop.app.records.subjects import Wanted
 from trackstop.app.schemas.errors import ConflictError
 from trackstop.app.schemas.replies import AssignmentBatch
 
@@ -18,7 +18,9 @@ class Assign(Command):
     units: Sequence[str | None]
     batch: bool = False
 
-    stage: ClassVar[Stage] = Stage.ENROL
+    @property
+    def stage(self) -> Stage:
+        return Stage.ENROL
 
     @property
     def size(self) -> int:

@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
-from typing import ClassVar, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from pydantic import BaseModel
 
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
-from trackstop.app.ledger.subjects import Wanted
+from trackstop.app.records.subjects import Wanted
 
 
 class Idempotency(NamedTuple):
@@ -26,8 +26,8 @@ class Reply(NamedTuple):
     replayed: bool = False
 
     @classmethod
-    def of(cls, report: BaseModel, *, created: bool = False) -> "Reply":
-        return cls(report.model_dump_json(), created)
+    def of(cls, body: BaseModel, *, created: bool = False) -> "Reply":
+        return cls(body.model_dump_json(), created)
 
 
 Later: TypeAlias = Callable[[], Reply]
@@ -54,7 +54,9 @@ class Command(ABC):
     idempotency: Idempotency | None = None
     author: str = "anonymous"
 
-    stage: ClassVar[Stage] = Stage.RECORD
+    @property
+    def stage(self) -> Stage:
+        return Stage.RECORD
 
     @property
     def size(self) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from trackstop.app.commands.base import Idempotency, Later, Reply
-from trackstop.app.ledger.store import Store
+from trackstop.app.records.store import Store
 from trackstop.app.schemas.clock import DAY
 from trackstop.app.schemas.errors import InvalidError
 from trackstop.storage.rows import ReplyRow

@@ -12,7 +12,7 @@ from trackstop.app.commands.idempotency import StoredReplies
 from trackstop.app.experiment import status
 from trackstop.app.experiment.experiment import Experiment, search_text
 from trackstop.app.ledger.effect import Effect
-from trackstop.app.ledger.store import Store
+from trackstop.app.records.store import Store
 from trackstop.app.schemas.errors import ConflictError, unknown_experiment
 from trackstop.app.schemas.requests import NewExperiment
 from trackstop.core.design.model import Design

@@ -1,7 +1,6 @@
-"""Relabelling, pausing and stopping an experiment, and opening its rounds."""
+"""Relabelling, pausing, stopping and reopening an experiment, and opening its rounds."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 from trackstop.app.commands.base import Applied, Command, Reply, Stage
 from trackstop.app.experiment import status
@@ -19,10 +18,17 @@ MOST_ROUNDS = 10_000
 class Change(Command):
     change: ExperimentChange
 
-    stage: ClassVar[Stage] = Stage.STEER
+    @property
+    def stage(self) -> Stage:
+        """What is accepted bears on the look."""
+        return Stage.RECORD if "accept" in self.change.model_fields_set else Stage.STEER
 
     def apply(self, experiment: Experiment) -> Applied:
         change, progress = self.change, experiment.progress
+        effect, accepting = Effect.NONE, "accept" in change.model_fields_set
+        if accepting and progress.stop is not None:
+            detail = "A stopped experiment accepts no warnings. Reopen it first."
+            raise ConflictError("experiment_stopped", detail, "/accept")
         if "paused" in change.model_fields_set:
             if progress.stop is not None:
                 detail = "A stopped experiment cannot be paused or resumed."
@@ -30,11 +36,15 @@ class Change(Command):
             if change.paused != progress.paused:
                 progress.paused = change.paused
                 experiment.record("pause" if change.paused else "resume", self.author)
-        if labels := change.model_dump(exclude_unset=True, exclude={"paused"}):
+        if accepting and set(change.accept) != set(experiment.method.accepted):
+            experiment.method.accept(codes := sorted(set(change.accept)))
+            experiment.record("accept", self.author, ", ".join(codes))
+            effect = Effect.OUTCOMES
+        if labels := change.model_dump(exclude_unset=True, include={"name", "description"}):
             row = experiment.row._replace(**labels)
             experiment.row = row._replace(search=search_text(row.id, row.name, row.description))
             experiment.store.transaction.relabel(experiment.row)
-        effect = Effect.STATE if labels else Effect.NONE
+            effect = max(effect, Effect.STATE)
         return Applied(lambda: Reply.of(status.of_experiment(experiment)), effect)
 
 
@@ -42,7 +52,9 @@ class Change(Command):
 class StopByHand(Command):
     note: str | None
 
-    stage: ClassVar[Stage] = Stage.STEER
+    @property
+    def stage(self) -> Stage:
+        return Stage.STEER
 
     def apply(self, experiment: Experiment) -> Applied:
         if experiment.progress.stop is None:
@@ -51,8 +63,25 @@ class StopByHand(Command):
 
 
 @dataclass
+class Reopen(Command):
+    note: str
+
+    def apply(self, experiment: Experiment) -> Applied:
+        stop = experiment.progress.stop
+        if stop is None or not (stop.withdrawn or stop.reason == "manual"):
+            detail = "Only a stop that was withdrawn, or made by hand, can be reopened."
+            raise ConflictError("cannot_reopen", detail)
+        experiment.progress.stop, experiment.progress.paused = None, False
+        experiment.method.forget()
+        experiment.record("reopen", self.author, self.note)
+        return Applied(lambda: Reply.of(experiment.decision), Effect.OUTCOMES)
+
+
+@dataclass
 class OpenRound(Command):
-    stage: ClassVar[Stage] = Stage.STEER
+    @property
+    def stage(self) -> Stage:
+        return Stage.STEER
 
     def apply(self, experiment: Experiment) -> Applied:
         method, rounds = experiment.method, experiment.ledger.rounds

@@ -22,6 +22,7 @@ def decide(method: Method) -> Decision:
     design, progress = method.design, method.progress
     stop, finding, names = progress.stop, progress.finding, design.names
     counts, withdrawn = stop or method.ledger, stop is not None and stop.withdrawn
+    guarantee = "none" if withdrawn else method.guarantee()
     choice = method.recommendation()
     dose, selected = method.next_dose(), finding.selected
     if selected is None and design.goal.selects_a_set:
@@ -35,8 +36,10 @@ def decide(method: Method) -> Decision:
         selected=None if selected is None else [names[arm] for arm in selected],
         statistic=finding.statistic,
         threshold=finding.threshold,
-        risk=None if withdrawn else finding.risk,
-        guarantee="none" if withdrawn else design.guarantee,
+        risk=finding.risk if guarantee in ("proven", "asymptotic") else None,
+        guarantee=guarantee,
+        held=stop is None and method.is_held(),
+        withdrawn=withdrawn,
         observations=counts.observations,
         pending=counts.pending,
         remaining=0 if stop else finding.remaining,

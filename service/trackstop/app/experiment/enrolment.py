@@ -3,8 +3,8 @@
 import secrets
 from dataclasses import dataclass
 
-from trackstop.app.ledger.subjects import Subject
 from trackstop.app.methods.base import Method
+from trackstop.app.records.subjects import Subject
 from trackstop.storage.rows import AssignmentRow
 
 TOKEN_LENGTH = 12

@@ -3,7 +3,6 @@
 import math
 import random
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 from pydantic_core import to_json
@@ -11,12 +10,12 @@ from pydantic_core import to_json
 from trackstop.app.experiment.decision import decide
 from trackstop.app.experiment.enrolment import Enrolment
 from trackstop.app.experiment.timeouts import time_out
+from trackstop.app.ledger.books.rounds import RoundBook
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.ledger import Ledger
-from trackstop.app.ledger.progress import PROGRESS, PilotSample, Progress, Shape, Stop
-from trackstop.app.ledger.rounds import RoundBook
-from trackstop.app.ledger.store import Store
+from trackstop.app.ledger.progress import PROGRESS, PilotSample, Progress, Stop
 from trackstop.app.methods import method_for
+from trackstop.app.records.store import Store
 from trackstop.app.schemas.errors import InvalidError
 from trackstop.app.schemas.replies import Checkpoint, Decision, Reason
 from trackstop.core.design.model import Design
@@ -31,15 +30,6 @@ _CHECKPOINT_FIELDS = Checkpoint.model_fields.keys() & Decision.model_fields.keys
 @lru_cache(maxsize=128)
 def stored_design(text: str) -> Design:
     return Design.model_validate_json(text)
-
-
-class Event(NamedTuple):
-    """Something that happened. It is stored as a checkpoint, with the transaction's decision."""
-
-    sequence: int
-    kind: str
-    author: str | None
-    note: str | None
 
 
 class Experiment:
@@ -57,7 +47,6 @@ class Experiment:
         self.method = method_for(design)(self.ledger)
         self.enrolment = Enrolment(self.method)
         self._saved_through = progress.sequence
-        self._events: list[Event] = []
         self._decision: Decision | None = None
 
     @classmethod
@@ -73,7 +62,6 @@ class Experiment:
         progress = Progress(
             sequence=1,
             pilot=PilotSample() if design.reward.needs_pilot else None,
-            shape=Shape() if design.reward.assumes_symmetry else None,
         )
         even = np.full(len(design.arms), 1 / len(design.arms))
         first = RoundBook.row(row.key, 1, 1, store.now, 0, even, np.nan)
@@ -123,11 +111,18 @@ class Experiment:
             self.method.refresh_round()
 
     def stop(self, reason: Reason, **remarks: str | None) -> None:
-        self.progress.stop = Stop(reason, self.ledger.observations, self.ledger.pending)
+        self.progress.stop = Stop(
+            reason, self.ledger.observations, self.ledger.pending, sequence=self.progress.sequence
+        )
+        self.method.stopped()
         self.record("stop", **remarks)
 
     def record(self, kind: str, author: str | None = None, note: str | None = None) -> None:
-        self._events.append(Event(self.ledger.next_sequence(), kind, author, note))
+        """Add to the history. Later steps of the transaction may change the decision again."""
+        detail = decide(self.method).model_dump(include=_CHECKPOINT_FIELDS)
+        text = to_json(detail | {"author": author, "note": note}).decode()
+        row = CheckpointRow(self.key, self.ledger.next_sequence(), self.store.now, kind, text)
+        self.store.transaction.add(row)
 
     @property
     def decision(self) -> Decision:
@@ -137,7 +132,7 @@ class Experiment:
         return self._decision
 
     def save(self, effect: Effect) -> None:
-        """Build the decision and write it, with the totals and the events, if anything changed."""
+        """Build the decision and write it, with the totals, if anything changed."""
         progress, add = self.progress, self.store.transaction.add
         if not effect and progress.sequence == self._saved_through:
             return
@@ -146,13 +141,6 @@ class Experiment:
         # Random rather than counted, so that no cache or ETag outlives a restore from backup.
         self.revision, self._saved_through = random.getrandbits(62), progress.sequence
         self._decision = decision = decide(self.method)
-        events, self._events = self._events, []
-        for sequence, kind, author, note in events:
-            detail = decision.model_dump(include=_CHECKPOINT_FIELDS) | {
-                "author": author,
-                "note": note,
-            }
-            add(CheckpointRow(self.key, sequence, self.store.now, kind, to_json(detail).decode()))
         stored = PROGRESS.dump_json(progress).decode(), decision.model_dump_json()
         add(StateRow(self.key, self.revision, decision.state, progress.due_at, *stored))
 

@@ -4,7 +4,7 @@ from pydantic_core import from_json
 
 from trackstop.app.experiment.decision import served_arm
 from trackstop.app.experiment.experiment import Experiment
-from trackstop.app.ledger.subjects import Subject
+from trackstop.app.records.subjects import Subject
 from trackstop.app.schemas.clock import as_datetime
 from trackstop.app.schemas.replies import (
     Allocation,
@@ -48,6 +48,7 @@ def of_experiment(experiment: Experiment) -> ExperimentStatus:
         created_at=as_datetime(row.created_at),
         decision=experiment.decision,
         design=experiment.design,
+        accept=list(experiment.method.accepted),
         arms=arms,
         cohorts=cohorts,
     )

@@ -22,7 +22,9 @@ def time_out(ledger: Ledger, span: int | None) -> Effect:
         if subject.origin.at + span > now:
             progress.due_at = subject.origin.at + span
             break
-        if ledger.is_pending(subject):
+        if ledger.design.window:
+            ledger.book(subject, -1)
+        elif ledger.is_pending(subject):
             # The oldest assignments are the ones that outcomes by arm are taken to have answered.
             ledger.adjust_pending(subject.arm, waiting=-1, credit=-1)
         setattr(progress, cursor, subject.number)

@@ -1,1 +1,1 @@
-"""An experiment's stored state: its subjects, totals and counters."""
+"""An experiment's stored state: its totals and counters."""

@@ -1,17 +1,17 @@
 """An experiment's books: the totals that are kept beside its records."""
 
 from collections import Counter
-from collections.abc import Mapping
 from typing import Protocol
 
 import numpy as np
 
-from trackstop.app.ledger import pilot
+from trackstop.app.ledger.books import pilot
+from trackstop.app.ledger.books.rounds import RoundBook
 from trackstop.app.ledger.progress import Progress
-from trackstop.app.ledger.rounds import RoundBook
-from trackstop.app.ledger.store import Store
-from trackstop.app.ledger.subjects import Subject
-from trackstop.app.ledger.tallies import added_up, as_columns, from_columns
+from trackstop.app.records.store import Store
+from trackstop.app.records.subjects import Subject
+from trackstop.app.records.summaries import Put, Revision
+from trackstop.app.records.tallies import added_up, as_columns, from_columns
 from trackstop.core.data.dataset import Dataset
 from trackstop.core.data.totals import Tally, Totals
 from trackstop.core.design.model import Design
@@ -23,6 +23,11 @@ class Accumulator(Protocol):
 
     def book(self, subject: Subject, reward: float | None, sign: int) -> None:
         """Add a subject with the reward that counts for it, or with sign −1 take it out."""
+
+    def revise(self, revision: Revision) -> None:
+        """Replace a summary's or an import's totals."""
+
+    def save(self) -> None: ...
 
 
 class Ledger:
@@ -46,6 +51,7 @@ class Ledger:
         self._pending = np.zeros((1, arms))
         self._rewards: Counter[tuple[int, float]] = Counter()
         self._touched: set[int] = set()
+        self._counted = design.reward.counted
         self.accumulators: list[Accumulator] = []
         for row in store.queries.rows(ArmRow, key):
             self.tallies[row.arm] = tally = from_columns(row.observations, row.total, row.squares)
@@ -64,7 +70,8 @@ class Ledger:
         window = self.design.window
         if subject.void or (window and subject.number > self.progress.closed):
             return None
-        return window.default_reward if window and subject.reward is None else subject.reward
+        reward = window.default_reward if window and subject.reward is None else subject.reward
+        return None if reward is None else self._counted(reward)
 
     def is_pending(self, subject: Subject) -> bool:
         unanswered = not subject.void and self.counted_reward(subject) is None
@@ -84,11 +91,21 @@ class Ledger:
         if progress.pilot is not None:
             progress.pilot = pilot.booked(progress.pilot, subject, reward if sign > 0 else None)
 
-    def book_totals(self, tallies: Mapping[int, Tally]) -> None:
-        """Add totals, which are negated to take them out."""
-        for arm, tally in tallies.items():
+    def revise(self, revision: Revision) -> None:
+        """Replace a summary's or an import's totals."""
+        earlier, latest, _ = revision
+        for arm, tally in latest.beyond(earlier).items():
             self._add(arm, tally)
             self.observations += tally.size
+        for number, tallies in (
+            (earlier.round, Put().beyond(earlier)),
+            (latest.round, latest.tallies),
+        ):
+            if number is not None:
+                for arm, tally in tallies.items():
+                    self.rounds.add(self.store, number, arm, tally)
+        for accumulator in self.accumulators:
+            accumulator.revise(revision)
         if self.progress.pilot is not None and not self.progress.pilot.complete:
             self.progress.pilot = None
 
@@ -110,9 +127,6 @@ class Ledger:
         rewards, self._rewards = self._rewards, Counter()
         for arm, tally in added_up(rewards).items():
             self._add(arm, tally)
-        if shape := self.progress.shape:
-            for (arm, reward), times in rewards.items():
-                shape.add(reward, float(self._totals.means[0, arm]), times)
         return self._totals
 
     def data(self) -> Dataset:
@@ -133,6 +147,8 @@ class Ledger:
             )
             self.store.transaction.add(ArmRow(self.key, arm, *sums, waiting, credit))
         self._touched.clear()
+        for accumulator in self.accumulators:
+            accumulator.save()
         self.rounds.save(self.store)
 
     def _add(self, arm: int, tally: Tally) -> None:

@@ -21,6 +21,8 @@ class Finding:
     risk: float | None = None
     remaining: int | None = None
     tied: tuple[int, int] | None = None
+    level: bool = False
+    """Whether the lead is shared."""
 
 
 @dataclass
@@ -31,7 +33,9 @@ class Stop:
     contradicted: bool = False
     """Later data no longer support the answer."""
     withdrawn: bool = False
-    """Corrected data do not reach the stop or, in a trial, the dose has been eliminated."""
+    """A confident stop has lost its support or, in a trial, the dose has been eliminated."""
+    sequence: int | None = None
+    """The last record before the stop."""
 
 
 @dataclass
@@ -44,20 +48,17 @@ class PilotSample:
 
 
 @dataclass
-class Shape:
-    """Powers of the rewards' distances from their arms' means."""
+class Sending:
+    """What the way in which totals and corrections were sent says of the data."""
 
-    rewards: int = 0
-    zeros: int = 0
-    squares: float = 0.0
-    cubes: float = 0.0
-
-    def add(self, reward: float, mean: float, times: int) -> None:
-        if times > 0:
-            self.rewards += times
-            self.zeros += times * (reward == 0)
-            self.squares += times * (reward - mean) ** 2
-            self.cubes += times * (reward - mean) ** 3
+    open_keys: int = 0
+    """The summaries that are totals to date."""
+    snapshots: int = 0
+    rises: int = 0
+    falls: int = 0
+    revised: int = 0
+    """The counted rewards that a correction has changed."""
+    rounding: dict[int, float] = field(default_factory=dict)
 
 
 @dataclass
@@ -82,8 +83,15 @@ class Progress:
     finding: Finding = field(default_factory=Finding)
     checkpoint_at: int = 1
     pilot: PilotSample | None = None
-    shape: Shape | None = None
-    drifted: bool = False
+    doubts: list[str] = field(default_factory=list)
+    """The codes of the assumptions that the data refute."""
+    carried: list[str] = field(default_factory=list)
+    """Those found by a release that kept no blocks, which cannot be checked again."""
+    accepted: list[str] | None = None
+    """The accepted warnings, once they differ from the design's."""
+    sending: Sending = field(default_factory=Sending)
+    voided: dict[int, int] | None = None
+    """For the randomized method: each arm's void assignments."""
     misfits: dict[int, int] = field(default_factory=dict)
     """For each round whose counts do not fit its weights, the arm that fits worst."""
 

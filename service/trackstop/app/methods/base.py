@@ -4,22 +4,31 @@
 # ruff: noqa: B027
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, NamedTuple, Self, TypeAlias
 
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.ledger import Ledger
-from trackstop.app.ledger.subjects import Subject
-from trackstop.app.ledger.tallies import Put
+from trackstop.app.records.subjects import Subject
+from trackstop.app.records.summaries import Revision
 from trackstop.app.schemas.clock import DAY, SECOND
 from trackstop.app.schemas.errors import ConflictError, InvalidError
 from trackstop.app.schemas.replies import ArmStatus, CohortStatus, Decision, Notice, Reason
 from trackstop.core.design.model import Design
+from trackstop.core.question.question import Guarantee
 
 # Without a window, an unanswered assignment stops weighing on sampling and budget after this.
 EXPIRY = DAY
 
 Choice: TypeAlias = tuple[list[int], int]
 """The arms of the next assignments, and their round or cohort."""
+
+
+class Counted(NamedTuple):
+    """What a subject adds to the totals."""
+
+    arm: int
+    reward: float | None
+    void: bool
 
 
 class Method(ABC):
@@ -29,10 +38,12 @@ class Method(ABC):
 
     1. `attach`, unless it is new.
     2. Commands record outcomes. Each calls the admission checks first, which raise before
-       anything has changed, and `noted` for every subject that it books.
+       anything has changed, and `noted` for every subject that it books. Totals go through
+       `replace_totals`, and a correction ends with `corrected`.
     3. `prepare` hears the effect of all that. If a look is due, `look_at` follows, or `review`
        once the experiment has stopped.
-    4. `refresh_round`, then `places` and `choose_for` for those who ask.
+    4. `open_round` if a caller wants one, `refresh_round`, then `places` and `choose_for` for
+       those who ask.
     5. `save`, and the functions that word the decision.
 
     What it holds in memory must follow from what is stored, so that a restart changes nothing.
@@ -96,13 +107,21 @@ class Method(ABC):
     def noted(self, subject: Subject) -> None:
         """A subject was added or changed."""
 
-    def effect_of_correction(self, *, counted: bool) -> Effect:
-        """What was concluded stands if no counted outcome is involved."""
-        return Effect.CORRECTION if counted else Effect.OUTCOMES
+    def corrected(self, subject: Subject, before: Counted, after: Counted) -> Effect:
+        """A correction has changed what a subject adds to the totals."""
+        return Effect.CORRECTION
 
-    def replace_totals(self, earlier: Put, latest: Put) -> Effect:
+    def replace_totals(self, revision: Revision) -> Effect:
         """Book a key's or a file's totals in place of its earlier ones."""
-        return Effect.CORRECTION if earlier.tallies else Effect.NONE
+        return Effect.NONE
+
+    def accept(self, codes: Sequence[str]) -> None:
+        """From now on these warnings hold nothing back."""
+        self.progress.accepted = list(codes)
+
+    @property
+    def accepted(self) -> Sequence[str]:
+        return self.design.accept if self.progress.accepted is None else self.progress.accepted
 
     # The look
 
@@ -122,6 +141,12 @@ class Method(ABC):
     @abstractmethod
     def review(self, effect: Effect) -> None:
         """After the stop: check that the data still support the answer."""
+
+    def stopped(self) -> None:
+        """The experiment has just stopped."""
+
+    def forget(self) -> None:
+        """Drop what earlier looks concluded."""
 
     def checkpoint_is_due(self) -> bool:
         progress = self.progress
@@ -158,6 +183,13 @@ class Method(ABC):
 
     def recommendation(self) -> int | None:
         return self.progress.finding.recommendation
+
+    def guarantee(self) -> Guarantee:
+        """What the data as they stand allow a confident stop to promise."""
+        return self.design.guarantee
+
+    def is_held(self) -> bool:
+        return False
 
     def next_dose(self) -> int | None:
         return None

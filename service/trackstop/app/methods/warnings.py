@@ -7,15 +7,11 @@ from trackstop.app.ledger.ledger import Ledger
 
 def about_stop(ledger: Ledger) -> Iterator[tuple[str, str]]:
     stop = ledger.progress.stop
-    if stop and stop.withdrawn:
+    if stop and (stop.withdrawn or stop.contradicted):
+        can_reopen = stop.withdrawn or stop.reason == "manual"
+        cure = "Reopen the experiment, or confirm it" if can_reopen else "Confirm it"
         yield (
             "no_longer_supported",
-            "The corrected data would not have stopped the experiment, so the decision has lost "
-            "its guarantee. Confirm it with a new experiment.",
-        )
-    elif stop and stop.contradicted:
-        yield (
-            "no_longer_supported",
-            "The data as they now stand no longer support the decision. Confirm it with a new "
+            f"The data as they now stand no longer support the decision. {cure} with a new "
             "experiment.",
         )

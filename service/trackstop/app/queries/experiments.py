@@ -6,10 +6,10 @@ from pydantic_core import from_json
 from trackstop.app.experiment import status
 from trackstop.app.experiment.decision import served_arm
 from trackstop.app.experiment.experiment import Experiment, stored_design
-from trackstop.app.ledger.store import Store
 from trackstop.app.methods import method_for
 from trackstop.app.methods.base import no_rounds
 from trackstop.app.queries.paging import Paging
+from trackstop.app.records.store import Store
 from trackstop.app.schemas.clock import as_datetime
 from trackstop.app.schemas.errors import NotFoundError, unknown_experiment
 from trackstop.app.schemas.replies import (

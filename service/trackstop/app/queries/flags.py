@@ -2,8 +2,8 @@
 
 from trackstop.app.experiment import status
 from trackstop.app.experiment.experiment import stored_design
-from trackstop.app.ledger.store import Store
-from trackstop.app.ledger.subjects import Wanted
+from trackstop.app.records.store import Store
+from trackstop.app.records.subjects import Wanted
 from trackstop.app.schemas.replies import Assignment, Decision
 
 MOST_FLAGS = 1000

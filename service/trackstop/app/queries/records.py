@@ -4,10 +4,10 @@ from pydantic import Field
 
 from trackstop.app.experiment import status
 from trackstop.app.experiment.experiment import Experiment
-from trackstop.app.ledger.store import Store
-from trackstop.app.ledger.subjects import Subject, Wanted, observation_id
 from trackstop.app.queries.experiments import load
 from trackstop.app.queries.paging import Paging
+from trackstop.app.records.store import Store
+from trackstop.app.records.subjects import Subject, Wanted, observation_id
 from trackstop.app.schemas.clock import as_datetime
 from trackstop.app.schemas.replies import AssignmentRecord, ObservationRecord, Page
 from trackstop.core.values import Name

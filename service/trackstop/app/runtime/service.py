@@ -12,7 +12,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from trackstop.app.commands.base import Command, Reply
 from trackstop.app.commands.lifecycle import ForgetReplies, Job
 from trackstop.app.commands.manage import Tick
-from trackstop.app.ledger.store import Store
+from trackstop.app.records.store import Store
 from trackstop.app.runtime.batcher import PATIENCE_SECONDS, Batcher
 from trackstop.app.runtime.writer import Writer
 from trackstop.app.schemas.clock import Clock, system_clock

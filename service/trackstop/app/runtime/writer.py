@@ -9,8 +9,8 @@ from trackstop.app.commands.idempotency import StoredReplies
 from trackstop.app.commands.lifecycle import Job
 from trackstop.app.experiment import together
 from trackstop.app.experiment.experiment import Experiment
-from trackstop.app.ledger.store import Store
-from trackstop.app.ledger.subjects import Wanted
+from trackstop.app.records.store import Store
+from trackstop.app.records.subjects import Wanted
 from trackstop.app.schemas.clock import Clock
 from trackstop.app.schemas.errors import RequestError, unknown_experiment
 from trackstop.storage.database import Database, UnavailableError, reconnecting

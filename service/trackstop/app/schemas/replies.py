@@ -28,7 +28,7 @@ class Notice(ReplyBody):
 
 
 class Decision(ReplyBody):
-    """Whether to stop, and what to choose. Once stopped, it stays as it was."""
+    """Whether to stop, and what to choose. Once stopped, only its label can still change."""
 
     state: State
     stop: bool
@@ -44,8 +44,14 @@ class Decision(ReplyBody):
     threshold: float | None
     """The value at which that claim passes."""
     risk: float | None
-    """An always-valid p-value for the answer; null where no proof gives one."""
+    """An always-valid p-value for the answer; null unless the guarantee is `proven` or
+    `asymptotic`."""
     guarantee: Guarantee
+    """What a confident stop can promise, given the design and what the data have refuted."""
+    held: bool
+    """True while a warning keeps a stop or an elimination back. The summary names the cure."""
+    withdrawn: bool
+    """True when the data no longer support a confident stop."""
     observations: int
     pending: int
     """Assignments whose outcome has not counted yet."""
@@ -84,9 +90,9 @@ class ArmStatus(ReplyBody):
     eliminated_at: int | None = None
     """The experiment's observations when the arm was eliminated."""
     difference: Range | None = None
-    """For a treatment under `control`: its mean minus the control's."""
+    """Its mean minus that of the control, or else of the fallback arm."""
     lift: Range | None = None
-    """That difference as a share of the control's mean."""
+    """That difference as a share of the other arm's mean."""
     estimate: float | None = None
     """Under BOIN: the isotonic estimate of the toxicity rate."""
 
@@ -112,6 +118,8 @@ class ListedExperiment(ReplyBody):
 class ExperimentStatus(ListedExperiment):
     design: Design
     """With every default filled in."""
+    accept: list[str]
+    """The warnings that are accepted now."""
     arms: list[ArmStatus]
     cohorts: list[CohortStatus] | None = None
     """For a BOIN trial."""
@@ -194,7 +202,7 @@ class Allocation(ReplyBody):
 
 class Checkpoint(ReplyBody):
     at: datetime
-    event: Literal["look", "correction", "stop", "pause", "resume"]
+    event: Literal["look", "correction", "stop", "pause", "resume", "accept", "reopen"]
     observations: int
     statistic: float | None
     threshold: float | None

@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from trackstop.core.data.doubts import Accepted
 from trackstop.core.design.arms import MOST_ARMS
 from trackstop.core.design.model import Design
 from trackstop.core.part import Part
@@ -76,6 +77,9 @@ class ExperimentChange(Part):
     description: Text | None = None
     paused: StrictBool = False
     """While paused nobody new is enrolled, and rewards still count."""
+    accept: Accepted = ()
+    """Warnings that hold nothing back, in place of those accepted so far. While one of them
+    stands, the guarantee is `heuristic`."""
 
 
 class StopRequest(Part):
@@ -83,6 +87,19 @@ class StopRequest(Part):
 
     note: Text | None = None
     """Why, for the audit trail."""
+
+
+class ReopenRequest(Part):
+    model_config = example({"note": "The tracking fault is mended."})
+
+    note: Annotated[Text, Field(pattern=r"\S")]
+    """Why, for the audit trail."""
+
+
+class RoundRequest(Part):
+    """It has no fields: the weights follow from the outcomes so far."""
+
+    model_config = example({})
 
 
 class AssignmentRequest(Part):
@@ -146,10 +163,10 @@ class ArmSummary(Part):
 
     arm: Name
     count: WholeCount
-    """Units whose outcome is final."""
+    """The units, with those whose reward is 0."""
     sum: Sum | None = None
     sum_squares: Squares | None = None
-    """Needed for `bounded`, and for `gaussian` without `sd`."""
+    """Needed for `bounded`, `numeric`, and for `gaussian` without `sd`."""
     mean: Number | None = None
     variance: Squares | None = None
     """Over count − 1."""
@@ -180,6 +197,9 @@ class Summary(Part):
     arms: list[ArmSummary] = Field(min_length=1, max_length=MOST_ARMS)
     round: Annotated[Count, Field(ge=1)] | None = None
     """The round whose weights assigned these units. Required under `betting`."""
+    final: StrictBool = True
+    """False for totals to date, whose outcomes may still change. Two snapshots in a row must then
+    agree, and the guarantee is `asymptotic` and about the metric to date."""
 
 
 class NewCorrection(Part):

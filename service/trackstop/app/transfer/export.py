@@ -14,8 +14,8 @@ from typing import Any, Literal
 from pydantic import Field
 from pydantic_core import to_json
 
-from trackstop.app.ledger.store import Store
 from trackstop.app.queries.experiments import load
+from trackstop.app.records.store import Store
 from trackstop.app.runtime.service import Service
 from trackstop.app.schemas.clock import as_datetime
 from trackstop.app.schemas.errors import BusyError

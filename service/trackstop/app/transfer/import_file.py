@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from trackstop.app.commands.admission import Admission
 from trackstop.app.commands.base import Applied, Command, Reply
+from trackstop.app.commands.records.admission import Admission
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
-from trackstop.app.ledger.tallies import Put, as_text
+from trackstop.app.records.summaries import Detail, Put, Revision
+from trackstop.app.records.tallies import as_text
 from trackstop.app.schemas.errors import ConflictError
 from trackstop.app.schemas.replies import Decided
 from trackstop.app.schemas.requests import NewObservation
@@ -77,29 +78,23 @@ class ImportFile(Command):
         admission = Admission(experiment)
         for arm, reward in self.contents.patients:
             admission.check(NewObservation(arm=experiment.design.names[arm], reward=reward))
-        self._record(experiment)
+        row = self._row(experiment)
+        experiment.store.transaction.add(row)
         _, effect = admission.record()
         if self.contents.totals:
-            effect = experiment.method.replace_totals(Put({}), Put(self.contents.totals))
-        if shape := experiment.progress.shape:
-            added = self.contents.shape
-            shape.rewards += added.rewards
-            shape.zeros += added.zeros
-            shape.squares += added.squares
-            shape.cubes += added.cubes
+            effect = experiment.method.replace_totals(Revision.adding(Put.of(row)))
         return effect
 
-    def _record(self, experiment: Experiment) -> None:
-        experiment.store.transaction.add(
-            SummaryRow(
-                experiment=experiment.key,
-                kind="import",
-                key=self.id,
-                sequence=experiment.ledger.next_sequence(),
-                at=experiment.store.now,
-                author=self.author,
-                round=None,
-                totals=as_text(self.contents.totals),
-                patients=len(self.contents.patients),
-            )
+    def _row(self, experiment: Experiment) -> SummaryRow:
+        return SummaryRow(
+            experiment=experiment.key,
+            kind="import",
+            key=self.id,
+            sequence=experiment.ledger.next_sequence(),
+            at=experiment.store.now,
+            author=self.author,
+            round=None,
+            totals=as_text(self.contents.totals),
+            patients=len(self.contents.patients),
+            detail=Detail(shapes=self.contents.shapes).text(),
         )

@@ -7,9 +7,9 @@ from collections.abc import AsyncIterable
 from pathlib import Path
 
 from trackstop.app.experiment.experiment import stored_design
-from trackstop.app.ledger.store import Store
 from trackstop.app.methods import method_for
 from trackstop.app.queries.experiments import head_of
+from trackstop.app.records.store import Store
 from trackstop.app.runtime.offloading import in_subprocess
 from trackstop.app.runtime.service import Service
 from trackstop.app.schemas.errors import BusyError

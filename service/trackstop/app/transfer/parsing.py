@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from decimal import Decimal, localcontext
 from pathlib import Path
 
-from trackstop.app.ledger.progress import Shape
 from trackstop.app.schemas.errors import InvalidError
-from trackstop.core.data.totals import EXACT, Tally, exact
+from trackstop.core.data.shape import Shape
+from trackstop.core.data.totals import EXACT, Tally
 from trackstop.core.dosing.base import MOST_PATIENTS
 from trackstop.core.families.base import Family
 from trackstop.core.values import LARGEST_COUNT, LARGEST_REWARD
@@ -25,8 +25,8 @@ class Contents:
     totals: dict[int, Tally] = field(default_factory=dict)
     patients: list[tuple[int, float]] = field(default_factory=list)
     """For a trial, in place of totals: each dose and outcome, in the order of the file."""
-    shape: Shape = field(default_factory=Shape)
-    """Of the rewards that the file gives one by one."""
+    shapes: dict[int, Shape] = field(default_factory=dict)
+    """Of the rewards that the file gives one by one, for a family that watches their skew."""
     left_out: tuple[LeftOut, ...] = ()
 
     @property
@@ -80,9 +80,9 @@ def _totals(family: Family, outcomes: Iterable[Outcome]) -> Contents:
             cause = f"an arm may have at most {LARGEST_COUNT:,} units in one import."
             raise FileError(cause, outcome.line)
     singles.settle()
-    for arm, tally in singles.totals.items():
-        totals[arm] = totals[arm].plus(tally)
-    return Contents(dict(totals), shape=singles.shape())
+    for arm, shape in singles.shapes.items():
+        totals[arm] = totals[arm].plus(shape.tally)
+    return Contents(dict(totals), shapes=dict(singles.shapes) if family.watches_shape else {})
 
 
 class _Singles:
@@ -92,9 +92,7 @@ class _Singles:
         self._family = family
         self._checked: dict[Decimal, float] = {}
         self._waiting: Counter[tuple[int, float]] = Counter()
-        self._cubes: defaultdict[int, Decimal] = defaultdict(Decimal)
-        self._zeros = 0
-        self.totals: defaultdict[int, Tally] = defaultdict(Tally)
+        self.shapes: defaultdict[int, Shape] = defaultdict(Shape)
 
     def add(self, outcome: Outcome) -> None:
         reward = self._checked.get(outcome.total)
@@ -106,22 +104,9 @@ class _Singles:
 
     def settle(self) -> None:
         for (arm, reward), times in self._waiting.items():
-            tally = Tally.of(reward, times)
-            self.totals[arm] = self.totals[arm].plus(tally)
-            self._cubes[arm] += tally.squares * exact(reward)
-            self._zeros += times * (reward == 0)
+            self.shapes[arm] = self.shapes[arm].plus(Shape.of(reward, times))
         self._waiting.clear()
         self._checked.clear()
-
-    def shape(self) -> Shape:
-        """Σ(x − m)² and Σ(x − m)³ about each arm's mean m, from exact sums of powers."""
-        shape = Shape(zeros=self._zeros)
-        for arm, (size, total, squares) in self.totals.items():
-            mean = total / size
-            shape.rewards += size
-            shape.squares += max(float(squares - mean * total), 0)
-            shape.cubes += float(self._cubes[arm] - 3 * mean * squares + 2 * mean**2 * total)
-        return shape
 
 
 def _reward(family: Family, outcome: Outcome) -> float:
@@ -133,7 +118,7 @@ def _reward(family: Family, outcome: Outcome) -> float:
     except ValueError as error:
         hint = " If each row is a sum, pass count_column." if reward > 1 else ""
         raise FileError(f"{error}.{hint}", outcome.line, outcome.column) from None
-    return reward
+    return family.counted(reward)
 
 
 def _tally(family: Family, outcome: Outcome) -> Tally:

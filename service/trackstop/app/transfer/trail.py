@@ -13,10 +13,10 @@ from typing import Any, TypeAlias, TypeVar
 
 from pydantic_core import from_json
 
-from trackstop.app.commands.correct import correction_id
+from trackstop.app.commands.records.correct import correction_id
 from trackstop.app.experiment.experiment import Experiment
-from trackstop.app.ledger.subjects import Subject, assignment_id, observation_id
-from trackstop.app.ledger.tallies import from_text
+from trackstop.app.records.subjects import Subject, assignment_id, observation_id
+from trackstop.app.records.summaries import Put
 from trackstop.storage.rows import (
     AssignmentRow,
     CheckpointRow,
@@ -124,9 +124,12 @@ class Trail:
             (last,) = self._queries.latest(SummaryRow, self._key, kind=row.kind, key=row.key)
             voided = self._queries.corrections(self._key, [row.sequence])
             shared = _record(row.kind, row, id=row.key, round=row.round, author=row.author)
-            totals = from_text(row.totals)
+            put = Put.of(row)
+            totals = put.tallies
+            if not put.detail.final:
+                shared["detail"] = {"final": False}
             if not totals:
-                yield shared | {"detail": {"patients": row.patients} if row.patients else None}
+                yield shared | ({"detail": {"patients": row.patients}} if row.patients else {})
             for arm, tally in totals.items():
                 yield shared | {
                     "arm": self._names[arm],

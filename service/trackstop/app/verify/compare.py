@@ -5,16 +5,25 @@ from decimal import Decimal
 from typing import NamedTuple, TypeAlias
 
 from trackstop.app.experiment.decision import state_of
+from trackstop.app.ledger.books.shapes import shape_of
 from trackstop.app.ledger.progress import PROGRESS, Progress
-from trackstop.app.ledger.tallies import from_columns
 from trackstop.app.methods import method_for
+from trackstop.app.records.tallies import from_columns
 from trackstop.app.schemas.replies import Decision
 from trackstop.app.verify.recount import Recount
+from trackstop.core.data.shape import Shape
 from trackstop.core.data.totals import EXACT, Tally
 from trackstop.core.design.model import Design
 from trackstop.storage.database import Database
 from trackstop.storage.queries import Queries
-from trackstop.storage.rows import ArmRow, ExperimentRow, RoundTotalRow, StateRow
+from trackstop.storage.rows import (
+    ArmRow,
+    BlockRow,
+    ExperimentRow,
+    RoundTotalRow,
+    ShapeRow,
+    StateRow,
+)
 from trackstop.storage.scan import scan, scan_experiments
 from trackstop.storage.schema import require_current
 
@@ -51,11 +60,18 @@ def _verify(queries: Queries, experiment: ExperimentRow) -> Verified:
     if state is None:
         return Verified(experiment.id, 0, ["its state is missing"])
     progress, arms = PROGRESS.validate_json(state.progress), queries.rows(ArmRow, key)
-    recount = Recount(queries, key, design, progress)
+    blocks = list(scan(queries, BlockRow, key))
+    starts = {
+        kind: sorted({row.start for row in blocks if (row.assigned is not None) == kind})
+        for kind in (True, False)
+    }
+    recount = Recount(queries, key, design, progress, starts)
     rounds = {(row.round, row.arm): _tally(row) for row in scan(queries, RoundTotalRow, key)}
     comparisons = (
         _arms(design, arms, recount),
         _rounds(design, rounds, recount),
+        _blocks(design, blocks, recount),
+        _shapes(design, queries.rows(ShapeRow, key), recount),
         _counters(design, progress, recount),
         _schedule(design, state, progress, recount),
         _decision(state, progress, arms, recount),
@@ -87,6 +103,25 @@ def _rounds(
     for cell in sorted({*stored, *recount.rounds}):
         name = f"round {cell[0]}, {_name(design, cell[1])}"
         yield from _sums(name, stored.get(cell, Tally()), recount.rounds[cell])
+
+
+def _blocks(design: Design, rows: list[BlockRow], recount: Recount) -> Iterator[Comparison]:
+    stored = {(row.start, row.arm): row for row in rows}
+    for cell in sorted({*stored, *recount.blocks, *recount.assigned}):
+        row = stored.get(cell, BlockRow(0, *cell, None, 0, "0", "0"))
+        name = f"the block from record {cell[0]}, {_name(design, cell[1])}"
+        yield from _sums(name, _tally(row), recount.blocks[cell])
+        yield f"{name}: assigned", row.assigned or 0, recount.assigned[cell]
+
+
+def _shapes(design: Design, rows: list[ShapeRow], recount: Recount) -> Iterator[Comparison]:
+    stored = {row.arm: shape_of(row) for row in rows}
+    for arm in sorted({*stored, *recount.shapes}):
+        shape, recounted = stored.get(arm, Shape()), recount.shapes[arm]
+        name = f"the single rewards of {_name(design, arm)}"
+        yield from _sums(name, shape.tally, recounted.tally)
+        yield f"{name}: sum of cubes", shape.cubes, recounted.cubes
+        yield f"{name}: zeros", shape.zeros, recounted.zeros
 
 
 def _counters(design: Design, progress: Progress, recount: Recount) -> Iterator[Comparison]:
@@ -140,7 +175,7 @@ def _agree(stored: object, recounted: object) -> bool:
     return stored == recounted
 
 
-def _tally(row: ArmRow | RoundTotalRow) -> Tally:
+def _tally(row: ArmRow | RoundTotalRow | BlockRow) -> Tally:
     return from_columns(row.observations, row.total, row.squares)
 
 

@@ -5,15 +5,18 @@ and this reads every record once, so a mistake in one shows as a difference from
 """
 
 import heapq
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import TypeAlias
 
 from trackstop.app.ledger.progress import Progress
-from trackstop.app.ledger.subjects import assignment_id
-from trackstop.app.ledger.tallies import from_text
 from trackstop.app.methods import method_for
+from trackstop.app.records.subjects import assignment_id
+from trackstop.app.records.summaries import Put
+from trackstop.app.records.tallies import from_text
+from trackstop.core.data.shape import Shape
 from trackstop.core.data.totals import Tally
 from trackstop.core.design.model import Design
 from trackstop.storage.queries import Queries
@@ -31,14 +34,26 @@ Record: TypeAlias = AssignmentRow | ObservationRow | CorrectionRow
 
 
 class Recount:
-    """Only how far the clock has closed or expired assignments is taken from `progress`."""
+    """It takes on trust only how far the clock has closed or expired assignments, and where the
+    blocks of assignments and of other outcomes start."""
 
-    def __init__(self, queries: Queries, key: int, design: Design, progress: Progress) -> None:
+    def __init__(
+        self,
+        queries: Queries,
+        key: int,
+        design: Design,
+        progress: Progress,
+        starts: Mapping[bool, Sequence[int]],
+    ) -> None:
         self._queries, self._key, self._design = queries, key, design
         self._by_round = method_for(design).counts_by_round
         self._timed_out = progress.closed if design.window else progress.expired
         self.arms: defaultdict[int, Tally] = defaultdict(Tally)
         self.rounds: defaultdict[tuple[int, int], Tally] = defaultdict(Tally)
+        self._starts = starts
+        self.blocks: defaultdict[tuple[int, int], Tally] = defaultdict(Tally)
+        self.assigned: Counter[tuple[int, int]] = Counter()
+        self.shapes: defaultdict[int, Shape] = defaultdict(Shape)
         self.waiting: Counter[int] = Counter()
         self.assignments = self.corrections = self.records = self.last_sequence = 0
         self.complete = 0
@@ -80,13 +95,20 @@ class Recount:
             self._follow(first, settled=void or reward is not None, timed_out=timed_out)
         if void or last.arm is None:
             return
+        start = self._block(first.sequence, assigned=isinstance(first, AssignmentRow))
+        if start and isinstance(first, AssignmentRow):
+            self.assigned[start, last.arm] += 1
         if window and not timed_out:
             reward = None
         elif window and reward is None:
             reward = window.default_reward
         if reward is not None:
             in_round = self._by_round and (window is not None or self.awaited is None)
-            self._add(last.arm, Tally.of(reward), first.round if in_round else None)
+            shape = Shape.of(self._design.reward.counted(reward))
+            self._add(last.arm, shape.tally, first.round if in_round else None)
+            if start:
+                self.blocks[start, last.arm] = self.blocks[start, last.arm].plus(shape.tally)
+                self._add_shape(last.arm, shape)
         elif not timed_out:
             self.waiting[last.arm] += 1
 
@@ -102,7 +124,9 @@ class Recount:
     def _count_summaries(self) -> None:
         summaries = scan(self._queries, SummaryRow, self._key)
         for _, versions in groupby(summaries, key=lambda row: (row.kind, row.key)):
+            puts = {}
             for last in versions:
+                puts[last.sequence] = last
                 self._saw(last.sequence)
                 void = last.kind == "import" and self._is_corrected(last.sequence)
                 # The correction that voids an import has no visitor for its subject.
@@ -110,6 +134,24 @@ class Recount:
             if not void:
                 for arm, tally in from_text(last.totals).items():
                     self._add(arm, tally, last.round)
+                self._count_increments(Put.of(last), puts)
+
+    def _count_increments(self, put: Put, versions: Mapping[int, SummaryRow]) -> None:
+        for arm, shape in put.detail.shapes.items():
+            self._add_shape(arm, shape)
+        while start := self._block(put.sequence, assigned=False):
+            base = Put.of(versions[put.detail.base]) if put.detail.base else Put()
+            for arm, tally in put.beyond(base).items():
+                self.blocks[start, arm] = self.blocks[start, arm].plus(tally)
+            put = base
+
+    def _block(self, sequence: int, *, assigned: bool) -> int | None:
+        position = bisect_right(self._starts[assigned], sequence)
+        return self._starts[assigned][position - 1] if position else None
+
+    def _add_shape(self, arm: int, shape: Shape) -> None:
+        if self._design.reward.watches_shape:
+            self.shapes[arm] = self.shapes[arm].plus(shape)
 
     def _is_corrected(self, subject: int) -> bool:
         return bool(self._queries.corrections(self._key, [subject]))

@@ -5,7 +5,7 @@ import numpy as np
 from trackstop.core.allocation.targets import normalized, target_weights
 from trackstop.core.data.totals import Totals
 from trackstop.core.design.model import Design
-from trackstop.core.inference.look import Memory, open_claims
+from trackstop.core.inference.memory import Memory, open_claims
 from trackstop.core.numerics.arrays import TINY, Array
 
 # A round is followed by another when enrolment has grown by this share, and by this many an arm.

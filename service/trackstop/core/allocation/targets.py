@@ -8,7 +8,7 @@ import numpy as np
 from trackstop.core.claims.pairs import Claims, closest
 from trackstop.core.data.totals import Totals
 from trackstop.core.design.model import Design
-from trackstop.core.inference.look import Memory, open_claims, remembers
+from trackstop.core.inference.memory import Memory, open_claims, remembers
 from trackstop.core.numerics.arrays import TINY, Array, Bundle, fill, quiet, row_sums
 from trackstop.core.sampling.base import Situation
 

@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from trackstop.core.bets.prior import Prior
+from trackstop.core.data.doubts import Accepted
 from trackstop.core.design.arms import MOST_ARMS, Arm, NamedArm
 from trackstop.core.design.validation import RULES, Draft
 from trackstop.core.dosing.base import DoseRule, Protocol
@@ -84,8 +85,11 @@ class Design(Part):
     """Makes a run repeatable. Default: random."""
     prior: Prior = Field(default_factory=lambda fields: Draft(fields).usual_prior())
     """The mixture's prior. Default: derived from the rest of the design."""
-    method: Literal[1] = 1
-    """The version of the statistical method, which an upgrade never changes."""
+    method: Annotated[Literal[1, 2], Field(validate_default=True)] = 2
+    """The version of the statistical method, which an upgrade never changes. Under 2, a claim must
+    also pass a test that compares arms only within a block of traffic."""
+    accept: Accepted = ()
+    """Warnings that hold nothing back. While one of them stands, the guarantee is `heuristic`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -154,3 +158,8 @@ class Design(Part):
     @cached_property
     def guarantee(self) -> Guarantee:
         return self.stopping.guarantee(self.question)
+
+    @cached_property
+    def tests_in_blocks(self) -> bool:
+        """The published thresholds stay as published, under any method."""
+        return self.method >= 2 and self.stopper.remembers

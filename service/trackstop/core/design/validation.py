@@ -106,6 +106,12 @@ def _rounds(rounds: str, draft: Draft) -> str:
     return rounds
 
 
+def _method(version: int, draft: Draft) -> int:
+    if version < 2 and draft.family.guarantee != "proven":
+        raise ValueError("numeric rewards rest on the within-block test, which method 1 lacks")
+    return version
+
+
 def _arm(name: str, draft: Draft) -> str:
     if name not in draft.names:
         raise ValueError(f"{name!r} is not one of the arms")
@@ -122,4 +128,5 @@ RULES: dict[str, Callable[[Any, Draft], Any]] = {
     "window": _window,
     "rounds": _rounds,
     "fallback_arm": _arm,
+    "method": _method,
 }

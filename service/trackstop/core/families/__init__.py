@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from trackstop.core.families import bernoulli, bounded, exponential, gaussian, poisson
+from trackstop.core.families import bernoulli, bounded, exponential, gaussian, numeric, poisson
 from trackstop.core.part import default_tag
 
 AnyFamily = Annotated[
@@ -15,7 +15,8 @@ AnyFamily = Annotated[
     | gaussian.Gaussian
     | poisson.Poisson
     | exponential.Exponential
-    | bounded.Bounded,
+    | bounded.Bounded
+    | numeric.Numeric,
     Field(discriminator="family"),
     default_tag("family", "bernoulli"),
 ]

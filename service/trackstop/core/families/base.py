@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -23,7 +23,12 @@ class Family(Part):
 
     variance_is_fixed: ClassVar[bool] = False
     """Whether the divergence treats the variance as the same at every mean."""
+    guarantee: ClassVar[Literal["proven", "asymptotic"]] = "proven"
+    """The best that a stop can promise for such rewards."""
     assumes_symmetry: ClassVar[bool] = False
+    has_whole_sums: ClassVar[bool] = False
+    watches_shape: ClassVar[bool] = False
+    """Whether the skew of single rewards is kept, because no bound says which way they lean."""
     size_ratios: ClassVar[Mapping[float, float]] = {1: 1}
     """Multiples of `effect_sizes` that the best tilt may turn out to be, with their chances."""
 
@@ -34,7 +39,7 @@ class Family(Part):
 
     @property
     def needs_pilot(self) -> bool:
-        """Whether the bets take their unit from the first observations."""
+        """Whether the bets take their scale from the first observations."""
         return False
 
     @property
@@ -55,6 +60,10 @@ class Family(Part):
     def check(self, reward: float) -> None:
         """Raise ValueError, with the cause, unless an arm can give this reward."""
         self.check_mean(reward)
+
+    def counted(self, reward: float) -> float:
+        """What the totals take of a posted reward."""
+        return reward
 
     def check_mean(self, mean: float) -> None:
         low, high = self.support
@@ -95,6 +104,15 @@ class Family(Part):
     @abstractmethod
     def variance(self, means: Array, estimated: Array) -> Array:
         """The variance of a reward with this mean; `estimated` is the arm's own estimate."""
+
+    def variance_noise(self, means: Array) -> Array | None:
+        """n times the variance of (sample variance / `variance`), for a family that takes its
+        variance on trust. None where the rewards cannot contradict it."""
+        return None
+
+    def size_unit(self, means: Array) -> Array | None:
+        """The reward that makes a tilt of the prior's sizes; None for the rewards' own spread."""
+        return 1.0
 
     def divergence(self, means: Array, step: Array, estimated: Array) -> Array:
         """d(m, m + step). The step is passed apart so that near ties keep their precision."""

@@ -1,7 +1,7 @@
 """Rewards of 0 or 1."""
 
 from decimal import Decimal
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -22,6 +22,8 @@ class Bernoulli(ConvexFamily):
     """Conversions, clicks or toxicities: each reward is 0 or 1."""
 
     family: Literal["bernoulli"] = "bernoulli"
+
+    has_whole_sums: ClassVar[bool] = True
 
     @property
     def support(self) -> tuple[float, float]:

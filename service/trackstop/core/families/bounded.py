@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, StrictBool, model_validator
 
 from trackstop.core.data.totals import Tally, Totals
 from trackstop.core.families.base import ROUNDING
@@ -43,6 +43,9 @@ class Bounded(ConvexFamily):
     """The smallest possible reward."""
     high: Annotated[Number, Field(examples=[5])]
     """The largest possible reward. Tight bounds need fewer observations."""
+    clip: StrictBool = Field(False, exclude_if=lambda clip: not clip)
+    """Count a reward beyond a bound as that bound, instead of refusing it. The record keeps the
+    posted value, and the answer is about the clipped rewards."""
 
     variance_is_fixed: ClassVar[bool] = True
     # The best tilt is the gap over the variance, which lies below a coin's by an unknown factor.
@@ -61,6 +64,16 @@ class Bounded(ConvexFamily):
     @property
     def support(self) -> tuple[float, float]:
         return self.low, self.high
+
+    def check(self, reward: float) -> None:
+        if not self.clip:
+            super().check(reward)
+
+    def counted(self, reward: float) -> float:
+        return min(max(reward, self.low), self.high)
+
+    def size_unit(self, means: Array) -> Array:
+        return self.high - self.low
 
     def tally(self, count: int, total: Decimal, squares: Decimal | None) -> Tally:
         tally = super().tally(count, total, squares)

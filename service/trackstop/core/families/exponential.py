@@ -42,6 +42,12 @@ class Exponential(ConvexFamily):
     def variance(self, means: Array, estimated: Array) -> Array:
         return means**2
 
+    def variance_noise(self, means: Array) -> Array:
+        return 8.0
+
+    def size_unit(self, means: Array) -> Array:
+        return np.maximum(means, NEAR_ZERO)
+
     def divergence(self, means: Array, step: Array, estimated: Array) -> Array:
         rise = np.maximum(step / np.maximum(means, NEAR_ZERO), 1e-16 - 1)
         return np.maximum(np.log1p(rise) - rise / (1 + rise), 0)

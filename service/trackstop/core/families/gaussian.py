@@ -24,6 +24,7 @@ class Gaussian(ConvexFamily):
 
     variance_is_fixed: ClassVar[bool] = True
     assumes_symmetry: ClassVar[bool] = True
+    watches_shape: ClassVar[bool] = True
 
     @property
     def estimates_variance(self) -> bool:
@@ -40,13 +41,14 @@ class Gaussian(ConvexFamily):
     def variance(self, means: Array, estimated: Array) -> Array:
         return estimated if self.sd is None else self.sd**2
 
+    def variance_noise(self, means: Array) -> Array | None:
+        return None if self.sd is None else 2.0
+
+    def size_unit(self, means: Array) -> Array | None:
+        return self.sd
+
     def estimates(self, totals: Totals) -> Totals:
-        """An arm's first observation has no deviation, so it borrows the spread of all arms."""
-        if self.sd is not None:
-            return totals
-        borrowed = totals.pooled().variances / np.maximum(totals.counts, 1)
-        variances = np.maximum(totals.variances + borrowed, SMALLEST_SCALE**4)
-        return Totals(totals.counts, totals.means, variances)
+        return with_borrowed_spread(totals) if self.sd is None else totals
 
     def plausible_levels(self) -> Array:
         return np.zeros(1)
@@ -84,6 +86,18 @@ class Gaussian(ConvexFamily):
     def draw(
         self, random: np.random.Generator, counts: Array, means: Array, sds: Array | None
     ) -> tuple[Array, Array]:
-        spread = (self.sd or 1.0) if sds is None else sds
-        sums = random.normal(counts * means, spread * np.sqrt(counts))
-        return sums, 2 * spread**2 * random.standard_gamma((counts - 1) / 2)
+        return draw_normal(random, counts, means, (self.sd or 1.0) if sds is None else sds)
+
+
+def with_borrowed_spread(totals: Totals) -> Totals:
+    """An arm's first observation has no deviation, so it borrows the spread of all arms."""
+    borrowed = totals.pooled().variances / np.maximum(totals.counts, 1)
+    variances = np.maximum(totals.variances + borrowed, SMALLEST_SCALE**4)
+    return Totals(totals.counts, totals.means, variances)
+
+
+def draw_normal(
+    random: np.random.Generator, counts: Array, means: Array, sds: Array
+) -> tuple[Array, Array]:
+    sums = random.normal(counts * means, sds * np.sqrt(counts))
+    return sums, 2 * sds**2 * random.standard_gamma((counts - 1) / 2)

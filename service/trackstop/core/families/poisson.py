@@ -1,7 +1,7 @@
 """Rewards that count events."""
 
 from decimal import Decimal
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -18,6 +18,8 @@ class Poisson(ConvexFamily):
 
     family: Literal["poisson"] = "poisson"
 
+    has_whole_sums: ClassVar[bool] = True
+
     @property
     def support(self) -> tuple[float, float]:
         return 0.0, np.inf
@@ -33,6 +35,9 @@ class Poisson(ConvexFamily):
 
     def variance(self, means: Array, estimated: Array) -> Array:
         return np.maximum(means, 0)
+
+    def variance_noise(self, means: Array) -> Array:
+        return 2 + 1 / np.maximum(means, 1e-200)
 
     def divergence(self, means: Array, step: Array, estimated: Array) -> Array:
         rates = np.maximum(means, 1e-200)

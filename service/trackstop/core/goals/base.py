@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -16,6 +16,13 @@ from trackstop.core.part import Part
 from trackstop.core.values import Number
 
 EXACT_TOLERANCE = 1e-9
+
+
+class Conclusion(NamedTuple):
+    headline: str
+    """What was tested, and so carries the guarantee."""
+    aside: str = ""
+    """What was not."""
 
 
 class Goal(Part):
@@ -107,8 +114,8 @@ class Goal(Part):
         return np.ones(len(means), dtype=bool)
 
     @abstractmethod
-    def conclusion(self, selected: Sequence[str]) -> str:
-        """What a confident answer says, as a clause."""
+    def conclusion(self, leader: str, selected: Sequence[str], *, level: bool) -> Conclusion:
+        """What a confident answer says."""
 
     @abstractmethod
     def standing(self, leader: str, selected: Sequence[str], *, level: bool) -> str:

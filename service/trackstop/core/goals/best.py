@@ -8,7 +8,7 @@ import numpy as np
 from trackstop.core.claims.pairs import Claims
 from trackstop.core.data.totals import Totals
 from trackstop.core.families.base import Family
-from trackstop.core.goals.base import Comparison
+from trackstop.core.goals.base import Comparison, Conclusion
 from trackstop.core.numerics.arrays import Array, mark
 
 
@@ -34,8 +34,9 @@ class Best(Comparison):
         # An arm shown to be no more than epsilon ahead may still be the best, so it only rests.
         return certified & (self.epsilon == 0)
 
-    def conclusion(self, selected: Sequence[str]) -> str:
-        return f"no other arm is better{self._beyond_margin}"
+    def conclusion(self, leader: str, selected: Sequence[str], *, level: bool) -> Conclusion:
+        headline = f"Choose “{leader}”: no other arm is better{self._beyond_margin}"
+        return Conclusion(headline, "it is level with another arm" if level else "")
 
     def standing(self, leader: str, selected: Sequence[str], *, level: bool) -> str:
         return f"“{leader}” {'shares the lead' if level else 'leads'}"

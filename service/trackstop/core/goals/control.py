@@ -9,7 +9,7 @@ from pydantic import Field
 from trackstop.core.claims.pairs import Claims
 from trackstop.core.data.totals import Totals
 from trackstop.core.families.base import Family
-from trackstop.core.goals.base import Comparison
+from trackstop.core.goals.base import Comparison, Conclusion
 from trackstop.core.numerics.arrays import Array
 from trackstop.core.values import Name
 from trackstop.core.wording import quoted
@@ -64,10 +64,16 @@ class Control(Comparison):
         gains = self.sign * (means - means[names.index(self.control)])
         return super().wrong(names, answer, means) | (answer & (gains <= 0)).any(axis=1)
 
-    def conclusion(self, selected: Sequence[str]) -> str:
+    def conclusion(self, leader: str, selected: Sequence[str], *, level: bool) -> Conclusion:
         if not selected:
-            return f"no treatment beats this control{self._beyond_margin}"
-        return f"the control “{self.control}” is beaten by {quoted(selected)}"
+            return Conclusion(
+                f"Choose “{leader}”: no treatment beats this control{self._beyond_margin}"
+            )
+        beaten = f"control “{self.control}” is beaten by {quoted(selected)}"
+        if len(selected) == 1:
+            return Conclusion(f"Choose “{leader}”: the {beaten}")
+        aside = f"“{leader}” has the best mean, but was not tested against the other treatments"
+        return Conclusion(f"The {beaten}", aside)
 
     def standing(self, leader: str, selected: Sequence[str], *, level: bool) -> str:
         if not selected:

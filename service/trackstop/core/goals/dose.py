@@ -10,7 +10,7 @@ from trackstop.core.claims.oracle import Optimum
 from trackstop.core.claims.pairs import Claims
 from trackstop.core.data.totals import Totals
 from trackstop.core.families.base import Family
-from trackstop.core.goals.base import Goal
+from trackstop.core.goals.base import Conclusion, Goal
 from trackstop.core.goals.dose_oracle import increasing_optimum
 from trackstop.core.numerics.arrays import TINY, Array, mark
 from trackstop.core.values import Number
@@ -68,8 +68,8 @@ class Dose(Goal):
             )
         return found
 
-    def conclusion(self, selected: Sequence[str]) -> str:
-        return f"its mean is the closest to {self.target:g}"
+    def conclusion(self, leader: str, selected: Sequence[str], *, level: bool) -> Conclusion:
+        return Conclusion(f"Choose “{leader}”: its mean is the closest to {self.target:g}")
 
     def standing(self, leader: str, selected: Sequence[str], *, level: bool) -> str:
         return f"“{leader}” looks closest"

@@ -9,7 +9,7 @@ from pydantic import Field
 from trackstop.core.claims.pairs import Claims
 from trackstop.core.data.totals import Totals
 from trackstop.core.families.base import Family
-from trackstop.core.goals.base import Comparison
+from trackstop.core.goals.base import Comparison, Conclusion
 from trackstop.core.numerics.arrays import Array, mark
 from trackstop.core.values import Count
 from trackstop.core.wording import quoted
@@ -63,8 +63,13 @@ class Top(Comparison):
     ) -> Array:
         return np.where(answer, self.sign * means, -np.inf).argmax(axis=1)
 
-    def conclusion(self, selected: Sequence[str]) -> str:
-        return f"no arm outside {quoted(selected)} beats one of them{self._beyond_margin}"
+    def conclusion(self, leader: str, selected: Sequence[str], *, level: bool) -> Conclusion:
+        them = "one of them" if len(selected) > 1 else "it"
+        return Conclusion(
+            f"Choose {quoted(selected)}: no other arm beats {them}{self._beyond_margin}"
+        )
 
     def standing(self, leader: str, selected: Sequence[str], *, level: bool) -> str:
+        if level:
+            return f"the last of the top {self.count} places is shared"
         return f"the lead is with {quoted(selected)}"

@@ -37,7 +37,7 @@ def arm_intervals(design: Design, data: Dataset, delta: float | None = None) -> 
     index = np.zeros(2 * arms, dtype=int), np.tile(np.arange(arms), 2)
     outward, totals = np.repeat([-1.0, 1.0], arms), family.estimates(data.totals)[index]
     room = family.room(totals.means, outward)
-    unit = np.sqrt(family.variance(totals.means, totals.variances) / totals.counts)
+    stride = np.sqrt(family.variance(totals.means, totals.variances) / totals.counts)
 
     def against(distance: Array, *, certify: bool) -> Array:
         point = totals.means + outward * distance
@@ -45,8 +45,8 @@ def arm_intervals(design: Design, data: Dataset, delta: float | None = None) -> 
 
     # A bound that must be certified afterwards leaves room for the certificate's tolerance.
     goal = level + 2 * tolerance(CELL_TOLERANCE, level) * family.needs_pilot
-    unit = np.where(unit > 0, unit, 1 / totals.counts)
-    distance = nearest_passing(lambda far: against(far, certify=False) >= goal, unit, room)
+    stride = np.where(stride > 0, stride, 1 / totals.counts)
+    distance = nearest_passing(lambda far: against(far, certify=False) >= goal, stride, room)
     if family.needs_pilot:
         holds = against(np.where(np.isfinite(distance), distance, 0), certify=True) >= level
         distance = np.where(holds, distance, room)
@@ -74,16 +74,24 @@ def comparisons(design: Design, data: Dataset, control: int) -> tuple[Interval, 
     low[control] = high[control] = 0
     unknown = np.isnan(difference)
     low, high = np.where(unknown, np.nan, low), np.where(unknown, np.nan, high)
-    base = np.array([[levels.low[control]], [levels.high[control]]])
-    if design.stopper.allows_drift or not base[0, 0] > 0:
-        base = base * np.nan
+    found = Interval(difference, low, high)
+    return found, lifts(
+        design, found, means, None if design.stopper.allows_drift else levels, control
+    )
+
+
+def lifts(
+    design: Design, difference: Interval, means: Array, levels: Interval | None, control: int
+) -> Interval:
+    """The differences as shares of the control's mean, which `levels` bounds if it is fixed."""
+    base = np.full((2, 1), np.nan)
+    if levels is not None and levels.low[control] > 0:
+        base = np.array([[levels.low[control]], [levels.high[control]]])
     # Rewards that cannot be negative lose at most everything.
     worst = -1 if design.reward.support[0] >= 0 else -np.inf
-    lift = difference / means[control] if means[control] > 0 else difference * np.nan
-    return (
-        Interval(difference, low, high),
-        Interval(lift, np.maximum(np.fmin(*(low / base)), worst), np.fmax(*(high / base))),
-    )
+    lift = difference.estimate / (means[control] if means[control] > 0 else np.nan)
+    low, high = np.fmin(*(difference.low / base)), np.fmax(*(difference.high / base))
+    return Interval(lift, np.maximum(low, worst), high)
 
 
 def _inverted(design: Design, data: Dataset, control: int, difference: Array) -> Array:
@@ -97,7 +105,7 @@ def _inverted(design: Design, data: Dataset, control: int, difference: Array) ->
     others = np.tile(np.arange(arms), 2)
     claims = Claims(0 * others, 0 * others + control, others, True, outward, -outward, 0.0)
     errors = family.variance(estimates.means, estimates.variances) / (estimates.counts + TINY)
-    unit = np.sqrt(errors[0, others] + errors[0, control])
+    stride = np.sqrt(errors[0, others] + errors[0, control])
     low, high = family.support
 
     def excluded(distance: Array) -> Array:
@@ -105,6 +113,6 @@ def _inverted(design: Design, data: Dataset, control: int, difference: Array) ->
         shifted = replace(claims, offset=-outward * centre - distance)
         return design.stopper.weigh_pairs(question, data, estimates, shifted, level) >= level
 
-    unit = np.where(unit > 0, unit, 1 / (estimates.counts.sum() + 1))
-    distance = nearest_passing(excluded, unit, high - low - outward * centre)
+    stride = np.where(stride > 0, stride, 1 / (estimates.counts.sum() + 1))
+    distance = nearest_passing(excluded, stride, high - low - outward * centre)
     return (centre + outward * distance).reshape(2, arms)

@@ -1,74 +1,22 @@
-"""A look at the evidence: which claims are certified, and whether that makes an answer."""
+"""A look: weigh the evidence, and check the assumptions before anything is concluded from it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from trackstop.core.claims.pairs import Claims, closest
+from trackstop.core.checks.conditions import Conditions
+from trackstop.core.checks.diagnostics import diagnose
 from trackstop.core.data.dataset import Dataset
-from trackstop.core.data.totals import Totals
+from trackstop.core.data.doubts import Doubt, any_of
 from trackstop.core.design.model import Design
-from trackstop.core.numerics.arrays import Array, Bundle, mark, quiet
+from trackstop.core.inference.memory import Memory
+from trackstop.core.inference.weighing import Look, weigh_answer
+from trackstop.core.numerics.arrays import quiet, row_sums
 
-# However many claims are open, a detailed look weighs this many of the weakest.
-WEAKEST = 8
-# While some claim's statistic is below this, the risk is about 1 and only that claim is weighed.
-FAINT = 0.5
-# Keeps the difference between a statistic and its threshold visible in a float.
-LARGEST_STATISTIC = 1e12
-
-
-@dataclass(frozen=True)
-class Memory(Bundle):
-    """What earlier looks have established. Claims are the slots of the current `answer`."""
-
-    answer: Array
-    eliminated: Array
-    certified: Array
-    peaks: Array
-    """Each claim's largest certified log evidence so far, or 0."""
-    lap: Array
-    """The count that every racing arm had reached at the last look."""
-
-    @classmethod
-    def blank(cls, design: Design, runs: int = 1) -> "Memory":
-        nobody = np.zeros((runs, len(design.arms)), dtype=bool)
-        with np.errstate(all="ignore"):
-            answer = design.question.answer(Totals.empty(*nobody.shape), nobody)
-        slots = design.question.claims(answer).needed.shape
-        return cls(answer, nobody, np.zeros(slots, dtype=bool), np.zeros(slots), np.zeros(runs))
-
-
-@dataclass(frozen=True)
-class Look(Bundle):
-    """The result of a look. The last three are NaN until every arm has an observation.
-
-    `statistic` and `threshold` are those of the weakest open claim, which passes exactly when
-    the first reaches the second. `risk` bounds an error only under a proven threshold.
-    """
-
-    memory: Memory
-    estimates: Totals
-    confident: Array
-    statistic: Array
-    threshold: Array
-    risk: Array
-
-
-def remembers(design: Design) -> bool:
-    return design.stopper.remembers or design.sampler.races
-
-
-def open_claims(design: Design, memory: Memory) -> tuple[Claims, Array]:
-    """The answer's claims, `needed` only where unsettled, and the arms that may be sampled."""
-    claims = design.question.claims(memory.answer)
-    if remembers(design):
-        unsettled = claims.needed & ~memory.certified
-        finished = ~unsettled.any(axis=1, keepdims=True)
-        claims = replace(claims, needed=np.where(finished, claims.needed, unsettled))
-    if design.goal.explores_every_arm or not design.sampler.eliminates:
-        return claims, np.ones(memory.answer.shape, dtype=bool)
-    return claims, claims.arms(claims.needed, len(design.arms))
+# The diagnostics also run each time the observations have grown by this factor.
+CHECK_GROWTH = 1.1
+# These end when missing outcomes arrive, so they are checked at every look while they stand.
+PASSING = Doubt.ONLY_CONVERSIONS | Doubt.UNEQUAL_RESPONSE
 
 
 @quiet
@@ -78,106 +26,31 @@ def take_look(
     memory: Memory,
     *,
     detailed: bool = True,
-    answer: Array | None = None,
 ) -> Look:
-    """Weigh the claims of the answer that the data suggest, or of the given one.
+    """Weigh the claims of the answer that the data suggest.
 
     Looks may come at any times. A look that is not `detailed` reaches the same certificates,
     and leaves out the work that only the statistic, threshold and risk need.
     """
-    question, rule, level = design.question, design.stopper, -np.log(design.delta)
-    estimates, reviewing = rule.estimates(question, data), answer is not None
-    if not remembers(design):
-        memory = replace(memory, certified=np.zeros_like(memory.certified))
-    if answer is None:
-        answer = question.answer(estimates, memory.eliminated)
-        answer = question.goal.keep(answer, memory.answer, memory.certified)
-    claims = question.claims(answer)
-    certified, peaks = _carried_over(design, memory, answer, claims)
+    accepted = 0 if data.remarks is None else data.remarks.accepted
 
-    observations = estimates.counts.sum(axis=1, keepdims=True)
-    seen = estimates.counts.min(axis=1, keepdims=True) > 0
-    ready = seen & (observations >= design.min_observations)
-    lap, by_laps = memory.lap, design.sampler.races and not rule.remembers
-    if by_laps:
-        racing = claims.arms(claims.needed & ~certified, question.arms)
-        lap = np.where(racing, estimates.counts, observations).min(axis=1)
-        ready = ready & (lap > memory.lap)[:, None]
+    def weigh(memory: Memory) -> Look:
+        conditions = Conditions.of(design, memory.doubts, accepted)
+        return weigh_answer(design, data, memory, conditions, detailed=detailed)
 
-    statistic = closest(question.family, claims, *claims.sides(estimates)).cost
-    statistic = np.minimum(statistic, LARGEST_STATISTIC)
-    unsettled = claims.needed & ~certified
-    ceiling = rule.ceiling(question, statistic, observations)
-    hopeful = unsettled & ready & (ceiling >= level)
-    weighed = hopeful
-    if detailed:
-        weighed = hopeful | (seen & _worth_weighing(unsettled, statistic, ceiling, peaks))
-    weight = np.full(statistic.shape, np.inf)
-    if weighed.any():
-        floor = 0.0 if detailed else level
-        found = rule.weigh(question, data, estimates, claims[weighed], statistic[weighed], floor)
-        # The cap keeps a detailed look from showing a pass that a quick one would not find.
-        found = np.fmax(found, -LARGEST_STATISTIC)
-        weight[weighed] = np.where(found < level, found, np.minimum(found, ceiling[weighed]))
+    look, observations = weigh(memory), row_sums(data.totals.counts)[:, 0]
+    due = (observations >= memory.check_at) | any_of(memory.doubts, PASSING) | look.confident
+    due |= row_sums(look.memory.certified & ~memory.certified)[:, 0] > 0
+    if not due.any():
+        return look
 
-    passed = hopeful & (weight >= level)
-    if by_laps and design.goal.pools_witnesses and not reviewing and passed.any():
-        # The published races drop only the worst arm after each lap. A review runs no laps.
-        ranks = np.argsort(np.where(passed, -statistic, np.inf), kind="stable").argsort()
-        passed = passed & (ranks < (lap - memory.lap)[:, None])
-    certified = certified | passed
-    eliminated = memory.eliminated
-    if remembers(design) and passed.any():
-        eliminated = eliminated | question.goal.eliminated(claims, certified, question.arms)
-    confident = (certified | ~claims.needed).all(axis=1) & seen[:, 0]
-    if not detailed:
-        memory = Memory(answer, eliminated, certified, peaks, lap)
-        return Look(memory, estimates, confident, np.nan, np.nan, np.nan)
-
-    highest = np.where(weighed, np.maximum(peaks, weight), peaks)
-    if rule.remembers:
-        peaks = np.where(ready, highest, peaks)
-    strength = np.where(certified, np.maximum(highest, level), highest)
-    strength = np.where(claims.needed, strength, np.inf)
-    risk = np.exp(-strength.min(axis=1))
-    risk = np.where(confident, np.minimum(risk, design.delta), risk)
-    # Where earlier looks settled every claim, the weakest certificate stands in.
-    weight = np.where(weighed.any(axis=1, keepdims=True), weight, strength)
-    weakest = np.arange(len(weight)), weight.argmin(axis=1)
-    shown = np.where(seen[:, 0], statistic[weakest], np.nan)
-    shortfall = level - weight[weakest]
-    # Rounding must not close a shortfall.
-    least = np.where(shortfall > 0, np.nextafter(shown, np.inf), -np.inf)
-    return Look(
-        Memory(answer, eliminated, certified, peaks, lap),
-        estimates,
-        confident,
-        shown,
-        np.maximum(shown + shortfall, least),
-        np.where(seen[:, 0], risk, np.nan),
-    )
-
-
-def _carried_over(
-    design: Design, memory: Memory, answer: Array, claims: Claims
-) -> tuple[Array, Array]:
-    """The certificates and peaks that still apply. Forgetting one only lowers the evidence."""
-    if design.goal.pools_witnesses or (answer == memory.answer).all():
-        return memory.certified, memory.peaks
-    earlier = design.question.claims(memory.answer)
-    same = (earlier.first == claims.first) & (earlier.second == claims.second)
-    same &= earlier.second_sign == claims.second_sign
-    settled = (memory.certified & same) | memory.eliminated[claims.run, claims.second]
-    return settled, memory.peaks * same
-
-
-def _worth_weighing(unsettled: Array, statistic: Array, ceiling: Array, peaks: Array) -> Array:
-    """The open claims that can set the reported threshold or lower the risk."""
-    statistic = np.where(unsettled, statistic, np.inf)
-    faint = statistic.min(axis=1, keepdims=True) < FAINT
-    weakest = np.arange(statistic.shape[1]) == statistic.argmin(axis=1)[:, None]
-    if unsettled.shape[1] > WEAKEST and not faint.all():
-        slots = np.argpartition(statistic, WEAKEST, axis=1)[:, :WEAKEST]
-        reachable = np.where(unsettled, ceiling, np.inf).min(axis=1, keepdims=True)
-        unsettled = unsettled & (mark(slots, unsettled.shape[1]) | (peaks < reachable))
-    return np.where(faint, weakest, unsettled)
+    runs, doubts = np.flatnonzero(due), memory.doubts.copy()
+    claims = design.question.claims(look.memory.answer[runs])
+    doubts[runs] = diagnose(design, data, runs, claims, memory.doubts[runs])
+    if not design.tests_in_blocks:
+        # Such a design keeps its certificates, and so the doubts under which they were given.
+        doubts |= memory.doubts * memory.certified.any(axis=1)
+    elif (changed := doubts != memory.doubts).any():
+        look = weigh(replace(memory.unsettled(changed), doubts=doubts))
+    check_at = np.where(due, observations * CHECK_GROWTH, memory.check_at)
+    return replace(look, memory=replace(look.memory, doubts=doubts, check_at=check_at))

@@ -30,16 +30,16 @@ def fixed_point(
     return point
 
 
-def nearest_passing(passes: Callable[[Array], Array], unit: Array, room: Array) -> Array:
+def nearest_passing(passes: Callable[[Array], Array], stride: Array, room: Array) -> Array:
     """The smallest distance up to `room` that passes a monotone test, or `room` if none does.
 
     The result errs outward, by at most 0.2%, so an interval built from it is never too narrow.
     """
-    near, far = np.full(unit.shape, -4.0), np.full(unit.shape, 20.0)
-    found = np.zeros(unit.shape, dtype=bool)
+    near, far = np.full(stride.shape, -4.0), np.full(stride.shape, 20.0)
+    found = np.zeros(stride.shape, dtype=bool)
     for _ in range(14):
         middle = (near + far) / 2
-        distance = unit * 2**middle
+        distance = stride * 2**middle
         good = (distance >= room) | passes(np.minimum(distance, room))
         near, far, found = np.where(good, near, middle), np.where(good, middle, far), found | good
-    return np.where(found, np.minimum(unit * 2**far, room), room)
+    return np.where(found, np.minimum(stride * 2**far, room), room)

@@ -11,7 +11,7 @@ from trackstop.core.families.base import Family
 from trackstop.core.goals.base import Goal
 from trackstop.core.numerics.arrays import Array
 
-Guarantee = Literal["proven", "heuristic", "none"]
+Guarantee = Literal["proven", "asymptotic", "model", "heuristic", "none"]
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,12 @@ import numpy as np
 from trackstop.core.claims.pairs import Claims
 from trackstop.core.data.dataset import Dataset
 from trackstop.core.data.totals import Totals
+from trackstop.core.families.base import Family
 from trackstop.core.families.bernoulli import Bernoulli
+from trackstop.core.goals.base import Goal
 from trackstop.core.numerics.arrays import Array
 from trackstop.core.question.question import Guarantee, Question
-from trackstop.core.question.rules import MethodName, Stopping
+from trackstop.core.question.rules import MethodName, Sampling, Stopping
 from trackstop.core.stopping.mixture import WITNESSES, pair_evidence
 
 # Beyond this many arms, differences come from the arms' own intervals, which is quicker.
@@ -87,10 +89,15 @@ class ThresholdRule(StoppingRule):
     def remembers(self) -> bool:
         return self.threshold == "mixture"
 
+    def check(self, sampling: Sampling, arms: int, family: Family, goal: Goal) -> None:
+        super().check(sampling, arms, family, goal)
+        if family.guarantee != "proven" and self.threshold != "mixture":
+            raise ValueError("numeric rewards have a test of their own: leave out the threshold")
+
     def guarantee(self, question: Question) -> Guarantee:
         textbook = isinstance(question.family, Bernoulli) and question.goal.pools_witnesses
         if self.threshold == "mixture" or (self.threshold == "informational" and textbook):
-            return "proven"
+            return question.family.guarantee
         return "heuristic"
 
     def ceiling(self, question: Question, statistic: Array, observations: Array) -> Array:

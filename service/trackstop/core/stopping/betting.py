@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from trackstop.core.claims.pairs import Claims
+from trackstop.core.data.blocks import levelled
 from trackstop.core.data.dataset import Dataset, Rounds
 from trackstop.core.data.totals import Totals
 from trackstop.core.families.base import Family
@@ -51,17 +52,8 @@ class Betting(StoppingRule):
     def estimates(self, question: Question, data: Dataset) -> Totals:
         """Each arm's mean at the average level, from a fit of arm effects plus round levels."""
         cells = _rounds(data).totals
-        # Rewards are taken from the lower bound, so that a large offset costs no digits.
-        low, high = question.family.support
-        sums = cells.counts * (cells.means - low)
-        counts, by_arm = np.einsum("nrk->nk", cells.counts), np.einsum("nrk->nk", sums)
-        per_round, by_round = np.einsum("nrk->nr", cells.counts), np.einsum("nrk->nr", sums)
-        effects, sizes = np.zeros(counts.shape), per_round + TINY
-        for _ in range(8):
-            levels = (by_round - (cells.counts @ effects[..., None])[..., 0]) / sizes
-            effects = (by_arm - (levels[:, None] @ cells.counts)[:, 0]) / (counts + TINY)
-        level = np.vecdot(per_round, levels) / sizes.sum(axis=1)
-        means = np.clip(low + level[:, None] + effects, low, high)
+        (low, high), counts = question.family.support, np.einsum("nrk->nk", cells.counts)
+        means = np.clip(levelled(cells, low, np.zeros(counts.shape)), low, high)
         return question.family.estimates(Totals(counts, means, data.totals.variances))
 
     def weigh(

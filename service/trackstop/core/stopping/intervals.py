@@ -7,8 +7,11 @@ import numpy as np
 from trackstop.core.claims.pairs import Claims, meeting
 from trackstop.core.data.dataset import Dataset
 from trackstop.core.data.totals import Totals
+from trackstop.core.families.base import Family
+from trackstop.core.goals.base import Goal
 from trackstop.core.numerics.arrays import Array
 from trackstop.core.question.question import Question
+from trackstop.core.question.rules import Sampling
 from trackstop.core.stopping.base import ThresholdRule
 from trackstop.core.stopping.mixture import arm_evidence
 
@@ -17,6 +20,11 @@ class Intervals(ThresholdRule):
     """Stop when the arms' separate intervals settle every claim. Slower than `chernoff`."""
 
     rule: Literal["intervals"] = "intervals"
+
+    def check(self, sampling: Sampling, arms: int, family: Family, goal: Goal) -> None:
+        super().check(sampling, arms, family, goal)
+        if family.guarantee != "proven":
+            raise ValueError("numeric rewards have a test of their own: leave out the rule")
 
     def ceiling(self, question: Question, statistic: Array, observations: Array) -> Array:
         if self.threshold == "mixture":

@@ -6,7 +6,7 @@ import pytest
 
 from trackstop.app.commands.assign import Assign
 from trackstop.app.commands.lifecycle import Create
-from trackstop.app.commands.observe import Observe
+from trackstop.app.commands.records.observe import Observe
 from trackstop.app.methods.sequential import method, stacking
 from trackstop.app.runtime.writer import Writer
 from trackstop.app.schemas.clock import system_clock

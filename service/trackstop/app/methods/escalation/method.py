@@ -8,9 +8,9 @@ import numpy as np
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.ledger import Ledger
 from trackstop.app.ledger.progress import Finding
-from trackstop.app.ledger.subjects import Subject
 from trackstop.app.methods.base import Choice, Method
 from trackstop.app.methods.escalation import wording
+from trackstop.app.records.subjects import Subject
 from trackstop.app.schemas.errors import ConflictError, InvalidError
 from trackstop.app.schemas.replies import ArmStatus, CohortStatus, Decision, Notice, Reason, known
 from trackstop.core.design.model import Design
@@ -33,7 +33,7 @@ class Escalation(Method):
         rows = store.queries.observations_after(key, 0, MOST_RECORDED)
         found = store.subjects.after(key, 0, MOST_RECORDED) + store.subjects.of_observations(rows)
         self.patients = {
-            subject.number: subject for subject in sorted(found, key=lambda e: e.number)
+            subject.number: subject for subject in sorted(found, key=lambda each: each.number)
         }
         self._standing: Standing | None = None
 
@@ -100,9 +100,6 @@ class Escalation(Method):
                 "/arm",
             )
         return None
-
-    def effect_of_correction(self, *, counted: bool) -> Effect:
-        return Effect.CORRECTION
 
     def checkpoint_is_due(self) -> bool:
         return True

@@ -7,15 +7,16 @@ from typing import ClassVar
 
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.ledger import Ledger
-from trackstop.app.ledger.subjects import Subject
-from trackstop.app.ledger.tallies import added_up
-from trackstop.app.methods.base import Choice, assignment_required
+from trackstop.app.methods.base import Choice, Counted, assignment_required
 from trackstop.app.methods.randomized import prefix
+from trackstop.app.methods.randomized.outcomes import RoundOutcomes
 from trackstop.app.methods.sequential.method import Sequential
+from trackstop.app.records.subjects import Subject
 from trackstop.app.schemas.errors import InvalidError
 from trackstop.core.allocation.rounds import round_centre
 from trackstop.core.data.dataset import Dataset
 from trackstop.core.numerics.arrays import Array
+from trackstop.storage.rows import CorrectionRow
 
 
 class Randomized(Sequential):
@@ -23,8 +24,10 @@ class Randomized(Sequential):
 
     def __init__(self, ledger: Ledger) -> None:
         super().__init__(ledger)
-        self._unadded: Counter[tuple[tuple[int, int], float]] = Counter()
-        ledger.accumulators.append(self)
+        self._outcomes = RoundOutcomes(ledger)
+        ledger.accumulators.append(self._outcomes)
+        if self.progress.voided is None:
+            self.progress.voided = self._count_voids() if self.progress.corrections else {}
 
     @classmethod
     def check_takes_files(cls) -> None:
@@ -50,9 +53,18 @@ class Randomized(Sequential):
         detail = "under betting, an outcome belongs to the arm that was drawn; void it instead"
         raise InvalidError("arm_is_fixed", detail, "/arm")
 
-    def book(self, subject: Subject, reward: float | None, sign: int) -> None:
-        if reward is not None and subject.number <= self.progress.closed:
-            self._unadded[(subject.origin.round or 0, subject.arm), reward] += sign
+    def corrected(self, subject: Subject, before: Counted, after: Counted) -> Effect:
+        """The bets assume that voids ignore the arm, so they are counted by arm."""
+        if before.void != after.void:
+            voided = self.progress.voided = self.progress.voided or {}
+            voided[subject.arm] = voided.get(subject.arm, 0) + after.void - before.void
+            self._check_again()
+        return super().corrected(subject, before, after)
+
+    def _count_voids(self) -> dict[int, int]:
+        rows = self.ledger.store.queries.rows(CorrectionRow, self.ledger.key)
+        last = {row.subject: row for row in rows}
+        return dict(Counter(row.arm for row in last.values() if row.void and row.arm is not None))
 
     def noted(self, subject: Subject) -> None:
         progress = self.progress
@@ -63,9 +75,7 @@ class Randomized(Sequential):
         if effect and self.progress.awaited is not None:
             prefix.complete_prefix(self.ledger)
             effect = max(effect, Effect.OUTCOMES)
-        ledger, unadded, self._unadded = self.ledger, self._unadded, Counter()
-        for (number, arm), tally in added_up(unadded).items():
-            ledger.rounds.add(ledger.store, number, arm, tally)
+        self._outcomes.save()
         return super().prepare(effect)
 
     def data(self) -> Dataset:

@@ -10,7 +10,8 @@ from trackstop.core.numerics.arrays import quiet
 from trackstop.core.simulation.base import Listener
 from trackstop.core.simulation.results import Endings
 from trackstop.core.simulation.scenario import World
-from trackstop.core.simulation.sequential.runs import Batch, Runs
+from trackstop.core.simulation.sequential.runs import Runs
+from trackstop.core.simulation.sequential.sums import Batch
 from trackstop.core.simulation.traffic import Traffic
 
 
@@ -20,11 +21,10 @@ def run_to_the_end(
     design: Design,
     world: World,
     runs: int,
-    seed: int,
+    random: np.random.Generator,
     traffic: Traffic,
     progress: Listener,
 ) -> Endings:
-    random = np.random.default_rng(seed)
     origin = float(np.trunc(np.clip(0, world.truth.means.min(), world.truth.means.max())))
     state, endings = kind(design, runs, origin), Endings.blank(runs, len(design.arms))
     delays = np.array(traffic.delays or [0] * len(design.arms))
@@ -43,7 +43,7 @@ def run_to_the_end(
             cells = np.flatnonzero(drawn > 0)
             (rows, arms), counts = np.divmod(cells, len(design.arms)), drawn.take(cells)
             rewards = world.draw(random, arms, counts, drift.shift(clock) if drift else 0)
-            batch = Batch(state.ids[rows], arms, state.round[rows], counts, *rewards)
+            batch = Batch(state.ids[rows], arms, state.round[rows], clock, counts, *rewards)
             for delay, queue in queues.items():
                 share = batch if len(queues) == 1 else batch[delays[arms] == delay]
                 queue.append((clock + step + delay, share))

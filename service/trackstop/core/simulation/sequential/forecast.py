@@ -14,7 +14,7 @@ from trackstop.core.claims.pairs import Claims, closest
 from trackstop.core.data.dataset import Dataset, Pilot, Rounds, Scale
 from trackstop.core.data.totals import Totals
 from trackstop.core.design.model import Design
-from trackstop.core.inference.look import remembers
+from trackstop.core.inference.memory import remembers
 from trackstop.core.numerics.arrays import TINY, Array, quiet
 from trackstop.core.values import LARGEST_COUNT
 

@@ -9,7 +9,8 @@ from trackstop.core.allocation.rounds import round_centre, round_is_due, round_w
 from trackstop.core.data.dataset import Dataset, Rounds
 from trackstop.core.design.model import Design
 from trackstop.core.numerics.arrays import Array
-from trackstop.core.simulation.sequential.runs import Batch, Runs, Sums
+from trackstop.core.simulation.sequential.runs import Runs
+from trackstop.core.simulation.sequential.sums import Batch, Sums
 
 
 class RandomizedRuns(Runs):

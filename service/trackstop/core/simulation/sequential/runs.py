@@ -1,60 +1,20 @@
 """The state of many simulated runs, which the service would keep in its database."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 
 from trackstop.core.allocation.targets import Target, allocate
-from trackstop.core.data.dataset import PILOT_SIZE, Dataset, Pilot, Scale
-from trackstop.core.data.totals import Totals
+from trackstop.core.data.blocks import Blocks
+from trackstop.core.data.dataset import PILOT_SIZE, Dataset, Pilot, Remarks, Scale
+from trackstop.core.data.doubts import Doubt
 from trackstop.core.design.model import Design
-from trackstop.core.inference.look import Memory, take_look
+from trackstop.core.inference.look import take_look
+from trackstop.core.inference.memory import Memory
 from trackstop.core.numerics.arrays import Array, Bundle
 from trackstop.core.simulation.results import REASONS, Endings
-
-
-@dataclass(frozen=True)
-class Sums(Bundle):
-    """Running totals that are added to in place.
-
-    Sums keep ties between whole numbers exact. They are taken from a whole `origin`, so that the
-    rounding of large rewards does not build up.
-    """
-
-    counts: Array
-    sums: Array
-    means: Array
-    variances: Array
-
-    @classmethod
-    def empty(cls, *shape: int) -> "Sums":
-        return cls(*np.zeros((4, *shape)))
-
-    @property
-    def totals(self) -> Totals:
-        return Totals(self.counts, self.means, self.variances)
-
-    def add(self, cells: Array, batch: "Batch", origin: float) -> None:
-        """Add outcomes at distinct positions of the flattened arrays."""
-        flat = Sums(*(values.reshape(-1) for values in vars(self).values()))
-        old = flat[cells]
-        new = Totals(batch.counts, batch.sums / batch.counts, batch.deviations / batch.counts)
-        both, sums = old.totals.merged(new), old.sums + (batch.sums - batch.counts * origin)
-        flat.counts[cells], flat.variances[cells] = both.counts, both.variances
-        flat.sums[cells], flat.means[cells] = sums, origin + sums / both.counts
-
-
-@dataclass(frozen=True)
-class Batch(Bundle):
-    """Outcomes on their way: one entry for each run and arm that was drawn."""
-
-    run: Array
-    arm: Array
-    round: Array
-    counts: Array
-    sums: Array
-    deviations: Array
+from trackstop.core.simulation.sequential.sums import Batch, BlockSums, Sums
 
 
 class Runs:
@@ -73,12 +33,13 @@ class Runs:
         self.estimates = design.reward.estimates(self.seen.totals)
         self.rest, self.scale = Sums.empty(runs, arms), Scale(np.zeros(runs), np.ones(runs))
         self.anchored = np.zeros(runs, dtype=bool)
-        self.round = np.zeros(runs, dtype=int)
+        self.round, self.blocks = np.zeros(runs, dtype=int), BlockSums(runs, arms, origin)
+        self.remarks = Remarks.none(runs, arms, Doubt.named(design.accept).value)
 
     def keep(self, rows: Array) -> None:
         self.rows[self.ids], kept = -1, np.flatnonzero(rows)
         for name, value in vars(self).items():
-            if name not in ("design", "origin", "rows"):
+            if name not in ("design", "origin", "rows", "blocks"):
                 setattr(
                     self, name, value[kept] if isinstance(value, Bundle) else value.take(kept, 0)
                 )
@@ -87,6 +48,7 @@ class Runs:
     def assign(self, count: int, enrolled: int, random: np.random.Generator) -> Array:
         drawn = self._draw(np.full(len(self.ids), count), enrolled, random)
         self.pending += drawn
+        self.blocks.assign(self.ids, drawn, enrolled)
         return drawn
 
     def _draw(self, counts: Array, enrolled: int, random: np.random.Generator) -> Array:
@@ -109,6 +71,7 @@ class Runs:
     def _count(self, rows: Array, batch: Batch) -> None:
         cells = rows * len(self.design.arms) + batch.arm
         self.seen.add(cells, batch, self.origin)
+        self.blocks.add(batch)
         self.pending.reshape(-1)[cells] -= batch.counts
         if self.design.reward.needs_pilot:
             later = self.anchored[rows]
@@ -125,7 +88,12 @@ class Runs:
 
     def data(self) -> Dataset:
         pilot = Pilot(self.scale, self.rest.totals) if self.design.reward.needs_pilot else None
-        return Dataset(self.seen.totals, pilot)
+        return Dataset(self.seen.totals, pilot, remarks=self.remarks, fetch_blocks=self._blocks)
+
+    def _blocks(self, rows: Array) -> Blocks:
+        blocks = self.blocks.of(self.ids[rows])
+        # Under a window every assignment counts in the end, so none is missing.
+        return replace(blocks, assigned=blocks.totals.counts) if self.design.window else blocks
 
     def look(self) -> Array:
         look = take_look(self.design, self.data(), self.memory, detailed=False)

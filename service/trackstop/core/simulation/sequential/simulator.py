@@ -7,9 +7,10 @@ import numpy as np
 
 from trackstop.core.claims.oracle import Optimum
 from trackstop.core.claims.pairs import Claims
+from trackstop.core.data.blocks import most_blocks
 from trackstop.core.data.totals import Totals
 from trackstop.core.design.model import Design
-from trackstop.core.numerics.arrays import Array, quiet
+from trackstop.core.numerics.arrays import Array, quiet, stacked
 from trackstop.core.simulation.base import Listener, Simulator
 from trackstop.core.simulation.results import Endings, Plan
 from trackstop.core.simulation.scenario import Scenario, World
@@ -18,6 +19,8 @@ from trackstop.core.simulation.sequential.forecast import expected_observations
 from trackstop.core.simulation.sequential.randomized import RandomizedRuns
 from trackstop.core.simulation.sequential.runs import Runs
 from trackstop.core.simulation.traffic import Traffic
+
+MOST_BLOCK_CELLS = 6_400_000
 
 
 @quiet
@@ -61,7 +64,19 @@ class SequentialSimulator(Simulator):
     def run(
         self, world: World, runs: int, seed: int, traffic: Traffic, progress: Listener
     ) -> Endings:
-        return run_to_the_end(self.kind, self.design, world, runs, seed, traffic, progress)
+        """A part of the runs at a time, which bounds the memory that their blocks take."""
+        random, arms = np.random.default_rng(seed), len(self.design.arms)
+        most, parts = max(MOST_BLOCK_CELLS // (arms * most_blocks(arms)), 1), []
+        for done in range(0, runs, most):
+
+            def listen(ended: int, running: int, done: int = done) -> None:
+                progress(done + ended, running)
+
+            size = min(most, runs - done)
+            parts.append(
+                run_to_the_end(self.kind, self.design, world, size, random, traffic, listen)
+            )
+        return stacked(parts)
 
     def decided(self, endings: Endings) -> Array:
         return endings.ended("confident")

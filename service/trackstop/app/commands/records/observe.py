@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from trackstop.app.commands.admission import Admission
 from trackstop.app.commands.base import Applied, Command, Reply
+from trackstop.app.commands.records.admission import Admission
 from trackstop.app.experiment.experiment import Experiment
-from trackstop.app.ledger.subjects import Wanted
+from trackstop.app.records.subjects import Wanted
 from trackstop.app.schemas.errors import RequestError
 from trackstop.app.schemas.replies import Observed, ObservedBatch
 from trackstop.app.schemas.requests import NewObservation

@@ -3,8 +3,8 @@
 import numpy as np
 from pydantic_core import from_json, to_json
 
-from trackstop.app.ledger.store import Store
-from trackstop.app.ledger.tallies import as_columns, from_columns
+from trackstop.app.records.store import Store
+from trackstop.app.records.tallies import as_columns, from_columns
 from trackstop.core.data.dataset import Rounds
 from trackstop.core.data.totals import Tally, Totals
 from trackstop.core.numerics.arrays import Array

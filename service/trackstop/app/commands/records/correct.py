@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from trackstop.app.commands.base import Applied, Command, Reply
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
-from trackstop.app.ledger.progress import Shape
-from trackstop.app.ledger.subjects import Subject, Wanted
-from trackstop.app.ledger.tallies import Put, from_text
+from trackstop.app.methods.base import Counted
+from trackstop.app.records.subjects import Subject, Wanted
+from trackstop.app.records.summaries import Put, Revision
 from trackstop.app.schemas.errors import ConflictError, InvalidError
 from trackstop.app.schemas.replies import Corrected
 from trackstop.app.schemas.requests import NewCorrection
@@ -57,15 +57,16 @@ class Correct(Command):
         if subject.void and asked.reward is None:
             raise ConflictError("already_void", "The record is void. Give a reward to restore it.")
         reward = subject.reward if asked.reward is None else float(asked.reward)
-        ledger, counted = experiment.ledger, experiment.ledger.counted_reward(subject)
-        before = subject.reward if counted is None else counted
+        ledger = experiment.ledger
+        counted = Counted(subject.arm, ledger.counted_reward(subject), subject.void)
+        before = counted.reward if subject.reward is None else subject.reward
         row = self._record(experiment, subject.number, (arm, reward), (subject.arm, before))
         ledger.book(subject, -1)
         subject.amend(row)
         ledger.book(subject, 1)
         experiment.method.noted(subject)
-        involved = counted is not None or ledger.counted_reward(subject) is not None
-        return row.sequence, experiment.method.effect_of_correction(counted=involved)
+        now = Counted(subject.arm, ledger.counted_reward(subject), subject.void)
+        return row.sequence, experiment.method.corrected(subject, counted, now)
 
     def _void_import(self, experiment: Experiment) -> tuple[int, Effect]:
         asked, store, key = self.correction, experiment.store, experiment.key
@@ -82,7 +83,7 @@ class Correct(Command):
             )
         patients = store.queries.observations_after(key, imported.sequence, imported.patients)
         row = self._record(experiment, imported.sequence, (None, None), (None, None))
-        effect = experiment.method.replace_totals(Put(from_text(imported.totals)), Put({}))
+        effect = experiment.method.replace_totals(Revision.voiding(Put.of(imported)))
         for subject in store.subjects.of_observations(patients):
             if not subject.void:
                 effect = max(effect, self._amend(experiment, subject)[1])
@@ -113,7 +114,5 @@ class Correct(Command):
         )
         store.transaction.add(row)
         progress.corrections += 1
-        if progress.shape is not None:
-            progress.shape = Shape()
         experiment.note_corrections()
         return row

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
-from trackstop.app.ledger.subjects import Subject
+from trackstop.app.records.subjects import Subject
 from trackstop.app.schemas.clock import SECOND, as_moment
 from trackstop.app.schemas.errors import ConflictError, InvalidError
 from trackstop.app.schemas.requests import NewObservation

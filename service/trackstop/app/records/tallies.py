@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from pydantic_core import from_json, to_json
 
@@ -35,10 +35,3 @@ def added_up(rewards: Mapping[tuple[Key, float], int]) -> dict[Key, Tally]:
     for (key, reward), times in rewards.items():
         sums[key] = sums.get(key, Tally()).plus(Tally.of(reward, times))
     return sums
-
-
-class Put(NamedTuple):
-    """The totals under a summary's key or from a file, by arm."""
-
-    tallies: Mapping[int, Tally]
-    round: int | None = None

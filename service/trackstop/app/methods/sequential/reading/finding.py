@@ -5,8 +5,8 @@ import numpy as np
 from trackstop.app.ledger.progress import Finding
 from trackstop.app.schemas.replies import known
 from trackstop.core.design.model import Design
-from trackstop.core.inference.diagnostics import tied_pair
-from trackstop.core.inference.look import Look
+from trackstop.core.inference.ties import tied_pair
+from trackstop.core.inference.weighing import Look
 
 # Below this statistic the gap is too uncertain to say how long the rest will take.
 LEAST_STATISTIC_TO_EXTRAPOLATE = 0.25
@@ -23,7 +23,8 @@ def finding_of(design: Design, look: Look, observations: int) -> Finding:
         selected=None if selected is None else np.flatnonzero(selected[0]).tolist(),
         statistic=known(look.statistic[0]),
         threshold=known(look.threshold[0]),
-        risk=known(look.risk[0]) if design.guarantee == "proven" else None,
+        level=_is_level(look),
+        risk=known(look.risk[0]),
     )
     if finding.statistic is None or finding.threshold is None or look.confident[0]:
         return finding
@@ -35,3 +36,10 @@ def finding_of(design: Design, look: Look, observations: int) -> Finding:
     if not design.goal.margin:
         finding.tied = tied_pair(design, estimates, memory)
     return finding
+
+
+def _is_level(look: Look) -> bool:
+    """Whether an arm in the answer has the very mean of one outside it."""
+    means, answer = look.estimates.means[0], look.memory.answer[0]
+    seen = look.estimates.counts[0] > 0
+    return not set(means[answer & seen].tolist()).isdisjoint(means[~answer & seen].tolist())

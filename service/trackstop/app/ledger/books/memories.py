@@ -6,7 +6,7 @@ Each is stored as JSON under its name, and only when it has changed. The names a
 import numpy as np
 from pydantic_core import from_json, to_json
 
-from trackstop.app.ledger.store import Store
+from trackstop.app.records.store import Store
 from trackstop.core.numerics.arrays import Array
 from trackstop.storage.rows import MemoryRow
 

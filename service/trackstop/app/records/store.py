@@ -1,6 +1,6 @@
 """What one transaction gives the experiments that it touches."""
 
-from trackstop.app.ledger.subjects import Subjects
+from trackstop.app.records.subjects import Subjects
 from trackstop.storage.queries import Queries
 from trackstop.storage.transaction import Transaction
 

@@ -1,0 +1,1 @@
+"""What the statistics keep beside the arms' totals."""

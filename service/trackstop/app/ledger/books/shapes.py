@@ -1,0 +1,72 @@
+"""The shape of each arm's single rewards. Like the blocks, it leaves out an earlier release's."""
+
+from collections import Counter, defaultdict
+from decimal import Decimal
+
+import numpy as np
+
+from trackstop.app.ledger.books.blocks import BlockBook
+from trackstop.app.ledger.ledger import Ledger
+from trackstop.app.records.subjects import Subject
+from trackstop.app.records.summaries import Revision
+from trackstop.app.records.tallies import as_columns, from_columns
+from trackstop.core.data.dataset import Shapes
+from trackstop.core.data.shape import Shape
+from trackstop.storage.rows import ShapeRow
+
+
+class ShapeBook:
+    def __init__(self, ledger: Ledger, blocks: BlockBook) -> None:
+        self._ledger, self._blocks = ledger, blocks
+        self._shapes: defaultdict[int, Shape] = defaultdict(Shape)
+        self._rewards: Counter[tuple[int, float]] = Counter()
+        self._unsaved: set[int] = set()
+        self._counts, self._zeros, self._skews = np.zeros((3, 1, len(ledger.design.arms)))
+        for row in ledger.store.queries.rows(ShapeRow, ledger.key):
+            self._add(row.arm, shape_of(row))
+        self._unsaved.clear()
+
+    def book(self, subject: Subject, reward: float | None, sign: int) -> None:
+        assigned = subject.assignment is not None
+        if reward is not None and self._blocks.start_of(subject.number, assigned=assigned):
+            self._rewards[subject.arm, reward] += sign
+
+    def revise(self, revision: Revision) -> None:
+        for arm, shape in revision.earlier.detail.shapes.items():
+            self._add(arm, shape.negated())
+        for arm, shape in revision.latest.detail.shapes.items():
+            self._add(arm, shape)
+
+    def view(self) -> Shapes:
+        self._settle()
+        summed = self._ledger.totals().counts - self._counts
+        for arm, tally in self._blocks.outside.items():
+            summed[0, arm] -= tally.size
+        return Shapes(self._counts, self._zeros, self._skews, summed)
+
+    def save(self) -> None:
+        self._settle()
+        for arm in sorted(self._unsaved):
+            tally, cubes, zeros = self._shapes[arm]
+            row = ShapeRow(self._ledger.key, arm, *as_columns(tally), str(cubes), zeros)
+            self._ledger.store.transaction.add(row)
+        self._unsaved.clear()
+
+    def _settle(self) -> None:
+        rewards, self._rewards = self._rewards, Counter()
+        sums: defaultdict[int, Shape] = defaultdict(Shape)
+        for (arm, reward), times in rewards.items():
+            sums[arm] = sums[arm].plus(Shape.of(reward, times))
+        for arm, shape in sums.items():
+            self._add(arm, shape)
+
+    def _add(self, arm: int, more: Shape) -> None:
+        self._shapes[arm] = shape = self._shapes[arm].plus(more)
+        self._counts[0, arm], self._zeros[0, arm] = shape.tally.size, shape.zeros
+        self._skews[0, arm] = shape.skewness
+        self._unsaved.add(arm)
+
+
+def shape_of(row: ShapeRow) -> Shape:
+    tally = from_columns(row.observations, row.total, row.squares)
+    return Shape(tally, Decimal(row.cubes), row.zeros)

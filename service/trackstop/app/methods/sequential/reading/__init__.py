@@ -1,0 +1,1 @@
+"""What callers read of a sequential experiment."""

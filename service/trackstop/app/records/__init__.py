@@ -1,0 +1,1 @@
+"""The records as one transaction sees them: subjects, summaries and their exact sums."""

@@ -1,0 +1,163 @@
+"""The second test: two arms are compared only within a block, by the split that really occurred.
+
+It assumes no family and no constant baseline, and is asymptotic. With w = N_a N_b/(N_a + N_b) in
+each block, U sums w times the claim's margin, V is the variance of U, and the evidence is a mixture
+of exp(sU − s²V/2) over stakes s.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trackstop.core.checks import events
+from trackstop.core.checks.conditions import Conditions
+from trackstop.core.checks.response import response
+from trackstop.core.checks.scatter import scatter
+from trackstop.core.claims.pairs import Claims
+from trackstop.core.data.blocks import Blocks
+from trackstop.core.data.dataset import Dataset
+from trackstop.core.data.doubts import Doubt, any_of
+from trackstop.core.data.totals import Totals
+from trackstop.core.numerics.arrays import TINY, Array, Bundle
+from trackstop.core.numerics.logsums import mix
+from trackstop.core.question.question import Question
+from trackstop.core.stopping.mixture import witnesses
+
+# A block's own variance is steadied by this many observations' worth of its arm's.
+STEADYING = 5
+# With this few observations of each arm, a proven test that nothing refutes stands alone.
+TINY_SAMPLE = 30
+# Shared blocks that hold less than this part of a pair's information say that its data came apart.
+APART = 0.25
+# Unequal shares answered, in standard errors, at which only fair blocks count. The first applies
+# if the claim would fail with the missing outcomes taken as 0.
+SUSPECT_ERRORS = (1, 3)
+HINT_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Score(Bundle):
+    """Shaped (claims, witnesses)."""
+
+    total: Array
+    """U."""
+    variance: Array
+    """V."""
+    weight: Array
+    """The sum of w."""
+    unit: Array
+    """The reward that turns the prior's sizes into stakes."""
+
+
+def weigh_in_blocks(
+    question: Question, data: Dataset, estimates: Totals, claims: Claims, conditions: Conditions
+) -> Array:
+    """The log evidence for a flat list of claims, net of their multiplicity."""
+    arms, applies = witnesses(question, claims, estimates), conditions[claims.run]
+    found = _pooled(question, score(question, data, claims, arms, applies))
+    if (to_date := any_of(applies.doubts, Doubt.TOTALS_TO_DATE)).any():
+        # Late outcomes and stale arms distort increments, so the whole snapshot must agree.
+        whole = score(question, replace(data, fetch_blocks=None), claims, arms, applies)
+        found = np.where(to_date, np.minimum(found, _pooled(question, whole)), found)
+    largest = np.maximum(*(side.counts for side in claims.sides(data.totals)))
+    found = np.where((largest < TINY_SAMPLE) & ~applies.alone, np.inf, found)
+    return found - np.log(question.goal.multiplicity(question.arms))
+
+
+def log_terms(question: Question, found: Score) -> Array:
+    """The logarithm of each weighted term of the evidence, with the stakes on a last axis."""
+    sizes, shares = np.array(question.prior.sizes), question.prior.size_shares
+    stakes = sizes / found.unit[..., None]
+    if question.expected_margin and question.family.size_unit(1.0) is None:
+        hinted = question.expected_margin / found.unit[..., None] ** 2
+        stakes = np.concatenate([stakes, hinted], axis=-1)
+        shares = np.append(shares * (1 - HINT_SHARE), HINT_SHARE)
+    gains = stakes * (found.total[..., None] - stakes * found.variance[..., None] / 2)
+    return gains + np.log(shares)
+
+
+def score(
+    question: Question, data: Dataset, claims: Claims, arms: Array, conditions: Conditions
+) -> Score:
+    """For a flat list of claims, with each of `arms` in the place of its first arm."""
+    runs, rows = np.unique(claims.run, return_inverse=True)
+    blocks, family, totals = data.blocks(runs), question.family, data.totals[runs]
+    doubts = np.zeros(len(runs), dtype=int)
+    doubts[rows] = conditions.doubts
+    dispersion = np.ones(len(runs))
+    if (loose := any_of(doubts, Doubt.EXCESS_VARIANCE)).any():
+        dispersion[loose] = np.maximum(scatter(family, totals[loose], blocks[loose])[0], 1)
+
+    sides = (rows[:, None], arms), (rows[:, None], claims.second[:, None] + 0 * arms)
+    first, second = (totals[side] for side in sides)
+    signs = np.reshape(claims.first_sign, (-1, 1)), np.reshape(claims.second_sign, (-1, 1))
+    offset = np.reshape(claims.offset, (-1, 1)) + np.zeros(arms.shape)
+    if data.remarks is not None:
+        slack = data.remarks.rounding[runs] / np.maximum(totals.counts, 1)
+        kept = ~any_of(conditions.waived, Doubt.ROUNDED_MEANS)[:, None]
+        offset += kept * (slack[sides[0]] + slack[sides[1]])
+    pair = blocks[sides[0][0], :, sides[0][1]], blocks[sides[1][0], :, sides[1][1]]
+    cells = _comparable(pair, signs, conditions)
+
+    weights = cells[0].counts * cells[1].counts / (cells[0].counts + cells[1].counts + TINY)
+    margins = signs[0][..., None] * cells[0].means + signs[1][..., None] * cells[1].means
+    steady = family.estimates(totals)
+    observed, declared = np.zeros((2, *arms.shape))
+    for side, cell in zip(sides, cells, strict=True):
+        arm, leverage = steady[side], weights**2 / (cell.counts + TINY)
+        own = cell.counts * cell.variances + STEADYING * arm.variances[..., None]
+        observed += np.vecdot(leverage, own / (cell.counts + STEADYING - 1))
+        if not family.estimates_variance:
+            declared += leverage.sum(axis=-1) * family.variance(arm.means, arm.variances)
+    variance = np.maximum(observed, declared * dispersion[rows, None])
+    if conditions.alone.any():
+        found = events.events(family, totals, None if data.shapes is None else data.shapes[runs])
+        gate = events.pair_gate(first, second, (found[sides[0]], found[sides[1]]))
+        variance = variance * np.where(conditions.alone[:, None], gate, 1)
+
+    unit = family.size_unit((first.means + second.means) / 2)
+    if unit is None:
+        unit = np.sqrt((steady.variances[sides[0]] + steady.variances[sides[1]]) / 2)
+    total = np.vecdot(weights, margins - offset[..., None])
+    return Score(total, variance, weights.sum(axis=-1), unit + np.zeros(arms.shape))
+
+
+def overlap(first: Array, second: Array) -> Array:
+    """The part of two arms' information that lies within blocks, from their counts by block."""
+    within = (first * second / (first + second + TINY)).sum(axis=-1)
+    first, second = first.sum(axis=-1), second.sum(axis=-1)
+    return (within + TINY) / (first * second / (first + second + TINY) + TINY)
+
+
+def _comparable(
+    pair: tuple[Blocks, Blocks], signs: tuple[Array, Array], conditions: Conditions
+) -> list[Totals]:
+    """Each arm's totals in the blocks that may be compared, with blocks on the last axis."""
+    cells = [side.totals for side in pair]
+    counts, assigned = (cells[0].counts, cells[1].counts), (pair[0].assigned, pair[1].assigned)
+    if (assigned[0] > counts[0]).any() or (assigned[1] > counts[1]).any():
+        found = response(counts, assigned)
+        filled = sum(
+            sign * np.vecdot(cell.counts, cell.means) / (asked.sum(axis=-1) + TINY)
+            for sign, cell, asked in zip(signs, cells, assigned, strict=True)
+        )
+        suspect = found.errors > np.where(filled < 0, *SUSPECT_ERRORS)
+        suspect &= ~any_of(conditions.waived, Doubt.UNEQUAL_RESPONSE | Doubt.LATE_OUTCOMES)[:, None]
+        fair = found.fair | ~suspect[..., None]
+        cells = [replace(cell, counts=cell.counts * fair) for cell in cells]
+
+    # One arm's file and then the other's say nothing of time, so they make one more block.
+    apart = overlap(*counts) < APART
+    steady = ~any_of(conditions.doubts, Doubt.BASELINE_MOVED)
+    apart &= (steady | any_of(conditions.waived, Doubt.ARMS_NEVER_TOGETHER))[:, None]
+    if apart.any():
+        undated = apart[..., None] & (assigned[0] + assigned[1] == 0) & (counts[0] * counts[1] == 0)
+        for side, cell in enumerate(cells):
+            rest = replace(cell, counts=cell.counts * undated).pooled()
+            both = zip(vars(cell).values(), vars(rest).values(), strict=True)
+            cells[side] = Totals(*(np.concatenate(each, axis=-1) for each in both))
+    return cells
+
+
+def _pooled(question: Question, found: Score) -> Array:
+    return mix(log_terms(question, found))[0]

@@ -1,0 +1,72 @@
+"""The assumptions that data can refute. Each has the warning of the same name."""
+
+from collections.abc import Iterable
+from enum import IntFlag
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from trackstop.core.numerics.arrays import Array
+
+
+class Doubt(IntFlag):
+    """A run's doubts are one whole number. The values are stored, so they never change."""
+
+    BASELINE_MOVED = 1
+    SAMPLE_RATIO_MISMATCH = 2
+    SKEWED_REWARDS = 4
+    EXCESS_VARIANCE = 8
+    LATE_OUTCOMES = 16
+    TOTALS_TO_DATE = 32
+    """Declared by the caller, so it has no warning."""
+    ONLY_CONVERSIONS = 64
+    UNEQUAL_RESPONSE = 128
+    ROUNDED_MEANS = 256
+    OUTCOMES_NOT_FINAL = 512
+    ARMS_NEVER_TOGETHER = 1024
+
+    @classmethod
+    def named(cls, codes: Iterable[str]) -> "Doubt":
+        """Codes of other warnings are passed over."""
+        return cls(sum({cls.__members__.get(code.upper(), 0) for code in codes}))
+
+    @property
+    def codes(self) -> list[str]:
+        return [str(each.name).lower() for each in self]
+
+
+BEYOND_REPAIR = (
+    Doubt.ONLY_CONVERSIONS
+    | Doubt.UNEQUAL_RESPONSE
+    | Doubt.ROUNDED_MEANS
+    | Doubt.OUTCOMES_NOT_FINAL
+    | Doubt.ARMS_NEVER_TOGETHER
+)
+"""No test can make up for these."""
+ABOUT_THE_LAW = Doubt.SKEWED_REWARDS | Doubt.EXCESS_VARIANCE
+"""These say that the rewards are not of the declared family."""
+ABOUT_TIME = Doubt.BASELINE_MOVED | Doubt.SAMPLE_RATIO_MISMATCH | Doubt.LATE_OUTCOMES
+"""Under these, means that are pooled over time mislead."""
+
+WarningCode = Literal[
+    "baseline_moved",
+    "sample_ratio_mismatch",
+    "skewed_rewards",
+    "excess_variance",
+    "late_outcomes",
+    "only_conversions",
+    "unequal_response",
+    "rounded_means",
+    "outcomes_not_final",
+    "arms_never_together",
+    "leaders_tied",
+    "evidence_held_back",
+    "no_longer_supported",
+    "no_patient_protection",
+]
+Accepted = Annotated[tuple[WarningCode, ...], Field(max_length=50)]
+
+
+def any_of(doubts: Array, kinds: Doubt) -> Array:
+    """Which runs have one of these doubts."""
+    return doubts & kinds.value > 0

@@ -1,0 +1,74 @@
+"""What earlier looks have established."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trackstop.core.claims.pairs import Claims
+from trackstop.core.data.totals import Totals
+from trackstop.core.design.model import Design
+from trackstop.core.numerics.arrays import Array, Bundle
+
+NEVER = 2**31
+
+
+@dataclass(frozen=True)
+class Memory(Bundle):
+    """What earlier looks have established. Claims are the slots of the current `answer`."""
+
+    answer: Array
+    eliminated: Array
+    certified: Array
+    peaks: Array
+    """Each claim's largest certified log evidence so far, or 0."""
+    lap: Array
+    """The count that every racing arm had reached at the last look."""
+    doubts: Array
+    """The doubts under which the certificates were given."""
+    check_at: Array
+    """The observations at which the diagnostics next run."""
+    passing_since: Array
+    """For totals to date: the snapshot since which each claim has passed, or NEVER."""
+
+    @classmethod
+    def blank(cls, design: Design, runs: int = 1) -> "Memory":
+        nobody = np.zeros((runs, len(design.arms)), dtype=bool)
+        with np.errstate(all="ignore"):
+            answer = design.question.answer(Totals.empty(*nobody.shape), nobody)
+        slots = design.question.claims(answer).needed.shape
+        return cls(
+            answer,
+            nobody,
+            certified=np.zeros(slots, dtype=bool),
+            peaks=np.zeros(slots),
+            lap=np.zeros(runs),
+            doubts=np.zeros(runs, dtype=int),
+            check_at=np.zeros(runs),
+            passing_since=np.full(slots, NEVER),
+        )
+
+    def unsettled(self, runs: Array) -> "Memory":
+        """Without these runs' certificates. Forgetting one only delays a stop."""
+        kept = ~runs[:, None]
+        return replace(
+            self,
+            eliminated=self.eliminated & kept,
+            certified=self.certified & kept,
+            peaks=self.peaks * kept,
+        )
+
+
+def remembers(design: Design) -> bool:
+    return design.stopper.remembers or design.sampler.races
+
+
+def open_claims(design: Design, memory: Memory) -> tuple[Claims, Array]:
+    """The answer's claims, `needed` only where unsettled, and the arms that may be sampled."""
+    claims = design.question.claims(memory.answer)
+    if remembers(design):
+        unsettled = claims.needed & ~memory.certified
+        finished = ~unsettled.any(axis=1, keepdims=True)
+        claims = replace(claims, needed=np.where(finished, claims.needed, unsettled))
+    if design.goal.explores_every_arm or not design.sampler.eliminates:
+        return claims, np.ones(memory.answer.shape, dtype=bool)
+    return claims, claims.arms(claims.needed, len(design.arms))
