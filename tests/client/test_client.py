@@ -1,4 +1,3 @@
-import inspect
 import io
 import os
 import re
@@ -16,56 +15,7 @@ import pytest
 import trackstop.client
 from trackstop.app.schemas import replies
 from trackstop.app.transfer import import_file
-from trackstop.client import ApiError, Client, ClientError, Experiment, UnreachableError, transport
-
-PUBLIC = """
-Allocation: round weights opened_at state
-ApiError(status, code, detail, errors=(), idempotency_key=None)
-ArmStatus: name observations pending sum mean low high weight optimal_weight eliminated
-  difference lift estimate
-Assignment: id arm payload unit state round
-Client(url=None, *, api_key=None, timeout=30.0, retries=5, transport=None)
-  close()
-  create(arms, *, id=None, idempotency_key=None, **design)
-  experiment(id)
-  experiments(*, state=None, q=None)
-  plan(design, means=(), **options)
-  simulate(design, means, **options)
-  flag(id, unit)
-  flags(unit=None)
-  is_alive()
-  is_ready()
-  metrics()
-ClientError
-Decision: state stop reason confident recommendation selected statistic threshold risk guarantee
-  observations pending remaining next_dose summary warnings
-Experiment
-  assign(unit=None, *, idempotency_key=None)
-  assign_batch(count=None, *, units=None, idempotency_key=None)
-  observe(reward, *, assignment_id=None, unit=None, arm=None, id=None, occurred_at=None,
-    idempotency_key=None)
-  observe_batch(observations, *, idempotency_key=None)
-  decision()
-  status()
-  history()
-  assignments(*, unit=None, assignment_id=None, pending=None)
-  observations(*, unit=None, assignment_id=None, pending=None)
-  put_summary(key, arms, *, round=None)
-  correct(reason, *, observation_id=None, assignment_id=None, reward=None, arm=None, void=False,
-    author=None, idempotency_key=None)
-  allocation(round=None)
-  open_round(*, idempotency_key=None)
-  import_file(file, *, progress=None, idempotency_key=None, **layout)
-  export(file, *, format='csv', progress=None)
-  update(*, name=None, description=None, paused=None)
-  stop(note=None, *, idempotency_key=None)
-  delete()
-Imported: id accepted duplicates left_out decision
-Observed: id stored decision
-ObservedBatch: accepted duplicates ignored decision
-Status: id name description created_at decision design arms cohorts
-UnreachableError(message, idempotency_key=None)
-"""
+from trackstop.client import ApiError, Client, ClientError, UnreachableError, transport
 
 
 class Network(httpx.HTTPTransport):
@@ -106,26 +56,8 @@ def scripted(*responses, **options):
     return client.experiment("x"), requests
 
 
-def signature(function):
-    parameters = list(inspect.signature(function).parameters.values())[1:]
-    return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
-
-
 def fields(kind):
     return [name for name in kind.__dataclass_fields__ if name != "raw"]
-
-
-def test_the_public_names_and_signatures_stay_as_they_are():
-    found = []
-    for name in trackstop.client.__all__:
-        kind = getattr(trackstop.client, name)
-        if hasattr(kind, "__dataclass_fields__"):
-            found += [f"{name}:", *fields(kind)]
-            continue
-        made_by_callers = kind not in (Experiment, ClientError)
-        found.append(f"{name}{signature(kind.__init__) if made_by_callers else ''}")
-        found += [f"{key}{signature(each)}" for key, each in vars(kind).items() if key[0] != "_"]
-    assert " ".join(found).split() == PUBLIC.split()
 
 
 def test_every_field_of_an_answer_is_one_that_the_server_sends():

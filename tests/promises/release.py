@@ -1,7 +1,7 @@
 """Records what a release promises: `python -m tests.promises.release`.
 
-It writes the OpenAPI document, the commands' flags and a mid-run database into a new folder
-under `released`. Those files are never changed afterwards.
+It writes the OpenAPI document, the commands' flags, the client's signatures and a mid-run database
+into a new folder under `released`. Those files are never changed afterwards.
 """
 
 import json
@@ -11,7 +11,9 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+from tests.promises import signatures
 from tests.support.servers import Threaded, ok
+from trackstop import client
 from trackstop.cli import main, parser
 
 RELEASED = Path(__file__).with_name("released")
@@ -101,6 +103,7 @@ def write(folder):
         files = {
             "openapi": ok(server.api.get("/openapi.json")),
             "flags": flags(),
+            "client": signatures.of_package(client),
             "experiments": freeze(server),
         }
         folder.mkdir()
