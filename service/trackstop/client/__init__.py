@@ -1,4 +1,4 @@
-"""A typed client for a trackstop server. It needs httpx, and none of the server's libraries."""
+"""A typed client for a trackstop server. It needs none of the server's libraries."""
 
 from trackstop.client.answers import (
     Allocation,

@@ -1,11 +1,11 @@
 """The server's answers. Their fields mean what the OpenAPI document says."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
 from datetime import datetime
-from functools import cache
-from types import UnionType
-from typing import Any, Self, TypeAlias, get_args, get_origin, get_type_hints
+from typing import Any, Self, TypeAlias
+
+import cattrs
 
 Json: TypeAlias = dict[str, Any]
 
@@ -17,30 +17,19 @@ class Answer:
 
     @classmethod
     def _of(cls, raw: Json) -> Self:
-        kind: type = cls
-        fields = {
-            name: None if raw.get(name) is None else convert(raw[name])
-            for name, convert in _converters(kind).items()
+        """A field that an older server does not send is None."""
+        known = {
+            each.name: None if (value := raw.get(each.name)) is None else _parse(value, each.type)
+            for each in fields(cls)
+            if each.name != "raw"
         }
-        return cls(raw=raw, **fields)
+        return cls(raw=raw, **known)
 
 
-@cache
-def _converters(kind: type) -> Mapping[str, Callable[[Any], Any]]:
-    return {name: _converter(hint) for name, hint in get_type_hints(kind).items() if name != "raw"}
-
-
-def _converter(hint: Any) -> Callable[[Any], Any]:
-    if get_origin(hint) is UnionType:
-        return _converter(get_args(hint)[0])
-    if get_origin(hint) is list:
-        convert = _converter(get_args(hint)[0])
-        return lambda items: [convert(item) for item in items]
-    if hint is datetime:
-        return datetime.fromisoformat
-    if get_origin(hint) is None and issubclass(hint, Answer):
-        return lambda raw: hint._of(raw)
-    return lambda value: value
+_converter = cattrs.Converter(detailed_validation=False)
+_converter.register_structure_hook(Answer, lambda raw, kind: kind._of(raw))
+_converter.register_structure_hook(datetime, lambda text, _: datetime.fromisoformat(text))
+_parse: Callable[[Any, Any], Any] = _converter.structure
 
 
 @dataclass(frozen=True)
