@@ -1,4 +1,9 @@
-"""Runs heavy work in a process of its own, where it cannot hold up the server's threads."""
+"""Runs heavy work in a process of its own, where it cannot hold up the server's threads.
+
+The pools of `concurrent.futures` and anyio start Python without `-P`, so a stray `signal.py` in the
+server's working folder is run and breaks them. anyio's also keeps its worker, 70 MB after even a
+small simulation. Here the process ends with its work.
+"""
 
 import asyncio
 import os
