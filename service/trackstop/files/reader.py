@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
-from trackstop.files.arms import Arms
+from trackstop.files.cells.arms import Arms
+from trackstop.files.columns.header import Header, find_header
 from trackstop.files.errors import FileError
-from trackstop.files.formats import open_tables
-from trackstop.files.header import Header, find_header
+from trackstop.files.formats.detection import open_tables
 from trackstop.files.layout import Layout
-from trackstop.files.left_out import Cause, LeftOut, LeftOutRows
-from trackstop.files.shapes import ColumnPerArm, Outcome, RowPerOutcome
+from trackstop.files.rows.left_out import Cause, LeftOut, LeftOutRows
+from trackstop.files.rows.shapes import ColumnPerArm, Outcome, RowPerOutcome
 
 
 def read_outcomes(stream: BinaryIO, layout: Layout, arms: Sequence[str]) -> "Outcomes":

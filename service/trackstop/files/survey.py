@@ -2,15 +2,17 @@
 
 from typing import BinaryIO
 
-from trackstop.files.arms import Arms
+from ftfy import fix_encoding
+
+from trackstop.files.cells.arms import Arms
+from trackstop.files.cells.names import folded
+from trackstop.files.columns.header import find_header
 from trackstop.files.errors import FileError
-from trackstop.files.formats import open_tables
-from trackstop.files.header import find_header
+from trackstop.files.formats.detection import open_tables
+from trackstop.files.formats.table import MAX_COLUMNS
 from trackstop.files.layout import Layout
-from trackstop.files.left_out import LeftOutRows
-from trackstop.files.names import folded
-from trackstop.files.row_filter import RowFilter
-from trackstop.files.table import MAX_COLUMNS
+from trackstop.files.rows.left_out import LeftOutRows
+from trackstop.files.rows.row_filter import RowFilter
 
 
 def find_arms(stream: BinaryIO, layout: Layout) -> list[str]:
@@ -26,7 +28,7 @@ def find_arms(stream: BinaryIO, layout: Layout) -> list[str]:
         for line, cells in kept.rows():
             key = folded(cells[header.arm])
             if key and key not in names and not kept.excuses(cells, line):
-                names[key] = cells[header.arm].strip()
+                names[key] = fix_encoding(cells[header.arm]).strip()
                 if len(names) > MAX_COLUMNS:
                     cause = f"there are more than {MAX_COLUMNS:,} names, so these are not arms."
                     raise FileError(cause, line, header.names[header.arm])

@@ -5,10 +5,11 @@ from contextlib import closing
 from decimal import Decimal
 from functools import cached_property
 
+from trackstop.files.cells.names import folded
+from trackstop.files.cells.numerals import BOOLEANS, MISSING, Readings, readings
+from trackstop.files.columns.header import Header
 from trackstop.files.errors import FileError, quoted
-from trackstop.files.header import Header
-from trackstop.files.numerals import BOOLEANS, MISSING, Readings, readings
-from trackstop.files.table import TypedNumber
+from trackstop.files.formats.table import TypedNumber
 
 _CACHED_CELLS = 50_000
 _LONGEST_CACHED_CELL = 40
@@ -96,7 +97,7 @@ class NumberColumn:
             return Decimal(cell)
         if self._mark == "," and "." not in cell and _PLAIN.fullmatch(cell.replace(",", ".")):
             return Decimal(cell.replace(",", "."))
-        word = cell.strip().lower()
+        word = folded(cell)
         if word in MISSING:
             return None
         if word in BOOLEANS:

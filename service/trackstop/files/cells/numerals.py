@@ -5,6 +5,8 @@ import unicodedata
 from decimal import Decimal
 from typing import NamedTuple
 
+from ftfy import fix_encoding
+
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "<na>", "null", "(null)", "none", "nil", "missing"}
     | {"\\n", "-", "--", "–", "—", ".", "?"}
@@ -87,7 +89,7 @@ def _plain_digits(cell: str) -> str:
     # Only full-width forms are normalised: NFKC on the rest would turn 10² into 102.
     return "".join(
         unicodedata.normalize("NFKC", character) if "\uff00" <= character <= "\uffef" else character
-        for character in cell.translate(_MARKS)
+        for character in fix_encoding(cell).translate(_MARKS)
         if unicodedata.category(character) != "Cf"
     )
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from trackstop.files.delimited import delimited_tables
 from trackstop.files.errors import FileError
-from trackstop.files.json_lines import json_lines_table
+from trackstop.files.formats.delimited import delimited_tables
+from trackstop.files.formats.json_lines import json_lines_table
+from trackstop.files.formats.table import Table
+from trackstop.files.formats.text import find_encoding, open_text
+from trackstop.files.formats.workbook import workbook_tables
 from trackstop.files.layout import Layout
-from trackstop.files.table import Table
-from trackstop.files.text import find_encoding, open_text
-from trackstop.files.workbook import workbook_tables
 
 _HEAD_SIZE = 4096
 _READABLE = "Send CSV, TSV, JSON Lines or xlsx."
@@ -53,7 +53,7 @@ def open_tables(stream: BinaryIO, layout: Layout) -> Iterator[list[Table]]:
         with workbook_tables(stream, layout.sheet) as tables:
             yield tables
     else:
-        yield _text_tables(stream, find_encoding(stream, head, layout.encoding))
+        yield _text_tables(stream, find_encoding(stream, layout.encoding))
 
 
 def _text_tables(stream: BinaryIO, encoding: str) -> list[Table]:

@@ -6,7 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from tests.files.reading import ARMS, left_out, refusal, rewards, start
-from trackstop.files import Layout, read_outcomes
+from trackstop.files import Layout, find_arms, read_outcomes
 
 ACCENTED = ("blue", "grün")
 CLEAN = "arm,reward\nblue,1234.5\ngrün,-2\n"
@@ -45,9 +45,44 @@ def test_the_encoding_is_found_from_the_content(encoding):
     assert rewards(CLEAN.encode(encoding), ACCENTED) == EXPECTED
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_any_byte_order_mark_is_recognised(encoding):
+    assert rewards(f"\ufeff{CLEAN}".encode(encoding), ACCENTED) == EXPECTED
+
+
 def test_a_first_accent_far_into_the_file_still_decides_the_encoding():
     content = "arm,reward,note\n" + f"blue,1,{'x' * 1000}\n" * 300 + "grün,2,\n"
     assert rewards(content.encode("cp1252"), ACCENTED)[-1] == ("grün", 2)
+
+
+def test_an_accent_that_ends_the_file_is_read():
+    assert rewards("reward,arm\n1,café".encode("cp1252"), ("café", "thé")) == [("café", 1)]
+
+
+@pytest.mark.parametrize("damage", [b"\xff", b"\xe9", b"\x81", b"\xe2\x82"])
+@pytest.mark.parametrize("arm", ["café", "voilà", "синий", "对照"])
+@pytest.mark.parametrize("rows", [1, 9000])
+def test_a_damaged_byte_in_an_unread_column_changes_nothing(damage, arm, rows):
+    row = f"?;{arm};1\xa0234,5 €\n".encode()
+    content = "note;arm;coût\n".encode() + row.replace(b"?", damage) + row * (rows - 1)
+    assert rewards(content, (arm, "b"), reward_column="coût") == [(arm, 1234.5)] * rows
+    assert find_arms(io.BytesIO(content), Layout(reward_column="coût")) == [arm]
+
+
+def test_a_damaged_byte_in_a_column_that_is_read_is_named():
+    assert refusal(b"arm,reward\nblue,1\xff\n").startswith("Line 2, column 'reward'")
+
+
+@pytest.mark.parametrize(
+    ("saved", "named"), [("utf-8-sig", "cp1251"), ("utf-16", "utf-8"), ("utf-16-be", "utf-16")]
+)
+def test_what_the_bytes_show_wins_over_the_option(saved, named):
+    assert rewards(CLEAN.encode(saved), ACCENTED, encoding=named) == EXPECTED
+
+
+@pytest.mark.parametrize("named", ["utf-16", "utf-32"])
+def test_a_wrong_encoding_is_refused(named):
+    assert "no column is named" in refusal(CLEAN, ACCENTED, encoding=named)
 
 
 def test_another_encoding_can_be_named():

@@ -5,12 +5,12 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import dropwhile, islice
 
-from trackstop.files.arms import Arms
+from trackstop.files.cells.arms import Arms
+from trackstop.files.cells.names import Names, folded
+from trackstop.files.cells.numerals import is_number
 from trackstop.files.errors import FileError, listed, quoted
+from trackstop.files.formats.table import Row, Rows, Table
 from trackstop.files.layout import Layout
-from trackstop.files.names import Names, folded
-from trackstop.files.numerals import is_number
-from trackstop.files.table import Row, Rows, Table
 
 MAX_HEADER_ROW = 50
 

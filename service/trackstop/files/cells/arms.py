@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from trackstop.files.cells.names import Names
 from trackstop.files.errors import FileError, listed, quoted
-from trackstop.files.names import Names
 
 _CACHED_SPELLINGS = 30_000
 _LONGEST_CACHED_SPELLING = 200

@@ -6,7 +6,7 @@ from functools import partial
 from typing import BinaryIO
 
 from trackstop.files.errors import FileError, quoted
-from trackstop.files.table import (
+from trackstop.files.formats.table import (
     MAX_COLUMNS,
     MAX_OMITTED_CELLS,
     Rows,
@@ -15,7 +15,7 @@ from trackstop.files.table import (
     too_many_columns,
     too_sparse,
 )
-from trackstop.files.text import MAX_LINE_LENGTH, bounded_lines, line_too_long, open_text
+from trackstop.files.formats.text import MAX_LINE_LENGTH, bounded_lines, line_too_long, open_text
 
 # Numbers keep their digits: a float would round them, and turn 1e999 into infinity.
 _DECODER = json.JSONDecoder(parse_float=TypedNumber, parse_int=TypedNumber, parse_constant=str)

@@ -7,8 +7,8 @@ from functools import partial
 from typing import BinaryIO, TextIO
 
 from trackstop.files.errors import FileError
-from trackstop.files.table import MAX_COLUMNS, Rows, Table, too_many_columns
-from trackstop.files.text import MAX_LINE_LENGTH, bounded_lines, line_too_long, open_text
+from trackstop.files.formats.table import MAX_COLUMNS, Rows, Table, too_many_columns
+from trackstop.files.formats.text import MAX_LINE_LENGTH, bounded_lines, line_too_long, open_text
 
 # A one-column header fits them all, and the first wins: it must not be the comma, which
 # would cut 1,5 in two.

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from tests.files.reading import refusal, rewards
-from trackstop.files import workbook as limits
+from trackstop.files.formats import workbook as limits
 
 TABLE = [["arm", "reward"], ["blue", 1], ["green", 0]]
 SHEET = "xl/worksheets/sheet1.xml"

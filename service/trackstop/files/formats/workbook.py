@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, BinaryIO
 
+from trackstop.files.cells.names import Names
 from trackstop.files.errors import FileError, listed, quoted
-from trackstop.files.names import Names
-from trackstop.files.table import MAX_COLUMNS, Rows, Table, TypedNumber, too_many_columns
+from trackstop.files.formats.table import MAX_COLUMNS, Rows, Table, TypedNumber, too_many_columns
 
 MAX_UNPACKED_BYTES = 256_000_000
 # Sheets are streamed, but openpyxl holds shared text and styles in memory.

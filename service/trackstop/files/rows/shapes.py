@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from trackstop.files.arms import Arms
+from trackstop.files.cells.arms import Arms
+from trackstop.files.cells.names import folded
+from trackstop.files.columns.header import Header
+from trackstop.files.columns.numbers import Convention, NumberColumn
 from trackstop.files.errors import FileError, quoted
-from trackstop.files.header import Header
 from trackstop.files.layout import Layout
-from trackstop.files.left_out import Cause, LeftOutRows
-from trackstop.files.names import folded
-from trackstop.files.numbers import Convention, NumberColumn
-from trackstop.files.row_filter import RowFilter
-from trackstop.files.totals import RunningSum
+from trackstop.files.rows.left_out import Cause, LeftOutRows
+from trackstop.files.rows.row_filter import RowFilter
+from trackstop.files.rows.totals import RunningSum
 
 MAX_COUNT = 10**15
 

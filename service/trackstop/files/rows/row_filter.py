@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from trackstop.files.arms import Arms
+from trackstop.files.cells.arms import Arms
+from trackstop.files.cells.names import folded
+from trackstop.files.cells.numerals import BOOLEANS, is_number
+from trackstop.files.columns.header import Header
 from trackstop.files.errors import FileError, quoted
-from trackstop.files.header import Header
+from trackstop.files.formats.table import MAX_OMITTED_CELLS, Row, too_sparse
 from trackstop.files.layout import Layout
-from trackstop.files.left_out import Cause, LeftOutRows
-from trackstop.files.names import folded
-from trackstop.files.numerals import BOOLEANS, is_number
-from trackstop.files.table import MAX_OMITTED_CELLS, Row, too_sparse
-from trackstop.files.totals import LABELS, doubtful_total, is_total_label
+from trackstop.files.rows.left_out import Cause, LeftOutRows
+from trackstop.files.rows.totals import LABELS, doubtful_total, is_total_label
 
 _COUNTED = {"": False, "0": False, "1": True} | {
     word: bool(value) for word, value in BOOLEANS.items()

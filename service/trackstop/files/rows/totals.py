@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from trackstop.files.arms import Arms
+from trackstop.files.cells.arms import Arms
+from trackstop.files.cells.names import folded
 from trackstop.files.errors import FileError, quoted
-from trackstop.files.names import folded
 
 _WORDS = frozenset(
     {"total", "totals", "grand total", "subtotal", "sum", "average", "mean", "overall"}

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
 
-from trackstop.files.numerals import readings
+from ftfy import fix_encoding
+
+from trackstop.files.cells.numerals import readings
 
 # The apostrophe is escaped too, so that dropping one always gives the original back.
 _ESCAPED_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠", "'")
@@ -23,8 +25,10 @@ def spreadsheet_text(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """Drop the differences nobody means: case, spacing, Unicode form and invisible marks."""
-    plain = unicodedata.normalize("NFKC", text.translate(_INVISIBLE))
+    """Drop the differences nobody means: case, spacing, form, invisible marks, garbled accents."""
+    if text.isascii() and text.isprintable():
+        return " ".join(text.lower().split())
+    plain = unicodedata.normalize("NFKC", fix_encoding(text).translate(_INVISIBLE))
     return " ".join(plain.casefold().split())
 
 

@@ -1,0 +1,1 @@
+"""Which columns to read, and how each writes its numbers."""

@@ -1,0 +1,1 @@
+"""From rows to outcomes, and the count of rows that give none."""
