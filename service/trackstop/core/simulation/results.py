@@ -22,12 +22,14 @@ class Endings(Bundle):
     eliminated: Array
     reason: Array
     """A position in REASONS."""
+    doubts: Array
+    """Every doubt that was raised at some time."""
 
     @classmethod
     def blank(cls, runs: int, arms: int) -> "Endings":
         counts, sums = np.zeros((2, runs, arms))
         answer, eliminated = np.zeros((2, runs, arms), dtype=bool)
-        return cls(counts, sums, answer, eliminated, np.zeros(runs, dtype=int))
+        return cls(counts, sums, answer, eliminated, *np.zeros((2, runs), dtype=int))
 
     def ended(self, reason: str) -> Array:
         return self.reason == REASONS.index(reason)

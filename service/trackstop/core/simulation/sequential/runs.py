@@ -34,6 +34,7 @@ class Runs:
         self.rest, self.scale = Sums.empty(runs, arms), Scale(np.zeros(runs), np.ones(runs))
         self.anchored = np.zeros(runs, dtype=bool)
         self.round, self.blocks = np.zeros(runs, dtype=int), BlockSums(runs, arms, origin)
+        self.doubts = np.zeros(runs, dtype=int)
         self.remarks = Remarks.none(runs, arms, Doubt.named(design.accept).value)
 
     def keep(self, rows: Array) -> None:
@@ -98,6 +99,7 @@ class Runs:
     def look(self) -> Array:
         look = take_look(self.design, self.data(), self.memory, detailed=False)
         self.memory, self.estimates = look.memory, look.estimates
+        self.doubts |= look.memory.doubts
         return look.confident
 
     def record(self, endings: Endings, rows: Array, reason: str | None) -> None:
@@ -107,4 +109,4 @@ class Runs:
         endings.sums[ids] = (self.seen.sums + self.origin * self.seen.counts)[rows]
         endings.eliminated[ids] = memory.eliminated
         endings.answer[ids] = memory.answer if selected is None else selected
-        endings.reason[ids] = REASONS.index(reason)
+        endings.reason[ids], endings.doubts[ids] = REASONS.index(reason), self.doubts[rows]
