@@ -12,8 +12,8 @@ import uvicorn
 from fastapi import FastAPI
 
 from trackstop import logs
+from trackstop.api.access.keys import Keys
 from trackstop.api.application import create_app
-from trackstop.api.keys import Keys
 from trackstop.settings import Settings, SettingsError
 from trackstop.storage.database import Database
 from trackstop.storage.schema import migrate
@@ -65,7 +65,7 @@ def serve(settings: Settings) -> None:
 
 def worker() -> FastAPI:
     """The application of one worker process."""
-    settings = Settings.read(os.environ)
+    settings = Settings.read()
     logs.configure(settings.log_level)
     app = create_app(settings)
     tune_collector()

@@ -1,10 +1,11 @@
 """The server's settings. Each has a TRACKSTOP_* variable, which a flag overrides."""
 
 import ipaddress
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+import os
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 PREFIX = "TRACKSTOP_"
 
@@ -21,15 +22,20 @@ def _split(value: Any) -> Any:
     )
 
 
-Listed = Annotated[tuple[str, ...], BeforeValidator(_split)]
+Listed = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+def _default_database() -> str:
+    return os.environ.get(f"{PREFIX}DATABASE_URL") or "trackstop.db"
+
+
+class Settings(BaseSettings):
+    # An empty variable counts as unset, as container tools pass it for a missing one.
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
-    database: str = Field("trackstop.db", repr=False)
+    database: str = Field(default_factory=_default_database, repr=False)
     workers: int = Field(1, ge=1)
     api_keys: Listed = Field((), repr=False)
     no_auth: bool = False
@@ -41,17 +47,10 @@ class Settings(BaseModel):
     queue_size: int = Field(100_000, ge=1)
 
     @classmethod
-    def read(cls, environment: Mapping[str, str], **flags: object) -> "Settings":
-        """An empty variable counts as unset, as container tools pass it for a missing one."""
-        values: dict[str, object] = {
-            name: value
-            for name in cls.model_fields
-            if (value := environment.get(PREFIX + name.upper()))
-        }
-        if "database" not in values and (url := environment.get(f"{PREFIX}DATABASE_URL")):
-            values["database"] = url
+    def read(cls, **flags: Any) -> Self:
+        """A flag that is None was not given."""
         try:
-            return cls.model_validate(values | {k: v for k, v in flags.items() if v is not None})
+            return cls(**{name: value for name, value in flags.items() if value is not None})
         except ValidationError as error:
             first = error.errors()[0]
             raise SettingsError(f"{PREFIX}{str(first['loc'][0]).upper()}: {first['msg']}") from None

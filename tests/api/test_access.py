@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.servers import Threaded, ok, problem
-from trackstop.api.keys import Keys
+from trackstop.api.access.keys import Keys
 from trackstop.settings import SettingsError
 
 ROLES = ["read", "write", "admin"]

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
+from unittest import mock
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -67,14 +68,27 @@ def test_with_no_keys_only_loopback_may_be_served(tmp_path):
     assert "--no-auth" in refusal("--host", "0.0.0.0", "--database", database)
 
 
+def read_settings(variables, **flags):
+    with mock.patch.dict(os.environ, variables, clear=True):
+        return Settings.read(**flags)
+
+
 def test_flags_override_variables_and_workers_get_the_same_settings():
     variables = {"TRACKSTOP_PORT": "1", "TRACKSTOP_API_KEYS": "a:read:x, b:admin:y:z"}
-    settings = Settings.read(variables | {"TRACKSTOP_WORKERS": ""}, port=2, host=None)
+    settings = read_settings(variables | {"TRACKSTOP_WORKERS": ""}, port=2, host=None)
     assert (settings.port, settings.workers) == (2, 1)
     assert settings.api_keys == ("a:read:x", "b:admin:y:z")
-    assert Settings.read(settings.as_environment()) == settings
+    assert read_settings(settings.as_environment()) == settings
     with pytest.raises(SettingsError, match="TRACKSTOP_WORKERS"):
-        Settings.read({"TRACKSTOP_WORKERS": "0"})
+        read_settings({"TRACKSTOP_WORKERS": "0"})
+
+
+def test_the_database_url_counts_only_when_nothing_else_names_a_database():
+    url = {"TRACKSTOP_DATABASE_URL": "url.db"}
+    assert read_settings({"DATABASE": "other.db", "TRACKSTOP_URL": "x"}).database == "trackstop.db"
+    assert read_settings(url | {"TRACKSTOP_DATABASE": ""}).database == "url.db"
+    assert read_settings(url | {"TRACKSTOP_DATABASE": "named.db"}).database == "named.db"
+    assert read_settings(url, database="flag.db").database == "flag.db"
 
 
 def test_logs_are_json_with_request_ids_and_hold_no_secret(database):

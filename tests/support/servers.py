@@ -10,6 +10,7 @@ import tempfile
 import threading
 import time
 from contextlib import closing
+from unittest import mock
 
 import httpx
 import uvicorn
@@ -105,7 +106,8 @@ class Threaded:
         with closing(Database(database)) as fresh:
             migrate(fresh)
         self.database, self.offset = database, 0
-        self.app = create_app(Settings(database=database, **settings), self.clock)
+        with mock.patch.dict(os.environ, clean_environment(), clear=True):
+            self.app = create_app(Settings(database=database, **settings), self.clock)
         self.service = self.app.state.context.service
         self.socket = socket.create_server(("127.0.0.1", 0))
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

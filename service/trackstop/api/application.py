@@ -10,10 +10,10 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Match
 
+from trackstop.api.access.keys import Keys
+from trackstop.api.access.origins import Origins
 from trackstop.api.call import Context
-from trackstop.api.keys import Keys
 from trackstop.api.monitoring.observer import Observer
-from trackstop.api.origins import Origins
 from trackstop.api.problems import as_problem
 from trackstop.api.reference import openapi
 from trackstop.api.route import Route, RouteError

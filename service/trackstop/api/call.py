@@ -7,8 +7,8 @@ from typing import Annotated
 from fastapi import Depends, Request, Response
 from pydantic import BaseModel
 
-from trackstop.api.keys import Keys
-from trackstop.api.origins import Origins
+from trackstop.api.access.keys import Keys
+from trackstop.api.access.origins import Origins
 from trackstop.api.problems import ProblemError
 from trackstop.app.commands.base import Command, Idempotency, Reply
 from trackstop.app.planning.planner import Planner

@@ -16,8 +16,8 @@ from pydantic_core import from_json
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 
+from trackstop.api.access.keys import ANONYMOUS, RANKS, Role
 from trackstop.api.call import JSON, Call, Context
-from trackstop.api.keys import ANONYMOUS, RANKS, Role
 from trackstop.api.problems import ProblemError, as_problem, invalid, invalid_parameters
 from trackstop.app.schemas.errors import unknown_experiment
 from trackstop.app.schemas.requests import ID_PATTERN, LONGEST_ID

@@ -1,7 +1,6 @@
 """`trackstop demo`: a scratch server, and simulated visitors and patients who use its API."""
 
 import argparse
-import os
 import random
 import secrets
 import signal
@@ -131,7 +130,7 @@ def _demo(options: argparse.Namespace) -> None:
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="trackstop-demo-"))
         flags = {name: value for name, value in vars(options).items() if name != "run"}
-        settings = Settings.read(os.environ, database=str(Path(folder, "demo.db")), **flags)
+        settings = Settings.read(database=str(Path(folder, "demo.db")), **flags)
         public = stack.enter_context(_listen(settings))
         api = stack.enter_context(_serving(settings, public))
         audiences = [Audience(api, story) for story in STORIES]
@@ -182,8 +181,8 @@ def _serving(settings: Settings, public: socket.socket) -> Iterator["httpx.Clien
     import uvicorn
 
     from trackstop import logs
+    from trackstop.api.access.keys import Keys
     from trackstop.api.application import create_app
-    from trackstop.api.keys import Keys
     from trackstop.storage.database import Database
     from trackstop.storage.schema import migrate
 

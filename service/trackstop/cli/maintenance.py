@@ -1,7 +1,6 @@
 """`trackstop migrate`, `verify`, `backup` and `restore`."""
 
 import argparse
-import os
 import signal
 from collections.abc import Callable
 from contextlib import closing
@@ -87,7 +86,7 @@ def _restore(options: argparse.Namespace) -> None:
 
 
 def _location(options: argparse.Namespace) -> str:
-    return Settings.read(os.environ, database=options.database).database
+    return Settings.read(database=options.database).database
 
 
 def _some(count: int, noun: str) -> str:

@@ -1,7 +1,6 @@
 """`trackstop serve`."""
 
 import argparse
-import os
 
 from trackstop.cli.terminal import Commands, add_database_option, database_errors
 from trackstop.settings import Settings
@@ -41,4 +40,4 @@ def _serve(options: argparse.Namespace) -> None:
 
     flags = {name: value for name, value in vars(options).items() if name != "run"}
     with database_errors():
-        serve(Settings.read(os.environ, **flags))
+        serve(Settings.read(**flags))

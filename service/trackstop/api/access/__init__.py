@@ -1,0 +1,1 @@
+"""Who may call: API keys, and the hosts and origins that a server with no keys answers."""
