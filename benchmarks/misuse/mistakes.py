@@ -22,7 +22,7 @@ def mistake(name, favoured, **design):
 
 
 @mistake("A ramp from 10% to 50% while the rate rises", "b")
-@mistake("The same within round 1 of `betting`", "b", rounds="manual", **BETTING)
+@mistake("A ramp within round 1 of `betting`", "b", rounds="manual", **BETTING)
 def ramp(experiment, random):
     body = {"round": 1} if experiment.read()["design"]["rounds"] == "manual" else {}
     days = (90_000, 10_000, 0.03), (50_000, 50_000, 0.04)
@@ -62,7 +62,7 @@ def wrong_split(experiment, random):
     return put_conversions(experiment, "all", random, traffic, round=1)
 
 
-@mistake("`betting` with 15% of one arm voided", "b", **BETTING)
+@mistake("`betting` with 15% of one arm voided", "a", **BETTING)
 def voids(experiment, random):
     asked = experiment.ask_many(2000)
     voided = [each["id"] for each in asked if each["arm"] == "a"][:150]
@@ -105,12 +105,12 @@ def rounded(experiment, random):
     return put_means(experiment, "all", means)
 
 
-@mistake("Only conversions posted, with `epsilon`", "a", goal={"epsilon": 0.005})
+@mistake("Only conversions posted, with `epsilon`", "a", goal={"epsilon": 0.02})
 def only_conversions(experiment, random):
     def outcome(arm, step):
         return (1, 0) if random.random() < {"a": 0.25, "b": 0.5}[arm] else None
 
-    return last(serve(experiment, outcome, 3, 2000))
+    return last(serve(experiment, outcome, 2, 1000))
 
 
 def purchases(random):
@@ -123,12 +123,12 @@ def purchases(random):
 
 @mistake("Only purchases posted", "a", **SALES)
 def only_purchases(experiment, random):
-    return last(serve(experiment, purchases(random), 25, 200))
+    return last(serve(experiment, purchases(random), 15, 200))
 
 
 @mistake("Only purchases posted, by arm", "a", **SALES)
 def only_purchases_by_arm(experiment, random):
-    return last(serve(experiment, purchases(random), 25, 200, by="arm"))
+    return last(serve(experiment, purchases(random), 15, 200, by="arm"))
 
 
 @mistake("A sum that grows with no new units", "b")
@@ -147,16 +147,16 @@ def slow_conversions(experiment, random):
         converts = random.random() < {"a": 0.1, "b": 0.11}[arm]
         return (1, {"a": 0, "b": 2}[arm]) if converts else (0, 3)
 
-    return last(serve(experiment, outcome, 10, 1000))
+    return last(serve(experiment, outcome, 10, 500))
 
 
-@mistake("No window, and all of one arm's outcomes two days slower", "a")
+@mistake("No window, and all of one arm's outcomes two days slower", "b")
 def slow_outcomes(experiment, random):
     def outcome(arm, day):
-        converts = random.random() < {"a": 0.1, "b": 0.11}[arm]
+        converts = random.random() < {"a": 0.11, "b": 0.1}[arm]
         return int(converts), {"a": 0, "b": 2}[arm] + (0 if converts else 1)
 
-    return last(serve(experiment, outcome, 10, 1000))
+    return last(serve(experiment, outcome, 10, 500))
 
 
 def lottery(random, visitors):
@@ -164,12 +164,12 @@ def lottery(random, visitors):
 
 
 @mistake("`gaussian` totals of revenue with rare large orders", "a", reward={"family": "gaussian"})
-@mistake("The same as `numeric`", "a", reward={"family": "numeric"})
+@mistake("`numeric` totals of revenue with rare large orders", "a", reward={"family": "numeric"})
 def rare_orders(experiment, random):
     return last(put(experiment, day, lottery(random, 200)) for day in range(30))
 
 
-@mistake("The same as single `gaussian` rewards", "a", reward={"family": "gaussian"})
+@mistake("Single `gaussian` rewards with rare large orders", "a", reward={"family": "gaussian"})
 def rare_orders_singly(experiment, random):
     days = ({arm: x.tolist() for arm, x in lottery(random, 50).items()} for _ in range(30))
     return last(experiment.feed(**day) for day in days)

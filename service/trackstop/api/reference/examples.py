@@ -14,6 +14,8 @@ _DECISION = {
     "threshold": 4.71,
     "risk": 1.0,
     "guarantee": "proven",
+    "held": False,
+    "withdrawn": False,
     "observations": 1780,
     "pending": 3,
     "remaining": 3493,
@@ -95,7 +97,8 @@ ANSWERS: dict[str, dict[str, Any]] = {
     "Page_AssignmentRecord_": {"items": [_RECORD], "next_cursor": None},
     "Page_ObservationRecord_": {"items": [_OBSERVATION], "next_cursor": None},
     "Page_ListedExperiment_": {"items": [_LISTED], "next_cursor": None},
-    "ExperimentStatus": _LISTED | {"design": {"arms": ["blue", "green"]}, "arms": _ARMS},
+    "ExperimentStatus": _LISTED
+    | {"design": {"arms": ["blue", "green"]}, "accept": [], "arms": _ARMS},
     "Allocation": {
         "round": 2,
         "weights": {"blue": 0.49, "green": 0.51},

@@ -8,7 +8,7 @@ from pydantic_core import from_json
 from trackstop.api.call import ThisCall, written
 from trackstop.api.route import EXPERIMENT, Id, needs, router
 from trackstop.app.commands.lifecycle import Create, Delete
-from trackstop.app.commands.manage import Change, StopByHand
+from trackstop.app.commands.manage import Change, Reopen, StopByHand
 from trackstop.app.queries import experiments
 from trackstop.app.schemas.replies import (
     Decision,
@@ -17,7 +17,12 @@ from trackstop.app.schemas.replies import (
     ListedExperiment,
     Page,
 )
-from trackstop.app.schemas.requests import ExperimentChange, NewExperiment, StopRequest
+from trackstop.app.schemas.requests import (
+    ExperimentChange,
+    NewExperiment,
+    ReopenRequest,
+    StopRequest,
+)
 
 routes = router("Experiments")
 
@@ -58,7 +63,7 @@ async def read_experiment(call: ThisCall, id: Id) -> Response:
 
 @routes.patch(EXPERIMENT, response_model=ExperimentStatus, openapi_extra=needs("admin"))
 async def change_experiment(call: ThisCall, id: Id, body: ExperimentChange) -> Response:
-    """Rename, describe, pause or resume. The design cannot change."""
+    """Rename, describe, pause, resume or accept warnings. The design cannot change."""
     return await call.write(Change(id, body))
 
 
@@ -75,6 +80,14 @@ async def delete_experiment(call: ThisCall, id: Id) -> Response:
 async def stop_experiment(call: ThisCall, id: Id, body: StopRequest | None = None) -> Response:
     """Stop now, with the current leader and no guarantee. An earlier stop stands."""
     return await call.write(StopByHand(id, body.note if body else None), body)
+
+
+@routes.post(
+    f"{EXPERIMENT}/reopen", response_model=Decision, openapi_extra=needs("admin", idempotent=True)
+)
+async def reopen_experiment(call: ThisCall, id: Id, body: ReopenRequest) -> Response:
+    """Resume after a stop that was withdrawn or made by hand. The data so far still count."""
+    return await call.write(Reopen(id, body.note), body)
 
 
 @routes.get(f"{EXPERIMENT}/history", response_model=History, openapi_extra=needs("read", etag=True))

@@ -19,7 +19,7 @@ from trackstop.app.schemas.replies import (
     ObservationRecord,
     Page,
 )
-from trackstop.app.schemas.requests import NewCorrection, Summary
+from trackstop.app.schemas.requests import NewCorrection, RoundRequest, Summary
 
 routes = router("Records")
 LONGEST_KEY = 256
@@ -66,9 +66,9 @@ async def correct(call: ThisCall, id: Id, body: NewCorrection) -> Response:
 async def put_summary(call: ThisCall, id: Id, key: Key, body: Summary) -> Response:
     """Put totals under a key. Different keys add up, and a PUT replaces its whole key.
 
-    **Count only units whose outcome is final.** Totals that include open conversion windows
-    favour the arm that converts fastest, even when it is the worse one. Totals that only grow are
-    new data; any other change is treated as a correction.
+    **Count only units whose outcome is final**, or say `"final": false`. Totals that include open
+    conversion windows favour the arm that converts fastest, even when it is the worse one. Final
+    totals that only grow are new data; any other change is treated as a correction.
     """
     if not 0 < len(key) <= LONGEST_KEY or "\0" in key:
         raise InvalidError("invalid_request", f"1 to {LONGEST_KEY} characters, and no NUL", "/key")
@@ -92,6 +92,6 @@ async def read_allocation(
     response_model=Allocation,
     openapi_extra=needs("write", idempotent=True),
 )
-async def open_round(call: ThisCall, id: Id) -> Response:
+async def open_round(call: ThisCall, id: Id, body: RoundRequest | None = None) -> Response:
     """Open the next round, with weights from the outcomes so far."""
-    return await call.write(OpenRound(id))
+    return await call.write(OpenRound(id), body)

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import chdtrc
 
 from trackstop.core.checks import events
+from trackstop.core.checks.comparable import overlap
 from trackstop.core.checks.response import response
 from trackstop.core.checks.scatter import scatter
-from trackstop.core.checks.within_blocks import overlap
 from trackstop.core.claims.pairs import Claims
 from trackstop.core.data.blocks import Blocks
 from trackstop.core.data.dataset import Dataset, Shapes

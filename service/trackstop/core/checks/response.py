@@ -13,6 +13,8 @@ from trackstop.core.numerics.arrays import TINY, Array
 # In a fair block each arm has at least this share answered, and the two shares are this close.
 LEAST_ANSWERED = 0.5
 MOST_UNEQUAL = 0.02
+# Answers are still coming in where the share answered is this far below the previous block's.
+ARRIVING = 0.05
 
 
 class Response(NamedTuple):
@@ -28,8 +30,12 @@ def response(counts: tuple[Array, Array], assigned: tuple[Array, Array]) -> Resp
     asked, answered = assigned[0] + assigned[1], counts[0] + counts[1]
     linked, share = asked > 0, assigned[0] / (asked + TINY)
     missing = ((asked - answered) * linked).sum(axis=-1)
-    excess = ((counts[0] - answered * share) * linked).sum(axis=-1)
-    noise = (answered * share * (1 - share) * (1 - answered / (asked + TINY)) * linked).sum(axis=-1)
+    done = np.where(linked, answered / (asked + TINY), 0)
+    # Where answers are still coming in, in order, they follow the split of the block's beginning.
+    early = np.where(_before(done) > done + ARRIVING, _before(share), share)
+    expected = np.clip(counts[0], *np.sort([answered * early, answered * share], axis=0))
+    excess = ((counts[0] - expected) * linked).sum(axis=-1)
+    noise = (answered * share * (1 - share) * (1 - done) * linked).sum(axis=-1)
 
     # Outcomes that name no assignment are taken to answer some, if enough are open.
     loose = (answered * ~linked).sum(axis=-1)
@@ -46,6 +52,10 @@ def response(counts: tuple[Array, Array], assigned: tuple[Array, Array]) -> Resp
     fair = (np.minimum(first, second) >= LEAST_ANSWERED) & (np.abs(first - second) <= MOST_UNEQUAL)
     fair = np.where(linked, fair, ~answering[..., None])
     return Response(excess, np.abs(excess) / np.sqrt(noise + 1), fair)
+
+
+def _before(values: Array) -> Array:
+    return np.concatenate([values[..., :1], values[..., :-1]], axis=-1)
 
 
 def _likely_shares(mine: Array, asked: Array, answers: Array) -> tuple[Array, Array]:

@@ -10,11 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trackstop.core.checks import events
+from trackstop.core.checks.comparable import comparable
 from trackstop.core.checks.conditions import Conditions
-from trackstop.core.checks.response import response
 from trackstop.core.checks.scatter import scatter
 from trackstop.core.claims.pairs import Claims
-from trackstop.core.data.blocks import Blocks
 from trackstop.core.data.dataset import Dataset
 from trackstop.core.data.doubts import Doubt, any_of
 from trackstop.core.data.totals import Totals
@@ -27,11 +26,6 @@ from trackstop.core.stopping.mixture import witnesses
 STEADYING = 5
 # With this few observations of each arm, a proven test that nothing refutes stands alone.
 TINY_SAMPLE = 30
-# Shared blocks that hold less than this part of a pair's information say that its data came apart.
-APART = 0.25
-# Unequal shares answered, in standard errors, at which only fair blocks count. The first applies
-# if the claim would fail with the missing outcomes taken as 0.
-SUSPECT_ERRORS = (1, 3)
 HINT_SHARE = 0.5
 
 
@@ -47,6 +41,8 @@ class Score(Bundle):
     """The sum of w."""
     unit: Array
     """The reward that turns the prior's sizes into stakes."""
+    suspect: Array
+    """Whether missing outcomes have kept some blocks out."""
 
 
 def weigh_in_blocks(
@@ -54,13 +50,15 @@ def weigh_in_blocks(
 ) -> Array:
     """The log evidence for a flat list of claims, net of their multiplicity."""
     arms, applies = witnesses(question, claims, estimates), conditions[claims.run]
-    found = _pooled(question, score(question, data, claims, arms, applies))
+    scored = score(question, data, claims, arms, applies)
+    found = _pooled(question, scored)
     if (to_date := any_of(applies.doubts, Doubt.TOTALS_TO_DATE)).any():
         # Late outcomes and stale arms distort increments, so the whole snapshot must agree.
         whole = score(question, replace(data, fetch_blocks=None), claims, arms, applies)
         found = np.where(to_date, np.minimum(found, _pooled(question, whole)), found)
     largest = np.maximum(*(side.counts for side in claims.sides(data.totals)))
-    found = np.where((largest < TINY_SAMPLE) & ~applies.alone, np.inf, found)
+    tiny = (largest < TINY_SAMPLE) & ~applies.alone & ~scored.suspect.any(axis=1)
+    found = np.where(tiny, np.inf, found)
     return found - np.log(question.goal.multiplicity(question.arms))
 
 
@@ -97,7 +95,7 @@ def score(
         kept = ~any_of(conditions.waived, Doubt.ROUNDED_MEANS)[:, None]
         offset += kept * (slack[sides[0]] + slack[sides[1]])
     pair = blocks[sides[0][0], :, sides[0][1]], blocks[sides[1][0], :, sides[1][1]]
-    cells = _comparable(pair, signs, conditions)
+    cells, suspect = comparable(family, pair, signs, conditions)
 
     weights = cells[0].counts * cells[1].counts / (cells[0].counts + cells[1].counts + TINY)
     margins = signs[0][..., None] * cells[0].means + signs[1][..., None] * cells[1].means
@@ -119,44 +117,7 @@ def score(
     if unit is None:
         unit = np.sqrt((steady.variances[sides[0]] + steady.variances[sides[1]]) / 2)
     total = np.vecdot(weights, margins - offset[..., None])
-    return Score(total, variance, weights.sum(axis=-1), unit + np.zeros(arms.shape))
-
-
-def overlap(first: Array, second: Array) -> Array:
-    """The part of two arms' information that lies within blocks, from their counts by block."""
-    within = (first * second / (first + second + TINY)).sum(axis=-1)
-    first, second = first.sum(axis=-1), second.sum(axis=-1)
-    return (within + TINY) / (first * second / (first + second + TINY) + TINY)
-
-
-def _comparable(
-    pair: tuple[Blocks, Blocks], signs: tuple[Array, Array], conditions: Conditions
-) -> list[Totals]:
-    """Each arm's totals in the blocks that may be compared, with blocks on the last axis."""
-    cells = [side.totals for side in pair]
-    counts, assigned = (cells[0].counts, cells[1].counts), (pair[0].assigned, pair[1].assigned)
-    if (assigned[0] > counts[0]).any() or (assigned[1] > counts[1]).any():
-        found = response(counts, assigned)
-        filled = sum(
-            sign * np.vecdot(cell.counts, cell.means) / (asked.sum(axis=-1) + TINY)
-            for sign, cell, asked in zip(signs, cells, assigned, strict=True)
-        )
-        suspect = found.errors > np.where(filled < 0, *SUSPECT_ERRORS)
-        suspect &= ~any_of(conditions.waived, Doubt.UNEQUAL_RESPONSE | Doubt.LATE_OUTCOMES)[:, None]
-        fair = found.fair | ~suspect[..., None]
-        cells = [replace(cell, counts=cell.counts * fair) for cell in cells]
-
-    # One arm's file and then the other's say nothing of time, so they make one more block.
-    apart = overlap(*counts) < APART
-    steady = ~any_of(conditions.doubts, Doubt.BASELINE_MOVED)
-    apart &= (steady | any_of(conditions.waived, Doubt.ARMS_NEVER_TOGETHER))[:, None]
-    if apart.any():
-        undated = apart[..., None] & (assigned[0] + assigned[1] == 0) & (counts[0] * counts[1] == 0)
-        for side, cell in enumerate(cells):
-            rest = replace(cell, counts=cell.counts * undated).pooled()
-            both = zip(vars(cell).values(), vars(rest).values(), strict=True)
-            cells[side] = Totals(*(np.concatenate(each, axis=-1) for each in both))
-    return cells
+    return Score(total, variance, weights.sum(axis=-1), unit + np.zeros(arms.shape), suspect)
 
 
 def _pooled(question: Question, found: Score) -> Array:
