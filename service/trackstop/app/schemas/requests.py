@@ -24,6 +24,14 @@ MOST_IN_BATCH = 10_000
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]*$"
 LONGEST_ID = 128
 
+
+def _is_whole(value: Any) -> bool:
+    """A float beyond 2⁵³ has lost digits on the way, so it may stand for another unit."""
+    return type(value) is int or (
+        type(value) is float and value.is_integer() and abs(value) < 2**53
+    )
+
+
 ExperimentId = Annotated[str, Field(pattern=ID_PATTERN, max_length=LONGEST_ID)]
 Title = Annotated[str, Field(max_length=256), AfterValidator(storable)]
 Text = Annotated[str, Field(max_length=10_000), AfterValidator(storable)]
@@ -47,6 +55,14 @@ Squares = Annotated[Sum, Field(ge=0, le=LARGEST_COUNT * LARGEST_REWARD**2)]
 Moment = Annotated[
     AwareDatetime,
     Field(strict=True, ge=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 1, tzinfo=UTC)),
+]
+# An id is often a number in one system and text in another.
+Unit = Annotated[
+    Name,
+    BeforeValidator(
+        lambda unit: str(int(unit)) if _is_whole(unit) else unit,
+        json_schema_input_type=Name | int,
+    ),
 ]
 State = Literal["running", "paused", "stopped"]
 
@@ -105,7 +121,7 @@ class RoundRequest(Part):
 class AssignmentRequest(Part):
     model_config = example({"unit": "visitor-17"})
 
-    unit: Name | None = None
+    unit: Unit | None = None
     """A visitor or patient, who keeps one assignment however often they ask."""
 
 
@@ -116,7 +132,7 @@ class AssignmentBatchRequest(Part):
 
     count: Annotated[Count, Field(ge=1, le=MOST_IN_BATCH)] | None = None
     """How many anonymous assignments to make."""
-    units: Annotated[list[Name], Field(min_length=1, max_length=MOST_IN_BATCH)] | None = None
+    units: Annotated[list[Unit], Field(min_length=1, max_length=MOST_IN_BATCH)] | None = None
     """The units to assign, in the order of the answer."""
 
     @model_validator(mode="after")
@@ -135,7 +151,7 @@ class NewObservation(Part):
     """A number. A Bernoulli reward may also be `true` or `false`."""
     assignment_id: Name | None = None
     """Null, as returned to someone who was not enrolled, stores nothing."""
-    unit: Name | None = None
+    unit: Unit | None = None
     arm: Name | None = None
     """For an outcome that has no assignment."""
     id: Name | None = None
