@@ -38,6 +38,20 @@ def test_import_says_what_was_added_and_left_out_and_counts_a_file_once(api, run
     assert json.loads(run(*command, "--json")[1])["duplicates"] == 2
 
 
+def test_a_dry_run_prints_each_arms_totals_and_adds_nothing(api, run, tmp_path):
+    experiment = api.create()
+    (tmp_path / "in.csv").write_text("unit,arm,reward\nu1,a,0\nu1,a,1\nu2,b,\n")
+    command = ("import", experiment.id, "in.csv", "--dry-run", "--empty", "zero")
+    assert "repeats=" in run(*command)[2]
+    assert run(*command, "--repeats", "max")[1].splitlines()[:4] == [
+        "Dry run: 2 outcomes would be imported.",
+        "a: 1 outcome, sum 1",
+        "b: 1 outcome, sum 0",
+        "Left out 1 row (repeated unit): line 3",
+    ]
+    assert experiment.column("observations") == [0, 0]
+
+
 def test_an_export_can_be_piped_into_an_import(api, run, monkeypatch):
     source, copy = api.create(), api.create()
     source.feed(a=[1, 0], b=[1])

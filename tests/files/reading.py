@@ -23,7 +23,8 @@ def totals(content, arms=ARMS, **options):
     found = {}
     for each in start(content, arms, **options):
         count, total = found.get(arms[each.arm], (0, Decimal(0)))
-        found[arms[each.arm]] = count + each.count, total + each.total
+        added = each.total * each.count if each.single else each.total
+        found[arms[each.arm]] = count + each.count, total + added
     return found
 
 

@@ -25,6 +25,12 @@ LAYOUT_FLAGS = {
     "sheet": ("NAME", "the xlsx sheet"),
     "encoding": ("NAME", "a character set such as windows-1251"),
     "total_rows": ("{skip,count}", "what to do with rows that may be totals or outcomes"),
+    "unit_column": ("COLUMN", "the column that names the unit (default: unit, if there is one)"),
+    "repeats": ("{first,last,sum,max,separate}", "what several rows of one unit mean"),
+    "empty": ("{skip,zero}", "what an empty reward means"),
+    "weight_column": ("COLUMN", "how many units had the row's reward"),
+    "unknown_arms": ("{skip}", "leave out and count the rows that have no known arm"),
+    "each_row": ("{unit,sum}", "confirm what a row is, where the file suggests otherwise"),
 }
 
 
@@ -44,6 +50,9 @@ def add_commands(commands: Commands) -> None:
         )
     importing.add_argument("file", help="CSV, TSV, JSON Lines or xlsx, or - for standard input")
     importing.add_argument("--json", action="store_true", help="print the route's answer")
+    importing.add_argument(
+        "--dry-run", action="store_true", help="print each arm's totals, and store nothing"
+    )
     layout = importing.add_argument_group("the file's layout")
     for name, (placeholder, text) in LAYOUT_FLAGS.items():
         layout.add_argument(f"--{name.replace('_', '-')}", metavar=placeholder, help=text)
@@ -55,6 +64,7 @@ def add_commands(commands: Commands) -> None:
 
 def _import(options: argparse.Namespace) -> None:
     layout = {name: getattr(options, name) for name in LAYOUT_FLAGS}
+    layout["dry_run"] = "true" if options.dry_run else None
     with _experiment(options, "read") as experiment, progress_bar() as bar:
         path = None if options.file == "-" else Path(options.file)
         size = path and path.stat().st_size
@@ -76,8 +86,14 @@ def _import(options: argparse.Namespace) -> None:
 def _report(imported: "Imported") -> Iterator[str]:
     if imported.duplicates:
         yield f"Nothing added: this file already counts, as {imported.id}."
+    elif imported.raw.get("dry_run"):
+        yield f"Dry run: {_counted(imported.accepted, 'outcome')} would be imported."
     else:
         yield f"Imported {_counted(imported.accepted, 'outcome')} as {imported.id}."
+    if imported.raw.get("dry_run"):
+        for arm in imported.raw["arms"]:
+            outcomes = _counted(arm["observations"], "outcome")
+            yield f"{arm['name']}: {outcomes}, sum {arm['sum']:,.15g}"
     for each in imported.left_out:
         lines = ", ".join(map(str, each.lines)) + ", ..." * (each.rows > len(each.lines))
         cause, plural = each.cause.replace("_", " "), "s" * (each.rows > 1)

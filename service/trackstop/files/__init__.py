@@ -1,21 +1,24 @@
 """Reads outcomes from the files people save: CSV, TSV, JSON Lines and xlsx."""
 
-from trackstop.files.cells.names import spreadsheet_text
+from trackstop.files.cells.names import folded, spreadsheet_text
+from trackstop.files.columns.header import Header
 from trackstop.files.errors import FileError
 from trackstop.files.layout import Layout
+from trackstop.files.outcome import Outcome
 from trackstop.files.reader import Outcomes, read_outcomes
 from trackstop.files.rows.left_out import Cause, LeftOut
-from trackstop.files.rows.shapes import Outcome
-from trackstop.files.survey import find_arms
+from trackstop.files.rows.survey import find_arms
 
 __all__ = [
     "Cause",
     "FileError",
+    "Header",
     "Layout",
     "LeftOut",
     "Outcome",
     "Outcomes",
     "find_arms",
+    "folded",
     "read_outcomes",
     "spreadsheet_text",
 ]

@@ -47,6 +47,29 @@ class Layout(BaseModel):
         default=None,
         description="What to do with rows that look like totals but could be outcomes.",
     )
+    unit_column: str | None = Field(
+        default=None,
+        min_length=1,
+        description="The column that names each row's unit. Default: `unit`, if there is one.",
+    )
+    repeats: Literal["first", "last", "sum", "max", "separate"] | None = Field(
+        default=None, description="What several rows of one unit mean."
+    )
+    empty: Literal["skip", "zero"] | None = Field(
+        default=None, description="What an empty reward means."
+    )
+    weight_column: str | None = Field(
+        default=None,
+        min_length=1,
+        description="The column that says how many units had the row's reward.",
+    )
+    unknown_arms: Literal["skip"] | None = Field(
+        default=None, description="Leave out and count the rows that have no known arm."
+    )
+    each_row: Literal["unit", "sum"] | None = Field(
+        default=None,
+        description="Confirms that a row is one unit, or a sum, where the file suggests otherwise.",
+    )
 
     @field_validator("encoding")
     @classmethod
@@ -66,4 +89,14 @@ class Layout(BaseModel):
     def _take_arms_from_one_place(self) -> Self:
         if self.arm is not None and self.arm_column is not None:
             raise ValueError("pass arm for a one-arm file or arm_column, not both")
+        return self
+
+    @model_validator(mode="after")
+    def _give_rows_one_meaning(self) -> Self:
+        sums = self.count_column or self.sum_squares_column or self.each_row == "sum"
+        if sum(map(bool, (sums, self.weight_column, self.each_row == "unit"))) > 1:
+            raise ValueError(
+                "a row is a sum (count_column, sum_squares_column), a weighted reward "
+                "(weight_column) or one unit (each_row=unit): pass the options of only one"
+            )
         return self

@@ -5,11 +5,14 @@ from typing import BinaryIO
 
 from trackstop.files.cells.arms import Arms
 from trackstop.files.columns.header import Header, find_header
-from trackstop.files.errors import FileError
+from trackstop.files.errors import FileError, listed
 from trackstop.files.formats.detection import open_tables
 from trackstop.files.layout import Layout
+from trackstop.files.outcome import Outcome
+from trackstop.files.rows.column_per_arm import ColumnPerArm
 from trackstop.files.rows.left_out import Cause, LeftOut, LeftOutRows
-from trackstop.files.rows.shapes import ColumnPerArm, Outcome, RowPerOutcome
+from trackstop.files.rows.row_per_outcome import RowPerOutcome
+from trackstop.files.units.repeats import checked, merged
 
 
 def read_outcomes(stream: BinaryIO, layout: Layout, arms: Sequence[str]) -> "Outcomes":
@@ -22,11 +25,17 @@ def read_outcomes(stream: BinaryIO, layout: Layout, arms: Sequence[str]) -> "Out
 
 
 class Outcomes:
-    """An iterator over a file's outcomes in file order, which also counts what it leaves out."""
+    """An iterator over a file's outcomes and the count of what it leaves out.
+
+    They come in the file's order, unless `repeats` combines rows.
+    """
+
+    header: Header
+    """Where the columns were found. It is set with the first outcome."""
 
     def __init__(self, stream: BinaryIO, layout: Layout, arms: Sequence[str]) -> None:
         self._layout = layout
-        self._arms = Arms(arms)
+        self._arms = arms
         self._left_out = LeftOutRows()
         self._outcomes = self._read(stream)
 
@@ -43,9 +52,8 @@ class Outcomes:
 
     def _read(self, stream: BinaryIO) -> Iterator[Outcome]:
         with open_tables(stream, self._layout) as tables:
-            header = find_header(tables, self._layout, self._arms)
-            shape = ColumnPerArm if header.arm_by_position else RowPerOutcome
-            outcomes = shape(header, self._layout, self._arms, self._left_out).read()
+            header = self.header = find_header(tables, self._layout, Arms(self._arms, self._mark))
+            outcomes = self._once_per_unit(header)
             first = next(outcomes, None)
             if first is not None:
                 yield first
@@ -53,8 +61,30 @@ class Outcomes:
             elif header.counted is None:
                 raise self._no_outcomes(header)
 
+    def _mark(self, name: str) -> str | None:
+        """In a header, 1,000 is a thousand and 1.000 is one, unless the sender says otherwise."""
+        return self._layout.decimal or ("." if name.strip().endswith("0") else None)
+
+    def _rows(self, header: Header, left_out: LeftOutRows) -> Iterator[Outcome]:
+        shape = ColumnPerArm if header.arm_by_position else RowPerOutcome
+        return shape(header, self._layout, self._arms, left_out).read()
+
+    def _once_per_unit(self, header: Header) -> Iterator[Outcome]:
+        outcomes, rule = self._rows(header, self._left_out), self._layout.repeats
+        if header.unit is None or header.reward is None or rule == "separate":
+            return outcomes
+        column = header.names[header.unit]
+        if rule is not None:
+            return merged(outcomes, rule, column, header.names[header.reward], self._left_out)
+        named = self._layout.unit_column is not None
+        return checked(outcomes, lambda: self._rows(header, LeftOutRows()), column, named)
+
     def _no_outcomes(self, header: Header) -> FileError:
-        if not any(each.cause is Cause.EMPTY_REWARD for each in self.left_out):
+        causes = {each.cause for each in self.left_out}
+        if Cause.UNKNOWN_ARM in causes:
+            cause = f"no row has a reward and one of the arms {listed(self._arms)}."
+            return FileError(cause, header.line or 1)
+        if Cause.EMPTY_REWARD not in causes:
             return FileError("there are no outcomes below the header.", header.line or 1)
         cause = "every reward is empty."
         if header.table.format == "xlsx":

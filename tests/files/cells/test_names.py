@@ -37,7 +37,8 @@ def test_numbered_arms_survive_a_spreadsheet():
 
 def test_an_unknown_arm_is_refused_with_its_place():
     assert refusal("arm,reward\nblue,1\nred,\n") == (
-        "Line 3, column 'arm': 'red' is not an arm. The arms are 'blue', 'green'."
+        "Line 3, column 'arm': 'red' is not an arm. The arms are 'blue', 'green'. "
+        "Correct it, or pass unknown_arms=skip to leave such rows out."
     )
     assert "the arm is empty" in refusal("arm,reward\n,1\n")
     assert "'red' is not an arm" in refusal("reward\n1\n", arm="red")
@@ -46,7 +47,7 @@ def test_an_unknown_arm_is_refused_with_its_place():
 def test_a_message_shortens_values_and_escapes_control_characters():
     message = refusal("arm,reward\n\x1b[2J" + "x" * 5000 + ",1\n")
     assert "\x1b" not in message
-    assert len(message) < 150
+    assert len(message) < 200
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+x", "-x", "@x", "\tx", "\rx", " =1", "'x"])
@@ -97,3 +98,34 @@ def test_an_export_that_was_cut_short_is_refused(export):
         assert "cut short: it has no end row" in refusal(export(cut))
     for whole in ([design, outcome, end], [end, outcome, design], [outcome]):
         assert rewards(export(whole)) == [("blue", 1)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'arm,reward\n10,0\n"1,000",1\n',
+        'arm,reward\n1,0\n"1,000",1\n',
+        "arm\treward\n1,000\t1\n",
+        "arm;reward\n10;0\n1.000;1\n",
+        '{"arm": "1,000", "reward": 1}',
+        '10,100,"1,000"\n0,0,1\n',
+    ],
+)
+def test_a_thousand_is_not_credited_to_the_dose_one(content):
+    assert "000' is not an arm" in refusal(content, ("1", "10", "100"))
+    assert rewards(content.replace("\n1,0\n", "\n"), ("10", "100", "1000"))[-1] == ("1000", 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("arm,reward\n10,0\n1.000,1\n", {}),
+        ("arm;reward\n10,000;0\n1,000;1\n", {}),
+        ("arm;reward\n0,5;0\n1,000;1\n", {}),
+        ("arm;reward\n10;0,5\n1,000;1\n", {}),
+        ("arm;reward\n1,000;1\n", {"decimal": ","}),
+    ],
+)
+def test_a_dose_may_have_three_decimals(content, options):
+    assert rewards(content, ("0.5", "1", "10"), **options)[-1] == ("1", 1)
+    assert "is not an arm" in refusal("arm,reward\n1.000,1\n", ("10", "1000"))

@@ -113,3 +113,24 @@ def test_an_arm_may_be_called_total():
 def test_the_header_of_the_squares_may_be_written_as_words():
     (outcome,) = start("Arm,Reward,Count,Sum Squares\nblue,6,3,14\n")
     assert outcome.sum_squares == 14
+
+
+@pytest.mark.parametrize("total", [",9,Grand total", "All,9,,Total:"])
+def test_a_total_may_be_labelled_beyond_the_last_column(total):
+    content = f"arm,reward\n{total}\nblue,4\ngreen,5\n"
+    assert totals(content) == {"blue": (1, 4), "green": (1, 5)}
+    assert left_out(content) == {"total_row": (1, (2,))}
+    assert "with no column" in refusal("arm,reward\nblue,4,Total\n")
+
+
+@pytest.mark.parametrize("arm", ["NA", "", "(not set)", "holdout"])
+def test_rows_with_no_known_arm_can_be_left_out(arm):
+    content = f"arm,reward\nblue,1\n{arm},1\nTotal,2\n"
+    assert "unknown_arms=skip" in refusal(content)
+    assert totals(content, unknown_arms="skip") == {"blue": (1, 1)}
+    assert left_out(content, unknown_arms="skip")["unknown_arm"] == (1, (3,))
+
+
+def test_skipping_hides_neither_an_ambiguous_arm_nor_a_wrong_file():
+    assert "could be any" in refusal("arm,reward\nAb,1\n", ("AB", "ab"), unknown_arms="skip")
+    assert "no row has" in refusal("arm,reward\nred,1\n", unknown_arms="skip")

@@ -6,13 +6,16 @@ from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 from fastapi.responses import StreamingResponse
+from pydantic import Field
 from starlette.types import Message, Receive, Scope, Send
 
-from trackstop.api.call import ThisCall
+from trackstop.api.call import ThisCall, plain
 from trackstop.api.problems import ProblemError
 from trackstop.api.route import EXPERIMENT, Id, check_length, needs, router, too_large
+from trackstop.app.queries.paging import Paging
+from trackstop.app.schemas.replies import Page
 from trackstop.app.transfer.export import MAIN_COLUMNS, Export, ExportOptions, Exports
-from trackstop.app.transfer.import_file import Imported
+from trackstop.app.transfer.import_list import Imported, ImportRecord, list_imports
 from trackstop.files import Layout
 
 routes = router("Files")
@@ -44,22 +47,27 @@ _EXPORTED: dict[str, Any] = {
 }
 
 
+class ImportOptions(Layout):
+    dry_run: bool = Field(False, description="Answer with the file's totals, and store nothing.")
+
+
 @routes.post(
     f"{EXPERIMENT}/imports",
     status_code=201,
     response_model=Imported,
     responses={
         201: {"description": "Committed."},
-        200: {"description": "The same file with the same options already counts."},
+        200: {"description": "The file already counts, or this was a dry run."},
     },
     openapi_extra=needs("write", idempotent=True) | {"requestBody": _BODY},
 )
-async def import_file(call: ThisCall, id: Id, query: Annotated[Layout, Query()]) -> Response:
+async def import_file(call: ThisCall, id: Id, query: Annotated[ImportOptions, Query()]) -> Response:
     """Add the outcomes in a CSV, TSV, JSON Lines or xlsx file, all or nothing.
 
     The file has a row for each outcome, rows of totals, or a column for each arm. **Include only
-    units whose outcome is final.** An error names the line, the column and the cause. The same
-    file with the same options counts once, and a correction can void it by its `id`.
+    units whose outcome is final.** An error names the line, the column and the cause, or the
+    option that settles a doubt. The same rewards of the same file count once, however the options
+    are spelt, and a correction can void the import by its `id`.
     """
     request = call.request
     if request.headers.get("content-type", "").lower().startswith("multipart/"):
@@ -69,8 +77,21 @@ async def import_file(call: ThisCall, id: Id, query: Annotated[Layout, Query()])
         )
         raise ProblemError(415, "unsupported_media_type", detail)
     check_length(request, LARGEST_FILE)
-    command = await call.context.imports.prepare(id, query, _content(request))
-    return await call.write(command, command.id.encode())
+    layout = Layout(**query.model_dump(exclude={"dry_run"}))
+    command = await call.context.imports.prepare(id, layout, _content(request))
+    if query.dry_run:
+        return plain(await call.service.read(command.dry_run))
+    return await call.write(command, command.fingerprint.encode())
+
+
+@routes.get(
+    f"{EXPERIMENT}/imports",
+    response_model=Page[ImportRecord],
+    openapi_extra=needs("read", etag=True),
+)
+async def read_imports(call: ThisCall, id: Id, query: Annotated[Paging, Query()]) -> Response:
+    """The imports so far, oldest first, and whether each is void."""
+    return call.conditional(await call.service.read(list_imports, id, query))
 
 
 @routes.get(

@@ -6,75 +6,91 @@ from trackstop.app.commands.base import Applied, Command, Reply
 from trackstop.app.commands.records.admission import Admission
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
+from trackstop.app.queries.experiments import load
+from trackstop.app.records.store import Store
 from trackstop.app.records.summaries import Detail, Put, Revision
-from trackstop.app.records.tallies import as_text
+from trackstop.app.records.tallies import as_text, from_text
 from trackstop.app.schemas.errors import ConflictError
-from trackstop.app.schemas.replies import Decided
 from trackstop.app.schemas.requests import NewObservation
+from trackstop.app.transfer.import_list import Imported, Kept, RowsLeftOut, arms_in_file
 from trackstop.app.transfer.parsing import Contents
-from trackstop.core.reply import ReplyBody
-from trackstop.files import Cause
+from trackstop.files import Layout
 from trackstop.storage.rows import SummaryRow
-
-
-class RowsLeftOut(ReplyBody):
-    """The rows of a file that gave no outcome, for one cause."""
-
-    cause: Cause
-    rows: int
-    lines: list[int]
-    """The first five."""
-
-
-class Imported(Decided):
-    """What a file added."""
-
-    id: str
-    """From the content and the options. To void the import, give it as `observation_id`."""
-    accepted: int
-    """The outcomes that were added. A row of totals stands for its count."""
-    duplicates: int
-    """The outcomes that were not added, because this import already counts."""
-    left_out: list[RowsLeftOut]
 
 
 @dataclass
 class ImportFile(Command):
     experiment_key: int
     """The experiment whose arms and reward family the file was read with."""
-    id: str
+    layout: Layout
     contents: Contents
+    fingerprint: str
+    """Of the request as it was spelt, which an idempotency key must repeat."""
 
     @property
     def size(self) -> int:
         return len(self.contents.totals) + len(self.contents.patients)
 
     def apply(self, experiment: Experiment) -> Applied:
+        earlier = self._check(experiment)
+        effect = Effect.NONE if earlier else self._add(experiment)
+        return Applied(
+            lambda: Reply.of(self._answer(experiment, earlier), created=not earlier), effect
+        )
+
+    def dry_run(self, store: Store) -> Imported:
+        experiment = load(store, self.experiment_id)
+        return self._answer(experiment, self._check(experiment), dry_run=True)
+
+    def _check(self, experiment: Experiment) -> str | None:
+        """Refuse the file, or give the id under which it counts already, if it does."""
         if experiment.key != self.experiment_key:
             detail = "The experiment was deleted and created again while the file was being read."
             raise ConflictError("experiment_replaced", detail)
-        repeated, size = self._counts_already(experiment), self.contents.observations
-        effect = Effect.NONE if repeated else self._add(experiment)
+        queries, contents = experiment.store.queries, self.contents
+        for name in filter(None, (contents.id, contents.first_release_id)):
+            found = queries.latest(SummaryRow, experiment.key, kind="import", key=name)
+            if not found or queries.corrections(experiment.key, [found[0].sequence]):
+                continue
+            if not self._read_alike(found[0]):
+                raise ConflictError(
+                    "imported_differently",
+                    f"These rewards already count as {name}, read with other options into other "
+                    "totals. To use this reading, void that import with a correction first.",
+                )
+            return name
+        experiment.method.check_import(len(contents.patients))
+        return None
 
-        def reply() -> Reply:
-            body = Imported(
-                id=self.id,
-                accepted=0 if repeated else size,
-                duplicates=size if repeated else 0,
-                left_out=[RowsLeftOut(**vars(each)) for each in self.contents.left_out],
-                decision=experiment.decision,
-            )
-            return Reply.of(body, created=not repeated)
+    def _read_alike(self, row: SummaryRow) -> bool:
+        return (
+            from_text(row.totals) == self.contents.totals
+            and row.patients == len(self.contents.patients)
+            and Kept.of(row).doses in (None, self._kept().doses)
+        )
 
-        return Applied(reply, effect)
+    def _kept(self) -> Kept:
+        return Kept(
+            options=self.layout.model_dump(exclude_none=True),
+            left_out=[RowsLeftOut(**vars(each)) for each in self.contents.left_out],
+            doses=as_text(self.contents.by_arm) if self.contents.patients else None,
+        )
 
-    def _counts_already(self, experiment: Experiment) -> bool:
-        queries, key = experiment.store.queries, experiment.key
-        found = queries.latest(SummaryRow, key, kind="import", key=self.id)
-        return bool(found) and not queries.corrections(key, [found[0].sequence])
+    def _answer(
+        self, experiment: Experiment, earlier: str | None, *, dry_run: bool = False
+    ) -> Imported:
+        size = self.contents.observations
+        return Imported(
+            id=earlier or self.contents.id,
+            accepted=0 if earlier else size,
+            duplicates=size if earlier else 0,
+            left_out=self._kept().left_out or [],
+            arms=arms_in_file(experiment.design.names, self.contents.by_arm),
+            dry_run=dry_run,
+            decision=experiment.decision,
+        )
 
     def _add(self, experiment: Experiment) -> Effect:
-        experiment.method.check_import(len(self.contents.patients))
         admission = Admission(experiment)
         for arm, reward in self.contents.patients:
             admission.check(NewObservation(arm=experiment.design.names[arm], reward=reward))
@@ -86,15 +102,16 @@ class ImportFile(Command):
         return effect
 
     def _row(self, experiment: Experiment) -> SummaryRow:
+        kept = self._kept().model_dump(mode="json", exclude_none=True)
         return SummaryRow(
             experiment=experiment.key,
             kind="import",
-            key=self.id,
+            key=self.contents.id,
             sequence=experiment.ledger.next_sequence(),
             at=experiment.store.now,
             author=self.author,
             round=None,
             totals=as_text(self.contents.totals),
             patients=len(self.contents.patients),
-            detail=Detail(shapes=self.contents.shapes).text(),
+            detail=Detail(shapes=self.contents.shapes, **kept).text(),
         )

@@ -17,6 +17,7 @@ from trackstop.app.transfer.import_file import ImportFile
 from trackstop.app.transfer.parsing import Contents, Parse
 from trackstop.core.design.model import Design
 from trackstop.files import Layout
+from trackstop.storage.rows import SummaryRow
 
 MOST_IMPORTS = 8
 # A thread that parses holds the interpreter's lock, and every request then waits its turn for
@@ -34,7 +35,7 @@ class Imports:
         self, experiment_id: str, layout: Layout, content: AsyncIterable[bytes]
     ) -> ImportFile:
         """The command that commits the file. What can be refused without reading it is."""
-        key, design = await self._service.read(_design, experiment_id)
+        key, design, earlier = await self._service.read(_design, experiment_id)
         method = method_for(design)
         method.check_takes_files()
         if self.running >= MOST_IMPORTS:
@@ -44,9 +45,11 @@ class Imports:
         try:
             with tempfile.TemporaryDirectory(prefix="trackstop-import-") as folder:
                 path = Path(folder, "upload")
-                identifier = await _spool(content, layout, path)
-                parse = Parse(path, layout, design.names, design.reward, method.imports_rows)
-                return ImportFile(experiment_id, key, identifier, await self._read(parse))
+                fingerprint = await _spool(content, layout, path)
+                parse = Parse(
+                    path, layout, design.names, design.reward, method.imports_rows, earlier
+                )
+                return ImportFile(experiment_id, key, layout, await self._read(parse), fingerprint)
         finally:
             self.running -= 1
 
@@ -58,13 +61,17 @@ class Imports:
             return await in_subprocess(parse.run)
 
 
-def _design(store: Store, experiment_id: str) -> tuple[int, Design]:
+def _design(store: Store, experiment_id: str) -> tuple[int, Design, set[str]]:
+    """Also the imports of release 1.0.0 that still count. Their rows have no detail."""
     key = head_of(store.queries, experiment_id).key
-    return key, stored_design(store.queries.experiment(key).design)
+    rows = store.queries.rows(SummaryRow, key, kind="import", detail=None)
+    voided = store.queries.corrections(key, [row.sequence for row in rows])
+    earlier = {row.key for row in rows if row.sequence not in voided}
+    return key, stored_design(store.queries.experiment(key).design), earlier
 
 
 async def _spool(content: AsyncIterable[bytes], layout: Layout, path: Path) -> str:
-    """Write the file, and give the import's id. Options added later must leave old ids alone."""
+    """Write the file, and give the request's fingerprint, which must not change by release."""
     digest = hashlib.sha256(layout.model_dump_json(exclude_none=True).encode())
     try:
         with path.open("wb") as spool:

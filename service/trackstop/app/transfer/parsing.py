@@ -1,12 +1,14 @@
 """Reduces a file to what the writer commits: each arm's exact totals, or a trial's patients."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal, localcontext
 from pathlib import Path
 
+from trackstop.app.records.tallies import added_up
 from trackstop.app.schemas.errors import InvalidError
+from trackstop.app.transfer.identity import first_release_id, import_id
 from trackstop.core.data.shape import Shape
 from trackstop.core.data.totals import EXACT, Tally
 from trackstop.core.dosing.base import MOST_PATIENTS
@@ -28,6 +30,13 @@ class Contents:
     shapes: dict[int, Shape] = field(default_factory=dict)
     """Of the rewards that the file gives one by one, for a family that watches their skew."""
     left_out: tuple[LeftOut, ...] = ()
+    id: str = ""
+    first_release_id: str | None = None
+    """The id under which release 1.0.0 imported the same rewards, if it did."""
+
+    @property
+    def by_arm(self) -> dict[int, Tally]:
+        return self.totals or added_up(Counter(self.patients))
 
     @property
     def observations(self) -> int:
@@ -43,6 +52,7 @@ class Parse:
     arms: Sequence[str]
     family: Family
     row_by_row: bool
+    first_release_ids: Collection[str] = ()
 
     def run(self) -> Contents:
         with self.path.open("rb") as stream, localcontext(EXACT):
@@ -51,12 +61,18 @@ class Parse:
                 contents = (_patients if self.row_by_row else _totals)(self.family, outcomes)
             except FileError as error:
                 raise InvalidError("invalid_file", str(error)) from None
-        contents.left_out = outcomes.left_out
+            header, arms = outcomes.header, contents.by_arm
+            only_arm = self.arms[min(arms)] if len(arms) == 1 else None
+            contents.left_out = outcomes.left_out
+            contents.id = import_id(stream, header, arms)
+            contents.first_release_id = first_release_id(
+                stream, header, self.layout, only_arm, self.first_release_ids
+            )
         return contents
 
 
 def _patients(family: Family, outcomes: Iterable[Outcome]) -> Contents:
-    patients: list[tuple[int, float]] = []
+    patients: list[tuple[int, int, float]] = []
     for outcome in outcomes:
         if outcome.count != 1:
             cause = "a boin trial needs one row for each patient, in order, and not totals."
@@ -64,8 +80,9 @@ def _patients(family: Family, outcomes: Iterable[Outcome]) -> Contents:
         if len(patients) == MOST_PATIENT_ROWS:
             cause = f"a trial records at most {MOST_PATIENT_ROWS:,} patients."
             raise FileError(cause, outcome.line)
-        patients.append((outcome.arm, _reward(family, outcome)))
-    return Contents(patients=patients)
+        patients.append((outcome.line, outcome.arm, _reward(family, outcome)))
+    patients.sort(key=lambda patient: patient[0])
+    return Contents(patients=[(arm, reward) for _, arm, reward in patients])
 
 
 def _totals(family: Family, outcomes: Iterable[Outcome]) -> Contents:
@@ -82,6 +99,8 @@ def _totals(family: Family, outcomes: Iterable[Outcome]) -> Contents:
     singles.settle()
     for arm, shape in singles.shapes.items():
         totals[arm] = totals[arm].plus(shape.tally)
+        if totals[arm].size > LARGEST_COUNT:
+            raise FileError(f"An arm may have at most {LARGEST_COUNT:,} units in one import.")
     return Contents(dict(totals), shapes=dict(singles.shapes) if family.watches_shape else {})
 
 
@@ -98,7 +117,7 @@ class _Singles:
         reward = self._checked.get(outcome.total)
         if reward is None:
             reward = self._checked[outcome.total] = _reward(self._family, outcome)
-        self._waiting[outcome.arm, reward] += 1
+        self._waiting[outcome.arm, reward] += outcome.count
         if max(len(self._waiting), len(self._checked)) >= DIFFERENT_REWARDS:
             self.settle()
 
@@ -117,6 +136,8 @@ def _reward(family: Family, outcome: Outcome) -> float:
         family.check(reward)
     except ValueError as error:
         hint = " If each row is a sum, pass count_column." if reward > 1 else ""
+        if outcome.rows > 1:
+            hint = f" It is the sum of this unit's {outcome.rows:,} rows: try repeats=max."
         raise FileError(f"{error}.{hint}", outcome.line, outcome.column) from None
     return family.counted(reward)
 
@@ -135,4 +156,5 @@ def _tally(family: Family, outcome: Outcome) -> Tally:
             )
         return family.tally(count, outcome.total, squares)
     except ValueError as error:
-        raise FileError(f"{error}.", outcome.line, outcome.column) from None
+        hint = "If the count is how many units had this reward, pass it as weight_column."
+        raise FileError(f"{error}. {hint}", outcome.line, outcome.column) from None

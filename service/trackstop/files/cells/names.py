@@ -43,7 +43,7 @@ class Names:
             self._trimmed[_trimmed(name)].append(position)
             self._folded[folded(name)].append(position)
 
-    def find(self, text: str) -> list[int]:
+    def find(self, text: str, mark: str | None = None) -> list[int]:
         """Give the positions of the closest matches: more than one means that it is ambiguous."""
         if text in self._exact:
             return self._exact[text]
@@ -56,15 +56,16 @@ class Names:
             self._trimmed.get(_trimmed(text))
             or self._folded.get(key)
             or self._folded.get(key.removeprefix("'") or key)
-            or self._find_number(text)
+            or self._find_number(text, mark)
         )
 
-    def _find_number(self, text: str) -> list[int]:
+    def _find_number(self, text: str, mark: str | None) -> list[int]:
         """Match 1.0 to the name 1, and 2,5 to 2.5, as spreadsheets rewrite them."""
         point, comma, unit = readings(text)
         if unit or (point is None and comma is None):
             return []
-        values = {value for value in (point, comma) if value is not None}
+        allowed = {".": [point], ",": [comma], None: [point, comma]}[mark]
+        values = {value for value in allowed if value is not None}
         return sorted(position for value in values for position in self._numbers.get(value, ()))
 
     @cached_property

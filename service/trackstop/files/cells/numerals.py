@@ -49,6 +49,11 @@ class Readings(NamedTuple):
     unit: str = ""
 
     @property
+    def in_doubt(self) -> bool:
+        """Whether each mark makes a different number of it, as of 1,000."""
+        return self.point is not None and self.comma is not None and self.point != self.comma
+
+    @property
     def proves(self) -> str | None:
         """The decimal mark, if only one of the two fits."""
         if (self.point is None) == (self.comma is None):
@@ -76,6 +81,11 @@ def readings(cell: str) -> Readings:
         _value(_WITH_COMMA, sign, parts["digits"], exponent),
         unit,
     )
+
+
+def thousands(cell: str) -> str:
+    """The decimal mark under which a cell such as 1,000 is a thousand."""
+    return "." if "," in cell else ","
 
 
 def is_number(cell: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import dropwhile, islice
 
 from trackstop.files.cells.arms import Arms
@@ -34,15 +35,22 @@ class Header:
     reward: int | None = None
     count: int | None = None
     sum_squares: int | None = None
+    weight: int | None = None
+    unit: int | None = None
     # Set only for the service's own export.
     record: int | None = None
     counted: int | None = None
     # Set only for one column per arm: the arm at each position.
     arm_by_position: dict[int, int] = field(default_factory=dict)
 
+    @cached_property
+    def units(self) -> int | None:
+        """The column that says how many units a row stands for, as a count or as a weight."""
+        return self.count if self.weight is None else self.weight
+
     @property
     def number_positions(self) -> list[int]:
-        named = (self.reward, self.count, self.sum_squares)
+        named = (self.reward, self.units, self.sum_squares)
         return [*self.arm_by_position, *(each for each in named if each is not None)]
 
     def body(self) -> Rows:
@@ -96,11 +104,15 @@ def _likeness(cells: list[str]) -> int:
 
 def _required(layout: Layout) -> dict[str, str]:
     """The header that each option stands for, where the file must have it."""
+    has_sums = layout.sum_squares_column or layout.each_row == "sum"
+    merges = layout.repeats not in (None, "separate")
     options = {
         "arm_column": None if layout.arm else layout.arm_column or "arm",
         "reward_column": layout.reward_column or "reward",
-        "count_column": layout.count_column or ("count" if layout.sum_squares_column else None),
+        "count_column": layout.count_column or ("count" if has_sums else None),
         "sum_squares_column": layout.sum_squares_column,
+        "weight_column": layout.weight_column,
+        "unit_column": layout.unit_column or ("unit" if merges else None),
     }
     return {option: name for option, name in options.items() if name is not None}
 
@@ -117,7 +129,8 @@ def _row_naming(required: Collection[str], top: list[Row]) -> Row | None:
 
 
 def _named_columns(table: Table, top: list[Row], layout: Layout) -> Header | None:
-    row = _row_naming(_required(layout).values(), top)
+    required = _required(layout)
+    row = _row_naming(required.values(), top)
     if row is None:
         return None
     line, cells = row
@@ -135,27 +148,31 @@ def _named_columns(table: Table, top: list[Row], layout: Layout) -> Header | Non
     is_export = set(map(folded, cells)) >= _EXPORT_COLUMNS
     arm = position(layout.arm_column or "arm")
     reward = position(layout.reward_column or "reward")
+    weight = position(layout.weight_column) if layout.weight_column else None
     count = sum_squares = None
     # Beside a reward column of the user's choosing, `count` could be a count of anything.
-    if layout.count_column or layout.reward_column is None or is_export:
+    may_be_sums = layout.reward_column is None and weight is None and layout.each_row != "unit"
+    if "count_column" in required or may_be_sums or (is_export and weight is None):
         count = position(layout.count_column or "count")
     if count is not None:
         sum_squares = position(layout.sum_squares_column or "sum_squares")
         if sum_squares is None:
             sum_squares = position("sum squares")
-    elif layout.sum_squares_column:
-        raise FileError("Sums of squares belong to rows of totals. Pass count_column as well.")
-    used = [each for each in (arm, reward, count, sum_squares) if each is not None]
+    unit = position(required["unit_column"]) if "unit_column" in required else None
+    used = [each for each in (arm, reward, count, sum_squares, weight, unit) if each is not None]
     if twice := [cells[each] for each in used if used.count(each) > 1]:
         raise FileError(f"The options use the column {quoted(twice[0])} for two things.")
+    if is_export:
+        unit = None  # The service has already decided which of a unit's rows count.
+    elif unit is None:
+        unit = next((each for each in index.find("unit") if each not in used), None)
     marks = (position("record"), position("counted")) if is_export else (None, None)
     names = [cell.strip() for cell in cells]
-    return Header(table, line, names, arm, reward, count, sum_squares, *marks)
+    return Header(table, line, names, arm, reward, count, sum_squares, weight, unit, *marks)
 
 
 def _arm_columns(table: Table, top: list[Row], layout: Layout, arms: Arms) -> Header | None:
-    columns = (layout.arm_column, layout.reward_column, layout.count_column)
-    if layout.arm or layout.sum_squares_column or any(columns):
+    if layout.arm or layout.arm_column or layout.reward_column or len(_required(layout)) > 2:
         return None
     for index, (line, cells) in enumerate(top):
         matches = ((position, arms.find(cell)) for position, cell in enumerate(cells))

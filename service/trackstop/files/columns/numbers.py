@@ -6,13 +6,14 @@ from decimal import Decimal
 from functools import cached_property
 
 from trackstop.files.cells.names import folded
-from trackstop.files.cells.numerals import BOOLEANS, MISSING, Readings, readings
+from trackstop.files.cells.numerals import BOOLEANS, MISSING, Readings, readings, thousands
 from trackstop.files.columns.header import Header
 from trackstop.files.errors import FileError, quoted
 from trackstop.files.formats.table import TypedNumber
 
 _CACHED_CELLS = 50_000
 _LONGEST_CACHED_CELL = 40
+_MOST_SPELLINGS = 1000
 _LARGEST = Decimal("1.7976931348623157e308")
 _SMALLEST_EXPONENT = -700
 _MARK_NAMES = {".": "point", ",": "comma"}
@@ -48,13 +49,43 @@ class Convention:
                         break
         return proofs
 
+    def mark_of_arm(self, cell: str) -> str | None:
+        """The mark of an arm written as 1,000, or None if whichever names an arm will do."""
+        if type(cell) is TypedNumber:
+            return "."
+        if self.requested:
+            return self.requested
+        spellings = self._arm_spellings
+        marks = {mark for each in spellings.values() if (mark := each.proves)}
+        marks = marks or {mark for mark, _ in self.proofs.values()}
+        if len(marks) == 1:
+            return marks.pop()
+        if self.machine_written and "." in cell:
+            return "."
+        # A fraction ends in 0 only where the whole column has three decimals.
+        all_padded = len(spellings) > 1 and all(each.in_doubt for each in spellings.values())
+        return thousands(cell) if cell.strip().endswith("0") and not all_padded else None
+
+    @cached_property
+    def _arm_spellings(self) -> dict[str, Readings]:
+        """The numbers in the arm column: another pass made only on doubt."""
+        position = self._header.arm
+        found: dict[str, Readings] = {}
+        if position is not None:
+            with closing(self._header.body()) as rows:
+                for _, cells in rows:
+                    cell = "".join(cells[position : position + 1]).strip()[:_LONGEST_CACHED_CELL]
+                    if cell not in found and len(found) < _MOST_SPELLINGS:
+                        found[cell] = readings(cell)
+        return {cell: each for cell, each in found.items() if each != Readings()}
+
     def _proof(self, cell: str, position: int) -> str | None:
         if type(cell) is TypedNumber or not ("." in cell or "," in cell):
             return None
         if not _EITHER_WAY.fullmatch(cell):
             return readings(cell).proves
         # Counts are whole, so in 1,234 of them the comma parts the thousands.
-        if position != self._header.count or cell.endswith("000"):
+        if position != self._header.units or cell.endswith("000"):
             return None
         if "," in cell:
             return "."

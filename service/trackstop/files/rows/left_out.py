@@ -1,9 +1,10 @@
 """The count of rows that gave no outcome."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-_LINES_KEPT = 5
+LINES_KEPT = 5
 
 
 class Cause(StrEnum):
@@ -15,6 +16,8 @@ class Cause(StrEnum):
     COMMENT = "comment"
     EMPTY_ROW = "empty_row"
     NOT_COUNTED = "not_counted"
+    UNKNOWN_ARM = "unknown_arm"
+    REPEATED_UNIT = "repeated_unit"
 
 
 @dataclass(frozen=True)
@@ -32,16 +35,14 @@ class LeftOutRows:
         self._lines: dict[Cause, list[int]] = {}
 
     def add(self, cause: Cause, line: int) -> None:
-        self._rows[cause] = self._rows.get(cause, 0) + 1
-        lines = self._lines.setdefault(cause, [])
-        if len(lines) < _LINES_KEPT:
-            lines.append(line)
+        self.add_many(cause, 1, (line,))
 
-    def absorb(self, other: "LeftOutRows") -> None:
-        for cause, rows in other._rows.items():
-            self._rows[cause] = self._rows.get(cause, 0) + rows
-            lines = {*self._lines.get(cause, ()), *other._lines[cause]}
-            self._lines[cause] = sorted(lines)[:_LINES_KEPT]
+    def add_many(self, cause: Cause, rows: int, lines: Iterable[int]) -> None:
+        self._rows[cause] = self._rows.get(cause, 0) + rows
+        kept = self._lines.setdefault(cause, [])
+        for line in lines:
+            if (len(kept) < LINES_KEPT or line < kept[-1]) and line not in kept:
+                kept[:] = sorted([*kept, line])[:LINES_KEPT]
 
     def report(self) -> tuple[LeftOut, ...]:
         return tuple(

@@ -26,6 +26,9 @@ class RowFilter:
         self._arms = arms
         self._left_out = left_out
         self._arm = None if layout.arm else header.arm
+        self._empty_rows_are_zeros = layout.empty == "zero" and bool(
+            header.arm_by_position or len(header.names) == 1
+        )
         self._omitted_cells = 0
         self._doubt: FileError | None = None
         # Each export's design row opens it and its end row closes it, however they are sorted.
@@ -44,6 +47,9 @@ class RowFilter:
                 self._skip_title(cells, line)
             for line, cells in rows:
                 if len(cells) != width:
+                    if cause := self._misfit_cause(cells):
+                        self._left_out.add(cause, line)
+                        continue
                     cells = self._fit(cells, line)
                 if is_export and self._is_audit_record(cells, line):
                     self._left_out.add(Cause.NOT_COUNTED, line)
@@ -66,6 +72,8 @@ class RowFilter:
     def excuses(self, cells: list[str], line: int) -> bool:
         """Leave out a row that could not be read, if it was never meant as an outcome."""
         cause = self._cause(cells)
+        if cause is Cause.EMPTY_ROW and self._empty_rows_are_zeros:
+            return False
         if cause is not None:
             self._left_out.add(cause, line)
         return cause is not None
@@ -97,6 +105,16 @@ class RowFilter:
         if _is_comment(cells):
             return Cause.COMMENT
         return None
+
+    def _misfit_cause(self, cells: list[str]) -> Cause | None:
+        """Analytics tools label their row of totals in a cell beyond the header's last."""
+        if not cells:
+            return Cause.EMPTY_ROW
+        beyond = [cell for cell in cells[len(self._header.names) :] if cell.strip()]
+        if not beyond or not all(is_total_label(cell, self._arms) for cell in beyond):
+            return None
+        has_arm = self._arm is not None and self._arms.find(cells[self._arm]) is not None
+        return None if has_arm else Cause.TOTAL_ROW
 
     def _fit(self, cells: list[str], line: int) -> list[str]:
         names = self._header.names

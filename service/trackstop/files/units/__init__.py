@@ -1,0 +1,1 @@
+"""Several rows of one unit: finding them, and making one outcome of them."""
