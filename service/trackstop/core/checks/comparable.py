@@ -24,6 +24,7 @@ WIDEST_RATING = 10
 MANY_MISSING = 200
 FEWEST_AMOUNTS = 100
 SAFE_ERRORS = 2
+ABOUT_MISSING = Doubt.UNEQUAL_RESPONSE | Doubt.LATE_OUTCOMES | Doubt.ONLY_CONVERSIONS
 
 
 def overlap(first: Array, second: Array) -> Array:
@@ -43,7 +44,7 @@ def comparable(
     if (assigned[0] > counts[0]).any() or (assigned[1] > counts[1]).any():
         found = response(counts, assigned)
         suspect = _suspect(family, pair, signs, found.errors)
-        suspect &= ~any_of(conditions.waived, Doubt.UNEQUAL_RESPONSE | Doubt.LATE_OUTCOMES)[:, None]
+        suspect &= ~any_of(conditions.waived, ABOUT_MISSING)[:, None]
         fair = found.fair | ~suspect[..., None]
         cells = [replace(cell, counts=cell.counts * fair) for cell in cells]
 
