@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from pydantic import BaseModel
 
+from trackstop.app.commands.precondition import Revisions
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.records.subjects import Wanted
@@ -24,6 +25,8 @@ class Reply(NamedTuple):
     body: str
     created: bool = False
     replayed: bool = False
+    revision: int | None = None
+    """The experiment's, after a command's transaction."""
 
     @classmethod
     def of(cls, body: BaseModel, *, created: bool = False) -> "Reply":
@@ -53,6 +56,7 @@ class Command(ABC):
     _: KW_ONLY
     idempotency: Idempotency | None = None
     author: str = "anonymous"
+    expected: Revisions = None
 
     @property
     def stage(self) -> Stage:

@@ -9,7 +9,9 @@ from pydantic import BaseModel
 
 from trackstop.app.commands.base import Idempotency, Reply
 from trackstop.app.commands.idempotency import StoredReplies
+from trackstop.app.commands.precondition import Revisions, check_revision
 from trackstop.app.experiment import status
+from trackstop.app.experiment.advice import advised
 from trackstop.app.experiment.experiment import Experiment, search_text
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.records.store import Store
@@ -54,18 +56,20 @@ class Create(Job):
                 if not _agrees(getattr(new, name), getattr(experiment.design, name)):
                     detail = f"{identifier!r} exists with another {name}, and a design is fixed."
                     raise ConflictError("design_conflict", detail, f"/{name}")
-        reply = Reply.of(status.of_experiment(experiment), created=head is None)
+        reply = Reply.of(advised(status.of_experiment(experiment)), created=head is None)
         return replies.keep(experiment.key, self.idempotency, lambda: reply)()
 
 
 @dataclass
 class Delete(Job):
     experiment_id: str
+    expected: Revisions = None
 
     def run(self, store: Store) -> Reply:
         head = store.queries.heads([self.experiment_id], lock=True).get(self.experiment_id)
         if head is None:
             raise unknown_experiment(self.experiment_id)
+        check_revision(self.expected, head.revision)
         store.transaction.delete(head.key)
         return Reply("")
 

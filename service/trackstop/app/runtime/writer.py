@@ -2,11 +2,12 @@
 
 from collections import OrderedDict
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 from trackstop.app.commands.base import Applied, Command, Later, Reply, Stage
 from trackstop.app.commands.idempotency import StoredReplies
 from trackstop.app.commands.lifecycle import Job
+from trackstop.app.commands.precondition import check_revision
 from trackstop.app.experiment import together
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.records.store import Store
@@ -34,9 +35,12 @@ class Writer:
         self._cached_arms = 0
 
     def write(self, work: Sequence[Command | Job]) -> list[Result]:
-        commands = [each for each in work if isinstance(each, Command)]
-        results = iter(self._commands(commands) if commands else [])
-        return [next(results) if isinstance(each, Command) else self._job(each) for each in work]
+        shared = [each for each in work if _shares(each)]
+        results = iter(self._commands(shared) if shared else [])
+        return [next(results) if _shares(each) else self._alone(each) for each in work]
+
+    def _alone(self, work: Command | Job) -> Result:
+        return self._commands([work])[0] if isinstance(work, Command) else self._job(work)
 
     def _job(self, job: Job) -> Result:
         def run() -> Reply:
@@ -90,6 +94,11 @@ class Writer:
             self._cached_arms -= _weight(self._cache.popitem(last=False)[1])
 
 
+def _shares(work: Command | Job) -> TypeGuard[Command]:
+    """A revision changes once a transaction, so a command that expects one must run alone."""
+    return isinstance(work, Command) and work.expected is None
+
+
 def _apply(
     store: Store, experiments: dict[str, Experiment], commands: list[Command]
 ) -> list[Result]:
@@ -123,13 +132,19 @@ def _apply(
     together.enrol(effects)
     for experiment, effect in effects.items():
         experiment.save(effect)
-    ordered = (results[position] for position in range(len(commands)))
-    return [reply if isinstance(reply, RequestError) else reply() for reply in ordered]
+
+    def answer(position: int, command: Command) -> Result:
+        if isinstance(reply := results[position], RequestError):
+            return reply
+        return reply()._replace(revision=experiments[command.experiment_id].revision)
+
+    return [answer(position, command) for position, command in enumerate(commands)]
 
 
 def _apply_once(experiment: Experiment, replies: StoredReplies, command: Command) -> Applied:
     if replay := replies.replay(command.idempotency):
         return Applied(replay)
+    check_revision(command.expected, experiment.revision)
     reply, effect = command.apply(experiment)
     return Applied(replies.keep(experiment.key, command.idempotency, reply), effect)
 
