@@ -2,12 +2,17 @@
 
 import ipaddress
 import os
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 PREFIX = "TRACKSTOP_"
+# Under one of these, nobody could tell whether a proxy had stripped the prefix from a path.
+_OWN_PATHS = re.compile(
+    r"/(v1|docs|healthz|readyz|metrics|openapi\.json)|/(v1/experiments|ofrep|static)(/.*)?"
+)
 
 
 class SettingsError(Exception):
@@ -23,6 +28,15 @@ def _split(value: Any) -> Any:
 
 
 Listed = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+
+
+def _root_path(text: str) -> str:
+    path = f"/{text.strip('/')}".rstrip("/")
+    if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", path, re.ASCII):
+        raise ValueError("give only a path, such as /trackstop, of letters, digits and - . _ ~")
+    if _OWN_PATHS.fullmatch(path):
+        raise ValueError(f"{path} is one of the server's own paths: choose another prefix")
+    return path
 
 
 def _default_database() -> str:
@@ -41,6 +55,7 @@ class Settings(BaseSettings):
     no_auth: bool = False
     allowed_hosts: Listed = ()
     cors_origins: Listed = ()
+    root_path: Annotated[str, AfterValidator(_root_path)] = ""
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(lambda level: level.lower())
     ] = "info"

@@ -208,7 +208,7 @@ def test_unknown_paths_methods_and_parameters_are_problems_too(api, experiment):
     problem(api.post("/v1/experiments/absent/assignments"), 404, "unknown_experiment")
     refused = api.put(experiment.path)
     problem(refused, 405)
-    assert refused.headers["allow"] == "DELETE, GET, PATCH"
+    assert refused.headers["allow"] == "DELETE, GET, HEAD, PATCH"
     for name, value in (("limit", 0), ("cursor", "x"), ("q", "\0"), ("stat", "running")):
         refused = problem(api.get("/v1/experiments", params={name: value}), 422)
         assert refused["errors"][0]["pointer"] == f"/{name}"

@@ -12,6 +12,7 @@ from starlette.routing import Match
 
 from trackstop.api.access.keys import Keys
 from trackstop.api.access.origins import Origins
+from trackstop.api.access.prefix import Prefix
 from trackstop.api.call import Context
 from trackstop.api.monitoring.observer import Observer
 from trackstop.api.problems import as_problem
@@ -37,6 +38,7 @@ from trackstop.storage.database import Database
 
 # Routes are tried in order, so the busiest come first.
 MODULES = (traffic, experiments, records, files, planning, ofrep, health, pages)
+EXPOSED = ("ETag", "Location", "Retry-After", "X-Request-ID", "Idempotent-Replayed")
 DESCRIPTION = (
     "Adaptive experiments: create one, ask which arm to sample, post the reward, and read whether "
     "to stop and what to choose."
@@ -58,6 +60,7 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
         title="trackstop",
         version=version("trackstop"),
         description=DESCRIPTION,
+        servers=[{"url": settings.root_path}] if settings.root_path else None,
         lifespan=lifespan,
         docs_url=None,
         redoc_url=None,
@@ -72,18 +75,20 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
         Exports(service),
         Keys(settings.api_keys),
         Origins(settings),
+        settings.root_path,
     )
     # `include_router` would put another layer of matching before every request.
     for module in MODULES:
         app.router.routes.extend(module.routes.routes)
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
+    app.add_middleware(Prefix, root_path=settings.root_path)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=settings.cors_origins,
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=["ETag", "Retry-After", "X-Request-ID", "Idempotent-Replayed"],
+            expose_headers=EXPOSED,
         )
     app.add_middleware(Observer, service=service)
     return app

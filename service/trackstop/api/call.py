@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Request, Response
 from pydantic import BaseModel
 
+from trackstop.api import etags
 from trackstop.api.access.keys import Keys
 from trackstop.api.access.origins import Origins
 from trackstop.api.problems import ProblemError
@@ -30,6 +31,7 @@ class Context:
     exports: Exports
     keys: Keys
     origins: Origins
+    root_path: str
 
 
 @dataclass(slots=True)
@@ -56,10 +58,15 @@ class Call:
         return Idempotency(digest(scoped.encode()), digest(body or b"{}"))
 
     async def write(self, command: Command, body: BaseModel | bytes | None = None) -> Response:
-        command.author = self.author
+        command.author, command.expected = self.author, etags.revisions(self.request.headers)
         if self.request.method == "POST":
             command.idempotency = self.idempotency(body)
-        return written(await self.service.write(command))
+        reply = await self.service.write(command)
+        response = written(reply)
+        if self.request.method == "PATCH" and reply.revision is not None:
+            # The answer is the experiment, so its tag can guard the next change.
+            response.headers["ETag"] = f'"{etags.of_experiment(reply.revision)}"'
+        return response
 
     def conditional(self, body: BaseModel | str, tag: str | None = None) -> Response:
         """The body with its ETag, or 304 if the caller has it."""
@@ -68,6 +75,9 @@ class Call:
         return self.unchanged(tag) or Response(text, headers=_validators(tag), media_type=JSON)
 
     def unchanged(self, tag: str) -> Response | None:
+        required = etags.required(self.request.headers)
+        if required is not None and f'"{tag}"' not in required:
+            raise ProblemError(412, "precondition_failed", "If-Match is not the current ETag.")
         held = self.request.headers.get("if-none-match")
         if held is not None and (f'"{tag}"' in held or held.strip() == "*"):
             return Response(status_code=304, headers=_validators(tag))

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
 
+from trackstop.app.commands.precondition import StaleError
 from trackstop.app.schemas.errors import (
     BusyError,
     ConflictError,
@@ -26,7 +27,13 @@ log = logging.getLogger(__name__)
 MEDIA_TYPE = "application/problem+json"
 MOST_ERRORS = 20
 LONGEST_DETAIL = 500
-_STATUSES = {InvalidError: 422, NotFoundError: 404, ConflictError: 409, BusyError: 503}
+_STATUSES = {
+    InvalidError: 422,
+    NotFoundError: 404,
+    ConflictError: 409,
+    StaleError: 412,
+    BusyError: 503,
+}
 # RFC 9110 renamed these, and Python follows it only from 3.13.
 _TITLES = {413: "Content Too Large", 422: "Unprocessable Content"}
 

@@ -5,11 +5,12 @@ its JSON parser lets broken Unicode through. Parameters, dependencies and the ca
 """
 
 import re
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Annotated, Any, get_args
 
 from fastapi import APIRouter, Path, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import StreamingResponse
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
@@ -48,6 +49,8 @@ class RouteError(Exception):
 class Route(APIRoute):
     def __init__(self, path: str, *args: Any, **options: Any) -> None:
         super().__init__(path, *args, **options)
+        if self.methods and "GET" in self.methods:
+            self.methods.add("HEAD")
         stated = self.openapi_extra or {}
         self.role: Role | None = stated.get("x-role")
         if self.role not in (RANKS if stated.get("security") != [] else [None]):
@@ -79,9 +82,13 @@ class Route(APIRoute):
     async def answer(self, call: Call, body: Any) -> Response:
         request = call.request
         request.state.call = call
-        return await self._stock_handler(
+        response = await self._stock_handler(
             request if self.body_field is None else _Parsed(request, body)
         )
+        if request.method == "HEAD" and isinstance(response, StreamingResponse):
+            # The server drops the body, but only after all of it has been produced.
+            response.body_iterator = _nothing()
+        return response
 
     def refuse(self, request: Request, problem: ProblemError) -> Response:
         return problem.response()
@@ -127,6 +134,10 @@ def check_length(request: Request, limit: int) -> None:
     """Refuse a body by its declared length, before any of it is read."""
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large(limit)
+
+
+async def _nothing() -> AsyncIterator[bytes]:
+    yield b""
 
 
 def _check_id(identifier: str) -> None:

@@ -28,6 +28,9 @@ def add_commands(commands: Commands) -> None:
         metavar="ORIGINS",
         help="web origins that may call the API (default: none)",
     )
+    parser.add_argument(
+        "--root-path", metavar="PREFIX", help="the path under which a proxy serves the API"
+    )
     parser.add_argument("--log-level", help="debug, info (the default), warning or error")
     parser.add_argument(
         "--queue-size", type=int, help="records that may wait for the writer (default: 100000)"

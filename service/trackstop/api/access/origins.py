@@ -24,7 +24,7 @@ class Origins:
                 "With no API keys, the Host header must be localhost or an IP address. List other "
                 "names in TRACKSTOP_ALLOWED_HOSTS, or set TRACKSTOP_API_KEYS.",
             )
-        if method == "GET":
+        if method in ("GET", "HEAD"):
             return
         origin = headers.get("origin")
         if origin is None:

@@ -78,6 +78,12 @@ _CHECKPOINT = {"at": _AT, "event": "look", "author": None, "note": None} | {
         "summary",
     )
 }
+_IMPORT = {
+    "id": "import-5d41402abc4b2a76b9719d911017c592",
+    "accepted": 1780,
+    "left_out": [{"cause": "empty_reward", "rows": 2, "lines": [14, 903]}],
+    "arms": [{field: arm[field] for field in ("name", "observations", "sum")} for arm in _ARMS],
+}
 
 ANSWERS: dict[str, dict[str, Any]] = {
     "Decision": _DECISION,
@@ -85,12 +91,10 @@ ANSWERS: dict[str, dict[str, Any]] = {
     "Observed": {"id": "order-1", "stored": True, "decision": _DECISION},
     "ObservedBatch": {"accepted": 98, "duplicates": 2, "ignored": 0, "decision": _DECISION},
     "Corrected": {"id": "correction-3571", "decision": _DECISION},
-    "Imported": {
-        "id": "import-5d41402abc4b2a76b9719d911017c592",
-        "accepted": 1780,
-        "duplicates": 0,
-        "left_out": [{"cause": "empty_reward", "rows": 2, "lines": [14, 903]}],
-        "decision": _DECISION,
+    "Imported": _IMPORT | {"duplicates": 0, "dry_run": False, "decision": _DECISION},
+    "Page_ImportRecord_": {
+        "items": [_IMPORT | {"at": _AT, "author": "shop", "void": False, "options": {}}],
+        "next_cursor": None,
     },
     "Assignment": _ASSIGNMENT,
     "AssignmentBatch": {"assignments": [_ASSIGNMENT]},

@@ -1,13 +1,16 @@
 """Completes FastAPI's OpenAPI document with what every route shares."""
 
+from copy import copy
 from typing import Any
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
+from starlette.routing import BaseRoute
 
 from trackstop.api.call import JSON, LONGEST_IDEMPOTENCY_KEY
 from trackstop.api.problems import MEDIA_TYPE, Problem
 from trackstop.api.reference.examples import ANSWERS
+from trackstop.api.route import EXPERIMENT, Route
 
 _SCHEMAS = "#/components/schemas/"
 _ERRORS = {
@@ -26,6 +29,13 @@ _IF_NONE_MATCH = {
     "description": "The `ETag` of an earlier answer.",
     "schema": {"type": "string"},
 }
+_IF_MATCH = {
+    "name": "If-Match",
+    "in": "header",
+    "description": "The `ETag` of the experiment or of its decision. If it is stale, the answer is "
+    "412 and nothing is written.",
+    "schema": {"type": "string"},
+}
 
 
 def document(app: FastAPI) -> dict[str, Any]:
@@ -33,7 +43,8 @@ def document(app: FastAPI) -> dict[str, Any]:
         title=app.title,
         version=app.version,
         description=app.description,
-        routes=app.routes,
+        routes=[_without_head(route) for route in app.routes],
+        servers=app.servers,
         separate_input_output_schemas=False,
     )
     schemas = whole["components"]["schemas"]
@@ -47,10 +58,20 @@ def document(app: FastAPI) -> dict[str, Any]:
         "bearer": {"type": "http", "scheme": "bearer"},
         "key": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
     }
-    for path in whole["paths"].values():
-        for operation in path.values():
+    for path, operations in whole["paths"].items():
+        for method, operation in operations.items():
             _complete(operation)
+            if method != "get" and path.startswith(EXPERIMENT):
+                operation["parameters"].append(_IF_MATCH)
     return whole
+
+
+def _without_head(route: BaseRoute) -> BaseRoute:
+    """Every GET answers HEAD too, which would list each read twice under one id."""
+    if isinstance(route, Route):
+        route = copy(route)
+        route.methods = (route.methods or set()) - {"HEAD"}
+    return route
 
 
 def _complete(operation: dict[str, Any]) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Query, Response
 from pydantic_core import from_json
 
+from trackstop.api import etags
 from trackstop.api.call import ThisCall, written
 from trackstop.api.route import EXPERIMENT, Id, needs, router
 from trackstop.app.commands.lifecycle import Create, Delete
@@ -38,7 +39,8 @@ async def create_experiment(call: ThisCall, body: NewExperiment) -> Response:
     """Create an experiment. The same `id` again is 200 if the design matches, and 409 if not."""
     reply = await call.service.write(Create(body, call.idempotency(body)))
     response = written(reply)
-    response.headers["Location"] = EXPERIMENT.format(id=body.id or from_json(reply.body)["id"])
+    path = EXPERIMENT.format(id=body.id or from_json(reply.body)["id"])
+    response.headers["Location"] = call.context.root_path + path
     return response
 
 
@@ -55,10 +57,10 @@ async def list_experiments(
 @routes.get(EXPERIMENT, response_model=ExperimentStatus, openapi_extra=needs("read", etag=True))
 async def read_experiment(call: ThisCall, id: Id) -> Response:
     """The design, the decision, and each arm's totals and interval."""
-    if unchanged := call.unchanged(f"e{(await call.service.poll(id)).revision:x}"):
+    if unchanged := call.unchanged(etags.of_experiment((await call.service.poll(id)).revision)):
         return unchanged
     revision, body = await call.service.read(experiments.experiment, id)
-    return call.conditional(body, f"e{revision:x}")
+    return call.conditional(body, etags.of_experiment(revision))
 
 
 @routes.patch(EXPERIMENT, response_model=ExperimentStatus, openapi_extra=needs("admin"))
@@ -70,7 +72,7 @@ async def change_experiment(call: ThisCall, id: Id, body: ExperimentChange) -> R
 @routes.delete(EXPERIMENT, status_code=204, openapi_extra=needs("admin"))
 async def delete_experiment(call: ThisCall, id: Id) -> Response:
     """Delete the experiment and all its records, for good. Its id can then be used afresh."""
-    await call.service.write(Delete(id))
+    await call.service.write(Delete(id, etags.revisions(call.request.headers)))
     return Response(status_code=204)
 
 

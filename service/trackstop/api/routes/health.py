@@ -20,15 +20,12 @@ class Health(ReplyBody):
     status: str = "ok"
 
 
-# Uptime monitors often send HEAD.
-@routes.head("/healthz", include_in_schema=False, openapi_extra=public())
 @routes.get("/healthz", response_model=Health, openapi_extra=public())
 async def check_health(call: ThisCall) -> Response:
     """The process is alive. It says nothing of the database."""
     return Response(Health().model_dump_json(), media_type=JSON)
 
 
-@routes.head("/readyz", include_in_schema=False, openapi_extra=public())
 @routes.get("/readyz", response_model=Health, openapi_extra=public())
 async def check_readiness(call: ThisCall) -> Response:
     """The database answers and writes are being taken; otherwise 503."""

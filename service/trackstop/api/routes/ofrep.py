@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastapi import Request, Response
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, Field, JsonValue, field_validator
 
 from trackstop.api.call import JSON, ThisCall, plain
 from trackstop.api.fast_route import FastRoute
@@ -11,10 +11,10 @@ from trackstop.api.problems import ProblemError
 from trackstop.api.route import Id, Route, needs, router
 from trackstop.app.commands.assign import Assign
 from trackstop.app.queries import flags
+from trackstop.app.schemas.errors import unknown_experiment
 from trackstop.app.schemas.replies import Assignment
-from trackstop.app.schemas.requests import example
+from trackstop.app.schemas.requests import Unit, example
 from trackstop.core.reply import ReplyBody
-from trackstop.core.values import Name
 
 _EVALUATION = {
     "key": "checkout",
@@ -32,9 +32,15 @@ _ERROR_CODES = {
 
 
 class EvaluationContext(BaseModel):
-    targeting_key: Name | None = Field(
+    targeting_key: Unit | None = Field(
         None, alias="targetingKey", description="The unit. Other attributes are ignored."
     )
+
+    @field_validator("targeting_key", mode="before")
+    @classmethod
+    def _empty_is_missing(cls, key: Any) -> Any:
+        """Some SDKs send an empty key until the visitor is known."""
+        return None if key == "" else key
 
 
 class EvaluationRequest(BaseModel):
@@ -52,7 +58,7 @@ class Evaluation(ReplyBody):
     variant: str
     """The arm's name."""
     reason: str
-    """`SPLIT` when enrolled, `STATIC` once stopped, and otherwise `DEFAULT`."""
+    """`SPLIT` when enrolled, `STATIC` once stopped, and `UNKNOWN` for the fallback arm."""
     metadata: dict[str, str]
 
 
@@ -124,6 +130,14 @@ async def evaluate_flags(call: ThisCall, body: EvaluationRequest | None = None) 
     return call.conditional(Evaluations(flags=[_evaluation(*each) for each in arms.items()]))
 
 
+@routes.post(
+    "/ofrep/v1/evaluate/flags/{id:path}", include_in_schema=False, openapi_extra=needs("write")
+)
+async def refuse_flag(id: Id) -> Response:
+    """A flag's key may hold a slash, and an experiment's id may not."""
+    raise unknown_experiment(id)
+
+
 def _unit(body: EvaluationRequest | None) -> str | None:
     return body.context.targeting_key if body and body.context else None
 
@@ -136,6 +150,7 @@ def _evaluation(key: str, served: Assignment) -> Evaluation:
         key=key,
         value=served.arm if served.payload is None else served.payload,
         variant=served.arm,
-        reason="SPLIT" if served.id else "STATIC" if served.state == "stopped" else "DEFAULT",
+        # The protocol has no DEFAULT, and on DISABLED some providers drop the value.
+        reason="SPLIT" if served.id else "STATIC" if served.state == "stopped" else "UNKNOWN",
         metadata=metadata,
     )

@@ -18,11 +18,7 @@ class CompressedRoute(Route):
 
 
 routes = router("Pages", CompressedRoute)
-_PAGE: dict[str, Any] = {
-    "methods": ["GET", "HEAD"],
-    "include_in_schema": False,
-    "openapi_extra": public(),
-}
+_PAGE: dict[str, Any] = {"include_in_schema": False, "openapi_extra": public()}
 
 FILES = StaticFiles(directory=Path(__file__).parents[2] / "dashboard")
 # Stated here because the system's table can be wrong: some Windows machines call scripts plain
@@ -43,17 +39,17 @@ DASHBOARD_POLICY = f"{POLICY}; img-src 'self'; require-trusted-types-for 'script
 REFERENCE_POLICY = f"{POLICY}; img-src 'self' data:"
 
 
-@routes.api_route("/", **_PAGE)
+@routes.get("/", **_PAGE)
 async def show_dashboard(request: Request) -> Response:
     return await _send(request, "index.html")
 
 
-@routes.api_route("/docs", **_PAGE)
+@routes.get("/docs", **_PAGE)
 async def show_reference(request: Request) -> Response:
     return await _send(request, "reference.html", REFERENCE_POLICY)
 
 
-@routes.api_route("/static/{name:path}", **_PAGE)
+@routes.get("/static/{name:path}", **_PAGE)
 async def send_asset(request: Request, name: str) -> Response:
     if Path(name).suffix not in MEDIA_TYPES.keys() - {".html"}:
         raise ProblemError(404, "not_found", "Not Found.")
