@@ -62,7 +62,7 @@ def unchanged(experiment):
             "required",
         ),
         ("assignments", '{"unit": ""}', "/unit", "at least 1"),
-        ("assignments", '{"unit": 17}', "/unit", "string"),
+        ("assignments", '{"unit": 1.5}', "/unit", "string"),
         ("assignments/batch", '{"count": -1}', "/count", "greater than"),
         ("assignments/batch", '{"count": 10001}', "/count", "10000"),
         ("assignments/batch", '{"count": 1, "units": ["u"]}', "", "either"),

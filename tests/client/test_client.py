@@ -3,6 +3,7 @@ import os
 import re
 import subprocess
 import sys
+import uuid
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from pathlib import Path
@@ -107,6 +108,11 @@ def test_the_client_covers_every_route(server):
         assert [each.created_at.tzinfo for each in client.experiments(q="mine")] == [UTC]
         assert experiment.stop("enough") == experiment.decision()
         assert experiment.history()[-1]["note"] == "enough"
+        assert experiment.reopen("too soon").state == "running"
+        twin = experiment.clone(delta=0.01)
+        assert twin.update(serve="b").serve == twin.assign(uuid.uuid4()).arm == "b"
+        assert twin.update(coverage=0.5).serve == "b"
+        assert twin.update(serve=None).serve is None
         experiment.delete()
         assert len(client.plan(design, np.array([0.1, 0.9]))["weights"]) == 2
         with pytest.raises(ApiError, match="/runs"):

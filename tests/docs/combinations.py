@@ -17,6 +17,7 @@ FAMILIES = {
     "poisson": {"family": "poisson"},
     "exponential": {"family": "exponential"},
     "bounded": {"family": "bounded", "low": 0, "high": 1},
+    "numeric": {"family": "numeric"},
 }
 GOALS = {
     "best": {"kind": "best"},
@@ -40,6 +41,7 @@ STOPPING = {
         for rule in ("chernoff", "intervals")
     },
     "betting": {"rule": "betting"},
+    "group_sequential": {"rule": "group_sequential"},
     "boin": {"rule": "boin"},
 }
 AXES = {"reward": FAMILIES, "goal": GOALS, "sampling": SAMPLING, "stopping": STOPPING}
@@ -50,7 +52,13 @@ def request(names):
     return (
         {"arms": ["a", "b", "c"], "seed": 1}
         | parts
-        | {"max_observations": 30 if "boin" in names else None}
+        | {
+            "max_observations": 30
+            if "boin" in names
+            else 9000
+            if "group_sequential" in names
+            else None
+        }
     )
 
 

@@ -126,7 +126,10 @@ def test_no_request_gets_a_server_error_and_every_answer_fits_its_schema(server,
             if "Planning" in operation.tags and not server.database.startswith("sqlite"):
                 # These are the slowest, and touch no database.
                 continue
-            response = send(example, started(server.api, {})[0])
+            fresh = started(server.api, {})[0]
+            if operation.path.endswith("/reopen"):
+                ok(server.api.post(f"/v1/experiments/{fresh}/stop"))
+            response = send(example, fresh)
             assert response.status_code < 300, (operation.label, response.text)
             for case in cases:
                 position = chance.randrange(len(targets))

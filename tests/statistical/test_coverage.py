@@ -7,9 +7,11 @@ import pytest
 
 from benchmarks.validity import DELTA, exceeds_delta
 from tests.core.parts import FAMILIES, data_of, design_of, drawn, label
+from trackstop.core.checks.conditions import Conditions
 from trackstop.core.data.dataset import Dataset, Rounds
 from trackstop.core.data.totals import Totals
-from trackstop.core.inference.intervals import arm_intervals, comparisons
+from trackstop.core.inference.intervals import comparisons
+from trackstop.core.inference.live_intervals import arm_ranges
 
 SAMPLES = 150
 MEAN = 0.3
@@ -28,9 +30,12 @@ def growing(family, counts):
 
 def misses(family, delta, unit=(0.4, 0.8)):
     design, missed = design_of(SAMPLES, reward=family), np.zeros(SAMPLES, dtype=bool)
+    undoubted = Conditions.of(design, np.zeros(1, dtype=int), 0)
     for totals in growing(family, [1, *np.ceil(1.5 ** np.arange(22))]):
-        interval = arm_intervals(design, data_of(design, totals, unit=unit), delta)
-        missed |= ~((interval.low <= MEAN) & (interval.high >= MEAN))
+        interval = arm_ranges(design, data_of(design, totals, unit=unit), undoubted, delta)
+        # Only an asymptotic interval may be unknown, and then only while the sample is small.
+        assert family.guarantee != "proven" or not np.isnan([interval.low, interval.high]).any()
+        missed |= (interval.low > MEAN) | (interval.high < MEAN)
     assert (interval.high - interval.low).max() < 0.1
     return missed.sum()
 

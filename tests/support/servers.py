@@ -1,6 +1,7 @@
 """Real servers on loopback: in a thread, where a test can set the clock, or as a process."""
 
 import asyncio
+import json
 import os
 import secrets
 import socket
@@ -85,6 +86,12 @@ class Handle:
 
     def pause(self, paused=True):
         return ok(self.api.patch(self.path, json={"paused": paused}))
+
+    def change(self, **fields):
+        return ok(self.api.patch(self.path, json=fields))
+
+    def exported(self):
+        return [json.loads(line) for line in self.get("export", format="jsonl").text.splitlines()]
 
     def read(self):
         return ok(self.api.get(self.path))

@@ -19,14 +19,16 @@ from trackstop.app.schemas.errors import (
     NotFoundError,
     RequestError,
 )
+from trackstop.app.schemas.faults import cause_of, pointer_to
 from trackstop.core.reply import ReplyBody
+from trackstop.core.wording import counted
 from trackstop.storage.database import UnavailableError
 
 log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 MOST_ERRORS = 20
-LONGEST_DETAIL = 500
+MOST_ROWS_NAMED = 100
 _STATUSES = {
     InvalidError: 422,
     NotFoundError: 404,
@@ -90,9 +92,11 @@ def as_problem(error: Exception) -> ProblemError:
         if pointer is None:
             return ProblemError(status, error.code, error.detail)
         detail = f"{pointer}: {error.detail}" if status == 422 else error.detail
-        return ProblemError(
-            status, error.code, detail, [FieldError(pointer=pointer, detail=error.detail)]
-        )
+        if error.others:
+            detail = f"{detail} (and {counted(len(error.others), 'more fault')})"
+        named = [error, *error.others][:MOST_ROWS_NAMED]
+        errors = [FieldError(pointer=each.pointer or "", detail=each.detail) for each in named]
+        return ProblemError(status, error.code, detail, errors)
     if isinstance(error, UnavailableError):
         log.warning("the database is unavailable: %s", error)
         detail = (
@@ -122,38 +126,10 @@ def invalid_parameters(error: RequestValidationError) -> ProblemError:
 def _at_fault(found: Sequence[ErrorDetails], given: Any) -> ProblemError:
     """Name each field at fault. The input is never echoed: it may be huge, or not JSON at all."""
     errors = [
-        FieldError(pointer=_pointer(each, given), detail=_detail(each))
+        FieldError(pointer=pointer_to(each, given), detail=cause_of(each))
         for each in found[: 2 * MOST_ERRORS]
         if each["type"] != "default_factory_not_called"
     ][:MOST_ERRORS]
     first = errors[0]
     detail = f"{first.pointer}: {first.detail}" if first.pointer else first.detail
     return ProblemError(422, "invalid_request", detail, errors)
-
-
-def _detail(error: ErrorDetails) -> str:
-    if error["type"] == "extra_forbidden":
-        return "this field is not known"
-    if error["type"].startswith(("greater_than", "less_than")):
-        [limit] = error["ctx"].values()
-        if isinstance(limit, float):
-            # Pydantic writes 1e-100 out in full.
-            return f"{error['msg'].rpartition(' ')[0]} {limit:.15g}"
-    return error["msg"].removeprefix("Value error, ")[:LONGEST_DETAIL]
-
-
-def _pointer(error: ErrorDetails, given: Any) -> str:
-    """Follow the error's path through the input, which skips the names of unions' members."""
-    parts, path = [], error["loc"]
-    for depth, part in enumerate(path):
-        is_member = isinstance(given, dict) and part in given
-        if is_member and depth + 1 < len(path) and part in (given.get("kind"), given.get("rule")):
-            continue
-        if is_member or (isinstance(given, list) and isinstance(part, int) and part < len(given)):
-            given = given[part]
-        elif not (depth == 0 or (error["type"] == "missing" and depth + 1 == len(path))):
-            continue
-        parts.append(str(part)[:LONGEST_DETAIL].replace("~", "~0").replace("/", "~1"))
-    if error["type"] == "union_tag_invalid":
-        parts.append(error["ctx"]["discriminator"].strip("'"))
-    return "".join(f"/{part}" for part in parts)

@@ -58,6 +58,8 @@ class Decision(Answer):
     next_dose: str | None
     summary: str
     warnings: list[Notice]
+    held: bool = False
+    withdrawn: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,14 @@ class Observed(Answer):
     id: str | None
     stored: bool
     decision: Decision
+    duplicate: bool = False
+
+
+@dataclass(frozen=True)
+class Rejected(Answer):
+    index: int
+    code: str
+    detail: str
 
 
 @dataclass(frozen=True)
@@ -85,6 +95,7 @@ class ObservedBatch(Answer):
     duplicates: int
     ignored: int
     decision: Decision
+    rejected: list[Rejected] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -111,6 +122,14 @@ class Range(Answer):
 
 
 @dataclass(frozen=True)
+class MetricStatus(Answer):
+    observations: int
+    mean: float | None
+    difference: Range | None
+    status: str | None
+
+
+@dataclass(frozen=True)
 class ArmStatus(Answer):
     name: str
     observations: int
@@ -125,6 +144,7 @@ class ArmStatus(Answer):
     difference: Range | None
     lift: Range | None
     estimate: float | None
+    metrics: dict[str, MetricStatus] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -143,6 +163,11 @@ class Status(Listed):
     design: Json
     arms: list[ArmStatus]
     cohorts: list[Json] | None
+    accept: list[str] = field(default_factory=list)
+    serve: str | None = None
+    disabled: list[str] = field(default_factory=list)
+    coverage: float = 1.0
+    overrides: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -151,3 +176,4 @@ class Allocation(Answer):
     weights: dict[str, float]
     opened_at: datetime
     state: str
+    coverage: float = 1.0

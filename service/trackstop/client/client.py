@@ -8,7 +8,7 @@ import httpx
 
 from trackstop.client.answers import Json, Listed
 from trackstop.client.errors import ApiError, ClientError, UnreachableError
-from trackstop.client.experiment import Experiment
+from trackstop.client.experiment import Experiment, Unit
 from trackstop.client.transport import Transport, given, segment
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -83,12 +83,12 @@ class Client:
         body = given(design=design, means=means, **options)
         return self._transport.json("POST", "/v1/simulations", body, slow=True)
 
-    def flag(self, id: str, unit: str) -> Json:
+    def flag(self, id: str, unit: Unit) -> Json:
         """An experiment as an OpenFeature flag. This enrols the unit."""
         path = f"/ofrep/v1/evaluate/flags/{segment(id)}"
         return self._transport.json("POST", path, {"context": {"targetingKey": unit}})
 
-    def flags(self, unit: str | None = None) -> list[Json]:
+    def flags(self, unit: Unit | None = None) -> list[Json]:
         """Every experiment as an OpenFeature flag. This enrols nobody."""
         body = {"context": given(targetingKey=unit)}
         return list(self._transport.json("POST", "/ofrep/v1/evaluate/flags", body)["flags"])

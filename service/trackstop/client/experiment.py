@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal
+from types import EllipsisType
+from typing import Any, Literal, TypeAlias
+from uuid import UUID
 
 from trackstop.client import transfers
 from trackstop.client.answers import (
@@ -18,6 +20,8 @@ from trackstop.client.answers import (
 from trackstop.client.transfers import File, Progress
 from trackstop.client.transport import Transport, given, segment
 
+Unit: TypeAlias = str | int | UUID
+
 
 class Experiment:
     """Made by `Client.create` and `Client.experiment`. It holds no state but the id."""
@@ -29,43 +33,58 @@ class Experiment:
     def __repr__(self) -> str:
         return f"<Experiment {self.id!r}>"
 
-    def assign(self, unit: str | None = None, *, idempotency_key: str | None = None) -> Assignment:
+    def assign(
+        self,
+        unit: Unit | None = None,
+        *,
+        covariate: float | None = None,
+        idempotency_key: str | None = None,
+    ) -> Assignment:
         """Ask which arm to serve. A `unit` keeps its arm."""
-        return Assignment._of(self._post("assignments", given(unit=unit), idempotency_key))
+        return Assignment._of(
+            self._post("assignments", given(unit=unit, covariate=covariate), idempotency_key)
+        )
 
     def assign_batch(
         self,
         count: int | None = None,
         *,
-        units: Sequence[str] | None = None,
+        units: Sequence[Unit] | None = None,
+        covariates: Sequence[float | None] | None = None,
         idempotency_key: str | None = None,
     ) -> list[Assignment]:
         """Ask for `count` assignments, or one for each of `units`."""
-        answer = self._post("assignments/batch", given(count=count, units=units), idempotency_key)
+        body = given(count=count, units=units, covariates=covariates)
+        answer = self._post("assignments/batch", body, idempotency_key)
         return [Assignment._of(each) for each in answer["assignments"]]
 
     def observe(
         self,
-        reward: float,
+        reward: float | None = None,
         *,
         assignment_id: str | None = None,
-        unit: str | None = None,
+        unit: Unit | None = None,
         arm: str | None = None,
-        id: str | None = None,
-        occurred_at: datetime | None = None,
+        id: Unit | None = None,
+        occurred_at: datetime | float | None = None,
+        metrics: Mapping[str, float] | None = None,
         idempotency_key: str | None = None,
     ) -> Observed:
-        """Post a reward for one of `assignment_id`, `unit` and `arm`."""
+        """Post a reward, metrics or both for one of `assignment_id`, `unit` and `arm`."""
         # The id is sent even when None, which is how the server knows someone was not enrolled.
         body = {"reward": reward, "assignment_id": assignment_id}
-        body |= given(unit=unit, arm=arm, id=id, occurred_at=occurred_at)
+        body |= given(unit=unit, arm=arm, id=id, occurred_at=occurred_at, metrics=metrics)
         return Observed._of(self._post("observations", body, idempotency_key))
 
     def observe_batch(
-        self, observations: Iterable[Mapping[str, Any]], *, idempotency_key: str | None = None
+        self,
+        observations: Iterable[Mapping[str, Any]],
+        *,
+        on_error: Literal["refuse", "skip"] | None = None,
+        idempotency_key: str | None = None,
     ) -> ObservedBatch:
-        """Post rewards all or not at all, each a mapping of the arguments of `observe`."""
-        body = {"observations": [dict(each) for each in observations]}
+        """Post mappings of the arguments of `observe`: all or none, unless bad ones are skipped."""
+        body = given(observations=[dict(each) for each in observations], on_error=on_error)
         return ObservedBatch._of(self._post("observations/batch", body, idempotency_key))
 
     def decision(self) -> Decision:
@@ -81,7 +100,7 @@ class Experiment:
     def assignments(
         self,
         *,
-        unit: str | None = None,
+        unit: Unit | None = None,
         assignment_id: str | None = None,
         pending: bool | None = None,
     ) -> Iterator[Json]:
@@ -92,7 +111,7 @@ class Experiment:
     def observations(
         self,
         *,
-        unit: str | None = None,
+        unit: Unit | None = None,
         assignment_id: str | None = None,
         pending: bool | None = None,
     ) -> Iterator[Json]:
@@ -101,10 +120,15 @@ class Experiment:
         return self._transport.pages(path, unit=unit, assignment_id=assignment_id, pending=pending)
 
     def put_summary(
-        self, key: str, arms: Iterable[Mapping[str, Any]], *, round: int | None = None
+        self,
+        key: str,
+        arms: Iterable[Mapping[str, Any]],
+        *,
+        round: int | None = None,
+        final: bool | None = None,
     ) -> Decision:
-        """Replace the totals under a key. They must hold only units whose outcome is final."""
-        body = given(arms=[dict(each) for each in arms], round=round)
+        """Replace the totals under a key. Say `final=False` if their outcomes may still change."""
+        body = given(arms=[dict(each) for each in arms], round=round, final=final)
         answer = self._transport.json("PUT", f"{self._path}/summaries/{segment(key)}", body)
         return Decision._of(answer["decision"])
 
@@ -118,11 +142,12 @@ class Experiment:
         arm: str | None = None,
         void: bool = False,
         author: str | None = None,
+        metrics: Mapping[str, float] | None = None,
         idempotency_key: str | None = None,
     ) -> Decision:
         """Change or void a record. An import is voided by its id, as `observation_id`."""
         body = given(reason=reason, observation_id=observation_id, assignment_id=assignment_id)
-        body |= given(reward=reward, arm=arm, void=void, author=author)
+        body |= given(reward=reward, arm=arm, void=void, author=author, metrics=metrics)
         return Decision._of(self._post("corrections", body, idempotency_key)["decision"])
 
     def allocation(self, round: int | None = None) -> Allocation:
@@ -158,15 +183,44 @@ class Experiment:
         transfers.download(self._transport, path, file, {"format": format}, progress)
 
     def update(
-        self, *, name: str | None = None, description: str | None = None, paused: bool | None = None
+        self,
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        paused: bool | None = None,
+        accept: Sequence[str] | None = None,
+        serve: str | EllipsisType | None = ...,
+        disabled: Sequence[str] | None = None,
+        coverage: float | None = None,
+        overrides: Mapping[Any, str] | None = None,
+        note: str | None = None,
     ) -> Status:
-        """Rename, describe, pause or resume. What is left out stays as it is."""
-        body = given(name=name, description=description, paused=paused)
+        """Relabel, pause or steer. What is left out stays as it is, and `serve=None` lifts that."""
+        body = given(name=name, description=description, paused=paused, accept=accept, note=note)
+        body |= given(disabled=disabled, coverage=coverage)
+        if overrides is not None:
+            body["overrides"] = {str(unit): arm for unit, arm in overrides.items()}
+        if serve is not ...:
+            body["serve"] = serve
         return Status._of(self._transport.json("PATCH", self._path, body))
 
-    def stop(self, note: str | None = None, *, idempotency_key: str | None = None) -> Decision:
-        """Stop now, with the current leader and no guarantee."""
-        return Decision._of(self._post("stop", given(note=note), idempotency_key))
+    def stop(
+        self,
+        note: str | None = None,
+        *,
+        serve: str | None = None,
+        idempotency_key: str | None = None,
+    ) -> Decision:
+        """Stop now, with the current leader and no guarantee. Everyone then gets any `serve`."""
+        return Decision._of(self._post("stop", given(note=note, serve=serve), idempotency_key))
+
+    def reopen(self, note: str, *, idempotency_key: str | None = None) -> Decision:
+        """Resume after a stop that was withdrawn or made by hand."""
+        return Decision._of(self._post("reopen", {"note": note}, idempotency_key))
+
+    def clone(self, *, idempotency_key: str | None = None, **design: Any) -> "Experiment":
+        """A new experiment from this design, with these fields replaced."""
+        return Experiment(self._transport, self._post("clone", design, idempotency_key)["id"])
 
     def delete(self) -> None:
         """Delete the experiment and all its records, for good."""

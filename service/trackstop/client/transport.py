@@ -11,6 +11,7 @@ from email.utils import parsedate_to_datetime
 from itertools import count
 from typing import Any
 from urllib.parse import quote
+from uuid import UUID
 
 import httpx
 
@@ -122,6 +123,10 @@ def segment(text: str) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, datetime):
         return value.isoformat()
+    if isinstance(value, UUID):
+        return str(value)
+    if isinstance(value, Mapping):
+        return dict(value)
     if isinstance(value, Decimal):
         return float(value)
     if hasattr(value, "tolist"):  # numpy's numbers and arrays

@@ -11,6 +11,7 @@ SMALLEST_SCALE = 1e-30
 Number = Annotated[
     float, Field(strict=True, allow_inf_nan=False, ge=-LARGEST_REWARD, le=LARGEST_REWARD)
 ]
+Share = Annotated[Number, Field(ge=0, le=1)]
 Count = Annotated[int, Field(strict=True, ge=0, le=LARGEST_COUNT)]
 
 

@@ -13,6 +13,7 @@ from trackstop.storage.rows import (
     TABLES,
     AssignmentRow,
     CorrectionRow,
+    EventRow,
     ExperimentRow,
     ObservationRow,
     ReplyRow,
@@ -41,6 +42,7 @@ class Listed(NamedTuple):
     description: str | None
     created_at: int
     decision: str
+    progress: str
 
 
 class Queries:
@@ -65,7 +67,9 @@ class Queries:
     ) -> list[Listed]:
         """The newest first."""
         listed, states = tables.experiments.c, tables.states.c
-        query = select(*(listed[name] for name in Listed._fields[:-1]), states.decision)
+        query = select(
+            *(listed[name] for name in Listed._fields[:-2]), states.decision, states.progress
+        )
         query = query.join_from(tables.experiments, tables.states)
         if state:
             query = query.where(states.state == state)
@@ -122,6 +126,14 @@ class Queries:
         source, wanted = self._source(tables.observations, column, keys)
         sql = f"SELECT {names(tables.observations, 'found.')} FROM {source}"
         return [ObservationRow(*row) for row in self._with_json(sql, wanted)]
+
+    def events(self, column: str, keys: Keys) -> list[EventRow]:
+        """Events by `subject` or by `id`."""
+        if not keys:
+            return []
+        source, wanted = self._source(tables.events, column, keys)
+        sql = f"SELECT {names(tables.events, 'found.')} FROM {source}"
+        return [EventRow(*row) for row in self._with_json(sql, wanted)]
 
     def assignments_after(self, experiment: int, sequence: int, limit: int) -> list[SubjectRows]:
         """The next assignments in sequence, each with its observation."""

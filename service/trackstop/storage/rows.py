@@ -50,6 +50,8 @@ class RoundRow(NamedTuple):
     enrolled: int
     weights: str
     centre: float | None
+    slope: float | None = None
+    pivot: float | None = None
 
 
 class RoundTotalRow(NamedTuple):
@@ -59,6 +61,7 @@ class RoundTotalRow(NamedTuple):
     observations: int
     total: str
     squares: str
+    series: int = 0
 
 
 class BlockRow(NamedTuple):
@@ -69,6 +72,7 @@ class BlockRow(NamedTuple):
     observations: int
     total: str
     squares: str
+    series: int = 0
 
 
 class ShapeRow(NamedTuple):
@@ -79,6 +83,7 @@ class ShapeRow(NamedTuple):
     squares: str
     cubes: str
     zeros: int
+    series: int = 0
 
 
 class AssignmentRow(NamedTuple):
@@ -89,6 +94,7 @@ class AssignmentRow(NamedTuple):
     arm: int
     round: int
     unit: str | None
+    covariate: float | None = None
 
 
 class ObservationRow(NamedTuple):
@@ -101,6 +107,21 @@ class ObservationRow(NamedTuple):
     round: int | None
     id: str | None
     occurred_at: int | None
+    metrics: str | None = None
+    """A JSON object of values by name."""
+
+
+class EventRow(NamedTuple):
+    experiment: int
+    subject: int
+    sequence: int
+    at: int
+    arm: int
+    reward: float | None
+    round: int | None
+    id: str | None
+    occurred_at: int | None
+    metrics: str | None
 
 
 class SummaryRow(NamedTuple):
@@ -130,6 +151,8 @@ class CorrectionRow(NamedTuple):
     void: bool
     previous_arm: int | None
     previous_reward: float | None
+    metrics: str | None = None
+    previous_metrics: str | None = None
 
 
 class CheckpointRow(NamedTuple):
@@ -156,6 +179,7 @@ SubjectRows: TypeAlias = tuple[AssignmentRow | None, ObservationRow | None]
 RECORDS: dict[type[Row], Table] = {
     AssignmentRow: tables.assignments,
     ObservationRow: tables.observations,
+    EventRow: tables.events,
     SummaryRow: tables.summaries,
     CorrectionRow: tables.corrections,
     RoundRow: tables.rounds,

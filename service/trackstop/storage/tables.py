@@ -1,9 +1,10 @@
 """The schema.
 
-Assignments, observations, summaries and corrections are the records: they are only ever added,
-and each takes the next `sequence` number of its experiment. The other tables are kept beside
-them in the same transaction, so that no request reads history. Every key starts with the
-experiment, times are microseconds since 1970 in UTC, and exact sums are decimal text.
+Assignments, observations, events, summaries and corrections are the records: they are only ever
+added, and each takes the next `sequence` number of its experiment. The other tables are kept
+beside them in the same transaction, so that no request reads history. Every key starts with the
+experiment, times are microseconds since 1970 in UTC, and exact sums are decimal text. A `series`
+is 0 for the reward, from 1 up for the metrics, and negative for the covariate's sums.
 """
 
 from typing import Any
@@ -102,6 +103,9 @@ rounds = Table(
     _required("enrolled", BigInteger),
     _required("weights", Text),
     Column("centre", Double),
+    # The covariate's line: a reward is predicted as centre + slope·(covariate − pivot).
+    Column("slope", Double),
+    Column("pivot", Double),
 )
 
 round_totals = Table(
@@ -113,6 +117,7 @@ round_totals = Table(
     _required("observations", BigInteger),
     _required("total", Text),
     _required("squares", Text),
+    _key("series", Integer),
 )
 
 # Each arm's totals in a stretch of traffic, which `start` names by its first record. `assigned` is
@@ -127,6 +132,7 @@ blocks = Table(
     _required("observations", BigInteger),
     _required("total", Text),
     _required("squares", Text),
+    _key("series", Integer),
 )
 
 # The powers of the rewards that came one by one, for families that must watch for skew.
@@ -140,6 +146,7 @@ shapes = Table(
     _required("squares", Text),
     _required("cubes", Text),
     _required("zeros", BigInteger),
+    _key("series", Integer),
 )
 
 assignments = Table(
@@ -152,6 +159,7 @@ assignments = Table(
     _required("arm", Integer),
     _required("round", Integer),
     Column("unit", Text),
+    Column("covariate", Double),
     _index_where_given("assignments_unit", "experiment", "unit", unique=True),
 )
 
@@ -169,12 +177,30 @@ observations = Table(
     Column("round", Integer),
     Column("id", Text),
     Column("occurred_at", BigInteger),
+    Column("metrics", Text),
     _index_where_given("observations_id", "experiment", "id", unique=True),
+)
+
+# Whatever else is posted about a subject: further amounts, and metrics that come with no reward.
+events = Table(
+    "events",
+    metadata,
+    _key("experiment", BigInteger),
+    _key("subject", BigInteger),
+    _key("sequence", BigInteger),
+    _required("at", BigInteger),
+    _required("arm", Integer),
+    Column("reward", Double),
+    Column("round", Integer),
+    Column("id", Text),
+    Column("occurred_at", BigInteger),
+    Column("metrics", Text),
+    _index_where_given("events_id", "experiment", "id", unique=True),
 )
 
 # These have no foreign key, because PostgreSQL checks one row by row, which doubles the cost of
 # an insert. Writes and deletion all lock the experiment's state, so no row outlives its owner.
-PER_VISITOR = (assignments, observations)
+PER_VISITOR = (assignments, observations, events)
 
 # Totals that were put under a key or imported from a file. The last of each key counts.
 summaries = Table(
@@ -207,6 +233,8 @@ corrections = Table(
     _required("void", Boolean),
     Column("previous_arm", Integer),
     Column("previous_reward", Double),
+    Column("metrics", Text),
+    Column("previous_metrics", Text),
 )
 
 checkpoints = Table(

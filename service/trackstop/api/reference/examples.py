@@ -102,7 +102,8 @@ ANSWERS: dict[str, dict[str, Any]] = {
     "Page_ObservationRecord_": {"items": [_OBSERVATION], "next_cursor": None},
     "Page_ListedExperiment_": {"items": [_LISTED], "next_cursor": None},
     "ExperimentStatus": _LISTED
-    | {"design": {"arms": ["blue", "green"]}, "accept": [], "arms": _ARMS},
+    | {"design": {"arms": ["blue", "green"]}, "accept": [], "arms": _ARMS}
+    | {"serve": None, "disabled": [], "coverage": 1, "overrides": {}},
     "Allocation": {
         "round": 2,
         "weights": {"blue": 0.49, "green": 0.51},

@@ -3,14 +3,18 @@
 from typing import Annotated
 
 from fastapi import Query, Response
+from pydantic import ValidationError
 from pydantic_core import from_json
 
 from trackstop.api import etags
-from trackstop.api.call import ThisCall, written
+from trackstop.api.call import Call, ThisCall, written
+from trackstop.api.problems import invalid
 from trackstop.api.route import EXPERIMENT, Id, needs, router
 from trackstop.app.commands.lifecycle import Create, Delete
 from trackstop.app.commands.manage import Change, Reopen, StopByHand
 from trackstop.app.queries import experiments
+from trackstop.app.queries.clone import request_like
+from trackstop.app.schemas.errors import InvalidError
 from trackstop.app.schemas.replies import (
     Decision,
     ExperimentStatus,
@@ -19,6 +23,7 @@ from trackstop.app.schemas.replies import (
     Page,
 )
 from trackstop.app.schemas.requests import (
+    CloneRequest,
     ExperimentChange,
     NewExperiment,
     ReopenRequest,
@@ -37,9 +42,33 @@ routes = router("Experiments")
 )
 async def create_experiment(call: ThisCall, body: NewExperiment) -> Response:
     """Create an experiment. The same `id` again is 200 if the design matches, and 409 if not."""
-    reply = await call.service.write(Create(body, call.idempotency(body)))
+    return await _created(call, Create(body, call.idempotency(body)))
+
+
+@routes.post(
+    f"{EXPERIMENT}/clone",
+    status_code=201,
+    response_model=ExperimentStatus,
+    responses={200: {"description": "It exists already, with the same design."}},
+    openapi_extra=needs("admin", idempotent=True),
+)
+async def clone_experiment(call: ThisCall, id: Id, body: CloneRequest | None = None) -> Response:
+    """A new experiment from this design, with the fields sent replaced. No data or controls are
+    copied."""
+    fields = await call.service.read(request_like, id) | (body.model_dump() if body else {})
+    try:
+        new = NewExperiment.model_validate(fields)
+    except ValidationError as error:
+        raise invalid(error, fields) from None
+    if new.id == id:
+        raise InvalidError("invalid_request", "a clone needs an id of its own", "/id")
+    return await _created(call, Create(new, call.idempotency(body), id, call.author))
+
+
+async def _created(call: Call, job: Create) -> Response:
+    reply = await call.service.write(job)
     response = written(reply)
-    path = EXPERIMENT.format(id=body.id or from_json(reply.body)["id"])
+    path = EXPERIMENT.format(id=job.new.id or from_json(reply.body)["id"])
     response.headers["Location"] = call.context.root_path + path
     return response
 
@@ -65,7 +94,7 @@ async def read_experiment(call: ThisCall, id: Id) -> Response:
 
 @routes.patch(EXPERIMENT, response_model=ExperimentStatus, openapi_extra=needs("admin"))
 async def change_experiment(call: ThisCall, id: Id, body: ExperimentChange) -> Response:
-    """Rename, describe, pause, resume or accept warnings. The design cannot change."""
+    """Rename, pause, accept warnings, or steer the traffic. The design cannot change."""
     return await call.write(Change(id, body))
 
 
@@ -81,7 +110,8 @@ async def delete_experiment(call: ThisCall, id: Id) -> Response:
 )
 async def stop_experiment(call: ThisCall, id: Id, body: StopRequest | None = None) -> Response:
     """Stop now, with the current leader and no guarantee. An earlier stop stands."""
-    return await call.write(StopByHand(id, body.note if body else None), body)
+    asked = body or StopRequest()
+    return await call.write(StopByHand(id, asked.note, asked.serve), body)
 
 
 @routes.post(

@@ -11,6 +11,7 @@ from trackstop.app.commands.records.correct import Correct
 from trackstop.app.commands.records.summarize import Summarize
 from trackstop.app.queries import experiments, records
 from trackstop.app.schemas.errors import InvalidError
+from trackstop.app.schemas.outcomes import NewCorrection, Summary
 from trackstop.app.schemas.replies import (
     Allocation,
     AssignmentRecord,
@@ -19,7 +20,7 @@ from trackstop.app.schemas.replies import (
     ObservationRecord,
     Page,
 )
-from trackstop.app.schemas.requests import NewCorrection, RoundRequest, Summary
+from trackstop.app.schemas.requests import RoundRequest
 
 routes = router("Records")
 LONGEST_KEY = 256

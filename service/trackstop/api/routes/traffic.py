@@ -10,6 +10,7 @@ from trackstop.api.fast_route import FastRoute
 from trackstop.api.route import EXPERIMENT, Id, needs, router
 from trackstop.app.commands.assign import Assign
 from trackstop.app.commands.records.observe import Observe
+from trackstop.app.schemas.outcomes import NewObservation, ObservationBatch
 from trackstop.app.schemas.replies import (
     Assignment,
     AssignmentBatch,
@@ -17,12 +18,7 @@ from trackstop.app.schemas.replies import (
     Observed,
     ObservedBatch,
 )
-from trackstop.app.schemas.requests import (
-    AssignmentBatchRequest,
-    AssignmentRequest,
-    NewObservation,
-    ObservationBatch,
-)
+from trackstop.app.schemas.requests import AssignmentBatchRequest, AssignmentRequest
 
 routes = router("Main loop", FastRoute)
 _WRITE: dict[str, Any] = {
@@ -41,12 +37,16 @@ async def assign(call: ThisCall, id: Id, body: AssignmentRequest | None = None) 
     `id`. Once it has stopped, everyone gets the recommendation. A dose experiment answers 409
     instead, and so does a BOIN trial while outcomes are awaited.
     """
-    return await call.write(Assign(id, [body.unit if body else None]), body)
+    unit, covariate = (body.unit, body.covariate) if body else (None, None)
+    return await call.write(Assign(id, [unit], covariates=[covariate]), body)
 
 
 @routes.post(f"{EXPERIMENT}/observations", response_model=Observed, **_WRITE)
 async def observe(call: ThisCall, id: Id, body: NewObservation) -> Response:
-    """Post a reward. The same one again counts nothing, and a different one is 409."""
+    """Post a reward. The same one again counts nothing, and a different one is 409.
+
+    With `window.aggregate`, post each order or refund with its own `id`.
+    """
     return await call.write(Observe(id, [body]), body)
 
 
@@ -63,10 +63,12 @@ async def read_decision(call: ThisCall, id: Id) -> Response:
 async def assign_batch(call: ThisCall, id: Id, body: AssignmentBatchRequest) -> Response:
     """Ask for many assignments at once. Those beyond the budget are served but not enrolled."""
     units: Sequence[str | None] = body.units or (None,) * (body.count or 0)
-    return await call.write(Assign(id, units, batch=True), body)
+    return await call.write(Assign(id, units, batch=True, covariates=body.covariates or ()), body)
 
 
 @routes.post(f"{EXPERIMENT}/observations/batch", response_model=ObservedBatch, **_WRITE)
 async def observe_batch(call: ThisCall, id: Id, body: ObservationBatch) -> Response:
-    """Post many rewards at once. One bad item refuses them all."""
-    return await call.write(Observe(id, body.observations, batch=True), body)
+    """Post many rewards at once. One bad item refuses them all, unless `on_error` is `skip`."""
+    return await call.write(
+        Observe(id, body.observations, batch=True, skip=body.on_error == "skip"), body
+    )

@@ -2,21 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NoReturn
 
 from trackstop.app.commands.base import Applied, Command, Reply, Stage
-from trackstop.app.experiment import status, together
+from trackstop.app.experiment import together
 from trackstop.app.experiment.decision import state_of
+from trackstop.app.experiment.enrolment import Ask
 from trackstop.app.experiment.experiment import Experiment
+from trackstop.app.experiment.serving import PLACEHOLDERS, assignment_for, imposed
+from trackstop.app.ledger.effect import Effect
 from trackstop.app.records.subjects import Wanted
-from trackstop.app.schemas.errors import ConflictError
+from trackstop.app.schemas.errors import ConflictError, InvalidError
 from trackstop.app.schemas.replies import AssignmentBatch
+from trackstop.core.wording import MOST_LISTED
 
 
 @dataclass
 class Assign(Command):
     units: Sequence[str | None]
     batch: bool = False
+    covariates: Sequence[float | None] = ()
 
     @property
     def stage(self) -> Stage:
@@ -31,7 +37,11 @@ class Assign(Command):
 
     def apply(self, experiment: Experiment) -> Applied:
         enrolment, subjects, key = experiment.enrolment, experiment.store.subjects, experiment.key
-        patients = experiment.design.goal.treats_patients
+        design, controls = experiment.design, experiment.progress.controls
+        if design.covariate is None and any(each is not None for each in self.covariates):
+            pointer = "/covariates" if self.batch else "/covariate"
+            raise InvalidError("no_covariate", "the experiment's design has no covariate", pointer)
+        patients = design.goal.treats_patients
         if patients:
             known = {unit: subjects.by_unit(key, unit) for unit in self.units if unit}
             if voided := [unit for unit, subject in known.items() if subject and subject.void]:
@@ -41,22 +51,45 @@ class Assign(Command):
             newcomers = self.units.count(None) + len(named - enrolment.units.keys())
             if newcomers > enrolment.room(newcomers):
                 _refuse_patient(experiment)
-        waiting = len(enrolment.asks)
+        waiting, drawn = len(enrolment.asks), controls.anonymous
         over = experiment.progress.stop is not None and not patients
-        asks = [None if over else enrolment.ask(unit) for unit in self.units]
+        callers = zip_longest(self.units, self.covariates)
+        asks = [None if over else enrolment.ask(*caller) for caller in callers]
         created = len(enrolment.asks) > waiting
 
         def reply() -> Reply:
             served = [
-                status.of_assignment(
-                    experiment.design, experiment.decision, ask.subject if ask else None, unit
+                assignment_for(
+                    design, controls, experiment.decision, ask.subject if ask else None, unit
                 )
                 for ask, unit in zip(asks, self.units, strict=True)
             ]
             body = AssignmentBatch(assignments=served) if self.batch else served[0]
             return Reply.of(body, created=created)
 
-        return Applied(reply)
+        noted = _note_placeholders(experiment, asks) | _note_switches(experiment, asks)
+        return Applied(reply, Effect.STATE if noted or controls.anonymous > drawn else Effect.NONE)
+
+
+def _note_placeholders(experiment: Experiment, asks: list[Ask | None]) -> bool:
+    seen = experiment.progress.sending.placeholders
+    found = {
+        ask.unit for ask in asks if ask and ask.unit and ask.unit.strip().lower() in PLACEHOLDERS
+    }
+    fresh = sorted(found.difference(seen))[: MOST_LISTED - len(seen)]
+    seen += fresh
+    return bool(fresh)
+
+
+def _note_switches(experiment: Experiment, asks: list[Ask | None]) -> bool:
+    """A unit that sees another arm may owe its outcome to that one."""
+    controls, noted = experiment.progress.controls, False
+    for subject in (ask.subject for ask in asks if ask and ask.subject) if controls.used else ():
+        arm = imposed(experiment.design, controls, subject, subject.unit)
+        if arm not in (None, subject.arm) and experiment.ledger.is_pending(subject):
+            controls.switched[subject.arm] = controls.switched.get(subject.arm, 0) + 1
+            noted = True
+    return noted
 
 
 def _refuse_patient(experiment: Experiment) -> NoReturn:

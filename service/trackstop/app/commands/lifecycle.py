@@ -35,6 +35,8 @@ class Job(ABC):
 class Create(Job):
     new: NewExperiment
     idempotency: Idempotency | None = None
+    clone_of: str | None = None
+    author: str | None = None
 
     def run(self, store: Store) -> Reply:
         new = self.new
@@ -49,6 +51,8 @@ class Create(Job):
             design = new.model_dump_json(include=_DESIGN_FIELDS)
             row = ExperimentRow(0, identifier, new.name, new.description, search, store.now, design)
             experiment = Experiment.create(store, row)
+            if self.clone_of is not None:
+                experiment.record("clone", self.author, value=self.clone_of)
             experiment.save(Effect.STATE)
         else:
             experiment = Experiment.load(store, head.key)

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+from trackstop.app.commands import controls
 from trackstop.app.commands.base import Applied, Command, Reply, Stage
 from trackstop.app.experiment import status
 from trackstop.app.experiment.decision import state_of
 from trackstop.app.experiment.experiment import Experiment, search_text
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.methods.base import no_rounds
+from trackstop.app.records.subjects import Wanted
 from trackstop.app.schemas.errors import ConflictError
 from trackstop.app.schemas.requests import ExperimentChange
 
@@ -20,12 +22,17 @@ class Change(Command):
 
     @property
     def stage(self) -> Stage:
-        """What is accepted bears on the look."""
-        return Stage.RECORD if "accept" in self.change.model_fields_set else Stage.STEER
+        """Some changes bear on the look."""
+        early = {"accept", "disabled", "overrides"} & self.change.model_fields_set
+        return Stage.RECORD if early else Stage.STEER
+
+    def want(self, key: int, wanted: Wanted) -> None:
+        wanted.units.update((key, unit) for unit in self.change.overrides)
 
     def apply(self, experiment: Experiment) -> Applied:
         change, progress = self.change, experiment.progress
         effect, accepting = Effect.NONE, "accept" in change.model_fields_set
+        settings = controls.checked(experiment, change)
         if accepting and progress.stop is not None:
             detail = "A stopped experiment accepts no warnings. Reopen it first."
             raise ConflictError("experiment_stopped", detail, "/accept")
@@ -35,11 +42,12 @@ class Change(Command):
                 raise ConflictError("experiment_stopped", detail, "/paused")
             if change.paused != progress.paused:
                 progress.paused = change.paused
-                experiment.record("pause" if change.paused else "resume", self.author)
+                experiment.record("pause" if change.paused else "resume", self.author, change.note)
         if accepting and set(change.accept) != set(experiment.method.accepted):
             experiment.method.accept(codes := sorted(set(change.accept)))
             experiment.record("accept", self.author, ", ".join(codes))
             effect = Effect.OUTCOMES
+        effect = max(effect, controls.put_in_force(experiment, settings, self.author, change.note))
         if labels := change.model_dump(exclude_unset=True, include={"name", "description"}):
             row = experiment.row._replace(**labels)
             experiment.row = row._replace(search=search_text(row.id, row.name, row.description))
@@ -51,12 +59,16 @@ class Change(Command):
 @dataclass
 class StopByHand(Command):
     note: str | None
+    serve: str | None = None
 
     @property
     def stage(self) -> Stage:
         return Stage.STEER
 
     def apply(self, experiment: Experiment) -> Applied:
+        if self.serve is not None:
+            settings = controls.checked(experiment, ExperimentChange(serve=self.serve))
+            controls.put_in_force(experiment, settings, self.author, self.note)
         if experiment.progress.stop is None:
             experiment.stop("manual", author=self.author, note=self.note)
         return Applied(lambda: Reply.of(experiment.decision))
@@ -92,7 +104,10 @@ class OpenRound(Command):
         if rounds.current.number >= MOST_ROUNDS:
             raise ConflictError("too_many_rounds", f"At most {MOST_ROUNDS:,} rounds can be opened.")
         method.open_round()
-        opened = status.of_round(experiment.design, rounds.current, state_of(experiment.progress))
+        progress = experiment.progress
+        opened = status.of_round(
+            experiment.design, progress.controls, rounds.current, state_of(progress)
+        )
         return Applied(lambda: Reply.of(opened, created=True))
 
 

@@ -2,20 +2,13 @@
 
 from trackstop.app.ledger.progress import Progress
 from trackstop.app.methods.base import Method
-from trackstop.app.schemas.replies import Decision
+from trackstop.app.methods.warnings import about_input
+from trackstop.app.schemas.replies import Decision, Notice
 from trackstop.app.schemas.requests import State
-from trackstop.core.design.model import Design
 
 
 def state_of(progress: Progress) -> State:
     return "stopped" if progress.stop else "paused" if progress.paused else "running"
-
-
-def served_arm(design: Design, decision: Decision) -> str | None:
-    """What someone who is not enrolled gets. Nobody gets a dose that way."""
-    if design.goal.treats_patients:
-        return None
-    return (decision.stop and decision.recommendation) or design.fallback_arm
 
 
 def decide(method: Method) -> Decision:
@@ -27,6 +20,8 @@ def decide(method: Method) -> Decision:
     dose, selected = method.next_dose(), finding.selected
     if selected is None and design.goal.selects_a_set:
         selected = []
+    elif selected is not None and progress.controls.disabled:
+        selected = [arm for arm in selected if arm not in progress.controls.disabled]
     decision = Decision(
         state=state_of(progress),
         stop=stop is not None,
@@ -45,7 +40,10 @@ def decide(method: Method) -> Decision:
         remaining=0 if stop else finding.remaining,
         next_dose=None if dose is None else names[dose],
         summary="",
-        warnings=method.warnings(),
+        warnings=method.warnings()
+        + [Notice(code=c, message=m) for c, m in about_input(method.ledger)],
     )
     decision.summary = method.sentence(decision)
+    if (served := progress.controls.serve) is not None:
+        decision.summary = f"{decision.summary[:-1]}; everyone is served “{names[served]}”."
     return decision

@@ -2,14 +2,16 @@
 
 import math
 import random
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 import numpy as np
+from pydantic import JsonValue
 from pydantic_core import to_json
 
 from trackstop.app.experiment.decision import decide
 from trackstop.app.experiment.enrolment import Enrolment
-from trackstop.app.experiment.timeouts import time_out
+from trackstop.app.experiment.timeouts import ripen, start_clock, time_out
 from trackstop.app.ledger.books.rounds import RoundBook
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.ledger import Ledger
@@ -17,8 +19,10 @@ from trackstop.app.ledger.progress import PROGRESS, PilotSample, Progress, Stop
 from trackstop.app.methods import method_for
 from trackstop.app.records.store import Store
 from trackstop.app.schemas.errors import InvalidError
+from trackstop.app.schemas.faults import escaped
 from trackstop.app.schemas.replies import Checkpoint, Decision, Reason
 from trackstop.core.design.model import Design
+from trackstop.core.families.base import Family
 from trackstop.core.families.bernoulli import Bernoulli
 from trackstop.storage.rows import CheckpointRow, ExperimentRow, RoundRow, StateRow
 
@@ -40,10 +44,10 @@ class Experiment:
     ) -> None:
         self.row, self.key, self.progress, self.revision = row, row.key, progress, revision
         self.design = design = stored_design(row.design)
-        rounds = RoundBook(row.key, len(design.arms), latest)
+        rounds = RoundBook(row.key, design, latest)
         self.ledger = Ledger(store, row.key, design, progress, rounds)
         self.store = store
-        self.note_corrections()
+        self.note_later_records()
         self.method = method_for(design)(self.ledger)
         self.enrolment = Enrolment(self.method)
         self._saved_through = progress.sequence
@@ -70,12 +74,14 @@ class Experiment:
 
     def attach(self, store: Store) -> None:
         self.store = self.ledger.store = store
-        self.note_corrections()
+        self.note_later_records()
         self.method.attach()
 
-    def note_corrections(self) -> None:
+    def note_later_records(self) -> None:
         if self.progress.corrections:
             self.store.subjects.amended.add(self.key)
+        if self.progress.events:
+            self.store.subjects.eventful[self.key] = self.design.aggregate
 
     def position(self, arm: str, pointer: str) -> int:
         position = self.design.positions.get(arm)
@@ -83,17 +89,29 @@ class Experiment:
             raise InvalidError("unknown_arm", f"{arm!r} is not one of the arms", pointer)
         return position
 
-    def check_reward(self, reward: float) -> None:
-        family = self.design.reward
-        try:
-            if type(reward) is bool and not isinstance(family, Bernoulli):
-                raise ValueError("only a bernoulli reward may be true or false: send a number")
-            family.check(reward)
-        except ValueError as error:
-            raise InvalidError("invalid_reward", str(error), "/reward") from None
+    def check_reward(self, reward: float, *, event: bool = False) -> None:
+        """An `event` is a part of a reward."""
+        _check_value(self.design.reward, reward, event, "/reward")
+
+    def check_metrics(self, values: Mapping[str, float], *, event: bool = False) -> None:
+        for name, value in values.items():
+            pointer = f"/metrics/{escaped(name)}"
+            _check_value(
+                self.design.metrics[self.series(name, pointer) - 1].reward, value, event, pointer
+            )
+
+    def series(self, metric: str, pointer: str) -> int:
+        for series, each in enumerate(self.design.metrics, 1):
+            if each.name == metric:
+                return series
+        raise InvalidError("unknown_metric", f"{metric!r} is not one of the metrics", pointer)
+
+    def note_metrics(self, names: Iterable[str]) -> None:
+        posted = self.progress.sending.posted_metrics
+        posted += sorted(set(names).difference(posted))
 
     def time_out(self) -> Effect:
-        return time_out(self.ledger, self.method.lifetime(self.design))
+        return max(time_out(self.ledger, self.method.lifetime(self.design)), ripen(self.ledger))
 
     def looked(self, effect: Effect, reason: Reason | None) -> None:
         """Record what the transaction's look or review has found."""
@@ -106,8 +124,11 @@ class Experiment:
             )
 
     def refresh_round(self) -> None:
-        automatic = self.design.rounds == "auto" and self.progress.stop is None
-        if automatic:
+        if self.progress.stop is not None:
+            return
+        if self.method.round_is_void():
+            self.method.open_round()
+        elif self.design.rounds == "auto":
             self.method.refresh_round()
 
     def stop(self, reason: Reason, **remarks: str | None) -> None:
@@ -117,10 +138,12 @@ class Experiment:
         self.method.stopped()
         self.record("stop", **remarks)
 
-    def record(self, kind: str, author: str | None = None, note: str | None = None) -> None:
+    def record(
+        self, kind: str, author: str | None = None, note: str | None = None, **change: JsonValue
+    ) -> None:
         """Add to the history. Later steps of the transaction may change the decision again."""
         detail = decide(self.method).model_dump(include=_CHECKPOINT_FIELDS)
-        text = to_json(detail | {"author": author, "note": note}).decode()
+        text = to_json(detail | {"author": author, "note": note} | change).decode()
         row = CheckpointRow(self.key, self.ledger.next_sequence(), self.store.now, kind, text)
         self.store.transaction.add(row)
 
@@ -137,13 +160,23 @@ class Experiment:
         if not effect and progress.sequence == self._saved_through:
             return
         self.ledger.save()
+        start_clock(self.ledger)
         self.method.save()
         # Random rather than counted, so that no cache or ETag outlives a restore from backup.
         self.revision, self._saved_through = random.getrandbits(62), progress.sequence
         self._decision = decision = decide(self.method)
         stored = PROGRESS.dump_json(progress).decode(), decision.model_dump_json()
-        add(StateRow(self.key, self.revision, decision.state, progress.due_at, *stored))
+        add(StateRow(self.key, self.revision, decision.state, progress.wake_at, *stored))
 
 
 def search_text(*labels: str | None) -> str:
     return "\n".join(label or "" for label in labels).casefold()
+
+
+def _check_value(family: Family, value: float, event: bool, pointer: str) -> None:
+    try:
+        if type(value) is bool and not isinstance(family, Bernoulli):
+            raise ValueError("only a bernoulli reward may be true or false: send a number")
+        (family.check_event if event else family.check)(value)
+    except ValueError as error:
+        raise InvalidError("invalid_reward", str(error), pointer) from None

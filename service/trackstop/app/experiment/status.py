@@ -1,16 +1,16 @@
 """An experiment and its rounds as callers read them."""
 
+from typing import Any
+
 from pydantic_core import from_json
 
-from trackstop.app.experiment.decision import served_arm
 from trackstop.app.experiment.experiment import Experiment
-from trackstop.app.records.subjects import Subject
+from trackstop.app.experiment.serving import coverage_of, sole_weights
+from trackstop.app.ledger.progress import Controls
 from trackstop.app.schemas.clock import as_datetime
 from trackstop.app.schemas.replies import (
     Allocation,
     ArmStatus,
-    Assignment,
-    Decision,
     ExperimentStatus,
 )
 from trackstop.app.schemas.requests import State
@@ -38,9 +38,10 @@ def of_experiment(experiment: Experiment) -> ExperimentStatus:
         )
     ]
     cohorts = experiment.method.describe(arms)
-    if experiment.decision.stop:
+    design, controls = experiment.design, experiment.progress.controls
+    if weights := sole_weights(design, controls, experiment.decision):
         for arm in arms:
-            arm.weight = float(arm.name == served_arm(experiment.design, experiment.decision))
+            arm.weight = weights[arm.name]
     return ExperimentStatus(
         id=row.id,
         name=row.name,
@@ -49,25 +50,28 @@ def of_experiment(experiment: Experiment) -> ExperimentStatus:
         decision=experiment.decision,
         design=experiment.design,
         accept=list(experiment.method.accepted),
+        **settings_of(design, controls),
         arms=arms,
         cohorts=cohorts,
     )
 
 
-def of_assignment(
-    design: Design, decision: Decision, subject: Subject | None, unit: str | None
-) -> Assignment:
-    position = subject.arm if subject else design.positions[served_arm(design, decision) or ""]
-    return Assignment(
-        id=subject.assignment_id if subject else None,
-        arm=design.names[position],
-        payload=design.arms[position].payload,
-        unit=unit,
-        state=decision.state,
-        round=subject.origin.round if subject else None,
-    )
+def settings_of(design: Design, controls: Controls) -> dict[str, Any]:
+    names = design.names
+    return {
+        "serve": None if controls.serve is None else names[controls.serve],
+        "disabled": [names[arm] for arm in controls.disabled],
+        "coverage": coverage_of(design, controls),
+        "overrides": {unit: names[arm] for unit, arm in controls.overrides.items()},
+    }
 
 
-def of_round(design: Design, row: RoundRow, state: State) -> Allocation:
+def of_round(design: Design, controls: Controls, row: RoundRow, state: State) -> Allocation:
     weights = dict(zip(design.names, from_json(row.weights), strict=True))
-    return Allocation(round=row.number, weights=weights, opened_at=as_datetime(row.at), state=state)
+    return Allocation(
+        round=row.number,
+        weights=weights,
+        opened_at=as_datetime(row.at),
+        state=state,
+        coverage=coverage_of(design, controls),
+    )

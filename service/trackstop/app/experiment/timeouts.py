@@ -1,8 +1,9 @@
-"""Closing windows, and expiring assignments that were never answered."""
+"""What the clock does: it closes windows, expires assignments and ends `min_seconds`."""
 
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.ledger import Ledger
 from trackstop.app.ledger.steps import one_step
+from trackstop.app.schemas.clock import SECOND
 
 # The most assignments that one transaction closes, so that other writes never wait long.
 STEP = 2000
@@ -31,3 +32,19 @@ def time_out(ledger: Ledger, span: int | None) -> Effect:
         if ledger.design.window:
             ledger.book(subject, 1)
     return Effect.OUTCOMES if ledger.observations > before else Effect.STATE
+
+
+def start_clock(ledger: Ledger) -> None:
+    """`min_seconds` runs from the first enrolment or outcome."""
+    progress, least = ledger.progress, ledger.design.min_seconds
+    if least and progress.ripe_at is None and (progress.assignments or ledger.observations):
+        progress.ripe_at = ledger.store.now + round(least * SECOND)
+
+
+def ripen(ledger: Ledger) -> Effect:
+    """When it has run out, the data get the look that they were waiting for."""
+    progress = ledger.progress
+    if progress.ripe or progress.ripe_at is None or progress.ripe_at > ledger.store.now:
+        return Effect.NONE
+    progress.ripe = True
+    return Effect.OUTCOMES

@@ -1,6 +1,8 @@
 """An experiment's books: the totals that are kept beside its records."""
 
 from collections import Counter
+from decimal import Decimal
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -8,8 +10,9 @@ import numpy as np
 from trackstop.app.ledger.books import pilot
 from trackstop.app.ledger.books.rounds import RoundBook
 from trackstop.app.ledger.progress import Progress
+from trackstop.app.records.series import REWARD
 from trackstop.app.records.store import Store
-from trackstop.app.records.subjects import Subject
+from trackstop.app.records.subject import Subject
 from trackstop.app.records.summaries import Put, Revision
 from trackstop.app.records.tallies import added_up, as_columns, from_columns
 from trackstop.core.data.dataset import Dataset
@@ -49,9 +52,9 @@ class Ledger:
         """How many of those are taken to be answered by outcomes that named only the arm."""
         self.observations = self.pending = 0
         self._pending = np.zeros((1, arms))
-        self._rewards: Counter[tuple[int, float]] = Counter()
+        self._rewards: Counter[tuple[int, float | Decimal]] = Counter()
         self._touched: set[int] = set()
-        self._counted = design.reward.counted
+        self._counted = partial(design.counted, design.reward)
         self.accumulators: list[Accumulator] = []
         for row in store.queries.rows(ArmRow, key):
             self.tallies[row.arm] = tally = from_columns(row.observations, row.total, row.squares)
@@ -73,6 +76,18 @@ class Ledger:
         reward = window.default_reward if window and subject.reward is None else subject.reward
         return None if reward is None else self._counted(reward)
 
+    def counted_metrics(self, subject: Subject) -> dict[int, float]:
+        """The values that the totals hold for this subject's metrics, by series."""
+        design, window = self.design, self.design.window
+        if subject.void or (window and subject.number > self.progress.closed):
+            return {}
+        counted = {}
+        for series, metric in enumerate(design.metrics, 1):
+            value = subject.metrics.get(metric.name, metric.default_reward if window else None)
+            if value is not None:
+                counted[series] = design.counted(metric.reward, value)
+        return counted
+
     def is_pending(self, subject: Subject) -> bool:
         unanswered = not subject.void and self.counted_reward(subject) is None
         return unanswered and subject.number > self.progress.expired
@@ -83,7 +98,7 @@ class Ledger:
         for accumulator in self.accumulators:
             accumulator.book(subject, reward, sign)
         if reward is None:
-            if not subject.void and subject.number > progress.expired:
+            if subject.assignment and not subject.void and subject.number > progress.expired:
                 self.adjust_pending(subject.arm, waiting=sign)
             return
         self._rewards[subject.arm, reward] += sign
@@ -97,13 +112,14 @@ class Ledger:
         for arm, tally in latest.beyond(earlier).items():
             self._add(arm, tally)
             self.observations += tally.size
-        for number, tallies in (
-            (earlier.round, Put().beyond(earlier)),
-            (latest.round, latest.tallies),
+        for number, cells in (
+            (earlier.round, Put().all_beyond(earlier)),
+            (latest.round, latest.all_beyond(Put())),
         ):
             if number is not None:
-                for arm, tally in tallies.items():
-                    self.rounds.add(self.store, number, arm, tally)
+                for (series, arm), tally in cells.items():
+                    if series <= REWARD:
+                        self.rounds.add(self.store, number, arm, tally, series)
         for accumulator in self.accumulators:
             accumulator.revise(revision)
         if self.progress.pilot is not None and not self.progress.pilot.complete:

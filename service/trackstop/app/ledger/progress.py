@@ -23,6 +23,9 @@ class Finding:
     tied: tuple[int, int] | None = None
     level: bool = False
     """Whether the lead is shared."""
+    unproven: list[str] = field(default_factory=list)
+    """The guardrails on which an arm of the answer is not yet safe."""
+    harmful: list[int] = field(default_factory=list)
 
 
 @dataclass
@@ -59,6 +62,30 @@ class Sending:
     revised: int = 0
     """The counted rewards that a correction has changed."""
     rounding: dict[int, float] = field(default_factory=dict)
+    repeats: int = 0
+    """The second events that could not count, because the design adds none up."""
+    repeated_amount: float = 0
+    placeholders: list[str] = field(default_factory=list)
+    """The units that look like a missing id."""
+    misdated: int = 0
+    posted_metrics: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Controls:
+    """What an admin has set. Arms are positions."""
+
+    serve: int | None = None
+    disabled: list[int] = field(default_factory=list)
+    coverage: float | None = None
+    """None for the design's."""
+    overrides: dict[str, int] = field(default_factory=dict)
+    used: bool = False
+    """Whether any of these has ever left someone out."""
+    anonymous: int = 0
+    """The asks with no unit that have been drawn against the coverage."""
+    switched: dict[int, int] = field(default_factory=dict)
+    """How often each arm's units were served another arm before their outcome had counted."""
 
 
 @dataclass
@@ -94,6 +121,18 @@ class Progress:
     """For the randomized method: each arm's void assignments."""
     misfits: dict[int, int] = field(default_factory=dict)
     """For each round whose counts do not fit its weights, the arm that fits worst."""
+    events: int = 0
+    controls: Controls = field(default_factory=Controls)
+    metric_doubts: dict[str, list[str]] = field(default_factory=dict)
+    ripe_at: int | None = None
+    """When `min_seconds` ends."""
+    ripe: bool = False
+
+    @property
+    def wake_at(self) -> int | None:
+        """When the timekeeper is next needed."""
+        times = [self.due_at, None if self.ripe else self.ripe_at]
+        return min((each for each in times if each is not None), default=None)
 
 
 PROGRESS = TypeAdapter(Progress)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from trackstop.app.ledger.ledger import Ledger
-from trackstop.app.records.subjects import Subject
+from trackstop.app.records.subject import Subject
 
 
 def one_step(ledger: Ledger, after: int, limit: int) -> Iterator[Subject]:

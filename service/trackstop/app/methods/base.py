@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple, Self, TypeAlias
 
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.ledger import Ledger
-from trackstop.app.records.subjects import Subject
+from trackstop.app.records.subject import Subject
 from trackstop.app.records.summaries import Revision
 from trackstop.app.schemas.clock import DAY, SECOND
 from trackstop.app.schemas.errors import ConflictError, InvalidError
@@ -29,6 +29,12 @@ class Counted(NamedTuple):
     arm: int
     reward: float | None
     void: bool
+    metrics: Mapping[int, float]
+
+    @classmethod
+    def of(cls, ledger: Ledger, subject: Subject) -> "Counted":
+        reward, metrics = ledger.counted_reward(subject), ledger.counted_metrics(subject)
+        return cls(subject.arm, reward, subject.void, metrics)
 
 
 class Method(ABC):
@@ -119,6 +125,15 @@ class Method(ABC):
         """From now on these warnings hold nothing back."""
         self.progress.accepted = list(codes)
 
+    def check_can_disable(self) -> None:
+        raise InvalidError(
+            "cannot_disable", "this kind of experiment cannot disable arms", "/disabled"
+        )
+
+    def disabled_changed(self) -> Effect:
+        """`progress.controls.disabled` is new. Whatever rested on those arms must be reopened."""
+        return Effect.OUTCOMES
+
     @property
     def accepted(self) -> Sequence[str]:
         return self.design.accept if self.progress.accepted is None else self.progress.accepted
@@ -156,6 +171,10 @@ class Method(ABC):
 
     def refresh_round(self) -> None:
         """With automatic rounds, publish new weights when the current ones are out of date."""
+
+    def round_is_void(self) -> bool:
+        """Whether the current weights must go at once, even where rounds are opened by hand."""
+        return False
 
     def open_round(self) -> None:
         raise no_rounds()
@@ -220,5 +239,5 @@ def assignment_required(cause: str) -> InvalidError:
 
 def no_rounds() -> ConflictError:
     return ConflictError(
-        "no_rounds", "A BOIN trial has cohorts, not rounds: ask for each patient's assignment."
+        "no_rounds", "A dose trial has cohorts, not rounds: ask for each patient's assignment."
     )

@@ -3,6 +3,12 @@
 from collections.abc import Iterator
 
 from trackstop.app.ledger.ledger import Ledger
+from trackstop.core.wording import counted, quoted
+
+REPEATED_EVENTS = (
+    "Second events of the same unit, such as repeat orders or refunds, have not been counted",
+    'Create the experiment with a window whose "aggregate" is "sum"',
+)
 
 
 def about_stop(ledger: Ledger) -> Iterator[tuple[str, str]]:
@@ -15,3 +21,23 @@ def about_stop(ledger: Ledger) -> Iterator[tuple[str, str]]:
             f"The data as they now stand no longer support the decision. {cure} with a new "
             "experiment.",
         )
+
+
+def about_input(ledger: Ledger) -> Iterator[tuple[str, str]]:
+    progress, sending = ledger.progress, ledger.progress.sending
+    if sending.placeholders:
+        yield (
+            "placeholder_units",
+            f"Callers have asked for the unit {quoted(sending.placeholders)}, which looks like a "
+            "missing id. Everyone who sends it is one unit, with one arm and one outcome. Send "
+            "each visitor's own id, or leave the unit out.",
+        )
+    if sending.misdated:
+        yield (
+            "misdated_rewards",
+            f"The occurred_at of {counted(sending.misdated, 'reward')} lies well before the "
+            "assignment, or in the future. Check the time zone and the clock, and post only what "
+            "happened after the assignment.",
+        )
+    if sending.repeats and "repeated_events" not in progress.doubts:
+        yield "repeated_events", "{}. {}.".format(*REPEATED_EVENTS)

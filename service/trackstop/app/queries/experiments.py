@@ -4,8 +4,9 @@ from pydantic import Field
 from pydantic_core import from_json
 
 from trackstop.app.experiment import status
-from trackstop.app.experiment.decision import served_arm
 from trackstop.app.experiment.experiment import Experiment, stored_design
+from trackstop.app.experiment.serving import sole_weights
+from trackstop.app.ledger.progress import PROGRESS
 from trackstop.app.methods import method_for
 from trackstop.app.methods.base import no_rounds
 from trackstop.app.queries.paging import Paging
@@ -23,7 +24,7 @@ from trackstop.app.schemas.replies import (
 from trackstop.app.schemas.requests import State, Title
 from trackstop.core.part import Part
 from trackstop.storage.queries import Head, Queries
-from trackstop.storage.rows import CheckpointRow, RoundRow
+from trackstop.storage.rows import CheckpointRow, RoundRow, StateRow
 
 LONGEST_HISTORY = 5000
 
@@ -100,7 +101,8 @@ def allocation(store: Store, experiment_id: str, wanted: RoundFilter) -> Allocat
     )
     if not rows:
         raise NotFoundError("unknown_round", f"Round {wanted.round} has not been opened.")
-    found = status.of_round(design, rows[0], decision.state)
-    if decision.stop and wanted.round is None:
-        found.weights = {name: float(name == served_arm(design, decision)) for name in design.names}
+    controls = PROGRESS.validate_json(store.queries.rows(StateRow, key)[0].progress).controls
+    found = status.of_round(design, controls, rows[0], decision.state)
+    if wanted.round is None:
+        found.weights = sole_weights(design, controls, decision) or found.weights
     return found

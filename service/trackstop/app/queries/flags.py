@@ -1,7 +1,8 @@
 """Every experiment's arm for one unit, without enrolling it anywhere."""
 
-from trackstop.app.experiment import status
 from trackstop.app.experiment.experiment import stored_design
+from trackstop.app.experiment.serving import assignment_for
+from trackstop.app.ledger.progress import PROGRESS
 from trackstop.app.records.store import Store
 from trackstop.app.records.subjects import Wanted
 from trackstop.app.schemas.replies import Assignment, Decision
@@ -20,6 +21,7 @@ def current_arms(store: Store, unit: str | None) -> dict[str, Assignment]:
         if design.goal.treats_patients:
             continue
         decision = Decision.model_validate_json(row.decision)
+        controls = PROGRESS.validate_json(row.progress).controls
         subject = None if decision.stop else store.subjects.by_unit(row.key, unit or "")
-        arms[row.id] = status.of_assignment(design, decision, subject, unit)
+        arms[row.id] = assignment_for(design, controls, decision, subject, unit)
     return arms

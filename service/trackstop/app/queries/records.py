@@ -2,12 +2,13 @@
 
 from pydantic import Field
 
-from trackstop.app.experiment import status
 from trackstop.app.experiment.experiment import Experiment
+from trackstop.app.experiment.serving import of_subject
 from trackstop.app.queries.experiments import load
 from trackstop.app.queries.paging import Paging
 from trackstop.app.records.store import Store
-from trackstop.app.records.subjects import Subject, Wanted, observation_id
+from trackstop.app.records.subject import Subject, observation_id
+from trackstop.app.records.subjects import Wanted
 from trackstop.app.schemas.clock import as_datetime
 from trackstop.app.schemas.replies import AssignmentRecord, ObservationRecord, Page
 from trackstop.core.values import Name
@@ -27,13 +28,15 @@ def assignments(store: Store, experiment_id: str, wanted: RecordFilter) -> Page[
     subjects, cursor = _page(found, wanted, observed=False)
     items = [
         AssignmentRecord(
-            **vars(status.of_assignment(found.design, found.decision, subject, subject.unit)),
+            **vars(of_subject(found.design, found.decision, subject)),
             at=as_datetime(subject.origin.at),
             pending=_uncounted(found, subject),
             reward=subject.reward
             if subject.reward is not None
             else found.ledger.counted_reward(subject),
             void=subject.void,
+            metrics=dict(subject.metrics),
+            covariate=subject.covariate,
         )
         for subject in subjects
     ]
@@ -53,7 +56,8 @@ def observations(store: Store, experiment_id: str, wanted: RecordFilter) -> Page
             at=as_datetime(row.at),
             occurred_at=as_datetime(row.at if row.occurred_at is None else row.occurred_at),
             pending=_uncounted(found, subject),
-            corrected=subject.corrected,
+            corrected=subject.correction is not None,
+            metrics=dict(subject.metrics),
             void=subject.void,
         )
         for subject in subjects

@@ -1,68 +1,22 @@
-"""One visitor or patient as the records now describe them, and how to find them."""
+"""Finding visitors and patients by their ids."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import starmap
 
+from trackstop.app.records.subject import Subject, assignment_id
+from trackstop.core.design.window import Aggregate
 from trackstop.storage.queries import Queries
-from trackstop.storage.rows import AssignmentRow, CorrectionRow, ObservationRow, SubjectRows
+from trackstop.storage.rows import (
+    EventRow,
+    ObservationRow,
+    SubjectRows,
+)
 
 _ASSIGNMENT_ID = re.compile(r"([0-9]{1,15})-[0-9a-f]+")
 _OBSERVATION_ID = re.compile(r"obs-([0-9]{1,15})-([0-9a-f]{1,15})")
-
-
-@dataclass(slots=True)
-class Subject:
-    number: int
-    """The sequence number of the first record about them."""
-    assignment: AssignmentRow | None
-    observation: ObservationRow | None
-    arm: int
-    reward: float | None
-    void: bool = False
-    corrected: bool = False
-
-    @classmethod
-    def of(cls, assignment: AssignmentRow | None, observation: ObservationRow | None) -> "Subject":
-        if observation is not None:
-            number, arm, reward = observation.subject, observation.arm, observation.reward
-            return cls(number, assignment, observation, arm, reward)
-        assert assignment is not None
-        return cls(assignment.sequence, assignment, None, assignment.arm, None)
-
-    def amend(self, correction: CorrectionRow) -> None:
-        # A reward that was posted after a pending assignment was moved still stands.
-        if self.observation is None or correction.sequence > self.observation.sequence:
-            assert correction.arm is not None
-            self.arm, self.reward, self.void = correction.arm, correction.reward, correction.void
-        self.corrected = True
-
-    @property
-    def origin(self) -> AssignmentRow | ObservationRow:
-        origin = self.assignment or self.observation
-        assert origin is not None
-        return origin
-
-    @property
-    def unit(self) -> str | None:
-        return None if self.assignment is None else self.assignment.unit
-
-    @property
-    def assignment_id(self) -> str | None:
-        return None if self.assignment is None else assignment_id(self.assignment)
-
-    @property
-    def observation_id(self) -> str | None:
-        return None if self.observation is None else observation_id(self.observation)
-
-
-def assignment_id(row: AssignmentRow) -> str:
-    """The random token tells it from the same number in another experiment or a lost history."""
-    return f"{row.sequence}-{row.token}"
-
-
-def observation_id(row: ObservationRow) -> str:
-    return row.id or f"obs-{row.subject}-{row.experiment:x}"
 
 
 @dataclass
@@ -89,6 +43,8 @@ class Subjects:
         self._by_id: dict[tuple[int, str], Subject] = {}
         self.amended: set[int] = set()
         """The experiments that have corrections. The others are spared a query."""
+        self.eventful: dict[int, Aggregate] = {}
+        """Likewise those that have events, and how they add them up."""
 
     def clear(self) -> None:
         for index in (self._by_number, self._by_assignment, self._by_unit, self._by_id):
@@ -103,25 +59,56 @@ class Subjects:
             if (match := _OBSERVATION_ID.fullmatch(identifier))
         ]
         self.of_observations(named + queries.observations("subject", made))
+        if self.eventful:
+            ids = [key for key in wanted.observations if key[0] in self.eventful]
+            events = queries.events("id", ids) + queries.events("subject", made)
+            self._of_events(events)
         self.of(queries.assignments("sequence", wanted.assignments))
         self.of(queries.assignments("unit", wanted.units))
 
     def of(self, found: Iterable[SubjectRows]) -> list[Subject]:
-        """The subjects of rows that were just read, with their corrections applied."""
+        """The subjects of rows that were just read, with their events and corrections."""
+        return self._completed(starmap(Subject.of, found))
+
+    def numbered(self, experiment: int, numbers: Collection[int]) -> list[Subject]:
+        """The subjects that have these numbers, in any order."""
+        queries, keys = self._queries, {(experiment, number) for number in numbers}
+        found = self.of(queries.assignments("sequence", keys))
+        keys -= {(experiment, subject.number) for subject in found}
+        found += self.of_observations(queries.observations("subject", keys))
+        return found + self._of_events(queries.events("subject", keys))
+
+    def _of_events(self, events: list[EventRow]) -> list[Subject]:
+        """An event belongs to an assignment, or is a subject of its own."""
+        alone = [row for row in events if row.subject == row.sequence]
+        keys = {(row.experiment, row.subject) for row in events if row.subject != row.sequence}
+        own = (Subject(row.subject, None, None, row.arm, None, events=[row]) for row in alone)
+        return self._completed(own) + self.of(self._queries.assignments("sequence", keys))
+
+    def _completed(self, found: Iterable[Subject]) -> list[Subject]:
         subjects: list[Subject] = []
         unchecked: dict[int, dict[int, Subject]] = {}
-        for rows in found:
-            subject = Subject.of(*rows)
+        for subject in found:
             experiment = subject.origin.experiment
             subjects.append(self._by_number.get((experiment, subject.number), subject))
             if subjects[-1] is subject:
                 self.remember(subject)
-                if experiment in self.amended:
+                if experiment in self.amended or experiment in self.eventful:
                     unchecked.setdefault(experiment, {})[subject.number] = subject
         for experiment, fresh in unchecked.items():
-            for number, correction in self._queries.corrections(experiment, fresh).items():
-                fresh[number].amend(correction)
+            self._add_later_records(experiment, fresh)
         return subjects
+
+    def _add_later_records(self, experiment: int, fresh: dict[int, Subject]) -> None:
+        queries, events = self._queries, defaultdict(list)
+        corrections = queries.corrections(experiment, fresh) if experiment in self.amended else {}
+        if experiment in self.eventful:
+            for row in queries.events("subject", [(experiment, number) for number in fresh]):
+                events[row.subject].append(row)
+        aggregate = self.eventful.get(experiment, "once")
+        for number in {*corrections, *events}:
+            fresh[number].replay(events[number], corrections.get(number), aggregate)
+            self.remember(fresh[number])
 
     def of_observations(self, rows: list[ObservationRow]) -> list[Subject]:
         answers = [(row.experiment, row.subject) for row in rows if row.subject != row.sequence]
@@ -146,6 +133,9 @@ class Subjects:
                 self._by_unit[experiment, assignment.unit] = subject
         if observation is not None and observation.id is not None:
             self._by_id[experiment, observation.id] = subject
+        for event in subject.events:
+            if event.id is not None:
+                self._by_id[experiment, event.id] = subject
 
     def by_assignment(self, experiment: int, identifier: str) -> Subject | None:
         return self._by_assignment.get((experiment, identifier))
@@ -157,4 +147,4 @@ class Subjects:
         subject = self._by_id.get((experiment, identifier))
         if subject is None and (match := _OBSERVATION_ID.fullmatch(identifier)):
             subject = self._by_number.get((experiment, int(match[1])))
-        return subject if subject and subject.observation_id == identifier else None
+        return subject if subject and subject.post_named(identifier) else None

@@ -6,15 +6,19 @@ that `base` is an increment, and each increment lies in a block of its own.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
+from trackstop.app.records.series import COVARIATE, REWARD
 from trackstop.app.records.tallies import from_text
 from trackstop.core.data.shape import Shape
 from trackstop.core.data.totals import Tally
 from trackstop.core.families.base import Family
 from trackstop.storage.rows import SummaryRow
+
+Cells: TypeAlias = dict[tuple[int, int], Tally]
+"""Totals by series and arm."""
 
 
 class Detail(BaseModel):
@@ -26,13 +30,16 @@ class Detail(BaseModel):
     base: int | None = None
     """The sequence number of the version that this one builds on."""
     rounding: dict[int, float] = {}
-    """How far each arm's sum may be off, where it was sent as a mean."""
+    """How far each arm's sum may be off, where it was sent as a mean. A metric's arms are numbered
+    on from those of the series before it."""
     rises: int = 0
     """How often a final sum of this key has grown by more than its new units could give."""
     falls: int = 0
     """How often one has fallen although no unit left."""
     shapes: dict[int, Shape] = {}
     """Of the rewards that a file gave one by one."""
+    series: dict[int, dict[int, Tally]] = {}
+    """The totals of metrics and of the covariate, by series and arm."""
 
     def text(self) -> str:
         return self.model_dump_json(exclude_defaults=True)
@@ -52,41 +59,78 @@ class Put:
         detail = Detail.model_validate_json(row.detail or "{}")
         return cls(from_text(row.totals), row.round, row.sequence, detail)
 
-    def beyond(self, other: "Put") -> dict[int, Tally]:
-        mine, theirs = self.tallies, other.tallies
+    @classmethod
+    def holding(cls, cells: Cells, round: int | None, detail: Detail) -> "Put":
+        """With the cells that count anyone."""
+        found: dict[int, dict[int, Tally]] = {REWARD: {}}
+        for (series, arm), tally in cells.items():
+            if tally.size:
+                found.setdefault(series, {})[arm] = tally
+        return cls(found.pop(REWARD), round, 0, detail.model_copy(update={"series": found}))
+
+    @property
+    def series(self) -> dict[int, Mapping[int, Tally]]:
+        return {REWARD: self.tallies, **self.detail.series}
+
+    @property
+    def arms(self) -> set[int]:
+        return {arm for tallies in self.series.values() for arm in tallies}
+
+    def beyond(self, other: "Put", series: int = REWARD) -> dict[int, Tally]:
+        mine, theirs = self.series.get(series, {}), other.series.get(series, {})
         return {a: mine.get(a, Tally()).minus(theirs.get(a, Tally())) for a in {*mine, *theirs}}
 
-    def grew_from(self, other: "Put", family: Family) -> bool:
-        growth = self.beyond(other)
-        return all(family.could_give(growth[arm]) for arm in other.tallies)
+    def all_beyond(self, other: "Put") -> Cells:
+        return {
+            (series, arm): tally
+            for series in {*self.series, *other.series}
+            for arm, tally in self.beyond(other, series).items()
+        }
+
+    def grew_from(self, other: "Put", families: Mapping[int, Family]) -> bool:
+        """`families` are those of the series."""
+        growth = self.all_beyond(other)
+        # A covariate that arrives late for units already counted belongs to no increment.
+        paired = self.beyond(other, COVARIATE).items()
+        if any(tally.size > growth.get((REWARD, arm), Tally()).size for arm, tally in paired):
+            return False
+        return all(
+            families[series].could_give(growth[series, arm])
+            for series, tallies in other.series.items()
+            for arm in tallies
+        )
 
 
 class Revision(NamedTuple):
     earlier: Put
     latest: Put
-    increments: list[tuple[int, dict[int, Tally]]]
+    increments: list[tuple[int, Cells]]
     """What is added to the block of each of these records. Earlier increments are negated."""
 
     @classmethod
     def adding(cls, put: Put) -> "Revision":
-        return cls(Put(), put, [(put.sequence, put.beyond(Put()))])
+        return cls(Put(), put, [(put.sequence, put.all_beyond(Put()))])
 
     @classmethod
     def voiding(cls, put: Put) -> "Revision":
-        return cls(put, Put(), [(put.sequence, Put().beyond(put))])
+        return cls(put, Put(), [(put.sequence, Put().all_beyond(put))])
 
     @classmethod
     def replacing(
-        cls, earlier: Put, latest: Put, family: Family, version: Callable[[int], Put]
+        cls,
+        earlier: Put,
+        latest: Put,
+        families: Mapping[int, Family],
+        version: Callable[[int], Put],
     ) -> "Revision":
         """`version` finds an earlier one by its sequence number. The latest learns its base."""
         base, increments = earlier, []
-        while not latest.grew_from(base, family):
+        while not latest.grew_from(base, families):
             below = version(base.detail.base) if base.detail.base else Put()
-            increments.append((base.sequence, below.beyond(base)))
+            increments.append((base.sequence, below.all_beyond(base)))
             base = below
         detail = latest.detail.model_copy(update={"base": base.sequence or None})
-        increments.append((latest.sequence, latest.beyond(base)))
+        increments.append((latest.sequence, latest.all_beyond(base)))
         return cls(earlier, replace(latest, detail=detail), increments)
 
     @property

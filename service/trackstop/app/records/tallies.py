@@ -29,7 +29,7 @@ def from_text(text: str) -> dict[int, Tally]:
     return {arm: from_columns(*columns) for arm, *columns in from_json(text)}
 
 
-def added_up(rewards: Mapping[tuple[Key, float], int]) -> dict[Key, Tally]:
+def added_up(rewards: Mapping[tuple[Key, float | Decimal], int]) -> dict[Key, Tally]:
     """Each key's tally, from the number of times that each of its rewards came."""
     sums: dict[Key, Tally] = {}
     for (key, reward), times in rewards.items():

@@ -10,6 +10,7 @@ from trackstop.app.commands.lifecycle import Job
 from trackstop.app.commands.precondition import check_revision
 from trackstop.app.experiment import together
 from trackstop.app.experiment.experiment import Experiment
+from trackstop.app.ledger.effect import Effect
 from trackstop.app.records.store import Store
 from trackstop.app.records.subjects import Wanted
 from trackstop.app.schemas.clock import Clock
@@ -121,6 +122,8 @@ def _apply(
                     effects[experiment] = max(effects[experiment], effect)
                 except RequestError as error:
                     results[position] = error
+                    if error.noted and experiment is not None:
+                        effects[experiment] = max(effects[experiment], Effect.STATE)
 
     run(Stage.RECORD)
     effects = {each: each.method.prepare(effect) for each, effect in effects.items()}

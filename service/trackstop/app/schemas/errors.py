@@ -7,6 +7,10 @@ class RequestError(Exception):
     def __init__(self, code: str, detail: str, pointer: str | None = None) -> None:
         super().__init__(code, detail, pointer)
         self.code, self.detail, self.pointer = code, detail, pointer
+        self.others: list[RequestError] = []
+        """Further faults of the same request."""
+        self.noted = False
+        """Whether the refusal itself has raised a warning, which must be saved."""
 
 
 class InvalidError(RequestError):

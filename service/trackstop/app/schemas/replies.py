@@ -4,7 +4,7 @@ import math
 from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from trackstop.app.schemas.requests import State
 from trackstop.core.design.model import Design
@@ -72,6 +72,15 @@ class Range(ReplyBody):
     high: float | None
 
 
+class MetricStatus(ReplyBody):
+    observations: int
+    mean: float | None
+    difference: Range | None
+    """Its mean minus that of the control, or else of the fallback arm; null for that arm."""
+    status: Literal["open", "safe", "harmful"] | None
+    """For a guardrail; null for a metric that is only reported."""
+
+
 class ArmStatus(ReplyBody):
     name: str
     observations: int
@@ -95,6 +104,7 @@ class ArmStatus(ReplyBody):
     """That difference as a share of the other arm's mean."""
     estimate: float | None = None
     """Under BOIN: the isotonic estimate of the toxicity rate."""
+    metrics: dict[str, MetricStatus] = Field(default_factory=dict)
 
 
 class CohortStatus(ReplyBody):
@@ -120,6 +130,11 @@ class ExperimentStatus(ListedExperiment):
     """With every default filled in."""
     accept: list[str]
     """The warnings that are accepted now."""
+    serve: str | None
+    """The arm that an admin has everyone served."""
+    disabled: list[str]
+    coverage: float
+    overrides: dict[str, str]
     arms: list[ArmStatus]
     cohorts: list[CohortStatus] | None = None
     """For a BOIN trial."""
@@ -146,10 +161,12 @@ class AssignmentRecord(Assignment):
     pending: bool
     reward: float | None
     void: bool
+    metrics: dict[str, float] = Field(default_factory=dict)
+    covariate: float | None = None
 
 
 class ObservationRecord(ReplyBody):
-    """An observation as it stands after any corrections."""
+    """An observation as it stands after any corrections, and with the unit's later events."""
 
     id: str
     assignment_id: str | None
@@ -162,6 +179,7 @@ class ObservationRecord(ReplyBody):
     """True until its window closes."""
     corrected: bool
     void: bool
+    metrics: dict[str, float] = Field(default_factory=dict)
 
 
 class Page(ReplyBody, Generic[Item]):
@@ -178,6 +196,15 @@ class Observed(Decided):
     id: str | None
     stored: bool
     """False when the reward was for someone who was not enrolled."""
+    duplicate: bool = False
+    """True when it had been posted before, so nothing new was counted."""
+
+
+class Rejected(ReplyBody):
+    index: int
+    """The row's place in the batch, from 0."""
+    code: str
+    detail: str
 
 
 class ObservedBatch(Decided):
@@ -185,6 +212,8 @@ class ObservedBatch(Decided):
     duplicates: int
     ignored: int
     """Rewards for people who were not enrolled."""
+    rejected: list[Rejected] = Field(default_factory=list)
+    """With `on_error` `skip`: the rows that were left out."""
 
 
 class Corrected(Decided):
@@ -198,11 +227,26 @@ class Allocation(ReplyBody):
     opened_at: datetime
     state: State
     """The experiment's state."""
+    coverage: float = 1.0
+    """The share of new units to split by the weights. The rest get the fallback arm."""
 
 
 class Checkpoint(ReplyBody):
     at: datetime
-    event: Literal["look", "correction", "stop", "pause", "resume", "accept", "reopen"]
+    event: Literal[
+        "look",
+        "correction",
+        "stop",
+        "pause",
+        "resume",
+        "accept",
+        "reopen",
+        "serve",
+        "disabled",
+        "coverage",
+        "overrides",
+        "clone",
+    ]
     observations: int
     statistic: float | None
     threshold: float | None
@@ -212,6 +256,9 @@ class Checkpoint(ReplyBody):
     summary: str
     author: str | None
     note: str | None
+    value: JsonValue = None
+    """For a change of a setting, what it became; for a clone, the original's id."""
+    previous: JsonValue = None
 
 
 class History(ReplyBody):

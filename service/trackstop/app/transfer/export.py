@@ -34,6 +34,7 @@ COLUMNS = (
     *("assignment_id", "subject", "occurred_at", "weight"),
     *("author", "reason", "void", "previous_arm", "previous_reward"),
     *("event", "recommendation", "next_dose", "summary", "detail"),
+    *("metrics", "covariate"),
 )
 # Each holds a database connection for as long as its reader takes.
 MOST_EXPORTS = 4

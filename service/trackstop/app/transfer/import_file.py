@@ -11,7 +11,7 @@ from trackstop.app.records.store import Store
 from trackstop.app.records.summaries import Detail, Put, Revision
 from trackstop.app.records.tallies import as_text, from_text
 from trackstop.app.schemas.errors import ConflictError
-from trackstop.app.schemas.requests import NewObservation
+from trackstop.app.schemas.outcomes import NewObservation
 from trackstop.app.transfer.import_list import Imported, Kept, RowsLeftOut, arms_in_file
 from trackstop.app.transfer.parsing import Contents
 from trackstop.files import Layout

@@ -2,10 +2,11 @@
 
 Every record appears as it was made. Of the rows about one unit or one key of totals, only the one
 that holds what counts now is `counted`, so the counted rows add up to the arms' totals.
+Where no record holds what counts, a row that is worked out from them does.
 """
 
 import heapq
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from itertools import islice
 from operator import itemgetter
@@ -15,12 +16,15 @@ from pydantic_core import from_json
 
 from trackstop.app.commands.records.correct import correction_id
 from trackstop.app.experiment.experiment import Experiment
-from trackstop.app.records.subjects import Subject, assignment_id, observation_id
+from trackstop.app.records.series import COVARIATE, PAIRED
+from trackstop.app.records.subject import Post, Subject, assignment_id, observation_id, values_of
 from trackstop.app.records.summaries import Put
+from trackstop.core.data.totals import EXACT, Tally
 from trackstop.storage.rows import (
     AssignmentRow,
     CheckpointRow,
     CorrectionRow,
+    EventRow,
     ObservationRow,
     RoundRow,
     Row,
@@ -29,8 +33,6 @@ from trackstop.storage.rows import (
 
 Record: TypeAlias = dict[str, Any]
 AnyRow = TypeVar("AnyRow", bound=Row)
-# Each unit as it stands, with the correction that says so if one does.
-Standings: TypeAlias = dict[int, tuple[Subject, CorrectionRow | None]]
 
 ROWS_PER_LOOKUP = 500
 
@@ -49,7 +51,8 @@ class Trail:
             yield from heapq.merge(
                 self._rounds(),
                 self._assignments(),
-                self._observations(),
+                self._posts("observation", self._stream(ObservationRow)),
+                self._posts("event", self._stream(EventRow)),
                 self._summaries(),
                 self._corrections(),
                 self._checkpoints(),
@@ -77,47 +80,54 @@ class Trail:
                 yield _record("round", row, round=row.number, arm=name, weight=weight)
 
     def _assignments(self) -> Iterator[Record]:
-        design, closed = self._experiment.design, self._experiment.progress.closed
+        design = self._experiment.design
         for rows in _chunks(self._stream(AssignmentRow)):
-            standings: Standings = {}
-            if design.window:
-                numbers = [row.sequence for row in rows if row.sequence <= closed]
-                standings = self._standings(numbers)
+            subjects = {}
+            if design.window or design.metrics or design.reward.clips:
+                subjects = self._subjects([row.sequence for row in rows])
             for row in rows:
                 identifier = assignment_id(row)
                 about = {"unit": row.unit, "round": row.round, "assignment_id": identifier}
-                yield _record("assignment", row, id=identifier, arm=self._names[row.arm], **about)
-                subject, _ = standings.get(row.sequence, (None, None))
-                if subject and subject.reward is None and not subject.void:
-                    # Nothing is stored when a window closes, so this row has no place of its own.
-                    closing_time = row.at + (self._experiment.method.lifetime(design) or 0)
-                    yield _record(
-                        "default",
-                        row,
-                        at=closing_time,
-                        arm=self._names[subject.arm],
-                        reward=self._experiment.ledger.counted_reward(subject),
-                        count=1,
-                        counted=True,
-                        **about,
-                    )
-
-    def _observations(self) -> Iterator[Record]:
-        for rows in _chunks(self._stream(ObservationRow)):
-            standings = self._standings([row.subject for row in rows], rows)
-            for row in rows:
-                subject, correction = standings[row.subject]
+                arm = self._names[row.arm]
                 yield _record(
-                    "observation",
+                    "assignment", row, id=identifier, arm=arm, covariate=row.covariate, **about
+                )
+                if subject := subjects.get(row.sequence):
+                    yield from self._derived(subject)
+
+    def _derived(self, subject: Subject) -> Iterator[Record]:
+        """Nothing is stored when a window closes, so these rows have no place of their own."""
+        design, ledger, origin = self._experiment.design, self._experiment.ledger, subject.origin
+        span = self._experiment.method.lifetime(design) if design.window else 0
+        about = _about(subject) | {"at": origin.at + (span or 0), "arm": self._names[subject.arm]}
+        reward = ledger.counted_reward(subject)
+        if reward is not None and not self._is_as_posted(subject):
+            kind = "default" if subject.reward is None else "total"
+            yield _record(kind, origin, reward=reward, count=1, counted=True, **about)
+        if metrics := ledger.counted_metrics(subject):
+            named = {design.metrics[series - 1].name: value for series, value in metrics.items()}
+            yield _record("metrics", origin, metrics=named, **about)
+
+    def _posts(self, kind: str, stream: Iterable[Post]) -> Iterator[Record]:
+        for rows in _chunks(stream):
+            subjects = self._subjects({row.subject for row in rows})
+            for row in rows:
+                subject = subjects[row.subject]
+                holds = kind == "observation" and _last_word(subject) == row.sequence
+                yield _record(
+                    kind,
                     row,
                     id=observation_id(row),
                     arm=self._names[row.arm],
                     reward=row.reward,
-                    count=1,
-                    counted=correction is None and self._counts(subject),
+                    count=1 if kind == "observation" else None,
+                    counted=holds and self._counts(subject),
                     occurred_at=row.occurred_at,
+                    metrics=values_of(row.metrics) or None,
                     **_about(subject),
                 )
+                if row.subject == row.sequence:
+                    yield from self._derived(subject)
 
     def _summaries(self) -> Iterator[Record]:
         for row in self._stream(SummaryRow):
@@ -128,24 +138,47 @@ class Trail:
             totals = put.tallies
             if not put.detail.final:
                 shared["detail"] = {"final": False}
-            if not totals:
+            if not put.arms:
                 yield shared | ({"detail": {"patients": row.patients}} if row.patients else {})
-            for arm, tally in totals.items():
-                yield shared | {
-                    "arm": self._names[arm],
-                    "reward": tally.total,
-                    "count": tally.size,
-                    "sum_squares": tally.squares,
-                    "counted": last.sequence == row.sequence and not voided,
-                }
+            for arm in sorted(put.arms):
+                tally = totals.get(arm, Tally())
+                yield (
+                    shared
+                    | self._further_totals(put, arm)
+                    | {
+                        "arm": self._names[arm],
+                        "reward": tally.total,
+                        "count": tally.size,
+                        "sum_squares": tally.squares,
+                        "counted": last.sequence == row.sequence and not voided,
+                    }
+                )
+
+    def _further_totals(self, put: Put, arm: int) -> Record:
+        def given(series: int) -> dict[str, float] | None:
+            if (tally := put.series.get(series, {}).get(arm)) is None:
+                return None
+            return {
+                "count": tally.size,
+                "sum": float(tally.total),
+                "sum_squares": float(tally.squares),
+            }
+
+        metrics = enumerate(self._experiment.design.metrics, 1)
+        named = {metric.name: sums for series, metric in metrics if (sums := given(series))}
+        covariate = given(COVARIATE)
+        if covariate is not None:
+            own, rewards, both = (put.series[series][arm].squares for series in PAIRED)
+            covariate["sum_products"] = float(EXACT.subtract(both, EXACT.add(own, rewards))) / 2
+        return {"metrics": named or None, "covariate": covariate}
 
     def _corrections(self) -> Iterator[Record]:
         for rows in _chunks(self._stream(CorrectionRow)):
-            standings = self._standings([row.subject for row in rows])
+            subjects = self._subjects({row.subject for row in rows})
             for row in rows:
                 # The subject of a voided import is no unit.
-                subject, last = standings.get(row.subject, (None, None))
-                holds = last is not None and last.sequence == row.sequence
+                subject = subjects.get(row.subject)
+                holds = subject is not None and _last_word(subject) == row.sequence
                 has_reward = row.reward is not None and not row.void
                 yield _record(
                     "correction",
@@ -160,6 +193,9 @@ class Trail:
                     void=bool(row.void),
                     previous_arm=self._name(row.previous_arm),
                     previous_reward=row.previous_reward,
+                    metrics=values_of(row.metrics) or None,
+                    detail=row.previous_metrics
+                    and {"previous_metrics": values_of(row.previous_metrics)},
                     **_about(subject) if subject else {"subject": row.subject},
                 )
 
@@ -192,30 +228,19 @@ class Trail:
         sequence = self._experiment.progress.sequence
         return {"record": "end", "sequence": sequence, "detail": decision} | shown
 
-    def _standings(
-        self, numbers: list[int], observed: list[ObservationRow] | None = None
-    ) -> Standings:
-        queries, keys = self._queries, [(self._key, number) for number in numbers]
-        if observed is None:
-            observed = queries.observations("subject", keys)
-        by_arm = {row.subject: Subject.of(None, row) for row in observed if _is_by_arm(row)}
-        pairs = queries.assignments("sequence", [key for key in keys if key[1] not in by_arm])
-        subjects = [*by_arm.values(), *(Subject.of(*pair) for pair in pairs)]
-        standings: Standings = {subject.number: (subject, None) for subject in subjects}
-        if self._experiment.progress.corrections:
-            for number, correction in queries.corrections(self._key, standings).items():
-                subject = standings[number][0]
-                subject.amend(correction)
-                if (
-                    subject.observation is None
-                    or correction.sequence > subject.observation.sequence
-                ):
-                    standings[number] = subject, correction
-        return standings
+    def _subjects(self, numbers: Collection[int]) -> dict[int, Subject]:
+        subjects = self._experiment.store.subjects
+        subjects.clear()
+        return {subject.number: subject for subject in subjects.numbered(self._key, numbers)}
 
     def _counts(self, subject: Subject) -> bool:
-        counted = self._experiment.ledger.counted_reward(subject) is not None
-        return counted and self._ordered is None
+        return self._ordered is None and self._is_as_posted(subject)
+
+    def _is_as_posted(self, subject: Subject) -> bool:
+        """Whether the reward that counts stands in one record."""
+        counted = self._experiment.ledger.counted_reward(subject)
+        whole = self._experiment.design.aggregate == "once"
+        return whole and counted is not None and counted == subject.reward
 
     def _name(self, arm: int | None) -> str | None:
         return None if arm is None else self._names[arm]
@@ -242,8 +267,11 @@ def _about(subject: Subject) -> Record:
     }
 
 
-def _is_by_arm(row: ObservationRow) -> bool:
-    return row.subject == row.sequence
+def _last_word(subject: Subject) -> int:
+    """The number of the last record that set the reward."""
+    return max(
+        (row.sequence for row in (subject.observation, subject.correction) if row), default=0
+    )
 
 
 def _chunks(rows: Iterable[AnyRow]) -> Iterator[list[AnyRow]]:

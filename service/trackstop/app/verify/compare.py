@@ -1,5 +1,6 @@
 """Compares every stored total with the records that it stands for."""
 
+from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple, TypeAlias
@@ -8,6 +9,7 @@ from trackstop.app.experiment.decision import state_of
 from trackstop.app.ledger.books.shapes import shape_of
 from trackstop.app.ledger.progress import PROGRESS, Progress
 from trackstop.app.methods import method_for
+from trackstop.app.records.series import REWARD
 from trackstop.app.records.tallies import from_columns
 from trackstop.app.schemas.replies import Decision
 from trackstop.app.verify.recount import Recount
@@ -66,7 +68,9 @@ def _verify(queries: Queries, experiment: ExperimentRow) -> Verified:
         for kind in (True, False)
     }
     recount = Recount(queries, key, design, progress, starts)
-    rounds = {(row.round, row.arm): _tally(row) for row in scan(queries, RoundTotalRow, key)}
+    rounds = {
+        (row.round, row.arm, row.series): _tally(row) for row in scan(queries, RoundTotalRow, key)
+    }
     comparisons = (
         _arms(design, arms, recount),
         _rounds(design, rounds, recount),
@@ -98,27 +102,28 @@ def _arms(design: Design, rows: list[ArmRow], recount: Recount) -> Iterator[Comp
 
 
 def _rounds(
-    design: Design, stored: dict[tuple[int, int], Tally], recount: Recount
+    design: Design, stored: dict[tuple[int, int, int], Tally], recount: Recount
 ) -> Iterator[Comparison]:
     for cell in sorted({*stored, *recount.rounds}):
-        name = f"round {cell[0]}, {_name(design, cell[1])}"
+        name = f"round {cell[0]}, {_name(design, *cell[1:])}"
         yield from _sums(name, stored.get(cell, Tally()), recount.rounds[cell])
 
 
 def _blocks(design: Design, rows: list[BlockRow], recount: Recount) -> Iterator[Comparison]:
-    stored = {(row.start, row.arm): row for row in rows}
-    for cell in sorted({*stored, *recount.blocks, *recount.assigned}):
-        row = stored.get(cell, BlockRow(0, *cell, None, 0, "0", "0"))
-        name = f"the block from record {cell[0]}, {_name(design, cell[1])}"
+    stored = {(row.start, row.arm, row.series): row for row in rows}
+    assigned = Counter({(*cell, REWARD): count for cell, count in recount.assigned.items()})
+    for cell in sorted({*stored, *recount.blocks, *assigned}):
+        row = stored.get(cell, BlockRow(0, *cell[:2], None, 0, "0", "0"))
+        name = f"the block from record {cell[0]}, {_name(design, *cell[1:])}"
         yield from _sums(name, _tally(row), recount.blocks[cell])
-        yield f"{name}: assigned", row.assigned or 0, recount.assigned[cell]
+        yield f"{name}: assigned", row.assigned or 0, assigned[cell]
 
 
 def _shapes(design: Design, rows: list[ShapeRow], recount: Recount) -> Iterator[Comparison]:
-    stored = {row.arm: shape_of(row) for row in rows}
-    for arm in sorted({*stored, *recount.shapes}):
-        shape, recounted = stored.get(arm, Shape()), recount.shapes[arm]
-        name = f"the single rewards of {_name(design, arm)}"
+    stored = {(row.arm, row.series): shape_of(row) for row in rows}
+    for cell in sorted({*stored, *recount.shapes}):
+        shape, recounted = stored.get(cell, Shape()), recount.shapes[cell]
+        name = f"the single rewards of {_name(design, *cell)}"
         yield from _sums(name, shape.tally, recounted.tally)
         yield f"{name}: sum of cubes", shape.cubes, recounted.cubes
         yield f"{name}: zeros", shape.zeros, recounted.zeros
@@ -130,6 +135,7 @@ def _counters(design: Design, progress: Progress, recount: Recount) -> Iterator[
     yield "the last record", progress.sequence, recount.last_sequence
     yield "the number of assignments", progress.assignments, recount.assignments
     yield "the number of corrections", progress.corrections, recount.corrections
+    yield "the number of events", progress.events, recount.events
     if method_for(design).counts_by_round and not design.window:
         yield "the end of the complete prefix", progress.closed, recount.complete
         yield "the awaited assignment", progress.awaited, recount.awaited
@@ -138,7 +144,7 @@ def _counters(design: Design, progress: Progress, recount: Recount) -> Iterator[
 def _schedule(
     design: Design, state: StateRow, progress: Progress, recount: Recount
 ) -> Iterator[Comparison]:
-    yield "the timekeeper's due time", state.due_at, progress.due_at
+    yield "the timekeeper's due time", state.due_at, progress.wake_at
     for name, cursor in (("closed", progress.closed), ("expired", progress.expired)):
         yield f"the last {name} assignment", cursor, min(cursor, recount.last_sequence)
     span, oldest = method_for(design).lifetime(design), recount.next_to_time_out
@@ -179,5 +185,11 @@ def _tally(row: ArmRow | RoundTotalRow | BlockRow) -> Tally:
     return from_columns(row.observations, row.total, row.squares)
 
 
-def _name(design: Design, arm: int) -> str:
-    return f"arm {design.names[arm]!r}" if 0 <= arm < len(design.names) else f"unknown arm {arm}"
+def _name(design: Design, arm: int, series: int = REWARD) -> str:
+    name = f"arm {design.names[arm]!r}" if 0 <= arm < len(design.names) else f"unknown arm {arm}"
+    if series == REWARD:
+        return name
+    metrics = dict(enumerate(design.metrics, 1))
+    return f"{name}, " + (
+        f"metric {metrics[series].name!r}" if series in metrics else f"series {series}"
+    )

@@ -3,6 +3,8 @@
 import numpy as np
 
 from trackstop.core.allocation.targets import normalized, target_weights
+from trackstop.core.covariates.fit import round_slope
+from trackstop.core.covariates.pairs import Pairs
 from trackstop.core.data.totals import Totals
 from trackstop.core.design.model import Design
 from trackstop.core.inference.memory import Memory, open_claims
@@ -44,3 +46,12 @@ def round_centre(outcomes: Totals) -> Array:
     recent = later <= ROUND_GROWTH * counts.sum(axis=1, keepdims=True)
     known = (counts * recent).sum(axis=1)
     return np.where(known > 0, (sums * recent).sum(axis=1) / (known + TINY), np.nan)
+
+
+def round_line(design: Design, pairs: Pairs) -> tuple[Array, Array]:
+    """The covariate's slope, and the covariate for which a round's centre is the prediction."""
+    assert design.covariate is not None
+    low, high = design.reward.support
+    return round_slope(design.covariate, high - low, pairs), np.nan_to_num(
+        round_centre(pairs.covariates)
+    )

@@ -62,7 +62,10 @@ def target_weights(design: Design, estimates: Totals, memory: Memory) -> Array:
     multiple, nats = DOUBT if remembers(design) else DOUBT_WITHOUT_MEMORY
     doubt = largest_by_arm(claims, np.exp(-statistic / nats), len(design.arms))
     weights = normalized(weights + multiple * doubt * even)
-    return np.where(estimates.counts.min(axis=1, keepdims=True) > 0, weights, even)
+    if memory.guards or memory.disabled.any():
+        rest = 1 - row_sums(memory.reserved)
+        weights = normalized((np.nan_to_num(weights) + 1e-12) * active) * rest + memory.reserved
+    return np.where((estimates.counts + memory.out).min(axis=1, keepdims=True) > 0, weights, even)
 
 
 @quiet

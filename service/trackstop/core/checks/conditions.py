@@ -26,7 +26,7 @@ class Conditions(Bundle):
         doubts, waived = standing & ~accepted, standing & accepted
         if not design.tests_in_blocks:
             doubts = 0 * doubts
-        alone = (doubts > 0) | (design.reward.guarantee != "proven")
+        alone = (doubts > 0) | (design.stopping.guarantee(design.question) == "asymptotic")
         return cls(doubts, waived, any_of(doubts, holding(design)), alone)
 
 

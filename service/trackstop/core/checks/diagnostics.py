@@ -62,6 +62,8 @@ def diagnose(design: Design, data: Dataset, runs: Array, claims: Claims, earlier
         found[Doubt.ROUNDED_MEANS] = _too_rounded(
             family, totals, data.remarks.rounding[runs], claims
         )
+    if data.adjustment is not None:
+        found[Doubt.COVARIATE_IMBALANCE] = data.adjustment.unbalanced[runs]
     if not design.stopper.allows_drift:
         moved = _drift(family, totals, blocks) > DRIFT_ERRORS * level(Doubt.BASELINE_MOVED)
         found[Doubt.BASELINE_MOVED] = moved

@@ -10,7 +10,7 @@ from trackstop.core.checks.within_blocks import weigh_in_blocks
 from trackstop.core.claims.pairs import Claims, closest
 from trackstop.core.data.blocks import levelled
 from trackstop.core.data.dataset import Dataset
-from trackstop.core.data.doubts import ABOUT_TIME, Doubt, any_of
+from trackstop.core.data.doubts import ABOUT_THE_MEANS, Doubt, any_of
 from trackstop.core.data.totals import Totals
 from trackstop.core.design.model import Design
 from trackstop.core.families.numeric import Numeric
@@ -23,12 +23,12 @@ CLAIMS_AT_ONCE = 2048
 def estimates_under(design: Design, data: Dataset, conditions: Conditions) -> Totals:
     """The means that the answer and the sampling follow."""
     estimates = design.stopper.estimates(design.question, data)
-    runs = np.flatnonzero(any_of(conditions.doubts, ABOUT_TIME))
+    runs = np.flatnonzero(any_of(conditions.doubts, ABOUT_THE_MEANS))
     if not len(runs):
         return estimates
     totals, counts, means = data.totals[runs], estimates.counts.copy(), estimates.means.copy()
     origin = totals.pooled().means
-    fitted = levelled(data.blocks(runs).totals, origin, totals.means - origin)
+    fitted = levelled(data.adjusted_blocks(runs).totals, origin, totals.means - origin)
     counts[runs], means[runs] = totals.counts, np.clip(fitted, *design.reward.support)
     return replace(estimates, counts=counts, means=means)
 
@@ -68,6 +68,6 @@ def both_tests(
         promising = np.flatnonzero(found >= floor)
         for start in range(0, len(promising), CLAIMS_AT_ONCE):
             some = promising[start : start + CLAIMS_AT_ONCE]
-            second = weigh_in_blocks(question, data, estimates, claims[some], conditions)
+            second = weigh_in_blocks(design, data, estimates, claims[some], conditions)
             found[some] = np.minimum(found[some], second)
     return found

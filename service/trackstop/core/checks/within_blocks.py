@@ -17,6 +17,7 @@ from trackstop.core.claims.pairs import Claims
 from trackstop.core.data.dataset import Dataset
 from trackstop.core.data.doubts import Doubt, any_of
 from trackstop.core.data.totals import Totals
+from trackstop.core.design.model import Design
 from trackstop.core.numerics.arrays import TINY, Array, Bundle
 from trackstop.core.numerics.logsums import mix
 from trackstop.core.question.question import Question
@@ -43,26 +44,29 @@ class Score(Bundle):
     """The reward that turns the prior's sizes into stakes."""
     suspect: Array
     """Whether missing outcomes have kept some blocks out."""
+    counts: Array
+    """The two arms' observations."""
 
 
 def weigh_in_blocks(
-    question: Question, data: Dataset, estimates: Totals, claims: Claims, conditions: Conditions
+    design: Design, data: Dataset, estimates: Totals, claims: Claims, conditions: Conditions
 ) -> Array:
     """The log evidence for a flat list of claims, net of their multiplicity."""
+    question = design.question
     arms, applies = witnesses(question, claims, estimates), conditions[claims.run]
     scored = score(question, data, claims, arms, applies)
-    found = _pooled(question, scored)
+    found = evidence_of(design, scored)
     if (to_date := any_of(applies.doubts, Doubt.TOTALS_TO_DATE)).any():
         # Late outcomes and stale arms distort increments, so the whole snapshot must agree.
-        whole = score(question, replace(data, fetch_blocks=None), claims, arms, applies)
-        found = np.where(to_date, np.minimum(found, _pooled(question, whole)), found)
+        whole = score(question, _as_one_block(data), claims, arms, applies)
+        found = np.where(to_date, np.minimum(found, evidence_of(design, whole)), found)
     largest = np.maximum(*(side.counts for side in claims.sides(data.totals)))
     tiny = (largest < TINY_SAMPLE) & ~applies.alone & ~scored.suspect.any(axis=1)
     found = np.where(tiny, np.inf, found)
     return found - np.log(question.goal.multiplicity(question.arms))
 
 
-def log_terms(question: Question, found: Score) -> Array:
+def _log_terms(question: Question, found: Score) -> Array:
     """The logarithm of each weighted term of the evidence, with the stakes on a last axis."""
     sizes, shares = np.array(question.prior.sizes), question.prior.size_shares
     stakes = sizes / found.unit[..., None]
@@ -79,7 +83,7 @@ def score(
 ) -> Score:
     """For a flat list of claims, with each of `arms` in the place of its first arm."""
     runs, rows = np.unique(claims.run, return_inverse=True)
-    blocks, family, totals = data.blocks(runs), question.family, data.totals[runs]
+    blocks, family, totals = data.adjusted_blocks(runs), question.family, data.totals[runs]
     doubts = np.zeros(len(runs), dtype=int)
     doubts[rows] = conditions.doubts
     dispersion = np.ones(len(runs))
@@ -100,6 +104,8 @@ def score(
     weights = cells[0].counts * cells[1].counts / (cells[0].counts + cells[1].counts + TINY)
     margins = signs[0][..., None] * cells[0].means + signs[1][..., None] * cells[1].means
     steady = family.estimates(totals)
+    gain = np.ones((len(runs), 1)) if data.adjustment is None else data.adjustment.gain[runs, None]
+    steady = replace(steady, variances=steady.variances / gain)
     observed, declared = np.zeros((2, *arms.shape))
     for side, cell in zip(sides, cells, strict=True):
         arm, leverage = steady[side], weights**2 / (cell.counts + TINY)
@@ -107,7 +113,7 @@ def score(
         observed += np.vecdot(leverage, own / (cell.counts + STEADYING - 1))
         if not family.estimates_variance:
             declared += leverage.sum(axis=-1) * family.variance(arm.means, arm.variances)
-    variance = np.maximum(observed, declared * dispersion[rows, None])
+    variance = np.maximum(observed, declared * dispersion[rows, None] / gain[rows])
     if conditions.alone.any():
         found = events.events(family, totals, None if data.shapes is None else data.shapes[runs])
         gate = events.pair_gate(first, second, (found[sides[0]], found[sides[1]]))
@@ -117,8 +123,20 @@ def score(
     if unit is None:
         unit = np.sqrt((steady.variances[sides[0]] + steady.variances[sides[1]]) / 2)
     total = np.vecdot(weights, margins - offset[..., None])
-    return Score(total, variance, weights.sum(axis=-1), unit + np.zeros(arms.shape), suspect)
+    unit, counts = unit + np.zeros(arms.shape), first.counts + second.counts
+    return Score(total, variance, weights.sum(axis=-1), unit, suspect, counts)
 
 
-def _pooled(question: Question, found: Score) -> Array:
-    return mix(log_terms(question, found))[0]
+def evidence_of(design: Design, found: Score) -> Array:
+    """The log evidence of each claim's witnesses together, before the claims share δ."""
+    errors = np.nan_to_num(found.total / np.sqrt(found.variance))
+    own = design.stopper.weigh_score(design.question, errors, found.counts)
+    return mix(_log_terms(design.question, found))[0] if own is None else own[:, 0]
+
+
+def _as_one_block(data: Dataset) -> Dataset:
+    adjustment = data.adjustment
+    if adjustment is not None:
+        whole = adjustment.blocks.mapped(np.matrix_transpose).pooled()
+        adjustment = replace(adjustment, blocks=whole.mapped(np.matrix_transpose))
+    return replace(data, fetch_blocks=None, adjustment=adjustment)

@@ -1,6 +1,6 @@
 """Two-arm claims, and how far the data lie from contradicting them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +40,13 @@ class Claims(Bundle):
         if isinstance(self.offset, np.ndarray):
             return not (self.offset.any() or np.any(self.first_sign == self.second_sign))
         return bool(self.offset == 0)
+
+    def without(self, out: Array) -> "Claims":
+        """With no claim needed about the arms of this (runs, arms) mask."""
+        if not out.any():
+            return self
+        gone = out[self.run, self.first] | out[self.run, self.second]
+        return replace(self, needed=self.needed & ~gone)
 
     def sides(self, totals: Totals) -> tuple[Totals, Totals]:
         return totals[self.run, self.first], totals[self.run, self.second]

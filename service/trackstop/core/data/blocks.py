@@ -34,7 +34,7 @@ class Blocks(Bundle):
     def padded(self, blocks: int) -> "Blocks":
         """With empty blocks added, up to this many."""
         more = (0, 0), (0, blocks - self.assigned.shape[1]), (0, 0)
-        return self._mapped(lambda values: np.pad(values, more))
+        return self.mapped(lambda values: np.pad(values, more))
 
 
 def block_size(arms: int, before: float) -> float:

@@ -43,6 +43,9 @@ class Rounds(Bundle):
     weights: Array
     centres: Array
     totals: Totals
+    reach: Array | None = None
+    """With a covariate, the totals are of each reward less its predicted distance from the centre.
+    This is how far a prediction can lie below and above the centre, shaped (runs, rounds, 2)."""
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,27 @@ class Remarks(Bundle):
     """How many snapshots of totals to date have been put."""
     rounding: Array
     """How far each arm's sum may be off because it was sent as a rounded mean."""
+    waiting: Array
+    """Whether it is too early for any claim to pass, whatever the evidence."""
 
     @classmethod
     def none(cls, runs: int, arms: int, accepted: int = 0) -> "Remarks":
         nothing = np.zeros(runs, dtype=int)
-        return cls(nothing, nothing + accepted, nothing, np.zeros((runs, arms)))
+        return cls(nothing, nothing + accepted, nothing, np.zeros((runs, arms)), nothing > 0)
+
+
+@dataclass(frozen=True)
+class Adjustment(Bundle):
+    """What a covariate makes of the rewards."""
+
+    blocks: Totals
+    """The blocks' totals, of each reward less what its covariate predicts."""
+    shifts: Array
+    """What that adds to each arm's mean."""
+    gain: Array
+    """How many times smaller it makes each run's variance."""
+    unbalanced: Array
+    """The runs whose arms differ in the covariate, which is then left out."""
 
 
 @dataclass(frozen=True)
@@ -85,9 +104,43 @@ class Dataset(Bundle):
     remarks: Remarks | None = None
     fetch_blocks: Callable[[Array], Blocks] | None = None
     """The blocks of the given runs. They are large, and most looks need none."""
+    adjustment: Adjustment | None = None
+    guards: tuple["Dataset", ...] = ()
+    """The data of each guardrail's metric."""
+
+    @property
+    def accepted(self) -> Array:
+        return 0 if self.remarks is None else self.remarks.accepted
 
     def blocks(self, runs: Array) -> Blocks:
         return self.fetch_blocks(runs) if self.fetch_blocks else Blocks.whole(self.totals[runs])
+
+    def adjusted_blocks(self, runs: Array) -> Blocks:
+        """The blocks in which arms are compared."""
+        blocks = self.blocks(runs)
+        return replace(blocks, totals=self.adjustment.blocks[runs]) if self.adjustment else blocks
+
+    def without(self, arms: Array) -> "Dataset":
+        """As if these arms, a mask that all runs share, had never been drawn."""
+        if not arms.any():
+            return self
+
+        def cleared(values: Array) -> Array:
+            return np.where(arms, 0.0, values)
+
+        pilot, rounds, remarks = self.pilot, self.rounds, self.remarks
+        if rounds is not None:
+            weights, totals = cleared(rounds.weights), rounds.totals.without(arms)
+            rounds = replace(rounds, weights=weights, totals=totals)
+        return replace(
+            self,
+            totals=self.totals.without(arms),
+            pilot=pilot and replace(pilot, rest=pilot.rest.without(arms)),
+            rounds=rounds,
+            shapes=self.shapes and self.shapes.mapped(cleared),
+            remarks=remarks and replace(remarks, rounding=cleared(remarks.rounding)),
+            fetch_blocks=lambda runs: self.blocks(runs).mapped(cleared),
+        )
 
 
 def stacked_data(datasets: Sequence[Dataset]) -> Dataset:

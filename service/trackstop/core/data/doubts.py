@@ -24,6 +24,9 @@ class Doubt(IntFlag):
     ROUNDED_MEANS = 256
     OUTCOMES_NOT_FINAL = 512
     ARMS_NEVER_TOGETHER = 1024
+    REPEATED_EVENTS = 2048
+    UNITS_SWITCHED = 4096
+    COVARIATE_IMBALANCE = 8192
 
     @classmethod
     def named(cls, codes: Iterable[str]) -> "Doubt":
@@ -41,12 +44,19 @@ BEYOND_REPAIR = (
     | Doubt.ROUNDED_MEANS
     | Doubt.OUTCOMES_NOT_FINAL
     | Doubt.ARMS_NEVER_TOGETHER
+    | Doubt.REPEATED_EVENTS
+    | Doubt.UNITS_SWITCHED
 )
 """No test can make up for these."""
 ABOUT_THE_LAW = Doubt.SKEWED_REWARDS | Doubt.EXCESS_VARIANCE
 """These say that the rewards are not of the declared family."""
-ABOUT_TIME = Doubt.BASELINE_MOVED | Doubt.SAMPLE_RATIO_MISMATCH | Doubt.LATE_OUTCOMES
-"""Under these, means that are pooled over time mislead."""
+ABOUT_THE_MEANS = (
+    Doubt.BASELINE_MOVED
+    | Doubt.SAMPLE_RATIO_MISMATCH
+    | Doubt.LATE_OUTCOMES
+    | Doubt.COVARIATE_IMBALANCE
+)
+"""Under these the stopping rule's own means mislead, so they are fitted from the blocks."""
 
 WarningCode = Literal[
     "baseline_moved",
@@ -59,6 +69,12 @@ WarningCode = Literal[
     "rounded_means",
     "outcomes_not_final",
     "arms_never_together",
+    "repeated_events",
+    "units_switched",
+    "covariate_imbalance",
+    "placeholder_units",
+    "misdated_rewards",
+    "metric_never_posted",
     "leaders_tied",
     "evidence_held_back",
     "no_longer_supported",

@@ -13,9 +13,9 @@ EXACT = Context(prec=200)
 ZERO = Decimal(0)
 
 
-def exact(number: float) -> Decimal:
+def exact(number: float | Decimal) -> Decimal:
     """The decimal that the caller wrote, so that 0.1 and 0.2 add up to 0.3."""
-    return Decimal(int(number)) if number == int(number) else Decimal(repr(number))
+    return Decimal(int(number)) if number == int(number) else Decimal(str(number))
 
 
 class Tally(NamedTuple):
@@ -30,7 +30,7 @@ class Tally(NamedTuple):
     squares: Decimal = ZERO
 
     @classmethod
-    def of(cls, reward: float, times: int = 1) -> "Tally":
+    def of(cls, reward: float | Decimal, times: int = 1) -> "Tally":
         value = exact(reward)
         total = EXACT.multiply(value, times)
         return cls(times, total, EXACT.multiply(total, value))
@@ -79,6 +79,10 @@ class Totals(Bundle):
         self.counts[index] = tally.size
         self.means[index] = tally.mean
         self.variances[index] = abs(tally.variance)  # Below 0 only by a sender's rounding.
+
+    def without(self, arms: Array) -> "Totals":
+        """As if the arms in this mask had no data."""
+        return self.mapped(lambda values: np.where(arms, 0.0, values))
 
     def merged(self, other: "Totals") -> "Totals":
         """Each arm's two samples as one."""

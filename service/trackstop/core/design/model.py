@@ -14,36 +14,26 @@ from pydantic import (
 )
 
 from trackstop.core.bets.prior import Prior
+from trackstop.core.covariates.pairs import Covariate
 from trackstop.core.data.doubts import Accepted
 from trackstop.core.design.arms import MOST_ARMS, Arm, NamedArm
+from trackstop.core.design.metrics import MOST_METRICS, Metric
 from trackstop.core.design.validation import RULES, Draft
+from trackstop.core.design.window import LONGEST_WINDOW, Aggregate, Window
 from trackstop.core.dosing.base import DoseRule, Protocol
 from trackstop.core.families import AnyFamily
+from trackstop.core.families.base import Family
 from trackstop.core.families.bernoulli import Bernoulli
 from trackstop.core.goals import AnyGoal
 from trackstop.core.goals.best import Best
+from trackstop.core.goals.control import SharedControl
 from trackstop.core.part import Part
-from trackstop.core.question.question import Guarantee, Question
+from trackstop.core.question.question import Guarantee, Question, weakest
 from trackstop.core.sampling import AnySampling
 from trackstop.core.sampling.base import SamplingRule
-from trackstop.core.stopping import AnyStopping
+from trackstop.core.stopping import AnyStopping, usual_sampling
 from trackstop.core.stopping.base import StoppingRule
-from trackstop.core.values import Count, Name, Number
-
-LONGEST_WINDOW = 366 * 86_400
-
-
-class Window(Part):
-    """Every assignment counts when its window closes, with its reward or the default."""
-
-    seconds: Annotated[Number, Field(gt=0, le=LONGEST_WINDOW)]
-    """How long after the assignment a reward may occur."""
-    grace_seconds: Annotated[Number, Field(ge=0, le=LONGEST_WINDOW)] = Field(
-        default_factory=lambda window: window.get("seconds", 0) / 10
-    )
-    """How much longer the reward may take to be posted. Default: a tenth of the window."""
-    default_reward: Number = 0.0
-    """The reward of an assignment that gets none."""
+from trackstop.core.values import Count, Name, Number, Share
 
 
 class Design(Part):
@@ -90,6 +80,17 @@ class Design(Part):
     also pass a test that compares arms only within a block of traffic."""
     accept: Accepted = ()
     """Warnings that hold nothing back. While one of them stands, the guarantee is `heuristic`."""
+    metrics: tuple[Metric, ...] = Field((), max_length=MOST_METRICS)
+    """Further numbers about the same units: guardrails, or only reported."""
+    covariate: Covariate | None = None
+    """The range of a number that each assignment may bring, to lower the rewards' variance."""
+    coverage: Share = 1.0
+    """The share of new units that is enrolled at first. The rest get `fallback_arm`."""
+    on_stop: Literal["recommendation", "if_confident", "fallback"] = "recommendation"
+    """What is served after the stop. `if_confident` serves `fallback_arm` unless the stop is
+    confident and not withdrawn."""
+    min_seconds: Annotated[Number, Field(ge=0, le=LONGEST_WINDOW)] = 0
+    """No claim about the reward passes until this long after the first enrolment or outcome."""
 
     @model_validator(mode="before")
     @classmethod
@@ -97,7 +98,9 @@ class Design(Part):
         if not isinstance(fields, dict):
             return fields
         known = cls.model_fields
-        return {k: v for k, v in fields.items() if v is not None or k not in known or k == "arms"}
+        given = {k: v for k, v in fields.items() if v is not None or k not in known or k == "arms"}
+        rule = usual_sampling(given.get("stopping"))
+        return given if rule is None else {"sampling": {"rule": rule}} | given
 
     @field_validator("arms")
     @classmethod
@@ -130,13 +133,59 @@ class Design(Part):
     @cached_property
     def question(self) -> Question:
         margin = self.expected_effect + self.goal.margin if self.expected_effect else 0.0
-        return Question(self.names, self.reward, self.goal, self.delta, self.prior, margin)
+        guardrails = sum(metric.margin is not None for metric in self.metrics)
+        goal = self.goal.variant(guardrails, pooled=self.stopping.pools_witnesses)
+        return Question(
+            self.names, self.reward, goal, self.delta, self.prior, margin, self.max_observations
+        )
+
+    @cached_property
+    def reference(self) -> int:
+        """The arm that the others are compared with: the control, or else the fallback."""
+        control = self.goal.reference(self.names)
+        return self.positions[self.fallback_arm] if control is None else control
+
+    @cached_property
+    def aggregate(self) -> Aggregate:
+        return self.window.aggregate if self.window else "once"
+
+    @cached_property
+    def measures(self) -> tuple["Design", ...]:
+        """Each metric as a design of its own, in which to beat the reference is to do harm."""
+        treatments = len(self.arms) - 1
+        more = self.question.goal.multiplicity(len(self.arms)) - treatments
+        return tuple(
+            Design(
+                arms=self.arms,
+                reward=metric.reward,
+                goal=SharedControl(
+                    control=self.names[self.reference],
+                    direction="minimize" if metric.direction == "maximize" else "maximize",
+                    epsilon=metric.margin or 0.0,
+                    more=more,
+                ),
+                **self.model_dump(include={"delta", "seed", "accept"}) | {"prior": metric.prior},
+            )
+            for metric in self.metrics
+        )
+
+    @cached_property
+    def guardrails(self) -> dict[str, "Design"]:
+        """The `measures` that have a margin, by name."""
+        both = zip(self.metrics, self.measures, strict=True)
+        return {metric.name: measure for metric, measure in both if metric.margin is not None}
+
+    def counted(self, family: Family, value: float) -> float:
+        """What the totals take of a unit's reward or metric."""
+        return family.counted(value) if self.aggregate == "once" else family.clamped(value)
 
     @cached_property
     def mathematics(self) -> str:
         """Equal for designs whose looks and allocations differ in nothing but names and seeds."""
         control = self.goal.reference(self.names)
-        labels = {"arms", "fallback_arm", "seed", "window", "rounds", "max_observations"}
+        labels = {"arms", "fallback_arm", "seed", "window", "rounds", "coverage", "on_stop"}
+        if not self.stopping.uses_budget:
+            labels.add("max_observations")
         return f"{len(self.arms)} {control} {self.model_dump_json(exclude=labels)}"
 
     @cached_property
@@ -157,7 +206,8 @@ class Design(Part):
 
     @cached_property
     def guarantee(self) -> Guarantee:
-        return self.stopping.guarantee(self.question)
+        own = self.stopping.guarantee(self.question)
+        return weakest([own, *(each.guarantee for each in self.guardrails.values())])
 
     @cached_property
     def tests_in_blocks(self) -> bool:

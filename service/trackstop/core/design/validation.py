@@ -4,7 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from trackstop.core.bets.prior import Prior
+from trackstop.core.covariates.pairs import Covariate
 from trackstop.core.design.default_prior import default_prior
+from trackstop.core.design.metrics import MOST_METRIC_CELLS, Metric
+from trackstop.core.design.window import Window
 from trackstop.core.families.base import Family
 from trackstop.core.goals.base import Goal
 from trackstop.core.numerics.arrays import quiet
@@ -31,6 +34,18 @@ class Draft:
     def sampling(self) -> Sampling:
         sampling: Sampling = self.fields["sampling"]
         return sampling
+
+    @property
+    def stopping(self) -> Stopping:
+        stopping: Stopping = self.fields["stopping"]
+        return stopping
+
+    def needs(self, field: str) -> None:
+        """Refuse a field that the design's method, or its version, would not honour."""
+        if field not in self.stopping.honours or not self.goal.compares_arms:
+            raise ValueError(f"only the goals best, top and control take {field}")
+        if self.fields["method"] < 2:
+            raise ValueError(f"method 1 does not take {field}")
 
     def usual_sampling(self) -> Any:
         return {"rule": self.goal.usual_sampling}
@@ -83,12 +98,14 @@ def _baseline(baseline: float | None, draft: Draft) -> float | None:
 
 def _max_observations(budget: int | None, draft: Draft) -> int | None:
     draft.sampling.check_budget(budget)
+    if budget is None and draft.stopping.uses_budget:
+        raise ValueError("this stopping rule spends delta by max_observations, so it needs one")
     if budget is not None and budget < draft.fields["min_observations"]:
         raise ValueError("max_observations cannot be below min_observations")
     return budget
 
 
-def _window(window: Any, draft: Draft) -> Any:
+def _window(window: Window, draft: Draft) -> Window:
     if draft.goal.treats_patients:
         raise ValueError(
             "a dose goal takes no window: its default_reward would read a missing outcome as "
@@ -98,7 +115,18 @@ def _window(window: Any, draft: Draft) -> Any:
         draft.family.check(window.default_reward)
     except ValueError as error:
         raise ValueError(f"default_reward does not suit the rewards: {error}") from None
+    _takes_events(window, draft.family)
     return window
+
+
+def _takes_events(window: Window, family: Family) -> None:
+    try:
+        if window.aggregate != "once":
+            family.check(family.clamped(0))
+    except ValueError:
+        raise ValueError(
+            "events can add up to 0, which this family cannot take: use numeric"
+        ) from None
 
 
 def _rounds(rounds: str, draft: Draft) -> str:
@@ -107,8 +135,8 @@ def _rounds(rounds: str, draft: Draft) -> str:
 
 
 def _method(version: int, draft: Draft) -> int:
-    if version < 2 and draft.family.guarantee != "proven":
-        raise ValueError("numeric rewards rest on the within-block test, which method 1 lacks")
+    if version < 2 and (draft.family.guarantee != "proven" or draft.stopping.uses_budget):
+        raise ValueError("this design rests on the within-block test, which method 1 lacks")
     return version
 
 
@@ -116,6 +144,52 @@ def _arm(name: str, draft: Draft) -> str:
     if name not in draft.names:
         raise ValueError(f"{name!r} is not one of the arms")
     return name
+
+
+def _metrics(metrics: tuple[Metric, ...], draft: Draft) -> tuple[Metric, ...]:
+    if not metrics:
+        return metrics
+    draft.needs("metrics")
+    if len({metric.name for metric in metrics}) < len(metrics):
+        raise ValueError("metric names must differ")
+    if len(metrics) * len(draft.names) > MOST_METRIC_CELLS:
+        raise ValueError(f"arms × metrics may be at most {MOST_METRIC_CELLS:,}")
+    if guardrails := sum(metric.margin is not None for metric in metrics):
+        draft.goal.variant(guardrails, pooled=False)
+        draft.stopping.check_guardrails(draft.sampling)
+    for metric in metrics:
+        if window := draft.fields["window"]:
+            _takes_events(window, metric.reward)
+        if window and metric.default_reward is not None:
+            try:
+                metric.reward.check(metric.default_reward)
+            except ValueError as error:
+                raise ValueError(f"the default_reward of {metric.name!r}: {error}") from None
+    return tuple(metric.resolved() for metric in metrics)
+
+
+def _covariate(covariate: Covariate, draft: Draft) -> Covariate:
+    draft.needs("covariate")
+    draft.stopping.check_covariate(draft.family)
+    return covariate
+
+
+def _coverage(share: float, draft: Draft) -> float:
+    if share < 1 and draft.goal.treats_patients:
+        raise ValueError("a dose is never served to someone who is not enrolled")
+    return share
+
+
+def _on_stop(served: str, draft: Draft) -> str:
+    if served != "recommendation" and draft.goal.treats_patients:
+        raise ValueError("no dose is served after the stop")
+    return served
+
+
+def _min_seconds(seconds: float, draft: Draft) -> float:
+    if seconds:
+        draft.needs("min_seconds")
+    return seconds
 
 
 RULES: dict[str, Callable[[Any, Draft], Any]] = {
@@ -129,4 +203,9 @@ RULES: dict[str, Callable[[Any, Draft], Any]] = {
     "rounds": _rounds,
     "fallback_arm": _arm,
     "method": _method,
+    "metrics": _metrics,
+    "covariate": _covariate,
+    "coverage": _coverage,
+    "on_stop": _on_stop,
+    "min_seconds": _min_seconds,
 }

@@ -13,6 +13,7 @@ from trackstop.core.data.dataset import Scale
 from trackstop.core.data.totals import EXACT, Tally, Totals
 from trackstop.core.numerics.arrays import Array
 from trackstop.core.part import Part
+from trackstop.core.values import LARGEST_REWARD
 
 # Totals from a warehouse were rounded on the way.
 ROUNDING = 1e-9
@@ -35,6 +36,11 @@ class Family(Part):
     @property
     def estimates_variance(self) -> bool:
         """Whether the evidence uses sums of squares."""
+        return False
+
+    @property
+    def clips(self) -> bool:
+        """Whether a reward may count as another than was posted."""
         return False
 
     @property
@@ -64,6 +70,18 @@ class Family(Part):
     def counted(self, reward: float) -> float:
         """What the totals take of a posted reward."""
         return reward
+
+    def check_event(self, amount: float) -> None:
+        """Raise ValueError unless a reward can be made up of such signed amounts."""
+        low, high = self.support
+        if self.has_whole_sums and (amount != int(amount) or abs(amount) > high - low):
+            kind = "1, 0 or -1" if high < np.inf else "a whole number"
+            raise ValueError(f"an event of this reward family is {kind}, not {amount:.15g}")
+
+    def clamped(self, total: float) -> float:
+        """What the totals take of a unit's events."""
+        low, high = self.support
+        return min(max(total, low, -LARGEST_REWARD), high, LARGEST_REWARD)
 
     def check_mean(self, mean: float) -> None:
         low, high = self.support

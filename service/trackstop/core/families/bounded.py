@@ -62,6 +62,10 @@ class Bounded(ConvexFamily):
         return True
 
     @property
+    def clips(self) -> bool:
+        return self.clip
+
+    @property
     def support(self) -> tuple[float, float]:
         return self.low, self.high
 

@@ -72,9 +72,10 @@ class Goal(Part):
     def claims(self, names: Sequence[str], answer: Array) -> Claims:
         """The claims that together make the answer right."""
 
-    def wrong(self, names: Sequence[str], answer: Array, means: Array) -> Array:
-        """Which runs' answers are strictly wrong at these true means, shaped (arms,)."""
-        claims = self.claims(names, answer)
+    def wrong(self, names: Sequence[str], answer: Array, means: Array, out: Array = False) -> Array:
+        """Which runs' answers are strictly wrong at these true means, shaped (arms,). The arms
+        that are `out` are no rivals."""
+        claims = self.claims(names, answer).without(np.broadcast_to(out, answer.shape))
         margins = claims.margins(means[claims.first], means[claims.second])
         rounding = 1e-13 * np.abs(means).max()
         return (claims.needed & (margins < -rounding)).any(axis=1)
@@ -82,6 +83,18 @@ class Goal(Part):
     def multiplicity(self, arms: int) -> int:
         """How many false claims could lead to a wrong answer. They share δ."""
         return arms - 1
+
+    def variant(self, guardrails: int, *, pooled: bool) -> "Goal":
+        """The goal as it is tested beside so many guardrails; ValueError if it cannot be. Unless
+        `pooled`, each claim must pass on its own two arms."""
+        if guardrails:
+            raise ValueError("a guardrail needs the goal best or control: leave out its margin")
+        return self
+
+    @property
+    def fewest_arms(self) -> int:
+        """With fewer arms in play there is nothing to decide."""
+        return 2
 
     def keep(self, answer: Array, earlier: Array, certified: Array) -> Array:
         """The new answer, with whatever the certified claims of the earlier one have fixed."""

@@ -23,6 +23,11 @@ class Best(Comparison):
     def pools_witnesses(self) -> bool:
         return self.epsilon == 0
 
+    def variant(self, guardrails: int, *, pooled: bool) -> "Best":
+        if pooled and not guardrails:
+            return self
+        return PairwiseBest(direction=self.direction, epsilon=self.epsilon, guardrails=guardrails)
+
     def answer(self, names: Sequence[str], family: Family, totals: Totals, out: Array) -> Array:
         return mark(self.scores(totals, out).argmax(axis=1), len(names))
 
@@ -40,3 +45,20 @@ class Best(Comparison):
 
     def standing(self, leader: str, selected: Sequence[str], *, level: bool) -> str:
         return f"“{leader}” {'shares the lead' if level else 'leads'}"
+
+
+class PairwiseBest(Best):
+    """Only the leader testifies. Beside guardrails, any other witness might prove harmful."""
+
+    guardrails: int
+
+    @property
+    def pools_witnesses(self) -> bool:
+        return False
+
+    def multiplicity(self, arms: int) -> int:
+        return arms - 1 + self.guardrails
+
+    def eliminated(self, claims: Claims, certified: Array, arms: int) -> Array:
+        # So might the leader, and then the arms that it beat are back in play.
+        return super().eliminated(claims, certified, arms) & (self.guardrails == 0)

@@ -32,6 +32,12 @@ class Control(Comparison):
         if self.control not in names:
             raise ValueError(f"the control {self.control!r} is not one of the arms")
 
+    def variant(self, guardrails: int, *, pooled: bool) -> "Control":
+        if not guardrails:
+            return self
+        fields = self.model_dump(include={"direction", "epsilon", "control"})
+        return SharedControl(**fields, each=guardrails + 1)
+
     def answer(self, names: Sequence[str], family: Family, totals: Totals, out: Array) -> Array:
         """Between 0 and epsilon both claims are true, so take the one with more room."""
         gains = self.sign * (totals.means - totals.means[:, [names.index(self.control)]])
@@ -59,10 +65,10 @@ class Control(Comparison):
         best = np.where(winners, self.sign * means, -np.inf).argmax(axis=1)
         return np.where(winners.any(axis=1), best, names.index(self.control))
 
-    def wrong(self, names: Sequence[str], answer: Array, means: Array) -> Array:
+    def wrong(self, names: Sequence[str], answer: Array, means: Array, out: Array = False) -> Array:
         """A treatment that only equals the control does not beat it."""
         gains = self.sign * (means - means[names.index(self.control)])
-        return super().wrong(names, answer, means) | (answer & (gains <= 0)).any(axis=1)
+        return super().wrong(names, answer, means, out) | (answer & (gains <= 0)).any(axis=1)
 
     def conclusion(self, leader: str, selected: Sequence[str], *, level: bool) -> Conclusion:
         if not selected:
@@ -80,3 +86,13 @@ class Control(Comparison):
             return f"no treatment has been shown to beat “{self.control}”"
         beaten = f"“{self.control}” is beaten by {quoted(selected)}"
         return f"{beaten}, and the other treatments are undecided"
+
+
+class SharedControl(Control):
+    """Its claims share δ with others: `each` for every treatment, and `more` besides."""
+
+    each: int = 1
+    more: int = 0
+
+    def multiplicity(self, arms: int) -> int:
+        return (arms - 1) * self.each + self.more

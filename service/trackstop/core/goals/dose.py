@@ -50,7 +50,7 @@ class Dose(Goal):
         sign = np.tile([-1.0, 1.0], (len(answer), 1))
         return Claims.of(dose, neighbours, (sign, sign), sign * 2 * self.target)
 
-    def wrong(self, names: Sequence[str], answer: Array, means: Array) -> Array:
+    def wrong(self, names: Sequence[str], answer: Array, means: Array, out: Array = False) -> Array:
         """Judged by distance, so that it also holds where the means do not increase."""
         distances = np.abs(means - self.target)
         return (answer & (distances > distances.min() + 1e-13 * np.abs(means).max())).any(axis=1)

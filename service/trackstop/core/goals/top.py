@@ -47,6 +47,10 @@ class Top(Comparison):
     def multiplicity(self, arms: int) -> int:
         return self.count * (arms - self.count)
 
+    @property
+    def fewest_arms(self) -> int:
+        return self.count + 1
+
     def eliminated(self, claims: Claims, certified: Array, arms: int) -> Array:
         """An arm that `count` others beat cannot belong to the set."""
         beaten = certified.reshape(len(certified), self.count, -1).all(axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 from trackstop.core.checks import events
 from trackstop.core.checks.conditions import Conditions
 from trackstop.core.checks.scatter import scatter
-from trackstop.core.checks.within_blocks import TINY_SAMPLE, Score, log_terms, score
+from trackstop.core.checks.within_blocks import TINY_SAMPLE, Score, evidence_of, score
 from trackstop.core.claims.pairs import Claims
 from trackstop.core.data.dataset import Dataset
 from trackstop.core.data.doubts import ABOUT_THE_LAW, Doubt, any_of
@@ -22,9 +22,7 @@ from trackstop.core.inference.intervals import (
     lifts,
 )
 from trackstop.core.numerics.arrays import Array, quiet
-from trackstop.core.numerics.logsums import mix
 from trackstop.core.numerics.roots import nearest_passing
-from trackstop.core.question.question import Question
 
 
 @quiet
@@ -80,13 +78,13 @@ def _within_blocks(
     for sign in (1.0, -1.0):
         claims = Claims(0 * arms, arms, 0 * arms + reference, True, sign, -sign, 0.0)
         found = score(question, data, claims, arms[:, None], conditions[claims.run])[:, 0]
-        bounds.append(sign * (found.total - _passing_total(question, found, level)) / found.weight)
+        bounds.append(sign * (found.total - _passing_total(design, found, level)) / found.weight)
     return np.fmax(bounds[0], -np.inf), np.fmin(bounds[1], np.inf)
 
 
-def _passing_total(question: Question, found: Score, level: float) -> Array:
+def _passing_total(design: Design, found: Score, level: float) -> Array:
     def passes(total: Array) -> Array:
-        return mix(log_terms(question, replace(found, total=total)))[0] >= level
+        return evidence_of(design, replace(found, total=total)[:, None]) >= level
 
     unit = np.maximum(np.sqrt(found.variance), found.unit)
     return nearest_passing(passes, unit, np.full(len(unit), np.inf))

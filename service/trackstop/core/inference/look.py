@@ -26,26 +26,28 @@ def take_look(
     memory: Memory,
     *,
     detailed: bool = True,
+    final: bool = True,
 ) -> Look:
     """Weigh the claims of the answer that the data suggest.
 
     Looks may come at any times. A look that is not `detailed` reaches the same certificates,
-    and leaves out the work that only the statistic, threshold and risk need.
+    and leaves out the work that only the statistic, threshold and risk need. Unless it is `final`,
+    being confident ends nothing, and so calls for no fresh diagnostics.
     """
-    accepted = 0 if data.remarks is None else data.remarks.accepted
 
     def weigh(memory: Memory) -> Look:
-        conditions = Conditions.of(design, memory.doubts, accepted)
+        conditions = Conditions.of(design, memory.doubts, data.accepted)
         return weigh_answer(design, data, memory, conditions, detailed=detailed)
 
     look, observations = weigh(memory), row_sums(data.totals.counts)[:, 0]
-    due = (observations >= memory.check_at) | any_of(memory.doubts, PASSING) | look.confident
+    due = (observations >= memory.check_at) | any_of(memory.doubts, PASSING)
+    due |= look.confident & final
     due |= row_sums(look.memory.certified & ~memory.certified)[:, 0] > 0
     if not due.any():
         return look
 
     runs, doubts = np.flatnonzero(due), memory.doubts.copy()
-    claims = design.question.claims(look.memory.answer[runs])
+    claims = design.question.claims(look.memory.answer[runs], memory.out[runs])
     doubts[runs] = diagnose(design, data, runs, claims, memory.doubts[runs])
     if not design.tests_in_blocks:
         # Such a design keeps its certificates, and so the doubts under which they were given.

@@ -29,6 +29,18 @@ class Memory(Bundle):
     """The observations at which the diagnostics next run."""
     passing_since: Array
     """For totals to date: the snapshot since which each claim has passed, or NEVER."""
+    disabled: Array
+    """The arms that an admin has taken out. The data are given without them."""
+    harmful: Array
+    """The arms that a guardrail has taken out."""
+    reserved: Array
+    """Each arm's share of the traffic for open guardrail claims."""
+    guards: tuple["Memory", ...]
+    """Each guardrail's own memory."""
+
+    @property
+    def out(self) -> Array:
+        return self.disabled | self.harmful
 
     @classmethod
     def blank(cls, design: Design, runs: int = 1) -> "Memory":
@@ -45,7 +57,19 @@ class Memory(Bundle):
             doubts=np.zeros(runs, dtype=int),
             check_at=np.zeros(runs),
             passing_since=np.full(slots, NEVER),
+            disabled=nobody,
+            harmful=nobody,
+            reserved=np.zeros(nobody.shape),
+            guards=tuple(cls.blank(each, runs) for each in design.guardrails.values()),
         )
+
+    def afresh(self, design: Design, disabled: Array) -> "Memory":
+        """With nothing concluded, and these arms disabled. The doubts stay."""
+        both = zip(self.guards, design.guardrails.values(), strict=True)
+        guards = tuple(guard.afresh(measure, disabled) for guard, measure in both)
+        blank = Memory.blank(design, len(disabled))
+        answer = design.question.answer(Totals.empty(*disabled.shape), disabled)
+        return replace(blank, answer=answer, doubts=self.doubts, disabled=disabled, guards=guards)
 
     def unsettled(self, runs: Array) -> "Memory":
         """Without these runs' certificates. Forgetting one only delays a stop."""
@@ -64,11 +88,16 @@ def remembers(design: Design) -> bool:
 
 def open_claims(design: Design, memory: Memory) -> tuple[Claims, Array]:
     """The answer's claims, `needed` only where unsettled, and the arms that may be sampled."""
-    claims = design.question.claims(memory.answer)
+    out = memory.out
+    claims = design.question.claims(memory.answer, out)
     if remembers(design):
         unsettled = claims.needed & ~memory.certified
         finished = ~unsettled.any(axis=1, keepdims=True)
         claims = replace(claims, needed=np.where(finished, claims.needed, unsettled))
     if design.goal.explores_every_arm or not design.sampler.eliminates:
-        return claims, np.ones(memory.answer.shape, dtype=bool)
-    return claims, claims.arms(claims.needed, len(design.arms))
+        return claims, ~out
+    active = claims.arms(claims.needed, len(design.arms))
+    if memory.guards:
+        only_guards = memory.reserved.sum(axis=1, keepdims=True) > 1 - 1e-9
+        active = (active & ~only_guards) | (memory.reserved > 0)
+    return claims, (active | ~active.any(axis=1, keepdims=True)) & ~out

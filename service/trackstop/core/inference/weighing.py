@@ -58,22 +58,27 @@ def weigh_answer(
         memory = memory.unsettled(to_date)
     if not remembers(design):
         memory = replace(memory, certified=np.zeros_like(memory.certified))
+    out = memory.out
     if answer is None:
-        answer = question.answer(estimates, memory.eliminated)
-        answer = question.goal.keep(answer, memory.answer, memory.certified)
-    claims = question.claims(answer)
+        answer = question.answer(estimates, memory.eliminated | out)
+        answer = question.goal.keep(answer, memory.answer, memory.certified) & ~out
+    claims = question.claims(answer, out)
     certified, peaks = _carried_over(design, memory, answer, claims)
 
     observations = estimates.counts.sum(axis=1, keepdims=True)
-    seen = estimates.counts.min(axis=1, keepdims=True) > 0
-    ready = seen & (observations >= design.min_observations) & ~conditions.held[:, None]
+    seen = (estimates.counts + out).min(axis=1, keepdims=True) > 0
+    barred = conditions.held if data.remarks is None else conditions.held | data.remarks.waiting
+    ready = allowed = seen & (observations >= design.min_observations) & ~barred[:, None]
     lap, by_laps = memory.lap, design.sampler.races and not rule.remembers
     if by_laps:
         racing = claims.arms(claims.needed & ~certified, question.arms)
         lap = np.where(racing, estimates.counts, observations).min(axis=1)
         ready = ready & (lap > memory.lap)[:, None]
 
-    statistic = np.minimum(statistics(design, claims, estimates, conditions), LARGEST_STATISTIC)
+    statistic = statistics(design, claims, estimates, conditions)
+    if data.adjustment is not None:
+        statistic = statistic * data.adjustment.gain[:, None]
+    statistic = np.minimum(statistic, LARGEST_STATISTIC)
     unsettled = claims.needed & ~certified
     ceiling = rule.ceiling(question, statistic, observations)
     hopeful = unsettled & ready & (ceiling >= level)
@@ -93,7 +98,7 @@ def weigh_answer(
         weight[weighed] = np.where(found < level, found, np.minimum(found, ceiling[weighed]))
 
     passed = hopeful & (weight >= level)
-    if by_laps and design.goal.pools_witnesses and not reviewing and passed.any():
+    if by_laps and question.goal.pools_witnesses and not reviewing and passed.any():
         # The published races drop only the worst arm after each lap. A review runs no laps.
         ranks = np.argsort(np.where(passed, -statistic, np.inf), kind="stable").argsort()
         passed = passed & (ranks < (lap - memory.lap)[:, None])
@@ -107,9 +112,15 @@ def weigh_answer(
     eliminated = memory.eliminated
     if remembers(design) and passed.any():
         eliminated = eliminated | question.goal.eliminated(claims, certified, question.arms)
-    confident = (certified | ~claims.needed).all(axis=1) & seen[:, 0]
-    memory = Memory(
-        answer, eliminated, certified, peaks, lap, memory.doubts, memory.check_at, since
+    confident = (certified | ~claims.needed).all(axis=1) & allowed[:, 0]
+    memory = replace(
+        memory,
+        answer=answer,
+        eliminated=eliminated,
+        certified=certified,
+        peaks=peaks,
+        lap=lap,
+        passing_since=since,
     )
     if not detailed:
         return Look(memory, estimates, confident, np.nan, np.nan, np.nan, weight)
@@ -143,7 +154,7 @@ def _carried_over(
     design: Design, memory: Memory, answer: Array, claims: Claims
 ) -> tuple[Array, Array]:
     """The certificates and peaks that still apply. Forgetting one only lowers the evidence."""
-    if design.goal.pools_witnesses or (answer == memory.answer).all():
+    if design.question.goal.pools_witnesses or (answer == memory.answer).all():
         return memory.certified, memory.peaks
     earlier = design.question.claims(memory.answer)
     same = (earlier.first == claims.first) & (earlier.second == claims.second)

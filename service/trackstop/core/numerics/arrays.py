@@ -36,24 +36,29 @@ class Bundle:
     """Arrays that share their leading axes and are indexed together. Scalars pass through."""
 
     def __getitem__(self, index: Index) -> Self:
-        return self._mapped(picker(index))
+        return self.mapped(picker(index))
 
-    def _mapped(self, pick: Callable[[Array], Array]) -> Self:
+    def mapped(self, pick: Callable[[Array], Array]) -> Self:
         fields = list(vars(self).values())
         for position, value in enumerate(fields):
             if isinstance(value, np.ndarray):
                 fields[position] = pick(value)
             elif isinstance(value, Bundle):
-                fields[position] = value._mapped(pick)
+                fields[position] = value.mapped(pick)
+            elif value and isinstance(value, tuple):
+                fields[position] = tuple(each.mapped(pick) for each in value)
         return type(self)(*fields)
 
 
 def stacked(bundles: Sequence[Stackable]) -> Stackable:
     """The runs of several bundles as one bundle."""
-    fields = []
+    fields: list[Any] = []
     for values in zip(*(vars(each).values() for each in bundles), strict=True):
-        join = stacked if isinstance(values[0], Bundle) else np.concatenate
-        fields.append(None if values[0] is None else join(values))
+        if isinstance(values[0], tuple):
+            fields.append(tuple(map(stacked, zip(*values, strict=True))))
+        else:
+            join = stacked if isinstance(values[0], Bundle) else np.concatenate
+            fields.append(None if values[0] is None else join(values))
     return type(bundles[0])(*fields)
 
 

@@ -1,7 +1,8 @@
 """What an experiment asks, as its sampling and stopping rules see it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from trackstop.core.bets.prior import Prior
 from trackstop.core.claims.oracle import Optimum
@@ -23,6 +24,7 @@ class Question:
     prior: Prior
     expected_margin: float
     """The hinted amount by which the hardest claim holds, or 0."""
+    budget: int | None = None
 
     @property
     def arms(self) -> int:
@@ -31,8 +33,13 @@ class Question:
     def answer(self, totals: Totals, eliminated: Array) -> Array:
         return self.goal.answer(self.names, self.family, totals, eliminated)
 
-    def claims(self, answer: Array) -> Claims:
-        return self.goal.claims(self.names, answer)
+    def claims(self, answer: Array, out: Array | None = None) -> Claims:
+        claims = self.goal.claims(self.names, answer)
+        return claims if out is None else claims.without(out)
 
     def optimum(self, claims: Claims, truth: Totals, tolerance: float) -> Optimum:
         return self.goal.optimum(self.family, claims, truth, tolerance)
+
+
+def weakest(guarantees: Iterable[Guarantee]) -> Guarantee:
+    return max(guarantees, key=get_args(Guarantee).index)

@@ -18,6 +18,8 @@ class Sampling(Part):
     usual_stopping: ClassVar[str] = "chernoff"
     even: ClassVar[bool] = False
     """Whether it favours none of the arms in play."""
+    eliminates: ClassVar[bool] = True
+    """Whether it leaves settled arms alone."""
     tracks: ClassVar[bool] = False
     """Whether it follows the optimal weights."""
 
@@ -33,6 +35,13 @@ class Sampling(Part):
 class Stopping(Part):
     method: ClassVar[MethodName]
     """Which method runs the design, in the service and in the simulator."""
+    usual_sampling: ClassVar[str | None] = None
+    """The sampling rule that goes with it, if that is not the goal's."""
+    pools_witnesses: ClassVar[bool] = True
+    uses_budget: ClassVar[bool] = False
+    """Whether its evidence depends on `max_observations`."""
+    honours: ClassVar[frozenset[str]] = frozenset()
+    """Which of the design's `metrics`, `covariate` and `min_seconds` its method can run."""
 
     def check(self, sampling: Sampling, arms: int, family: Family, goal: Goal) -> None:
         """Raise ValueError, with the reason, if the rule does not cover the design."""
@@ -41,6 +50,10 @@ class Stopping(Part):
                 "the boin sampling rule, which a bernoulli dose goal gets by default, and the boin "
                 "stopping rule work only together"
             )
+
+    def check_covariate(self, family: Family) -> None: ...
+
+    def check_guardrails(self, sampling: Sampling) -> None: ...
 
     @abstractmethod
     def guarantee(self, question: Question) -> Guarantee: ...

@@ -47,8 +47,6 @@ class Situation:
 class SamplingRule(Sampling):
     """A sampling rule turns a situation into an allocation."""
 
-    eliminates: ClassVar[bool] = True
-    """Whether it leaves settled arms alone."""
     races: ClassVar[bool] = False
     """Whether claims are judged, for good, each time every active arm has had a turn."""
 

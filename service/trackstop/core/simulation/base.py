@@ -46,7 +46,12 @@ class Simulator(ABC):
     @property
     def slots(self) -> int:
         arms = len(self.design.arms)
-        return max(arms, self.design.goal.multiplicity(arms))
+        return max(arms, self.design.goal.multiplicity(arms)) * self.series
+
+    @property
+    def series(self) -> int:
+        """How many numbers are drawn for each unit."""
+        return 1 + len(self.design.guardrails) + (self.design.covariate is not None)
 
     @abstractmethod
     def run(

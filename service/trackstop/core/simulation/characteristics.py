@@ -74,9 +74,7 @@ def characteristics(
         mean_observations=sizes.mean(),
         standard_error=sizes.std(ddof=1) / simulation.runs**0.5 if simulation.runs > 1 else None,
         quantiles=dict(zip(map(str, QUANTILES), np.quantile(sizes, QUANTILES), strict=True)),
-        error_rate=(
-            decided & design.goal.wrong(design.names, endings.answer, simulation.truth.means[0])
-        ).mean(),
+        error_rate=(decided & simulation.wrong(endings.answer)).mean(),
         undecided_rate=1 - decided.mean(),
         selection=endings.answer.mean(axis=0).tolist(),
         mean_counts=endings.counts.mean(axis=0).tolist(),

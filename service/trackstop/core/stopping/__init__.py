@@ -1,14 +1,25 @@
 """Stopping rules. A new one is a file here and a line in the union."""
 
-from typing import Annotated
+from typing import Annotated, get_args
 
 from pydantic import Field
 
 from trackstop.core.part import default_tag
-from trackstop.core.stopping import betting, boin, chernoff, intervals
+from trackstop.core.stopping import betting, boin, chernoff, group_sequential, intervals
 
 AnyStopping = Annotated[
-    chernoff.Chernoff | intervals.Intervals | betting.Betting | boin.BoinStopping,
+    chernoff.Chernoff
+    | intervals.Intervals
+    | betting.Betting
+    | group_sequential.GroupSequential
+    | boin.BoinStopping,
     Field(discriminator="rule"),
     default_tag("rule", "chernoff"),
 ]
+
+
+def usual_sampling(stopping: object) -> str | None:
+    """The sampling rule that goes with a stopping rule, as a caller has sent it."""
+    tag = stopping.get("rule") if isinstance(stopping, dict) else getattr(stopping, "rule", None)
+    rules = get_args(get_args(AnyStopping)[0])
+    return next((r.usual_sampling for r in rules if r.model_fields["rule"].default == tag), None)

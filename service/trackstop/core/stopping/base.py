@@ -1,6 +1,7 @@
 """What every stopping rule provides."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -26,6 +27,7 @@ class StoppingRule(Stopping):
     method: ClassVar[MethodName] = "sequential"
     allows_drift: ClassVar[bool] = False
     """Whether its proof lets the baseline move."""
+    honours: ClassVar[frozenset[str]] = frozenset({"metrics", "covariate", "min_seconds"})
 
     @property
     def remembers(self) -> bool:
@@ -35,9 +37,31 @@ class StoppingRule(Stopping):
     def guarantee(self, question: Question) -> Guarantee:
         return "proven"
 
+    def check_covariate(self, family: Family) -> None:
+        if family.guarantee == "proven":
+            raise ValueError(
+                "this rule's proof cannot use a covariate: choose the betting or group_sequential "
+                "stopping rule, or the numeric family"
+            )
+
+    def check_guardrails(self, sampling: Sampling) -> None:
+        if not self.remembers:
+            raise ValueError("a guardrail needs the mixture threshold")
+        if not (sampling.tracks or sampling.even):
+            raise ValueError("a guardrail needs the tracking, racing or uniform sampling rule")
+
+    def weigh_score(self, question: Question, errors: Array, counts: Array) -> Array | None:
+        """The log evidence when two arms with so many observations in all lie so many standard
+        errors apart within blocks. None leaves that to the within-block test's own bets."""
+        return None
+
     def estimates(self, question: Question, data: Dataset) -> Totals:
         """The means that the answer and the sampling follow."""
-        return question.family.estimates(data.totals)
+        totals = data.totals
+        if data.adjustment is not None:
+            means = np.clip(totals.means + data.adjustment.shifts, *question.family.support)
+            totals = replace(totals, means=means)
+        return question.family.estimates(totals)
 
     def ceiling(self, question: Question, statistic: Array, observations: Array) -> Array:
         """Roughly the most evidence that a claim with Chernoff's statistic Z can have.

@@ -1,5 +1,6 @@
 """A rule that stays valid when the baseline moves, by betting on the random assignment."""
 
+from dataclasses import replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -48,6 +49,9 @@ class Betting(StoppingRule):
             raise ValueError(f"betting takes at most {MOST_ARMS:,} arms")
         if not (sampling.tracks or sampling.even):
             raise ValueError("betting draws arms from weights: use tracking, racing or uniform")
+
+    def check_covariate(self, family: Family) -> None:
+        """A prediction takes the place of the round's centre."""
 
     def estimates(self, question: Question, data: Dataset) -> Totals:
         """Each arm's mean at the average level, from a fit of arm effects plus round levels."""
@@ -110,11 +114,22 @@ def _wealth(question: Question, rounds: Rounds, claims: Claims, arms: Array) -> 
     cells = (run, played, arms[..., None]), (run, played, claims.second[:, None, None])
     mine, theirs = (rounds.weights[cell] for cell in cells)
     rise, fall = theirs / (mine + theirs + TINY), mine / (mine + theirs + TINY)
-    limit = LARGEST_LOSS / np.maximum(rise * centres, fall * (1 - centres))
+    # How far a covariate's prediction can stray from the centre, against each of the two arms.
+    above: Array = 0.0
+    below: Array = 0.0
+    if rounds.reach is not None:
+        down, up = np.moveaxis(rounds.reach[run, played] / (high - low), -1, 0)
+        above, below = np.where(sign > 0, up, down), np.where(sign > 0, down, up)
+    limit = LARGEST_LOSS / np.maximum(rise * (centres + above), fall * (1 - centres + below))
     returns, times = np.empty((2, 4, *limit.shape))
-    sides = (cells[0], sign, rise, slack - centres), (cells[1], -sign, fall, centres - 1)
-    for row, (cell, turn, share, worst) in zip((0, 2), sides, strict=True):
+    sides = (
+        (cells[0], sign, rise, slack - centres - above, above),
+        (cells[1], -sign, fall, centres - 1 - below, below),
+    )
+    for row, (cell, turn, share, worst, stray) in zip((0, 2), sides, strict=True):
         totals = rounds.totals[cell]
+        if rounds.reach is not None:
+            totals = replace(totals, means=totals.means + turn * stray * (high - low))
         counts = totals.counts * counted
         (touch, chance), share = two_points(totals, support, turn), share * (counts > 0)
         returns[row], times[row] = share * worst, counts * (1 - chance)

@@ -26,6 +26,9 @@ class Intervals(ThresholdRule):
         if family.guarantee != "proven":
             raise ValueError("numeric rewards have a test of their own: leave out the rule")
 
+    def check_guardrails(self, sampling: Sampling) -> None:
+        raise ValueError("a guardrail needs the chernoff, betting or group_sequential rule")
+
     def ceiling(self, question: Question, statistic: Array, observations: Array) -> Array:
         if self.threshold == "mixture":
             return 1.5 * statistic - np.log(2 * question.arms)

@@ -2,17 +2,28 @@
 
 from typing import NamedTuple
 
+from trackstop.app.commands.records.repeats import (
+    ADD_THEM_UP,
+    CORRECT_IT,
+    Values,
+    conflict,
+    news_in,
+    values_in,
+)
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
-from trackstop.app.records.subjects import Subject
+from trackstop.app.records.subject import Post, Subject, values_text
 from trackstop.app.schemas.clock import SECOND, as_moment
 from trackstop.app.schemas.errors import ConflictError, InvalidError
-from trackstop.app.schemas.requests import NewObservation
-from trackstop.storage.rows import ObservationRow
+from trackstop.app.schemas.outcomes import NewObservation
+from trackstop.core.families.bernoulli import Bernoulli
+from trackstop.storage.rows import EventRow, ObservationRow
 
 # A reward may seem to precede its assignment by this much, because clocks differ.
 CLOCK_SKEW = 60 * SECOND
-_CORRECT_IT = "To change it, post a correction to /corrections."
+# Further out than this, its time raises a warning.
+MISDATED = 600 * SECOND
+MOST_EVENTS = 1000
 
 
 class Admitted(NamedTuple):
@@ -32,11 +43,18 @@ class Admission:
         self._method = experiment.method
         self._admitted: list[Admitted] = []
         self._by_id: dict[str, Admitted] = {}
-        self._by_subject: dict[int, Admitted] = {}
-        self.repeated: list[Subject | None] = []
+        self._by_subject: dict[int, list[NewObservation]] = {}
+        self._adds_up = self._design.aggregate != "once"
+        self._lost: list[float] = []
+        """The amounts of second events, which a design with one reward cannot count."""
+        self.repeated: list[str | None] = []
+        """For each repeat, the id of the post that it repeats."""
 
     def check(self, item: NewObservation) -> None:
-        self._experiment.check_reward(item.reward)
+        if item.reward is not None:
+            self._check_reward(item, item.reward)
+        if item.metrics:
+            self._experiment.check_metrics(item.metrics, event=self._adds_up)
         if item.arm is not None:
             self._method.check_by_arm()
             subject, arm = None, self._experiment.position(item.arm, "/arm")
@@ -50,52 +68,94 @@ class Admission:
             subject = self._method.answered_by(arm, self._by_subject)
         admitted = Admitted(item, subject, arm)
         if subject is not None:
-            if self._repeats_reward(item, subject):
+            if self._adds_up:
+                self._check_event(item, subject)
+            elif self._repeats_values(item, subject):
                 return
             self._check_timing(item, subject)
-            self._by_subject[subject.number] = admitted
+            self._by_subject.setdefault(subject.number, []).append(item)
         if item.id is not None:
             self._by_id[item.id] = admitted
         self._admitted.append(admitted)
 
-    def record(self) -> tuple[list[Subject], Effect]:
-        experiment, method = self._experiment, self._method
-        ledger, store, add = experiment.ledger, experiment.store, experiment.store.transaction.add
-        method.check_room(len(self._admitted) - len(self._by_subject))
-        stored, before = [], ledger.observations
-        for item, subject, arm in self._admitted:
-            sequence, reward = ledger.next_sequence(), float(item.reward)
-            first = sequence if subject is None else subject.number
-            number = method.cohort_for(arm) if subject is None else None
-            occurred = None if item.occurred_at is None else as_moment(item.occurred_at)
-            row = ObservationRow(
-                self._key, first, sequence, store.now, arm, reward, number, item.id, occurred
-            )
-            add(row)
-            if subject is None:
-                subject = Subject(first, None, row, arm, reward)
-                if ledger.waiting[arm]:
-                    ledger.adjust_pending(arm, credit=1)
-            else:
-                ledger.book(subject, -1)
-                subject.observation, subject.reward = row, reward
-            ledger.book(subject, 1)
-            if item.id is not None:
-                self._subjects.remember(subject)
-            method.noted(subject)
-            stored.append(subject)
-        return stored, Effect.OUTCOMES if ledger.observations > before else Effect.NONE
+    def record(self) -> tuple[list[Post], Effect]:
+        ledger, method = self._experiment.ledger, self._method
+        method.check_room(sum(each.subject is None for each in self._admitted))
+        before, effect = ledger.observations, self.note_losses()
+        stored = [self._store(*each) for each in self._admitted]
+        metrics = {name for each in self._admitted for name in each.item.metrics or ()}
+        self._experiment.note_metrics(metrics)
+        self._experiment.note_later_records()
+        counted = ledger.observations > before or (metrics and not self._design.window)
+        return stored, Effect.OUTCOMES if counted else effect
+
+    def note_losses(self) -> Effect:
+        sending = self._experiment.progress.sending
+        sending.repeats += len(self._lost)
+        sending.repeated_amount += sum(map(abs, self._lost))
+        return Effect.STATE if self._lost else Effect.NONE
+
+    def _store(self, item: NewObservation, subject: Subject | None, arm: int) -> Post:
+        ledger, store, progress = (
+            self._experiment.ledger,
+            self._experiment.store,
+            self._method.progress,
+        )
+        sequence = ledger.next_sequence()
+        head = self._key, sequence if subject is None else subject.number, sequence, store.now, arm
+        number = self._method.cohort_for(arm) if subject is None else None
+        occurred = None if item.occurred_at is None else as_moment(item.occurred_at)
+        tail = number, item.id, occurred, values_text(item.metrics)
+        reward = None if item.reward is None else float(item.reward)
+        post: Post
+        if reward is None or (subject and subject.observation):
+            post = EventRow(*head, reward, *tail)
+            progress.events += 1
+        else:
+            post = ObservationRow(*head, reward, *tail)
+        store.transaction.add(post)
+        if occurred is not None:
+            earliest = subject.origin.at - MISDATED if subject else 0
+            progress.sending.misdated += not earliest <= occurred <= store.now + MISDATED
+        if subject is None:
+            subject = Subject(sequence, None, None, arm, None)
+            if reward is not None and ledger.waiting[arm]:
+                ledger.adjust_pending(arm, credit=1)
+        else:
+            ledger.book(subject, -1)
+        subject.take(post, self._design.aggregate)
+        ledger.book(subject, 1)
+        if item.id is not None:
+            self._subjects.remember(subject)
+        self._method.noted(subject)
+        return post
+
+    def _check_reward(self, item: NewObservation, reward: float) -> None:
+        try:
+            self._experiment.check_reward(reward, event=self._adds_up)
+        except InvalidError as error:
+            if reward < 0 and item.id is not None and item.arm is None and not self._adds_up:
+                self._lost.append(reward)
+                error.detail += f". {ADD_THEM_UP}"
+            raise
 
     def _assignment(self, item: NewObservation) -> Subject | None:
-        """The assignment that the reward answers, or None for someone who was not enrolled."""
+        """The assignment that the reward answers, or None for someone who does not count."""
+        controls = self._experiment.progress.controls
         if item.assignment_id is not None:
-            if subject := self._subjects.by_assignment(self._key, item.assignment_id):
-                return subject
-            detail = f"this experiment has no assignment {item.assignment_id!r}"
-            raise InvalidError("unknown_assignment", detail, "/assignment_id")
-        subject = None if item.unit is None else self._subjects.by_unit(self._key, item.unit)
-        if subject or (self._method.ignores_strangers() and not self._experiment.enrolment.room(1)):
-            return subject
+            subject = self._subjects.by_assignment(self._key, item.assignment_id)
+            if subject is None:
+                detail = f"this experiment has no assignment {item.assignment_id!r}"
+                raise InvalidError("unknown_assignment", detail, "/assignment_id")
+        else:
+            subject = None if item.unit is None else self._subjects.by_unit(self._key, item.unit)
+        if subject is not None:
+            return None if controls.overrides and subject.unit in controls.overrides else subject
+        left_out = (
+            controls.used or self._design.coverage < 1 or not self._experiment.enrolment.room(1)
+        )
+        if left_out and self._method.ignores_strangers():
+            return None
         if item.unit is None:
             detail = "assignment_id is null, but everyone who asks is being enrolled"
             raise InvalidError("unknown_assignment", detail, "/assignment_id")
@@ -105,38 +165,49 @@ class Admission:
         self, item: NewObservation, name: str, subject: Subject | None, arm: int
     ) -> bool:
         stored = self._subjects.by_observation(self._key, name)
-        if stored is not None and stored.observation is not None:
-            earlier: tuple[Subject | None, int, float] = (
-                stored,
-                stored.observation.arm,
-                stored.observation.reward,
-            )
+        if stored is not None and (post := stored.post_named(name)):
+            earlier: tuple[Subject | None, int, Values] = stored, post.arm, values_in(post)
         elif twin := self._by_id.get(name):
-            earlier = twin.subject, twin.arm, twin.item.reward
+            earlier = twin.subject, twin.arm, values_in(twin.item)
         else:
             return False
         same_subject = earlier[0] is subject if subject else earlier[1] == arm
-        if not same_subject or earlier[2] != item.reward:
-            detail = f"The observation {name!r} was stored with other values. {_CORRECT_IT}"
+        if not same_subject or earlier[2] != values_in(item):
+            cure = "A refund needs an id of its own." if self._adds_up else CORRECT_IT
+            detail = f"The observation {name!r} was stored with other values. {cure}"
             raise ConflictError("observation_conflict", detail, "/id")
-        self.repeated.append(stored)
+        self.repeated.append(name)
         return True
 
-    def _repeats_reward(self, item: NewObservation, subject: Subject) -> bool:
-        twin = self._by_subject.get(subject.number)
-        reward = twin.item.reward if twin else subject.reward
-        if item.reward == reward or (
-            subject.observation and subject.observation.reward == item.reward
-        ):
-            self.repeated.append(subject)
-            return True
+    def _repeats_values(self, item: NewObservation, subject: Subject) -> bool:
+        twins = self._by_subject.get(subject.number, ())
+        if not (twins or subject.observation or subject.events or subject.correction):
+            return False
+        news = news_in(item, subject, twins)
+        if news:
+            self._check_not_void(subject)
+        fault = conflict(news, subject, twins)
+        second = fault.code == "reward_conflict" if fault else not news and bool(item.reward)
+        if second and item.id is not None and not isinstance(self._design.reward, Bernoulli):
+            self._lost.append(item.reward or 0)
+        if fault is not None:
+            raise fault
+        if not news:
+            self.repeated.append(subject.observation_id)
+        return not news
+
+    def _check_event(self, item: NewObservation, subject: Subject) -> None:
+        if item.id is None:
+            detail = "where a window adds events up, each needs an id, so that it counts once"
+            raise InvalidError("id_required", detail, "/id")
+        self._check_not_void(subject)
+        if len(subject.posts) + len(self._by_subject.get(subject.number, ())) >= MOST_EVENTS:
+            raise ConflictError("too_many_events", f"A unit takes at most {MOST_EVENTS:,} events.")
+
+    def _check_not_void(self, subject: Subject) -> None:
         if subject.void:
-            detail = f"The assignment {subject.assignment_id} was voided. {_CORRECT_IT}"
+            detail = f"The assignment {subject.assignment_id} was voided. {CORRECT_IT}"
             raise ConflictError("assignment_void", detail, "/reward")
-        if reward is not None:
-            detail = f"The assignment {subject.assignment_id} has the reward {reward:.15g}."
-            raise ConflictError("reward_conflict", f"{detail} {_CORRECT_IT}", "/reward")
-        return False
 
     def _check_timing(self, item: NewObservation, subject: Subject) -> None:
         window, now = self._design.window, self._experiment.store.now
@@ -144,7 +215,7 @@ class Admission:
             return
         start, closed = subject.origin.at, subject.number <= self._experiment.progress.closed
         if closed or now >= start + (self._method.lifetime(self._design) or 0):
-            detail = f"The window has closed, and default_reward has counted. {_CORRECT_IT}"
+            detail = f"The window has closed, and default_reward has counted. {CORRECT_IT}"
             raise ConflictError("window_closed", detail)
         occurred = now if item.occurred_at is None else as_moment(item.occurred_at)
         if not start - CLOCK_SKEW <= occurred <= start + window.seconds * SECOND:

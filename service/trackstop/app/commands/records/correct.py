@@ -1,16 +1,18 @@
 """Corrections. Nothing is overwritten: each is a new record that keeps the earlier value."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from trackstop.app.commands.base import Applied, Command, Reply
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.methods.base import Counted
-from trackstop.app.records.subjects import Subject, Wanted
+from trackstop.app.records.subject import Subject, values_text
+from trackstop.app.records.subjects import Wanted
 from trackstop.app.records.summaries import Put, Revision
 from trackstop.app.schemas.errors import ConflictError, InvalidError
+from trackstop.app.schemas.outcomes import NewCorrection
 from trackstop.app.schemas.replies import Corrected
-from trackstop.app.schemas.requests import NewCorrection
 from trackstop.storage.rows import CorrectionRow, SummaryRow
 
 
@@ -51,21 +53,33 @@ class Correct(Command):
         asked, arm = self.correction, subject.arm
         if asked.reward is not None:
             experiment.check_reward(asked.reward)
+        experiment.check_metrics(asked.metrics or {})
         if asked.arm is not None:
             experiment.method.check_new_arm()
             arm = experiment.position(asked.arm, "/arm")
+        adds_up = experiment.design.aggregate != "once"
+        if adds_up and asked.observation_id and (asked.void or len(subject.posts) > 1):
+            detail = (
+                "this id is one event of a unit: cancel it with an opposite event, or correct the "
+                "whole unit by its assignment_id"
+            )
+            raise InvalidError("event_is_part", detail, "/observation_id")
         if subject.void and asked.reward is None:
             raise ConflictError("already_void", "The record is void. Give a reward to restore it.")
         reward = subject.reward if asked.reward is None else float(asked.reward)
         ledger = experiment.ledger
-        counted = Counted(subject.arm, ledger.counted_reward(subject), subject.void)
+        counted = Counted.of(ledger, subject)
         before = counted.reward if subject.reward is None else subject.reward
-        row = self._record(experiment, subject.number, (arm, reward), (subject.arm, before))
+        metrics = {**subject.metrics, **(asked.metrics or {})}, subject.metrics
+        row = self._record(
+            experiment, subject.number, (arm, reward), (subject.arm, before), metrics
+        )
+        experiment.note_metrics(asked.metrics or ())
         ledger.book(subject, -1)
         subject.amend(row)
         ledger.book(subject, 1)
         experiment.method.noted(subject)
-        now = Counted(subject.arm, ledger.counted_reward(subject), subject.void)
+        now = Counted.of(ledger, subject)
         return row.sequence, experiment.method.corrected(subject, counted, now)
 
     def _void_import(self, experiment: Experiment) -> tuple[int, Effect]:
@@ -95,6 +109,7 @@ class Correct(Command):
         number: int,
         after: tuple[int | None, float | None],
         before: tuple[int | None, float | None],
+        metrics: Sequence[Mapping[str, float]] = (),
     ) -> CorrectionRow:
         asked, store, progress = self.correction, experiment.store, experiment.progress
         author = self.author
@@ -111,8 +126,9 @@ class Correct(Command):
             *after,
             asked.void,
             *before,
+            *map(values_text, metrics),
         )
         store.transaction.add(row)
         progress.corrections += 1
-        experiment.note_corrections()
+        experiment.note_later_records()
         return row

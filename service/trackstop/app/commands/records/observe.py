@@ -6,16 +6,19 @@ from dataclasses import dataclass
 from trackstop.app.commands.base import Applied, Command, Reply
 from trackstop.app.commands.records.admission import Admission
 from trackstop.app.experiment.experiment import Experiment
+from trackstop.app.records.subject import observation_id
 from trackstop.app.records.subjects import Wanted
-from trackstop.app.schemas.errors import RequestError
-from trackstop.app.schemas.replies import Observed, ObservedBatch
-from trackstop.app.schemas.requests import NewObservation
+from trackstop.app.schemas.errors import InvalidError, RequestError
+from trackstop.app.schemas.outcomes import Malformed, NewObservation
+from trackstop.app.schemas.replies import Observed, ObservedBatch, Rejected
 
 
 @dataclass
 class Observe(Command):
-    items: Sequence[NewObservation]
+    items: Sequence[NewObservation | Malformed]
     batch: bool = False
+    skip: bool = False
+    """Whether the good items are stored although others are bad."""
 
     @property
     def size(self) -> int:
@@ -23,6 +26,8 @@ class Observe(Command):
 
     def want(self, key: int, wanted: Wanted) -> None:
         for item in self.items:
+            if isinstance(item, Malformed):
+                continue
             if item.assignment_id is not None:
                 wanted.assignment(key, item.assignment_id)
             elif item.unit is not None:
@@ -31,29 +36,54 @@ class Observe(Command):
                 wanted.observations.add((key, item.id))
 
     def apply(self, experiment: Experiment) -> Applied:
-        admission = Admission(experiment)
+        admission, faults = Admission(experiment), {}
         for position, item in enumerate(self.items):
             try:
+                if isinstance(item, Malformed):
+                    raise InvalidError("invalid_request", item.detail, item.pointer)
                 admission.check(item)
             except RequestError as error:
-                if self.batch:
-                    error.pointer = f"/observations/{position}{error.pointer or ''}"
-                raise
-        stored, effect = admission.record()
+                faults[position] = error
+        if faults and not self.skip:
+            refusal = self._refusal(faults)
+            refusal.noted = bool(admission.note_losses())
+            raise refusal
+        (stored, effect), repeated = admission.record(), admission.repeated
 
         def reply() -> Reply:
             body: Observed | ObservedBatch
             if self.batch:
                 body = ObservedBatch(
                     accepted=len(stored),
-                    duplicates=len(admission.repeated),
-                    ignored=len(self.items) - len(stored) - len(admission.repeated),
+                    duplicates=len(repeated),
+                    ignored=len(self.items) - len(stored) - len(repeated) - len(faults),
+                    rejected=[
+                        Rejected(index=n, code=e.code, detail=_in_full(e))
+                        for n, e in faults.items()
+                    ],
                     decision=experiment.decision,
                 )
             else:
-                subject = next(iter(stored + admission.repeated), None)
-                identifier = subject.observation_id if subject else None
-                body = Observed(id=identifier, stored=bool(subject), decision=experiment.decision)
+                ids = [*map(observation_id, stored), *repeated]
+                body = Observed(
+                    id=ids[0] if ids else None,
+                    stored=bool(ids),
+                    duplicate=bool(repeated),
+                    decision=experiment.decision,
+                )
             return Reply.of(body, created=bool(stored))
 
         return Applied(reply, effect)
+
+    def _refusal(self, faults: dict[int, RequestError]) -> RequestError:
+        """The first fault, which names the others. A malformed row comes before any."""
+        if self.batch:
+            for position, error in faults.items():
+                error.pointer = f"/observations/{position}{error.pointer or ''}"
+        first, *others = sorted(faults.values(), key=lambda each: each.code != "invalid_request")
+        first.others = others
+        return first
+
+
+def _in_full(error: RequestError) -> str:
+    return f"{error.pointer}: {error.detail}" if error.pointer else error.detail

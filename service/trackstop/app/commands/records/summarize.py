@@ -1,17 +1,22 @@
 """Totals put under a key."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from trackstop.app.commands.base import Applied, Command, Reply
-from trackstop.app.commands.records.totals import rounding_of, tally_of
+from trackstop.app.commands.records.totals import paired_tallies, rounding_of, tally_of
 from trackstop.app.experiment.experiment import Experiment
-from trackstop.app.records.summaries import Detail, Put, Revision
+from trackstop.app.records.series import COVARIATE, REWARD, families_of
+from trackstop.app.records.summaries import Cells, Detail, Put, Revision
 from trackstop.app.records.tallies import as_text
 from trackstop.app.schemas.errors import InvalidError
+from trackstop.app.schemas.faults import escaped
+from trackstop.app.schemas.outcomes import ArmSummary, MetricSummary, Summary
 from trackstop.app.schemas.replies import Decided
-from trackstop.app.schemas.requests import Summary
-from trackstop.core.data.totals import Tally
-from trackstop.core.families.base import ROUNDING, Family
+from trackstop.core.design.model import Design
+from trackstop.core.families.base import ROUNDING
 from trackstop.storage.rows import SummaryRow
 
 
@@ -33,13 +38,18 @@ class Summarize(Command):
             found = experiment.store.queries.latest(SummaryRow, experiment.key, 1, **where)
             return Put.of(found[0]) if found else Put()
 
-        family, latest, earlier = experiment.design.reward, self._checked(experiment), version()
+        families, latest, earlier = (
+            families_of(experiment.design),
+            self._checked(experiment),
+            version(),
+        )
         if earlier.sequence and _content(latest) == _content(earlier):
             return Applied(reply)
         latest = replace(latest, sequence=experiment.ledger.next_sequence())
         if experiment.progress.stop is None:
-            latest = _with_changes_counted(earlier, latest, family)
-        revision = Revision.replacing(earlier, latest, family, lambda n: version(sequence=n))
+            latest = _with_changes_counted(earlier, latest, experiment.design)
+        experiment.note_metrics(name for arm in self.summary.arms for name in arm.metrics)
+        revision = Revision.replacing(earlier, latest, families, lambda n: version(sequence=n))
         experiment.store.transaction.add(
             SummaryRow(
                 experiment=experiment.key,
@@ -58,46 +68,73 @@ class Summarize(Command):
 
     def _checked(self, experiment: Experiment) -> Put:
         design, number = experiment.design, self.summary.round
+        families = families_of(design)
         experiment.method.check_takes_summaries()
         latest = experiment.ledger.rounds.current.number
         if number is not None and number > latest:
             detail = f"round {number} has not been opened; the current round is {latest}"
             raise InvalidError("unknown_round", detail, "/round")
-        tallies: dict[int, Tally] = {}
+        given: defaultdict[int, dict[int, MetricSummary]] = defaultdict(dict)
+        cells: Cells = {}
         for index, arm in enumerate(self.summary.arms):
-            position = experiment.position(arm.arm, f"/arms/{index}/arm")
-            if position in tallies:
-                raise InvalidError(
-                    "repeated_arm", f"{arm.arm!r} is listed twice", f"/arms/{index}/arm"
-                )
-            try:
-                tallies[position] = tally_of(design.reward, arm)
-            except ValueError as error:
-                detail = f"for {arm.arm!r}, {error}"
-                raise InvalidError("impossible_totals", detail, f"/arms/{index}") from None
-        experiment.method.check_summary(tallies, number)
-        rounding = rounding_of(design.reward, dict(zip(tallies, self.summary.arms, strict=True)))
-        facts = Detail(final=self.summary.final, rounding=rounding)
-        return Put({arm: tally for arm, tally in tallies.items() if tally.size}, number, 0, facts)
+            pointer = f"/arms/{index}"
+            position = experiment.position(arm.arm, f"{pointer}/arm")
+            if position in given[REWARD]:
+                raise InvalidError("repeated_arm", f"{arm.arm!r} is listed twice", f"{pointer}/arm")
+            parts: dict[int, tuple[MetricSummary, str]] = {REWARD: (arm, pointer)}
+            for name, sums in arm.metrics.items():
+                where = f"{pointer}/metrics/{escaped(name)}"
+                parts[experiment.series(name, where)] = sums, where
+            for series, (sums, where) in parts.items():
+                with _possible(arm, where):
+                    cells[series, position] = tally_of(families[series], sums)
+                given[series][position] = sums
+            if arm.covariate is not None:
+                if design.covariate is None:
+                    detail = "the experiment's design has no covariate"
+                    raise InvalidError("no_covariate", detail, f"{pointer}/covariate")
+                with _possible(arm, f"{pointer}/covariate"):
+                    paired = paired_tallies(
+                        families[COVARIATE], cells[REWARD, position], arm.covariate
+                    )
+                cells |= {(series, position): tally for series, tally in paired.items()}
+        experiment.method.check_summary(given[REWARD], number)
+        rounding = {
+            series * len(design.arms) + arm: slack
+            for series, arms in given.items()
+            for arm, slack in rounding_of(families[series], arms).items()
+        }
+        return Put.holding(cells, number, Detail(final=self.summary.final, rounding=rounding))
+
+
+@contextmanager
+def _possible(arm: ArmSummary, pointer: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InvalidError("impossible_totals", f"for {arm.arm!r}, {error}", pointer) from None
 
 
 def _content(put: Put) -> tuple[object, ...]:
-    return put.tallies, put.round, put.detail.final, put.detail.rounding
+    return put.tallies, put.round, put.detail.final, put.detail.rounding, put.detail.series
 
 
-def _with_changes_counted(earlier: Put, latest: Put, family: Family) -> Put:
+def _with_changes_counted(earlier: Put, latest: Put, design: Design) -> Put:
     """Count a change of final sums that no change of units explains. A key starts afresh when it
     loses units or becomes totals to date."""
-    growth = latest.beyond(earlier)
+    growth, families = latest.all_beyond(earlier), families_of(design)
     if not (earlier.detail.final and latest.detail.final) or any(
         t.size < 0 for t in growth.values()
     ):
         return latest
     changes = []
-    for arm, before in earlier.tallies.items():
-        slack = sum(put.detail.rounding.get(arm, 0) for put in (earlier, latest))
-        size, total = growth[arm].size, growth[arm].total
-        low, high = (size * bound if size else 0 for bound in family.support)
+    for (series, arm), before in earlier.all_beyond(Put()).items():
+        if series < REWARD:
+            continue
+        place = series * len(design.arms) + arm
+        slack = sum(put.detail.rounding.get(place, 0) for put in (earlier, latest))
+        size, total, _ = growth[series, arm]
+        low, high = (size * bound if size else 0 for bound in families[series].support)
         slack += ROUNDING * abs(float(before.total))
         changes.append((float(total) > high + slack) - (float(total) < low - slack))
     counted = {

@@ -1,11 +1,13 @@
 """A summary's numbers as exact totals, with how far its means may have been rounded."""
 
+import math
 from collections.abc import Mapping
 from decimal import Decimal, localcontext
 
-from trackstop.app.schemas.requests import ArmSummary
+from trackstop.app.records.series import COVARIATE, PAIRED_REWARD, PAIRED_SUM
+from trackstop.app.schemas.outcomes import CovariateSummary, MetricSummary
 from trackstop.core.data.totals import EXACT, ZERO, Tally, exact
-from trackstop.core.families.base import Family
+from trackstop.core.families.base import ROUNDING, Family
 
 # Where sums are whole numbers, a mean rounded to four decimals still stands for the nearest one.
 MEAN_PRECISION = Decimal("5e-5")
@@ -15,7 +17,7 @@ FEWEST_DECIMALS = (4, 2)
 MOST_DECIMALS = 8
 
 
-def tally_of(family: Family, arm: ArmSummary) -> Tally:
+def tally_of(family: Family, arm: MetricSummary) -> Tally:
     with localcontext(EXACT):
         total = ZERO if arm.sum is None else exact(arm.sum)
         if arm.mean is not None:
@@ -31,7 +33,7 @@ def tally_of(family: Family, arm: ArmSummary) -> Tally:
         return family.tally(arm.count, total, squares)
 
 
-def rounding_of(family: Family, arms: Mapping[int, ArmSummary]) -> dict[int, float]:
+def rounding_of(family: Family, arms: Mapping[int, MetricSummary]) -> dict[int, float]:
     """How far each arm's sum may be from its count times its mean."""
     means = {arm: exact(each.mean) for arm, each in arms.items() if each.mean is not None}
     if not means:
@@ -47,3 +49,16 @@ def rounding_of(family: Family, arms: Mapping[int, ArmSummary]) -> dict[int, flo
     slacks = {arm: arms[arm].count * 0.5 * 10.0**-decimals for arm in means}
     least = 0.5 if family.has_whole_sums else 0
     return {arm: s for arm, s in slacks.items() if s > least and decimals <= MOST_DECIMALS}
+
+
+def paired_tallies(within: Family, rewards: Tally, sums: CovariateSummary) -> dict[int, Tally]:
+    """`within` is the family of the covariate's range."""
+    covariates = within.tally(rewards.size, exact(sums.sum), exact(sums.sum_squares))
+    both = rewards.plus(covariates)
+    with localcontext(EXACT):
+        both = Tally(rewards.size, both.total, both.squares + 2 * exact(sums.sum_products))
+    spreads = abs(rewards.variance), abs(covariates.variance)
+    slack = ROUNDING * abs(float(both.squares)) / max(both.size, 1)
+    if abs(both.variance - sum(spreads)) > 2 * math.sqrt(math.prod(spreads)) + slack:
+        raise ValueError("sum_products would make a correlation beyond 1")
+    return {COVARIATE: covariates, PAIRED_REWARD: rewards, PAIRED_SUM: both}

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic_core import from_json, to_json
 
 from trackstop.app.records.store import Store
+from trackstop.core.inference.memory import Memory
 from trackstop.core.numerics.arrays import Array
 from trackstop.storage.rows import MemoryRow
 
@@ -23,6 +24,16 @@ class Memories:
         self._stored[name] = stored.astype(blank.dtype)
         return self._stored[name]
 
+    def memory(self, blank: Memory, prefix: str = "") -> Memory:
+        arrays = {name: self.get(prefix + name, value) for name, value in _arrays(blank).items()}
+        guards = (self.memory(each, f"guard{n}.") for n, each in enumerate(blank.guards))
+        return Memory(**arrays, guards=tuple(guards))
+
+    def put_memory(self, store: Store, memory: Memory, prefix: str = "") -> None:
+        self.put(store, **{prefix + name: value for name, value in _arrays(memory).items()})
+        for number, guard in enumerate(memory.guards):
+            self.put_memory(store, guard, f"guard{number}.")
+
     def put(self, store: Store, **arrays: Array) -> None:
         for name, array in arrays.items():
             stored = self._stored[name]
@@ -30,3 +41,7 @@ class Memories:
                 values = array.astype(int) if array.dtype == bool else array
                 store.transaction.add(MemoryRow(self._key, name, to_json(values.tolist()).decode()))
             self._stored[name] = array
+
+
+def _arrays(memory: Memory) -> dict[str, Array]:
+    return {name: value for name, value in vars(memory).items() if name != "guards"}

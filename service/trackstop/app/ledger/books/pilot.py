@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from trackstop.app.ledger.progress import PilotSample
-from trackstop.app.records.subjects import Subject
+from trackstop.app.records.subject import Subject
 from trackstop.core.data.dataset import PILOT_SIZE, Pilot, Scale
 from trackstop.core.data.totals import Tally, Totals
 from trackstop.core.values import SMALLEST_SCALE

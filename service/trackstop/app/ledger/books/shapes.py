@@ -7,7 +7,8 @@ import numpy as np
 
 from trackstop.app.ledger.books.blocks import BlockBook
 from trackstop.app.ledger.ledger import Ledger
-from trackstop.app.records.subjects import Subject
+from trackstop.app.records.series import REWARD
+from trackstop.app.records.subject import Subject
 from trackstop.app.records.summaries import Revision
 from trackstop.app.records.tallies import as_columns, from_columns
 from trackstop.core.data.dataset import Shapes
@@ -16,22 +17,26 @@ from trackstop.storage.rows import ShapeRow
 
 
 class ShapeBook:
-    def __init__(self, ledger: Ledger, blocks: BlockBook) -> None:
-        self._ledger, self._blocks = ledger, blocks
+    def __init__(self, ledger: Ledger, blocks: BlockBook, series: int) -> None:
+        self._ledger, self._blocks, self._series = ledger, blocks, series
         self._shapes: defaultdict[int, Shape] = defaultdict(Shape)
         self._rewards: Counter[tuple[int, float]] = Counter()
         self._unsaved: set[int] = set()
         self._counts, self._zeros, self._skews = np.zeros((3, 1, len(ledger.design.arms)))
-        for row in ledger.store.queries.rows(ShapeRow, ledger.key):
+        for row in ledger.store.queries.rows(ShapeRow, ledger.key, series=series):
             self._add(row.arm, shape_of(row))
         self._unsaved.clear()
 
     def book(self, subject: Subject, reward: float | None, sign: int) -> None:
         assigned = subject.assignment is not None
+        if self._series != REWARD:
+            reward = self._ledger.counted_metrics(subject).get(self._series)
         if reward is not None and self._blocks.start_of(subject.number, assigned=assigned):
             self._rewards[subject.arm, reward] += sign
 
     def revise(self, revision: Revision) -> None:
+        if self._series != REWARD:
+            return
         for arm, shape in revision.earlier.detail.shapes.items():
             self._add(arm, shape.negated())
         for arm, shape in revision.latest.detail.shapes.items():
@@ -39,7 +44,8 @@ class ShapeBook:
 
     def view(self) -> Shapes:
         self._settle()
-        summed = self._ledger.totals().counts - self._counts
+        whole = self._blocks.metric(self._series) if self._series else self._ledger.totals()
+        summed = whole.counts - self._counts
         for arm, tally in self._blocks.outside.items():
             summed[0, arm] -= tally.size
         return Shapes(self._counts, self._zeros, self._skews, summed)
@@ -48,7 +54,9 @@ class ShapeBook:
         self._settle()
         for arm in sorted(self._unsaved):
             tally, cubes, zeros = self._shapes[arm]
-            row = ShapeRow(self._ledger.key, arm, *as_columns(tally), str(cubes), zeros)
+            row = ShapeRow(
+                self._ledger.key, arm, *as_columns(tally), str(cubes), zeros, self._series
+            )
             self._ledger.store.transaction.add(row)
         self._unsaved.clear()
 

@@ -10,7 +10,7 @@ from trackstop.app.ledger.ledger import Ledger
 from trackstop.app.ledger.progress import Finding
 from trackstop.app.methods.base import Choice, Method
 from trackstop.app.methods.escalation import wording
-from trackstop.app.records.subjects import Subject
+from trackstop.app.records.subject import Subject
 from trackstop.app.schemas.errors import ConflictError, InvalidError
 from trackstop.app.schemas.replies import ArmStatus, CohortStatus, Decision, Notice, Reason, known
 from trackstop.core.design.model import Design

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import replace
 from typing import ClassVar
 
 from trackstop.app.ledger.effect import Effect
@@ -11,10 +10,11 @@ from trackstop.app.methods.base import Choice, Counted, assignment_required
 from trackstop.app.methods.randomized import prefix
 from trackstop.app.methods.randomized.outcomes import RoundOutcomes
 from trackstop.app.methods.sequential.method import Sequential
-from trackstop.app.records.subjects import Subject
+from trackstop.app.records.subject import Subject
 from trackstop.app.schemas.errors import InvalidError
-from trackstop.core.allocation.rounds import round_centre
-from trackstop.core.data.dataset import Dataset
+from trackstop.core.allocation.rounds import round_centre, round_line
+from trackstop.core.covariates.fit import adjusted_rounds
+from trackstop.core.data.dataset import Rounds
 from trackstop.core.numerics.arrays import Array
 from trackstop.storage.rows import CorrectionRow
 
@@ -78,8 +78,11 @@ class Randomized(Sequential):
         self._outcomes.save()
         return super().prepare(effect)
 
-    def data(self) -> Dataset:
-        return replace(super().data(), rounds=self.ledger.rounds.all(self.ledger.store))
+    def _rounds(self) -> Rounds:
+        book, store, covariate = self.ledger.rounds, self.ledger.store, self.design.covariate
+        if covariate is None:
+            return book.all(store)
+        return adjusted_rounds(covariate, book.all(store), book.pairs(store), *book.lines(store))
 
     def choose(self, count: int) -> Choice:
         weights = self._weights()
@@ -92,5 +95,10 @@ class Randomized(Sequential):
     def _round_may_end(self, enrolled: int, before: int) -> bool:
         return True
 
-    def _round_centre(self) -> float:
-        return float(round_centre(self.ledger.rounds.all(self.ledger.store).totals)[0])
+    def _round_line(self) -> tuple[float, ...]:
+        design, book, store = self.design, self.ledger.rounds, self.ledger.store
+        centre = float(round_centre(book.all(store).totals)[0])
+        if design.covariate is None:
+            return (centre,)
+        slope, pivot = round_line(design, book.pairs(store))
+        return centre, float(slope[0]), float(pivot[0])

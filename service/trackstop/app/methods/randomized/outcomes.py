@@ -1,9 +1,11 @@
 """Adds each assignment's outcome to its round, once all earlier assignments are final."""
 
 from collections import Counter
+from decimal import Decimal
 
 from trackstop.app.ledger.ledger import Ledger
-from trackstop.app.records.subjects import Subject
+from trackstop.app.records.series import REWARD, paired_values
+from trackstop.app.records.subject import Subject
 from trackstop.app.records.summaries import Revision
 from trackstop.app.records.tallies import added_up
 
@@ -11,16 +13,21 @@ from trackstop.app.records.tallies import added_up
 class RoundOutcomes:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._rewards: Counter[tuple[tuple[int, int], float]] = Counter()
+        self._values: Counter[tuple[tuple[int, int, int], float | Decimal]] = Counter()
 
     def book(self, subject: Subject, reward: float | None, sign: int) -> None:
-        if reward is not None and subject.number <= self._ledger.progress.closed:
-            self._rewards[(subject.origin.round or 0, subject.arm), reward] += sign
+        if reward is None or subject.number > self._ledger.progress.closed:
+            return
+        number = subject.origin.round or 0
+        self._values[(number, subject.arm, REWARD), reward] += sign
+        if (covariate := subject.covariate) is not None:
+            for series, value in paired_values(self._ledger.design, covariate, reward).items():
+                self._values[(number, subject.arm, series), value] += sign
 
     def revise(self, revision: Revision) -> None:
         """The ledger itself adds totals to the round that they name."""
 
     def save(self) -> None:
-        ledger, rewards, self._rewards = self._ledger, self._rewards, Counter()
-        for (number, arm), tally in added_up(rewards).items():
-            ledger.rounds.add(ledger.store, number, arm, tally)
+        ledger, values, self._values = self._ledger, self._values, Counter()
+        for (number, arm, series), tally in added_up(values).items():
+            ledger.rounds.add(ledger.store, number, arm, tally, series)

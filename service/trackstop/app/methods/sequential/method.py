@@ -7,36 +7,36 @@ from typing import NoReturn, Self
 
 import numpy as np
 
-from trackstop.app.ledger.books.blocks import BlockBook
 from trackstop.app.ledger.books.memories import Memories
 from trackstop.app.ledger.books.rounds import RoundBook
-from trackstop.app.ledger.books.shapes import ShapeBook
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.ledger import Ledger
 from trackstop.app.methods.base import Choice, Counted, Method
 from trackstop.app.methods.sequential import sending, stacking
-from trackstop.app.methods.sequential.reading.arms import add_estimates
+from trackstop.app.methods.sequential.datasets import Datasets
+from trackstop.app.methods.sequential.reading.arms import add_estimates, add_metrics
 from trackstop.app.methods.sequential.reading.finding import finding_of
 from trackstop.app.methods.sequential.reading.warnings import warnings
 from trackstop.app.methods.sequential.reading.wording import sentence
-from trackstop.app.methods.sequential.support import Support
-from trackstop.app.records.subjects import Subject
+from trackstop.app.methods.sequential.support import Support, evidence_now, rechecked
+from trackstop.app.records.subject import Subject
 from trackstop.app.records.summaries import Revision
 from trackstop.app.schemas.replies import ArmStatus, Decision, Notice, Reason
 from trackstop.core.allocation.rounds import round_end, round_is_due, round_weights
 from trackstop.core.allocation.split import misfit_arm
 from trackstop.core.allocation.targets import Target, allocate, target_weights
-from trackstop.core.checks.conditions import Conditions, guarantee_under
-from trackstop.core.checks.diagnostics import diagnose
+from trackstop.core.checks.conditions import Conditions, guarantee_under, holding
 from trackstop.core.checks.evidence import estimates_under
-from trackstop.core.data.dataset import Dataset, stacked_data
-from trackstop.core.data.doubts import ABOUT_THE_LAW, Doubt
+from trackstop.core.data.dataset import Dataset, Rounds, stacked_data
+from trackstop.core.data.doubts import Doubt
 from trackstop.core.data.totals import Totals
+from trackstop.core.design.model import Design
+from trackstop.core.guardrails.look import look_at_all
 from trackstop.core.inference.look import take_look
 from trackstop.core.inference.memory import Memory
-from trackstop.core.inference.weighing import Look, weigh_answer
+from trackstop.core.inference.weighing import Look
 from trackstop.core.numerics.arrays import Array, quiet, stacked
-from trackstop.core.question.question import Guarantee
+from trackstop.core.question.question import Guarantee, weakest
 
 
 class Sequential(Method):
@@ -45,14 +45,15 @@ class Sequential(Method):
         arms = len(self.design.arms)
         self._stored = stored = Memories(ledger.store, ledger.key)
         blank, target = Memory.blank(self.design), Target.blank(arms)
-        self.memory = Memory(**{name: stored.get(name, v) for name, v in vars(blank).items()})
+        # The progress has the last word on the doubts, which a migration may have set.
+        doubts = np.array([Doubt.named(self.progress.doubts).value])
+        self.memory = replace(stored.memory(blank), doubts=doubts)
         self.target = Target(**{name: stored.get(name, v) for name, v in vars(target).items()})
         self._eliminated_at = stored.get("eliminated_at", np.zeros(arms, dtype=int))
-        unknown = Support.at(np.full(blank.peaks.shape, np.inf))
+        claims = blank.peaks.size + arms * len(blank.guards)
+        unknown = Support.at(np.full((1, claims), np.inf))
         self._support = Support(**{name: stored.get(name, v) for name, v in vars(unknown).items()})
-        self._blocks = BlockBook(ledger)
-        self._shapes = ShapeBook(ledger, self._blocks) if self.design.reward.watches_shape else None
-        ledger.accumulators += [self._blocks, *filter(None, [self._shapes])]
+        self._datasets = Datasets(ledger)
         self._estimates: Totals | None = None
         self._fits_round: tuple[bytes, bytes, int] | None = None
         """The last standing that was compared with the round's weights, to spare the next check."""
@@ -65,22 +66,36 @@ class Sequential(Method):
         return self._estimates
 
     def data(self) -> Dataset:
-        return replace(
-            self.ledger.data(),
-            shapes=None if self._shapes is None else self._shapes.view(),
-            remarks=sending.remarks(self.ledger, Doubt.named(self.accepted)),
-            fetch_blocks=lambda runs: self._blocks.view(),
-        )
+        accepted = Doubt.named(self.accepted)
+        return self._datasets.of_reward(accepted, self.memory.disabled[0], self._rounds())
+
+    def _rounds(self) -> Rounds | None:
+        return None
 
     def _conditions(self) -> Conditions:
-        standing, accepted = Doubt.named(self.progress.doubts), Doubt.named(self.accepted)
-        return Conditions.of(self.design, np.array([standing.value]), accepted.value)
+        return Conditions.of(self.design, self.memory.doubts, Doubt.named(self.accepted).value)
+
+    def _parts(self) -> list[tuple[Design, Doubt]]:
+        """The reward's test and each guardrail's, with the doubts that stand."""
+        designs = self.design, *self.design.guardrails.values()
+        both = zip(designs, (self.memory, *self.memory.guards), strict=True)
+        return [(design, Doubt(int(memory.doubts[0]))) for design, memory in both]
+
+    def _remember(self, memory: Memory) -> None:
+        self.memory = memory
+        self.progress.doubts, *others = (doubts.codes for _, doubts in self._parts())
+        named = zip(self.design.guardrails, others, strict=True)
+        self.progress.metric_doubts = {name: codes for name, codes in named if codes}
 
     def corrected(self, subject: Subject, before: Counted, after: Counted) -> Effect:
         """What was concluded stands unless an outcome that it rested on has changed."""
         stop, posted = self.progress.stop, subject.observation
         late = stop and stop.sequence and posted and posted.sequence > stop.sequence
-        if before == after or late or (before.reward is None and after.reward is None):
+        same_metrics = before.metrics == after.metrics and (
+            before.arm == after.arm or not after.metrics
+        )
+        no_reward = before.reward is None and after.reward is None
+        if before == after or late or (no_reward and same_metrics):
             return Effect.OUTCOMES
         if stop is None and None not in (before.reward, after.reward):
             self.progress.sending.revised += before.reward != after.reward
@@ -104,10 +119,24 @@ class Sequential(Method):
         return Effect.OUTCOMES
 
     def accept(self, codes: Sequence[str]) -> None:
-        if self.design.tests_in_blocks and Doubt.named(self.progress.doubts) & ~Doubt.named(codes):
+        unaccepted = any(doubts & ~Doubt.named(codes) for _, doubts in self._parts())
+        if self.design.tests_in_blocks and unaccepted:
             # Certificates may have been given while a warning was accepted that no longer is.
             self.forget()
         super().accept(codes)
+
+    def check_can_disable(self) -> None:
+        if not self.design.goal.compares_arms:
+            super().check_can_disable()
+
+    def disabled_changed(self) -> Effect:
+        disabled = np.isin([range(len(self.design.arms))], self.progress.controls.disabled)
+        guards = tuple(replace(each, disabled=disabled) for each in self.memory.guards)
+        self.memory, self._estimates = replace(self.memory, disabled=disabled, guards=guards), None
+        if self.progress.stop is not None:
+            return Effect.CORRECTION
+        self.forget()
+        return Effect.OUTCOMES
 
     def prepare(self, effect: Effect) -> Effect:
         if effect == Effect.CORRECTION and self.progress.stop is None:
@@ -116,12 +145,13 @@ class Sequential(Method):
 
     def forget(self) -> None:
         arms = len(self.design.arms)
-        self.memory = replace(Memory.blank(self.design), doubts=self.memory.doubts)
+        self.memory = self.memory.afresh(self.design, self.memory.disabled)
         self.target, self._eliminated_at = Target.blank(arms), np.zeros(arms, dtype=int)
 
     def _check_again(self) -> None:
         """Run the diagnostics at the next look, however little the data have grown."""
-        self.memory = replace(self.memory, check_at=np.zeros(1))
+        guards = tuple(replace(each, check_at=np.zeros(1)) for each in self.memory.guards)
+        self.memory = replace(self.memory, check_at=np.zeros(1), guards=guards)
 
     @classmethod
     def look_at(cls, methods: Sequence[Self]) -> list[Reason | None]:
@@ -134,16 +164,15 @@ class Sequential(Method):
         return [reasons[each] if each in reasons else each.look() for each in methods]
 
     def look(self) -> Reason | None:
-        return self._conclude(take_look(self.design, self.data(), self.memory))
+        return self._conclude(look_at_all(self.design, self.data(), self.memory))
 
     def _conclude(self, look: Look) -> Reason | None:
         design, observations = self.design, self.ledger.observations
-        if look.memory.eliminated.tobytes() != self.memory.eliminated.tobytes():
-            fresh = (look.memory.eliminated & ~self.memory.eliminated)[0]
+        if (fresh := (_dropped(look.memory) & ~_dropped(self.memory))[0]).any():
             self._eliminated_at = np.where(fresh, observations, self._eliminated_at)
-        self.memory, self._estimates = look.memory, look.estimates
+        self._remember(look.memory)
+        self._estimates = look.estimates
         self.progress.finding = finding_of(design, look, observations)
-        self.progress.doubts = Doubt(int(look.memory.doubts[0])).codes
         if look.confident[0]:
             return "confident"
         budget = design.max_observations
@@ -151,40 +180,26 @@ class Sequential(Method):
 
     def stopped(self) -> None:
         if self.progress.stop and self.progress.stop.reason == "confident":
-            self._support = Support.at(self._weigh_again().evidence)
-
-    def review(self, effect: Effect) -> None:
-        design, progress, stop = self.design, self.progress, self.progress.stop
-        assert stop is not None
-        before, corrected = Doubt.named(progress.doubts), effect == Effect.CORRECTION
-        # Later traffic says nothing against the stop's own, unless it shows the rewards' law.
-        claims = design.question.claims(self.memory.answer)
-        found = Doubt(
-            int(
-                diagnose(
-                    design, self.data(), np.zeros(1, dtype=int), claims, np.array([before.value])
-                )[0]
-            )
-        )
-        doubts = before | (found if corrected else found & ABOUT_THE_LAW)
-        progress.doubts = doubts.codes
-        look = self._weigh_again()
-        self._estimates = look.estimates
-        if stop.reason == "confident":
-            self._support = self._support.after(
-                look.evidence, corrected=corrected or doubts != before
-            )
-            lost = self._support.is_lost(-np.log(design.delta)) or not look.estimates.counts.all()
-            stop.withdrawn = stop.contradicted = lost or self.is_held()
-        elif progress.finding.recommendation is not None and look.estimates.counts.all():
-            means = look.estimates.means[0]
-            stop.contradicted = bool(design.goal.wrong(design.names, self.memory.answer, means)[0])
+            self._support = Support.at(evidence_now(self.design, self.data(), self.memory))
 
     @quiet
-    def _weigh_again(self) -> Look:
-        """Every claim of the final answer, on the data as they now stand."""
-        blank, answer = Memory.blank(self.design), self.memory.answer
-        return weigh_answer(self.design, self.data(), blank, self._conditions(), answer=answer)
+    def review(self, effect: Effect) -> None:
+        design, stop, data = self.design, self.progress.stop, self.data()
+        assert stop is not None
+        before, corrected = self._parts(), effect == Effect.CORRECTION
+        self._remember(rechecked(design, data, self.memory, corrected=corrected))
+        memory, self._estimates = self.memory, None
+        seen = (self.estimates.counts + memory.out).all()
+        if stop.reason == "confident":
+            corrected |= self._parts() != before
+            evidence = evidence_now(design, data, memory)
+            self._support = self._support.after(evidence, corrected=corrected)
+            lost = self._support.is_lost(-np.log(design.delta)) or not seen
+            pulled = bool((memory.answer & memory.disabled).any())
+            stop.withdrawn = stop.contradicted = lost or pulled or self.is_held()
+        elif self.recommendation() is not None and seen:
+            means, out = self.estimates.means[0], memory.out
+            stop.contradicted = bool(design.goal.wrong(design.names, memory.answer, means, out)[0])
 
     @classmethod
     def choose_for(cls, counts: Mapping[Self, int]) -> list[Choice]:
@@ -236,32 +251,43 @@ class Sequential(Method):
         if due[0] and self.estimates.counts.any():
             self.open_round()
 
+    def round_is_void(self) -> bool:
+        disabled = self.progress.controls.disabled
+        return bool(disabled) and bool(self.ledger.rounds.weights[disabled].any())
+
     def open_round(self) -> None:
         design, ledger, store = self.design, self.ledger, self.ledger.store
         weights = round_weights(design, self.estimates, self.memory)[0]
-        centre = self._round_centre()
+        line = self._round_line()
         number, enrolled = ledger.rounds.current.number + 1, ledger.observations + ledger.pending
         sequence = ledger.next_sequence()
-        row = RoundBook.row(ledger.key, number, sequence, store.now, enrolled, weights, centre)
+        row = RoundBook.row(ledger.key, number, sequence, store.now, enrolled, weights, *line)
         ledger.rounds.open(store, row)
 
     def save(self) -> None:
+        self._stored.put_memory(self.ledger.store, self.memory)
         self._stored.put(
             self.ledger.store,
-            **vars(self.memory),
             **vars(self.target),
             eliminated_at=self._eliminated_at,
             **vars(self._support),
         )
 
+    def recommendation(self) -> int | None:
+        arm = self.progress.finding.recommendation
+        return None if arm in self.progress.controls.disabled else arm
+
     def guarantee(self) -> Guarantee:
-        if not self.progress.doubts:
+        if not (self.progress.doubts or self.progress.metric_doubts):
             return self.design.guarantee
-        standing, accepted = Doubt.named(self.progress.doubts), Doubt.named(self.accepted)
-        return guarantee_under(self.design, standing, accepted)
+        accepted = Doubt.named(self.accepted)
+        return weakest(guarantee_under(*part, accepted) for part in self._parts())
 
     def is_held(self) -> bool:
-        return bool(self.progress.doubts) and bool(self._conditions().held[0])
+        if not (self.progress.doubts or self.progress.metric_doubts):
+            return False
+        accepted = Doubt.named(self.accepted)
+        return any(doubts & holding(design) & ~accepted for design, doubts in self._parts())
 
     def warnings(self) -> list[Notice]:
         return warnings(self.ledger)
@@ -271,7 +297,9 @@ class Sequential(Method):
 
     def describe(self, arms: list[ArmStatus]) -> None:
         weights = self._weights()
-        eliminated = self.memory.eliminated[0] & self.design.sampler.eliminates
+        eliminated = (
+            self.memory.eliminated[0] & self.design.sampler.eliminates | self.memory.harmful[0]
+        )
         for position, arm in enumerate(arms):
             arm.weight, arm.eliminated = float(weights[position]), bool(eliminated[position])
             if arm.eliminated:
@@ -279,6 +307,11 @@ class Sequential(Method):
         add_estimates(
             arms, self.design, self.data(), self.estimates, self.memory, self._conditions()
         )
+        accepted = Doubt.named(self.accepted)
+        metrics = [
+            self._datasets.of_metric(n + 1, accepted) for n in range(len(self.design.metrics))
+        ]
+        add_metrics(arms, self.design, metrics, self.memory)
 
     def _weights(self) -> Array:
         """The share of new traffic that each arm gets."""
@@ -288,8 +321,8 @@ class Sequential(Method):
         """Nothing is drawn from the weights, so one more settled arm is no reason for a round."""
         return enrolled > before * (1 + 1e-4 * len(self.design.arms))
 
-    def _round_centre(self) -> float:
-        return np.nan
+    def _round_line(self) -> tuple[float, ...]:
+        return (np.nan,)
 
     def _check_split(self, number: int) -> None:
         rounds = self.ledger.rounds.all(self.ledger.store)
@@ -301,6 +334,10 @@ class Sequential(Method):
 
     def _random(self) -> np.random.Generator:
         return np.random.default_rng([self.design.seed, self.progress.assignments])
+
+
+def _dropped(memory: Memory) -> Array:
+    return memory.eliminated | memory.harmful
 
 
 def _no_randomness() -> NoReturn:

@@ -24,6 +24,6 @@ def similar(methods: Iterable[AnyMethod]) -> list[list[AnyMethod]]:
         # Rounds and pilots differ in shape from one experiment to the next, and the solver for
         # claims that form no star takes as many steps as its hardest run.
         plain = not (method.counts_by_round or design.reward.needs_pilot) and design.goal.star
-        if plain and len(design.arms) <= MOST_ARMS:
+        if plain and not (design.metrics or design.covariate) and len(design.arms) <= MOST_ARMS:
             groups[design.mathematics].append(method)
     return [group for group in groups.values() if len(group) > 1]

@@ -5,10 +5,18 @@ afterwards. So a stop is not asked to pass again all at once. It is withdrawn wh
 weakened a claim that does not pass now, or when later outcomes have left a claim no evidence.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from trackstop.core.checks.conditions import Conditions
+from trackstop.core.checks.diagnostics import diagnose
+from trackstop.core.data.dataset import Dataset
+from trackstop.core.data.doubts import ABOUT_THE_LAW
+from trackstop.core.design.model import Design
+from trackstop.core.guardrails.look import harmful_on
+from trackstop.core.inference.memory import Memory
+from trackstop.core.inference.weighing import weigh_answer
 from trackstop.core.numerics.arrays import Array
 
 # In nats. The first allows for the tolerance of the search for an infimum.
@@ -39,3 +47,32 @@ class Support:
         weakened = (self.latest < level) & (self.corrected_by < -WEAKENED)
         collapsed = (self.latest <= 0) & (self.latest < self.at_stop - COLLAPSED)
         return bool((weakened | collapsed).any())
+
+
+def rechecked(design: Design, data: Dataset, memory: Memory, *, corrected: bool) -> Memory:
+    """With the doubts as they now stand. Later traffic says nothing against the stop's own, unless
+    it shows the rewards' law."""
+    claims = design.question.claims(memory.answer, memory.out)
+    found = diagnose(design, data, np.zeros(1, dtype=int), claims, memory.doubts)
+    parts = zip(design.guardrails.values(), data.guards, memory.guards, strict=True)
+    return replace(
+        memory,
+        doubts=memory.doubts | (found if corrected else found & ABOUT_THE_LAW.value),
+        guards=tuple(rechecked(*part, corrected=corrected) for part in parts),
+    )
+
+
+def evidence_now(design: Design, data: Dataset, memory: Memory) -> Array:
+    """Every claim that the final answer rests on, weighed on the data as they now stand."""
+    found = [_weighed(design, data, memory)]
+    parts = zip(design.guardrails.values(), data.guards, memory.guards, strict=True)
+    for measure, its_data, guard in parts:
+        relied_on = memory.answer | harmful_on(guard)
+        found.append(np.where(relied_on, _weighed(measure, its_data, guard), np.inf))
+    return np.hstack(found)
+
+
+def _weighed(design: Design, data: Dataset, memory: Memory) -> Array:
+    blank = replace(Memory.blank(design), disabled=memory.disabled, harmful=memory.harmful)
+    conditions = Conditions.of(design, memory.doubts, data.accepted)
+    return weigh_answer(design, data, blank, conditions, answer=memory.answer).evidence

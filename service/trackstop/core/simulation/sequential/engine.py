@@ -11,6 +11,7 @@ from trackstop.core.simulation.base import Listener
 from trackstop.core.simulation.results import Endings
 from trackstop.core.simulation.scenario import World
 from trackstop.core.simulation.sequential.runs import Runs
+from trackstop.core.simulation.sequential.sides import drawn_for
 from trackstop.core.simulation.sequential.sums import Batch
 from trackstop.core.simulation.traffic import Traffic
 
@@ -42,8 +43,8 @@ def run_to_the_end(
             drawn = state.assign(step, clock, random)
             cells = np.flatnonzero(drawn > 0)
             (rows, arms), counts = np.divmod(cells, len(design.arms)), drawn.take(cells)
-            rewards = world.draw(random, arms, counts, drift.shift(clock) if drift else 0)
-            batch = Batch(state.ids[rows], arms, state.round[rows], clock, counts, *rewards)
+            batch = Batch(state.ids[rows], arms, state.round[rows], clock, counts, 0, 0)
+            batch = drawn_for(design, world, random, batch, drift.shift(clock) if drift else 0)
             for delay, queue in queues.items():
                 share = batch if len(queues) == 1 else batch[delays[arms] == delay]
                 queue.append((clock + step + delay, share))

@@ -5,11 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from trackstop.core.allocation.rounds import round_centre, round_is_due, round_weights
+from trackstop.core.allocation.rounds import round_centre, round_is_due, round_line, round_weights
+from trackstop.core.covariates.fit import adjusted_rounds
 from trackstop.core.data.dataset import Dataset, Rounds
 from trackstop.core.design.model import Design
 from trackstop.core.numerics.arrays import Array
 from trackstop.core.simulation.sequential.runs import Runs
+from trackstop.core.simulation.sequential.sides import pairs_of
 from trackstop.core.simulation.sequential.sums import Batch, Sums
 
 
@@ -21,9 +23,18 @@ class RandomizedRuns(Runs):
         arms = len(design.arms)
         self.cells, self.round_opened = Sums.empty(runs, 1, arms), np.zeros(runs)
         self.weights, self.centres = np.full((runs, 1, arms), 1 / arms), np.full((runs, 1), np.nan)
+        self.high, (self.slopes, self.pivots) = Sums.empty(runs, 1, arms), np.zeros((2, runs, 1))
+        """With a covariate: the rewards of units in which it is high, and each round's line."""
 
     def data(self) -> Dataset:
-        return replace(super().data(), rounds=Rounds(self.weights, self.centres, self.cells.totals))
+        rounds, covariate = (
+            Rounds(self.weights, self.centres, self.cells.totals),
+            self.design.covariate,
+        )
+        if covariate is not None:
+            pairs = pairs_of(covariate, self.cells.totals, self.high.totals)
+            rounds = adjusted_rounds(covariate, rounds, pairs, self.slopes, self.pivots)
+        return replace(super().data(), rounds=rounds)
 
     def _draw(self, counts: Array, enrolled: int, random: np.random.Generator) -> Array:
         self._open_rounds(enrolled)
@@ -32,7 +43,10 @@ class RandomizedRuns(Runs):
     def _count(self, rows: Array, batch: Batch) -> None:
         super()._count(rows, batch)
         rounds = rows * self.centres.shape[1] + batch.round
-        self.cells.add(rounds * len(self.design.arms) + batch.arm, batch, self.origin)
+        cells = rounds * len(self.design.arms) + batch.arm
+        self.cells.add(cells, batch, self.origin)
+        if self.design.covariate is not None:
+            self.high.add(cells, batch.sides[-1], self.origin)
 
     def _open_rounds(self, enrolled: int) -> None:
         design, rows = self.design, np.arange(len(self.ids))
@@ -43,11 +57,17 @@ class RandomizedRuns(Runs):
             return
         self.round[due] += 1
         if self.round.max() == self.centres.shape[1]:
-            self.cells = Sums(*map(_one_more_round, vars(self.cells).values()))
-            self.weights, self.centres = map(_one_more_round, (self.weights, self.centres))
+            self.cells, self.high = (
+                each.mapped(_one_more_round) for each in (self.cells, self.high)
+            )
+            fixed = self.weights, self.centres, self.slopes, self.pivots
+            self.weights, self.centres, self.slopes, self.pivots = map(_one_more_round, fixed)
         opened = rows[due], self.round[due]
         self.weights[opened] = round_weights(design, self.estimates[due], self.memory[due])
         self.centres[opened] = round_centre(self.cells.totals[due])
+        if design.covariate is not None:
+            pairs = pairs_of(design.covariate, self.cells.totals[due], self.high.totals[due])
+            self.slopes[opened], self.pivots[opened] = round_line(design, pairs)
         self.round_opened[due] = enrolled
 
 

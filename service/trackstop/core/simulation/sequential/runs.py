@@ -6,14 +6,15 @@ from typing import ClassVar
 import numpy as np
 
 from trackstop.core.allocation.targets import Target, allocate
-from trackstop.core.data.blocks import Blocks
+from trackstop.core.covariates.fit import adjustment
 from trackstop.core.data.dataset import PILOT_SIZE, Dataset, Pilot, Remarks, Scale
 from trackstop.core.data.doubts import Doubt
 from trackstop.core.design.model import Design
-from trackstop.core.inference.look import take_look
+from trackstop.core.guardrails.look import look_at_all
 from trackstop.core.inference.memory import Memory
 from trackstop.core.numerics.arrays import Array, Bundle
 from trackstop.core.simulation.results import REASONS, Endings
+from trackstop.core.simulation.sequential.sides import Side, pairs_of
 from trackstop.core.simulation.sequential.sums import Batch, BlockSums, Sums
 
 
@@ -36,11 +37,13 @@ class Runs:
         self.round, self.blocks = np.zeros(runs, dtype=int), BlockSums(runs, arms, origin)
         self.doubts = np.zeros(runs, dtype=int)
         self.remarks = Remarks.none(runs, arms, Doubt.named(design.accept).value)
+        further = len(design.guardrails) + (design.covariate is not None)
+        self.sides = [Side(runs, arms) for _ in range(further)]
 
     def keep(self, rows: Array) -> None:
         self.rows[self.ids], kept = -1, np.flatnonzero(rows)
         for name, value in vars(self).items():
-            if name not in ("design", "origin", "rows", "blocks"):
+            if name not in ("design", "origin", "rows", "blocks", "sides"):
                 setattr(
                     self, name, value[kept] if isinstance(value, Bundle) else value.take(kept, 0)
                 )
@@ -49,7 +52,8 @@ class Runs:
     def assign(self, count: int, enrolled: int, random: np.random.Generator) -> Array:
         drawn = self._draw(np.full(len(self.ids), count), enrolled, random)
         self.pending += drawn
-        self.blocks.assign(self.ids, drawn, enrolled)
+        for blocks in (self.blocks, *(side.blocks for side in self.sides)):
+            blocks.assign(self.ids, drawn, enrolled)
         return drawn
 
     def _draw(self, counts: Array, enrolled: int, random: np.random.Generator) -> Array:
@@ -73,6 +77,8 @@ class Runs:
         cells = rows * len(self.design.arms) + batch.arm
         self.seen.add(cells, batch, self.origin)
         self.blocks.add(batch)
+        for side, values in zip(self.sides, batch.sides, strict=True):
+            side.add(values)
         self.pending.reshape(-1)[cells] -= batch.counts
         if self.design.reward.needs_pilot:
             later = self.anchored[rows]
@@ -88,18 +94,31 @@ class Runs:
             self.anchored |= now
 
     def data(self) -> Dataset:
-        pilot = Pilot(self.scale, self.rest.totals) if self.design.reward.needs_pilot else None
-        return Dataset(self.seen.totals, pilot, remarks=self.remarks, fetch_blocks=self._blocks)
-
-    def _blocks(self, rows: Array) -> Blocks:
-        blocks = self.blocks.of(self.ids[rows])
-        # Under a window every assignment counts in the end, so none is missing.
-        return replace(blocks, assigned=blocks.totals.counts) if self.design.window else blocks
+        design, ids, complete = self.design, self.ids, self.design.window is not None
+        data = Dataset(
+            self.seen.totals,
+            Pilot(self.scale, self.rest.totals) if design.reward.needs_pilot else None,
+            remarks=self.remarks,
+            fetch_blocks=lambda rows: self.blocks.of(ids[rows], complete=complete),
+            guards=tuple(
+                side.data(ids, self.remarks, complete=complete)
+                for side in self.sides[: len(design.guardrails)]
+            ),
+        )
+        if design.covariate is None:
+            return data
+        everyone, high = (
+            each.of(ids, complete=True).totals for each in (self.blocks, self.sides[-1].blocks)
+        )
+        return replace(
+            data, adjustment=adjustment(everyone, pairs_of(design.covariate, everyone, high))
+        )
 
     def look(self) -> Array:
-        look = take_look(self.design, self.data(), self.memory, detailed=False)
+        look = look_at_all(self.design, self.data(), self.memory, detailed=False)
         self.memory, self.estimates = look.memory, look.estimates
-        self.doubts |= look.memory.doubts
+        for part in (look.memory, *look.memory.guards):
+            self.doubts |= part.doubts
         return look.confident
 
     def record(self, endings: Endings, rows: Array, reason: str | None) -> None:
@@ -107,6 +126,6 @@ class Runs:
         selected = goal.selected(memory.answer, memory.certified)
         endings.counts[ids] = (self.seen.counts + self.pending)[rows]
         endings.sums[ids] = (self.seen.sums + self.origin * self.seen.counts)[rows]
-        endings.eliminated[ids] = memory.eliminated
+        endings.eliminated[ids] = memory.eliminated | memory.harmful
         endings.answer[ids] = memory.answer if selected is None else selected
         endings.reason[ids], endings.doubts[ids] = REASONS.index(reason), self.doubts[rows]

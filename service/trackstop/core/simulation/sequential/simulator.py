@@ -14,6 +14,7 @@ from trackstop.core.numerics.arrays import Array, quiet, stacked
 from trackstop.core.simulation.base import Listener, Simulator
 from trackstop.core.simulation.results import Endings, Plan
 from trackstop.core.simulation.scenario import Scenario, World
+from trackstop.core.simulation.sequential.combined import combined_plan
 from trackstop.core.simulation.sequential.engine import run_to_the_end
 from trackstop.core.simulation.sequential.forecast import expected_observations
 from trackstop.core.simulation.sequential.randomized import RandomizedRuns
@@ -34,6 +35,8 @@ class SequentialSimulator(Simulator):
 
     def plan(self, scenario: Scenario) -> Plan:
         design, delta, truth = self.design, self.design.delta, scenario.truth
+        if design.guardrails or scenario.r_squared:
+            return combined_plan(scenario)
         weights, times = solve(design, truth)
         time = float(times[0]) if math.isfinite(times[0]) else None
         expected = design.max_observations or math.inf
@@ -66,7 +69,7 @@ class SequentialSimulator(Simulator):
     ) -> Endings:
         """A part of the runs at a time, which bounds the memory that their blocks take."""
         random, arms = np.random.default_rng(seed), len(self.design.arms)
-        most, parts = max(MOST_BLOCK_CELLS // (arms * most_blocks(arms)), 1), []
+        most, parts = max(MOST_BLOCK_CELLS // (arms * self.series * most_blocks(arms)), 1), []
         for done in range(0, runs, most):
 
             def listen(ended: int, running: int, done: int = done) -> None:

@@ -21,6 +21,8 @@ class Batch(Bundle):
     counts: Array
     sums: Array
     deviations: Array
+    sides: tuple["Batch", ...] = ()
+    """For the same entries: each guardrail's values, then the rewards with a high covariate."""
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,11 @@ class Sums(Bundle):
         """Add outcomes at distinct positions of the flattened arrays."""
         flat = Sums(*(values.reshape(-1) for values in vars(self).values()))
         old = flat[cells]
-        new = Totals(batch.counts, batch.sums / batch.counts, batch.deviations / batch.counts)
+        size = np.maximum(batch.counts, 1)
+        new = Totals(batch.counts, batch.sums / size, batch.deviations / size)
         both, sums = old.totals.merged(new), old.sums + (batch.sums - batch.counts * origin)
         flat.counts[cells], flat.variances[cells] = both.counts, both.variances
-        flat.sums[cells], flat.means[cells] = sums, origin + sums / both.counts
+        flat.sums[cells], flat.means[cells] = sums, origin + sums / np.maximum(both.counts, 1)
 
 
 class BlockSums:
@@ -75,11 +78,12 @@ class BlockSums:
         cells = (block * self._assigned.shape[1] + batch.run) * self._arms + batch.arm
         self._sums.add(cells, batch, self._origin)
 
-    def of(self, runs: Array) -> Blocks:
+    def of(self, runs: Array, *, complete: bool) -> Blocks:
+        """`complete` says that every assignment counts in the end, as under a window."""
         sums, count = self._sums, len(self._starts)
         arrays: Array = sums.counts, sums.means, sums.variances, self._assigned
         *totals, assigned = (each[:count].take(runs, axis=1).swapaxes(0, 1) for each in arrays)
-        return Blocks(Totals(*totals), assigned)
+        return Blocks(Totals(*totals), totals[0] if complete else assigned)
 
     def _merge(self) -> None:
         sums, assigned = self._sums, self._assigned

@@ -1,14 +1,20 @@
 """What the data say of each arm: its interval, its optimal weight and its difference."""
 
-from trackstop.app.schemas.replies import ArmStatus, Range, known
+import numpy as np
+
+from trackstop.app.schemas.replies import ArmStatus, MetricStatus, Range, known
 from trackstop.core.allocation.targets import TOLERANCE, shrunk
 from trackstop.core.checks.conditions import Conditions
+from trackstop.core.checks.evidence import estimates_under
 from trackstop.core.data.dataset import Dataset
 from trackstop.core.data.totals import Totals
 from trackstop.core.design.model import Design
+from trackstop.core.guardrails.look import harmful_on, safe_on
 from trackstop.core.inference.intervals import Interval
 from trackstop.core.inference.live_intervals import arm_ranges, differences
+from trackstop.core.inference.look import take_look
 from trackstop.core.inference.memory import Memory
+from trackstop.core.numerics.arrays import Array, quiet
 
 
 def add_estimates(
@@ -19,8 +25,8 @@ def add_estimates(
     memory: Memory,
     conditions: Conditions,
 ) -> None:
-    if estimates.counts.all():
-        claims = design.question.claims(memory.answer)
+    claims = design.question.claims(memory.answer, memory.out)
+    if (estimates.counts + memory.out).all() and claims.needed.any():
         optimal, _ = design.question.optimum(claims, shrunk(design, estimates), TOLERANCE)
         for arm, share in zip(arms, optimal[0].tolist(), strict=True):
             arm.optimal_weight = share
@@ -29,13 +35,39 @@ def add_estimates(
         for arm, low, high in zip(arms, lows, highs, strict=True):
             arm.low, arm.high = known(low), known(high)
     if design.goal.compares_arms:
-        reference = design.goal.reference(design.names)
-        if reference is None:
-            reference = design.positions[design.fallback_arm]
+        reference = design.reference
         difference, lift = differences(design, data, estimates, conditions, reference)
         for position, arm in enumerate(arms):
             if position != reference:
                 arm.difference, arm.lift = _range(difference, position), _range(lift, position)
+
+
+@quiet
+def add_metrics(
+    arms: list[ArmStatus], design: Design, datasets: list[Dataset], memory: Memory
+) -> None:
+    guards = dict(zip(design.guardrails, memory.guards, strict=True))
+    for metric, measure, whole in zip(design.metrics, design.measures, datasets, strict=True):
+        guard, data = guards.get(metric.name), whole.without(memory.disabled[0])
+        # Nothing looks at a metric that is only reported, so its doubts are found when it is read.
+        seen = guard or take_look(measure, data, Memory.blank(measure), detailed=False).memory
+        conditions = Conditions.of(measure, seen.doubts, data.accepted)
+        estimates = estimates_under(measure, data, conditions)
+        difference, _ = differences(measure, data, estimates, conditions, design.reference)
+        statuses = [None] * len(arms) if guard is None else _statuses(design, guard)
+        counts, means = whole.totals.counts[0], whole.totals.means[0]
+        for position, arm in enumerate(arms):
+            arm.metrics[metric.name] = MetricStatus(
+                observations=int(counts[position]),
+                mean=means[position] if counts[position] else None,
+                difference=None if position == design.reference else _range(difference, position),
+                status=statuses[position],
+            )
+
+
+def _statuses(design: Design, guard: Memory) -> Array:
+    found = np.select([harmful_on(guard), safe_on(design, guard)], ["harmful", "safe"], "open")
+    return found[0].tolist()
 
 
 def _range(interval: Interval, position: int) -> Range:

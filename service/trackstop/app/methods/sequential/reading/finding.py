@@ -5,6 +5,7 @@ import numpy as np
 from trackstop.app.ledger.progress import Finding
 from trackstop.app.schemas.replies import known
 from trackstop.core.design.model import Design
+from trackstop.core.guardrails.look import safe_on
 from trackstop.core.inference.ties import tied_pair
 from trackstop.core.inference.weighing import Look
 
@@ -26,6 +27,10 @@ def finding_of(design: Design, look: Look, observations: int) -> Finding:
         level=_is_level(look),
         risk=known(look.risk[0]),
     )
+    if memory.guards:
+        finding.harmful = np.flatnonzero(memory.harmful[0]).tolist()
+        both = zip(design.guardrails, memory.guards, strict=True)
+        finding.unproven = [name for name, g in both if (memory.answer & ~safe_on(design, g)).any()]
     if finding.statistic is None or finding.threshold is None or look.confident[0]:
         return finding
     if finding.statistic >= LEAST_STATISTIC_TO_EXTRAPOLATE:
@@ -41,5 +46,5 @@ def finding_of(design: Design, look: Look, observations: int) -> Finding:
 def _is_level(look: Look) -> bool:
     """Whether an arm in the answer has the very mean of one outside it."""
     means, answer = look.estimates.means[0], look.memory.answer[0]
-    seen = look.estimates.counts[0] > 0
+    seen = (look.estimates.counts[0] > 0) & ~look.memory.out[0]
     return not set(means[answer & seen].tolist()).isdisjoint(means[~answer & seen].tolist())

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from trackstop.app.ledger.ledger import Ledger
 from trackstop.app.methods.sequential.sending import voided_most
-from trackstop.app.methods.warnings import about_stop
+from trackstop.app.methods.warnings import REPEATED_EVENTS, about_stop
 from trackstop.app.schemas.replies import Notice
 from trackstop.core.data.doubts import Doubt
-from trackstop.core.wording import listed
+from trackstop.core.wording import listed, quoted
 
 FEWEST_HELD_BACK = 10
+FEWEST_WITHOUT_METRIC = 100
 
 _POST_ZEROS = "Post 0 for visitors who do not convert, or create the experiment with a window"
 # Each doubt's cause, and its cure.
@@ -56,11 +57,27 @@ DOUBTS = {
         "The baseline has moved, and no summary or file holds both arms for the same period",
         "Put all arms of each period under one key",
     ),
+    Doubt.REPEATED_EVENTS: REPEATED_EVENTS,
+    Doubt.UNITS_SWITCHED: (
+        "Many units were served another arm than their own before their outcome had counted",
+        "Clone the experiment to start afresh",
+    ),
+    Doubt.COVARIATE_IMBALANCE: (
+        "The arms differ in the covariate, as when it is measured after the assignment, so it is "
+        "left out",
+        "Send a number that was known before the assignment",
+    ),
 }
 
 
 def warnings(ledger: Ledger) -> list[Notice]:
-    found = (*_design(ledger), *_doubts(ledger), *_traffic(ledger), *about_stop(ledger))
+    found = (
+        *_design(ledger),
+        *_doubts(ledger),
+        *_metrics(ledger),
+        *_traffic(ledger),
+        *about_stop(ledger),
+    )
     return [Notice(code=code, message=message) for code, message in found]
 
 
@@ -99,6 +116,21 @@ def _doubts(ledger: Ledger) -> Iterator[tuple[str, str]]:
             cause, cure = DOUBTS[doubt]
             where = _where_split_fails(ledger) if doubt == Doubt.SAMPLE_RATIO_MISMATCH else ""
             yield code, f"{cause}{where}. {cure}."
+
+
+def _metrics(ledger: Ledger) -> Iterator[tuple[str, str]]:
+    progress = ledger.progress
+    for name, codes in progress.metric_doubts.items():
+        for code in codes:
+            if (doubt := Doubt.named([code])) in DOUBTS and code not in progress.doubts:
+                yield code, "For the metric “{}”: {}. {}.".format(name, *DOUBTS[doubt])
+    silent = [n for n in ledger.design.guardrails if n not in progress.sending.posted_metrics]
+    if silent and ledger.observations >= FEWEST_WITHOUT_METRIC:
+        yield (
+            "metric_never_posted",
+            f"No value has been posted for the guardrail {quoted(silent)}. Check that it is being "
+            "sent, in an observation's or a summary's metrics.",
+        )
 
 
 def _where_split_fails(ledger: Ledger) -> str:

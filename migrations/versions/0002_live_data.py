@@ -1,4 +1,4 @@
-"""Totals by block, the shape of single rewards, and a summary's further facts."""
+"""Totals by block and by series, events, metrics and covariates, and honest labels."""
 
 import json
 
@@ -16,8 +16,21 @@ states = sa.table(
 )
 
 
+NEW_COLUMNS = {
+    "summaries": {"detail": TEXT},
+    "rounds": {"slope": sa.Double, "pivot": sa.Double},
+    "assignments": {"covariate": sa.Double},
+    "observations": {"metrics": TEXT},
+    "corrections": {"metrics": TEXT, "previous_metrics": TEXT},
+}
+
+
 def upgrade() -> None:
-    op.add_column("summaries", sa.Column("detail", TEXT))
+    for table, columns in NEW_COLUMNS.items():
+        for name, kind in columns.items():
+            op.add_column(table, sa.Column(name, kind))
+    _add_events()
+    _key_round_totals_by_series()
     op.create_table(
         "blocks",
         _owner("blocks"),
@@ -25,6 +38,7 @@ def upgrade() -> None:
         sa.Column("arm", INT, primary_key=True),
         sa.Column("assigned", BIG),
         *_sums(),
+        sa.Column("series", INT, primary_key=True),
     )
     op.create_table(
         "shapes",
@@ -33,6 +47,7 @@ def upgrade() -> None:
         *_sums(),
         sa.Column("cubes", TEXT, nullable=False),
         sa.Column("zeros", BIG, nullable=False),
+        sa.Column("series", INT, primary_key=True),
     )
     connection = op.get_bind()
     for key, old_revision, progress, decision in connection.execute(states.select()).all():
@@ -41,6 +56,39 @@ def upgrade() -> None:
         # Another revision, so that no ETag stands for the old label.
         update = states.update().values(revision=old_revision ^ 1, **values)
         connection.execute(update.where(states.c.experiment == key))
+
+
+def _add_events() -> None:
+    op.create_table(
+        "events",
+        *(sa.Column(name, BIG, primary_key=True) for name in ("experiment", "subject", "sequence")),
+        sa.Column("at", BIG, nullable=False),
+        sa.Column("arm", INT, nullable=False),
+        sa.Column("reward", sa.Double),
+        sa.Column("round", INT),
+        sa.Column("id", TEXT),
+        sa.Column("occurred_at", BIG),
+        sa.Column("metrics", TEXT),
+    )
+    given = sa.text("id IS NOT NULL")
+    where = {"sqlite_where": given, "postgresql_where": given}
+    op.create_index("events_id", "events", ["experiment", "id"], unique=True, **where)
+
+
+def _key_round_totals_by_series() -> None:
+    """SQLite cannot change a primary key, so the table is made again."""
+    op.execute("CREATE TEMPORARY TABLE old_round_totals AS SELECT * FROM round_totals")
+    op.drop_table("round_totals")
+    op.create_table(
+        "round_totals",
+        _owner("round_totals"),
+        sa.Column("round", INT, primary_key=True),
+        sa.Column("arm", INT, primary_key=True),
+        *_sums(),
+        sa.Column("series", INT, primary_key=True),
+    )
+    op.execute("INSERT INTO round_totals SELECT *, 0 FROM old_round_totals")
+    op.execute("DROP TABLE old_round_totals")
 
 
 def _relabelled(progress: dict, decision: dict) -> tuple[dict, dict]:

@@ -1,0 +1,64 @@
+"""Further numbers that are measured on the same units as the reward."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from trackstop.core.bets.prior import Prior
+from trackstop.core.design.default_prior import default_prior
+from trackstop.core.families import AnyFamily
+from trackstop.core.families.bernoulli import Bernoulli
+from trackstop.core.numerics.arrays import quiet
+from trackstop.core.part import Part
+from trackstop.core.values import Name, Number
+
+MOST_METRICS = 20
+# Arms times metrics.
+MOST_METRIC_CELLS = 10_000
+# A guardrail that faces the wrong way passes the harmful arm, so these names must say which way.
+_HARM = re.compile(
+    "refund|return|chargeback|cancel|churn|unsub|bounce|abandon|complain|error|crash|fail|fraud"
+    "|latency|load|delay|time|cost|tox|adverse",
+    re.IGNORECASE,
+)
+
+
+class Metric(Part):
+    """With a `margin` it is a guardrail. Without, it is only reported."""
+
+    name: Annotated[Name, Field(examples=["refund"])]
+    reward: AnyFamily = Bernoulli()
+    """The kind of its values."""
+    direction: Literal["maximize", "minimize"] = "maximize"
+    """Whether high or low values are good. Refunds, errors and latency are `minimize`."""
+    margin: Annotated[Number, Field(gt=0)] | None = None
+    """An arm is safe if it is less than this much worse than the control or the fallback arm."""
+    default_reward: Number | None = 0.0
+    """What a unit counts as if its window closes with no value. Null leaves the unit out."""
+    prior: Prior | None = None
+    """The prior of its test. Default: derived from the rest."""
+
+    @model_validator(mode="after")
+    def _suits_its_family(self) -> Self:
+        low, high = self.reward.support
+        if self.margin is not None and self.margin >= high - low:
+            raise ValueError("margin is in the metric's own units, so it must be below their range")
+        if self.margin and "direction" not in self.model_fields_set and _HARM.search(self.name):
+            raise ValueError('low values of this look good: give its direction, such as "minimize"')
+        return self
+
+    @quiet
+    def resolved(self) -> Self:
+        if self.prior is not None:
+            return self
+        prior = default_prior(
+            self.reward,
+            arms=2,
+            even=False,
+            star=False,
+            margin=self.margin or 0.0,
+            effect=None,
+            baseline=None,
+        )
+        return self.model_copy(update={"prior": prior})

@@ -1,0 +1,1 @@
+"""Metrics that can veto an arm, whatever its reward."""
