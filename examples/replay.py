@@ -11,10 +11,29 @@ import random
 import sys
 from collections import defaultdict
 from pathlib import Path
+from typing import BinaryIO
+
+from ftfy import fix_encoding
 
 from trackstop.cli.terminal import print_table, printable
 from trackstop.client import Client, ClientError, Experiment
-from trackstop.files import FileError, Layout, find_arms, read_outcomes
+from trackstop.files import FileError, Layout, folded, read_outcomes
+from trackstop.files.cells.arms import Arms
+from trackstop.files.columns.header import find_header
+from trackstop.files.formats.detection import open_tables
+from trackstop.files.rows.left_out import LeftOutRows
+from trackstop.files.rows.row_filter import RowFilter
+
+MOST_ARMS = 10_000
+# The import options that a message about a file of single outcomes can ask for.
+FILE_OPTIONS = {
+    "decimal": (".", ","),
+    "total_rows": ("skip", "count"),
+    "repeats": ("first", "last", "sum", "max", "separate"),
+    "empty": ("skip", "zero"),
+    "unknown_arms": ("skip",),
+    "each_row": ("unit",),
+}
 
 
 def parser() -> argparse.ArgumentParser:
@@ -37,15 +56,31 @@ def parser() -> argparse.ArgumentParser:
     add("--max-observations", type=int, default=1_000_000, help="ends a tie (default: a million)")
     add("--batch-size", type=int, default=100, help="visitors between two looks (default: 100)")
     add("--seed", type=int, default=0)
-    add("--decimal", choices=(".", ","), help="the file's decimal mark, if it is in doubt")
+    for name, choices in FILE_OPTIONS.items():
+        add(f"--{name.replace('_', '-')}", choices=choices, help="as for trackstop import")
     add("--url", help="the server (default: TRACKSTOP_URL, else http://127.0.0.1:8000)")
     return root
 
 
+def find_arms(stream: BinaryIO, layout: Layout) -> list[str]:
+    """The names in the arm column, each as it is first spelt. Totals and comments name no arm."""
+    none, names = Arms(()), {}
+    with open_tables(stream, layout) as tables:
+        header = find_header(tables, layout, none)
+        kept = RowFilter(header, layout, none, LeftOutRows())
+        for line, cells in kept.rows():
+            key = folded(cells[header.arm])
+            if key and key not in names and not kept.excuses(cells, line):
+                names[key] = fix_encoding(cells[header.arm]).strip()
+                if len(names) > MOST_ARMS:
+                    cause = f"there are more than {MOST_ARMS:,} names, so these are not arms."
+                    raise FileError(cause, line, header.names[header.arm])
+    return list(names.values())
+
+
 def read_rewards(options: argparse.Namespace) -> dict[str, list[float]]:
-    layout = Layout(
-        arm_column=options.arm_column, reward_column=options.reward_column, decimal=options.decimal
-    )
+    names = ("arm_column", "reward_column", *FILE_OPTIONS)
+    layout = Layout(**{name: getattr(options, name) for name in names})
     rewards = defaultdict(list)
     with options.file.open("rb") as stream:
         arms = sorted(find_arms(stream, layout))

@@ -39,3 +39,11 @@ def test_a_replay_explains_a_wrong_column_or_design(run):
     assert (status, "no column is named 'sold'" in output) == (1, True)
     status, output = run("page", "bought", "--family", "bounded")
     assert (status, "/reward/low" in output) == (1, True)
+
+
+def test_a_replay_takes_the_answer_to_a_question_and_keeps_accents(run, tmp_path):
+    rows = "café;1;\n" * 12 + "café;;\n" * 4 + "thé;;\n" * 12 + "thé;1;\n" * 4
+    (tmp_path / "past.csv").write_bytes(f"page;bought;note\n{rows}thé;;".encode() + b"\xff\n")
+    status, output = run("page", "bought")
+    assert (status, "empty=zero" in output) == (1, True)
+    assert "Choose “café”" in run("page", "bought", "--empty", "zero")[1]

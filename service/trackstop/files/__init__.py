@@ -7,7 +7,6 @@ from trackstop.files.layout import Layout
 from trackstop.files.outcome import Outcome
 from trackstop.files.reader import Outcomes, read_outcomes
 from trackstop.files.rows.left_out import Cause, LeftOut
-from trackstop.files.rows.survey import find_arms
 
 __all__ = [
     "Cause",
@@ -17,7 +16,6 @@ __all__ = [
     "LeftOut",
     "Outcome",
     "Outcomes",
-    "find_arms",
     "folded",
     "read_outcomes",
     "spreadsheet_text",

@@ -6,7 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from tests.files.reading import ARMS, left_out, refusal, rewards, start
-from trackstop.files import Layout, find_arms, read_outcomes
+from trackstop.files import Layout, read_outcomes
 
 ACCENTED = ("blue", "grün")
 CLEAN = "arm,reward\nblue,1234.5\ngrün,-2\n"
@@ -60,13 +60,18 @@ def test_an_accent_that_ends_the_file_is_read():
 
 
 @pytest.mark.parametrize("damage", [b"\xff", b"\xe9", b"\x81", b"\xe2\x82"])
-@pytest.mark.parametrize("arm", ["café", "voilà", "синий", "对照"])
+@pytest.mark.parametrize("arm", ["café", "voilà", "синий", "对照", "乙", "Å"])
 @pytest.mark.parametrize("rows", [1, 9000])
 def test_a_damaged_byte_in_an_unread_column_changes_nothing(damage, arm, rows):
     row = f"?;{arm};1\xa0234,5 €\n".encode()
     content = "note;arm;coût\n".encode() + row.replace(b"?", damage) + row * (rows - 1)
     assert rewards(content, (arm, "b"), reward_column="coût") == [(arm, 1234.5)] * rows
-    assert find_arms(io.BytesIO(content), Layout(reward_column="coût")) == [arm]
+
+
+def test_a_damaged_byte_garbles_no_header_total_or_message():
+    content = "note,arm,乙\n".encode() + b"\xff," + "café,1\n合計,café,1\n".encode()
+    assert rewards(content, ("café", "thé"), reward_column="乙") == [("café", 1)]
+    assert "'café' is not an arm" in refusal(content, reward_column="乙")
 
 
 def test_a_damaged_byte_in_a_column_that_is_read_is_named():

@@ -27,6 +27,7 @@ def test_daily_totals_with_an_unread_count_need_an_answer(name, green):
     "content",
     [
         "user_id,arm,sales,count\n101,blue,3,2\n102,green,5,4\n",
+        "arm,sales,ms,page\nblue,1,140,x\nblue,0,210,x\ngreen,1,95,x\ngreen,0,300,x\n",
         "id,arm,sales,age\n101,blue,3,41\n102,green,5,35\n",
         "arm,sales,count\nblue,30,2\nblue,10,1\ngreen,50,4\ngreen,12,1\n",
         "day,arm,sales,visitors\n1,blue,30,500\n1,green,20,510\n2,blue,35,480\n2,green,21,490\n",

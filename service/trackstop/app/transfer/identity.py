@@ -41,14 +41,14 @@ def _spellings(header: Header, layout: Layout, arm: str | None) -> Iterator[byte
             return [None]
         name = header.names[position]
         may_omit = default is None or folded(name) == default
-        return [name, name.lower(), name.capitalize(), *[None] * may_omit]
+        return [name, name.lower(), name.capitalize(), name.upper(), *[None] * may_omit]
 
     others: dict[str, list[str | None]] = {
         "arm_column": column(header.arm, None if arm else "arm"),
         "arm": [arm, arm and arm.lower(), None],
         "reward_column": column(header.reward, "reward"),
         "count_column": column(header.units),
-        "sum_squares_column": column(header.sum_squares)[::3],
+        "sum_squares_column": column(header.sum_squares)[::4],
         "decimal": [None, ".", ","],
         "sheet": [header.table.sheet, None],
         "encoding": [None, "utf-8"],

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
 
+import ftfy.bad_codecs  # noqa: F401  Registers the codec below.
 from ftfy import fix_encoding
 
 from trackstop.files.cells.numerals import readings
@@ -30,6 +31,11 @@ def folded(text: str) -> str:
         return " ".join(text.lower().split())
     plain = unicodedata.normalize("NFKC", fix_encoding(text).translate(_INVISIBLE))
     return " ".join(plain.casefold().split())
+
+
+def garbled(text: str) -> str:
+    """How UTF-8 reads as Windows-1252. ftfy leaves a name alone if it is too short to be sure."""
+    return text.encode(errors="replace").decode("sloppy-windows-1252")
 
 
 class Names:
@@ -57,7 +63,17 @@ class Names:
             or self._folded.get(key)
             or self._folded.get(key.removeprefix("'") or key)
             or self._find_number(text, mark)
+            or self._find_garbled(text)
         )
+
+    def _find_garbled(self, text: str) -> list[int]:
+        if text.isascii():
+            return []
+        return self._exact.get(garbled(text)) or self._garbled.get(text.strip(" "), [])
+
+    @cached_property
+    def _garbled(self) -> dict[str, list[int]]:
+        return {garbled(name): positions for name, positions in self._exact.items()}
 
     def _find_number(self, text: str, mark: str | None) -> list[int]:
         """Match 1.0 to the name 1, and 2,5 to 2.5, as spreadsheets rewrite them."""

@@ -23,7 +23,8 @@ class Blanks:
         empty, filled = self._empty.total(), sum(self.filled)
         if self._first is None or not filled or empty < FEWEST_BLANKS or 4 * self.zeros >= empty:
             return
-        if any(4 * blanks > self.filled[arm] for arm, blanks in self._empty.items()):
+        mostly = (n >= FEWEST_BLANKS and n > self.filled[a] > 0 for a, n in self._empty.items())
+        if 4 * empty > filled or any(mostly):
             raise FileError(
                 f"{empty:,} of {empty + filled:,} rewards are empty, starting here. Pass "
                 "empty=zero if those units had a reward of 0, such as visitors who bought "

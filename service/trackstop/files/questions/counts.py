@@ -15,6 +15,8 @@ from trackstop.files.outcome import Outcome
 _MOST_ROWS = 2000
 _MOST_CELLS = 20_000
 _LONGEST_CELL = 40
+# A table of frequencies is narrow. A wide one that repeats its values holds measurements.
+_MOST_OTHER_COLUMNS = 3
 
 # Words in headers. They only ever lead to a question, never to a reading.
 _COUNTS = {"count", "counts", "n", "freq", "frequency", "sample size"}
@@ -86,7 +88,7 @@ class FirstRows:
                 )
                 doubtful = named or (fits and max(rewards) > 1)
             elif self._are_frequencies(counts):
-                doubtful = True
+                doubtful = named or len(self._words) == 1
             else:  # Totals for each day. As single outcomes, they favour the arm with most people.
                 doubtful = (max(rewards) > 1 and median(counts) >= 20) and (
                     folded(self._header.names[position]) in _COUNTS
@@ -107,6 +109,8 @@ class FirstRows:
 
     def _are_frequencies(self, counts: list[int]) -> bool:
         """Whether each arm, on each day or in each segment, lists the same few rewards once."""
+        if len(self._words) > _MOST_OTHER_COLUMNS:
+            return False
         groups: defaultdict[tuple[object, ...], dict[Decimal, int]] = defaultdict(dict)
         for (each, cells), count in zip(self._rows, counts, strict=True):
             labels = (

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from trackstop.files.cells.arms import Arms
-from trackstop.files.cells.names import folded
+from trackstop.files.cells.names import folded, garbled
 from trackstop.files.errors import FileError, quoted
 
 _WORDS = frozenset(
@@ -14,9 +14,10 @@ _WORDS = frozenset(
 )
 # Spelt out in advance, so that testing a whole row is one set operation.
 LABELS = frozenset(
-    f"{before}{case(word)}{after}"
+    f"{before}{spelling}{after}"
     for word in _WORDS
     for case in (str.lower, str.upper, str.title, str.capitalize)
+    for spelling in (case(word), garbled(case(word)))
     for before in ("", " ")
     for after in ("", " ", ":", ": ")
 )
