@@ -14,7 +14,7 @@ import pytest
 
 import trackstop.client
 from trackstop.app.schemas import replies
-from trackstop.app.transfer import import_file
+from trackstop.app.transfer import import_list
 from trackstop.client import ApiError, Client, ClientError, UnreachableError, transport
 
 
@@ -61,7 +61,7 @@ def fields(kind):
 
 
 def test_every_field_of_an_answer_is_one_that_the_server_sends():
-    sent = vars(replies) | {"Status": replies.ExperimentStatus, "Imported": import_file.Imported}
+    sent = vars(replies) | {"Status": replies.ExperimentStatus, "Imported": import_list.Imported}
     for name in trackstop.client.__all__:
         if hasattr(kind := getattr(trackstop.client, name), "__dataclass_fields__"):
             assert set(fields(kind)) <= sent[name].model_fields.keys()
@@ -97,6 +97,9 @@ def test_the_client_covers_every_route(server):
         assert len(experiment.assign_batch(1001)) == len(list(experiment.assignments(pending=True)))
         assert [each["reward"] for each in experiment.observations(unit="ann")] == [0]
         assert experiment.import_file(b"x\n1\nNA\n", arm="b", reward_column="x").left_out[0].rows
+        dry = experiment.import_file(b"arm,reward\na,1\na,\n", dry_run=True, empty="zero")
+        assert (dry.dry_run, dry.arms[0].observations, dry.arms[0].sum) == (True, 2, 1)
+        assert [(each["accepted"], each["void"]) for each in experiment.imports()] == [(1, False)]
         experiment.export(exported := io.BytesIO(), format="jsonl")
         assert exported.getvalue().startswith(b'{"record":"design"')
         assert [arm.observations for arm in experiment.status().arms] == [5, 2]

@@ -64,7 +64,6 @@ def add_commands(commands: Commands) -> None:
 
 def _import(options: argparse.Namespace) -> None:
     layout = {name: getattr(options, name) for name in LAYOUT_FLAGS}
-    layout["dry_run"] = "true" if options.dry_run else None
     with _experiment(options, "read") as experiment, progress_bar() as bar:
         path = None if options.file == "-" else Path(options.file)
         size = path and path.stat().st_size
@@ -76,7 +75,9 @@ def _import(options: argparse.Namespace) -> None:
                 bar.update(task, visible=False)
                 bar.add_task("The server is reading it", total=None)
 
-        imported = experiment.import_file(path or sys.stdin.buffer, progress=show, **layout)
+        imported = experiment.import_file(
+            path or sys.stdin.buffer, dry_run=options.dry_run, progress=show, **layout
+        )
     if options.json:
         print(json.dumps(imported.raw, indent=2))
     else:
@@ -86,14 +87,13 @@ def _import(options: argparse.Namespace) -> None:
 def _report(imported: "Imported") -> Iterator[str]:
     if imported.duplicates:
         yield f"Nothing added: this file already counts, as {imported.id}."
-    elif imported.raw.get("dry_run"):
+    elif imported.dry_run:
         yield f"Dry run: {_counted(imported.accepted, 'outcome')} would be imported."
     else:
         yield f"Imported {_counted(imported.accepted, 'outcome')} as {imported.id}."
-    if imported.raw.get("dry_run"):
-        for arm in imported.raw["arms"]:
-            outcomes = _counted(arm["observations"], "outcome")
-            yield f"{arm['name']}: {outcomes}, sum {arm['sum']:,.15g}"
+    if imported.dry_run:
+        for arm in imported.arms:
+            yield f"{arm.name}: {_counted(arm.observations, 'outcome')}, sum {arm.sum:,.15g}"
     for each in imported.left_out:
         lines = ", ".join(map(str, each.lines)) + ", ..." * (each.rows > len(each.lines))
         cause, plural = each.cause.replace("_", " "), "s" * (each.rows > 1)

@@ -95,12 +95,21 @@ class LeftOut(Answer):
 
 
 @dataclass(frozen=True)
+class ArmInFile(Answer):
+    name: str
+    observations: int
+    sum: float
+
+
+@dataclass(frozen=True)
 class Imported(Answer):
     id: str
     accepted: int
     duplicates: int
     left_out: list[LeftOut]
     decision: Decision
+    arms: list[ArmInFile] = field(default_factory=list)
+    dry_run: bool = False
 
 
 @dataclass(frozen=True)

@@ -136,15 +136,23 @@ class Experiment:
         self,
         file: File | bytes,
         *,
+        dry_run: bool = False,
         progress: Progress | None = None,
         idempotency_key: str | None = None,
         **layout: str | None,
     ) -> Imported:
-        """Add a file's outcomes. `layout` takes the route's options, such as `arm_column`."""
-        path = f"{self._path}/imports"
+        """Add a file's outcomes. `layout` takes the route's options, such as `arm_column`.
+
+        A dry run answers with each arm's totals and what would be left out, and stores nothing.
+        """
+        path, options = f"{self._path}/imports", given(dry_run=dry_run or None, **layout)
         return Imported._of(
-            transfers.upload(self._transport, path, file, layout, progress, idempotency_key)
+            transfers.upload(self._transport, path, file, options, progress, idempotency_key)
         )
+
+    def imports(self) -> Iterator[Json]:
+        """The imports so far, oldest first, and whether each is void."""
+        return self._transport.pages(f"{self._path}/imports")
 
     def export(
         self,
