@@ -155,6 +155,26 @@ def test_a_file_is_uploaded_once_and_exported(page, api, provoked):
     assert {row["arm"]: row["count"] for row in counted} == {"a": "1", "b": "2"}
 
 
+def test_a_question_about_a_file_is_answered_and_tried_before_it_counts(page, api, provoked):
+    provoked.add("422")
+    experiment = api.create()
+    visit(page, experiment)
+    dialog, content = page.get_by_role("dialog"), "unit,arm,reward\nu1,a,0\nu1,a,1\nu2,b,0\n"
+    press(page, "Upload")
+    upload(page, content)
+    expect(dialog).to_contain_text("Pass repeats=")
+    dialog.get_by_text("More options").click()
+    page.get_by_label("Several rows of one unit").select_option("max")
+    page.get_by_label("Dry run").select_option("true")
+    upload(page, content)
+    expect(dialog).to_contain_text("a: 1 observation, sum 1")
+    assert experiment.column("observations") == [0, 0]
+    page.get_by_label("Dry run").select_option("")
+    upload(page, content)
+    expect(dialog).to_contain_text("Added 2 observations.")
+    assert experiment.column("sum") == [1, 0]
+
+
 def test_a_key_opens_what_its_role_allows(page, tmp_path, provoked):
     provoked |= {"401", "403"}
     keys = ("ann:read:looking", "bo:admin:ruling")

@@ -3,9 +3,11 @@
 import { el } from "./dom.js";
 import { clearErrors, showErrors } from "./form.js";
 
+export const KEEP_OPEN = Symbol("keep the form open");
+
 /**
  * `onSubmit` gets the form's controls. It may throw a Problem, which is shown, or return content
- * to show in place of the form. Otherwise the dialog closes.
+ * to show in place of the form, or KEEP_OPEN. Otherwise the dialog closes.
  */
 export function openDialog({ title, content, action, danger = false, extra, onSubmit }) {
   const close = () => dialog.close();
@@ -38,6 +40,7 @@ export function openDialog({ title, content, action, danger = false, extra, onSu
     [submit.ariaDisabled, cancel.disabled] = ["true", true];
     try {
       const outcome = await onSubmit(form.elements);
+      if (outcome === KEEP_OPEN) return;
       if (!outcome) return close();
       const done = el("button.primary", { type: "button", onclick: close }, "Done");
       form.replaceChildren(el("div", { role: "status" }, outcome), el("footer", done));
