@@ -4,6 +4,7 @@ It starts its own servers on SQLite, and reads their memory from /proc, so it ne
 """
 
 import argparse
+import os
 import random
 import sys
 import tempfile
@@ -25,8 +26,8 @@ from trackstop.client import Client, Experiment
 PAUSE_SECONDS = 0.01
 IDLE_SECONDS = 2
 IN_THREAD = (
-    "import sys, trackstop.app.imports, trackstop.cli;"
-    "trackstop.app.imports.LARGEST_IN_THREAD = 2**40; sys.exit(trackstop.cli.main())"
+    "import sys, trackstop.app.transfer.imports as imports, trackstop.cli;"
+    "imports.LARGEST_IN_THREAD = 2**40; sys.exit(trackstop.cli.main())"
 )
 
 
@@ -76,11 +77,13 @@ def measure(server: Process, client: Client, work: Callable[[], object]) -> Cost
 
 
 @contextmanager
-def serving(database: Path, *command: str) -> Iterator[tuple[Process, Client]]:
+def serving(
+    database: Path, *command: str, env: dict | None = None
+) -> Iterator[tuple[Process, Client]]:
     """A fresh process, since a high-water mark never falls."""
     command = (sys.executable, *(command or ("-m", "trackstop")))
     with (
-        Process(str(database), "--log-level", "warning", command=command) as server,
+        Process(str(database), "--log-level", "warning", command=command, env=env) as server,
         Client(server.url) as client,
     ):
         yield server, client
@@ -113,10 +116,50 @@ def exporting(folder: Path, rows: int) -> Cost:
         return measure(server, client, export)
 
 
-def row(name: str, small: Cost, large: Cost) -> list[str]:
-    def against(value: float, base: float) -> str:
-        return f"{value:.1f} / {base:.1f} = {value / base:.2f}"
+def cpu_seconds(pid: int) -> float:
+    """Of a process and of its children that have ended."""
+    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
+
+def reading(
+    database: Path, file: Path, family: str, source: Path | None, **options: str
+) -> tuple[float, float]:
+    """An import's processor seconds, which other load disturbs least, and peak megabytes."""
+    env, peak = source and {"PYTHONPATH": str(source)}, 0.0
+    with serving(database, env=env) as (server, client), ThreadPoolExecutor(1) as pool:
+        experiment, pid = client.create(["a", "b"], reward={"family": family}), server.process.pid
+        before = cpu_seconds(pid)
+        running = pool.submit(experiment.import_file, file, **options)
+        while not running.done():
+            peak = max(peak, peak_megabytes(pid))
+            time.sleep(2 * PAUSE_SECONDS)
+        running.result()
+        return cpu_seconds(pid) - before, peak
+
+
+def against_release(folder: Path, rows: int, source: Path) -> Iterator[list[str]]:
+    """Files with a `unit` column, read by this code and by another release's."""
+    chance, file = random.Random(0), folder / "units.csv"
+    draws = {
+        "bernoulli": lambda: int(chance.random() < 0.1),
+        "gaussian": lambda: f"{chance.gauss(50, 9):.4f}",
+    }
+    for family, draw in draws.items():
+        with file.open("w") as text:
+            text.write("unit,arm,reward\n")
+            text.writelines(f"u{n},{'ab'[n % 2]},{draw()}\n" for n in range(rows))
+        base = reading(folder / "other.db", file, family, source)
+        for name, options in (("checked for repeats", {}), ("`repeats=max`", {"repeats": "max"})):
+            cost = reading(folder / "this.db", file, family, None, **options)
+            yield [f"{family.title()}, {name}", *map(against, cost, base)]
+
+
+def against(value: float, base: float) -> str:
+    return f"{value:.1f} / {base:.1f} = {value / base:.2f}"
+
+
+def row(name: str, small: Cost, large: Cost) -> list[str]:
     delays = [against(*(np.percentile(x, p) for x in (large.busy, large.idle))) for p in (50, 99)]
     return [name, f"{large.seconds:.1f}", against(large.megabytes, small.megabytes), *delays]
 
@@ -125,7 +168,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000, help="(default: a million)")
     parser.add_argument("--in-thread", action="store_true", help="also import with no subprocess")
+    parser.add_argument(
+        "--against", type=Path, metavar="SERVICE", help="compare with another release's service/"
+    )
     options = parser.parse_args()
+    if options.against:
+        with tempfile.TemporaryDirectory() as folder:
+            found = against_release(Path(folder), options.rows, options.against.resolve())
+            table([f"{options.rows:,} rows", "Processor seconds", "Peak MB"], found)
+        return
     sizes = options.rows // 10, options.rows
 
     def rows(folder: Path) -> Iterator[list[str]]:
