@@ -41,7 +41,7 @@ class Cost(NamedTuple):
 def peak_megabytes(pid: int) -> float:
     """The high-water marks of a process and of the children that it has now."""
     total = 0
-    for status in Path("/proc").glob("[0-9]*/status"):
+    for status in (each / "status" for each in Path("/proc").glob("[0-9]*")):
         with suppress(OSError):
             fields = dict(line.split(":", 1) for line in status.read_text().splitlines())
             if pid in (int(fields["Pid"]), int(fields["PPid"])):

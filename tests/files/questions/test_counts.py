@@ -80,3 +80,9 @@ def test_daily_sums_raise_no_question(content):
 def test_a_row_has_one_meaning():
     with pytest.raises(ValidationError):
         Layout(count_column="n", weight_column="m")
+
+
+@pytest.mark.parametrize("cell", ["", "n/a", "#DIV/0!", "about 5000"])
+def test_one_unreadable_count_does_not_silence_the_question(cell):
+    content = f"arm,count,orders\nblue,{cell},300\ngreen,1000,150\n"
+    assert "count_column='count'" in refusal(content, reward_column="orders")

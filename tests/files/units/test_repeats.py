@@ -88,3 +88,15 @@ def test_units_are_not_held_in_memory(monkeypatch, options):
         assert tracemalloc.get_traced_memory()[1] < 3_000_000
     finally:
         tracemalloc.stop()
+
+
+def test_the_worst_case_keeps_to_the_documented_memory(tmp_path):
+    """Every row has one unit, so one slice holds all the hashes."""
+    with (tmp_path / "hashes").open("w+b") as file:
+        file.truncate(file.seek(8 * 6_000_000))
+        tracemalloc.start()
+        try:
+            assert disk.repeated_hashes(file) == {0}
+            assert tracemalloc.get_traced_memory()[1] < 100 * 2**20
+        finally:
+            tracemalloc.stop()

@@ -76,10 +76,10 @@ class FirstRows:
         arms = [each.arm for each, _ in self._rows]
         rewards = [each.total for each, _ in self._rows]
         for position, words in sorted(self._words.items(), key=lambda x: not x[1] & counting):
-            counts = self._whole_numbers(position)
+            named = bool(words & counting)
+            counts = self._whole_numbers(position, gaps=named)
             if not counts or max(counts) < (2 if len(arms) > 1 else 100):
                 continue
-            named = bool(words & counting)
             if not named and (words & _LABELS or max(counts) < 100 or len(arms) < 2):
                 continue
             if len(set(arms)) == len(arms):
@@ -97,15 +97,20 @@ class FirstRows:
             if doubtful:
                 yield position
 
-    def _whole_numbers(self, position: int) -> list[int]:
-        counts = []
+    def _whole_numbers(self, position: int, *, gaps: bool) -> list[int]:
+        """With `gaps`, up to half the cells may hold no number, and stand for the largest."""
+        counts: list[int | None] = []
         for _, cells in self._rows:
             point, comma, unit = readings(cells[position])
             value = max(point or 0, comma or 0)
-            if unit or point is comma is None or not 0 <= value < 10**15 or value != int(value):
+            missing = point is comma is None
+            if unit or (missing and not gaps) or not 0 <= value < 10**15 or value != int(value):
                 return []
-            counts.append(int(value))
-        return counts
+            counts.append(None if missing else int(value))
+        if 2 * counts.count(None) > len(counts):
+            return []
+        largest = max(count or 0 for count in counts)
+        return [largest if count is None else count for count in counts]
 
     def _are_frequencies(self, counts: list[int]) -> bool:
         """Whether each arm, on each day or in each segment, lists the same few rewards once."""

@@ -29,6 +29,8 @@ class RowFilter:
         self._empty_rows_are_zeros = layout.empty == "zero" and bool(
             header.arm_by_position or len(header.names) == 1
         )
+        # Trailing delimiters give a header further columns, with no names.
+        self._named = max((at + 1 for at, name in enumerate(header.names) if name), default=0)
         self._omitted_cells = 0
         self._doubt: FileError | None = None
         # Each export's design row opens it and its end row closes it, however they are sorted.
@@ -110,7 +112,7 @@ class RowFilter:
         """Analytics tools label their row of totals in a cell beyond the header's last."""
         if not cells:
             return Cause.EMPTY_ROW
-        beyond = [cell for cell in cells[len(self._header.names) :] if cell.strip()]
+        beyond = [cell for cell in cells[self._named :] if cell.strip()]
         if not beyond or not all(is_total_label(cell, self._arms) for cell in beyond):
             return None
         has_arm = self._arm is not None and self._arms.find(cells[self._arm]) is not None
@@ -123,15 +125,14 @@ class RowFilter:
             if self._omitted_cells > MAX_OMITTED_CELLS:
                 raise too_sparse(line)
             return cells + [""] * (len(names) - len(cells))
-        if self._header.table.format == "delimited" and not _is_comment(cells):
-            named = max(position for position, name in enumerate(names) if name) + 1
-            if extra := next((cell for cell in cells[named:] if cell.strip()), None):
-                raise FileError(
-                    f"the row has {len(cells)} cells and the header {len(names)}, which leaves "
-                    f"{quoted(extra)} with no column. Put quotes around any cell that holds "
-                    f"{self._header.table.delimiter!r}.",
-                    line,
-                )
+        extra = next((cell for cell in cells[self._named :] if cell.strip()), None)
+        if extra and self._header.table.format == "delimited" and not _is_comment(cells):
+            raise FileError(
+                f"the row has {len(cells)} cells and the header {len(names)}, which leaves "
+                f"{quoted(extra)} with no column. Put quotes around any cell that holds "
+                f"{self._header.table.delimiter!r}.",
+                line,
+            )
         return cells[: len(names)]
 
     def _is_audit_record(self, cells: list[str], line: int) -> bool:
