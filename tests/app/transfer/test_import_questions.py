@@ -1,6 +1,7 @@
 """Files that an import must ask about, dry runs, the list of imports, and counting a file once."""
 
 import hashlib
+import json
 from pathlib import Path
 
 import pytest
@@ -60,8 +61,10 @@ def test_a_doubtful_file_names_the_option_that_reads_it(api, name, reward, optio
     assert totals(experiment) == right
 
 
-def test_a_grand_total_is_left_out(api):
-    experiment, content = api.create(), (CASES / "grand_total.csv").read_bytes()
+@pytest.mark.parametrize("ending", ["\n", ",\n"])
+def test_a_grand_total_is_left_out(api, ending):
+    experiment = api.create()
+    content = (CASES / "grand_total.csv").read_text().replace("\n", ending)
     options = {"arm_column": "Variant", "reward_column": "Key events"}
     answer = ok(send(experiment, content, count_column="Total users", **options), 201)
     assert {"cause": "total_row", "rows": 1, "lines": [4]} in answer["left_out"]
@@ -125,6 +128,14 @@ def test_imports_are_listed_in_order_with_whether_each_is_void(api):
     assert all(items[0][key] == first[key] for key in ("id", "arms", "left_out"))
 
 
+def test_the_export_says_how_a_file_was_read(api):
+    experiment = api.create()
+    answer = ok(send(experiment, BLANKS, empty="skip"), 201)
+    records = map(json.loads, experiment.get("export", format="jsonl").text.splitlines())
+    details = [each["detail"] for each in records if each["record"] == "import"]
+    assert details == [{"options": {"empty": "skip"}, "left_out": answer["left_out"]}] * 2
+
+
 RESPELLINGS = [
     {"arm_column": "Segment"},
     {"reward_column": " VISIT"},
@@ -153,7 +164,7 @@ def test_another_reading_of_the_same_rewards_must_replace_the_first(api):
 
 def test_an_import_of_the_first_release_is_recognised(api, monkeypatch):
     """That release hashed the options as typed, and its rows have no detail."""
-    typed = '{"arm_column":"segment","reward_column":"Visit"}'
+    typed = '{"arm_column":"SEGMENT","reward_column":"Visit"}'
     old = "import-" + hashlib.sha256((typed + SEGMENTS).encode()).hexdigest()[:32]
     experiment, row = api.create(), import_file.ImportFile._row
     with monkeypatch.context() as patch:

@@ -17,6 +17,7 @@ from trackstop.app.commands.records.correct import correction_id
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.records.subjects import Subject, assignment_id, observation_id
 from trackstop.app.records.summaries import Put
+from trackstop.app.transfer.import_list import Kept
 from trackstop.storage.rows import (
     AssignmentRow,
     CheckpointRow,
@@ -128,8 +129,12 @@ class Trail:
             totals = put.tallies
             if not put.detail.final:
                 shared["detail"] = {"final": False}
+            if row.kind == "import":
+                read = Kept.of(row).model_dump(mode="json", include={"options", "left_out"})
+                detail = {"patients": row.patients} | read
+                shared["detail"] = {name: each for name, each in detail.items() if each} or None
             if not totals:
-                yield shared | ({"detail": {"patients": row.patients}} if row.patients else {})
+                yield shared
             for arm, tally in totals.items():
                 yield shared | {
                     "arm": self._names[arm],
