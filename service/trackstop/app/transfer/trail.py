@@ -19,6 +19,7 @@ from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.records.series import COVARIATE, PAIRED
 from trackstop.app.records.subject import Post, Subject, assignment_id, observation_id, values_of
 from trackstop.app.records.summaries import Put
+from trackstop.app.transfer.import_list import Kept
 from trackstop.core.data.totals import EXACT, Tally
 from trackstop.storage.rows import (
     AssignmentRow,
@@ -138,8 +139,12 @@ class Trail:
             totals = put.tallies
             if not put.detail.final:
                 shared["detail"] = {"final": False}
+            if row.kind == "import":
+                read = Kept.of(row).model_dump(mode="json", include={"options", "left_out"})
+                detail = {"patients": row.patients} | read
+                shared["detail"] = {name: each for name, each in detail.items() if each} or None
             if not put.arms:
-                yield shared | ({"detail": {"patients": row.patients}} if row.patients else {})
+                yield shared
             for arm in sorted(put.arms):
                 tally = totals.get(arm, Tally())
                 yield (

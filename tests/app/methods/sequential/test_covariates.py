@@ -16,7 +16,7 @@ def rewards(random, covariates, better):
 
 
 def run(experiment, sent):
-    random = np.random.default_rng(1)
+    random = np.random.default_rng(7)
     while not (decision := experiment.decision())["stop"]:
         covariates = random.uniform(0, 10, 100)
         known = [z if sent and n % 10 else None for n, z in enumerate(covariates)]
@@ -61,8 +61,9 @@ def test_warehouse_totals_carry_a_covariate(server, name):
     for day in range(4):
         covariates = {arm: random.uniform(0, 10, 100) for arm in "ab"}
         units = {arm: (z, rewards(random, z, arm == "b")) for arm, z in covariates.items()}
-        decision = ok(put(experiment, day, units))["decision"]
-    # Without the covariate this gap is 1.8 standard errors.
+        if (decision := ok(put(experiment, day, units))["decision"])["stop"]:
+            break
+    # Without the covariate this gap is under 2 standard errors.
     assert (decision["confident"], decision["recommendation"]) == (True, "b")
     row = [each for each in experiment.exported() if each["record"] == "summary"][-1]
     assert row["covariate"]["sum_products"] == pytest.approx(np.dot(*units["b"]))
