@@ -1,6 +1,8 @@
 import pytest
 
-from examples import replay
+from examples import launch, replay, shop
+from tests.support.records import assert_verified
+from trackstop.client import Client
 
 ROWS = 'old;FALSE\n" Old";FALSE\nold;TRUE\nold;FALSE\n' + "new\x1b;TRUE\n" * 4 + "new\x1b;FALSE\n"
 
@@ -47,3 +49,27 @@ def test_a_replay_takes_the_answer_to_a_question_and_keeps_accents(run, tmp_path
     status, output = run("page", "bought")
     assert (status, "empty=zero" in output) == (1, True)
     assert "Choose “café”" in run("page", "bought", "--empty", "zero")[1]
+
+
+def test_the_shop_picks_the_arm_that_earns_more_after_repeat_orders_and_refunds(server):
+    with Client(server.url) as client:
+        decision = shop.run(client, server.advance, seconds=3600)
+    assert (decision.recommendation, decision.confident) == ("service", True)
+    assert (decision.guarantee, decision.warnings) == ("proven", [])
+
+
+def test_the_launch_ramps_drops_two_arms_and_ships_the_runner_up(server, capsys):
+    with Client(server.url) as client:
+        experiment = launch.run(client)
+        status, history = experiment.status(), experiment.history()
+    arms = {arm.name: arm for arm in status.arms}
+    assert 160 < history[0]["observations"] < 240
+    assert (status.decision.guarantee, status.decision.confident) == ("proven", True)
+    assert [arms[name].metrics["refund"].status for name in ("pushy", "clear")] == [
+        "harmful",
+        "safe",
+    ]
+    assert arms["pushy"].mean > arms["clear"].mean
+    assert arms["broken"].observations < 80
+    assert capsys.readouterr().out.endswith("Everyone now gets “clear”.\n")
+    assert_verified(server.database)

@@ -15,7 +15,8 @@ from trackstop.app.commands.records.observe import Observe
 from trackstop.app.methods.sequential.method import Sequential
 from trackstop.app.runtime.writer import Writer
 from trackstop.app.schemas.clock import system_clock
-from trackstop.app.schemas.requests import NewExperiment, NewObservation
+from trackstop.app.schemas.outcomes import NewObservation
+from trackstop.app.schemas.requests import NewExperiment
 from trackstop.server import tune_collector
 from trackstop.storage.database import Database
 from trackstop.storage.schema import migrate

@@ -21,6 +21,7 @@ LAYOUT_FLAGS = {
     "reward_column": ("COLUMN", "the column of rewards, or of their sums (default: reward)"),
     "count_column": ("COLUMN", "the number of units in each sum"),
     "sum_squares_column": ("COLUMN", "the sum of squared rewards, where the family needs it"),
+    "metric": ("NAME", "the file holds this metric, and no rewards"),
     "decimal": ("MARK", "the decimal mark, . or , where numbers such as 1,234 leave it in doubt"),
     "sheet": ("NAME", "the xlsx sheet"),
     "encoding": ("NAME", "a character set such as windows-1251"),

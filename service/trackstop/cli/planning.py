@@ -17,7 +17,7 @@ DESIGN_FLAGS: dict[str, tuple[str, type, str]] = {
     "family": (
         "reward.family",
         str,
-        "bernoulli (default), gaussian, poisson, exponential, bounded",
+        "bernoulli (default), gaussian, poisson, exponential, bounded, numeric",
     ),
     "sd": ("reward.sd", float, "the known standard deviation of gaussian rewards"),
     "low": ("reward.low", float, "the smallest bounded reward"),
@@ -32,7 +32,11 @@ DESIGN_FLAGS: dict[str, tuple[str, type, str]] = {
     "sampling": ("sampling.rule", str, "tracking, greedy, top_two, lucb, racing, uniform or boin"),
     "cohort_size": ("sampling.cohort_size", int, "boin's patients in a cohort (default: 3)"),
     "max_per_dose": ("sampling.max_per_dose", int, "boin stops at a dose with this many patients"),
-    "stopping": ("stopping.rule", str, "chernoff (default), intervals or betting"),
+    "stopping": (
+        "stopping.rule",
+        str,
+        "chernoff (default), intervals, betting or group_sequential",
+    ),
     "threshold": ("stopping.threshold", str, "mixture (default), informational or heuristic"),
     "expected_effect": ("expected_effect", float, "a guess at the gap between the two best means"),
     "baseline": ("baseline", float, "a guess at the level of the means"),

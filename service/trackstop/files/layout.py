@@ -71,6 +71,12 @@ class Layout(BaseModel):
         description="Confirms that a row is one unit, or a sum, where the file suggests otherwise.",
     )
 
+    metric: str | None = Field(
+        default=None,
+        min_length=1,
+        description="The file holds this metric of the design, and no rewards.",
+    )
+
     @field_validator("encoding")
     @classmethod
     def _name_the_codec(cls, encoding: str | None) -> str | None:

@@ -40,6 +40,8 @@ class Detail(BaseModel):
     """Of the rewards that a file gave one by one."""
     series: dict[int, dict[int, Tally]] = {}
     """The totals of metrics and of the covariate, by series and arm."""
+    metric_ids: list[str] = []
+    """For an import: what identifies each column of metrics, so that none counts twice."""
 
     def text(self) -> str:
         return self.model_dump_json(exclude_defaults=True)

@@ -59,12 +59,25 @@ class ImportFile(Command):
                     "totals. To use this reading, void that import with a correction first.",
                 )
             return name
+        self._check_metrics_are_new(experiment)
         experiment.method.check_import(len(contents.patients))
         return None
+
+    def _check_metrics_are_new(self, experiment: Experiment) -> None:
+        queries, key, mine = experiment.store.queries, experiment.key, {*self.contents.metric_ids}
+        for row in queries.rows(SummaryRow, key, kind="import") if mine else ():
+            if mine & {*Put.of(row).detail.metric_ids} and not queries.corrections(
+                key, [row.sequence]
+            ):
+                detail = (
+                    f"A metric of this file already counts in {row.key}. Void that import first."
+                )
+                raise ConflictError("imported_differently", detail)
 
     def _read_alike(self, row: SummaryRow) -> bool:
         return (
             from_text(row.totals) == self.contents.totals
+            and Put.of(row).detail.series == self.contents.metrics
             and row.patients == len(self.contents.patients)
             and Kept.of(row).doses in (None, self._kept().doses)
         )
@@ -97,7 +110,10 @@ class ImportFile(Command):
         row = self._row(experiment)
         experiment.store.transaction.add(row)
         _, effect = admission.record()
-        if self.contents.totals:
+        experiment.note_metrics(
+            experiment.design.metrics[n - 1].name for n in self.contents.metrics
+        )
+        if self.contents.totals or self.contents.metrics:
             effect = experiment.method.replace_totals(Revision.adding(Put.of(row)))
         return effect
 
@@ -113,5 +129,10 @@ class ImportFile(Command):
             round=None,
             totals=as_text(self.contents.totals),
             patients=len(self.contents.patients),
-            detail=Detail(shapes=self.contents.shapes, **kept).text(),
+            detail=Detail(
+                shapes=self.contents.shapes,
+                series=self.contents.metrics,
+                metric_ids=self.contents.metric_ids,
+                **kept,
+            ).text(),
         )

@@ -47,7 +47,13 @@ class Imports:
                 path = Path(folder, "upload")
                 fingerprint = await _spool(content, layout, path)
                 parse = Parse(
-                    path, layout, design.names, design.reward, method.imports_rows, earlier
+                    path,
+                    layout,
+                    design.names,
+                    design.reward,
+                    method.imports_rows,
+                    earlier,
+                    design.metrics,
                 )
                 return ImportFile(experiment_id, key, layout, await self._read(parse), fingerprint)
         finally:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal, localcontext
 from pathlib import Path
 
@@ -11,10 +11,13 @@ from trackstop.app.schemas.errors import InvalidError
 from trackstop.app.transfer.identity import first_release_id, import_id
 from trackstop.core.data.shape import Shape
 from trackstop.core.data.totals import EXACT, Tally
+from trackstop.core.design.metrics import Metric
 from trackstop.core.dosing.base import MOST_PATIENTS
 from trackstop.core.families.base import Family
 from trackstop.core.values import LARGEST_COUNT, LARGEST_REWARD
 from trackstop.files import FileError, Layout, LeftOut, Outcome, read_outcomes
+from trackstop.files.cells.names import Names
+from trackstop.files.columns.header import Header
 
 # Equal rewards are counted and then added once, until there are this many different ones.
 DIFFERENT_REWARDS = 5000
@@ -33,14 +36,18 @@ class Contents:
     id: str = ""
     first_release_id: str | None = None
     """The id under which release 1.0.0 imported the same rewards, if it did."""
+    metrics: dict[int, dict[int, Tally]] = field(default_factory=dict)
+    """By series and arm."""
+    metric_ids: list[str] = field(default_factory=list)
+    """The id that each of the metrics' columns would have as an import of its own."""
 
     @property
     def by_arm(self) -> dict[int, Tally]:
-        return self.totals or added_up(Counter(self.patients))
+        return self.totals or next(iter(self.metrics.values()), added_up(Counter(self.patients)))
 
     @property
     def observations(self) -> int:
-        return len(self.patients) + sum(tally.size for tally in self.totals.values())
+        return sum(tally.size for tally in self.by_arm.values())
 
 
 @dataclass
@@ -53,12 +60,54 @@ class Parse:
     family: Family
     row_by_row: bool
     first_release_ids: Collection[str] = ()
+    metrics: Sequence[Metric] = ()
 
     def run(self) -> Contents:
+        """Each metric is read in a pass of its own, from the column of its name."""
+        if self.layout.metric is not None:
+            return self._metric_alone(self.layout.metric)
+        contents, header = self._read()
+        columns = Names(header.names)
+        for series, metric in enumerate(self.metrics, 1):
+            found = [] if header.counted is not None else columns.find(metric.name)
+            if header.reward in found and metric.name != "reward":
+                detail = f"This column is a metric, not the reward: pass metric={metric.name}."
+                raise InvalidError("invalid_file", detail)
+            if found:
+                squares = f"{metric.name}_sum_squares"
+                count = None if header.count is None else header.names[header.count]
+                options = {
+                    "reward_column": metric.name,
+                    "count_column": count,
+                    "sum_squares_column": squares if count and columns.find(squares) else None,
+                }
+                layout = self.layout.model_copy(update=options)
+                part, _ = replace(self, layout=layout, family=metric.reward)._read(as_metric=True)
+                contents.metrics[series] = part.totals
+                contents.metric_ids.append(part.id)
+        return contents
+
+    def _metric_alone(self, name: str) -> Contents:
+        for series, metric in enumerate(self.metrics, 1):
+            if metric.name == name:
+                column = self.layout.reward_column or name
+                layout = self.layout.model_copy(update={"reward_column": column})
+                part, _ = replace(self, layout=layout, family=metric.reward)._read()
+                found = {series: part.totals}
+                return Contents(
+                    left_out=part.left_out, id=part.id, metrics=found, metric_ids=[part.id]
+                )
+        raise InvalidError("unknown_metric", f"{name!r} is not one of the metrics", "/metric")
+
+    def _read(self, *, as_metric: bool = False) -> tuple[Contents, Header]:
         with self.path.open("rb") as stream, localcontext(EXACT):
             outcomes = read_outcomes(stream, self.layout, self.arms)
+            rows: Iterable[Outcome] = outcomes
+            if as_metric and self.layout.sum_squares_column is None:
+                # A column that is only called sum_squares belongs to the reward.
+                rows = (replace(each, sum_squares=None) for each in outcomes)
             try:
-                contents = (_patients if self.row_by_row else _totals)(self.family, outcomes)
+                contents = (_patients if self.row_by_row else _totals)(self.family, rows)
             except FileError as error:
                 raise InvalidError("invalid_file", str(error)) from None
             header, arms = outcomes.header, contents.by_arm
@@ -68,7 +117,7 @@ class Parse:
             contents.first_release_id = first_release_id(
                 stream, header, self.layout, only_arm, self.first_release_ids
             )
-        return contents
+        return contents, header
 
 
 def _patients(family: Family, outcomes: Iterable[Outcome]) -> Contents:

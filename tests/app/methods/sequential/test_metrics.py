@@ -164,3 +164,28 @@ def test_a_plan_and_a_simulation_price_a_guardrail(api):
     assert (found["selection"][1] > 0.9, found["error_rate"] <= 0.05) == (True, True)
     assert planned > 4 * without
     assert found["mean_observations"] == pytest.approx(planned, rel=0.3)
+
+
+def test_a_file_brings_the_metrics_that_its_columns_name_and_each_counts_once(server):
+    experiment = server.api.create(metrics=[REFUND, SPEND])
+
+    def upload(text, **options):
+        return experiment.api.post(f"{experiment.path}/imports", content=text, params=options)
+
+    rows = "arm,reward,Refund,spend\na,1,0,5\na,0,0,\nb,1,1,7.5\n"
+    whole = ok(upload(rows), 201)
+    assert (of(experiment, "refund", "mean"), of(experiment, "spend", "mean")) == ([0, 1], [5, 7.5])
+    ok(upload(rows), 200)
+    problem(upload(rows, metric="refund"), 409, "imported_differently")
+    assert "metric=refund" in problem(upload(rows, reward_column="refund"), 422)["detail"]
+    experiment.correct(observation_id=whole["id"], void=True)
+    assert ok(upload(rows, metric="refund"), 201)["accepted"] == 3
+    assert (experiment.column("observations"), of(experiment, "refund", "observations")) == (
+        [0, 0],
+        [2, 1],
+    )
+    totals = "arm,reward,count,sum_squares,spend{}\na,4,10,4,30{}\n"
+    assert "squared" in problem(upload(totals.format("", "")), 422)["detail"]
+    ok(upload(totals.format(",spend_sum_squares", ",200")), 201)
+    assert of(experiment, "spend", "mean") == [3, None]
+    assert_verified(server.database)

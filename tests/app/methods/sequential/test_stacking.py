@@ -10,7 +10,8 @@ from trackstop.app.commands.records.observe import Observe
 from trackstop.app.methods.sequential import method, stacking
 from trackstop.app.runtime.writer import Writer
 from trackstop.app.schemas.clock import system_clock
-from trackstop.app.schemas.requests import NewExperiment, NewObservation
+from trackstop.app.schemas.outcomes import NewObservation
+from trackstop.app.schemas.requests import NewExperiment
 from trackstop.storage.database import Database
 from trackstop.storage.schema import migrate
 
