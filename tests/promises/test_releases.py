@@ -85,6 +85,13 @@ def test_every_operation_has_a_description_and_every_body_an_example(document):
                         assert schemas[name].get("examples"), name
 
 
+def is_kept(before, now):
+    """An object may gain fields, at any depth."""
+    if isinstance(before, dict):
+        return all(name in now and is_kept(value, now[name]) for name, value in before.items())
+    return before == now
+
+
 def stored_facts(experiment):
     """What was recorded, as opposed to what a later version may compute better."""
     totals = ("name", "observations", "pending", "sum", "eliminated")
@@ -107,7 +114,7 @@ def test_a_frozen_database_opens_whole_and_every_experiment_finishes(release, da
         for before in frozen["experiments"]:
             experiment = Handle(server.api, before["id"])
             assert stored_facts(now := experiment.read()) == stored_facts(before)
-            assert before["design"].items() <= now["design"].items()
+            assert is_kept(before["design"], now["design"])
             retry = experiment.post(
                 "assignments", {"unit": "waiting"}, headers={"Idempotency-Key": "kept"}
             )

@@ -2,7 +2,10 @@
 
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from scipy.optimize import brentq
+from scipy.special import ndtr
 
 from benchmarks import covariates, guardrails
 from benchmarks.measure import scenario
@@ -55,3 +58,20 @@ def test_group_sequential_keeps_its_error_at_a_tie(rate, budget):
 def test_group_sequential_has_nearly_the_power_of_a_fixed_size_test():
     """A one-sided test at 10% has a power of 80% at this size."""
     assert named_first((0.11, 0.1), 16_900, 338) > 720
+
+
+@pytest.mark.parametrize("alpha", [0.3, 0.05, 0.001, 1e-8])
+def test_the_budgeted_rules_two_lines_together_spend_alpha(alpha):
+    design = scenario((0, 1), stopping={"rule": "group_sequential"}, max_observations=100).design
+
+    def line(total):
+        def surplus(height):
+            return design.stopper.weigh_score(design.question, height, 25, 100, total) + np.log(
+                alpha
+            )
+
+        return brentq(surplus, 0.01, 10)
+
+    early, last = line(99), line(100)
+    assert 2 * ndtr(-early) == pytest.approx(0.9 * alpha)
+    assert 0.99 * alpha < ndtr(-last) + ndtr(last - 2 * early) <= alpha * (1 + 1e-9)

@@ -10,7 +10,7 @@ DAY = 86_400
 
 def populate(server):
     """It moves the clock of this `Threaded` server forward by a few days."""
-    for build in (_plain, _spread, _windowed, _betting, _rounds, _trial, _stopped):
+    for build in (_plain, _spread, _windowed, _betting, _rounds, _trial, _stopped, _shop):
         build(server)
     # The last key that was given out then belongs to no experiment.
     server.api.delete(server.api.create().path).raise_for_status()
@@ -97,3 +97,25 @@ def _stopped(server):
     late = experiment.ask()
     assert experiment.feed(a=[0] * 40, b=[1] * 40)["confident"]
     experiment.tell(late, 1)
+
+
+def _shop(server):
+    experiment = server.api.create(
+        id="shop",
+        reward={"family": "bounded", "low": 0, "high": 90},
+        stopping=BETTING,
+        window={"seconds": 60, "aggregate": "sum"},
+        metrics=[{"name": "wait", "reward": {"family": "numeric"}}],
+        covariate={"low": 0, "high": 9},
+    )
+    body = {"units": [*"uvw"], "covariates": [1.5, None, 12]}
+    ok(experiment.post("assignments/batch", body))
+    events = [{"reward": 70, "metrics": {"wait": 2}}, {"reward": -5.5}, {"metrics": {"wait": 1}}]
+    experiment.tell_many(
+        [
+            each | {"unit": unit, "id": f"{unit}{n}"}
+            for unit in "uw"
+            for n, each in enumerate(events)
+        ]
+    )
+    server.advance(70)

@@ -44,6 +44,12 @@ TAMPERING = [
     ("betting", edit_progress('"closed":', '"closed":99'), "complete prefix"),
     ("betting", "UPDATE assignments SET round = 1", "round 2"),
     ("rounds", "UPDATE round_totals SET observations = 1", "round 2, arm 'b': count"),
+    ("shop", "UPDATE events SET reward = 1", "sum"),
+    ("shop", "UPDATE events SET metrics = NULL", "metric 'wait'"),
+    ("shop", "DELETE FROM events", "the number of events"),
+    ("shop", "UPDATE assignments SET covariate = 2", "series -1"),
+    ("shop", "UPDATE shapes SET cubes = '7'", "sum of cubes"),
+    ("plain", "UPDATE blocks SET total = '77'", "the block from record"),
     ("trial", "UPDATE corrections SET arm = 2", "arm '3': waiting"),
     ("stopped", "UPDATE observations SET reward = 0", "arm 'b': sum"),
 ]

@@ -56,7 +56,11 @@ class Sending:
 
     open_keys: int = 0
     """The summaries that are totals to date."""
-    snapshots: int = 0
+    snapshots: dict[int, int] = field(default_factory=dict)
+    """How many loads of totals to date have moved each series."""
+    loaded: list[str] = field(default_factory=list)
+    """The keys of the latest load."""
+    loaded_at: int = 0
     rises: int = 0
     falls: int = 0
     revised: int = 0

@@ -55,11 +55,12 @@ class Put:
     round: int | None = None
     sequence: int = 0
     detail: Detail = field(default_factory=Detail)
+    key: str = ""
 
     @classmethod
     def of(cls, row: SummaryRow) -> "Put":
         detail = Detail.model_validate_json(row.detail or "{}")
-        return cls(from_text(row.totals), row.round, row.sequence, detail)
+        return cls(from_text(row.totals), row.round, row.sequence, detail, row.key)
 
     @classmethod
     def holding(cls, cells: Cells, round: int | None, detail: Detail) -> "Put":

@@ -10,6 +10,8 @@ from trackstop.core.numerics.arrays import TINY, Array
 ENOUGH_EVENTS = 30
 # An arm that has shown no rare reward is allowed one this many times rarer than its rival's.
 RAREST = 100
+# So many equal rewards in a row rule out another that comes once in a thousand.
+LONGEST_SILENCE = 3000
 
 
 def variances(family: Family, totals: Totals) -> Array:
@@ -52,3 +54,15 @@ def pair_gate(first: Totals, second: Totals, found: tuple[Array, Array]) -> Arra
     rate = np.where((rate == 0) & (first.means != second.means), RAREST, rate)
     least = (np.maximum(each, n * rate / RAREST) for each, n in zip(found, counts, strict=True))
     return gate(np.minimum(*least))
+
+
+def say_nothing(family: Family, first: Totals, second: Totals, alone: Array) -> Array:
+    """Whether both arms have given one and the same reward, where no bound limits a rare other.
+
+    A proven test is overruled only if that reward is 0, as revenue is until the first order.
+    """
+    if not family.estimates_variance or np.isfinite(family.support).all():
+        return np.zeros(first.means.shape, dtype=bool)
+    alike = (first.variances + second.variances == 0) & (first.means == second.means)
+    short = np.minimum(first.counts, second.counts) < LONGEST_SILENCE
+    return alike & short & (alone | (first.means == 0))

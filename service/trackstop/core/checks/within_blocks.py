@@ -13,12 +13,13 @@ from trackstop.core.checks import events
 from trackstop.core.checks.comparable import comparable
 from trackstop.core.checks.conditions import Conditions
 from trackstop.core.checks.scatter import scatter
-from trackstop.core.claims.pairs import Claims
+from trackstop.core.claims.pairs import Claims, closest
 from trackstop.core.data.dataset import Dataset
 from trackstop.core.data.doubts import Doubt, any_of
 from trackstop.core.data.totals import Totals
 from trackstop.core.design.model import Design
-from trackstop.core.numerics.arrays import TINY, Array, Bundle
+from trackstop.core.families.base import Family
+from trackstop.core.numerics.arrays import TINY, Array, Bundle, row_sums
 from trackstop.core.numerics.logsums import mix
 from trackstop.core.question.question import Question
 from trackstop.core.stopping.mixture import witnesses
@@ -43,9 +44,11 @@ class Score(Bundle):
     unit: Array
     """The reward that turns the prior's sizes into stakes."""
     suspect: Array
-    """Whether missing outcomes have kept some blocks out."""
+    """Whether missing outcomes have kept some blocks out, or the arms have shown nothing yet."""
     counts: Array
     """The two arms' observations."""
+    observations: Array
+    """Those of all the arms."""
 
 
 def weigh_in_blocks(
@@ -106,32 +109,70 @@ def score(
     steady = family.estimates(totals)
     gain = np.ones((len(runs), 1)) if data.adjustment is None else data.adjustment.gain[runs, None]
     steady = replace(steady, variances=steady.variances / gain)
-    observed, declared = np.zeros((2, *arms.shape))
+    (observed, declared), levers = np.zeros((2, *arms.shape)), []
     for side, cell in zip(sides, cells, strict=True):
         arm, leverage = steady[side], weights**2 / (cell.counts + TINY)
+        levers.append(leverage.sum(axis=-1))
         own = cell.counts * cell.variances + STEADYING * arm.variances[..., None]
         observed += np.vecdot(leverage, own / (cell.counts + STEADYING - 1))
         if not family.estimates_variance:
-            declared += leverage.sum(axis=-1) * family.variance(arm.means, arm.variances)
+            declared += levers[-1] * family.variance(arm.means, arm.variances)
     variance = np.maximum(observed, declared * dispersion[rows, None] / gain[rows])
     if conditions.alone.any():
         found = events.events(family, totals, None if data.shapes is None else data.shapes[runs])
-        gate = events.pair_gate(first, second, (found[sides[0]], found[sides[1]]))
-        variance = variance * np.where(conditions.alone[:, None], gate, 1)
+        shown = [found[side] for side in sides]
+        gated = _gated(
+            family, claims[:, None], [first, second], shown, variance, np.divide(levers, gain[rows])
+        )
+        variance = np.where(conditions.alone[:, None], gated, variance)
+    unvaried = events.say_nothing(family, first, second, conditions.alone[:, None])
+    variance, suspect = np.where(unvaried, np.inf, variance), suspect | unvaried
 
     unit = family.size_unit((first.means + second.means) / 2)
     if unit is None:
         unit = np.sqrt((steady.variances[sides[0]] + steady.variances[sides[1]]) / 2)
     total = np.vecdot(weights, margins - offset[..., None])
     unit, counts = unit + np.zeros(arms.shape), first.counts + second.counts
-    return Score(total, variance, weights.sum(axis=-1), unit, suspect, counts)
+    observations = row_sums(totals.counts)[rows] + np.zeros(arms.shape)
+    return Score(total, variance, weights.sum(axis=-1), unit, suspect, counts, observations)
 
 
 def evidence_of(design: Design, found: Score) -> Array:
     """The log evidence of each claim's witnesses together, before the claims share δ."""
     errors = np.nan_to_num(found.total / np.sqrt(found.variance))
-    own = design.stopper.weigh_score(design.question, errors, found.counts)
+    own = design.stopper.weigh_score(
+        design.question, errors, found.weight, found.counts, found.observations
+    )
     return mix(_log_terms(design.question, found))[0] if own is None else own[:, 0]
+
+
+def _gated(
+    family: Family,
+    claims: Claims,
+    pair: list[Totals],
+    shown: list[Array],
+    variance: Array,
+    levers: Array,
+) -> Array:
+    """V where no other test stands behind it. `levers` turn each arm's variance into V."""
+    if not family.estimates_variance:
+        # Arms that have not varied yet would, if the claim were only just false.
+        nulls = _on_the_boundary(family, claims, *pair)
+        spreads = [family.variance(null.means, null.variances) for null in nulls]
+        variance = np.maximum(variance, (levers * spreads).sum(axis=0))
+        expected = [events.events(family, null, None) for null in nulls]
+        shown = list(np.where(np.any(shown, axis=0), shown, expected))
+    return variance * events.pair_gate(pair[0], pair[1], (shown[0], shown[1]))
+
+
+def _on_the_boundary(family: Family, claims: Claims, first: Totals, second: Totals) -> list[Totals]:
+    """The two arms at the likeliest means that make the claim false."""
+    point = closest(family, claims, first, second)
+    steps = claims.first_sign * point.share, claims.second_sign * (1 - point.share)
+    return [
+        replace(side, means=np.clip(side.means - step * point.margin, *family.support))
+        for side, step in zip((first, second), steps, strict=True)
+    ]
 
 
 def _as_one_block(data: Dataset) -> Dataset:

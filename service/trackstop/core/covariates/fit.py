@@ -1,13 +1,14 @@
 """The line that predicts a reward from its covariate. It is always fitted to earlier traffic."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from trackstop.core.covariates.pairs import Covariate, Pairs
 from trackstop.core.data.dataset import Adjustment, Rounds
 from trackstop.core.data.totals import Totals
-from trackstop.core.numerics.arrays import TINY, Array, quiet
+from trackstop.core.numerics.arrays import TINY, Array, quiet, row_sums
 
 # A slope within this many standard errors of 0 is taken as 0, so a useless covariate is left out.
 SLOPE_ERRORS = 2.5
@@ -19,10 +20,13 @@ FURTHEST = 2
 
 @quiet
 def adjustment(blocks: Totals, pairs: Pairs) -> Adjustment:
-    """Each block's rewards, less what the slope of the blocks before it predicts."""
+    """Each block's rewards, less what the line of the blocks before it predicts."""
     unbalanced = _imbalance(pairs.covariates)
-    slopes = _slopes(pairs)[:, :-1] * ~unbalanced[:, None]
-    adjusted = pairs.residuals(blocks, slopes[..., None], pairs.covariates.pooled().means)
+    # Where an arm is alone in its block, nothing would show that it has changed the covariate.
+    shared = (pairs.covariates.counts > 0).sum(axis=2) > 1
+    slopes = _slopes(pairs)[:, :-1] * shared * ~unbalanced[:, None]
+    pivots = _so_far(pairs, pairs.covariates.means) / (_so_far(pairs, 1.0) + TINY)
+    adjusted = pairs.residuals(blocks, slopes[..., None], pivots[:, :-1, None])
     counts = blocks.counts
     shifts = (counts * (adjusted.means - blocks.means)).sum(axis=1) / (counts.sum(axis=1) + TINY)
     before, after = ((counts * each.variances).sum(axis=(1, 2)) for each in (blocks, adjusted))
@@ -50,10 +54,7 @@ def adjusted_rounds(
 
 def _slopes(pairs: Pairs) -> Array:
     """The slope within cells, from none of the blocks, from the first, and so on up to all."""
-
-    def so_far(values: Array) -> Array:
-        return np.pad(np.vecdot(pairs.rewards.counts, values).cumsum(axis=1), ((0, 0), (1, 0)))
-
+    so_far = partial(_so_far, pairs)
     counts = pairs.rewards.counts
     freedom = so_far(np.maximum(counts - 1, 0) / np.maximum(counts, 1))
     joint, spread = so_far(pairs.covariances), so_far(pairs.covariates.variances)
@@ -61,6 +62,11 @@ def _slopes(pairs: Pairs) -> Array:
     # Once the slope is plain, it is used nearly whole.
     trust = np.maximum(1 - (SLOPE_ERRORS**2 / (freedom * explained)) ** 2, 0)
     return np.where((freedom >= FEWEST_FOR_FIT) & (explained > 0), trust * joint / spread, 0)
+
+
+def _so_far(pairs: Pairs, values: Array) -> Array:
+    sums = row_sums(pairs.rewards.counts * values)[..., 0]
+    return np.pad(sums.cumsum(axis=1), ((0, 0), (1, 0)))
 
 
 def _imbalance(cells: Totals) -> Array:

@@ -27,6 +27,7 @@ class Doubt(IntFlag):
     REPEATED_EVENTS = 2048
     UNITS_SWITCHED = 4096
     COVARIATE_IMBALANCE = 8192
+    METRIC_NEVER_POSTED = 16384
 
     @classmethod
     def named(cls, codes: Iterable[str]) -> "Doubt":
@@ -46,6 +47,7 @@ BEYOND_REPAIR = (
     | Doubt.ARMS_NEVER_TOGETHER
     | Doubt.REPEATED_EVENTS
     | Doubt.UNITS_SWITCHED
+    | Doubt.METRIC_NEVER_POSTED
 )
 """No test can make up for these."""
 ABOUT_THE_LAW = Doubt.SKEWED_REWARDS | Doubt.EXCESS_VARIANCE

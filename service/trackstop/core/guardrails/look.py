@@ -57,9 +57,11 @@ def _guarded(design: Design, data: Dataset, memory: Memory, detailed: bool) -> L
     unproven = ~np.all([safe_on(design, each) for each in guards], axis=0) & ~memory.out
     awaited = unproven & look.memory.answer
     memory = replace(look.memory, reserved=_reserved(design, look, unproven))
-    confident = look.confident & ~awaited.any(axis=1)
+    both = zip(design.guardrails.values(), guards, strict=True)
+    held = [Conditions.of(measure, guard.doubts, data.accepted).held for measure, guard in both]
+    confident = look.confident & ~awaited.any(axis=1) & ~np.any(held, axis=0)
     if detailed:
-        if (look.confident & ~confident).all():
+        if (look.confident & awaited.any(axis=1)).all():
             look = _weakest_guard(design, data, look, awaited)
         # A guardrail's evidence is not followed past its threshold, so it counts as just passing.
         risk = np.maximum(look.risk, np.where(awaited.any(axis=1), 1, design.delta))

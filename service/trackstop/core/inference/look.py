@@ -16,7 +16,7 @@ from trackstop.core.numerics.arrays import quiet, row_sums
 # The diagnostics also run each time the observations have grown by this factor.
 CHECK_GROWTH = 1.1
 # These end when missing outcomes arrive, so they are checked at every look while they stand.
-PASSING = Doubt.ONLY_CONVERSIONS | Doubt.UNEQUAL_RESPONSE
+PASSING = Doubt.ONLY_CONVERSIONS | Doubt.UNEQUAL_RESPONSE | Doubt.METRIC_NEVER_POSTED
 
 
 @quiet

@@ -50,9 +50,12 @@ class StoppingRule(Stopping):
         if not (sampling.tracks or sampling.even):
             raise ValueError("a guardrail needs the tracking, racing or uniform sampling rule")
 
-    def weigh_score(self, question: Question, errors: Array, counts: Array) -> Array | None:
-        """The log evidence when two arms with so many observations in all lie so many standard
-        errors apart within blocks. None leaves that to the within-block test's own bets."""
+    def weigh_score(
+        self, question: Question, errors: Array, weights: Array, counts: Array, total: Array
+    ) -> Array | None:
+        """The log evidence when two arms with `counts` of the `total` observations lie so many
+        standard errors apart within blocks, whose w add up to `weights`. None leaves that to the
+        within-block test's bets."""
         return None
 
     def estimates(self, question: Question, data: Dataset) -> Totals:

@@ -3,7 +3,7 @@
 from typing import ClassVar, Literal
 
 import numpy as np
-from scipy.special import log_ndtr
+from scipy.special import log_ndtr, ndtri_exp
 
 from trackstop.core.claims.pairs import Claims
 from trackstop.core.data.dataset import Dataset
@@ -14,6 +14,10 @@ from trackstop.core.numerics.arrays import TINY, Array
 from trackstop.core.question.question import Guarantee, Question
 from trackstop.core.question.rules import Sampling
 from trackstop.core.stopping.base import StoppingRule
+
+# The share of δ that may be spent before the last look.
+EARLY_SHARE = 0.9
+STEPS = 12
 
 
 class GroupSequential(StoppingRule):
@@ -42,15 +46,30 @@ class GroupSequential(StoppingRule):
     def ceiling(self, question: Question, statistic: Array, observations: Array) -> Array:
         return super().ceiling(question, statistic, observations) + 2
 
-    def weigh_score(self, question: Question, errors: Array, counts: Array) -> Array:
-        """−log of the chance that a Brownian score ever gets this high within the budget.
+    def weigh_score(
+        self, question: Question, errors: Array, weights: Array, counts: Array, total: Array
+    ) -> Array:
+        """−log of the least δ at which a Brownian score this high would pass.
 
-        Past the budget the line rises with the observations, so an overshoot buys no second try.
+        Past the budget the line rises with the observations, so an overshoot gains nothing.
         """
         assert question.budget is not None
-        spent = counts * question.arms / (2 * question.budget)
-        height = errors * np.sqrt(np.minimum(spent, 1 / (spent + TINY)))
-        return -np.log(2) - log_ndtr(-height)
+        allowed = 2 * question.budget / question.arms
+        # At an equal split, each observation still to come adds a quarter to the weights.
+        spent = weights / (weights + np.maximum(allowed - counts, 0) / 4 + TINY)
+        height = errors * np.sqrt(spent * np.minimum(allowed / (counts + TINY), 1))
+        early = np.log(2 / EARLY_SHARE) + log_ndtr(-height)
+        last = total >= question.budget
+        if not np.any(last):
+            return -early
+        # By reflection, the chance of ending this high or of having crossed the line on the way.
+        # Each step lowers it towards the least such δ, and none takes it below.
+        chance = np.minimum(early, 0)
+        for _ in range(STEPS):
+            line = -ndtri_exp(chance + np.log(EARLY_SHARE / 2))
+            both = np.logaddexp(log_ndtr(-height), log_ndtr(height - 2 * line))
+            chance = np.fmin(chance, both)
+        return -np.where(last & (height > 0), chance, early)
 
     def weigh(
         self,
@@ -63,5 +82,6 @@ class GroupSequential(StoppingRule):
     ) -> Array:
         """For plans alone: a stop takes its standard errors from the blocks."""
         first, second = claims.sides(estimates)
-        found = self.weigh_score(question, np.sqrt(2 * statistic), first.counts + second.counts)
+        counts = first.counts + second.counts
+        found = self.weigh_score(question, np.sqrt(2 * statistic), counts / 4, counts, 0)
         return found - np.log(question.goal.multiplicity(question.arms))

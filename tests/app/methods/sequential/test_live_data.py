@@ -342,3 +342,20 @@ def test_numeric_is_refused_without_the_second_test(api, design):
 
 def test_a_round_takes_no_fields(api):
     problem(api.create().post("rounds", {"weights": {"a": 0.9, "b": 0.1}}), 422, "invalid_request")
+
+
+def test_the_keys_of_one_load_are_one_snapshot(api):
+    experiment = api.create()
+    web, app = {"a": (50_000, 5000), "b": (50_000, 4500)}, {"a": (500, 50), "b": (500, 50)}
+    for key, totals in (("web", web), ("app", app)):
+        assert not ok(experiment.put(key, totals, final=False))["decision"]["stop"]
+    later = {"a": (51_000, 5100), "b": (51_000, 4590)}
+    assert ok(experiment.put("web", later, final=False))["decision"]["confident"]
+
+
+def test_zeros_alone_are_weighed_at_the_rate_that_would_make_the_claim_false(api):
+    design = {"goal": {"epsilon": 0.005}, "stopping": {"rule": "group_sequential"}}
+    for size, confident in ((200, False), (200_000, True)):
+        experiment = api.create(**design, max_observations=2 * size)
+        decision = ok(experiment.put("k", {"a": (size, 0), "b": (size, 0)}))["decision"]
+        assert decision["confident"] == confident

@@ -189,3 +189,45 @@ def test_a_file_brings_the_metrics_that_its_columns_name_and_each_counts_once(se
     ok(upload(totals.format(",spend_sum_squares", ",200")), 201)
     assert of(experiment, "spend", "mean") == [3, None]
     assert_verified(server.database)
+
+
+def test_a_guardrail_does_not_pass_on_its_defaults_alone(server):
+    experiment = server.api.create(metrics=[REFUND], window={"seconds": 60})
+    asked = experiment.ask_many(2000)
+    experiment.tell_many(
+        [{"assignment_id": e["id"], "reward": 1} for e in asked[:600] if e["arm"] == "b"]
+    )
+    server.advance(70)
+    assert (experiment.decision()["held"], [*experiment.warnings()]) == (
+        True,
+        ["metric_never_posted"],
+    )
+    decision = experiment.change(accept=["metric_never_posted"])["decision"]
+    assert (decision["confident"], decision["guarantee"]) == (True, "heuristic")
+
+
+@pytest.mark.parametrize("family", ["numeric", "gaussian"])
+def test_amounts_that_nobody_has_shown_yet_make_no_arm_safe(api, family):
+    amount = REFUND | {"reward": {"family": family}, "margin": 0.5}
+    experiment = api.create(metrics=[amount])
+    for size, status in ((2, "open"), (500, "open"), (2600, "safe")):
+        rows = [{"arm": arm, "metrics": {"refund": 0}} for arm in "ab"]
+        experiment.tell_many(rows * size)
+        assert of(experiment, "refund", "status") == ["safe", status]
+
+
+def test_a_held_guardrail_holds_even_the_reference(api):
+    experiment = api.create(metrics=[REFUND])
+    rows = [
+        {"assignment_id": each["id"], "reward": number % (3 if each["arm"] == "a" else 9) == 0}
+        | ({"metrics": {"refund": 1}} if number % 5 == 0 else {})
+        for number, each in enumerate(experiment.ask_many(1000))
+    ]
+    decision = experiment.tell_many(rows)["decision"]
+    assert (decision["stop"], decision["held"], decision["recommendation"]) == (False, True, "a")
+
+
+def test_a_harmful_arm_loses_its_weight_even_in_a_manual_round(api):
+    experiment = api.create("abc", metrics=[REFUND], stopping={"rule": "betting"}, rounds="manual")
+    put(experiment, 1, {"a": (600, 60, 30), "b": (600, 61, 31), "c": (600, 62, 140)}, round=1)
+    assert {each["arm"] for each in experiment.ask_many(100)} == {"a", "b"}

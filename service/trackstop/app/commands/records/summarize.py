@@ -45,7 +45,7 @@ class Summarize(Command):
         )
         if earlier.sequence and _content(latest) == _content(earlier):
             return Applied(reply)
-        latest = replace(latest, sequence=experiment.ledger.next_sequence())
+        latest = replace(latest, sequence=experiment.ledger.next_sequence(), key=self.key)
         if experiment.progress.stop is None:
             latest = _with_changes_counted(earlier, latest, experiment.design)
         experiment.note_metrics(name for arm in self.summary.arms for name in arm.metrics)
@@ -99,6 +99,9 @@ class Summarize(Command):
                     )
                 cells |= {(series, position): tally for series, tally in paired.items()}
         experiment.method.check_summary(given[REWARD], number)
+        if len({arm.covariate is None for arm in self.summary.arms if arm.count}) > 1:
+            detail = "give the covariate's totals for every arm that has units, or for none"
+            raise InvalidError("invalid_request", detail, "/arms")
         rounding = {
             series * len(design.arms) + arm: slack
             for series, arms in given.items()

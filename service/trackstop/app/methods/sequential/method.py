@@ -55,7 +55,7 @@ class Sequential(Method):
         self._support = Support(**{name: stored.get(name, v) for name, v in vars(unknown).items()})
         self._datasets = Datasets(ledger)
         self._estimates: Totals | None = None
-        self._fits_round: tuple[bytes, bytes, int] | None = None
+        self._fits_round: tuple[bytes, int] | None = None
         """The last standing that was compared with the round's weights, to spare the next check."""
 
     @property
@@ -97,15 +97,19 @@ class Sequential(Method):
         no_reward = before.reward is None and after.reward is None
         if before == after or late or (no_reward and same_metrics):
             return Effect.OUTCOMES
-        if stop is None and None not in (before.reward, after.reward):
-            self.progress.sending.revised += before.reward != after.reward
+        values = [
+            (before.reward, after.reward),
+            *((v, after.metrics.get(n)) for n, v in before.metrics.items()),
+        ]
+        if stop is None and any(None not in pair and pair[0] != pair[1] for pair in values):
+            self.progress.sending.revised += 1
         return Effect.CORRECTION
 
     def replace_totals(self, revision: Revision) -> Effect:
         """Totals that only grow are new data, and so are totals to date. Others are corrections."""
         ledger, (earlier, latest, _) = self.ledger, revision
         ledger.revise(revision)
-        sending.note(self.progress.sending, revision)
+        sending.note(self.progress.sending, revision, ledger.store.now)
         self._check_again()
         for number in {earlier.round, latest.round}:
             if number is not None:
@@ -243,7 +247,8 @@ class Sequential(Method):
         if not self._round_may_end(enrolled, before):
             return
         memory, number = self.memory, rounds.current.number
-        standing = memory.answer.tobytes(), memory.certified.tobytes(), number
+        masks = memory.answer, memory.certified, memory.harmful, memory.reserved > 0
+        standing = b"".join(mask.tobytes() for mask in masks), number
         if standing == self._fits_round and enrolled < round_end(design, before):
             return
         self._fits_round = standing
@@ -252,8 +257,8 @@ class Sequential(Method):
             self.open_round()
 
     def round_is_void(self) -> bool:
-        disabled = self.progress.controls.disabled
-        return bool(disabled) and bool(self.ledger.rounds.weights[disabled].any())
+        out = [*self.progress.controls.disabled, *self.progress.finding.harmful]
+        return bool(out) and bool(self.ledger.rounds.weights[out].any())
 
     def open_round(self) -> None:
         design, ledger, store = self.design, self.ledger, self.ledger.store

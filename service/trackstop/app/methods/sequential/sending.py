@@ -5,7 +5,8 @@ import numpy as np
 from trackstop.app.ledger.ledger import Ledger
 from trackstop.app.ledger.progress import Sending
 from trackstop.app.records.series import REWARD
-from trackstop.app.records.summaries import Revision
+from trackstop.app.records.summaries import Put, Revision
+from trackstop.app.schemas.clock import SECOND
 from trackstop.core.allocation.split import misfit_arm
 from trackstop.core.data.dataset import Remarks
 from trackstop.core.data.doubts import Doubt
@@ -19,9 +20,13 @@ FEWEST_REPEATS = 3
 # An arm's outcomes are no longer its own once this many of its units, and this share, saw another.
 MOST_SWITCHED = 10
 SWITCHED_SHARE = 0.02
+BETWEEN_LOADS = 1800 * SECOND
+MOST_IN_LOAD = 100
+# With fewer defaults than this, no guardrail can pass on them.
+FEWEST_DEFAULTS = 20
 
 
-def note(sending: Sending, revision: Revision) -> None:
+def note(sending: Sending, revision: Revision, now: int) -> None:
     """Take in a summary that replaces another."""
     earlier, latest, _ = revision
     for put, sign in ((earlier, -1), (latest, 1)):
@@ -30,9 +35,26 @@ def note(sending: Sending, revision: Revision) -> None:
         sending.falls += sign * put.detail.falls
         for arm, slack in put.detail.rounding.items():
             sending.rounding[arm] = max(sending.rounding.get(arm, 0) + sign * slack, 0)
+    if not latest.detail.final:
+        _count_snapshot(sending, earlier, latest, now)
+
+
+def _count_snapshot(sending: Sending, earlier: Put, latest: Put, now: int) -> None:
+    """A load may put several keys. The next begins when one of them comes again, or after a pause."""
     # A snapshot in which only one of several arms has moved may be half loaded.
-    moved = len({arm for (_, arm), tally in latest.all_beyond(earlier).items() if any(tally)})
-    sending.snapshots += not latest.detail.final and moved >= min(len(latest.arms), 2)
+    moved = [
+        series
+        for series, tallies in latest.series.items()
+        if tallies
+        and sum(map(any, latest.beyond(earlier, series).values())) >= min(len(tallies), 2)
+    ]
+    if not moved:
+        return
+    if latest.key in sending.loaded or now > sending.loaded_at + BETWEEN_LOADS:
+        sending.loaded = []
+        for series in moved:
+            sending.snapshots[series] = sending.snapshots.get(series, 0) + 1
+    sending.loaded, sending.loaded_at = [*sending.loaded[:MOST_IN_LOAD], latest.key], now
 
 
 def remarks(ledger: Ledger, accepted: Doubt, series: int) -> Remarks:
@@ -49,13 +71,17 @@ def remarks(ledger: Ledger, accepted: Doubt, series: int) -> Remarks:
         doubts |= Doubt.REPEATED_EVENTS
     if progress.controls.switched and _switches_matter(ledger):
         doubts |= Doubt.UNITS_SWITCHED
+    if series > REWARD and ledger.design.window and ledger.observations >= FEWEST_DEFAULTS:
+        metric = ledger.design.metrics[series - 1]
+        if metric.margin is not None and metric.name not in sending.posted_metrics:
+            doubts |= Doubt.METRIC_NEVER_POSTED
     arms = len(ledger.tallies)
     rounding = np.zeros((1, arms))
     for place, slack in sending.rounding.items():
         if place // arms == series:
             rounding[0, place % arms] = slack
     waiting = np.array([series == REWARD and (is_early(ledger) or too_few_arms(ledger))])
-    numbers = np.array([[doubts.value], [accepted.value], [sending.snapshots]])
+    numbers = np.array([[doubts.value], [accepted.value], [sending.snapshots.get(series, 0)]])
     return Remarks(numbers[0], numbers[1], numbers[2], rounding, waiting)
 
 

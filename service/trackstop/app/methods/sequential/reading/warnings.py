@@ -62,6 +62,10 @@ DOUBTS = {
         "Many units were served another arm than their own before their outcome had counted",
         "Clone the experiment to start afresh",
     ),
+    Doubt.METRIC_NEVER_POSTED: (
+        "No value has been posted, so the guardrail would pass on its defaults",
+        "Check that it is being sent",
+    ),
     Doubt.COVARIATE_IMBALANCE: (
         "The arms differ in the covariate, as when it is measured after the assignment, so it is "
         "left out",
@@ -125,7 +129,7 @@ def _metrics(ledger: Ledger) -> Iterator[tuple[str, str]]:
             if (doubt := Doubt.named([code])) in DOUBTS and code not in progress.doubts:
                 yield code, "For the metric “{}”: {}. {}.".format(name, *DOUBTS[doubt])
     silent = [n for n in ledger.design.guardrails if n not in progress.sending.posted_metrics]
-    if silent and ledger.observations >= FEWEST_WITHOUT_METRIC:
+    if silent and ledger.observations >= FEWEST_WITHOUT_METRIC and not ledger.design.window:
         yield (
             "metric_never_posted",
             f"No value has been posted for the guardrail {quoted(silent)}. Check that it is being "
