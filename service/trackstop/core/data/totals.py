@@ -84,6 +84,14 @@ class Totals(Bundle):
         """As if the arms in this mask had no data."""
         return self.mapped(lambda values: np.where(arms, 0.0, values))
 
+    def widened(self, arms: int) -> "Totals":
+        """With arms that have no data added at the end, or the last ones dropped."""
+        wider = Totals.empty(*self.counts.shape[:-1], arms)
+        kept = (..., slice(min(arms, self.counts.shape[-1])))
+        wider.counts[kept], wider.means[kept] = self.counts[kept], self.means[kept]
+        wider.variances[kept] = self.variances[kept]
+        return wider
+
     def merged(self, other: "Totals") -> "Totals":
         """Each arm's two samples as one."""
         counts = self.counts + other.counts
