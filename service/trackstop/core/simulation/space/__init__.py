@@ -1,0 +1,1 @@
+"""Simulating the search of a space."""

@@ -1,0 +1,1 @@
+"""Spaces: a Gaussian process stands in for the function whose best point is sought."""

@@ -1,0 +1,1 @@
+"""The Gaussian process: its data, its posterior, its kernels and its paths."""

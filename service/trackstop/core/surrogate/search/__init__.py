@@ -1,0 +1,1 @@
+"""Finding the leader, its rivals, and the points to sample next."""

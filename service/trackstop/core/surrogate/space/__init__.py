@@ -1,0 +1,1 @@
+"""What a design says of a space: its parameters, its points and its rules."""

@@ -1,0 +1,62 @@
+"""The rules of a design that has a space."""
+
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from trackstop.core.numerics.arrays import Array
+from trackstop.core.part import Part
+from trackstop.core.question.question import Guarantee, Question
+from trackstop.core.question.rules import MethodName, Sampling, Stopping
+from trackstop.core.surrogate.space.space import MOST_PARAMETERS, Space
+from trackstop.core.values import SMALLEST_SCALE, Number
+
+Length = Annotated[Number, Field(ge=1e-3, le=1e3)]
+
+
+class Model(Part):
+    """What the proven rule assumes: up to a constant, the function has a norm of at most
+    `norm_bound` in the Hilbert space of this Matérn 5/2 kernel."""
+
+    length_scale: Length | Annotated[dict[str, Length], Field(max_length=MOST_PARAMETERS)]
+    """As a share of a parameter's range, where two choices are 1 apart. One number, or one for
+    each parameter by name."""
+    amplitude: Annotated[Number, Field(ge=SMALLEST_SCALE)]
+    """The kernel's standard deviation, in reward units."""
+    norm_bound: Annotated[Number, Field(gt=0, le=1e6)]
+    """A bump as wide as the kernel and as high as `amplitude` has norm 1."""
+
+    def lengths(self, space: Space) -> Array:
+        given = self.length_scale
+        return np.array([given[key] if isinstance(given, dict) else given for key in space.root])
+
+
+class Surrogate(Sampling):
+    """For a space: sample where a Gaussian process learns most about the leader and its rivals."""
+
+    rule: Literal["surrogate"] = "surrogate"
+
+    usual_stopping: ClassVar[str] = "posterior"
+
+
+class Posterior(Stopping):
+    """For a space: stop when the model gives a wrong answer a probability of at most δ."""
+
+    rule: Literal["posterior"] = "posterior"
+
+    method: ClassVar[MethodName] = "space"
+
+    def guarantee(self, question: Question) -> Guarantee:
+        return "model" if question.goal.margin else "none"
+
+
+class NormBound(Stopping):
+    """For a space with a `model`: stop when no function within its bound has a better point."""
+
+    rule: Literal["norm_bound"] = "norm_bound"
+
+    method: ClassVar[MethodName] = "space"
+
+    def guarantee(self, question: Question) -> Guarantee:
+        return "proven"

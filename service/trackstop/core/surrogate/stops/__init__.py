@@ -1,0 +1,1 @@
+"""The two confident stops, and the doubts that hold them back."""
