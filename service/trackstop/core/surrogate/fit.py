@@ -1,5 +1,6 @@
 """What a fit is given, what it finds, and when the next one is due."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -19,11 +20,12 @@ class Evidence:
     """An experiment's points at one moment, with their totals and pending counts."""
 
     names: tuple[str, ...]
-    points: tuple[Values, ...]
+    points: Sequence[Values]
     totals: Totals
     pending: Array
     assignments: int
     may_stop: bool = True
+    accepted: tuple[str, ...] = ()
     answer: str | None = None
     """After the stop: the point that was recommended, which is only judged again."""
 
@@ -45,6 +47,8 @@ class Fit(BaseModel):
     threshold: float | None = None
     passed: bool = False
     """Whether the stopping rule is met."""
+    overtaken: bool = False
+    """After the stop: whether another point now looks clearly better."""
     attempts: int = 0
     """How often a stop under the model has been put to the test."""
     plan: list[str] = []
@@ -61,6 +65,10 @@ class Fit(BaseModel):
         allowed = "rewards_alike" if problem.model else "excess_variance"
         return [code for code in self.doubts if code != allowed]
 
+    def after_correction(self) -> "Fit":
+        """Earlier totals are no longer a part of the present ones, so they cannot be compared."""
+        return self.model_copy(update={"mark": Mark(), "doubts": []})
+
     def is_behind(self, observations: int) -> bool:
         return observations - self.observations >= max(int(GROWTH * self.observations), 1)
 
@@ -69,7 +77,7 @@ class Fit(BaseModel):
         since = assignments - self.assignments
         return bool(self.plan) and since >= max(len(self.plan), self.assignments // 4)
 
-    def next_points(self, opening: list[str], assignments: int, count: int) -> list[str]:
+    def next_points(self, plan: Sequence[str], assignments: int, count: int) -> list[str]:
         """Those who were enrolled during the fit are taken to have had the plan's first points."""
-        plan, start = (self.plan, self.assignments) if self.plan else (opening, 0)
+        start = self.assignments if self.plan else 0
         return [plan[(assignments - start + each) % len(plan)] for each in range(count)]

@@ -71,6 +71,8 @@ class _Fitting:
         found.estimates = [next(estimates) if seen else None for seen in self.seen]
         units = [*[1] * len(self.space.parameters), abs(sample.scale), abs(sample.scale)]
         found.kernels = [(np.hstack(each.kernel) * units).tolist() for each in posteriors]
+        clearly = sample.margin or np.sqrt(belief.noise)
+        found.overtaken = bool(belief.means.max() - belief.means[0] > clearly)
         self._doubt(posteriors[0])
         level = self.bunched and np.ptp(self.totals.means) == 0
         if self.opened and not level and self.answer is None:
@@ -122,7 +124,8 @@ class _Fitting:
             return True
         found, delta = self.found, self.problem.delta
         fewest = planning.opening_size(self.space) * (1 if self.problem.declared_sd else 3)
-        ready = self.opened and not self.bunched and found.observations >= fewest
+        judged = not self.bunched or "rewards_alike" in self.evidence.accepted
+        ready = self.opened and judged and found.observations >= fewest
         most = model.most_paths(posterior, delta)
         hopeful = model.could_pass(found.risk or 0, most, delta, found.attempts + 1)
         return bool(ready and self.evidence.may_stop and hopeful)
@@ -174,7 +177,8 @@ class _Fitting:
         raised = {
             "wild_reward": wildest is not None,
             "excess_variance": posterior.sample.excess,
-            "rewards_alike": self.bunched and found.observations >= planning.OPENING,
+            "rewards_alike": self.bunched
+            and (found.passed or found.observations >= planning.OPENING),
             "norm_exceeded": bounded is not None and proven.refutes(posterior, bounded.norm_bound),
             "baseline_moved": wildest is None and self._baseline_moved(posterior),
         }

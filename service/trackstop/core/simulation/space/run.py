@@ -26,19 +26,21 @@ class Run:
         self._points: list[Values] = []
         self.rows = np.zeros((0, len(space.parameters)))
         self.totals, self._pending = Totals.empty(0), np.zeros(0)
-        self.fit, self.assignments = Fit(), 0
+        self.fit, self.assignments, self.confident = Fit(), 0, False
 
     @property
     def leader(self) -> Array:
         space = self.problem.space
         return space.rows([space.values(self.fit.leader or space.middle)])
 
-    @property
-    def confident(self) -> bool:
-        return self.fit.passed and not self.fit.holds(self.problem)
-
     def fits(
-        self, budget: int, *, fewest: int = 0, batch: int | None = None, delay: int = 0
+        self,
+        budget: int,
+        *,
+        fewest: int = 0,
+        batch: int | None = None,
+        delay: int = 0,
+        accepted: tuple[str, ...] = (),
     ) -> Iterator[Fit]:
         """Each fit, until a confident stop or the budget. Outcomes come `delay` visitors late."""
         waiting: deque[tuple[int, Array]] = deque()
@@ -52,16 +54,18 @@ class Run:
             seen = int(self.totals.counts.sum())
             if seen == budget or self.fit.is_behind(seen) or self.fit.is_used_up(self.assignments):
                 known = tuple(self._positions), tuple(self._points), self.totals, self._pending
-                evidence = Evidence(*known, self.assignments, may_stop=seen >= fewest)
+                evidence = Evidence(*known, self.assignments, seen >= fewest, accepted)
                 self.fit = fit(self.problem, evidence, self.fit)
+                held = set(self.fit.holds(self.problem)) - set(accepted)
+                self.confident = self.fit.passed and seen >= fewest and not held
                 yield self.fit
-                if self.confident and seen >= fewest:
+                if self.confident:
                     return
 
     def _assign(self, count: int) -> Array:
         space, names = (
             self.problem.space,
-            self.fit.next_points(self._opening, self.assignments, count),
+            self.fit.next_points(self.fit.plan or self._opening, self.assignments, count),
         )
         new = [name for name in dict.fromkeys(names) if name not in self._positions]
         if new:

@@ -18,7 +18,7 @@ from trackstop.core.values import SMALLEST_SCALE
 
 # A point's own variance is shrunk to the pooled one, which counts as this many observations.
 POOLED_WEIGHT = 10
-# Repeats refute a declared noise if they scatter this much more, and chance explains it this rarely.
+# Repeats refute a declared noise if they scatter this much more than they do this rarely.
 EXCESS, EXCESS_CHANCE = 1.2, 1e-5
 # A mean is wild if it lies this many times the range of the others beyond them.
 WILD = 20

@@ -12,7 +12,7 @@ from trackstop.core.surrogate.space.space import Space
 
 # A space with no more points than this is looked at whole.
 SMALL_GRID = 160
-STARTS, LEADER_KERNELS, LEADER_STEPS = 12, 4, 10
+STARTS, LEADER_KERNELS, LEADER_STEPS = 12, 3, 10
 POOL = 384
 # The candidates are the most promising of the pool, others of it by lot, and sampled points.
 PROMISING, BY_LOT, SAMPLED = 32, 64, 48
@@ -26,7 +26,7 @@ def find_leader(posteriors: Sequence[Posterior], random: np.random.Generator) ->
     """The row with the highest posterior mean."""
     first = posteriors[0]
     space, sampled = first.sample.space, first.sample.rows
-    if space.size <= SMALL_GRID:
+    if space.size <= 4 * SMALL_GRID:
         rows = space.grid()
     else:
         some = posteriors[:: max(len(posteriors) // LEADER_KERNELS, 1)]

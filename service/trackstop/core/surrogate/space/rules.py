@@ -1,16 +1,24 @@
 """The rules of a design that has a space."""
 
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Sequence
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
+from trackstop.core.families.base import Family
+from trackstop.core.goals.base import Goal
 from trackstop.core.numerics.arrays import Array
 from trackstop.core.part import Part
 from trackstop.core.question.question import Guarantee, Question
 from trackstop.core.question.rules import MethodName, Sampling, Stopping
 from trackstop.core.surrogate.space.space import MOST_PARAMETERS, Space
 from trackstop.core.values import SMALLEST_SCALE, Number
+
+# The proven rule compares every point with the leader at every look.
+LARGEST_GRID = 20_000
+# A stop under the model draws paths in proportion to 1/δ.
+SMALLEST_DELTA = 1e-3
 
 Length = Annotated[Number, Field(ge=1e-3, le=1e3)]
 
@@ -39,24 +47,33 @@ class Surrogate(Sampling):
 
     usual_stopping: ClassVar[str] = "posterior"
 
+    def resolved(self, names: Sequence[str], family: Family, goal: Goal) -> Self:
+        if names:
+            raise ValueError("the surrogate rule needs a space in place of arms")
+        return self
 
-class Posterior(Stopping):
+
+class SpaceStopping(Stopping):
+    method: ClassVar[MethodName] = "space"
+
+    def check(self, sampling: Sampling, arms: int, family: Family, goal: Goal) -> None:
+        if arms:
+            raise ValueError("this rule needs a space in place of arms")
+
+
+class Posterior(SpaceStopping):
     """For a space: stop when the model gives a wrong answer a probability of at most δ."""
 
     rule: Literal["posterior"] = "posterior"
-
-    method: ClassVar[MethodName] = "space"
 
     def guarantee(self, question: Question) -> Guarantee:
         return "model" if question.goal.margin else "none"
 
 
-class NormBound(Stopping):
+class NormBound(SpaceStopping):
     """For a space with a `model`: stop when no function within its bound has a better point."""
 
     rule: Literal["norm_bound"] = "norm_bound"
-
-    method: ClassVar[MethodName] = "space"
 
     def guarantee(self, question: Question) -> Guarantee:
         return "proven"

@@ -21,6 +21,7 @@ MOST_PARAMETERS = 20
 # A fit's work grows with the cube of the distinct points.
 MOST_POINTS = 1000
 LONGEST_NAME = 64
+LONGEST_POINT = 4096
 _PAIR = re.compile(r' *+([^=,]++)= *+("(?:[^"\\]|\\.)*+"|[^,"]*+) *+(?:,|\Z)')
 
 
@@ -69,6 +70,19 @@ class Space(RootModel[Parameters]):
 
     def name(self, values: Mapping[str, Value]) -> str:
         return _joined(self._each(values, Parameter.checked))
+
+    def names(self, points: Sequence[Mapping[str, Value]] | None) -> list[str]:
+        """Of these points, which must differ, or else of all."""
+        if points is None:
+            if self.size > MOST_POINTS:
+                raise PointError(
+                    f"a space of more than {MOST_POINTS:,} points needs a list of points"
+                )
+            return [self.name_at(row) for row in self.grid()]
+        names = [self.name(point) for point in points]
+        if len(set(names)) < len(names):
+            raise PointError("the points must differ")
+        return names
 
     def values(self, name: str) -> Values:
         texts, position = {}, 0

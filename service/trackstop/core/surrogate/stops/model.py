@@ -19,7 +19,6 @@ from trackstop.core.surrogate.search.candidates import around
 
 # Of δ, this share bounds the posterior probability. The rest pays for the Monte Carlo error.
 MODEL_SHARE = 0.9
-SMALLEST_DELTA = 1e-3
 SCREENING_PATHS = 48
 # Up to this size a path is drawn at every point, and otherwise searched.
 WHOLE_GRID = 640

@@ -10,8 +10,6 @@ from trackstop.core.numerics.arrays import Array
 from trackstop.core.surrogate.process.posterior import Kernel, Posterior
 from trackstop.core.surrogate.process.sample import Problem, Sample
 
-# Every point is compared with the leader at every look.
-LARGEST_GRID = 20_000
 ROWS_AT_ONCE = 2000
 # A larger noise is always a valid bound, and keeps the matrix from being singular.
 LEAST_NOISE = 1e-4

@@ -1,0 +1,1 @@
+"""Searching a space. Its points are arms that are added as they are used."""
