@@ -26,6 +26,7 @@ from trackstop.api.routes import (
     pages,
     planning,
     records,
+    spaces,
     traffic,
 )
 from trackstop.app.planning.planner import Planner
@@ -37,7 +38,7 @@ from trackstop.settings import Settings
 from trackstop.storage.database import Database
 
 # Routes are tried in order, so the busiest come first.
-MODULES = (traffic, experiments, records, files, planning, ofrep, health, pages)
+MODULES = (traffic, experiments, records, spaces, files, planning, ofrep, health, pages)
 EXPOSED = ("ETag", "Location", "Retry-After", "X-Request-ID", "Idempotent-Replayed")
 DESCRIPTION = (
     "Adaptive experiments: create one, ask which arm to sample, post the reward, and read whether "

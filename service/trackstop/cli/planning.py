@@ -147,10 +147,11 @@ def _request(options: argparse.Namespace, model: type[Model]) -> Model:
                 (design.setdefault(section, {}) if section else design)[field] = value
         if options.arms:
             design["arms"] = _listed(options.arms)
-        design.setdefault("arms", [str(arm + 1) for arm in range(len(body.get("means", ())))])
+        if "space" not in design:
+            design.setdefault("arms", [str(arm + 1) for arm in range(len(body.get("means", ())))])
     except (ValueError, TypeError, AttributeError) as error:
         raise CommandError(f"the request cannot be read: {error}") from None
-    if not design["arms"]:
+    if not (design.get("arms") or "space" in design):
         raise CommandError("give the arms' true means, as in --means 0.10 0.12")
     for name in ("runs", "seed", "batch_size", "delay", "drift"):
         if (value := getattr(options, name, None)) is not None:

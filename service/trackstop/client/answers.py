@@ -60,6 +60,7 @@ class Decision(Answer):
     warnings: list[Notice]
     held: bool = False
     withdrawn: bool = False
+    point: Json | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ class Assignment(Answer):
     unit: str | None
     state: str
     round: int | None
+    point: Json | None = None
 
 
 @dataclass(frozen=True)
@@ -154,6 +156,7 @@ class ArmStatus(Answer):
     lift: Range | None
     estimate: float | None
     metrics: dict[str, MetricStatus] = field(default_factory=dict)
+    point: Json | None = None
 
 
 @dataclass(frozen=True)

@@ -52,13 +52,16 @@ class Client:
 
     def create(
         self,
-        arms: Sequence[str | Mapping[str, Any]],
+        arms: Sequence[str | Mapping[str, Any]] | None = None,
         *,
         id: str | None = None,
         idempotency_key: str | None = None,
         **design: Any,
     ) -> Experiment:
-        """Create an experiment, or open the one with this `id` if its design is the same."""
+        """Create an experiment, or open the one with this `id` if its design is the same.
+
+        Give `arms`, or else a `space`.
+        """
         body = given(id=id, arms=arms, **design)
         made = self._transport.json(
             "POST", "/v1/experiments", body, idempotency_key=idempotency_key

@@ -65,15 +65,18 @@ class Experiment:
         assignment_id: str | None = None,
         unit: Unit | None = None,
         arm: str | None = None,
+        point: Mapping[str, Any] | None = None,
         id: Unit | None = None,
         occurred_at: datetime | float | None = None,
         metrics: Mapping[str, float] | None = None,
         idempotency_key: str | None = None,
     ) -> Observed:
-        """Post a reward, metrics or both for one of `assignment_id`, `unit` and `arm`."""
+        """Post a reward, metrics or both for one of `assignment_id`, `unit`, `arm` and `point`."""
         # The id is sent even when None, which is how the server knows someone was not enrolled.
         body = {"reward": reward, "assignment_id": assignment_id}
-        body |= given(unit=unit, arm=arm, id=id, occurred_at=occurred_at, metrics=metrics)
+        body |= given(
+            unit=unit, arm=arm, point=point, id=id, occurred_at=occurred_at, metrics=metrics
+        )
         return Observed._of(self._post("observations", body, idempotency_key))
 
     def observe_batch(
@@ -93,6 +96,10 @@ class Experiment:
     def status(self) -> Status:
         """The design, the decision, and each arm's totals and interval."""
         return Status._of(self._transport.json("GET", self._path))
+
+    def surface(self, x: str | None = None, y: str | None = None) -> Json:
+        """A space's modelled mean and band along one or two parameters."""
+        return self._get("surface", x=x, y=y)
 
     def history(self) -> list[Json]:
         return list(self._get("history")["items"])
@@ -140,6 +147,7 @@ class Experiment:
         assignment_id: str | None = None,
         reward: float | None = None,
         arm: str | None = None,
+        point: Mapping[str, Any] | None = None,
         void: bool = False,
         author: str | None = None,
         metrics: Mapping[str, float] | None = None,
@@ -147,7 +155,9 @@ class Experiment:
     ) -> Decision:
         """Change or void a record. An import is voided by its id, as `observation_id`."""
         body = given(reason=reason, observation_id=observation_id, assignment_id=assignment_id)
-        body |= given(reward=reward, arm=arm, void=void, author=author, metrics=metrics)
+        body |= given(
+            reward=reward, arm=arm, point=point, void=void, author=author, metrics=metrics
+        )
         return Decision._of(self._post("corrections", body, idempotency_key)["decision"])
 
     def allocation(self, round: int | None = None) -> Allocation:

@@ -42,6 +42,12 @@ class ArmRow(NamedTuple):
     credit: int
 
 
+class PointRow(NamedTuple):
+    experiment: int
+    arm: int
+    name: str
+
+
 class RoundRow(NamedTuple):
     experiment: int
     number: int
@@ -182,6 +188,7 @@ RECORDS: dict[type[Row], Table] = {
     EventRow: tables.events,
     SummaryRow: tables.summaries,
     CorrectionRow: tables.corrections,
+    PointRow: tables.points,
     RoundRow: tables.rounds,
     CheckpointRow: tables.checkpoints,
 }

@@ -93,6 +93,10 @@ arms = Table(
     _required("credit", BigInteger),
 )
 
+# The arms of a space, which are added as they are used. A name holds the point's values. Arm 0 is
+# the design's fallback, and has no row.
+points = Table("points", metadata, _owner(), _key("arm", Integer), _required("name", Text))
+
 rounds = Table(
     "rounds",
     metadata,

@@ -133,6 +133,15 @@ ANSWERS: dict[str, dict[str, Any]] = {
         "errorCode": "TARGETING_KEY_MISSING",
         "errorDetails": "The context needs a targetingKey.",
     },
+    "Surface": {
+        "point": {"price": 20},
+        "x": {"name": "price", "values": [10, 20, 30]},
+        "y": None,
+        "mean": [0.61, 0.98, 0.72],
+        "low": [0.42, 0.89, 0.57],
+        "high": [0.8, 1.07, 0.87],
+        "observations": 1780,
+    },
     "History": {"items": [_CHECKPOINT]},
     "Problem": {
         "type": "about:blank",

@@ -60,7 +60,11 @@ class Assign(Command):
         def reply() -> Reply:
             served = [
                 assignment_for(
-                    design, controls, experiment.decision, ask.subject if ask else None, unit
+                    experiment.design,
+                    controls,
+                    experiment.decision,
+                    ask.subject if ask else None,
+                    unit,
                 )
                 for ask, unit in zip(asks, self.units, strict=True)
             ]

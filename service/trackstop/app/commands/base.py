@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from trackstop.app.commands.precondition import Revisions
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
+from trackstop.app.methods.base import Work
 from trackstop.app.records.subjects import Wanted
 
 
@@ -27,6 +28,8 @@ class Reply(NamedTuple):
     replayed: bool = False
     revision: int | None = None
     """The experiment's, after a command's transaction."""
+    work: Work | None = None
+    """What the experiment then needs done in another process."""
 
     @classmethod
     def of(cls, body: BaseModel, *, created: bool = False) -> "Reply":

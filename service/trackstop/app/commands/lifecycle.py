@@ -12,7 +12,7 @@ from trackstop.app.commands.idempotency import StoredReplies
 from trackstop.app.commands.precondition import Revisions, check_revision
 from trackstop.app.experiment import status
 from trackstop.app.experiment.advice import advised
-from trackstop.app.experiment.experiment import Experiment, search_text
+from trackstop.app.experiment.experiment import Experiment, search_text, stored_design
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.records.store import Store
 from trackstop.app.schemas.errors import ConflictError, unknown_experiment
@@ -56,8 +56,9 @@ class Create(Job):
             experiment.save(Effect.STATE)
         else:
             experiment = Experiment.load(store, head.key)
+            stored = stored_design(experiment.row.design)
             for name in sorted(new.model_fields_set & _DESIGN_FIELDS):
-                if not _agrees(getattr(new, name), getattr(experiment.design, name)):
+                if not _agrees(getattr(new, name), getattr(stored, name)):
                     detail = f"{identifier!r} exists with another {name}, and a design is fixed."
                     raise ConflictError("design_conflict", detail, f"/{name}")
         reply = Reply.of(advised(status.of_experiment(experiment)), created=head is None)

@@ -8,7 +8,6 @@ from trackstop.app.experiment import status
 from trackstop.app.experiment.decision import state_of
 from trackstop.app.experiment.experiment import Experiment, search_text
 from trackstop.app.ledger.effect import Effect
-from trackstop.app.methods.base import no_rounds
 from trackstop.app.records.subjects import Wanted
 from trackstop.app.schemas.errors import ConflictError
 from trackstop.app.schemas.requests import ExperimentChange
@@ -98,7 +97,7 @@ class OpenRound(Command):
     def apply(self, experiment: Experiment) -> Applied:
         method, rounds = experiment.method, experiment.ledger.rounds
         if not method.publishes_rounds:
-            raise no_rounds()
+            raise method.why_no_rounds()
         if experiment.progress.stop is not None:
             raise ConflictError("experiment_stopped", "A stopped experiment opens no more rounds.")
         if rounds.current.number >= MOST_ROUNDS:

@@ -16,7 +16,7 @@ def decide(method: Method) -> Decision:
     stop, finding, names = progress.stop, progress.finding, design.names
     counts, withdrawn = stop or method.ledger, stop is not None and stop.withdrawn
     guarantee = "none" if withdrawn else method.guarantee()
-    choice = method.recommendation()
+    choice = method.recommended()
     dose, selected = method.next_dose(), finding.selected
     if selected is None and design.goal.selects_a_set:
         selected = []
@@ -27,11 +27,12 @@ def decide(method: Method) -> Decision:
         stop=stop is not None,
         reason=stop.reason if stop else None,
         confident=stop is not None and stop.reason == "confident",
-        recommendation=None if choice is None else names[choice],
+        recommendation=choice,
+        point=design.point(choice),
         selected=None if selected is None else [names[arm] for arm in selected],
         statistic=finding.statistic,
         threshold=finding.threshold,
-        risk=finding.risk if guarantee in ("proven", "asymptotic") else None,
+        risk=finding.risk if guarantee in ("proven", "asymptotic", "model") else None,
         guarantee=guarantee,
         held=stop is None and method.is_held(),
         withdrawn=withdrawn,

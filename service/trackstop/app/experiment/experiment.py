@@ -17,6 +17,7 @@ from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.ledger import Ledger
 from trackstop.app.ledger.progress import PROGRESS, PilotSample, Progress, Stop
 from trackstop.app.methods import method_for
+from trackstop.app.records.points import with_points
 from trackstop.app.records.store import Store
 from trackstop.app.schemas.errors import InvalidError
 from trackstop.app.schemas.faults import escaped
@@ -24,6 +25,7 @@ from trackstop.app.schemas.replies import Checkpoint, Decision, Reason
 from trackstop.core.design.model import Design
 from trackstop.core.families.base import Family
 from trackstop.core.families.bernoulli import Bernoulli
+from trackstop.core.surrogate.space.space import Values
 from trackstop.storage.rows import CheckpointRow, ExperimentRow, RoundRow, StateRow
 
 # History keeps a checkpoint each time the observations have grown by this factor.
@@ -43,7 +45,7 @@ class Experiment:
         self, store: Store, row: ExperimentRow, progress: Progress, latest: RoundRow, revision: int
     ) -> None:
         self.row, self.key, self.progress, self.revision = row, row.key, progress, revision
-        self.design = design = stored_design(row.design)
+        design = with_points(store.queries, row.key, stored_design(row.design))
         rounds = RoundBook(row.key, design, latest)
         self.ledger = Ledger(store, row.key, design, progress, rounds)
         self.store = store
@@ -52,6 +54,10 @@ class Experiment:
         self.enrolment = Enrolment(self.method)
         self._saved_through = progress.sequence
         self._decision: Decision | None = None
+
+    @property
+    def design(self) -> Design:
+        return self.ledger.design
 
     @classmethod
     def load(cls, store: Store, key: int) -> "Experiment":
@@ -67,7 +73,7 @@ class Experiment:
             sequence=1,
             pilot=PilotSample() if design.reward.needs_pilot else None,
         )
-        even = np.full(len(design.arms), 1 / len(design.arms))
+        even = np.ones(len(design.arms)) / len(design.arms)
         first = RoundBook.row(row.key, 1, 1, store.now, 0, even, np.nan)
         store.transaction.add(first)
         return cls(store, row, progress, first, 0)
@@ -83,11 +89,14 @@ class Experiment:
         if self.progress.events:
             self.store.subjects.eventful[self.key] = self.design.aggregate
 
-    def position(self, arm: str, pointer: str) -> int:
-        position = self.design.positions.get(arm)
-        if position is None:
-            raise InvalidError("unknown_arm", f"{arm!r} is not one of the arms", pointer)
-        return position
+    def position(self, arm: str | Values, pointer: str) -> int:
+        position = self.design.positions.get(arm) if isinstance(arm, str) else None
+        return self.method.add_arms([arm], pointer)[0] if position is None else position
+
+    def keep_arms(self, count: int) -> None:
+        """Take back the arms that a refused command has added."""
+        if len(self.design.arms) > count:
+            self.ledger.redesign(self.design.with_arms(self.design.arms[:count]))
 
     def check_reward(self, reward: float, *, event: bool = False) -> None:
         """An `event` is a part of a reward."""

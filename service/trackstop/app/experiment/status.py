@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from trackstop.app.experiment.experiment import Experiment
+from trackstop.app.experiment.experiment import Experiment, stored_design
 from trackstop.app.experiment.serving import coverage_of, sole_weights
 from trackstop.app.ledger.progress import Controls
 from trackstop.app.schemas.clock import as_datetime
@@ -24,6 +24,7 @@ def of_experiment(experiment: Experiment) -> ExperimentStatus:
     arms = [
         ArmStatus(
             name=name,
+            point=experiment.design.point(name),
             observations=tally.size,
             pending=int(waiting),
             sum=float(tally.total),
@@ -48,7 +49,7 @@ def of_experiment(experiment: Experiment) -> ExperimentStatus:
         description=row.description,
         created_at=as_datetime(row.created_at),
         decision=experiment.decision,
-        design=experiment.design,
+        design=stored_design(row.design),
         accept=list(experiment.method.accepted),
         **settings_of(design, controls),
         arms=arms,

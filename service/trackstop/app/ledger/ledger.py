@@ -64,6 +64,15 @@ class Ledger:
             self.observations += row.observations
             self.pending += row.waiting - row.credit
 
+    def redesign(self, design: Design) -> None:
+        """Take a design that has further arms, or lacks the last ones if they were never used."""
+        self.design, arms = design, len(design.arms)
+        self.tallies = (self.tallies + [Tally()] * arms)[:arms]
+        self.waiting = (self.waiting + [0] * arms)[:arms]
+        self.credit = (self.credit + [0] * arms)[:arms]
+        self._totals = self._totals.widened(arms)
+        self._pending = np.subtract([self.waiting], self.credit, dtype=float)
+
     def next_sequence(self) -> int:
         self.progress.sequence += 1
         return self.progress.sequence

@@ -4,6 +4,7 @@ from trackstop.app.methods.base import Method
 from trackstop.app.methods.escalation.method import Escalation
 from trackstop.app.methods.randomized.method import Randomized
 from trackstop.app.methods.sequential.method import Sequential
+from trackstop.app.methods.space.method import Search
 from trackstop.core.design.model import Design
 from trackstop.core.question.rules import MethodName
 
@@ -11,6 +12,7 @@ _METHODS: dict[MethodName, type[Method]] = {
     "sequential": Sequential,
     "randomized": Randomized,
     "escalation": Escalation,
+    "space": Search,
 }
 
 

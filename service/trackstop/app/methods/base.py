@@ -3,8 +3,8 @@
 # The empty functions are hooks that only some methods need.
 # ruff: noqa: B027
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
-from typing import ClassVar, NamedTuple, Self, TypeAlias
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.ledger import Ledger
@@ -15,6 +15,8 @@ from trackstop.app.schemas.errors import ConflictError, InvalidError
 from trackstop.app.schemas.replies import ArmStatus, CohortStatus, Decision, Notice, Reason
 from trackstop.core.design.model import Design
 from trackstop.core.question.question import Guarantee
+from trackstop.core.surrogate.space.parameter import Value
+from trackstop.core.surrogate.surface import Axes, Surface
 
 # Without a window, an unanswered assignment stops weighing on sampling and budget after this.
 EXPIRY = DAY
@@ -37,6 +39,16 @@ class Counted(NamedTuple):
         return cls(subject.arm, reward, subject.void, metrics)
 
 
+class Work(NamedTuple):
+    """What is too heavy for the writer. Another process runs it, after the commit."""
+
+    run: Callable[[], Any]
+    ticket: Any
+    """Comes back to `deliver`, with the result."""
+    awaited: bool
+    """Whether those who have posted outcomes should get their reply only after that."""
+
+
 class Method(ABC):
     """How one stored experiment is run. Nothing outside a method asks which one it is.
 
@@ -51,6 +63,7 @@ class Method(ABC):
     4. `open_round` if a caller wants one, `refresh_round`, then `places` and `choose_for` for
        those who ask.
     5. `save`, and the functions that word the decision.
+    6. `work`. Its result reaches `deliver` in step 2 of a later transaction.
 
     What it holds in memory must follow from what is stored, so that a restart changes nothing.
     It has no clock but `store.now`, and no randomness but the design's seed.
@@ -63,7 +76,11 @@ class Method(ABC):
     """Whether a file is taken a row at a time, in order, instead of as totals."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self.ledger, self.design, self.progress = ledger, ledger.design, ledger.progress
+        self.ledger, self.progress = ledger, ledger.progress
+
+    @property
+    def design(self) -> Design:
+        return self.ledger.design
 
     def attach(self) -> None:
         """A new transaction has begun."""
@@ -91,6 +108,12 @@ class Method(ABC):
         """Before an outcome that names only its arm."""
         if self.design.window:
             raise assignment_required("a window")
+
+    def add_arms(self, arms: Sequence[str | Mapping[str, Value]], pointer: str) -> list[int]:
+        """The positions of names or points that are not among the design's arms as they stand."""
+        if isinstance(arms[0], str):
+            raise InvalidError("unknown_arm", f"{arms[0]!r} is not one of the arms", pointer)
+        raise InvalidError("invalid_point", "this experiment has arms, and no space", pointer)
 
     def check_new_arm(self) -> None:
         """Before a correction moves a subject to another arm."""
@@ -163,6 +186,12 @@ class Method(ABC):
     def forget(self) -> None:
         """Drop what earlier looks concluded."""
 
+    def work(self) -> Work | None:
+        return None
+
+    def deliver(self, ticket: Any, result: Any) -> Effect:
+        return Effect.NONE
+
     def checkpoint_is_due(self) -> bool:
         progress = self.progress
         return progress.stop is None and self.ledger.observations >= progress.checkpoint_at
@@ -177,7 +206,11 @@ class Method(ABC):
         return False
 
     def open_round(self) -> None:
-        raise no_rounds()
+        raise self.why_no_rounds()
+
+    @classmethod
+    def why_no_rounds(cls) -> ConflictError:
+        return no_rounds()
 
     def places(self) -> int | None:
         """How many more may be enrolled now; None for no limit."""
@@ -203,6 +236,11 @@ class Method(ABC):
     def recommendation(self) -> int | None:
         return self.progress.finding.recommendation
 
+    def recommended(self) -> str | None:
+        """The recommendation by name. A space's need not be among its arms yet."""
+        choice = self.recommendation()
+        return None if choice is None else self.design.names[choice]
+
     def guarantee(self) -> Guarantee:
         """What the data as they stand allow a confident stop to promise."""
         return self.design.guarantee
@@ -223,6 +261,10 @@ class Method(ABC):
     @abstractmethod
     def describe(self, arms: list[ArmStatus]) -> list[CohortStatus] | None:
         """Add intervals, weights and eliminations to the arms' totals."""
+
+    def surface(self, axes: Axes) -> Callable[[], Surface]:
+        """Work for another process."""
+        raise ConflictError("no_surface", "Only an experiment with a space has a surface.")
 
     def ordered_subjects(self) -> list[Subject] | None:
         """Every subject, for a method that an export can rebuild only in this order."""

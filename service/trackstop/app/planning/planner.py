@@ -31,6 +31,7 @@ class PlanRequest(Scenario):
 
     @model_validator(mode="after")
     def _has_means(self) -> Self:
+        simulator_for(self.design).check_plan()
         if not self.means and simulator_for(self.design).rules() is None:
             raise ValueError("means are required, one for each arm")
         return self

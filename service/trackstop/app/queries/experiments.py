@@ -1,5 +1,7 @@
 """Reading experiments, their history and their rounds."""
 
+from collections.abc import Callable
+
 from pydantic import Field
 from pydantic_core import from_json
 
@@ -8,7 +10,6 @@ from trackstop.app.experiment.experiment import Experiment, stored_design
 from trackstop.app.experiment.serving import sole_weights
 from trackstop.app.ledger.progress import PROGRESS
 from trackstop.app.methods import method_for
-from trackstop.app.methods.base import no_rounds
 from trackstop.app.queries.paging import Paging
 from trackstop.app.records.store import Store
 from trackstop.app.schemas.clock import as_datetime
@@ -23,6 +24,7 @@ from trackstop.app.schemas.replies import (
 )
 from trackstop.app.schemas.requests import State, Title
 from trackstop.core.part import Part
+from trackstop.core.surrogate.surface import Axes, Surface
 from trackstop.storage.queries import Head, Queries
 from trackstop.storage.rows import CheckpointRow, RoundRow, StateRow
 
@@ -53,6 +55,12 @@ def experiment(store: Store, experiment_id: str) -> tuple[int, str]:
     """The revision, and the experiment as JSON."""
     found = load(store, experiment_id)
     return found.revision, status.of_experiment(found).model_dump_json()
+
+
+def surface(store: Store, experiment_id: str, axes: Axes) -> tuple[int, Callable[[], Surface]]:
+    """The revision, and the work that draws the surface."""
+    found = load(store, experiment_id)
+    return found.revision, found.method.surface(axes)
 
 
 def experiments(store: Store, wanted: ExperimentFilter) -> Page[ListedExperiment]:
@@ -95,7 +103,7 @@ def allocation(store: Store, experiment_id: str, wanted: RoundFilter) -> Allocat
     decision = Decision.model_validate_json(stored)
     design = stored_design(store.queries.experiment(key).design)
     if not method_for(design).publishes_rounds:
-        raise no_rounds()
+        raise method_for(design).why_no_rounds()
     rows = store.queries.latest(
         RoundRow, key, 1, **{"number": wanted.round} if wanted.round else {}
     )

@@ -3,6 +3,7 @@
 from trackstop.app.experiment.experiment import stored_design
 from trackstop.app.experiment.serving import assignment_for
 from trackstop.app.ledger.progress import PROGRESS
+from trackstop.app.records.points import with_points
 from trackstop.app.records.store import Store
 from trackstop.app.records.subjects import Wanted
 from trackstop.app.schemas.replies import Assignment, Decision
@@ -17,7 +18,8 @@ def current_arms(store: Store, unit: str | None) -> dict[str, Assignment]:
     store.subjects.fetch(Wanted(units={(row.key, unit) for row in listed if unit}))
     arms = {}
     for row in listed:
-        design = stored_design(store.queries.experiment(row.key).design)
+        stored = stored_design(store.queries.experiment(row.key).design)
+        design = with_points(store.queries, row.key, stored)
         if design.goal.treats_patients:
             continue
         decision = Decision.model_validate_json(row.decision)

@@ -52,6 +52,7 @@ def observations(store: Store, experiment_id: str, wanted: RecordFilter) -> Page
             assignment_id=subject.assignment_id,
             unit=subject.unit,
             arm=found.design.names[subject.arm],
+            point=found.design.point(found.design.names[subject.arm]),
             reward=subject.reward,
             at=as_datetime(row.at),
             occurred_at=as_datetime(row.at if row.occurred_at is None else row.occurred_at),

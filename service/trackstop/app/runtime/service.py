@@ -13,6 +13,7 @@ from trackstop.app.commands.base import Command, Reply
 from trackstop.app.commands.lifecycle import ForgetReplies, Job
 from trackstop.app.commands.manage import Tick
 from trackstop.app.records.store import Store
+from trackstop.app.runtime.background import Background
 from trackstop.app.runtime.batcher import PATIENCE_SECONDS, Batcher
 from trackstop.app.runtime.writer import Writer
 from trackstop.app.schemas.clock import Clock, system_clock
@@ -44,6 +45,7 @@ class Service:
         # Polls are batched like writes, so a crowd of dashboards costs one query a turn.
         self._polls: Batcher[str, Head] = Batcher("poll", self._heads, QUEUE_CAPACITY)
         self._readers = ThreadPoolExecutor(READERS, "read")
+        self.background = Background(self.writes)
         self._timekeeper: asyncio.Task[None] | None = None
 
     def start(self) -> None:
@@ -55,14 +57,18 @@ class Service:
             self._timekeeper.cancel()
             with contextlib.suppress(asyncio.CancelledError):
                 await self._timekeeper
+        await self.background.close()
         await self.writes.close()
         await self._polls.close()
         self._readers.shutdown()
         self.database.close()
 
-    def write(self, work: Command | Job) -> asyncio.Future[Reply]:
-        """Resolves after the commit."""
-        return self.writes.submit(work, max(work.size, 1))
+    async def write(self, work: Command | Job) -> Reply:
+        """Returns after the commit."""
+        reply = await self.writes.submit(work, max(work.size, 1))
+        if reply.work is not None and isinstance(work, Command):
+            return await self.background.follow(work, reply)
+        return reply
 
     def poll(self, experiment_id: str) -> asyncio.Future[Head]:
         """An experiment's revision and decision, as committed by any process before this call."""

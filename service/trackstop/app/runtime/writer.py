@@ -111,6 +111,7 @@ def _apply(
     store.subjects.fetch(wanted)
     effects = {experiment: experiment.time_out() for experiment in experiments.values()}
     results: dict[int, Later | RequestError] = {}
+    informative: set[int] = set()
 
     def run(stage: Stage) -> None:
         for position, command in enumerate(commands):
@@ -120,6 +121,8 @@ def _apply(
                         raise unknown_experiment(command.experiment_id)
                     results[position], effect = _apply_once(experiment, replies, command)
                     effects[experiment] = max(effects[experiment], effect)
+                    if effect >= Effect.OUTCOMES:
+                        informative.add(position)
                 except RequestError as error:
                     results[position] = error
                     if error.noted and experiment is not None:
@@ -135,11 +138,15 @@ def _apply(
     together.enrol(effects)
     for experiment, effect in effects.items():
         experiment.save(effect)
+    work = {experiment: experiment.method.work() for experiment in effects}
 
     def answer(position: int, command: Command) -> Result:
         if isinstance(reply := results[position], RequestError):
             return reply
-        return reply()._replace(revision=experiments[command.experiment_id].revision)
+        experiment = experiments[command.experiment_id]
+        if (due := work[experiment]) and position not in informative:
+            due = due._replace(awaited=False)
+        return reply()._replace(revision=experiment.revision, work=due)
 
     return [answer(position, command) for position, command in enumerate(commands)]
 
@@ -148,7 +155,12 @@ def _apply_once(experiment: Experiment, replies: StoredReplies, command: Command
     if replay := replies.replay(command.idempotency):
         return Applied(replay)
     check_revision(command.expected, experiment.revision)
-    reply, effect = command.apply(experiment)
+    arms = len(experiment.design.arms)
+    try:
+        reply, effect = command.apply(experiment)
+    except RequestError:
+        experiment.keep_arms(arms)
+        raise
     return Applied(replies.keep(experiment.key, command.idempotency, reply), effect)
 
 

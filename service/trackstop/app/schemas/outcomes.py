@@ -22,6 +22,7 @@ from trackstop.app.schemas.requests import MOST_IN_BATCH, Text, Unit, example
 from trackstop.core.design.arms import MOST_ARMS
 from trackstop.core.design.metrics import MOST_METRICS
 from trackstop.core.part import Part
+from trackstop.core.surrogate.space.space import Point
 from trackstop.core.values import LARGEST_COUNT, LARGEST_REWARD, Count, Name, Number
 
 # A bool passes as it is, because only the experiment knows whether it stands for a reward.
@@ -45,7 +46,7 @@ Squares = Annotated[Sum, Field(ge=0, le=LARGEST_COUNT * LARGEST_REWARD**2)]
 
 
 class NewObservation(Part):
-    """A reward, for exactly one of `assignment_id`, `unit` and `arm`."""
+    """A reward, for exactly one of `assignment_id`, `unit`, `arm` and `point`."""
 
     model_config = example({"unit": "visitor-17", "reward": 1})
 
@@ -58,6 +59,8 @@ class NewObservation(Part):
     unit: Unit | None = None
     arm: Name | None = None
     """For an outcome that has no assignment."""
+    point: Point | None = None
+    """The same in a space: a value for each parameter."""
     id: Unit | None = None
     """Your own id, such as an order's. The same id again counts once."""
     occurred_at: Moment | None = None
@@ -73,8 +76,9 @@ class NewObservation(Part):
     @model_validator(mode="after")
     def _has_one(self) -> Self:
         given = (self.assignment_id is not None) + (self.unit is not None) + (self.arm is not None)
+        given += self.point is not None
         if given > 1 or not (given or "assignment_id" in self.model_fields_set):
-            raise ValueError("give exactly one of assignment_id, unit and arm")
+            raise ValueError("give exactly one of assignment_id, unit and arm (or point)")
         return self
 
 
@@ -197,6 +201,8 @@ class NewCorrection(Part):
     """The true outcome. It also restores a voided record."""
     arm: Name | None = None
     """The arm or dose actually given."""
+    point: Point | None = None
+    """In a space: the point actually tried."""
     void: StrictBool = False
     """Leave the record out altogether."""
     author: Name | None = None
@@ -208,6 +214,9 @@ class NewCorrection(Part):
     def _has_one(self) -> Self:
         if (self.observation_id is None) == (self.assignment_id is None):
             raise ValueError("give either observation_id or assignment_id")
-        if self.void == (self.reward is not None or self.arm is not None or bool(self.metrics)):
+        if self.arm is not None and self.point is not None:
+            raise ValueError("give arm or point, not both")
+        moves = self.arm is not None or self.point is not None
+        if self.void == (self.reward is not None or moves or bool(self.metrics)):
             raise ValueError("give a new reward, a new arm or new metrics, or else void: true")
         return self

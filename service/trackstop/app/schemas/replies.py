@@ -10,6 +10,7 @@ from trackstop.app.schemas.requests import State
 from trackstop.core.design.model import Design
 from trackstop.core.question.question import Guarantee
 from trackstop.core.reply import ReplyBody
+from trackstop.core.surrogate.space.space import Values
 
 Reason = Literal["confident", "budget", "manual", "converged", "no_safe_dose"]
 Item = TypeVar("Item")
@@ -37,6 +38,8 @@ class Decision(ReplyBody):
     """Only when true does the recommendation carry the guarantee."""
     recommendation: str | None
     """The arm to choose now."""
+    point: Values | None = None
+    """In a space: the recommendation's values."""
     selected: list[str] | None
     """For `top`, the set; for `control`, the treatments shown to beat the control."""
     statistic: float | None
@@ -45,7 +48,7 @@ class Decision(ReplyBody):
     """The value at which that claim passes."""
     risk: float | None
     """An always-valid p-value for the answer; null unless the guarantee is `proven` or
-    `asymptotic`."""
+    `asymptotic`. Under `model`, the model's probability that the answer is wrong."""
     guarantee: Guarantee
     """What a confident stop can promise, given the design and what the data have refuted."""
     held: bool
@@ -83,6 +86,7 @@ class MetricStatus(ReplyBody):
 
 class ArmStatus(ReplyBody):
     name: str
+    point: Values | None = None
     observations: int
     pending: int
     sum: float
@@ -103,7 +107,7 @@ class ArmStatus(ReplyBody):
     lift: Range | None = None
     """That difference as a share of the other arm's mean."""
     estimate: float | None = None
-    """Under BOIN: the isotonic estimate of the toxicity rate."""
+    """Under BOIN: the isotonic estimate of the toxicity rate. In a space: the model's mean."""
     metrics: dict[str, MetricStatus] = Field(default_factory=dict)
 
 
@@ -145,6 +149,8 @@ class Assignment(ReplyBody):
     """Null for someone who is served an arm but not enrolled."""
     arm: str
     payload: JsonValue
+    point: Values | None = None
+    """In a space: the values to try."""
     unit: str | None
     state: State
     """The experiment's state."""
@@ -172,6 +178,7 @@ class ObservationRecord(ReplyBody):
     assignment_id: str | None
     unit: str | None
     arm: str
+    point: Values | None = None
     reward: float | None
     at: datetime
     occurred_at: datetime

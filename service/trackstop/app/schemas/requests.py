@@ -55,10 +55,15 @@ def example(*bodies: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": list(bodies)})
 
 
-class NewExperiment(Design):
-    """A design, with the labels that identify it. Only `arms` is required."""
+def _arms_or_space(schema: dict[str, Any]) -> None:
+    del schema["required"]
+    schema["examples"] = [{"id": "checkout", "arms": ["blue", "green", "red"]}]
 
-    model_config = example({"id": "checkout", "arms": ["blue", "green", "red"]})
+
+class NewExperiment(Design):
+    """A design, with the labels that identify it. Only `arms` or `space` is required."""
+
+    model_config = ConfigDict(json_schema_extra=_arms_or_space)
 
     id: ExperimentId | None = None
     """A letter or digit, then letters, digits, `.`, `_` or `-`. Default: generated."""

@@ -66,12 +66,12 @@ class Trail:
         """Arms and weights get a row each: ten thousand would not fit in a spreadsheet's cell."""
         row = self._experiment.row
         design, start = from_json(row.design), {"sequence": 0, "at": row.created_at}
-        arms = design.pop("arms")
+        del design["arms"]
         labels = {"name": row.name, "description": row.description}
         yield start | {"record": "design", "id": row.id, "detail": labels | design}
-        for arm in arms:
-            detail = None if arm.get("payload") is None else {"payload": arm["payload"]}
-            yield start | {"record": "arm", "arm": arm["name"], "detail": detail}
+        for arm in self._experiment.design.arms:
+            detail = None if arm.payload is None else {"payload": arm.payload}
+            yield start | {"record": "arm", "arm": arm.name, "detail": detail}
 
     def _rounds(self) -> Iterator[Record]:
         if not self._experiment.method.publishes_rounds:

@@ -9,6 +9,7 @@ from trackstop.app.experiment.decision import state_of
 from trackstop.app.ledger.books.shapes import shape_of
 from trackstop.app.ledger.progress import PROGRESS, Progress
 from trackstop.app.methods import method_for
+from trackstop.app.records.points import with_points
 from trackstop.app.records.series import REWARD
 from trackstop.app.records.tallies import from_columns
 from trackstop.app.schemas.replies import Decision
@@ -22,6 +23,7 @@ from trackstop.storage.rows import (
     ArmRow,
     BlockRow,
     ExperimentRow,
+    PointRow,
     RoundTotalRow,
     ShapeRow,
     StateRow,
@@ -58,6 +60,7 @@ def verify(database: Database) -> Iterator[Verified]:
 
 def _verify(queries: Queries, experiment: ExperimentRow) -> Verified:
     key, design = experiment.key, Design.model_validate_json(experiment.design)
+    design = with_points(queries, key, design)
     state = next(iter(queries.rows(StateRow, key)), None)
     if state is None:
         return Verified(experiment.id, 0, ["its state is missing"])
@@ -73,6 +76,7 @@ def _verify(queries: Queries, experiment: ExperimentRow) -> Verified:
     }
     comparisons = (
         _arms(design, arms, recount),
+        _points(design, queries.rows(PointRow, key), recount),
         _rounds(design, rounds, recount),
         _blocks(design, blocks, recount),
         _shapes(design, queries.rows(ShapeRow, key), recount),
@@ -99,6 +103,14 @@ def _arms(design: Design, rows: list[ArmRow], recount: Recount) -> Iterator[Comp
         yield f"{name}: waiting", row.waiting, recount.waiting[arm]
         # Credit depends on when assignments expired, which no record says, but it has bounds.
         yield f"{name}: credit", row.credit, min(max(row.credit, 0), recount.waiting[arm])
+
+
+def _points(design: Design, rows: list[PointRow], recount: Recount) -> Iterator[Comparison]:
+    if space := design.space:
+        used = max([len(rows), *recount.arms, *recount.waiting, *(row.arm for row in rows)])
+        yield "the number of points", len(design.positions), used + 1
+        for row in rows:
+            yield f"the name of point {row.arm}", row.name, space.name(space.values(row.name))
 
 
 def _rounds(

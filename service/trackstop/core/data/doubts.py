@@ -79,6 +79,9 @@ WarningCode = Literal[
     "evidence_held_back",
     "no_longer_supported",
     "no_patient_protection",
+    "wild_reward",
+    "rewards_alike",
+    "norm_exceeded",
 ]
 Accepted = Annotated[tuple[WarningCode, ...], Field(max_length=50)]
 

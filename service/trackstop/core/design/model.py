@@ -2,6 +2,7 @@
 
 import secrets
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import takewhile
 from typing import Annotated, Any, Literal
@@ -16,6 +17,7 @@ from pydantic import (
 from trackstop.core.bets.prior import Prior
 from trackstop.core.covariates.pairs import Covariate
 from trackstop.core.data.doubts import Accepted
+from trackstop.core.design import spaces
 from trackstop.core.design.arms import MOST_ARMS, Arm, NamedArm
 from trackstop.core.design.metrics import MOST_METRICS, Metric
 from trackstop.core.design.validation import RULES, Draft
@@ -33,18 +35,25 @@ from trackstop.core.sampling import AnySampling
 from trackstop.core.sampling.base import SamplingRule
 from trackstop.core.stopping import AnyStopping, usual_sampling
 from trackstop.core.stopping.base import StoppingRule
-from trackstop.core.values import Count, Name, Number, Share
+from trackstop.core.surrogate.process.sample import Problem
+from trackstop.core.surrogate.space.rules import Model
+from trackstop.core.surrogate.space.space import LONGEST_POINT, Space
+from trackstop.core.values import Count, Number, Share
 
 
 class Design(Part):
     """What is tested and how. It cannot change once the experiment exists."""
 
-    arms: tuple[NamedArm, ...] = Field(max_length=MOST_ARMS, json_schema_extra={"minItems": 2})
-    """Names, or objects with a name and a payload."""
+    space: Space | None = Field(None, exclude_if=lambda space: space is None)
+    """In place of `arms`: parameters, of which the best setting is sought."""
+    arms: tuple[NamedArm, ...] = Field(max_length=MOST_ARMS)
+    """At least two names, or objects with a name and a payload. With a `space`, none."""
     reward: AnyFamily = Bernoulli()
     """The kind of reward."""
     goal: AnyGoal = Best()
     """What the experiment should find."""
+    model: Model | None = Field(None, exclude_if=lambda model: model is None)
+    """With a `space`: what is known of the function. It asks for the proven rule."""
     delta: Annotated[Number, Field(ge=1e-100, le=0.5)] = 0.05
     """The largest accepted probability of a wrong answer."""
     sampling: AnySampling = Field(
@@ -67,8 +76,11 @@ class Design(Part):
     """For outcomes that come late or not at all."""
     rounds: Literal["auto", "manual"] = "auto"
     """With `manual`, the published weights change only when a round is opened."""
-    fallback_arm: Name = Field(default_factory=lambda fields: Draft(fields).usual_fallback())
-    """Served to whoever is not enrolled. Default: the control, else the first arm."""
+    fallback_arm: str = Field(
+        default_factory=lambda fields: Draft(fields).usual_fallback(), max_length=LONGEST_POINT
+    )
+    """Served to whoever is not enrolled. Default: the control, else the first arm. In a space it
+    names a point, as in `price=20, layout=grid`, and the default is the middle."""
     seed: Annotated[int, Field(strict=True, ge=0, lt=2**53)] = Field(
         default_factory=lambda: secrets.randbelow(2**53)
     )
@@ -99,12 +111,16 @@ class Design(Part):
             return fields
         known = cls.model_fields
         given = {k: v for k, v in fields.items() if v is not None or k not in known or k == "arms"}
+        if "space" in given and given.get("arms") is None:
+            given["arms"] = ()
         rule = usual_sampling(given.get("stopping"))
         return given if rule is None else {"sampling": {"rule": rule}} | given
 
     @field_validator("arms")
     @classmethod
-    def _can_be_compared(cls, arms: tuple[Arm, ...]) -> tuple[Arm, ...]:
+    def _can_be_compared(cls, arms: tuple[Arm, ...], info: ValidationInfo) -> tuple[Arm, ...]:
+        if info.data.get("space", "refused") is not None:
+            return arms
         if len(arms) < 2:
             raise ValueError("an experiment needs at least 2 arms")
         name, times = Counter(arm.name for arm in arms).most_common(1)[0]
@@ -112,7 +128,7 @@ class Design(Part):
             raise ValueError(f"arm names must differ, but {name!r} appears {times} times")
         return arms
 
-    @field_validator(*RULES)
+    @field_validator("*")
     @classmethod
     def _suits_the_rest(cls, value: Any, info: ValidationInfo) -> Any:
         """Judge a field by the ones before it, unless one of those has already failed."""
@@ -120,7 +136,40 @@ class Design(Part):
         earlier = takewhile(lambda name: name != info.field_name, cls.model_fields)
         if not info.data.keys() >= set(earlier):
             return value
-        return RULES[info.field_name](value, Draft(info.data))
+        name, draft = info.field_name, Draft(info.data)
+        if info.data.get("space") is not None:
+            value = spaces.check(name, value, cls.model_fields[name].default, draft)
+            if name == "fallback_arm":
+                return value
+        return RULES[name](value, draft) if name in RULES else value
+
+    def extended(self, points: Iterable[str]) -> "Design":
+        """A space's design with further points, by name, among its arms."""
+        return self.with_arms((*self.arms, *map(self.arm_named, points)))
+
+    def with_arms(self, arms: tuple[Arm, ...]) -> "Design":
+        fields = {name: getattr(self, name) for name in Design.model_fields}
+        fields["arms"] = arms
+        return Design.model_construct(**fields)
+
+    def arm_named(self, name: str) -> Arm:
+        """Any point of a space is an arm, with its values as the payload."""
+        if self.space is None or name in self.positions:
+            return self.arms[self.positions[name]]
+        values: Any = self.space.values(name)
+        return Arm.model_construct(name=name, payload=values)
+
+    def point(self, name: str | None) -> Any:
+        return self.arm_named(name).payload if self.space and name else None
+
+    @cached_property
+    def problem(self) -> Problem:
+        goal = self.goal
+        assert self.space is not None, "only a space has a function to model"
+        assert isinstance(goal, Best)
+        return Problem(
+            self.space, self.reward, goal.sign, goal.epsilon, self.delta, self.model, self.seed
+        )
 
     @cached_property
     def names(self) -> tuple[str, ...]:

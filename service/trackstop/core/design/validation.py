@@ -19,7 +19,11 @@ class Draft:
 
     def __init__(self, fields: dict[str, Any]) -> None:
         self.fields = fields
-        self.family: Family = fields["reward"]
+
+    @property
+    def family(self) -> Family:
+        family: Family = self.fields["reward"]
+        return family
 
     @property
     def names(self) -> list[str]:
@@ -48,12 +52,14 @@ class Draft:
             raise ValueError(f"method 1 does not take {field}")
 
     def usual_sampling(self) -> Any:
-        return {"rule": self.goal.usual_sampling}
+        return {"rule": "surrogate" if self.fields["space"] else self.goal.usual_sampling}
 
     def usual_stopping(self) -> Any:
-        return {"rule": self.sampling.usual_stopping}
+        return {"rule": "norm_bound" if self.fields["model"] else self.sampling.usual_stopping}
 
     def usual_fallback(self) -> str:
+        if space := self.fields["space"]:
+            return str(space.middle)
         return self.names[self.goal.reference(self.names) or 0]
 
     @quiet
@@ -72,6 +78,12 @@ class Draft:
 def _goal(goal: Goal, draft: Draft) -> Goal:
     goal.check(draft.names, draft.family)
     return goal
+
+
+def _model(model: Any, draft: Draft) -> Any:
+    if model is not None and draft.fields["space"] is None:
+        raise ValueError("a model describes a function on a space, and this design has arms")
+    return model
 
 
 def _sampling(rule: Sampling, draft: Draft) -> Sampling:
@@ -194,6 +206,7 @@ def _min_seconds(seconds: float, draft: Draft) -> float:
 
 RULES: dict[str, Callable[[Any, Draft], Any]] = {
     "goal": _goal,
+    "model": _model,
     "sampling": _sampling,
     "stopping": _stopping,
     "expected_effect": _expected_effect,

@@ -7,6 +7,7 @@ from pydantic import Field
 from trackstop.core.dosing import boin
 from trackstop.core.part import default_tag
 from trackstop.core.sampling import greedy, lucb, racing, top_two, tracking, uniform
+from trackstop.core.surrogate.space.rules import Surrogate
 
 AnySampling = Annotated[
     tracking.Tracking
@@ -15,6 +16,7 @@ AnySampling = Annotated[
     | lucb.Lucb
     | racing.Racing
     | uniform.Uniform
+    | Surrogate
     | boin.Boin,
     Field(discriminator="rule"),
     default_tag("rule", "tracking"),

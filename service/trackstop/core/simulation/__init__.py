@@ -7,12 +7,14 @@ from trackstop.core.simulation.escalation import EscalationSimulator
 from trackstop.core.simulation.results import Endings, Plan
 from trackstop.core.simulation.scenario import Scenario, World
 from trackstop.core.simulation.sequential.simulator import RandomizedSimulator, SequentialSimulator
+from trackstop.core.simulation.space.simulator import SpaceSimulator
 from trackstop.core.simulation.traffic import Traffic
 
 _SIMULATORS: dict[MethodName, type[Simulator]] = {
     "sequential": SequentialSimulator,
     "randomized": RandomizedSimulator,
     "escalation": EscalationSimulator,
+    "space": SpaceSimulator,
 }
 
 

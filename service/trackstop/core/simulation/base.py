@@ -28,6 +28,9 @@ class Simulator(ABC):
     def check(self, traffic: Traffic) -> None:  # noqa: B027
         """Raise ValueError, with the reason, if such traffic cannot be simulated."""
 
+    def check_plan(self) -> None:  # noqa: B027
+        """Raise ValueError, with the reason, if the design has no plan."""
+
     def rules(self) -> Plan | None:
         """What can be planned with no true means."""
         return None

@@ -73,3 +73,7 @@ class Characteristics(ReplyBody):
     """For BOIN: each dose's mean number of toxicities."""
     early_stop_rate: float | None = None
     """For BOIN: the share of trials that ended before their budget."""
+    mean_regret: float | None = None
+    """For a space: how far the recommended point's mean falls short of the best, on average."""
+    mean_points: float | None = None
+    """For a space: the mean number of distinct points."""

@@ -21,6 +21,7 @@ from trackstop.core.design.model import Design
 from trackstop.core.goals.base import Comparison
 from trackstop.core.numerics.arrays import Array
 from trackstop.core.part import Part
+from trackstop.core.surrogate.space.space import MOST_POINTS, Point
 from trackstop.core.values import Name, Number
 
 
@@ -67,6 +68,9 @@ ListedMeans = Annotated[
 
 
 class Scenario(Part):
+    points: tuple[Point, ...] | None = Field(None, min_length=2, max_length=MOST_POINTS)
+    """For a space: where the `means` are. They stand for its arms, and a smooth function joins
+    them. Default: all its points, with the last parameter changing fastest."""
     design: Design
     means: tuple[Number, ...] = Field(max_length=MOST_ARMS)
     """Each arm's true mean, in the order of the arms."""
@@ -112,6 +116,15 @@ class Scenario(Part):
                     "no covariate explains that much at means this far apart"
                 ) from None
         return self
+
+    @field_validator("design")
+    @classmethod
+    def _has_arms(cls, design: Design, info: ValidationInfo) -> Design:
+        if design.space is not None and "points" in info.data:
+            return design.extended(design.space.names(info.data["points"]))
+        if info.data.get("points"):
+            raise ValueError("points belong to a space, and this design has arms")
+        return design
 
     @field_validator("means", "sds")
     @classmethod

@@ -6,12 +6,15 @@ from pydantic import Field
 
 from trackstop.core.part import default_tag
 from trackstop.core.stopping import betting, boin, chernoff, group_sequential, intervals
+from trackstop.core.surrogate.space.rules import NormBound, Posterior
 
 AnyStopping = Annotated[
     chernoff.Chernoff
     | intervals.Intervals
     | betting.Betting
     | group_sequential.GroupSequential
+    | Posterior
+    | NormBound
     | boin.BoinStopping,
     Field(discriminator="rule"),
     default_tag("rule", "chernoff"),

@@ -58,6 +58,9 @@ class Admission:
         if item.arm is not None:
             self._method.check_by_arm()
             subject, arm = None, self._experiment.position(item.arm, "/arm")
+        elif item.point is not None:
+            self._method.check_by_arm()
+            subject, arm = None, self._experiment.position(item.point, "/point")
         elif subject := self._assignment(item):
             arm = subject.arm
         else:

@@ -57,6 +57,8 @@ class Correct(Command):
         if asked.arm is not None:
             experiment.method.check_new_arm()
             arm = experiment.position(asked.arm, "/arm")
+        elif asked.point is not None:
+            arm = experiment.position(asked.point, "/point")
         adds_up = experiment.design.aggregate != "once"
         if adds_up and asked.observation_id and (asked.void or len(subject.posts) > 1):
             detail = (
