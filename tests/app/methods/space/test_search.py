@@ -150,7 +150,7 @@ def test_a_correction_can_withdraw_the_stop_and_the_search_can_be_reopened(serve
     stopped = experiment.tell_many(decoy + others)["decision"]
     assert (stopped["confident"], stopped["point"]) == (True, {"x": 7})
     for each in decoy:
-        decision = experiment.correct(observation_id=each["id"], point={"x": 2})
+        decision = experiment.correct(observation_id=each["id"], point={"x": 7.5}, reward=-0.5)
     decision = decision["decision"]
     assert (decision["withdrawn"], decision["point"]) == (True, {"x": 7})
     assert ok(experiment.post("reopen", {"note": "mended"}))["state"] == "running"

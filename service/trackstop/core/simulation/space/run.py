@@ -39,13 +39,14 @@ class Run:
         *,
         fewest: int = 0,
         batch: int | None = None,
+        growth: float = GROWTH,
         delay: int = 0,
         accepted: tuple[str, ...] = (),
     ) -> Iterator[Fit]:
         """Each fit, until a confident stop or the budget. Outcomes come `delay` visitors late."""
         waiting: deque[tuple[int, Array]] = deque()
         while self.fit.observations < budget:
-            size = batch or max(int(GROWTH * self.fit.observations), 1)
+            size = batch or max(int(growth * self.fit.observations), 1)
             if size := min(size, budget - self.assignments):
                 counts = self._assign(size)
                 waiting.append((self.assignments, counts))

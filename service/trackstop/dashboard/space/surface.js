@@ -1,0 +1,80 @@
+// The model of a space, along the one or two parameters that the reader chooses.
+
+import { EXPERIMENTS } from "../common/api.js";
+import { el, patch } from "../common/dom.js";
+import { plainPercent, unitsOf } from "../common/format.js";
+import { poll } from "../common/poll.js";
+import { card, legend, named } from "../common/widgets.js";
+import { curve, map } from "./drawing.js";
+import { valueText } from "./scale.js";
+
+export function surfacePanel(design, signal) {
+  const names = Object.keys(design.space);
+  const units = unitsOf(design.reward);
+  const [marks, picture, note] = [el("div"), el("div.plot"), el("p.hint")];
+  const select = (label, ...options) =>
+    el("select", { "aria-label": label, oninput: watch }, options);
+  const options = (word) => names.map((name) => el("option", { value: name }, `${word}: ${name}`));
+  const across = select("Across", options("Across"));
+  const up = select("Up", el("option", { value: "" }, "Up: the mean"), options("Up"));
+  up.value = names[1] ?? "";
+  let experiment, surface, watching;
+
+  function watch() {
+    if (up.value === across.value) up.value = "";
+    watching?.abort();
+    watching = new AbortController();
+    const axes = new URLSearchParams({ x: across.value, ...(up.value && { y: up.value }) });
+    poll([`${EXPERIMENTS}/${experiment.id}/surface?${axes}`], {
+      signal: AbortSignal.any([signal, watching.signal]),
+      onProblem: (problem) => patch(note, problem.message),
+      onData(latest) {
+        surface = latest;
+        draw();
+      },
+    });
+  }
+
+  function draw() {
+    if (!surface || !picture.clientWidth) return;
+    if (!surface.mean) {
+      for (const each of [marks, note]) patch(each);
+      return patch(picture, el("p.blank", "The model appears with the first outcomes."));
+    }
+    const arms = experiment.arms.filter((arm) => arm.observations);
+    const width = picture.clientWidth;
+    patch(picture, (surface.y ? map : curve)({ surface, design, arms, units, width }));
+    patch(marks, legend(...modelMarks(), ["ring", "Sampled"], ["diamond", "Recommendation"]));
+    const held = names
+      .filter((name) => name !== surface.x.name && name !== surface.y?.name)
+      .map((name, index) => [index > 0 && ", ", named(`${name}=${valueText(surface.point[name])}`)]);
+    const others = ["Held at ", held, ". The sampled points have other values of these too."];
+    patch(note, held.length > 0 && others);
+  }
+
+  function modelMarks() {
+    if (!surface.y) {
+      return [
+        ["line", "Model"],
+        ["band", `${plainPercent(1 - design.delta)} band`],
+      ];
+    }
+    const ends = [Math.min, Math.max].map((end) => units.mean(end(...surface.mean.flat())));
+    if (design.goal.direction === "minimize") ends.reverse();
+    return [["shades", `Model, from ${ends[0]} to ${ends[1]} (best)`]];
+  }
+
+  const resizing = new ResizeObserver(() => requestAnimationFrame(draw));
+  resizing.observe(picture);
+  signal.addEventListener("abort", () => resizing.disconnect());
+  const toolbar = names.length > 1 && el("div.axes", across, up);
+  const about = "The mean reward as the model sees it. A larger circle has more observations.";
+  return {
+    element: card("Surface", about, toolbar, marks, picture, note),
+    update(latest) {
+      experiment = latest;
+      if (watching) draw();
+      else watch();
+    },
+  };
+}
