@@ -117,6 +117,9 @@ def test_the_client_covers_every_route(server):
         assert twin.update(coverage=0.5).serve == "b"
         assert twin.update(serve=None).serve is None
         experiment.delete()
+        search = client.create(space={"x": {"low": 0, "high": 1}}, max_observations=5)
+        assert search.observe(1, point=search.assign().point).decision.point.keys() == {"x"}
+        assert len(search.surface("x")["mean"]) == 101
         assert len(client.plan(design, np.array([0.1, 0.9]))["weights"]) == 2
         with pytest.raises(ApiError, match="/runs"):
             client.simulate(design, [0.1, 0.9], runs=0)

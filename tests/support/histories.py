@@ -10,7 +10,7 @@ DAY = 86_400
 
 def populate(server):
     """It moves the clock of this `Threaded` server forward by a few days."""
-    for build in (_plain, _spread, _windowed, _betting, _rounds, _trial, _stopped):
+    for build in (_plain, _spread, _windowed, _betting, _rounds, _trial, _stopped, _space):
         build(server)
     # The last key that was given out then belongs to no experiment.
     server.api.delete(server.api.create().path).raise_for_status()
@@ -90,6 +90,14 @@ def _trial(server):
     treated, moved, _ = experiment.ask_many(3)
     experiment.tell(treated, 1)
     experiment.correct(assignment_id=moved["id"], arm="1")
+
+
+def _space(server):
+    space = {"x": {"low": 0, "high": 1}, "layout": {"choices": ["grid", 'é, "list"']}}
+    experiment = server.api.create((), id="space", space=space, max_observations=9)
+    answered, moved, _ = experiment.ask_many(3)
+    experiment.tell(answered, 1)
+    experiment.correct(assignment_id=moved["id"], point={"x": 0.25, "layout": "grid"}, reward=0)
 
 
 def _stopped(server):

@@ -31,6 +31,7 @@ export const THRESHOLDS = {
 
 export const GUARANTEES = {
   proven: "Proven",
+  model: "Under the model",
   heuristic: "Heuristic, not proven",
   none: "None",
 };

@@ -60,7 +60,7 @@ function build(content, { id, design }, refresh, signal) {
       drawn(warnings, "div.stack"),
       drawn(firstSteps),
       charts,
-      add(armsPanel(design)),
+      method.armsPanel?.({ drawn }) ?? add(armsPanel(design)),
       el("div.columns", drawn(timelineCard), drawn(designCard)),
     ]
       .flat()

@@ -8,6 +8,7 @@ import { dose } from "./goals/dose.js";
 import { top } from "./goals/top.js";
 import { boin } from "./methods/boin.js";
 import { sequential } from "./methods/sequential.js";
+import { space } from "./methods/space.js";
 
 /** Both are in the order in which the form offers them. */
 export const GOALS = [best, control, top, dose];
@@ -16,10 +17,10 @@ export const METHODS = [boin, sequential];
 const goalNamed = (kind) => GOALS.find((goal) => goal.kind === kind);
 const methodNamed = (rule) => METHODS.find((method) => method.rule === rule) ?? sequential;
 
-export const kindsOf = (design) => ({
-  goal: goalNamed(design.goal.kind),
-  method: methodNamed(design.sampling.rule),
-});
+export function kindsOf(design) {
+  const method = design.space ? space : methodNamed(design.sampling.rule);
+  return { goal: { ...goalNamed(design.goal.kind), ...method.ofGoal }, method };
+}
 
 export const suits = (method, kind) => method.goals?.includes(kind) ?? true;
 
