@@ -18,12 +18,15 @@ from trackstop.core.wording import listed
 # Any other field is refused unless it has its default, so a new one is never silently ignored.
 HONOURED = {
     *("space", "reward", "min_observations", "window", "seed", "prior", "accept"),
+    *("coverage", "on_stop", "min_seconds"),
     *("id", "name", "description"),
 }
 REASONS = {
     "expected_effect": "the model learns the function's size from the data",
     "baseline": "the model learns the function's level from the data",
     "rounds": "it publishes no weights, so ask for each point or for a batch",
+    "metrics": "the model is of one reward, and a guardrail needs a reference arm",
+    "covariate": "the model takes each point's plain mean",
     "method": "it is the version of the test between arms",
 }
 

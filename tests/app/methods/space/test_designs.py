@@ -35,6 +35,8 @@ def one(**parameter):
         ({"stopping": {"rule": "norm_bound"}}, "/stopping", "with a model"),
         ({"rounds": "manual"}, "/rounds", "no weights"),
         ({"expected_effect": 1}, "/expected_effect", "takes no"),
+        ({"metrics": [{"name": "m", "reward": {}}]}, "/metrics", "takes no metrics"),
+        ({"covariate": {"low": 0, "high": 1}}, "/covariate", "takes no covariate"),
         ({"delta": 1e-6}, "/delta", "at least 0.001"),
         ({"fallback_arm": "x=11"}, "/fallback_arm", "from 0 to 10"),
         ({"fallback_arm": "control"}, "/fallback_arm", "named like 'x=5'"),

@@ -229,3 +229,33 @@ def test_what_needs_fixed_arms_is_refused_with_the_reason(api):
     assert "space" in problem(experiment.post("rounds"), 409, "no_rounds")["detail"]
     by_point = {"point": {"x": 1}, "reward": 1}
     problem(api.create().post("observations", by_point), 422, "invalid_point")
+
+
+def test_an_admin_can_serve_a_point_but_not_disable_one(server):
+    experiment = create(server.api, on_stop="fallback", coverage=0.5)
+    enrolled = [each["id"] is not None for each in experiment.ask_many(100)]
+    assert 30 < sum(enrolled) < 70
+    ok(server.api.patch(experiment.path, json={"serve": "x=9.5", "overrides": {"qa": "x=0"}}))
+    assert experiment.ask("ann")["point"] == {"x": 9.5}
+    problem(server.api.patch(experiment.path, json={"disabled": ["x=1"]}), 422, "cannot_disable")
+    ok(server.api.patch(experiment.path, json={"serve": None}))
+    ok(experiment.post("stop"))
+    assert [experiment.ask(unit)["arm"] for unit in ("ann", "qa")] == ["x=5", "x=0"]
+    assert differences(server, experiment) == []
+
+
+def test_a_clone_has_the_space_and_none_of_its_points(api):
+    experiment = create(api, MIXED)
+    experiment.ask_many(3)
+    clone = ok(experiment.post("clone", {"space": {"y": {"low": 0, "high": 2}}}), 201)
+    assert [arm["name"] for arm in clone["arms"]] == ["y=1"]
+    assert (
+        ok(experiment.post("clone"), 201)["design"]["space"] == experiment.read()["design"]["space"]
+    )
+
+
+def test_min_seconds_delays_the_stop(server):
+    experiment = create(server.api, min_seconds=100)
+    assert not experiment.tell_many(everywhere())["decision"]["stop"]
+    server.advance(101)
+    assert wait_for(lambda: experiment.decision()["reason"]) == "confident"

@@ -9,7 +9,7 @@ from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.ledger import Ledger
 from trackstop.app.ledger.progress import Finding
 from trackstop.app.methods.base import Choice, Method, Work
-from trackstop.app.methods.space import wording
+from trackstop.app.methods.space import traffic, wording
 from trackstop.app.methods.space.state import Seen, State
 from trackstop.app.records.summaries import Revision
 from trackstop.app.schemas.clock import SECOND
@@ -28,8 +28,6 @@ from trackstop.storage.rows import PointRow
 REST = 5 * SECOND
 # Whoever posts an outcome waits for its fit while the data are few, or have grown by this share.
 FEW, LEAP = 1000, 0.25
-# Without a window, this many unanswered assignments, and this share of the answered, are a doubt.
-MANY_UNANSWERED, UNANSWERED_SHARE = 30, 0.25
 # With no correction, later outcomes withdraw a stop once it is more likely wrong than right.
 LOST = 0.5
 
@@ -101,14 +99,15 @@ class Search(Method):
             corrections=progress.corrections,
             accepted=list(self.accepted),
             stopped=progress.stop is not None,
+            ripe=progress.ripe,
         )
 
     @property
     def _outdated(self) -> bool:
         """Whether something other than new outcomes has happened since the fit."""
         seen, progress = self.state.seen, self.progress
-        now = progress.corrections, list(self.accepted), progress.stop is not None
-        return (seen.corrections, seen.accepted, seen.stopped) != now
+        now = progress.corrections, list(self.accepted), progress.stop is not None, progress.ripe
+        return (seen.corrections, seen.accepted, seen.stopped, seen.ripe) != now
 
     def work(self) -> Work | None:
         last, count, progress = self.state.fit, self.ledger.observations, self.progress
@@ -132,10 +131,14 @@ class Search(Method):
             totals=ledger.totals()[0].widened(len(points)),
             pending=ledger.pending_by_arm()[0].copy(),
             assignments=self.progress.assignments,
-            may_stop=ledger.observations >= design.min_observations,
+            may_stop=self._may_stop(ledger.observations),
             accepted=tuple(self.accepted),
             answer=self.recommended() if self.progress.stop else None,
         )
+
+    def _may_stop(self, observations: int) -> bool:
+        ripe = self.progress.ripe or not self.design.min_seconds
+        return ripe and observations >= self.design.min_observations
 
     def deliver(self, ticket: Seen, result: Fit) -> Effect:
         """Another replica may have been quicker, or the experiment may have been replaced."""
@@ -158,7 +161,7 @@ class Search(Method):
         )
         if self._outdated:
             return None
-        if found.passed and found.observations >= design.min_observations and not self._holding():
+        if found.passed and self._may_stop(found.observations) and not self._holding():
             return "confident"
         return "budget" if found.observations >= (design.max_observations or float("inf")) else None
 
@@ -188,7 +191,7 @@ class Search(Method):
         else:
             lost = not found.passed if corrected else (found.statistic or 0) < 0
         # What traffic does after the stop says nothing of the data on which it rests.
-        doubted = set(self._holding()) - {"baseline_moved", "late_outcomes"}
+        doubted = set(self._holding()) - {"baseline_moved", *traffic.doubts(self.ledger)}
         stop.withdrawn = stop.contradicted = lost or bool(doubted)
 
     def checkpoint_is_due(self) -> bool:
@@ -224,17 +227,11 @@ class Search(Method):
 
     # What callers read
 
-    def _unanswered(self) -> bool:
-        progress, answered = self.progress, self.ledger.observations
-        missing = progress.assignments - answered - progress.corrections
-        many = missing >= max(MANY_UNANSWERED, UNANSWERED_SHARE * answered)
-        return many and bool(answered) and not self.design.window
-
     def _doubts(self) -> list[str]:
         """Those against the guarantee, whether or not they are accepted."""
         if not self.problem.epsilon:
             return []
-        return self.state.fit.holds(self.problem) + ["late_outcomes"] * self._unanswered()
+        return [*self.state.fit.holds(self.problem), *traffic.doubts(self.ledger)]
 
     def _holding(self) -> list[str]:
         return [code for code in self._doubts() if code not in self.accepted]
@@ -254,6 +251,7 @@ class Search(Method):
 
     def warnings(self) -> list[Notice]:
         codes = dict.fromkeys([*self.state.fit.doubts, *self._doubts()])
+        codes.pop("repeated_events", None)  # Every method is given that one.
         return wording.warnings(self.ledger, codes, self.state.fit)
 
     def sentence(self, decision: Decision) -> str:

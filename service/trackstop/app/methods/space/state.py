@@ -21,6 +21,7 @@ class Seen(BaseModel):
     corrections: int = 0
     accepted: list[str] = []
     stopped: bool = False
+    ripe: bool = False
 
 
 class State(BaseModel):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from trackstop.app.ledger.ledger import Ledger
-from trackstop.app.methods.warnings import about_stop
+from trackstop.app.methods.warnings import REPEATED_EVENTS, about_stop
 from trackstop.app.schemas.replies import Decision, Notice
 from trackstop.core.design.model import Design
 from trackstop.core.surrogate.fit import Fit
@@ -30,6 +30,11 @@ DOUBTS = {
     "baseline_moved": (
         "The rewards at the same points have moved over time, which the model does not allow",
         "Start again in a steady period, or compare a few points as arms under betting",
+    ),
+    "repeated_events": REPEATED_EVENTS,
+    "units_switched": (
+        "Many units were served another point while their outcome was open",
+        "Void their assignments, or start again",
     ),
     "norm_exceeded": (
         "No function within norm_bound fits the rewards",

@@ -87,11 +87,13 @@ class SpaceSimulator(Simulator):
     def decided(self, endings: Endings) -> Array:
         return endings.ended("confident")
 
+    def wrong(self, scenario: Scenario, endings: Endings) -> Array:
+        assert isinstance(endings, SpaceEndings)
+        return endings.regrets > self.design.goal.margin * (1 + 1e-9)
+
     def further_figures(self, endings: Endings) -> dict[str, Any]:
         assert isinstance(endings, SpaceEndings)
-        wrong = endings.regrets > self.design.goal.margin * (1 + 1e-9)
         return {
-            "error_rate": float((self.decided(endings) & wrong).mean()),
             "mean_regret": float(endings.regrets.mean()),
             "mean_points": float(endings.points.mean()),
         }

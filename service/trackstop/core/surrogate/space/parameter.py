@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Any, Self, TypeAlias
@@ -152,6 +153,16 @@ class Parameter(Part):
         except ValueError:
             value = text
         return self.checked(value)
+
+    def chosen(self, cell: str) -> Value:
+        """The choice that a file's cell stands for, or else the cell."""
+        choices = self.choices or ()
+        if cell in choices:
+            return cell
+        for text in (cell, cell.lower()):
+            with suppress(ValueError):
+                return self.read(text)
+        return cell
 
     # The model's coordinate runs from 0 to 1 along a range. A choice's is its position.
 

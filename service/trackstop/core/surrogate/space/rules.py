@@ -55,6 +55,7 @@ class Surrogate(Sampling):
 
 class SpaceStopping(Stopping):
     method: ClassVar[MethodName] = "space"
+    honours: ClassVar[frozenset[str]] = frozenset({"min_seconds"})
 
     def check(self, sampling: Sampling, arms: int, family: Family, goal: Goal) -> None:
         if arms:
