@@ -5,6 +5,7 @@ from trackstop.files.columns.header import Header
 from trackstop.files.errors import FileError
 from trackstop.files.layout import Layout
 from trackstop.files.outcome import Outcome
+from trackstop.files.points import PointOutcomes
 from trackstop.files.reader import Outcomes, read_outcomes
 from trackstop.files.rows.left_out import Cause, LeftOut
 
@@ -16,6 +17,7 @@ __all__ = [
     "LeftOut",
     "Outcome",
     "Outcomes",
+    "PointOutcomes",
     "folded",
     "read_outcomes",
     "spreadsheet_text",

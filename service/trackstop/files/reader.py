@@ -7,6 +7,7 @@ from trackstop.files.cells.arms import Arms
 from trackstop.files.columns.header import Header, find_header
 from trackstop.files.errors import FileError, listed
 from trackstop.files.formats.detection import open_tables
+from trackstop.files.formats.table import Table
 from trackstop.files.layout import Layout
 from trackstop.files.outcome import Outcome
 from trackstop.files.rows.column_per_arm import ColumnPerArm
@@ -52,7 +53,7 @@ class Outcomes:
 
     def _read(self, stream: BinaryIO) -> Iterator[Outcome]:
         with open_tables(stream, self._layout) as tables:
-            header = self.header = find_header(tables, self._layout, Arms(self._arms, self._mark))
+            header = self.header = self._find_header(tables)
             outcomes = self._once_per_unit(header)
             first = next(outcomes, None)
             if first is not None:
@@ -60,6 +61,9 @@ class Outcomes:
                 yield from outcomes
             elif header.counted is None:
                 raise self._no_outcomes(header)
+
+    def _find_header(self, tables: Sequence[Table]) -> Header:
+        return find_header(tables, self._layout, Arms(self._arms, self._mark))
 
     def _mark(self, name: str) -> str | None:
         """In a header, 1,000 is a thousand and 1.000 is one, unless the sender says otherwise."""

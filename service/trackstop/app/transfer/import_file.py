@@ -1,6 +1,6 @@
 """Committing a file that has been read: one record, so it is all or nothing and can be voided."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from trackstop.app.commands.base import Applied, Command, Reply
 from trackstop.app.commands.records.admission import Admission
@@ -32,15 +32,26 @@ class ImportFile(Command):
         return len(self.contents.totals) + len(self.contents.patients)
 
     def apply(self, experiment: Experiment) -> Applied:
-        earlier = self._check(experiment)
-        effect = Effect.NONE if earlier else self._add(experiment)
+        placed = self._placed(experiment)
+        earlier = placed._check(experiment)
+        effect = Effect.NONE if earlier else placed._add(experiment)
         return Applied(
-            lambda: Reply.of(self._answer(experiment, earlier), created=not earlier), effect
+            lambda: Reply.of(placed._answer(experiment, earlier), created=not earlier), effect
         )
 
     def dry_run(self, store: Store) -> Imported:
         experiment = load(store, self.experiment_id)
-        return self._answer(experiment, self._check(experiment), dry_run=True)
+        placed = self._placed(experiment)
+        return placed._answer(experiment, placed._check(experiment), dry_run=True)
+
+    def _placed(self, experiment: Experiment) -> "ImportFile":
+        """With a space's totals keyed by the experiment's arms, among which its points now are."""
+        contents = self.contents
+        if not (contents.points and contents.totals) or experiment.key != self.experiment_key:
+            return self
+        arms = experiment.method.add_arms([contents.points[each] for each in contents.totals], "")
+        totals = dict(zip(arms, contents.totals.values(), strict=True))
+        return replace(self, contents=replace(contents, totals=totals, shapes={}, points=()))
 
     def _check(self, experiment: Experiment) -> str | None:
         """Refuse the file, or give the id under which it counts already, if it does."""

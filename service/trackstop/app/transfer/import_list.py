@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from trackstop.app.experiment.experiment import stored_design
 from trackstop.app.queries.experiments import head_of
 from trackstop.app.queries.paging import Paging
+from trackstop.app.records.points import with_points
 from trackstop.app.records.store import Store
 from trackstop.app.records.tallies import from_text
 from trackstop.app.schemas.clock import as_datetime
@@ -89,7 +90,8 @@ def arms_in_file(names: Sequence[str], totals: Mapping[int, Tally]) -> list[ArmI
 def list_imports(store: Store, experiment_id: str, wanted: Paging) -> Page[ImportRecord]:
     queries = store.queries
     key = head_of(queries, experiment_id).key
-    names, after = stored_design(queries.experiment(key).design).names, int(wanted.cursor or 0)
+    design = with_points(queries, key, stored_design(queries.experiment(key).design))
+    names, after = design.names, int(wanted.cursor or 0)
     later = [row for row in queries.rows(SummaryRow, key, kind="import") if row.sequence > after]
     rows = sorted(later, key=lambda row: row.sequence)[: wanted.limit]
     voided = queries.corrections(key, [row.sequence for row in rows])

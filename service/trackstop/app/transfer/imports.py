@@ -54,6 +54,7 @@ class Imports:
                     method.imports_rows,
                     earlier,
                     design.metrics,
+                    design.space,
                 )
                 return ImportFile(experiment_id, key, layout, await self._read(parse), fingerprint)
         finally:

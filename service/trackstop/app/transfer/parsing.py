@@ -14,8 +14,9 @@ from trackstop.core.data.totals import EXACT, Tally
 from trackstop.core.design.metrics import Metric
 from trackstop.core.dosing.base import MOST_PATIENTS
 from trackstop.core.families.base import Family
+from trackstop.core.surrogate.space.space import Space
 from trackstop.core.values import LARGEST_COUNT, LARGEST_REWARD
-from trackstop.files import FileError, Layout, LeftOut, Outcome, read_outcomes
+from trackstop.files import FileError, Layout, LeftOut, Outcome, PointOutcomes, read_outcomes
 from trackstop.files.cells.names import Names
 from trackstop.files.columns.header import Header
 
@@ -36,6 +37,8 @@ class Contents:
     id: str = ""
     first_release_id: str | None = None
     """The id under which release 1.0.0 imported the same rewards, if it did."""
+    points: Sequence[str] = ()
+    """For a space: the names of the file's own points, which the totals are keyed by."""
     metrics: dict[int, dict[int, Tally]] = field(default_factory=dict)
     """By series and arm."""
     metric_ids: list[str] = field(default_factory=list)
@@ -61,6 +64,7 @@ class Parse:
     row_by_row: bool
     first_release_ids: Collection[str] = ()
     metrics: Sequence[Metric] = ()
+    space: Space | None = None
 
     def run(self) -> Contents:
         """Each metric is read in a pass of its own, from the column of its name."""
@@ -101,7 +105,8 @@ class Parse:
 
     def _read(self, *, as_metric: bool = False) -> tuple[Contents, Header]:
         with self.path.open("rb") as stream, localcontext(EXACT):
-            outcomes = read_outcomes(stream, self.layout, self.arms)
+            at_points = self.space and PointOutcomes(stream, self.layout, self.space)
+            outcomes = at_points or read_outcomes(stream, self.layout, self.arms)
             rows: Iterable[Outcome] = outcomes
             if as_metric and self.layout.sum_squares_column is None:
                 # A column that is only called sum_squares belongs to the reward.
@@ -111,7 +116,8 @@ class Parse:
             except FileError as error:
                 raise InvalidError("invalid_file", str(error)) from None
             header, arms = outcomes.header, contents.by_arm
-            only_arm = self.arms[min(arms)] if len(arms) == 1 else None
+            contents.points = at_points.points if at_points else ()
+            only_arm = (contents.points or self.arms)[min(arms)] if len(arms) == 1 else None
             contents.left_out = outcomes.left_out
             contents.id = import_id(stream, header, arms)
             contents.first_release_id = first_release_id(

@@ -65,6 +65,10 @@ class Simulator(ABC):
     def decided(self, endings: Endings) -> Array:
         """The runs that ended with an answer."""
 
+    def wrong(self, scenario: Scenario, endings: Endings) -> Array:
+        """The runs whose answer is wrong."""
+        return scenario.wrong(endings.answer)
+
     def further_figures(self, endings: Endings) -> dict[str, Any]:
         """The fields of `Characteristics` that only this method has."""
         return {}

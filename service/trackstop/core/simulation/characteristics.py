@@ -74,7 +74,7 @@ def characteristics(
         mean_observations=sizes.mean(),
         standard_error=sizes.std(ddof=1) / simulation.runs**0.5 if simulation.runs > 1 else None,
         quantiles=dict(zip(map(str, QUANTILES), np.quantile(sizes, QUANTILES), strict=True)),
-        error_rate=(decided & simulation.wrong(endings.answer)).mean(),
+        error_rate=(decided & simulator.wrong(simulation, endings)).mean(),
         undecided_rate=1 - decided.mean(),
         selection=endings.answer.mean(axis=0).tolist(),
         mean_counts=endings.counts.mean(axis=0).tolist(),
