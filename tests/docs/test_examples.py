@@ -32,7 +32,9 @@ def is_part_of(shown, actual):
     return shown == actual
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/ab-testing.md", "docs/metrics.md", "docs/dose-finding.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/ab-testing.md", "docs/metrics.md", "docs/dose-finding.md"]
+)
 def test_a_pages_examples_give_the_answers_shown(page, tmp_path):
     if not shutil.which("curl"):
         unavailable("curl is not installed")

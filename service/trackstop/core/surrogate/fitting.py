@@ -19,6 +19,8 @@ from trackstop.core.surrogate.search.plan import RIVALS, Belief
 from trackstop.core.surrogate.stops import doubts, model, proven
 
 KERNELS, CONFIRMING_KERNELS = 6, 24
+# With this many the kernel is in little doubt, and each draw holds matrices of megabytes.
+MANY_POINTS = 400
 SHORTEST_PLAN, LONGEST_PLAN = 32, 128
 MOST_AWAITED = 128
 
@@ -106,7 +108,9 @@ class _Fitting:
         rivals = rivals[rivals > 0][:RIVALS].astype(int)
         if self._is_worth_a_test(chain.best):
             self.found.attempts += 1
-            more = chain.draw(CONFIRMING_KERNELS, steps)
+            more = chain.draw(
+                CONFIRMING_KERNELS if len(sample.rows) < MANY_POINTS else KERNELS, steps
+            )
             attempt = model.confirm(
                 more, candidates, self.problem.delta, self.found.attempts, random
             )

@@ -19,7 +19,12 @@ export function scaleOf({ low, high, log, choices }) {
   return {
     place: (value) => (warp(value) - from) / (to - from),
     ticks(room) {
-      if (!log || to - from < 2) return roundValues(low, high, room);
+      if (!log || to - from < 0.7) return roundValues(low, high, room);
+      if (to - from < 2) {
+        const powers = [0, 1, 2].map((more) => Math.floor(from) + more);
+        const values = powers.flatMap((power) => [1, 2, 5].map((n) => Number(`${n}e${power}`)));
+        return values.filter((value) => value >= low && value <= high);
+      }
       return roundValues(from, to, Math.min(room, to - from)).map((power) => Number(`1e${power}`));
     },
   };

@@ -156,8 +156,12 @@ class Search(Method):
         if not self._delivered:
             return None
         risk = found.risk if design.model is None else None
+        left = max((design.max_observations or 0) - self.ledger.observations, 0)
         self.progress.finding = Finding(
-            statistic=found.statistic, threshold=found.threshold, risk=risk
+            remaining=None if self.problem.epsilon else left,
+            statistic=found.statistic,
+            threshold=found.threshold,
+            risk=risk,
         )
         if self._outdated:
             return None

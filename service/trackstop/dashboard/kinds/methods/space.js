@@ -3,8 +3,9 @@
 import { el } from "../../common/dom.js";
 import { count, number, percent, plainPercent } from "../../common/format.js";
 import { named } from "../../common/widgets.js";
-import { armName, awaited } from "../../experiment/figures.js";
+import { awaited } from "../../experiment/figures.js";
 import { pointsCard } from "../../space/points.js";
+import { valueText } from "../../space/scale.js";
 import { surfacePanel } from "../../space/surface.js";
 
 export const space = {
@@ -24,7 +25,7 @@ export const space = {
     const { risk, statistic, threshold } = decision;
     const limit = el("small", `limit ${plainPercent(design.delta)}`);
     return [
-      [decision.confident ? "Choose" : "Best so far", armName(decision.recommendation)],
+      [decision.confident ? "Choose" : "Best so far", settings(decision.point)],
       ["Observations", count(decision.observations), awaited(decision)],
       ["Points tried", count(arms.filter((arm) => arm.observations).length)],
       risk !== null && ["Risk under the model", percent(risk), limit],
@@ -41,6 +42,12 @@ export const space = {
     ["Fallback point", named(fallback)],
   ],
 };
+
+/** Rounded, and one to a line. The sentence above has every digit. */
+function settings(point) {
+  const line = ([name, value]) => el("div", named(`${name}=${valueText(value)}`));
+  return point ? Object.entries(point).map(line) : "–";
+}
 
 function range({ low, high, step, log, choices }) {
   if (choices) return choices.map((choice, index) => [index > 0 && ", ", named(String(choice))]);
