@@ -33,7 +33,14 @@ def is_part_of(shown, actual):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/ab-testing.md", "docs/metrics.md", "docs/dose-finding.md"]
+    "page",
+    [
+        "README.md",
+        "docs/ab-testing.md",
+        "docs/metrics.md",
+        "docs/dose-finding.md",
+        "docs/spaces.md",
+    ],
 )
 def test_a_pages_examples_give_the_answers_shown(page, tmp_path):
     if not shutil.which("curl"):
