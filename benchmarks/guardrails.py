@@ -70,7 +70,7 @@ def trap_rows(args):
 def cost_rows(args):
     for name, rails in COSTS.items():
         endings, _ = ended(case := guarded(REWARDS, rails), args)
-        yield name, mean(np.sum(endings.counts, axis=1)), f"{plan(case).expected_observations:,}"
+        yield name, mean(np.sum(endings.counts, axis=1)), f"{plan(case).expected_observations:,.0f}"
 
 
 def main() -> None:

@@ -28,6 +28,9 @@ class Simulator(ABC):
     def check(self, traffic: Traffic) -> None:  # noqa: B027
         """Raise ValueError, with the reason, if such traffic cannot be simulated."""
 
+    def check_plan(self) -> None:  # noqa: B027
+        """Raise ValueError, with the reason, if the design has no plan."""
+
     def rules(self) -> Plan | None:
         """What can be planned with no true means."""
         return None
@@ -61,6 +64,10 @@ class Simulator(ABC):
     @abstractmethod
     def decided(self, endings: Endings) -> Array:
         """The runs that ended with an answer."""
+
+    def wrong(self, scenario: Scenario, endings: Endings) -> Array:
+        """The runs whose answer is wrong."""
+        return scenario.wrong(endings.answer)
 
     def further_figures(self, endings: Endings) -> dict[str, Any]:
         """The fields of `Characteristics` that only this method has."""

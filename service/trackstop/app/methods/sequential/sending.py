@@ -40,7 +40,7 @@ def note(sending: Sending, revision: Revision, now: int) -> None:
 
 
 def _count_snapshot(sending: Sending, earlier: Put, latest: Put, now: int) -> None:
-    """A load may put several keys. The next begins when one of them comes again, or after a pause."""
+    """A load may put several keys. The next begins when one comes again, or after a pause."""
     # A snapshot in which only one of several arms has moved may be half loaded.
     moved = [
         series
