@@ -106,7 +106,7 @@ def test_windows_corrections_and_summaries_work_with_every_pair_of_choices(serve
         assert (decision["observations"], decision["guarantee"]) == (
             6011,
             accepted[names].guarantee,
-        )
+        ), (names, decision["warnings"])
         assert all(arm["low"] <= arm["mean"] <= arm["high"] for arm in experiment.read()["arms"]), (
             names
         )

@@ -30,7 +30,7 @@ def test_a_guarded_answer_is_wrong_in_at_most_delta_of_runs(name):
 
 
 def test_a_guardrail_with_five_times_the_error_is_caught():
-    assert exceeds_delta(wrong_runs("The best arm level on three guardrails", 5 * DELTA), RUNS)
+    assert exceeds_delta(wrong_runs("Tied on both", 5 * DELTA), RUNS)
 
 
 @pytest.mark.parametrize("name", covariates.CASES)

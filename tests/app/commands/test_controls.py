@@ -45,12 +45,13 @@ def test_serve_reaches_known_units_on_every_replica_and_is_on_the_record(server)
     ]
 
 
-def test_units_that_saw_another_arm_hold_the_stop(server):
+@pytest.mark.parametrize("by", ["serve", "stop"])
+def test_units_that_saw_another_arm_hold_the_stop(server, by):
     experiment = server.api.create(window={"seconds": 60})
     asked = served(experiment)
-    experiment.change(serve="a")
+    experiment.change(serve="a") if by == "serve" else ok(experiment.post("stop"))
     served(experiment)
-    experiment.change(serve=None)
+    experiment.change(serve=None) if by == "serve" else ok(experiment.post("reopen", {"note": "x"}))
     experiment.tell_many([{"unit": e["unit"], "reward": 1} for e in asked if e["arm"] == "b"])
     server.advance(70)
     assert (experiment.decision()["held"], [*experiment.warnings()]) == (True, ["units_switched"])

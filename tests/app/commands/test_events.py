@@ -179,7 +179,7 @@ def test_a_time_is_read_as_warehouses_and_queues_write_it(given):
 )
 def test_a_time_that_could_mean_several_things_is_refused(api, given):
     body = {"arm": "a", "reward": 1, "occurred_at": given}
-    assert "time zone" in problem(api.create().post("observations", body), 422)["detail"]
+    assert "timezone" in problem(api.create().post("observations", body), 422)["detail"]
 
 
 @pytest.mark.parametrize(
@@ -190,3 +190,13 @@ def test_a_reward_dated_before_its_assignment_or_in_the_future_is_a_warning(serv
     when = as_datetime(server.clock()) + timedelta(hours=hours)
     experiment.tell(experiment.ask(), 1, occurred_at=when.isoformat())
     assert ("misdated_rewards" in experiment.warnings()) == warned
+
+
+def test_posts_that_miss_their_window_are_a_warning(server):
+    experiment = server.api.create(window={"seconds": 60})
+    late = [
+        {"assignment_id": e["id"], "reward": 1} for e in experiment.ask_many(24) if e["arm"] == "b"
+    ]
+    server.advance(70)
+    ok(experiment.post("observations/batch", {"observations": late, "on_error": "skip"}), 200)
+    assert "12 for “b”" in experiment.warnings()["missed_window"]

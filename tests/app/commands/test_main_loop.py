@@ -68,7 +68,8 @@ def test_an_assignment_takes_one_reward(api):
     experiment = api.create()
     body = {"assignment_id": experiment.ask()["id"], "reward": 1}
     first = ok(experiment.post("observations", body), 201)
-    assert ok(experiment.post("observations", body | {"reward": True}), 200) == first
+    again = ok(experiment.post("observations", body | {"reward": True}), 200)
+    assert again == first | {"duplicate": True}
     conflict = problem(experiment.post("observations", body | {"reward": 0}), 409)
     assert "correction" in conflict["detail"]
     assert experiment.column("observations") == [1, 0]

@@ -78,7 +78,8 @@ def test_nothing_is_certified_while_an_arm_has_no_data(family, rule):
 @pytest.mark.parametrize("direction", ["maximize", "minimize"])
 @pytest.mark.parametrize("end", [0, 1])
 def test_epsilon_ends_a_tie_at_the_end_of_the_range(rule, direction, end):
-    design = design_of(2, goal={"epsilon": 0.02, "direction": direction}, stopping=rule)
+    goal, sampling = {"epsilon": 0.02, "direction": direction}, {"rule": "uniform"}
+    design = design_of(2, goal=goal, sampling=sampling, stopping=rule, max_observations=20_000)
     assert first_look(design, totals_of([[20, 20], [1e4, 1e4]], end)).confident.tolist() == [0, 1]
 
 

@@ -10,7 +10,7 @@ from trackstop.app.experiment import together
 from trackstop.app.experiment.decision import state_of
 from trackstop.app.experiment.enrolment import Ask
 from trackstop.app.experiment.experiment import Experiment
-from trackstop.app.experiment.serving import PLACEHOLDERS, assignment_for, imposed
+from trackstop.app.experiment.serving import PLACEHOLDERS, assignment_for, imposed, served_arm
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.records.subjects import Wanted
 from trackstop.app.schemas.errors import ConflictError, InvalidError
@@ -71,7 +71,7 @@ class Assign(Command):
             body = AssignmentBatch(assignments=served) if self.batch else served[0]
             return Reply.of(body, created=created)
 
-        noted = _note_placeholders(experiment, asks) | _note_switches(experiment, asks)
+        noted = _note_placeholders(experiment, asks) | _note_switches(experiment, self.units)
         return Applied(reply, Effect.STATE if noted or controls.anonymous > drawn else Effect.NONE)
 
 
@@ -85,12 +85,21 @@ def _note_placeholders(experiment: Experiment, asks: list[Ask | None]) -> bool:
     return bool(fresh)
 
 
-def _note_switches(experiment: Experiment, asks: list[Ask | None]) -> bool:
-    """A unit that sees another arm may owe its outcome to that one."""
-    controls, noted = experiment.progress.controls, False
-    for subject in (ask.subject for ask in asks if ask and ask.subject) if controls.used else ():
-        arm = imposed(experiment.design, controls, subject, subject.unit)
-        if arm not in (None, subject.arm) and experiment.ledger.is_pending(subject):
+def _note_switches(experiment: Experiment, units: Sequence[str | None]) -> bool:
+    """A unit that sees another arm may owe its outcome to that one, if the experiment goes on."""
+    design, progress, noted = experiment.design, experiment.progress, False
+    controls, stop = progress.controls, progress.stop
+    may_reopen = stop is not None and (stop.withdrawn or stop.reason == "manual")
+    if design.goal.treats_patients or not (may_reopen if stop else controls.used):
+        return False
+    for unit in filter(None, units):
+        subject = experiment.store.subjects.by_unit(experiment.key, unit)
+        if subject is None or not experiment.ledger.is_pending(subject):
+            continue
+        arm = imposed(design, controls, subject, unit)
+        if arm is None and stop is not None:
+            arm = design.positions.get(served_arm(design, controls, experiment.decision) or "")
+        if arm not in (None, subject.arm):
             controls.switched[subject.arm] = controls.switched.get(subject.arm, 0) + 1
             noted = True
     return noted

@@ -62,6 +62,7 @@ class Sending:
     """The keys of the latest load."""
     loaded_at: int = 0
     rises: int = 0
+    """The keys whose final sums have grown too far."""
     falls: int = 0
     revised: int = 0
     """The counted rewards that a correction has changed."""
@@ -72,6 +73,11 @@ class Sending:
     placeholders: list[str] = field(default_factory=list)
     """The units that look like a missing id."""
     misdated: int = 0
+    too_late: dict[int, int] = field(default_factory=dict)
+    """Each arm's posts that were refused for missing their window."""
+    stairs: list[int] = field(default_factory=list)
+    """The sizes of the latest new keys, while each has been larger by about the first one's."""
+    cumulative: bool = False
     posted_metrics: list[str] = field(default_factory=list)
 
 

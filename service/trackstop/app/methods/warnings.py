@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from trackstop.app.ledger.ledger import Ledger
-from trackstop.core.wording import counted, quoted
+from trackstop.core.wording import counted, listed, quoted
 
+FEWEST_TOO_LATE = 10
 REPEATED_EVENTS = (
     "Second events of the same unit, such as repeat orders or refunds, have not been counted",
     'Create the experiment with a window whose "aggregate" is "sum"',
@@ -38,6 +39,15 @@ def about_input(ledger: Ledger) -> Iterator[tuple[str, str]]:
             f"The occurred_at of {counted(sending.misdated, 'reward')} lies well before the "
             "assignment, or in the future. Check the time zone and the clock, and post only what "
             "happened after the assignment.",
+        )
+    if sum(sending.too_late.values()) >= FEWEST_TOO_LATE:
+        names = ledger.design.names
+        arms = listed([f"{count:,} for “{names[arm]}”" for arm, count in sending.too_late.items()])
+        yield (
+            "missed_window",
+            f"Rewards or metrics have been refused for missing their window: {arms}. The answer is "
+            "about what happens within it, so an arm that is only slower loses. Clone the "
+            "experiment with a longer window if those outcomes matter.",
         )
     if sending.repeats and "repeated_events" not in progress.doubts:
         yield "repeated_events", "{}. {}.".format(*REPEATED_EVENTS)

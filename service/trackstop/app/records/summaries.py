@@ -32,10 +32,10 @@ class Detail(BaseModel):
     rounding: dict[int, float] = {}
     """How far each arm's sum may be off, where it was sent as a mean. A metric's arms are numbered
     on from those of the series before it."""
-    rises: int = 0
-    """How often a final sum of this key has grown by more than its new units could give."""
+    rises: float = 0
+    """How far this key's final sums have grown beyond what new units could give. 1 is too far."""
     falls: int = 0
-    """How often one has fallen although no unit left."""
+    """How often one of them has fallen although no unit left."""
     shapes: dict[int, Shape] = {}
     """Of the rewards that a file gave one by one."""
     series: dict[int, dict[int, Tally]] = {}

@@ -43,7 +43,7 @@ def _with_zone(given: object) -> datetime:
             if 2001 <= (when := _DATETIME.validate_python(given)).year < 2200:
                 return when
     raise ValueError(
-        "give a time with its time zone, such as 2026-12-26T08:42:43Z, or epoch seconds or "
+        "give a time with its timezone, such as 2026-12-26T08:42:43Z, or epoch seconds or "
         "milliseconds"
     )
 

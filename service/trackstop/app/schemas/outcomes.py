@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 from pydantic.json_schema import SkipJsonSchema
-from pydantic_core import PydanticKnownError
+from pydantic_core import PydanticCustomError
 
 from trackstop.app.schemas.clock import Moment
 from trackstop.app.schemas.faults import cause_of, pointer_to
@@ -70,7 +70,7 @@ class NewObservation(Part):
     @classmethod
     def _has_a_value(cls, reward: float | None, info: ValidationInfo) -> float | None:
         if reward is None and not info.data.get("metrics", True):
-            raise PydanticKnownError("missing")
+            raise PydanticCustomError("missing", "Field required: a number")
         return reward
 
     @model_validator(mode="after")

@@ -17,7 +17,7 @@ APART = 0.25
 # Unequal shares answered, in standard errors, at which only fair blocks count: the first if the
 # claim would fail with the missing outcomes taken as 0, and otherwise the second.
 SUSPECT_ERRORS = (1, 3)
-# Rewards on a scale no wider than this are ratings. Others may be amounts, posted only by buyers.
+# Rewards that can be 0 may be amounts, posted only by buyers; beyond this range they probably are.
 WIDEST_RATING = 10
 # Where most such outcomes are missing, and this many, a claim needs this many of each arm, unless
 # it holds by so many standard errors with the missing ones taken as 0.
@@ -73,11 +73,13 @@ def _suspect(
         noise += np.vecdot(cells.counts, cells.means**2 + cells.variances) / asked[-1] ** 2
     suspect = errors > np.where(filled < 0, *SUSPECT_ERRORS)
     low, high = family.support
-    if high - low <= WIDEST_RATING or low > 0:
+    if low > 0 or (family.has_whole_sums and high == 1):
         return suspect
     missing = sum(asked) - sum(answered)
     open_to_doubt = (missing > np.maximum(sum(answered), MANY_MISSING)) & (
         filled < SAFE_ERRORS * np.sqrt(noise)
     )
-    thin = (np.minimum(*answered) < FEWEST_AMOUNTS) | (errors > SUSPECT_ERRORS[0])
+    thin = (np.minimum(*answered) < FEWEST_AMOUNTS) | (
+        (errors > SUSPECT_ERRORS[0]) & (high - low > WIDEST_RATING)
+    )
     return suspect | (open_to_doubt & thin)

@@ -160,7 +160,7 @@ def _gated(
         nulls = _on_the_boundary(family, claims, *pair)
         spreads = [family.variance(null.means, null.variances) for null in nulls]
         variance = np.maximum(variance, (levers * spreads).sum(axis=0))
-        expected = [events.events(family, null, None) for null in nulls]
+        expected = np.maximum(*(events.events(family, null, None) for null in nulls))
         shown = list(np.where(np.any(shown, axis=0), shown, expected))
     return variance * events.pair_gate(pair[0], pair[1], (shown[0], shown[1]))
 

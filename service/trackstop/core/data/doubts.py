@@ -28,6 +28,7 @@ class Doubt(IntFlag):
     UNITS_SWITCHED = 4096
     COVARIATE_IMBALANCE = 8192
     METRIC_NEVER_POSTED = 16384
+    RUNNING_TOTALS = 32768
 
     @classmethod
     def named(cls, codes: Iterable[str]) -> "Doubt":
@@ -48,6 +49,7 @@ BEYOND_REPAIR = (
     | Doubt.REPEATED_EVENTS
     | Doubt.UNITS_SWITCHED
     | Doubt.METRIC_NEVER_POSTED
+    | Doubt.RUNNING_TOTALS
 )
 """No test can make up for these."""
 ABOUT_THE_LAW = Doubt.SKEWED_REWARDS | Doubt.EXCESS_VARIANCE
@@ -77,6 +79,8 @@ WarningCode = Literal[
     "placeholder_units",
     "misdated_rewards",
     "metric_never_posted",
+    "running_totals",
+    "missed_window",
     "leaders_tied",
     "evidence_held_back",
     "no_longer_supported",

@@ -24,7 +24,7 @@ class Window(Part):
     """How much longer the reward may take to be posted. Default: a tenth of the window."""
     default_reward: Number = 0.0
     """The reward of an assignment that gets none."""
-    aggregate: Aggregate = "once"
+    aggregate: Aggregate = Field("once", exclude_if=lambda how: how == "once")
     """With `sum` or `max`, a unit takes many signed events, each with its own `id`. Their total
     is clamped to the range of the rewards when the window closes."""
 

@@ -359,3 +359,50 @@ def test_zeros_alone_are_weighed_at_the_rate_that_would_make_the_claim_false(api
         experiment = api.create(**design, max_observations=2 * size)
         decision = ok(experiment.put("k", {"a": (size, 0), "b": (size, 0)}))["decision"]
         assert decision["confident"] == confident
+
+
+@pytest.mark.parametrize(
+    ("reward", "first", "later", "held"),
+    [
+        ({"family": "numeric"}, (100_000, 30_000, 300_000), (100_001, 34_000, 340_000), True),
+        ({"family": "poisson"}, (100_000, 3000), (100_010, 3400), True),
+        ({"family": "bernoulli"}, (100_000, 3000), (100_400, 3400), True),
+        ({"family": "bernoulli"}, (100_000, 3000), (100_400, 3030), False),
+        ({"family": "bernoulli"}, (10_000, 1005), (10_000, 1006), False),
+        ({"family": "numeric"}, (100_000, 30_000, 3e6), (100_001, 30_400, 3.16e6), False),
+    ],
+)
+def test_a_final_sum_may_grow_only_by_what_its_new_units_could_give(
+    api, reward, first, later, held
+):
+    experiment = api.create(reward=reward)
+    ok(experiment.put("k", {"a": first, "b": first}))
+    assert ok(experiment.put("k", {"a": first, "b": later}))["decision"]["held"] == held
+
+
+@pytest.mark.parametrize("final", [True, False])
+def test_running_totals_under_a_new_key_each_day_are_held_until_the_old_keys_go(api, final):
+    experiment = api.create()
+    for day in range(1, 15):
+        totals = {"a": (1000 * day, 100 * day), "b": (1000 * day, 106 * day)}
+        decision = ok(experiment.put(day, totals, final=final))["decision"]
+    assert (decision["held"], [*experiment.warnings()]) == (True, ["running_totals"])
+    for day in range(1, 14):
+        decision = ok(experiment.put(day, {"a": (0, 0), "b": (0, 0)}))["decision"]
+        assert not decision["stop"]
+    assert (decision["held"], decision["observations"]) == (False, 28_000)
+
+
+def test_cheap_purchases_posted_alone_crown_nobody(api):
+    experiment = api.create(reward={"family": "bounded", "low": 0, "high": 5})
+    for _ in range(25):
+        asked = {arm: [] for arm in "ab"}
+        for each in experiment.ask_many(100):
+            asked[each["arm"]].append(each["id"])
+        bought = [(name, 4.9) for name in asked["a"][::12]] + [
+            (name, 2.9) for name in asked["b"][::7]
+        ]
+        decision = experiment.tell_many([{"assignment_id": n, "reward": x} for n, x in bought])[
+            "decision"
+        ]
+        assert not decision["stop"]

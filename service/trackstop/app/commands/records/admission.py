@@ -16,7 +16,6 @@ from trackstop.app.records.subject import Post, Subject, values_text
 from trackstop.app.schemas.clock import SECOND, as_moment
 from trackstop.app.schemas.errors import ConflictError, InvalidError
 from trackstop.app.schemas.outcomes import NewObservation
-from trackstop.core.families.bernoulli import Bernoulli
 from trackstop.storage.rows import EventRow, ObservationRow
 
 # A reward may seem to precede its assignment by this much, because clocks differ.
@@ -47,6 +46,8 @@ class Admission:
         self._adds_up = self._design.aggregate != "once"
         self._lost: list[float] = []
         """The amounts of second events, which a design with one reward cannot count."""
+        self._too_late: list[int] = []
+        """The arms of posts that missed their window."""
         self.repeated: list[str | None] = []
         """For each repeat, the id of the post that it repeats."""
 
@@ -96,7 +97,9 @@ class Admission:
         sending = self._experiment.progress.sending
         sending.repeats += len(self._lost)
         sending.repeated_amount += sum(map(abs, self._lost))
-        return Effect.STATE if self._lost else Effect.NONE
+        for arm in self._too_late:
+            sending.too_late[arm] = sending.too_late.get(arm, 0) + 1
+        return Effect.STATE if self._lost or self._too_late else Effect.NONE
 
     def _store(self, item: NewObservation, subject: Subject | None, arm: int) -> Post:
         ledger, store, progress = (
@@ -191,7 +194,11 @@ class Admission:
             self._check_not_void(subject)
         fault = conflict(news, subject, twins)
         second = fault.code == "reward_conflict" if fault else not news and bool(item.reward)
-        if second and item.id is not None and not isinstance(self._design.reward, Bernoulli):
+        if (
+            second
+            and item.id is not None
+            and not (self._design.reward.support == (0, 1) and item.reward in (0, 1))
+        ):
             self._lost.append(item.reward or 0)
         if fault is not None:
             raise fault
@@ -218,10 +225,12 @@ class Admission:
             return
         start, closed = subject.origin.at, subject.number <= self._experiment.progress.closed
         if closed or now >= start + (self._method.lifetime(self._design) or 0):
-            detail = f"The window has closed, and default_reward has counted. {CORRECT_IT}"
+            self._too_late.append(subject.arm)
+            detail = f"The window has closed, and the unit has counted without this. {CORRECT_IT}"
             raise ConflictError("window_closed", detail)
         occurred = now if item.occurred_at is None else as_moment(item.occurred_at)
         if not start - CLOCK_SKEW <= occurred <= start + window.seconds * SECOND:
+            self._too_late.append(subject.arm)
             raise ConflictError(
                 "outside_window",
                 f"A reward must occur within {window.seconds:g} seconds after its assignment. If "

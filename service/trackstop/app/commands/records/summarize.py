@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from trackstop.app.commands.base import Applied, Command, Reply
+from trackstop.app.commands.records.finality import with_changes_counted
 from trackstop.app.commands.records.totals import paired_tallies, rounding_of, tally_of
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.records.series import COVARIATE, REWARD, families_of
@@ -15,8 +16,6 @@ from trackstop.app.schemas.errors import InvalidError
 from trackstop.app.schemas.faults import escaped
 from trackstop.app.schemas.outcomes import ArmSummary, MetricSummary, Summary
 from trackstop.app.schemas.replies import Decided
-from trackstop.core.design.model import Design
-from trackstop.core.families.base import ROUNDING
 from trackstop.storage.rows import SummaryRow
 
 
@@ -47,7 +46,7 @@ class Summarize(Command):
             return Applied(reply)
         latest = replace(latest, sequence=experiment.ledger.next_sequence(), key=self.key)
         if experiment.progress.stop is None:
-            latest = _with_changes_counted(earlier, latest, experiment.design)
+            latest = with_changes_counted(earlier, latest, experiment.design)
         experiment.note_metrics(name for arm in self.summary.arms for name in arm.metrics)
         revision = Revision.replacing(earlier, latest, families, lambda n: version(sequence=n))
         experiment.store.transaction.add(
@@ -120,28 +119,3 @@ def _possible(arm: ArmSummary, pointer: str) -> Iterator[None]:
 
 def _content(put: Put) -> tuple[object, ...]:
     return put.tallies, put.round, put.detail.final, put.detail.rounding, put.detail.series
-
-
-def _with_changes_counted(earlier: Put, latest: Put, design: Design) -> Put:
-    """Count a change of final sums that no change of units explains. A key starts afresh when it
-    loses units or becomes totals to date."""
-    growth, families = latest.all_beyond(earlier), families_of(design)
-    if not (earlier.detail.final and latest.detail.final) or any(
-        t.size < 0 for t in growth.values()
-    ):
-        return latest
-    changes = []
-    for (series, arm), before in earlier.all_beyond(Put()).items():
-        if series < REWARD:
-            continue
-        place = series * len(design.arms) + arm
-        slack = sum(put.detail.rounding.get(place, 0) for put in (earlier, latest))
-        size, total, _ = growth[series, arm]
-        low, high = (size * bound if size else 0 for bound in families[series].support)
-        slack += ROUNDING * abs(float(before.total))
-        changes.append((float(total) > high + slack) - (float(total) < low - slack))
-    counted = {
-        "rises": earlier.detail.rises + (1 in changes),
-        "falls": earlier.detail.falls + (-1 in changes),
-    }
-    return replace(latest, detail=latest.detail.model_copy(update=counted))

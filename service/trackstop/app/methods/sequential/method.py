@@ -316,7 +316,8 @@ class Sequential(Method):
         metrics = [
             self._datasets.of_metric(n + 1, accepted) for n in range(len(self.design.metrics))
         ]
-        add_metrics(arms, self.design, metrics, self.memory)
+        withdrawn = self.progress.stop is not None and self.progress.stop.withdrawn
+        add_metrics(arms, self.design, metrics, self.memory, withdrawn=withdrawn)
 
     def _weights(self) -> Array:
         """The share of new traffic that each arm gets."""

@@ -20,6 +20,10 @@ FEWEST_REPEATS = 3
 # An arm's outcomes are no longer its own once this many of its units, and this share, saw another.
 MOST_SWITCHED = 10
 SWITCHED_SHARE = 0.02
+STAIR = (0.5, 1.5)
+# By whether the totals are called final.
+FEWEST_STAIRS = {False: 3, True: 4}
+MOST_STAIRS = 100
 BETWEEN_LOADS = 1800 * SECOND
 MOST_IN_LOAD = 100
 # With fewer defaults than this, no guardrail can pass on them.
@@ -31,12 +35,28 @@ def note(sending: Sending, revision: Revision, now: int) -> None:
     earlier, latest, _ = revision
     for put, sign in ((earlier, -1), (latest, 1)):
         sending.open_keys += sign * (not put.detail.final and bool(put.arms))
-        sending.rises += sign * put.detail.rises
+        sending.rises += sign * (put.detail.rises >= 1)
         sending.falls += sign * put.detail.falls
         for arm, slack in put.detail.rounding.items():
             sending.rounding[arm] = max(sending.rounding.get(arm, 0) + sign * slack, 0)
+    _follow_stairs(sending, earlier, latest)
     if not latest.detail.final:
         _count_snapshot(sending, earlier, latest, now)
+
+
+def _follow_stairs(sending: Sending, earlier: Put, latest: Put) -> None:
+    """Running totals under a new name each day have about 1, 2, 3 … times the first day's units."""
+    before, size = (sum(tally.size for tally in put.tallies.values()) for put in (earlier, latest))
+    if size < before:
+        sending.stairs = [each for each in sending.stairs if each != before]
+        sending.cumulative &= len(sending.stairs) > 1
+    elif size and not earlier.sequence and len(sending.stairs) < MOST_STAIRS:
+        stairs, (least, most) = sending.stairs, STAIR
+        climbs = (
+            stairs and len(latest.tallies) > 1 and least < (size - stairs[-1]) / stairs[0] < most
+        )
+        sending.stairs = [*stairs, size] if climbs or sending.cumulative else [size]
+        sending.cumulative |= len(sending.stairs) >= FEWEST_STAIRS[latest.detail.final]
 
 
 def _count_snapshot(sending: Sending, earlier: Put, latest: Put, now: int) -> None:
@@ -65,6 +85,8 @@ def remarks(ledger: Ledger, accepted: Doubt, series: int) -> Remarks:
     revised = sending.revised > max(MOST_REVISED, ledger.observations / 100)
     if sending.rises or sending.falls > MOST_FALLS or revised:
         doubts |= Doubt.OUTCOMES_NOT_FINAL
+    if sending.cumulative:
+        doubts |= Doubt.RUNNING_TOTALS
     if progress.misfits or voided_most(ledger) is not None:
         doubts |= Doubt.SAMPLE_RATIO_MISMATCH
     if sending.repeats >= FEWEST_REPEATS and _repeats_matter(ledger):

@@ -1,5 +1,7 @@
 """What the data say of each arm: its interval, its optimal weight and its difference."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from trackstop.app.schemas.replies import ArmStatus, MetricStatus, Range, known
@@ -44,13 +46,21 @@ def add_estimates(
 
 @quiet
 def add_metrics(
-    arms: list[ArmStatus], design: Design, datasets: list[Dataset], memory: Memory
+    arms: list[ArmStatus],
+    design: Design,
+    datasets: list[Dataset],
+    memory: Memory,
+    *,
+    withdrawn: bool,
 ) -> None:
+    """Once a stop is withdrawn, no arm is still called safe on the strength of it."""
     guards = dict(zip(design.guardrails, memory.guards, strict=True))
     for metric, measure, whole in zip(design.metrics, design.measures, datasets, strict=True):
         guard, data = guards.get(metric.name), whole.without(memory.disabled[0])
         # Nothing looks at a metric that is only reported, so its doubts are found when it is read.
         seen = guard or take_look(measure, data, Memory.blank(measure), detailed=False).memory
+        if guard and withdrawn:
+            guard = replace(guard, certified=harmful_on(guard))
         conditions = Conditions.of(measure, seen.doubts, data.accepted)
         estimates = estimates_under(measure, data, conditions)
         difference, _ = differences(measure, data, estimates, conditions, design.reference)

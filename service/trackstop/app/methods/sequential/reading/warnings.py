@@ -62,6 +62,11 @@ DOUBTS = {
         "Many units were served another arm than their own before their outcome had counted",
         "Clone the experiment to start afresh",
     ),
+    Doubt.RUNNING_TOTALS: (
+        "Each new key or file is larger by about the first one, as when running totals are sent "
+        "under a new name each day and so count again",
+        "Keep running totals under one key, and empty the other keys or void the earlier imports",
+    ),
     Doubt.METRIC_NEVER_POSTED: (
         "No value has been posted, so the guardrail would pass on its defaults",
         "Check that it is being sent",

@@ -26,6 +26,8 @@ def sentence(ledger: Ledger, decision: Decision, accepted: Doubt) -> str:
         return f"{said.headline}{_in_play(ledger)}, {basis}{asides}."
     if decision.stop:
         cause = "The budget ran out" if decision.reason == "budget" else "Stopped by hand"
+        if decision.reason == "budget" and is_early(ledger):
+            cause += " before min_seconds had passed,"
         said_too = "; ".join([_lead(ledger, decision), *_guarded(ledger, decision)])
         return f"{cause} after {seen} with no confident answer; {said_too}."
     if decision.held:
