@@ -1,0 +1,1 @@
+"""Plans and simulated runs for a game tree."""

@@ -1,0 +1,1 @@
+"""Game trees: which are accepted, and how values travel up and down them."""
