@@ -33,7 +33,8 @@ def _choices(field):
 
 
 FAMILIES = list(variants(AnyFamily))
-GOALS = list(variants(AnyGoal))
+# A tree has a look of its own, and its tests are in tree_search/.
+GOALS = [goal for goal in variants(AnyGoal) if goal.method is None]
 RULES = [rule for rule in variants(AnyStopping) if isinstance(rule, StoppingRule)]
 
 

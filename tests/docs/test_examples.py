@@ -40,6 +40,7 @@ def is_part_of(shown, actual):
         "docs/metrics.md",
         "docs/dose-finding.md",
         "docs/spaces.md",
+        "docs/trees.md",
     ],
 )
 def test_a_pages_examples_give_the_answers_shown(page, tmp_path):

@@ -104,6 +104,11 @@ def _simulate(options: argparse.Namespace) -> None:
         print(report.model_dump_json(indent=2))
         return
     columns = {"Selected": report.selection, "Observations": report.mean_counts}
+    if (moves := simulation.design.choices) != simulation.design.names:
+        print_table(
+            ["Move", "Selected"], zip(moves, map(_figure, columns.pop("Selected")), strict=True)
+        )
+        print()
     if report.mean_toxicities:
         columns["Toxicities"] = report.mean_toxicities
     print_table(["Arm", "Mean", *columns], _by_arm(simulation, *columns.values()))

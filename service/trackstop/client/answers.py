@@ -61,6 +61,7 @@ class Decision(Answer):
     held: bool = False
     withdrawn: bool = False
     point: Json | None = None
+    line: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,20 @@ class ArmStatus(Answer):
 
 
 @dataclass(frozen=True)
+class MoveStatus(Answer):
+    """A root move of a game tree."""
+
+    name: str
+    value: float | None
+    low: float | None
+    high: float | None
+    observations: int
+    pending: int
+    settled: bool
+    line: list[str]
+
+
+@dataclass(frozen=True)
 class Listed(Answer):
     id: str
     name: str | None
@@ -180,6 +195,7 @@ class Status(Listed):
     disabled: list[str] = field(default_factory=list)
     coverage: float = 1.0
     overrides: dict[str, str] = field(default_factory=dict)
+    moves: list[MoveStatus] | None = None
 
 
 @dataclass(frozen=True)

@@ -41,8 +41,8 @@ class Assign(Command):
         if design.covariate is None and any(each is not None for each in self.covariates):
             pointer = "/covariates" if self.batch else "/covariate"
             raise InvalidError("no_covariate", "the experiment's design has no covariate", pointer)
-        patients = design.goal.treats_patients
-        if patients:
+        enrolled_only = not design.goal.serves_outsiders
+        if enrolled_only:
             known = {unit: subjects.by_unit(key, unit) for unit in self.units if unit}
             if voided := [unit for unit, subject in known.items() if subject and subject.void]:
                 detail = f"The assignment of {voided[0]!r} was voided, and a unit has only one."
@@ -50,9 +50,9 @@ class Assign(Command):
             named = {unit for unit, subject in known.items() if subject is None}
             newcomers = self.units.count(None) + len(named - enrolment.units.keys())
             if newcomers > enrolment.room(newcomers):
-                _refuse_patient(experiment)
+                _refuse_newcomer(experiment)
         waiting, drawn = len(enrolment.asks), controls.anonymous
-        over = experiment.progress.stop is not None and not patients
+        over = experiment.progress.stop is not None and not enrolled_only
         callers = zip_longest(self.units, self.covariates)
         asks = [None if over else enrolment.ask(*caller) for caller in callers]
         created = len(enrolment.asks) > waiting
@@ -96,8 +96,8 @@ def _note_switches(experiment: Experiment, asks: list[Ask | None]) -> bool:
     return noted
 
 
-def _refuse_patient(experiment: Experiment) -> NoReturn:
-    """A dose is never served to someone who is not enrolled."""
+def _refuse_newcomer(experiment: Experiment) -> NoReturn:
+    """A dose or a playout is never given to someone who is not enrolled."""
     progress = experiment.progress
     if progress.stop or progress.paused:
         raise ConflictError("not_enrolling", f"The experiment is {state_of(progress)}.")

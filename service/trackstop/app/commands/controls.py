@@ -19,8 +19,8 @@ def checked(experiment: Experiment, change: ExperimentChange) -> Controls:
     """The controls as this change would leave them."""
     design, controls = experiment.design, replace(experiment.progress.controls)
     given = [name for name in SETTINGS if name in change.model_fields_set]
-    if given and design.goal.treats_patients:
-        detail = "a dose is served only to an enrolled patient, by the experiment's own rule"
+    if given and not design.goal.serves_outsiders:
+        detail = "a dose or a playout goes only to someone enrolled, by the experiment's own rule"
         raise InvalidError("cannot_control", detail, f"/{given[0]}")
     if "serve" in given:
         serve = change.serve

@@ -28,6 +28,7 @@ def decide(method: Method) -> Decision:
         reason=stop.reason if stop else None,
         confident=stop is not None and stop.reason == "confident",
         recommendation=choice,
+        line=finding.line,
         point=design.point(choice),
         selected=None if selected is None else [names[arm] for arm in selected],
         statistic=finding.statistic,

@@ -36,8 +36,8 @@ def imposed(
 
 
 def served_arm(design: Design, controls: Controls, decision: Decision) -> str | None:
-    """What someone who is not enrolled gets. Nobody gets a dose that way."""
-    if design.goal.treats_patients:
+    """What someone who is not enrolled gets. Nobody gets a dose or a playout that way."""
+    if not design.goal.serves_outsiders:
         return None
     if controls.serve is not None:
         return design.names[controls.serve]

@@ -54,6 +54,7 @@ def of_experiment(experiment: Experiment) -> ExperimentStatus:
         **settings_of(design, controls),
         arms=arms,
         cohorts=cohorts,
+        moves=experiment.method.moves(arms),
     )
 
 

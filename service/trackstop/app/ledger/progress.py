@@ -26,6 +26,8 @@ class Finding:
     unproven: list[str] = field(default_factory=list)
     """The guardrails on which an arm of the answer is not yet safe."""
     harmful: list[int] = field(default_factory=list)
+    line: list[str] | None = None
+    """In a tree, where the recommendation is a root move's position: the expected moves."""
 
 
 @dataclass

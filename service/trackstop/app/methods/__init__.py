@@ -5,6 +5,7 @@ from trackstop.app.methods.escalation.method import Escalation
 from trackstop.app.methods.randomized.method import Randomized
 from trackstop.app.methods.sequential.method import Sequential
 from trackstop.app.methods.space.method import Search
+from trackstop.app.methods.tree.method import TreeSearch
 from trackstop.core.design.model import Design
 from trackstop.core.question.rules import MethodName
 
@@ -13,8 +14,9 @@ _METHODS: dict[MethodName, type[Method]] = {
     "randomized": Randomized,
     "escalation": Escalation,
     "space": Search,
+    "tree": TreeSearch,
 }
 
 
 def method_for(design: Design) -> type[Method]:
-    return _METHODS[design.stopping.method]
+    return _METHODS[design.run_by]

@@ -12,7 +12,14 @@ from trackstop.app.records.subject import Subject
 from trackstop.app.records.summaries import Revision
 from trackstop.app.schemas.clock import DAY, SECOND
 from trackstop.app.schemas.errors import ConflictError, InvalidError
-from trackstop.app.schemas.replies import ArmStatus, CohortStatus, Decision, Notice, Reason
+from trackstop.app.schemas.replies import (
+    ArmStatus,
+    CohortStatus,
+    Decision,
+    MoveStatus,
+    Notice,
+    Reason,
+)
 from trackstop.core.design.model import Design
 from trackstop.core.question.question import Guarantee
 from trackstop.core.surrogate.space.parameter import Value
@@ -239,7 +246,7 @@ class Method(ABC):
     def recommended(self) -> str | None:
         """The recommendation by name. A space's need not be among its arms yet."""
         choice = self.recommendation()
-        return None if choice is None else self.design.names[choice]
+        return None if choice is None else self.design.choices[choice]
 
     def guarantee(self) -> Guarantee:
         """What the data as they stand allow a confident stop to promise."""
@@ -265,6 +272,10 @@ class Method(ABC):
     def surface(self, axes: Axes) -> Callable[[], Surface]:
         """Work for another process."""
         raise ConflictError("no_surface", "Only an experiment with a space has a surface.")
+
+    def moves(self, arms: list[ArmStatus]) -> list[MoveStatus] | None:
+        """For a tree: its root moves, given the arms as described."""
+        return None
 
     def ordered_subjects(self) -> list[Subject] | None:
         """Every subject, for a method that an export can rebuild only in this order."""

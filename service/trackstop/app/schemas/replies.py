@@ -37,7 +37,10 @@ class Decision(ReplyBody):
     confident: bool
     """Only when true does the recommendation carry the guarantee."""
     recommendation: str | None
-    """The arm to choose now."""
+    """The arm, or in a tree the root move, to choose now."""
+    line: list[str] | None = None
+    """In a tree: the moves that the means so far expect, starting with the recommendation. The
+    guarantee covers only the first."""
     point: Values | None = None
     """In a space: the recommendation's values."""
     selected: list[str] | None
@@ -98,7 +101,7 @@ class ArmStatus(ReplyBody):
     weight: float
     """The share of new traffic that the arm should get. After the stop, the served arm has all."""
     optimal_weight: float | None = None
-    """w* at the means so far; null until every arm has data, and under BOIN."""
+    """w* at the means so far; null until every arm has data, under BOIN, and in a tree."""
     eliminated: bool
     eliminated_at: int | None = None
     """The experiment's observations when the arm was eliminated."""
@@ -119,6 +122,22 @@ class CohortStatus(ReplyBody):
     pending: int
     next_dose: str | None
     """What the rules decided after this cohort."""
+
+
+class MoveStatus(ReplyBody):
+    name: str
+    value: float | None
+    """The minimax value of the leaves' means, over the leaves that have data."""
+    low: float | None
+    """With `high`, an interval that holds for all moves at all looks with probability 1 − δ."""
+    high: float | None
+    observations: int
+    """Of the arms below it. An arm that two moves share counts for both."""
+    pending: int
+    settled: bool
+    """Whether it has been shown to be no better than the recommendation, up to epsilon."""
+    line: list[str]
+    """This move, and the play that is expected to follow."""
 
 
 class ListedExperiment(ReplyBody):
@@ -142,6 +161,8 @@ class ExperimentStatus(ListedExperiment):
     arms: list[ArmStatus]
     cohorts: list[CohortStatus] | None = None
     """For a BOIN trial."""
+    moves: list[MoveStatus] | None = None
+    """For a tree: its root moves, in the order of the design."""
 
 
 class Assignment(ReplyBody):

@@ -18,6 +18,10 @@ BROAD = {0: 0.08, 0.25: 0.12, 0.45: 0.35, 0.55: 0.345, 0.75: 0.08, 1: 0.025}
 MANY_ARMS = 10
 THIN_RIVAL_WEIGHT = 0.6
 
+# In a tree most claims set a thin leaf against a busy one, either way round, and hold by far.
+LOPSIDED = {0: 0.14, 0.25: 0.1, 0.5: 0.55, 0.75: 0.09, 1: 0.12}
+LARGE_SIZES = {0.2: 0.02, 0.4: 0.04, 0.8: 0.05, 1.6: 0.05, 3.2: 0.03, 6.4: 0.01}
+
 HINT_SHARE = 0.85
 MARGIN_SHARE = 0.6
 
@@ -31,6 +35,7 @@ def default_prior(
     margin: float,
     effect: float | None,
     baseline: float | None,
+    lopsided: bool = False,
 ) -> Prior:
     """A prior for this family and allocation, moved toward the hints.
 
@@ -47,6 +52,10 @@ def default_prior(
     splits = BROAD if family.estimates_variance else EVEN if even else STAR if star else BROAD
     if star and not even and arms >= MANY_ARMS:
         splits = splits | {0: THIN_RIVAL_WEIGHT}
+    if lopsided:
+        large, shares = np.array(list(LARGE_SIZES.items())).T
+        weights = (1 - shares.sum()) * weights + shares.sum() * _near(large, shares)
+        splits = LOPSIDED
     return Prior(
         sizes=tuple(SIZES.tolist()),
         size_weights=tuple(float(f"{max(weight, 1e-6):.4g}") for weight in weights),

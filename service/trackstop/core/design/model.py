@@ -31,6 +31,7 @@ from trackstop.core.goals.best import Best
 from trackstop.core.goals.control import SharedControl
 from trackstop.core.part import Part
 from trackstop.core.question.question import Guarantee, Question, weakest
+from trackstop.core.question.rules import MethodName
 from trackstop.core.sampling import AnySampling
 from trackstop.core.sampling.base import SamplingRule
 from trackstop.core.stopping import AnyStopping, usual_sampling
@@ -59,7 +60,8 @@ class Design(Part):
     sampling: AnySampling = Field(
         default_factory=lambda fields: Draft(fields).usual_sampling(), validate_default=True
     )
-    """How the next arm is chosen. Default: `tracking`, or `boin` for a Bernoulli dose goal."""
+    """How the next arm is chosen. Default: `tracking`; `boin` for a Bernoulli dose goal, and
+    `tree_search` for a move."""
     stopping: AnyStopping = Field(
         default_factory=lambda fields: Draft(fields).usual_stopping(), validate_default=True
     )
@@ -141,6 +143,8 @@ class Design(Part):
             value = spaces.check(name, value, cls.model_fields[name].default, draft)
             if name == "fallback_arm":
                 return value
+        if "goal" in info.data:
+            draft.goal.check_setting(name, value)
         return RULES[name](value, draft) if name in RULES else value
 
     def extended(self, points: Iterable[str]) -> "Design":
@@ -174,6 +178,14 @@ class Design(Part):
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(arm.name for arm in self.arms)
+
+    @cached_property
+    def choices(self) -> tuple[str, ...]:
+        return self.goal.choices(self.names)
+
+    @property
+    def run_by(self) -> MethodName:
+        return self.goal.method or self.stopping.method
 
     @cached_property
     def positions(self) -> dict[str, int]:

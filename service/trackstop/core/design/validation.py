@@ -72,6 +72,7 @@ class Draft:
             margin=self.goal.margin,
             effect=self.fields["expected_effect"],
             baseline=self.fields["baseline"],
+            lopsided=self.goal.lopsided,
         )
 
 

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from trackstop.core.goals import best, control, dose, top
+from trackstop.core.goals import best, control, dose, move, top
 from trackstop.core.part import default_tag
 
 AnyGoal = Annotated[
-    best.Best | top.Top | control.Control | dose.Dose,
+    best.Best | top.Top | control.Control | dose.Dose | move.Move,
     Field(discriminator="kind"),
     default_tag("kind", "best"),
 ]

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Annotated, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -31,6 +31,8 @@ class Goal(Part):
     An answer is a (runs, arms) mask.
     """
 
+    method: ClassVar[Literal["tree"] | None] = None
+    """The method that runs it, where that does not follow from the stopping rule."""
     usual_sampling: ClassVar[str] = "tracking"
     selects_a_set: ClassVar[bool] = False
     compares_arms: ClassVar[bool] = False
@@ -44,6 +46,8 @@ class Goal(Part):
 
     star: ClassVar[bool] = True
     """Whether all the claims of an answer share their first arm."""
+    lopsided: ClassVar[bool] = False
+    """Whether most claims set an arm with few observations against one with many."""
     explores_every_arm: ClassVar[bool] = False
     """Whether an answer's claims leave out arms that must still be explored."""
 
@@ -57,8 +61,20 @@ class Goal(Part):
         """Whether a claim only says that its second arm is beaten, by whichever arm."""
         return False
 
+    @property
+    def serves_outsiders(self) -> bool:
+        """Whether someone who is not enrolled is given an arm all the same."""
+        return not self.treats_patients
+
+    def choices(self, names: Sequence[str]) -> tuple[str, ...]:
+        """The names among which the recommendation is made."""
+        return tuple(names)
+
     def check(self, names: Sequence[str], family: Family) -> None:
         """Raise ValueError, with the reason, if the goal makes no sense for these arms."""
+
+    def check_setting(self, field: str, value: Any) -> None:
+        """Raise ValueError, with the reason, if the goal cannot honour a field of the design."""
 
     def reference(self, names: Sequence[str]) -> int | None:
         """The position of the arm that the others are measured against, if the goal names one."""

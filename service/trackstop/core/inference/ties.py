@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from trackstop.core.claims.pairs import Claims
 from trackstop.core.data.totals import Totals
 from trackstop.core.design.model import Design
 from trackstop.core.inference.memory import Memory, open_claims
@@ -18,7 +19,10 @@ def tied_pair(design: Design, estimates: Totals, memory: Memory) -> tuple[int, i
     """Two arms whose open claim is still in the noise, although both are measured finely."""
     if (estimates.counts >= FEWEST_FOR_TIE).sum() < 2:
         return None
-    claims, _ = open_claims(design, memory)
+    return tied_among(design, estimates, open_claims(design, memory)[0])
+
+
+def tied_among(design: Design, estimates: Totals, claims: Claims) -> tuple[int, int] | None:
     first, second = claims.sides(estimates)
     variances = [design.reward.variance(side.means, side.variances) for side in (first, second)]
     error = np.sqrt(variances[0] / first.counts + variances[1] / second.counts)

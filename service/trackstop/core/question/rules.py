@@ -9,7 +9,7 @@ from trackstop.core.goals.base import Goal
 from trackstop.core.part import Part
 from trackstop.core.question.question import Guarantee, Question
 
-MethodName = Literal["sequential", "randomized", "escalation", "space"]
+MethodName = Literal["sequential", "randomized", "escalation", "space", "tree"]
 
 
 class Sampling(Part):

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from trackstop.core.dosing import boin
 from trackstop.core.part import default_tag
-from trackstop.core.sampling import greedy, lucb, racing, top_two, tracking, uniform
+from trackstop.core.sampling import greedy, lucb, racing, top_two, tracking, tree_search, uniform
 from trackstop.core.surrogate.space.rules import Surrogate
 
 AnySampling = Annotated[
@@ -17,6 +17,7 @@ AnySampling = Annotated[
     | racing.Racing
     | uniform.Uniform
     | Surrogate
+    | tree_search.TreeSearch
     | boin.Boin,
     Field(discriminator="rule"),
     default_tag("rule", "tracking"),

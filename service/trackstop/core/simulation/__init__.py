@@ -9,17 +9,19 @@ from trackstop.core.simulation.scenario import Scenario, World
 from trackstop.core.simulation.sequential.simulator import RandomizedSimulator, SequentialSimulator
 from trackstop.core.simulation.space.simulator import SpaceSimulator
 from trackstop.core.simulation.traffic import Traffic
+from trackstop.core.simulation.tree.simulator import TreeSimulator
 
 _SIMULATORS: dict[MethodName, type[Simulator]] = {
     "sequential": SequentialSimulator,
     "randomized": RandomizedSimulator,
     "escalation": EscalationSimulator,
     "space": SpaceSimulator,
+    "tree": TreeSimulator,
 }
 
 
 def simulator_for(design: Design) -> Simulator:
-    return _SIMULATORS[design.stopping.method](design)
+    return _SIMULATORS[design.run_by](design)
 
 
 def plan(scenario: Scenario) -> Plan:

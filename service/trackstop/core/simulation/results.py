@@ -18,7 +18,7 @@ class Endings(Bundle):
     counts: Array
     sums: Array
     answer: Array
-    """The recommended arm or, where the goal selects a set, that set."""
+    """The recommended arm or root move or, where the goal selects a set, that set."""
     eliminated: Array
     reason: Array
     """A position in REASONS."""
@@ -26,9 +26,9 @@ class Endings(Bundle):
     """Every doubt that was raised at some time."""
 
     @classmethod
-    def blank(cls, runs: int, arms: int) -> "Endings":
+    def blank(cls, runs: int, arms: int, choices: int | None = None) -> "Endings":
         counts, sums = np.zeros((2, runs, arms))
-        answer, eliminated = np.zeros((2, runs, arms), dtype=bool)
+        answer, eliminated = (np.zeros((runs, n), dtype=bool) for n in (choices or arms, arms))
         return cls(counts, sums, answer, eliminated, *np.zeros((2, runs), dtype=int))
 
     def ended(self, reason: str) -> Array:
@@ -39,7 +39,8 @@ class Plan(ReplyBody):
     weights: list[float] | None = None
     """The optimal proportions w*, in the order of the arms."""
     characteristic_time: float | None = None
-    """T*; null when a tie makes it infinite, or when the means of a dose goal do not increase."""
+    """T*; null when a tie makes it infinite, or when the means of a dose goal do not increase.
+    For a tree it is known only to depth 2."""
     lower_bound: float | None = None
     """T*·kl(δ, 1−δ): no method with error δ needs fewer observations on average. For
     `bounded` it is an approximation, which treats the rewards as Gaussian."""
@@ -64,7 +65,7 @@ class Characteristics(ReplyBody):
     undecided_rate: float
     """The share that ended without confidence; for BOIN, without a dose."""
     selection: list[float]
-    """The share of runs that ended with each arm recommended or selected."""
+    """The share of runs that ended with each arm, or each root move, recommended or selected."""
     mean_counts: list[float]
     """Each arm's mean number of observations."""
     reasons: dict[str, float]

@@ -181,6 +181,8 @@ class Scenario(Part):
     def wrong(self, answer: Array) -> Array:
         """Which runs' answers name an unsafe arm, or are wrong beside the arms that do no harm."""
         design, harm = self.design, np.zeros((1, len(self.means)))
+        if not self.guards:
+            return design.goal.wrong(design.names, answer, self.truth.means[0])
         unsafe = harm > 0
         for guard in self.guards:
             losses = guard.losses()

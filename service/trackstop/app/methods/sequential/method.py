@@ -261,9 +261,8 @@ class Sequential(Method):
         return bool(out) and bool(self.ledger.rounds.weights[out].any())
 
     def open_round(self) -> None:
-        design, ledger, store = self.design, self.ledger, self.ledger.store
-        weights = round_weights(design, self.estimates, self.memory)[0]
-        line = self._round_line()
+        ledger, store = self.ledger, self.ledger.store
+        weights, line = self._round_weights(), self._round_line()
         number, enrolled = ledger.rounds.current.number + 1, ledger.observations + ledger.pending
         sequence = ledger.next_sequence()
         row = RoundBook.row(ledger.key, number, sequence, store.now, enrolled, weights, *line)
@@ -325,6 +324,9 @@ class Sequential(Method):
     def _round_may_end(self, enrolled: int, before: int) -> bool:
         """Nothing is drawn from the weights, so one more settled arm is no reason for a round."""
         return enrolled > before * (1 + 1e-4 * len(self.design.arms))
+
+    def _round_weights(self) -> Array:
+        return round_weights(self.design, self.estimates, self.memory)[0]
 
     def _round_line(self) -> tuple[float, ...]:
         return (np.nan,)

@@ -11,6 +11,7 @@ import numpy as np
 
 from trackstop.core.checks.conditions import Conditions
 from trackstop.core.checks.diagnostics import diagnose
+from trackstop.core.claims.pairs import Claims
 from trackstop.core.data.dataset import Dataset
 from trackstop.core.data.doubts import ABOUT_THE_LAW
 from trackstop.core.design.model import Design
@@ -49,10 +50,12 @@ class Support:
         return bool((weakened | collapsed).any())
 
 
-def rechecked(design: Design, data: Dataset, memory: Memory, *, corrected: bool) -> Memory:
+def rechecked(
+    design: Design, data: Dataset, memory: Memory, *, corrected: bool, claims: Claims | None = None
+) -> Memory:
     """With the doubts as they now stand. Later traffic says nothing against the stop's own, unless
     it shows the rewards' law."""
-    claims = design.question.claims(memory.answer, memory.out)
+    claims = claims or design.question.claims(memory.answer, memory.out)
     found = diagnose(design, data, np.zeros(1, dtype=int), claims, memory.doubts)
     parts = zip(design.guardrails.values(), data.guards, memory.guards, strict=True)
     return replace(

@@ -27,7 +27,8 @@ def run_to_the_end(
     progress: Listener,
 ) -> Endings:
     origin = float(np.trunc(np.clip(0, world.truth.means.min(), world.truth.means.max())))
-    state, endings = kind(design, runs, origin), Endings.blank(runs, len(design.arms))
+    state = kind(design, runs, origin)
+    endings = Endings.blank(runs, len(design.arms), len(design.choices))
     delays = np.array(traffic.delays or [0] * len(design.arms))
     if design.window or state.counts_in_order:
         # Outcomes count in the order of their assignments, so all wait for the slowest arm.

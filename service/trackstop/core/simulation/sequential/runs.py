@@ -121,11 +121,14 @@ class Runs:
             self.doubts |= part.doubts
         return look.confident
 
+    def answer(self, memory: Memory, rows: Array) -> Array:
+        selected = self.design.goal.selected(memory.answer, memory.certified)
+        return memory.answer if selected is None else selected
+
     def record(self, endings: Endings, rows: Array, reason: str | None) -> None:
-        ids, memory, goal = self.ids[rows], self.memory[rows], self.design.goal
-        selected = goal.selected(memory.answer, memory.certified)
+        ids, memory = self.ids[rows], self.memory[rows]
         endings.counts[ids] = (self.seen.counts + self.pending)[rows]
         endings.sums[ids] = (self.seen.sums + self.origin * self.seen.counts)[rows]
         endings.eliminated[ids] = memory.eliminated | memory.harmful
-        endings.answer[ids] = memory.answer if selected is None else selected
+        endings.answer[ids] = self.answer(memory, rows)
         endings.reason[ids], endings.doubts[ids] = REASONS.index(reason), self.doubts[rows]
