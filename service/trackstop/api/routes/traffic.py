@@ -34,8 +34,8 @@ async def assign(call: ThisCall, id: Id, body: AssignmentRequest | None = None) 
     """Ask which arm to serve. A `unit` keeps its arm.
 
     While the experiment is paused or fully enrolled, newcomers get the fallback arm and a null
-    `id`. Once it has stopped, everyone gets the recommendation. A dose experiment answers 409
-    instead, and so does a BOIN trial while outcomes are awaited.
+    `id`. Once it has stopped, everyone gets the recommendation. A dose experiment or a tree answers
+    409 instead, and so does a BOIN trial while outcomes are awaited.
     """
     unit, covariate = (body.unit, body.covariate) if body else (None, None)
     return await call.write(Assign(id, [unit], covariates=[covariate]), body)

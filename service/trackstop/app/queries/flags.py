@@ -12,7 +12,7 @@ MOST_FLAGS = 1000
 
 
 def current_arms(store: Store, unit: str | None) -> dict[str, Assignment]:
-    """By experiment id, newest first. Doses are for patients, so they are never among them."""
+    """By experiment id, newest first. Doses and playouts are never among them."""
     listed = store.queries.experiments(state=None, search=None, before=None, limit=MOST_FLAGS)
     store.subjects.amended.update(row.key for row in listed)
     store.subjects.fetch(Wanted(units={(row.key, unit) for row in listed if unit}))
@@ -20,7 +20,7 @@ def current_arms(store: Store, unit: str | None) -> dict[str, Assignment]:
     for row in listed:
         stored = stored_design(store.queries.experiment(row.key).design)
         design = with_points(store.queries, row.key, stored)
-        if design.goal.treats_patients:
+        if not design.goal.serves_outsiders:
             continue
         decision = Decision.model_validate_json(row.decision)
         controls = PROGRESS.validate_json(row.progress).controls

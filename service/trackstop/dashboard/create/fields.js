@@ -7,6 +7,7 @@ import { card } from "../common/widgets.js";
 import { GOALS, kindsChosen, METHODS, suits } from "../kinds/registry.js";
 
 const compares = (choices) => kindsChosen(choices).goal.compares;
+const serves = (choices) => kindsChosen(choices).goal.serves;
 const isTest = (choices) => kindsChosen(choices).method.tests;
 const hasMethods = ({ goal }) => METHODS.filter((method) => suits(method, goal)).length > 1;
 const familyIs = (name) => (choices) => choices.family === name;
@@ -146,7 +147,7 @@ export function designFields() {
           "Fallback arm",
           "/fallback_arm",
           {},
-          { when: compares, hint: "Served to whoever is not enrolled." },
+          { when: serves, hint: "Served to whoever is not enrolled." },
         ),
         figure("Window in seconds", "/window/seconds", {
           when: compares,

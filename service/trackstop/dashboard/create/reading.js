@@ -26,8 +26,9 @@ export function readForm(form) {
   const { id, name, description, means, sds, ...design } = body;
   design.arms = armNames(choices.arms);
   if (design.arms.length < 2) throw invalid("/arms", "Name at least two arms.");
-  const { method } = kindsChosen(choices);
+  const { goal, method } = kindsChosen(choices);
   design.sampling.rule = method.tests ? choices.sampling : method.rule;
+  goal.complete(design);
   return { design, about: { id, name, description }, guesses: { means, spread: sds } };
 }
 

@@ -27,7 +27,7 @@ export function designCard({ id, design, decision }) {
       `${number(delay.seconds)} s, and ${number(delay.grace_seconds)} s of grace`,
     ],
     design.rounds === "manual" && ["Rounds", "Opened by the caller"],
-    goal.compares && ["Fallback arm", named(design.fallback_arm)],
+    goal.serves && ["Fallback arm", named(design.fallback_arm)],
   ];
   const remove = el(
     "button.quiet.risky",

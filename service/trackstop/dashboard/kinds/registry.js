@@ -5,21 +5,23 @@
 import { best } from "./goals/best.js";
 import { control } from "./goals/control.js";
 import { dose } from "./goals/dose.js";
+import { move } from "./goals/move.js";
 import { top } from "./goals/top.js";
 import { boin } from "./methods/boin.js";
 import { sequential } from "./methods/sequential.js";
 import { space } from "./methods/space.js";
 
 /** Both are in the order in which the form offers them. */
-export const GOALS = [best, control, top, dose];
+export const GOALS = [best, control, top, dose, move];
 export const METHODS = [boin, sequential];
 
 const goalNamed = (kind) => GOALS.find((goal) => goal.kind === kind);
 const methodNamed = (rule) => METHODS.find((method) => method.rule === rule) ?? sequential;
 
 export function kindsOf(design) {
-  const method = design.space ? space : methodNamed(design.sampling.rule);
-  return { goal: { ...goalNamed(design.goal.kind), ...method.ofGoal }, method };
+  const goal = goalNamed(design.goal.kind);
+  const method = design.space ? space : (goal.method ?? methodNamed(design.sampling.rule));
+  return { goal: { ...goal, ...method.ofGoal }, method };
 }
 
 export const suits = (method, kind) => method.goals?.includes(kind) ?? true;

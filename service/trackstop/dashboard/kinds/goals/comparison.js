@@ -4,13 +4,19 @@
 import { counted, unitsOf } from "../../common/format.js";
 
 export const comparison = {
-  /** Whether it ranks the arms, and so has a direction, a margin and a fallback arm. */
+  /** Whether it ranks the arms, and so has a direction and a margin. */
   compares: true,
+  /** Whether someone who is not enrolled gets an arm, so that it has a fallback. */
+  serves: true,
+  /** What shows its experiments, if not the method that their sampling rule names. */
+  method: null,
   words: { arm: "Arm", arms: "Arms", leader: "Leader", fallback: "The first arm" },
   exampleArms: "A\nB\nC",
 
   /** Its own fields in the form, made with the builders of `create/fields.js`. */
   fields: () => [],
+  /** Adds to the design that the form has read. */
+  complete() {},
   /** Means to plan for, and the supposition in words, from a typical mean and a better one. */
   suppose({ goal, arms, reward }, mean, better) {
     const { plain } = unitsOf(reward);

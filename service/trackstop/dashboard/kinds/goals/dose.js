@@ -10,6 +10,7 @@ export const dose = {
   title: "Find a dose",
   meaning: "The dose closest to a target rate.",
   compares: false,
+  serves: false,
   words: { ...comparison.words, arm: "Dose", arms: "Doses" },
   exampleArms: "10 mg\n20 mg\n40 mg\n80 mg\n160 mg",
   aim: ({ goal, reward }) => `The dose closest to ${unitsOf(reward).plain(goal.target)}`,
