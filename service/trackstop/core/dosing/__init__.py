@@ -1,1 +1,1 @@
-"""Dose escalation in cohorts. A new dose rule is a file here and a line in the sampling union."""
+"""Dose escalation in cohorts: what its rules share, and where a trial stands under any of them."""

@@ -1,113 +1,116 @@
-"""Where a BOIN trial stands, replayed from its patients in order."""
+"""A trial's patients, and their outcomes as they stood at any time."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from trackstop.core.dosing.base import ENDINGS, Ending, Protocol
-from trackstop.core.numerics.arrays import Array
+from trackstop.core.dosing.outcomes import Outcomes
+from trackstop.core.dosing.protocol import Protocol
 
 
 class Patient(NamedTuple):
+    """One who can be evaluated. Times are in days from now."""
+
     cohort: int
     planned: int
     """The dose at enrolment."""
     given: int
     toxicity: float | None
     """None while the outcome is missing."""
+    response: float | None = None
+    asked: bool = False
+    """Whether the rules chose the dose."""
+    started: float = 0.0
+    known: float = -np.inf
+    """From when the toxicity was known."""
 
 
-class Cohort(NamedTuple):
+@dataclass(frozen=True)
+class Course:
+    """All that the rules read of a trial."""
+
+    patients: Sequence[Patient]
+    closed: Collection[int] = ()
+    """The cohorts that take nobody else, whatever their size."""
+    backfill: Collection[int] = ()
+    converged: bool = False
+    """Whether a timed trial has ended its enrolment, whatever later follow-up shows."""
+
+
+class Group(NamedTuple):
+    """A cohort's patients. `end` counts them with all before them."""
+
     number: int
-    dose: int
-    patients: int
-    toxicities: int
-    pending: int
-    next_dose: int | None
-    """What the rules decided after it; None while it is open, or if no dose is safe."""
+    members: list[Patient]
+    end: int
+
+    @property
+    def dose(self) -> int:
+        """The dose that most were given; the lowest on a tie."""
+        times = Counter(patient.given for patient in self.members)
+        return min(times, key=lambda dose: (-times[dose], dose))
+
+    @property
+    def toxicities(self) -> int:
+        return int(sum(patient.toxicity or 0 for patient in self.members))
+
+    @property
+    def toxic_share(self) -> float:
+        known = sum(patient.toxicity is not None for patient in self.members)
+        return self.toxicities / max(known, 1)
+
+    @property
+    def started(self) -> float:
+        return min(patient.started for patient in self.members)
 
 
-class Deviation(NamedTuple):
-    cohort: int
-    given: int
-    allowed: int | None
-    """The dose that the protocol called for; None if the trial should have been over."""
+class Register:
+    """The patients in the order of their cohorts."""
 
+    def __init__(self, protocol: Protocol, course: Course) -> None:
+        self._protocol = protocol
+        self.patients = ordered = sorted(course.patients, key=lambda patient: patient.cohort)
+        self.groups: list[Group] = []
+        for number, members in groupby(ordered, key=lambda patient: patient.cohort):
+            listed, before = list(members), self.groups[-1].end if self.groups else 0
+            self.groups.append(Group(number, listed, before + len(listed)))
+        columns = np.array(
+            [
+                (each.given, each.toxicity, each.response, each.started, each.known)
+                for each in ordered
+            ],
+            dtype=float,
+        ).reshape(-1, 5)
+        given, self._toxicity, self._response, self._started, self._known = columns.T
+        self._given = given.astype(int)
+        self._awaited = np.cumsum([False, *map(self.awaits, ordered)])
 
-@dataclass
-class Standing:
-    patients: Array
-    toxicities: Array
-    ceiling: int
-    dose: int
-    """The next patient's dose."""
-    cohort: int = 1
-    """The next patient's cohort."""
-    places: int = 0
-    """How many patients may be enrolled now."""
-    ending: Ending | None = None
-    cohorts: list[Cohort] = field(default_factory=list)
-    deviations: list[Deviation] = field(default_factory=list)
+    def awaits(self, patient: Patient) -> bool:
+        needs_response = self._protocol.weighs_response and patient.response is None
+        return patient.toxicity is None or needs_response
 
+    def awaited(self, first: int) -> int:
+        """Among the first patients."""
+        return int(self._awaited[first])
 
-def replay(protocol: Protocol, patients: Sequence[Patient]) -> Standing:
-    """Apply the rules after each cohort. Patients who cannot be evaluated are left out."""
-    treated, toxic = np.zeros((2, 1, protocol.doses))
-    standing = Standing(treated[0], toxic[0], protocol.doses, protocol.start)
-    ordered = sorted(patients, key=lambda patient: patient.cohort)
-    room, missing = protocol.cohort_size, 0
-    for number, group in groupby(ordered, key=lambda patient: patient.cohort):
-        members = list(group)
-        allowed = None if standing.ending == "no_safe_dose" else standing.dose
-        for given in sorted({patient.given for patient in members} - {allowed}):
-            standing.deviations.append(Deviation(number, given, allowed))
-        waiting = np.zeros(treated.shape)
-        for patient in members:
-            (waiting if patient.toxicity is None else treated)[0, patient.given] += 1
-            toxic[0, patient.given] += patient.toxicity or 0
-        missing += int(waiting.sum())
-        dose = _usual_dose(members)
-        room = 0
-        if number == ordered[-1].cohort:
-            room = min(protocol.cohort_size - len(members), protocol.max_patients - len(ordered))
-            room = max(room, 0)
-        standing.cohort, standing.ending = number, None
-
-        if room or waiting.any():
-            # A dose goes early only if it would go even were all the rest of the cohort spared.
-            hoped = treated + waiting
-            hoped[0, dose] += room
-            certain = toxic * protocol.too_toxic(treated, toxic)
-            standing.ceiling = int(protocol.lowered(standing.ceiling, hoped, certain)[0])
-            standing.dose = min(dose, members[-1].planned)
-            room *= standing.dose < standing.ceiling
-        closed = not room and not waiting.any()
-        if closed:
-            step = protocol.step(treated, toxic, np.array([dose]), np.array([standing.ceiling]))
-            standing.dose, standing.ceiling = int(step.dose[0]), int(step.ceiling[0])
-            standing.cohort, standing.ending = number + 1, ENDINGS[step.ending[0]]
-        if standing.ceiling == 0:
-            standing.ending = "no_safe_dose"
-        toxicities = int(sum(patient.toxicity or 0 for patient in members))
-        decided = standing.dose if closed and standing.ceiling else None
-        standing.cohorts.append(
-            Cohort(number, dose, len(members), toxicities, int(waiting.sum()), decided)
+    def outcomes(self, first: int, time: float, *, hindsight: bool) -> Outcomes:
+        """Of the first patients. With hindsight, an outcome counts whenever it became known."""
+        given, toxicity, response = (
+            self._given[:first],
+            self._toxicity[:first],
+            self._response[:first],
         )
-
-    if missing and standing.ending != "no_safe_dose":
-        standing.ending = None
-    if not room and not missing:
-        room = protocol.cohort_size
-    if standing.ending is None:
-        standing.places = max(min(room, protocol.max_patients - len(ordered)), 0)
-    return standing
-
-
-def _usual_dose(members: Sequence[Patient]) -> int:
-    """The dose that most of a cohort was given; the lowest on a tie."""
-    times = Counter(patient.given for patient in members)
-    return min(times, key=lambda dose: (-times[dose], dose))
+        doses, window = self._protocol.doses, self._protocol.window
+        known, followed = ~np.isnan(toxicity), np.zeros(first)
+        if window is not None:
+            known &= hindsight | (self._known[:first] <= time)
+            followed = (time - self._started[:first]) / window
+        data = Outcomes.at(doses, given[None], toxicity[None] == 1, known[None], followed[None])
+        if not self._protocol.weighs_response:
+            return data
+        cells = (4 * given + 2 * toxicity + response)[known & ~np.isnan(response)].astype(int)
+        return replace(data, joint=np.bincount(cells, minlength=4 * doses).reshape(1, doses, 2, 2))

@@ -1,4 +1,4 @@
-"""The end of a BOIN trial."""
+"""The end of a dose trial."""
 
 from typing import ClassVar, Literal
 
@@ -6,12 +6,20 @@ from trackstop.core.question.question import Guarantee, Question
 from trackstop.core.question.rules import MethodName, Stopping
 
 
-class BoinStopping(Stopping):
-    """Stop at the budget, at `max_per_dose`, or when no dose is safe. It bounds no error."""
-
-    rule: Literal["boin"] = "boin"
-
+class _ByDoseRule(Stopping):
     method: ClassVar[MethodName] = "escalation"
 
     def guarantee(self, question: Question) -> Guarantee:
         return "none"
+
+
+class TrialStopping(_ByDoseRule):
+    """Stop at the budget, or when the dose rule ends the trial. It bounds no error."""
+
+    rule: Literal["trial"] = "trial"
+
+
+class BoinStopping(_ByDoseRule):
+    """The same as `trial`, under the name that a BOIN design has."""
+
+    rule: Literal["boin"] = "boin"

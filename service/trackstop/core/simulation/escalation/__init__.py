@@ -1,0 +1,1 @@
+"""Planning and simulating dose trials."""

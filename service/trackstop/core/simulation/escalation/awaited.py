@@ -1,0 +1,81 @@
+"""Trials that await each cohort's outcomes: drawn at random, or with every path listed."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import comb
+
+from trackstop.core.dosing.outcomes import Outcomes
+from trackstop.core.dosing.protocol import Protocol
+from trackstop.core.numerics.arrays import Array, Bundle, stacked
+from trackstop.core.simulation.escalation.clinic import Clinic
+from trackstop.core.simulation.escalation.trials import Trials
+from trackstop.core.simulation.scenario import World
+
+# Beyond this many, paths take longer to list than trials to draw.
+MOST_PATHS = 200_000
+
+
+@dataclass(frozen=True)
+class _Runs(Bundle):
+    data: Outcomes
+    dose: Array
+    ceiling: Array
+    ending: Array
+    cohorts: Array
+    weight: Array
+
+    @classmethod
+    def starting(cls, protocol: Protocol, runs: int) -> "_Runs":
+        dose, ceiling, zero = (np.full(runs, n) for n in (protocol.start, protocol.doses, 0))
+        return cls(Outcomes.none(runs, protocol.doses), dose, ceiling, zero, zero, np.ones(runs))
+
+    def sizes(self, protocol: Protocol) -> Array:
+        left = protocol.max_patients - self.data.patients.sum(axis=1).astype(int)
+        return np.minimum(protocol.size(self.data.patients, self.dose), left)
+
+    def after(self, protocol: Protocol, sizes: Array, toxic: Array, responded: Array) -> "_Runs":
+        """`responded` counts those with no toxicity, and then those with one."""
+        treated = np.column_stack([sizes - toxic, toxic])
+        data = self.data.plus(self.dose, np.stack([treated - responded, responded], axis=2))
+        step = protocol.step(data, self.dose, self.ceiling, toxic / sizes)
+        return _Runs(data, step.dose, step.ceiling, step.ending, self.cohorts + 1, self.weight)
+
+    def ended(self, protocol: Protocol, clinic: Clinic) -> Trials:
+        days = clinic.expected_days(protocol, self.data.patients.sum(axis=1), self.cohorts)
+        return Trials.of(protocol, self.data, self.ceiling, self.ending, days, self.weight)
+
+
+def drawn(
+    protocol: Protocol, world: World, clinic: Clinic, runs: int, random: np.random.Generator
+) -> Trials:
+    live, done = _Runs.starting(protocol, runs), []
+    while len(live.dose):
+        sizes = live.sizes(protocol)
+        toxic = world.draw(random, live.dose, sizes, 0.0)[0].astype(int)
+        responded: Array = np.zeros((len(sizes), 2))
+        if clinic.responses:
+            rates = np.array(clinic.responses)[live.dose, None]
+            responded = random.binomial(np.column_stack([sizes - toxic, toxic]), rates)
+        live = live.after(protocol, sizes, toxic, responded)
+        done.append(live[live.ending > 0])
+        live = live[live.ending == 0]
+    return stacked(done).ended(protocol, clinic)
+
+
+def listed(protocol: Protocol, rates: Array, clinic: Clinic) -> Trials | None:
+    """Every path with its probability, or None if there are too many."""
+    live, done, paths = _Runs.starting(protocol, 1), [], 0
+    while len(live.dose):
+        sizes = live.sizes(protocol)
+        if (paths + (sizes + 1).sum()) * max(protocol.doses / 8, 1) > MOST_PATHS:
+            return None
+        parent, toxic = np.nonzero(np.arange(sizes.max() + 1) <= sizes[:, None])
+        live, sizes = live[parent], sizes[parent]
+        rate = rates[live.dose]
+        chance = comb(sizes, toxic) * rate**toxic * (1 - rate) ** (sizes - toxic)
+        live = live.after(protocol, sizes, toxic, np.zeros((len(sizes), 2)))
+        live = replace(live, weight=live.weight * chance)[chance > 0]
+        done.append(live[live.ending > 0])
+        live, paths = live[live.ending == 0], paths + len(done[-1].dose)
+    return stacked(done).ended(protocol, clinic)
