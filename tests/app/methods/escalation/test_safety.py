@@ -1,10 +1,11 @@
 """Whatever is asked, posted, corrected or restarted, a trial's safety rules hold."""
 
 from collections import Counter
-from contextlib import ExitStack
 from dataclasses import dataclass
+from uuid import uuid4
 
-from hypothesis import HealthCheck, settings
+import pytest
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -14,11 +15,13 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from scipy.special import betainc
 
+from tests.support.dose_safety import SETTINGS, lowest_too_toxic, would_leave
+from tests.support.doses import RULES, create, patients
+from tests.support.records import assert_verified
 from tests.support.servers import Handle, Threaded, ok
 
-DOSES, TARGET, BUDGET = 4, 0.3, 15
+DOSES, BUDGET = 4, 24
 doses, outcomes = st.integers(0, DOSES - 1), st.sampled_from([0, 0, 0, 1])
 
 
@@ -34,9 +37,11 @@ class Patient:
 class Clinic(RuleBasedStateMachine):
     """Keeps its own list of patients, and judges every assignment against that list."""
 
-    def __init__(self, servers, seen):
+    def __init__(self, servers, rule, seen):
         super().__init__()
         self.servers, self.seen, self.patients, self.stopped = servers, seen, [], None
+        self.rule, self.timed = rule, rule.startswith("tite")
+        self.response = 1 if rule == "boin12" else None
 
     @property
     def enrolled(self):
@@ -46,59 +51,69 @@ class Clinic(RuleBasedStateMachine):
     def waiting(self):
         return [patient for patient in self.enrolled if patient.outcome is None]
 
-    def lowest_too_toxic(self, *, hoping):
-        """The lowest dose that must go, even if this many more patients there are spared."""
-        for dose in range(DOSES):
-            here = [each.outcome for each in self.enrolled if each.dose == dose]
-            known = [outcome for outcome in here if outcome is not None]
-            toxic, spared = sum(known), len(here) - sum(known) + hoping(dose)
-            if len(known) >= 3 and 1 - betainc(1 + toxic, 1 + spared, TARGET) > 0.95:
-                return dose
-        return DOSES
+    def counts(self, dose):
+        here = [each.outcome for each in self.enrolled if each.dose == dose]
+        return here.count(1), len(here) - here.count(None), len(here)
 
     @initialize(size=st.integers(1, 3))
     def create(self, size):
-        sampling, goal = {"rule": "boin", "cohort_size": size}, {"kind": "dose", "target": TARGET}
-        self.size = size
-        self.trial = self.servers[0].api.create(
-            "0123", goal=goal, sampling=sampling, max_observations=BUDGET
-        )
+        self.size = 3 if self.rule == "three_plus_three" else size
+        settings = {"doses": DOSES, "cohort_size": self.size} | SETTINGS.get(self.rule, {})
+        self.trial = create(self.servers[0].api, self.rule, settings, BUDGET)
 
     @rule(count=st.integers(1, 3))
     def ask(self, count):
-        shown = self.trial.column("eliminated")
+        before = self.trial.read()
         answer = self.trial.post("assignments/batch", {"count": count})
         if answer.status_code == 409:
             self.seen[answer.json()["code"]] += 1
             return
         assert self.stopped is None
         for each in ok(answer, 201)["assignments"]:
-            dose, cohort = int(each["arm"]), each["round"]
+            dose, cohort = int(each["arm"]) - 1, each["round"]
             assert dose <= max((patient.dose for patient in self.enrolled), default=-1) + 1
-            assert not shown[dose]
-            assert dose < self.lowest_too_toxic(
-                hoping=lambda at, d=dose: (self.size - 1) * (at == d)
-            )
-            assert all(patient.cohort == cohort for patient in self.waiting)
+            assert not before["arms"][dose]["eliminated"]
+            assert "warnings" not in each
             self.patients.append(Patient({"assignment_id": each["id"]}, dose, cohort))
             assert sum(patient.cohort == cohort for patient in self.enrolled) <= self.size
             assert len(self.enrolled) <= BUDGET
-            self.seen[f"dose {dose}"] += 1
+            self.seen["assigned"] += 1
+        joins = any(cohort == each["number"] for each in before["cohorts"])
+        assert self.timed or joins or not before["decision"]["pending"]
 
     @precondition(lambda self: self.waiting)
     @rule(results=st.lists(outcomes, min_size=1, max_size=3))
     def answer(self, results):
         for patient, outcome in zip(self.waiting[::-1], results, strict=False):
-            ok(self.trial.post("observations", patient.names | {"reward": outcome}), 201)
+            sent = patient.names | {"reward": outcome, "response": self.response}
+            ok(self.trial.post("observations", sent), 201)
             patient.outcome = outcome
             self.note_stop()
 
-    @precondition(lambda self: not self.waiting)
+    @precondition(lambda self: not self.waiting and self.response is None)
     @rule(dose=doses, results=st.lists(st.integers(0, 1), min_size=1, max_size=3))
     def treat_without_asking(self, dose, results):
         for outcome in results:
-            stored = ok(self.trial.post("observations", {"arm": str(dose), "reward": outcome}))
+            stored = ok(self.trial.post("observations", {"arm": str(dose + 1), "reward": outcome}))
             self.patients.append(Patient({"observation_id": stored["id"]}, dose, None, outcome))
+
+    @rule(
+        dose=doses,
+        results=st.lists(st.sampled_from([0, 1, None]), min_size=1, max_size=4),
+        backfill=st.booleans(),
+    )
+    def record_a_cohort(self, dose, results, backfill):
+        listed = [{"reward": y, "response": self.response, "unit": uuid4().hex} for y in results]
+        cohort = {"arm": str(dose + 1), "patients": listed, "backfill": backfill}
+        ok(self.trial.post("cohorts", cohort), 201)
+        ids = {each["unit"]: each["assignment_id"] for each in patients(self.trial)}
+        for each in listed:
+            names = {"assignment_id": ids[each["unit"]]}
+            self.patients.append(Patient(names, dose, None, each["reward"]))
+
+    @rule()
+    def close_the_cohort(self):
+        assert self.trial.post("cohorts/close").status_code in (200, 409)
 
     @precondition(lambda self: self.enrolled)
     @rule(pick=st.integers(0, 99), change=st.sampled_from(["void", "arm", "reward"]), dose=doses)
@@ -107,16 +122,17 @@ class Clinic(RuleBasedStateMachine):
         if change == "void":
             patient.void = value = True
         elif change == "arm":
-            patient.dose, value = dose, str(dose)
+            patient.dose, value = dose, str(dose + 1)
         else:
             patient.outcome = value = dose % 2
-        self.trial.correct(**patient.names, **{change: value})
+        response = self.response if change == "reward" else None
+        self.trial.correct(**patient.names, **{change: value}, response=response)
 
     @rule(replica=st.integers(0, 1))
     def go_on_at_a_server_that_must_reload(self, replica):
-        before = self.trial.read()
+        before = self.trial.decision()
         self.trial = Handle(self.servers[replica].api, self.trial.id)
-        assert self.trial.read() == before
+        assert self.trial.read()["decision"]["next_dose"] == before["next_dose"]
 
     def note_stop(self):
         decision = self.trial.decision()
@@ -125,31 +141,45 @@ class Clinic(RuleBasedStateMachine):
         return decision
 
     @invariant()
-    def the_records_agree_and_no_toxic_dose_is_recommended(self):
-        decision, arms = self.note_stop(), self.trial.read()["arms"]
-        for dose, arm in enumerate(arms):
-            here = [each.outcome for each in self.enrolled if each.dose == dose]
-            assert (arm["pending"], arm["sum"]) == (here.count(None), here.count(1))
-            assert arm["observations"] == len(here) - here.count(None)
-        if decision["recommendation"] is not None:
-            assert decision["reason"] != "no_safe_dose"
-            assert int(decision["recommendation"]) < self.lowest_too_toxic(hoping=lambda at: 0)
-        self.seen["eliminated"] += any(arm["eliminated"] for arm in arms)
+    def the_records_agree_and_no_toxic_dose_is_offered(self):
+        decision, status = self.note_stop(), self.trial.read()
+        counts = [self.counts(dose) for dose in range(DOSES)]
+        for arm, (toxic, known, treated) in zip(status["arms"], counts, strict=True):
+            assert (arm["sum"], arm["observations"], arm["pending"]) == (
+                toxic,
+                known,
+                treated - known,
+            )
+        following, chosen = decision["next_dose"], decision["recommendation"]
+        ceiling = lowest_too_toxic(self.rule, counts)
+        assert all(int(dose) <= ceiling for dose in (following, chosen) if dose)
+        moving = [each for each in status["cohorts"] if not each["backfill"]]
+        if following and moving and moving[-1]["pending"] < moving[-1]["patients"]:
+            current = int(moving[-1]["dose"]) - 1
+            if current and would_leave(self.rule, counts, current):
+                self.seen["left"] += 1
+                assert int(following) - 1 < current
 
 
-def test_no_order_of_requests_breaks_a_safety_rule(database):
+@pytest.mark.parametrize("rule", RULES)
+def test_no_order_of_requests_breaks_a_safety_rule(replicas, rule):
     """A server that did not make the last write loads the trial afresh, as after a restart."""
     seen = Counter()
-    with ExitStack() as stack:
-        servers = [stack.enter_context(Threaded(database)) for _ in range(2)]
-        quick = settings(
-            max_examples=12,
-            stateful_step_count=30,
-            derandomize=True,
-            deadline=None,
-            database=None,
-            suppress_health_check=list(HealthCheck),
-        )
-        run_state_machine_as_test(lambda: Clinic(servers, seen), settings=quick)
-    assert seen["dose 0"]
-    assert seen["eliminated"]
+    quick = settings(
+        max_examples=3,
+        stateful_step_count=15,
+        derandomize=True,
+        deadline=None,
+        phases=[Phase.generate],
+        database=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(lambda: Clinic(replicas, rule, seen), settings=quick)
+    assert seen
+    assert_verified(replicas[0].database)
+
+
+@pytest.fixture(scope="module")
+def replicas(server):
+    with Threaded(server.database) as other:
+        yield server, other

@@ -144,7 +144,7 @@ def test_a_trial_under_way_is_entered_as_it_happened_and_goes_on(api):
     assert experiment.ask()["arm"] == "5"
 
 
-def test_an_outcome_by_dose_settles_an_open_assignment_there_and_nowhere_else(api):
+def test_an_outcome_by_dose_settles_an_open_assignment_there_and_is_refused_above_it(api):
     experiment = trial(api)
     asked = experiment.ask_many(3)
     refused = problem(experiment.post("observations", {"arm": "2", "reward": 0}), 409)

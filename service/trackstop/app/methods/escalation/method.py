@@ -1,25 +1,36 @@
 """A dose trial. It is small, so it is replayed from all its patients after each change."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import ClassVar
 
-import numpy as np
+from pydantic_core import from_json
 
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.ledger import Ledger
 from trackstop.app.ledger.progress import Finding
-from trackstop.app.methods.base import Choice, Method
-from trackstop.app.methods.escalation import wording
+from trackstop.app.methods.base import Choice, Counted, Method
+from trackstop.app.methods.escalation import reading, warnings, wording
+from trackstop.app.methods.escalation.roster import MOST_RECORDED, THE_RULES, Roster
 from trackstop.app.records.subject import Subject
+from trackstop.app.schemas.clock import DAY, SECOND
 from trackstop.app.schemas.errors import ConflictError, InvalidError
-from trackstop.app.schemas.replies import ArmStatus, CohortStatus, Decision, Notice, Reason, known
+from trackstop.app.schemas.replies import (
+    ArmStatus,
+    CohortStatus,
+    Decision,
+    Notice,
+    Reason,
+    TrialStatus,
+)
+from trackstop.app.schemas.trials import PatientRecord
 from trackstop.core.design.model import Design
-from trackstop.core.dosing.base import MOST_PATIENTS
-from trackstop.core.dosing.cohorts import Patient, Standing, replay
-from trackstop.core.dosing.intervals import exact_interval
+from trackstop.storage.rows import StateRow
 
-# Voided patients and those entered beyond the budget are recorded too, up to here.
-MOST_RECORDED = 2 * MOST_PATIENTS
+# While follow-up grows, a timed trial's stored decision is renewed this often. An ask never waits
+# for that: it decides afresh.
+RENEWALS_IN_WINDOW = 500
+LONGEST_BETWEEN_RENEWALS = 600 * SECOND
 
 
 class Escalation(Method):
@@ -28,175 +39,186 @@ class Escalation(Method):
 
     def __init__(self, ledger: Ledger) -> None:
         super().__init__(ledger)
-        self.protocol = self.design.protocol
-        store, key = ledger.store, ledger.key
-        rows = store.queries.observations_after(key, 0, MOST_RECORDED)
-        found = store.subjects.after(key, 0, MOST_RECORDED) + store.subjects.of_observations(rows)
-        self.patients = {
-            subject.number: subject for subject in sorted(found, key=lambda each: each.number)
-        }
-        self._standing: Standing | None = None
-
-    @property
-    def standing(self) -> Standing:
-        if self._standing is None:
-            patients = [
-                Patient(subject.origin.round or 0, subject.origin.arm, subject.arm, subject.reward)
-                for subject in self.patients.values()
-                if not subject.void
-            ]
-            self._standing = replay(self.protocol, patients)
-        return self._standing
+        self.roster = Roster(ledger)
+        self._is_news = True
+        self._entering: int | None = None
 
     def attach(self) -> None:
-        for subject in self.patients.values():
+        self.roster.time_has_passed()
+        for subject in self.roster.subjects.values():
             self.ledger.store.subjects.remember(subject)
 
-    def noted(self, subject: Subject) -> None:
-        self.patients[subject.number], self._standing = subject, None
-
-    def _awaited(self) -> list[Subject]:
-        return [subject for subject in self.patients.values() if self.ledger.is_pending(subject)]
-
-    def _name_awaited(self) -> str:
-        return ", ".join(
-            f"assignment {subject.assignment_id} at “{self.design.names[subject.arm]}”"
-            + (f" (unit {subject.unit})" if subject.unit else "")
-            for subject in self._awaited()
-        )
+    # Admission
 
     @classmethod
     def lifetime(cls, design: Design) -> None:
         return None
 
+    def _awaiting(self, cause: str, cure: str = "", pointer: str | None = None) -> ConflictError:
+        awaited = ", ".join(map(self.roster.named, self.roster.awaited()))
+        return ConflictError("awaiting_outcomes", f"{cause}: {awaited}.{cure}", pointer)
+
     def check_takes_summaries(self) -> None:
-        detail = (
-            "a boin trial needs its patients in order: post observations by arm, or import rows"
-        )
+        detail = "a trial needs its patients in order: post cohorts or observations, or import rows"
         raise InvalidError("summary_not_allowed", detail)
 
-    def check_import(self, rows: int) -> None:
-        # A row would otherwise answer an open assignment, which voiding could not take back.
-        if self._awaited():
-            detail = f"No file can be imported until these outcomes are in: {self._name_awaited()}."
-            raise ConflictError("awaiting_outcomes", detail)
-        self.check_room(rows)
-
-    def ignores_strangers(self) -> bool:
-        """A trial serves nobody who is not enrolled, so no patient's outcome may be dropped."""
-        return False
-
-    def answered_by(self, arm: int, taken: Collection[int]) -> Subject | None:
-        """The oldest open assignment at that dose."""
-        waiting = [subject for subject in self._awaited() if subject.number not in taken]
-        for subject in waiting:
-            if subject.arm == arm:
-                return subject
-        if waiting:
-            raise ConflictError(
-                "awaiting_outcomes",
-                f"Outcomes are awaited at another dose: {self._name_awaited()}. If a patient was "
-                "given this dose instead, post a correction of the arm first.",
-                "/arm",
-            )
-        return None
-
-    def checkpoint_is_due(self) -> bool:
-        return True
-
-    def why_no_places(self) -> ConflictError:
-        if not self._awaited():
-            return ConflictError("not_enrolling", "The trial has no more places.")
-        detail = f"No patient can be enrolled until these outcomes are in: {self._name_awaited()}."
-        return ConflictError("awaiting_outcomes", detail)
-
     def check_room(self, newcomers: int) -> None:
-        if len(self.patients) + newcomers > MOST_RECORDED:
+        if len(self.roster.subjects) + newcomers > MOST_RECORDED:
             raise ConflictError(
                 "trial_full", f"A trial records at most {MOST_RECORDED:,} patients."
             )
 
+    def check_followed(self, started: int) -> None:
+        """Before "no toxicity" is recorded together with the start."""
+        if warnings.is_too_soon(self.roster, started, self.ledger.store.now):
+            detail = (
+                "a reward of 0 means no toxicity in the whole window, which has not ended. Leave "
+                "the reward out while the patient is in follow-up"
+            )
+            raise InvalidError("follow_up_incomplete", detail, "/reward")
+
+    def answered_by(self, arm: int, reward: float | None, taken: Collection[int]) -> Subject | None:
+        """The oldest open assignment at that dose. A toxicity is never refused."""
+        waiting = [subject for subject in self.roster.pending() if subject.number not in taken]
+        for subject in waiting:
+            if subject.arm == arm:
+                return subject
+        above_all = waiting and arm > max(subject.arm for subject in waiting)
+        if above_all and not reward and self.roster.protocol.window is None:
+            cure = (
+                " If one of them was given this dose instead, post a correction of the arm first. "
+                "If this is someone else, post a cohort."
+            )
+            raise self._awaiting("Outcomes are awaited at a lower dose", cure, "/arm")
+        return None
+
+    @contextmanager
+    def entering(self, cohort: int) -> Iterator[None]:
+        """Meanwhile, outcomes by dose join this cohort."""
+        self._entering = cohort
+        try:
+            yield
+        finally:
+            self._entering = None
+
     def cohort_for(self, arm: int) -> int:
-        latest: list[Subject] = []
-        for subject in reversed(self.patients.values()):
-            if latest and subject.origin.round != latest[0].origin.round:
-                break
-            if not subject.void:
-                latest.append(subject)
-        if not latest:
-            return 1
-        joins = len(latest) < self.protocol.cohort_size and latest[0].arm == arm
-        return (latest[0].origin.round or 0) + (not joins)
+        roster = self.roster
+        if self._entering is not None:
+            return self._entering
+        if roster.protocol.window is None and self.ledger.pending:
+            roster.record("aside", THE_RULES, cohort=(number := roster.new_cohort()))
+            return number
+        return roster.cohort_joined(arm) or roster.new_cohort()
+
+    def noted(self, subject: Subject) -> None:
+        self.roster.note(subject)
+
+    def corrected(self, subject: Subject, before: Counted, after: Counted) -> Effect:
+        if self.progress.stop is None:
+            self.forget()
+        return Effect.CORRECTION
+
+    # The look
+
+    def prepare(self, effect: Effect) -> Effect:
+        """Time alone can change a timed trial's decision, and so can an upgrade of the rules."""
+        self._is_news, due = True, self.progress.due_at
+        timed = self.roster.protocol.window is not None
+        if effect >= Effect.OUTCOMES or due is None or not (timed or due <= self.ledger.store.now):
+            return effect
+        (state,) = self.ledger.store.queries.rows(StateRow, self.ledger.key)
+        dose = self.next_dose()
+        name = None if dose is None else self.design.names[dose]
+        self._is_news = from_json(state.decision)["next_dose"] != name
+        return Effect.OUTCOMES
 
     def look(self) -> Reason | None:
-        standing = self.standing
-        dose = self.protocol.select(standing.patients, standing.toxicities, self._ceiling())
-        remaining = max(self.protocol.max_patients - self.ledger.observations, 0)
-        self.progress.finding = Finding(recommendation=dose, remaining=remaining)
-        return standing.ending
+        roster = self.roster
+        if roster.standing.closing == "converged" and not roster.converged:
+            roster.record("converge", THE_RULES)
+        remaining = max(roster.protocol.max_patients - self.ledger.observations, 0)
+        self.progress.finding = Finding(self.current_selection(), remaining=remaining)
+        return roster.standing.ending
 
     def review(self, effect: Effect) -> None:
-        stop, dose, standing = (
-            self.progress.stop,
-            self.progress.finding.recommendation,
-            self.standing,
-        )
+        stop, dose = self.progress.stop, self.progress.finding.recommendation
         assert stop is not None
-        ceiling = self._ceiling()
-        stop.withdrawn = dose is not None and dose >= ceiling
-        stop.contradicted = dose != self.protocol.select(
-            standing.patients, standing.toxicities, ceiling
-        )
+        chose = stop.reason != "manual"
+        stop.withdrawn = chose and dose is not None and reading.ruled_out(self.roster)[dose]
+        stop.contradicted = chose and dose != self.current_selection()
+
+    def can_reopen(self) -> bool:
+        stop = self.progress.stop
+        differs = stop is not None and (stop.contradicted or warnings.would_go_on(self.roster))
+        return differs or super().can_reopen()
+
+    def forget(self) -> None:
+        if self.roster.converged:
+            self.roster.record("resume", THE_RULES)
+
+    def checkpoint_is_due(self) -> bool:
+        return self._is_news
+
+    def save(self) -> None:
+        roster, now = self.roster, self.ledger.store.now
+        watched = (s for s in roster.enrolled() if not s.reward and not roster.is_undated(s))
+        ends = [end for each in watched if (end := roster.window_end(each)) and end > now]
+        pause = round((roster.protocol.window or 0) * DAY / RENEWALS_IN_WINDOW)
+        renewal = now + min(max(pause, SECOND), LONGEST_BETWEEN_RENEWALS)
+        self.progress.due_at = min(renewal, *ends) if ends else None
+
+    # Enrolment
 
     def places(self) -> int:
-        return min(self.standing.places, MOST_RECORDED - len(self.patients))
+        return min(self.roster.standing.places, MOST_RECORDED - len(self.roster.subjects))
+
+    def why_no_places(self) -> ConflictError:
+        if self.roster.awaited():
+            return self._awaiting(f"{wording.why_nobody(self.roster)} These outcomes are awaited")
+        return ConflictError("not_enrolling", wording.why_nobody(self.roster))
 
     def choose(self, count: int) -> Choice:
-        return [self.standing.dose] * count, self.standing.cohort
+        return [self.roster.standing.dose] * count, self.roster.standing.cohort
+
+    # What callers read
 
     def next_dose(self) -> int | None:
-        return self.standing.dose if self.progress.stop is None and self.places() else None
+        return self.roster.standing.dose if self.progress.stop is None and self.places() else None
 
-    def warnings(self) -> list[Notice]:
-        enrolled = sum(not subject.void for subject in self.patients.values())
-        return wording.warnings(self.ledger, self.standing.deviations, enrolled)
+    def current_selection(self) -> int | None:
+        return self.roster.standing.selection(self.roster.protocol)
 
     def recommendation(self) -> int | None:
         stop = self.progress.stop
-        return None if stop and stop.withdrawn else super().recommendation()
+        has_none = stop is not None and (stop.withdrawn or stop.reason == "manual")
+        return None if has_none else super().recommendation()
+
+    def warnings(self) -> list[Notice]:
+        return warnings.of_trial(self.roster, self.recommendation())
+
+    def warnings_for(self, subject: Subject) -> list[Notice]:
+        return warnings.of_patient(self.roster, subject)
 
     def sentence(self, decision: Decision) -> str:
-        return wording.sentence(decision)
+        return wording.sentence(self.roster, decision)
 
     def ordered_subjects(self) -> list[Subject]:
         """Late and corrected outcomes do not keep the order in which patients were treated."""
-        return sorted(self.patients.values(), key=lambda each: each.origin.round or 0)
+        return self.roster.ordered()
+
+    def amended_design(self) -> Design | None:
+        budget = self.roster.protocol.max_patients
+        if budget == self.design.protocol.max_patients:
+            return None
+        return Design.model_validate(self.design.model_dump() | {"max_observations": budget})
 
     def describe(self, arms: list[ArmStatus]) -> list[CohortStatus]:
-        standing, names = self.standing, self.design.names
-        low, high = exact_interval(standing.patients, standing.toxicities, self.design.delta)
-        rates = self.protocol.estimates(standing.patients, standing.toxicities)
-        ceiling = standing.ceiling if self.progress.stop is None else self._ceiling()
-        for dose, arm in enumerate(arms):
-            arm.low, arm.high, arm.estimate = (
-                known(low[dose]),
-                known(high[dose]),
-                known(rates[dose]),
-            )
-            arm.weight, arm.eliminated = float(dose == self.next_dose()), dose >= ceiling
-        return [
-            CohortStatus(
-                **cohort._asdict()
-                | {
-                    "dose": names[cohort.dose],
-                    "next_dose": None if cohort.next_dose is None else names[cohort.next_dose],
-                }
-            )
-            for cohort in standing.cohorts
-        ]
+        reading.describe_arms(self.roster, arms, self.next_dose())
+        return reading.cohorts(self.roster)
 
-    def _ceiling(self) -> int:
-        """For choosing a dose, the outcomes of an unfinished cohort eliminate too."""
-        standing = self.standing
-        data = standing.patients[None], standing.toxicities[None]
-        return int(self.protocol.lowered(np.array([standing.ceiling]), *data)[0])
+    def trial_status(self) -> TrialStatus:
+        progress = self.progress
+        return reading.trial(self.roster, 0 if progress.stop or progress.paused else self.places())
+
+    def patients(self) -> list[PatientRecord]:
+        return reading.patients(self.roster)

@@ -1,52 +1,89 @@
-"""A trial's decision in one sentence, and its warnings."""
+"""A trial's decision in words: what to do, and why."""
 
-from collections.abc import Sequence
-
-from trackstop.app.ledger.ledger import Ledger
-from trackstop.app.methods.warnings import about_stop
-from trackstop.app.schemas.replies import Decision, Notice
-from trackstop.core.dosing.cohorts import Deviation
-from trackstop.core.wording import counted, listed
+from trackstop.app.methods.escalation.roster import Roster
+from trackstop.app.schemas.replies import Decision
+from trackstop.core.dosing.protocol import LOWEST_IN_DOUBT
+from trackstop.core.wording import counted
 
 
-def sentence(decision: Decision) -> str:
+def sentence(roster: Roster, decision: Decision) -> str:
     seen = counted(decision.observations, "patient")
-    if decision.reason == "no_safe_dose":
-        return f"Stopped after {seen}: even the lowest dose is too toxic, so none is recommended."
-    if decision.stop and decision.recommendation is None:
-        return f"The trial ended after {seen}, and no dose can be recommended."
     if decision.stop:
-        return (
-            f"The trial ended after {seen} and selects “{decision.recommendation}”, an estimate "
-            "with no bound on its error."
-        )
+        return _after_the_stop(roster, decision, seen)
     if decision.state == "paused":
         return f"Paused: nobody is enrolled for now, with {seen} evaluated."
     if decision.next_dose is None:
-        return f"Wait for {counted(decision.pending, 'outcome')} before treating anyone else."
-    return f"Treat the next patient with “{decision.next_dose}”; {seen} evaluated so far."
+        return why_nobody(roster)
+    treat = f"Treat the next patient with “{decision.next_dose}”; {seen} evaluated so far."
+    return f"{treat} {_why(roster)}"
 
 
-def warnings(ledger: Ledger, deviations: Sequence[Deviation], enrolled: int) -> list[Notice]:
-    names, stop, found = ledger.design.names, ledger.progress.stop, []
-    breaches = [
-        f"cohort {each.cohort} was given “{names[each.given]}” "
-        + (
-            "when no dose was safe"
-            if each.allowed is None
-            else f"where the rules called for “{names[each.allowed]}”"
+def _why(roster: Roster) -> str:
+    standing, names = roster.standing, roster.ledger.design.names
+    current, step = standing.current, standing.step
+    if current is None:
+        lowered = standing.dose < roster.protocol.start
+        return "The starting dose is eliminated." if lowered else "It is the starting dose."
+    if step is None:
+        return f"Cohort {standing.cohort} has room for {standing.places} more."
+    if current >= standing.ceiling:
+        seen = roster.protocol.seen(standing.data, standing.ceiling, names)
+        return f"{seen}, which eliminates that dose and all above it."
+    return roster.protocol.why(standing.data, current, step, names)
+
+
+def why_nobody(roster: Roster) -> str:
+    """Why a running trial has no place just now."""
+    standing, names = roster.standing, roster.ledger.design.names
+    outcomes, current = counted(standing.awaited, "outcome"), standing.current or 0
+    if standing.closing:
+        return f"Enrolment has ended. Wait for {outcomes} before a dose is selected."
+    if standing.step is not None and standing.step.waits[0] == LOWEST_IN_DOUBT:
+        return (
+            "Enrolment is suspended: on the follow-up so far, even the lowest dose looks too "
+            f"toxic. Wait for longer follow-up, or for {outcomes}."
         )
-        for each in deviations
-    ]
-    if enrolled > (ledger.design.max_observations or 0):
-        breaches.append(f"{enrolled} patients were treated, more than max_observations")
-    if breaches:
-        found.append(("protocol_deviation", f"Recorded as it happened: {listed(breaches, '; ')}."))
-    if stop and stop.withdrawn:
-        message = (
-            "Later or corrected outcomes eliminate the dose that was recommended. Do not use it."
+    if standing.step is not None and standing.step.waits[0]:
+        pending, treated = standing.data.pending[0, current], standing.data.enrolled[0, current]
+        return (
+            f"Enrolment is suspended: {pending:.0f} of the {treated:.0f} at “{names[current]}” "
+            "are still in follow-up, which is too many to decide on."
         )
-        found.append(("recommended_dose_eliminated", message))
-    else:
-        found.extend(about_stop(ledger))
-    return [Notice(code=code, message=message) for code, message in found]
+    if standing.awaited:
+        missing = len(roster.awaited()) - len(roster.pending())
+        responses = f" For {missing} of them, only the response is missing." * bool(missing)
+        return f"Wait for {outcomes} before treating anyone else.{responses}"
+    if standing.leaving:
+        return (
+            f"Treat nobody else: {roster.protocol.seen(standing.data, current, names)}, which "
+            f"would stop the trial. Enter the rest of cohort {standing.open} if they have been "
+            "treated, or else close it."
+        )
+    return "The trial has no more places."
+
+
+def _after_the_stop(roster: Roster, decision: Decision, seen: str) -> str:
+    chosen, now = decision.recommendation, decision.current_selection
+    current = "no dose" if now is None else f"“{now}”"
+    if decision.reason == "manual":
+        return f"Halted by hand after {seen}. The trial is unfinished, and recommends no dose."
+    if chosen is not None and chosen != now:
+        return (
+            f"The data now select {current}, which differs from “{chosen}”, selected when the "
+            f"trial ended after {seen}."
+        )
+    if chosen is not None:
+        data, dose = roster.standing.data, roster.ledger.design.positions[chosen]
+        there = f"{data.toxicities[0, dose]:.0f} of {data.patients[0, dose]:.0f} had a toxicity"
+        return (
+            f"The trial ended after {seen} and selects “{chosen}”, an estimate with no bound on "
+            f"its error. {there if data.patients[0, dose] else 'Nobody was treated'} at that dose."
+        )
+    ended = f"The trial ended after {seen}, and no dose can be recommended."
+    if decision.withdrawn:
+        ended = f"Withdrawn: the dose selected after {seen} has since been ruled out."
+    elif decision.reason == "no_safe_dose":
+        ended = f"Stopped after {seen}: even the lowest dose is too toxic, so none is recommended."
+    elif decision.reason == "no_acceptable_dose":
+        ended = f"Stopped after {seen}: no dose within reach is both safe and active enough."
+    return ended if now is None else f"The data now select {current}, which differs. {ended}"

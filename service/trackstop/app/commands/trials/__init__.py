@@ -1,0 +1,1 @@
+"""The commands that only a dose trial takes."""

@@ -1,0 +1,158 @@
+"""Recording a whole cohort at the dose that was given, and closing one early."""
+
+from dataclasses import dataclass
+
+from trackstop.app.commands.base import Applied, Command, Reply
+from trackstop.app.commands.records.admission import Admission
+from trackstop.app.commands.trials.facts import check_facts, check_same_response, record_facts
+from trackstop.app.experiment.enrolment import Ask
+from trackstop.app.experiment.experiment import Experiment
+from trackstop.app.ledger.effect import Effect
+from trackstop.app.methods import trial_of
+from trackstop.app.records.subject import Subject
+from trackstop.app.schemas.clock import as_moment
+from trackstop.app.schemas.errors import ConflictError, RequestError
+from trackstop.app.schemas.outcomes import NewObservation
+from trackstop.app.schemas.replies import Decided
+from trackstop.app.schemas.trials import NewCohort, NewPatient
+
+
+@dataclass
+class RecordCohort(Command):
+    """Patients who are enrolled already get their outcomes, and any others join their cohort."""
+
+    cohort: NewCohort
+
+    @property
+    def size(self) -> int:
+        return len(self.cohort.patients)
+
+    def apply(self, experiment: Experiment) -> Applied:
+        trial, patients = trial_of(experiment.method), self.cohort.patients
+        arm, before = experiment.position(self.cohort.arm, "/arm"), experiment.progress.sequence
+        known, admission = self._enrolled(experiment, arm), Admission(experiment)
+        for position, (patient, subject) in enumerate(zip(patients, known, strict=True)):
+            try:
+                check_patient(experiment, admission, patient, subject, arm)
+            except RequestError as error:
+                error.pointer = f"/patients/{position}{error.pointer or ''}"
+                raise
+        trial.check_room(known.count(None))
+        number = self._closed(experiment, known)
+        enrol_and_record(experiment, admission, patients, known, arm, number, self.author)
+        changed = experiment.progress.sequence > before
+        return Applied(
+            lambda: Reply.of(Decided(decision=experiment.decision), created=changed),
+            Effect.OUTCOMES if changed else Effect.NONE,
+        )
+
+    def _enrolled(self, experiment: Experiment, arm: int) -> list[Subject | None]:
+        """By unit. Where each cohort is awaited, an outcome with no unit answers an open ask."""
+        roster, patients = trial_of(experiment.method).roster, self.cohort.patients
+        known = [experiment.store.subjects.by_unit(experiment.key, p.unit or "") for p in patients]
+        if self.cohort.backfill or roster.protocol.window is not None:
+            return known
+        asks = [s for s in roster.pending() if s.arm == arm and roster.was_asked(s)]
+        free = (subject for subject in asks if subject not in known)
+        return [
+            next(free, None) if patient.unit is None and patient.reward is not None else subject
+            for patient, subject in zip(patients, known, strict=True)
+        ]
+
+    def _closed(self, experiment: Experiment, known: list[Subject | None]) -> int:
+        """The cohort's number, once it is on the record as whole."""
+        roster, cohort = trial_of(experiment.method).roster, self.cohort
+        numbers = {subject.origin.round or 0 for subject in known if subject}
+        if not numbers:
+            number = roster.new_cohort()
+            roster.record(
+                "backfill" if cohort.backfill else "cohort",
+                self.author,
+                cohort=number,
+                note=cohort.note,
+            )
+            return number
+        number = max(numbers)
+        is_backfill = roster.marks.get(number) == "backfill"
+        if cohort.backfill and not is_backfill:
+            detail = f"These patients are in cohort {number} already, which is no backfill."
+            raise ConflictError("cohort_conflict", detail, "/backfill")
+        if None in known and (len(numbers) > 1 or number + 1 < roster.new_cohort()):
+            detail = (
+                "Some of these patients are in an earlier cohort, which takes nobody else. Post "
+                "the new ones as a cohort of their own."
+            )
+            raise ConflictError("cohort_conflict", detail, "/patients")
+        if number not in roster.marks:
+            roster.record("close", self.author, cohort=number, note=cohort.note)
+        return number
+
+
+def check_patient(
+    experiment: Experiment,
+    admission: Admission,
+    patient: NewPatient,
+    subject: Subject | None,
+    arm: int,
+) -> None:
+    trial, start = trial_of(experiment.method), patient.started_at
+    check_facts(experiment, patient.response, start)
+    if patient.reward is not None:
+        experiment.check_reward(patient.reward)
+    if patient.reward == 0 and start is not None:
+        trial.check_followed(as_moment(start))
+    if subject is None:
+        return
+    roster, cure = trial.roster, "To change that, post a correction."
+    if subject.void:
+        raise ConflictError("assignment_void", f"{patient.unit!r} was voided. {cure}", "/unit")
+    if subject.arm != arm:
+        detail = f"The patient is recorded as {roster.named(subject)}. {cure}"
+        raise ConflictError("dose_conflict", detail, "/unit")
+    if start is not None and roster.starts.get(subject.number) not in (None, as_moment(start)):
+        raise ConflictError(
+            "start_conflict", f"The patient has another start. {cure}", "/started_at"
+        )
+    check_same_response(roster.responses.get(subject.number), patient.response)
+    if patient.reward is not None:
+        admission.check(_outcome(patient, subject))
+
+
+def enrol_and_record(
+    experiment: Experiment,
+    admission: Admission,
+    patients: list[NewPatient],
+    known: list[Subject | None],
+    arm: int,
+    number: int,
+    author: str,
+) -> None:
+    """For patients who have all been checked. Those not yet enrolled join this cohort."""
+    asks = [Ask(patient.unit, subject) for patient, subject in zip(patients, known, strict=True)]
+    experiment.enrolment.asks = fresh = [ask for ask in asks if ask.subject is None]
+    experiment.enrolment.admit([arm] * len(fresh), number)
+    for patient, ask, subject in zip(patients, asks, known, strict=True):
+        assert ask.subject is not None
+        record_facts(experiment, ask.subject, patient.response, patient.started_at, author)
+        if subject is None and patient.reward is not None:
+            admission.check(_outcome(patient, ask.subject))
+    admission.record()
+
+
+def _outcome(patient: NewPatient, subject: Subject) -> NewObservation:
+    assert patient.reward is not None
+    return NewObservation(
+        assignment_id=subject.assignment_id, reward=patient.reward, occurred_at=patient.occurred_at
+    )
+
+
+@dataclass
+class CloseOpenCohort(Command):
+    note: str | None
+
+    def apply(self, experiment: Experiment) -> Applied:
+        roster = trial_of(experiment.method).roster
+        if roster.standing.open is None:
+            raise ConflictError("no_open_cohort", "No cohort is waiting for more patients.")
+        roster.record("close", self.author, cohort=roster.standing.open, note=self.note)
+        return Applied(lambda: Reply.of(Decided(decision=experiment.decision)), Effect.OUTCOMES)

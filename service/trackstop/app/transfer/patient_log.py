@@ -1,0 +1,193 @@
+"""Importing a trial's patients. Those who are known by their unit count once, however often the
+log is sent."""
+
+from collections.abc import Sequence
+
+from trackstop.app.commands.records.admission import Admission
+from trackstop.app.commands.records.correct import Correct
+from trackstop.app.commands.trials.cohorts import check_patient, enrol_and_record
+from trackstop.app.commands.trials.facts import record_facts
+from trackstop.app.experiment.experiment import Experiment
+from trackstop.app.methods import trial_of
+from trackstop.app.records.subject import Subject
+from trackstop.app.records.summaries import Put
+from trackstop.app.schemas.errors import ConflictError, InvalidError, RequestError
+from trackstop.app.schemas.outcomes import NewCorrection, NewObservation
+from trackstop.app.schemas.replies import Notice
+from trackstop.app.schemas.trials import NewPatient
+from trackstop.app.transfer.patient_rows import PatientRow
+from trackstop.core.wording import counted
+from trackstop.files import Cause, FileError, LeftOut
+from trackstop.storage.rows import SummaryRow
+
+
+class PatientLog:
+    """Making one checks every row, and changes nothing."""
+
+    def __init__(
+        self, experiment: Experiment, rows: Sequence[PatientRow], *, separate: bool
+    ) -> None:
+        self._experiment, self._trial, self._rows = experiment, trial_of(experiment.method), rows
+        queries, key = experiment.store.queries, experiment.key
+        imports = queries.rows(SummaryRow, key, kind="import")
+        voids = queries.corrections(key, [row.sequence for row in imports])
+        self._voidings = {(row.at, row.reason) for row in voids.values()}
+        self._admission = Admission(experiment)
+        self._known = [experiment.store.subjects.by_unit(key, row.unit or "") for row in rows]
+        self._patients = list(map(self._checked, rows, self._known))
+        self.news = sum(map(self._adds, self._patients, self._known))
+        """The rows that add a patient or an outcome."""
+        if None in self._known:
+            self._check_newcomers()
+            for earlier in () if separate else imports:
+                if earlier.sequence not in voids:
+                    self._check_no_overlap(earlier)
+
+    def _is_restored(self, subject: Subject) -> bool:
+        """Voided with a whole import, and not as someone who cannot be evaluated."""
+        last = subject.correction
+        return subject.void and last is not None and (last.at, last.reason) in self._voidings
+
+    def _adds(self, patient: NewPatient, subject: Subject | None) -> bool:
+        if subject is None or subject.void:
+            return subject is None or self._is_restored(subject)
+        responds = (
+            patient.response is not None and subject.number not in self._trial.roster.responses
+        )
+        return subject.reward is None or responds
+
+    def _checked(self, row: PatientRow, subject: Subject | None) -> NewPatient:
+        protocol = self._trial.roster.protocol
+        try:
+            patient = NewPatient(
+                unit=row.unit,
+                reward=row.reward,
+                response=row.responded() if protocol.weighs_response else None,
+                started_at=row.started() if protocol.window else None,
+            )
+            if subject is None or subject.void:
+                check_patient(self._experiment, self._admission, patient, None, row.arm)
+            else:
+                # The log may still show what a correction has since replaced.
+                arm = (
+                    subject.arm
+                    if row.arm == subject.origin.arm and subject.observation
+                    else row.arm
+                )
+                check_patient(self._experiment, self._admission, patient, subject, arm)
+        except FileError as error:
+            raise InvalidError("invalid_file", str(error)) from None
+        except RequestError as error:
+            raise type(error)(error.code, f"Line {row.line}: {error.detail}") from None
+        return patient
+
+    def _check_newcomers(self) -> None:
+        """A new row may be an awaited patient whom it does not name."""
+        roster, named = self._trial.roster, all(row.unit for row in self._rows)
+        answered = {subject.number for subject in self._known if subject}
+        overlaps = named and roster.protocol.window is not None
+        awaited = [
+            s for s in roster.pending() if s.number not in answered and not (overlaps and s.unit)
+        ]
+        if awaited:
+            detail = (
+                "No new patient can be imported until these outcomes are in, or are in the file "
+                f"under their unit: {', '.join(map(roster.named, awaited))}."
+            )
+            raise ConflictError("awaiting_outcomes", detail)
+        self._trial.check_room(self._known.count(None))
+
+    def _check_no_overlap(self, earlier: SummaryRow) -> None:
+        size, experiment = earlier.patients, self._experiment
+        if Put.of(earlier).detail.subjects is not None or not 1 < size < len(self._rows):
+            return
+        before = experiment.store.queries.observations_after(experiment.key, earlier.sequence, size)
+        if [(row.arm, row.reward) for row in before] == [
+            (r.arm, r.reward) for r in self._rows[:size]
+        ]:
+            raise ConflictError(
+                "patients_may_repeat",
+                f"The first {size} rows equal those of {earlier.key}, which had no unit to match "
+                "patients by. If they are the same patients, void that import first, and give the "
+                "log a unit column. If they are others, pass repeats=separate.",
+            )
+
+    def record(self, author: str) -> list[int]:
+        """The subjects whose outcome has come from this file."""
+        experiment, roster = self._experiment, self._trial.roster
+        listed = list(zip(self._rows, self._patients, self._known, strict=True))
+        added = [s.number for s in self._known if s and s.reward is None and not s.void]
+        self._admission.record()
+        for row, patient, subject in listed:
+            if subject and self._is_restored(subject):
+                self._restore(row, subject, author)
+                added.append(subject.number)
+            if subject and not subject.void:
+                record_facts(experiment, subject, patient.response, patient.started_at, author)
+        last: tuple[PatientRow, int] | None = None
+        for row, patient, subject in listed:
+            if subject is None:
+                subject = self._add(row, patient, self._cohort(row, last, author), author)
+                added.append(subject.number)
+            last = row, subject.origin.round or 0
+            if row.backfill and subject.number in added and last[1] not in roster.marks:
+                roster.record("backfill", author, cohort=last[1])
+        return added
+
+    def _restore(self, row: PatientRow, subject: Subject, author: str) -> None:
+        correction = NewCorrection(
+            reason="Imported again",
+            assignment_id=subject.assignment_id,
+            reward=row.reward,
+            arm=self._experiment.design.names[row.arm],
+        )
+        Correct(self._experiment.row.id, correction, author=author).apply(self._experiment)
+
+    def _cohort(self, row: PatientRow, last: tuple[PatientRow, int] | None, author: str) -> int:
+        """A change of label closes a cohort. Without labels, a dose fills cohorts in turn."""
+        roster = self._trial.roster
+        if row.cohort is None or last is None:
+            joined = None if row.backfill else roster.cohort_joined(row.arm)
+            return joined or roster.new_cohort()
+        before, number = last
+        if before.cohort == row.cohort:
+            return number
+        if number not in roster.marks and not row.backfill:
+            roster.record("close", author, cohort=number)
+        return roster.new_cohort()
+
+    def _add(self, row: PatientRow, patient: NewPatient, number: int, author: str) -> Subject:
+        experiment, roster = self._experiment, self._trial.roster
+        admission = Admission(experiment)
+        if row.unit is not None:
+            enrol_and_record(experiment, admission, [patient], [None], row.arm, number, author)
+            return roster.newest()
+        with self._trial.entering(number):
+            admission.check(NewObservation(arm=experiment.design.names[row.arm], reward=row.reward))
+            admission.record()
+        record_facts(experiment, roster.newest(), patient.response, patient.started_at, author)
+        return roster.newest()
+
+
+def notices(
+    rows: Sequence[PatientRow], left_out: Sequence[LeftOut], *, again: bool
+) -> list[Notice]:
+    found = []
+    if unnamed := sum(row.unit is None for row in rows):
+        result = (
+            "This very file counts already, so nothing was added, even if these are new patients."
+            if again
+            else "Each counts as a new patient, so a longer log sent later would count them twice."
+        )
+        message = (
+            f"There is no unit to match {counted(unnamed, 'patient')} by. {result} Give the file a "
+            "unit column of patient ids, or name that column with unit_column."
+        )
+        found.append(Notice(code="patients_without_unit", message=message))
+    if empty := sum(each.rows for each in left_out if each.cause == Cause.EMPTY_REWARD):
+        message = (
+            f"The trial was not told of {counted(empty, 'patient')} with no outcome. Enrol them, "
+            "or post them as a pending cohort, so that it waits for them."
+        )
+        found.append(Notice(code="patients_without_outcome", message=message))
+    return found

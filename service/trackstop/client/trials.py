@@ -1,0 +1,56 @@
+"""The calls that only a dose trial has."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from trackstop.client.answers import Decision, Json, Status
+from trackstop.client.transport import Transport, given
+
+
+class TrialCalls:
+    """Part of `Experiment`."""
+
+    _transport: Transport
+    _path: str
+
+    def record_cohort(
+        self,
+        arm: str,
+        patients: Iterable[Mapping[str, Any]],
+        *,
+        backfill: bool = False,
+        note: str | None = None,
+        idempotency_key: str | None = None,
+    ) -> Decision:
+        """Record one whole cohort at the dose that was given.
+
+        A patient may have `unit`, `reward`, `response`, `started_at` and `occurred_at`. One with
+        no `reward` is pending.
+        """
+        listed = [dict(each) for each in patients]
+        body = given(arm=arm, patients=listed, backfill=backfill, note=note)
+        return self._decided("cohorts", body, idempotency_key)
+
+    def close_cohort(
+        self, note: str | None = None, *, idempotency_key: str | None = None
+    ) -> Decision:
+        """End the open cohort at its present size."""
+        return self._decided("cohorts/close", given(note=note), idempotency_key)
+
+    def amend_budget(self, max_observations: int, note: str) -> Status:
+        """Change the number of patients, on the record."""
+        body = {"max_observations": max_observations, "note": note}
+        return Status._of(self._transport.json("PATCH", self._path, body))
+
+    def patients(self) -> list[Json]:
+        """Each patient, with their dose, outcome, follow-up and corrections."""
+        return list(self._transport.json("GET", f"{self._path}/patients")["items"])
+
+    def pathways(self, cohorts: int = 2) -> list[Json]:
+        """The next dose after each possible result of the coming cohorts."""
+        path = f"{self._path}/pathways"
+        return list(self._transport.json("GET", path, query={"cohorts": cohorts})["items"])
+
+    def _decided(self, route: str, body: Json, key: str | None) -> Decision:
+        answer = self._transport.json("POST", f"{self._path}/{route}", body, idempotency_key=key)
+        return Decision._of(answer["decision"])

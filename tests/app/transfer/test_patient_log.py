@@ -1,0 +1,78 @@
+import pytest
+
+from tests.support.doses import create, days_ago, patients, record
+from tests.support.records import assert_verified
+from tests.support.servers import ok, problem
+
+FIRST = "unit,arm,reward\nP1,1,0\nP2,1,0\nP3,1,0\n"
+GROWN = FIRST + "P4,2,0\nP5,2,1\nP6,2,0\n"
+
+
+def send(trial, content, **options):
+    return trial.api.post(f"{trial.path}/imports", content=content, params=options)
+
+
+def counts(answer):
+    return answer["accepted"], answer["duplicates"]
+
+
+def test_a_growing_log_counts_each_patient_once(server):
+    trial = create(server.api)
+    first = ok(send(trial, FIRST), 201)
+    assert counts(ok(send(trial, GROWN, dry_run=True))) == (3, 3)
+    grown = ok(send(trial, GROWN), 201)
+    assert (counts(grown), grown["warnings"], grown["decision"]["next_dose"]) == ((3, 3), [], "2")
+    assert counts(ok(send(trial, GROWN + "\n"), 200)) == (0, 6)
+    trial.correct(observation_id=first["id"], void=True)
+    assert trial.column("observations")[:2] == [0, 3]
+    assert counts(ok(send(trial, GROWN), 201)) == (3, 3)
+    trial.correct(observation_id=grown["id"], void=True)
+    assert not any(trial.column("observations"))
+    assert_verified(server.database)
+
+
+def test_a_log_changes_no_recorded_outcome_and_undoes_no_correction(api):
+    trial = create(api)
+    ok(send(trial, FIRST, repeats="max"), 201)
+    refused = problem(send(trial, GROWN.replace("P2,1,0", "P2,1,1")), 409, "reward_conflict")
+    assert "Line 3" in refused["detail"]
+    one, two, _ = patients(trial)
+    trial.correct(assignment_id=one["assignment_id"], reward=1)
+    trial.correct(assignment_id=two["assignment_id"], void=True)
+    assert counts(ok(send(trial, GROWN), 201)) == (3, 3)
+    assert (trial.column("observations")[0], trial.column("sum")[0]) == (2, 1)
+
+
+def test_a_log_answers_the_patients_who_were_enrolled(api):
+    trial = create(api)
+    ok(trial.post("assignments/batch", {"units": ["P1", "P2", "P3"]}))
+    problem(send(trial, GROWN.replace("P3", "p3")), 409, "awaiting_outcomes")
+    assert counts(ok(send(trial, GROWN), 201)) == (6, 0)
+    assert [each["patients"] for each in trial.read()["cohorts"]] == [3, 3]
+
+
+def test_a_log_with_no_units_is_told_so_and_asked_if_it_seems_to_have_grown(api):
+    trial, first = create(api), "arm,reward\n1,0\n1,1\n1,0\n"
+    assert ok(send(trial, first), 201)["warnings"][0]["code"] == "patients_without_unit"
+    assert "nothing was added" in ok(send(trial, first), 200)["warnings"][0]["message"]
+    problem(send(trial, first + "1,0\n"), 409, "patients_may_repeat")
+    answer = ok(send(trial, first + "1,0\n1,\n", repeats="separate"), 201)
+    assert (answer["accepted"], answer["warnings"][1]["code"]) == (4, "patients_without_outcome")
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl"])
+def test_an_export_brings_back_uneven_cohorts_backfill_and_responses(api, kind):
+    trial, copy = create(api, "boin12"), create(api, "boin12")
+    record(trial, "1NE 2NNEB 3EEN")
+    record(trial, "1EN", backfill=True)
+    ok(send(copy, trial.get("export", format=kind).content), 201)
+    assert copy.read()["cohorts"] == trial.read()["cohorts"]
+    assert copy.read()["trial"] == trial.read()["trial"]
+
+
+def test_a_timed_trial_reads_the_start(server):
+    trial, header = create(server.api, "tite_boin"), "unit,arm,reward,started_at\n"
+    problem(send(trial, f"{header}P1,1,0,last week\n"), 422, "invalid_file")
+    problem(send(trial, f"{header}P1,1,0,{days_ago(server, 3)}\n"), 422, "follow_up_incomplete")
+    ok(send(trial, f"{header}P1,1,0,2020-03-02\n"), 201)
+    assert patients(trial)[0]["started_at"] == "2020-03-02T00:00:00Z"
