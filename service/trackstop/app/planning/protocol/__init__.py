@@ -1,0 +1,1 @@
+"""A trial's design and operating characteristics as one printable page."""
