@@ -1,13 +1,16 @@
 // Each dose's observed mean and interval, against the target.
 
+import { el } from "../common/dom.js";
 import { counted, interval, unitsOf } from "../common/format.js";
-import { card, legend } from "../common/widgets.js";
+import { card, legend, named } from "../common/widgets.js";
+import { axisLabels, doseNames, usesLevels } from "../trial/labels.js";
 import { axis, chart, colour, dashes, nameLabels, sideAxis } from "./chart.js";
 
 export function curvePanel(design, method, signal) {
   const { title, explanation, fitted } = method.curve;
   const { target } = design.goal;
   const units = unitsOf(design.reward);
+  const names = doseNames(design);
   let arms = [];
 
   function range() {
@@ -47,7 +50,7 @@ export function curvePanel(design, method, signal) {
         label: "Dose",
         grid: { show: false },
         space: 52,
-        ...nameLabels(design.arms.map(({ name }) => name)),
+        ...nameLabels(axisLabels(names)),
       }),
       sideAxis({ values: (_, values) => values.map(units.plain) }),
     ],
@@ -74,8 +77,9 @@ export function curvePanel(design, method, signal) {
     ["dashed", `Target, ${units.plain(target)}`],
   ];
   if (fitted) marks.splice(2, 0, ["line", "Fitted"]);
+  const key = usesLevels(names) && el("ol.dose-key", names.map((name) => el("li", named(name))));
   return {
-    element: card(title, explanation, legend(...marks), drawing.element),
+    element: card(title, explanation, legend(...marks), drawing.element, key),
     update(experiment) {
       arms = experiment.arms;
       const curve = arms.map((arm) => (fitted ? arm.estimate : arm.mean));

@@ -2,11 +2,12 @@
 
 import { count } from "../common/format.js";
 import { card, legend } from "../common/widgets.js";
-import { axis, chart, colour, nameLabels, sideAxis, WHOLE_STEPS } from "./chart.js";
+import { axis, chart, colour, nameLabels, sideAxis, WHOLE_STEPS } from "../experiment/chart.js";
+import { axisLabels } from "./labels.js";
 
 export function cohortsPanel(design, signal) {
   const names = design.arms.map(({ name }) => name);
-  const planned = Math.ceil(design.max_observations / design.sampling.cohort_size);
+  const planned = Math.ceil((design.max_observations ?? 6 * names.length) / design.sampling.cohort_size);
   let cohorts = [];
 
   function drawPatients(plot) {
@@ -38,9 +39,9 @@ export function cohortsPanel(design, signal) {
     },
     axes: [
       axis({ label: "Cohort", incrs: WHOLE_STEPS, space: 26, grid: { show: false } }),
-      sideAxis({ space: 18, ...nameLabels(names) }),
+      sideAxis({ space: 18, ...nameLabels(axisLabels(names)) }),
     ],
-    series: [{}, { stroke: colour("accent-soft"), width: 2, points: { show: false } }],
+    series: [{}, { stroke: colour("accent-soft"), width: 2, spanGaps: true, points: { show: false } }],
     hooks: { draw: [drawPatients] },
     describe: (index) => describeCohort(cohorts[index]),
   });
@@ -55,7 +56,7 @@ export function cohortsPanel(design, signal) {
       cohorts = experiment.cohorts;
       drawing.show([
         cohorts.map((_, index) => index + 1),
-        cohorts.map(({ dose }) => names.indexOf(dose)),
+        cohorts.map(({ dose, backfill }) => (backfill ? null : names.indexOf(dose))),
       ]);
     },
   };
@@ -69,10 +70,10 @@ export function cohortEvents(cohorts) {
   });
 }
 
-function describeCohort({ number, dose, patients, toxicities, pending, next_dose: next }) {
+function describeCohort({ number, dose, patients, toxicities, pending, backfill, next_dose: next }) {
   const waiting = pending ? `, ${count(pending)} awaited` : "";
-  const then = next === null ? "" : next === dose ? "; stay" : `; move to ${next}`;
-  return `Cohort ${number} at ${dose}: toxicity in ${toxicities} of ${patients}${waiting}${then}.`;
+  const then = next === null ? "" : next === dose ? "; stay" : `; ${backfill ? "next is" : "move to"} ${next}`;
+  return `${backfill ? "Backfill cohort" : "Cohort"} ${number} at ${dose}: toxicity in ${toxicities} of ${patients}${waiting}${then}.`;
 }
 
 function patientKinds({ patients, toxicities, pending }) {

@@ -1,0 +1,85 @@
+// The patients as a table, the newest cohort first.
+
+import { el } from "../common/dom.js";
+import { moment } from "../common/format.js";
+import { cell, named } from "../common/widgets.js";
+import { correct, enterOutcome } from "./amending.js";
+import { day, days, patientName, RESPONSE, TOXICITY } from "./labels.js";
+
+const CHANGES = {
+  arm: (name) => name,
+  reward: (value) => TOXICITY[value] ?? "Outcome awaited",
+  response: (value) => RESPONSE[value] ?? "Response awaited",
+  void: (value) => (value ? "Not evaluable" : "Evaluable"),
+  started_at: (text) => `Started ${day(text)}`,
+};
+
+export function patientTable(desk) {
+  if (!desk.patients.length) return el("p.blank", "Nobody has been enrolled yet.");
+  const window = desk.experiment.design.sampling.window_days;
+  const columns = [
+    ["Cohort", (each) => [each.cohort, each.backfill && el("small", "Backfill")]],
+    ["Dose", (each) => named(each.arm)],
+    ["Toxicity", toxicity],
+    desk.kind.responds && ["Response", (each) => RESPONSE[each.response] ?? tag("Awaited")],
+    [window ? "Follow-up" : "Enrolled", (each) => followUp(each, window)],
+  ].filter(Boolean);
+  const row = (patient) =>
+    el(
+      "tr",
+      { class: patient.void && "void" },
+      el(
+        "th",
+        { scope: "row" },
+        named(patientName(patient)),
+        patient.warnings.length > 0 && tag("Rules no longer allow this dose", "warn"),
+        patient.corrections.map(correction),
+      ),
+      columns.map(([title, content]) => cell(title, null, content(patient))),
+      el("td.drawn.buttons", buttons(desk, patient)),
+    );
+  const head = ["Patient", ...columns.map(([title]) => title), el("span.unseen", "Actions")];
+  return el(
+    "table.stacked.patients",
+    el("thead", el("tr", head.map((title) => el("th", title)))),
+    el("tbody", desk.patients.toSorted((a, b) => b.cohort - a.cohort).map(row)),
+  );
+}
+
+const tag = (text, kind) => el("span.tag", { class: kind }, text);
+
+function toxicity({ reward, overdue, void: isVoid }) {
+  if (isVoid) return "Not evaluable";
+  if (reward === null) return overdue ? tag("Overdue", "warn") : tag("Awaited");
+  return reward ? tag(TOXICITY[reward], "warn") : TOXICITY[reward];
+}
+
+function followUp({ follow_up_days: followed, started_at: started, reward }, window) {
+  if (!window) return day(started);
+  const waiting = `${Math.floor(followed)} of ${days(window)}`;
+  const ended = reward ? "Ended by toxicity" : "Complete";
+  return [reward === null ? waiting : ended, el("small", `From ${day(started)}`)];
+}
+
+function correction({ at, author, reason, changes }) {
+  const changed = Object.entries(changes).map(([name, pair]) => pair.map(CHANGES[name]).join(" → "));
+  const by = author === "anonymous" ? "" : `, by ${author}`;
+  return el("small", named(changed.join("; ")), ": ", named(reason), " (", moment(at), by, ")");
+}
+
+function buttons(desk, patient) {
+  const button = (text, kind, open) =>
+    el(
+      `button.${kind}`,
+      {
+        type: "button",
+        "aria-label": `${text}: ${patientName(patient)}`,
+        onclick: () => open(desk, patient),
+      },
+      text,
+    );
+  return [
+    patient.pending && patient.assignment_id && button("Enter outcome", "for-write", enterOutcome),
+    button("Correct", "quiet.for-admin", correct),
+  ];
+}

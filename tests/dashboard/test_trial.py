@@ -1,0 +1,92 @@
+"""A clinician runs a whole trial in the browser."""
+
+from datetime import date, timedelta
+
+from playwright.sync_api import expect
+
+from tests.support.doses import create, patients
+
+LOW = "Examplinib 10 mg/m² twice daily on days 1 to 14"
+MIDDLE = "Examplinib 20 mg/m² <img src=x onerror=alert(1)> twice daily"
+HIGH = "Examplinib 40 mg/m² twice daily on days 1 to 14"
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).click()
+
+
+def submit(page, button, action, values, rows=()):
+    """Open a dialog, fill it in and send it."""
+    press(page, button)
+    dialog = page.get_by_role("dialog")
+    scopes = [dialog.get_by_role("group", name=f"Patient {n + 1}") for n in range(len(rows))]
+    for scope, fields in zip([dialog, *scopes], [values, *rows], strict=True):
+        for label, value in fields.items():
+            control = scope.get_by_label(label, exact=True)
+            if control.evaluate("control => control.tagName") == "SELECT":
+                control.select_option(value)
+            else:
+                control.fill(value)
+    press(dialog, action)
+    return dialog
+
+
+def row(unit, toxicity, **more):
+    return {"Patient id": unit, "Dose-limiting toxicity": toxicity} | more
+
+
+def test_a_trial_from_its_first_patient_to_a_corrected_selection(page, api):
+    goal = {"kind": "dose", "target": 0.3}
+    trial = api.create([LOW, MIDDLE, HIGH], goal=goal, max_observations=4)
+    page.goto(f"/#/experiments/{trial.id}")
+    verdict, listed = (page.get_by_role("region", name=name) for name in ("Verdict", "Patients"))
+    expect(page.get_by_role("region", name="What comes next")).to_contain_text("End, with no dose")
+
+    dialog = submit(page, "Enrol a patient", "Enrol", {"Patient id": "P1"})
+    expect(dialog).to_contain_text(f"Treat P1 with {LOW}")
+    press(dialog, "Done")
+    expect(submit(page, "Enter outcome: P1", "Record outcome", {})).to_contain_text("Choose the")
+    dialog.get_by_label("Dose-limiting toxicity").select_option("No toxicity")
+    press(dialog, "Record outcome")
+    submit(page, "Close the cohort", "Close cohort", {"Reason": "Slow accrual"})
+    expect(verdict).to_contain_text(f"Treat the next patient with “{MIDDLE}”")
+    expect(verdict).to_contain_text("at or below the escalation boundary")
+
+    cohort = [row("P2", "Toxicity"), row("P3", "No toxicity"), row("P4", "No toxicity")]
+    submit(page, "Enter a cohort", "Record cohort", {}, cohort)
+    expect(verdict).to_contain_text(f"selects “{MIDDLE}”")
+    changes = {"Dose-limiting toxicity": "Toxicity", "Reason": "Grade 4 on review"}
+    submit(page, "Correct: P3", "Record correction", changes)
+    expect(verdict).to_contain_text(f"The data now select “{LOW}”")
+    expect(listed.get_by_role("row", name="P3")).to_contain_text("Grade 4 on review")
+
+    submit(page, "Amend the size", "Amend", {"Patients in all": "9", "Reason": "Amendment 1"})
+    expect(verdict).to_contain_text(f"Treat the next patient with “{LOW}”")
+    submit(page, "Enter a cohort", "Record cohort", {"Dose given": HIGH}, [row("P5", "")])
+    expect(dialog).to_contain_text("Say why it was given")
+    assert [each["reward"] for each in patients(trial)] == [0, 1, 1, 0]
+    expect(page.get_by_role("region", name="Toxicity by dose")).to_contain_text(HIGH)
+
+
+def test_follow_up_is_shown_and_cannot_be_ended_early(page, api):
+    trial = create(api, "tite_boin")
+    page.goto(f"/#/experiments/{trial.id}")
+    starts = (str(date.today() - timedelta(days)) for days in (40, 10))
+    cohort = [row(unit, "", **{"Started on": day}) for unit, day in zip("ab", starts, strict=True)]
+    submit(page, "Enter a cohort", "Record cohort", {}, cohort)
+    expect(page.get_by_role("region", name="Verdict")).to_contain_text("Suspended")
+    expect(page.get_by_role("region", name="Patients")).to_contain_text("Overdue")
+    spared = {"Dose-limiting toxicity": "No toxicity"}
+    dialog = submit(page, "Enter outcome: b", "Record outcome", spared)
+    expect(dialog).to_contain_text("days of 28")
+    press(dialog, "Cancel")
+    submit(page, "Enter outcome: a", "Record outcome", spared)
+    expect(page.get_by_role("region", name="Verdict")).to_contain_text("next patient with “2”")
+
+
+def test_a_response_may_be_entered_after_its_toxicity(page, api):
+    trial = create(api, "boin12")
+    page.goto(f"/#/experiments/{trial.id}")
+    submit(page, "Enter a cohort", "Record cohort", {}, [row("a", "No toxicity")])
+    submit(page, "Enter outcome: a", "Record outcome", {"Response": "Response"})
+    expect(page.get_by_role("region", name="Verdict")).to_contain_text("1 responded")
