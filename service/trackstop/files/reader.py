@@ -1,6 +1,6 @@
 """Reads a file's outcomes, one row at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import BinaryIO
 
 from trackstop.files.cells.arms import Arms
@@ -35,6 +35,7 @@ class Outcomes:
     """Where the columns were found. It is set with the first outcome."""
 
     def __init__(self, stream: BinaryIO, layout: Layout, arms: Sequence[str]) -> None:
+        self._stream = stream
         self._layout = layout
         self._arms = arms
         self._left_out = LeftOutRows()
@@ -50,6 +51,12 @@ class Outcomes:
     def left_out(self) -> tuple[LeftOut, ...]:
         """The rows left out, by cause. It is complete once the iteration has ended."""
         return self._left_out.report()
+
+    def cells(self, lines: Collection[int]) -> dict[int, list[str]]:
+        """Every cell of these rows. Call it once the iteration has ended."""
+        with open_tables(self._stream, self._layout) as tables:
+            header = find_header(tables, self._layout, Arms(self._arms, self._mark))
+            return {line: cells for line, cells in header.body() if line in lines}
 
     def _read(self, stream: BinaryIO) -> Iterator[Outcome]:
         with open_tables(stream, self._layout) as tables:

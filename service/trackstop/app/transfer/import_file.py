@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from trackstop.app.commands.base import Applied, Command, Reply
-from trackstop.app.commands.records.admission import Admission
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.queries.experiments import load
@@ -11,9 +10,9 @@ from trackstop.app.records.store import Store
 from trackstop.app.records.summaries import Detail, Put, Revision
 from trackstop.app.records.tallies import as_text, from_text
 from trackstop.app.schemas.errors import ConflictError
-from trackstop.app.schemas.outcomes import NewObservation
 from trackstop.app.transfer.import_list import Imported, Kept, RowsLeftOut, arms_in_file
 from trackstop.app.transfer.parsing import Contents
+from trackstop.app.transfer.patient_log import PatientLog, notices
 from trackstop.files import Layout
 from trackstop.storage.rows import SummaryRow
 
@@ -34,15 +33,19 @@ class ImportFile(Command):
     def apply(self, experiment: Experiment) -> Applied:
         placed = self._placed(experiment)
         earlier = placed._check(experiment)
-        effect = Effect.NONE if earlier else placed._add(experiment)
+        news, log = placed._news(experiment, earlier)
+        created = bool(news) or not (earlier or log)
+        effect = placed._add(experiment, log, news) if created else Effect.NONE
         return Applied(
-            lambda: Reply.of(placed._answer(experiment, earlier), created=not earlier), effect
+            lambda: Reply.of(placed._answer(experiment, earlier, news), created=created), effect
         )
 
     def dry_run(self, store: Store) -> Imported:
         experiment = load(store, self.experiment_id)
         placed = self._placed(experiment)
-        return placed._answer(experiment, placed._check(experiment), dry_run=True)
+        earlier = placed._check(experiment)
+        news, _ = placed._news(experiment, earlier)
+        return placed._answer(experiment, earlier, news, dry_run=True)
 
     def _placed(self, experiment: Experiment) -> "ImportFile":
         """With a space's totals keyed by the experiment's arms, among which its points now are."""
@@ -52,6 +55,23 @@ class ImportFile(Command):
         arms = experiment.method.add_arms([contents.points[each] for each in contents.totals], "")
         totals = dict(zip(arms, contents.totals.values(), strict=True))
         return replace(self, contents=replace(contents, totals=totals, shapes={}, points=()))
+
+    def _news(self, experiment: Experiment, earlier: str | None) -> tuple[int, PatientLog | None]:
+        """How many outcomes are new. Patients who all have a unit are always matched by it."""
+        rows = self.contents.patients
+        if earlier and not (all(row.unit for row in rows) and self._counted_before(experiment)):
+            return 0, None
+        if not rows:
+            return self.contents.observations, None
+        log = PatientLog(experiment, rows, separate=self.layout.repeats == "separate")
+        return log.news, log
+
+    def _counted_before(self, experiment: Experiment) -> list[int]:
+        """The patients whose outcome came from an earlier upload of this file that still counts."""
+        queries, key = experiment.store.queries, experiment.key
+        found = queries.latest(SummaryRow, key, kind="import", key=self.contents.id)
+        stands = found and not queries.corrections(key, [found[0].sequence])
+        return (Put.of(found[0]).detail.subjects or []) if stands else []
 
     def _check(self, experiment: Experiment) -> str | None:
         """Refuse the file, or give the id under which it counts already, if it does."""
@@ -71,7 +91,6 @@ class ImportFile(Command):
                 )
             return name
         self._check_metrics_are_new(experiment)
-        experiment.method.check_import(len(contents.patients))
         return None
 
     def _check_metrics_are_new(self, experiment: Experiment) -> None:
@@ -89,7 +108,7 @@ class ImportFile(Command):
         return (
             from_text(row.totals) == self.contents.totals
             and Put.of(row).detail.series == self.contents.metrics
-            and row.patients == len(self.contents.patients)
+            and (row.patients == len(self.contents.patients) or Kept.of(row).doses is not None)
             and Kept.of(row).doses in (None, self._kept().doses)
         )
 
@@ -101,26 +120,29 @@ class ImportFile(Command):
         )
 
     def _answer(
-        self, experiment: Experiment, earlier: str | None, *, dry_run: bool = False
+        self, experiment: Experiment, earlier: str | None, news: int, *, dry_run: bool = False
     ) -> Imported:
-        size = self.contents.observations
+        size, rows = self.contents.observations, self.contents.patients
         return Imported(
             id=earlier or self.contents.id,
-            accepted=0 if earlier else size,
-            duplicates=size if earlier else 0,
+            accepted=news,
+            duplicates=size - news,
             left_out=self._kept().left_out or [],
             arms=arms_in_file(experiment.design.names, self.contents.by_arm),
             dry_run=dry_run,
+            warnings=notices(rows, self.contents.left_out, again=bool(earlier)) if rows else [],
             decision=experiment.decision,
         )
 
-    def _add(self, experiment: Experiment) -> Effect:
-        admission = Admission(experiment)
-        for arm, reward in self.contents.patients:
-            admission.check(NewObservation(arm=experiment.design.names[arm], reward=reward))
-        row = self._row(experiment)
+    def _add(self, experiment: Experiment, log: PatientLog | None, news: int) -> Effect:
+        row, effect = self._row(experiment), Effect.NONE
+        if log is not None:
+            before, added = self._counted_before(experiment), log.record(self.author)
+            row, effect = row._replace(patients=news), Effect.OUTCOMES
+            if any(each.unit for each in self.contents.patients):
+                detail = Put.of(row).detail.model_copy(update={"subjects": before + added})
+                row = row._replace(detail=detail.text())
         experiment.store.transaction.add(row)
-        _, effect = admission.record()
         experiment.note_metrics(
             experiment.design.metrics[n - 1].name for n in self.contents.metrics
         )

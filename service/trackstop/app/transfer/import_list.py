@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from trackstop.app.experiment.experiment import stored_design
 from trackstop.app.queries.experiments import head_of
@@ -12,7 +12,7 @@ from trackstop.app.records.points import with_points
 from trackstop.app.records.store import Store
 from trackstop.app.records.tallies import from_text
 from trackstop.app.schemas.clock import as_datetime
-from trackstop.app.schemas.replies import Decided, Page
+from trackstop.app.schemas.replies import Decided, Notice, Page
 from trackstop.core.data.totals import Tally
 from trackstop.core.reply import ReplyBody
 from trackstop.files import Cause
@@ -44,12 +44,14 @@ class Imported(Decided):
     accepted: int
     """The outcomes that were added. A row of totals stands for its count."""
     duplicates: int
-    """The outcomes that were not added, because this import already counts."""
+    """The outcomes that were not added, because this import or their patient counts already."""
     left_out: list[RowsLeftOut]
     arms: list[ArmInFile]
     """The file's own totals, for each arm that it has outcomes of."""
     dry_run: bool
     """If true, nothing was stored, and `decision` is the one without the file."""
+    warnings: list[Notice] = Field(default_factory=list)
+    """About a trial's rows that have no unit, or no outcome."""
 
 
 class ImportRecord(ReplyBody):

@@ -9,6 +9,7 @@ from pathlib import Path
 from trackstop.app.records.tallies import added_up
 from trackstop.app.schemas.errors import InvalidError
 from trackstop.app.transfer.identity import first_release_id, import_id
+from trackstop.app.transfer.patient_rows import PatientRow, with_columns
 from trackstop.core.data.shape import Shape
 from trackstop.core.data.totals import EXACT, Tally
 from trackstop.core.design.metrics import Metric
@@ -29,8 +30,8 @@ MOST_PATIENT_ROWS = 2 * MOST_PATIENTS
 @dataclass
 class Contents:
     totals: dict[int, Tally] = field(default_factory=dict)
-    patients: list[tuple[int, float]] = field(default_factory=list)
-    """For a trial, in place of totals: each dose and outcome, in the order of the file."""
+    patients: list[PatientRow] = field(default_factory=list)
+    """For a trial, in place of totals: its patients, in the order of the file."""
     shapes: dict[int, Shape] = field(default_factory=dict)
     """Of the rewards that the file gives one by one, for a family that watches their skew."""
     left_out: tuple[LeftOut, ...] = ()
@@ -46,7 +47,10 @@ class Contents:
 
     @property
     def by_arm(self) -> dict[int, Tally]:
-        return self.totals or next(iter(self.metrics.values()), added_up(Counter(self.patients)))
+        rewards: Counter[tuple[int, float | Decimal]] = Counter(
+            (row.arm, row.reward) for row in self.patients
+        )
+        return self.totals or next(iter(self.metrics.values()), added_up(rewards))
 
     @property
     def observations(self) -> int:
@@ -113,6 +117,12 @@ class Parse:
                 rows = (replace(each, sum_squares=None) for each in outcomes)
             try:
                 contents = (_patients if self.row_by_row else _totals)(self.family, rows)
+                if patients := contents.patients:
+                    cells = outcomes.cells({row.line for row in patients})
+                    has_ids = self.layout.repeats != "separate"
+                    contents.patients = with_columns(
+                        patients, outcomes.header, cells, has_ids=has_ids
+                    )
             except FileError as error:
                 raise InvalidError("invalid_file", str(error)) from None
             header, arms = outcomes.header, contents.by_arm
@@ -127,17 +137,16 @@ class Parse:
 
 
 def _patients(family: Family, outcomes: Iterable[Outcome]) -> Contents:
-    patients: list[tuple[int, int, float]] = []
+    patients: list[PatientRow] = []
     for outcome in outcomes:
         if outcome.count != 1:
-            cause = "a boin trial needs one row for each patient, in order, and not totals."
+            cause = "a trial needs one row for each patient, in order, and not totals."
             raise FileError(cause, outcome.line, outcome.column)
         if len(patients) == MOST_PATIENT_ROWS:
             cause = f"a trial records at most {MOST_PATIENT_ROWS:,} patients."
             raise FileError(cause, outcome.line)
-        patients.append((outcome.line, outcome.arm, _reward(family, outcome)))
-    patients.sort(key=lambda patient: patient[0])
-    return Contents(patients=[(arm, reward) for _, arm, reward in patients])
+        patients.append(PatientRow(outcome.line, outcome.arm, _reward(family, outcome)))
+    return Contents(patients=sorted(patients, key=lambda patient: patient.line))
 
 
 def _totals(family: Family, outcomes: Iterable[Outcome]) -> Contents:
