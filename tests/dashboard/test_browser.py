@@ -228,13 +228,14 @@ def test_hostile_and_long_names_stay_text_and_fit_a_phone(page, api):
 def test_a_trial_shows_its_curve_its_cohorts_and_its_warnings(page, api):
     doses = ["low", HOSTILE, "high"]
     trial = api.create(doses, goal={"kind": "dose", "target": 0.3}, max_observations=30)
-    for reward in (0, 0, 0, 1, 1, 1):
-        trial.tell(trial.ask(), reward)
+    for reward in (0, 1):
+        for assignment in trial.ask_many(3):
+            trial.tell(assignment, reward)
     trial.feed(high=[1])
     visit(page, trial)
     page.get_by_label("Theme").select_option("dark")
     expect(page.locator("html")).to_have_class("dark-mode")
-    expect(page.get_by_role("row", name=HOSTILE)).to_contain_text("Too toxic")
+    expect(region(page, "Doses").get_by_role("row", name=HOSTILE)).to_contain_text("Too toxic")
     expect(page.locator("main .notice").first).to_contain_text(
         next(iter(trial.warnings().values()))
     )

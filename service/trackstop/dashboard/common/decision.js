@@ -10,6 +10,7 @@ const STATES = {
   completed: ["stopped", "Completed"],
   budget: ["stopped", "Budget spent"],
   manual: ["stopped", "Stopped by hand"],
+  no_acceptable_dose: ["unsafe", "No acceptable dose"],
   no_safe_dose: ["unsafe", "No safe dose"],
 };
 

@@ -65,7 +65,7 @@ export function designFields() {
         "Method",
         "/sampling/rule",
         Object.fromEntries(METHODS.map(({ rule, title }) => [rule, title])),
-        { name: "method", when: hasMethods, hint: "Only BOIN protects patients from high doses." },
+        { name: "method", when: hasMethods, hint: "Only a dose rule protects patients." },
       ),
       choice("Reward", "/reward/family", FAMILIES, { hint: "What each outcome is." }),
       choice(

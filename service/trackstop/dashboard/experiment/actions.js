@@ -4,6 +4,7 @@ import { download, EXPERIMENTS, Problem, send } from "../common/api.js";
 import { openDialog } from "../common/dialog.js";
 import { el, patch } from "../common/dom.js";
 import { field } from "../common/form.js";
+import { kindsOf } from "../kinds/registry.js";
 import { openUpload } from "./upload.js";
 
 export function actionBar(id, design, refresh) {
@@ -11,7 +12,7 @@ export function actionBar(id, design, refresh) {
   const failure = el("p.error", { role: "alert" });
   const button = (text, onclick) => el("button", { type: "button", onclick }, text);
   const pause = button("Pause");
-  const stop = button("Stop", () => confirmStop(path, refresh));
+  const stop = button("Stop", () => confirmStop(path, design, refresh));
 
   async function setPaused(paused) {
     failure.textContent = "";
@@ -37,7 +38,7 @@ export function actionBar(id, design, refresh) {
   };
 }
 
-function confirmStop(path, refresh) {
+function confirmStop(path, design, refresh) {
   openDialog({
     title: "Stop this experiment?",
     action: "Stop for good",
@@ -45,7 +46,8 @@ function confirmStop(path, refresh) {
     content: [
       el(
         "p",
-        "It ends with the current leader and no guarantee, and cannot be started again. To hold it for a while, pause it instead.",
+        kindsOf(design).method.stopping ??
+          "It ends with the current leader and no guarantee, and cannot be started again. To hold it for a while, pause it instead.",
       ),
       field("Reason", {
         name: "note",

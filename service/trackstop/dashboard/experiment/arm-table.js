@@ -24,7 +24,8 @@ export function armTable(shown, experiment) {
   return el("table.stacked.arms", el("thead", el("tr", first, head)), el("tbody", shown.map(row)));
 }
 
-function columnsOf(shown, { design, arms }) {
+function columnsOf(shown, experiment) {
+  const { design, arms } = experiment;
   const { goal, method } = kindsOf(design);
   const units = unitsOf(design.reward);
   const total = arms.reduce((sum, arm) => sum + arm.observations, 0) || 1;
@@ -47,7 +48,7 @@ function columnsOf(shown, { design, arms }) {
   ];
   const mean = figure(units.noun, (arm) => estimated(own(arm), units.mean));
   const intervals = drawn("Interval", own, design.goal.target, units.mean);
-  const builders = { figure, estimated, drawn, size, mean, intervals, total, units };
+  const builders = { figure, estimated, drawn, size, mean, intervals, total, units, experiment };
   return [...method.columns(builders), ...goal.columns(builders)];
 }
 

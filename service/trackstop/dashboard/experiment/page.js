@@ -52,13 +52,13 @@ function build(content, { id, design }, refresh, signal) {
   };
   const { goal, method } = kindsOf(design);
   const ofGoal = goal.panels(design, method, signal).map(add);
-  const charts = method.charts({ add, drawn, design, signal, ofGoal });
+  const charts = method.charts({ add, drawn, design, signal, ofGoal, refresh });
   content.replaceChildren(
     ...[
       el("header.page-head", drawn(heading, "div.heading"), add(actionBar(id, design, refresh))),
       drawn(verdict),
       drawn(warnings, "div.stack"),
-      drawn(firstSteps),
+      !method.hasOwnFirstSteps && drawn(firstSteps),
       charts,
       method.armsPanel?.({ drawn }) ?? add(armsPanel(design)),
       el("div.columns", drawn(timelineCard), drawn(designCard)),

@@ -6,13 +6,13 @@ import { best } from "./goals/best.js";
 import { control } from "./goals/control.js";
 import { dose } from "./goals/dose.js";
 import { top } from "./goals/top.js";
-import { boin } from "./methods/boin.js";
+import { DOSE_RULES } from "./methods/dose-rules.js";
 import { sequential } from "./methods/sequential.js";
 import { space } from "./methods/space.js";
 
 /** Both are in the order in which the form offers them. */
 export const GOALS = [best, control, top, dose];
-export const METHODS = [boin, sequential];
+export const METHODS = [...DOSE_RULES, sequential];
 
 const goalNamed = (kind) => GOALS.find((goal) => goal.kind === kind);
 const methodNamed = (rule) => METHODS.find((method) => method.rule === rule) ?? sequential;
