@@ -120,6 +120,10 @@ def test_the_client_covers_every_route(server):
         search = client.create(space={"x": {"low": 0, "high": 1}}, max_observations=5)
         assert search.observe(1, point=search.assign().point).decision.point.keys() == {"x"}
         assert len(search.surface("x")["mean"]) == 101
+        trial = client.create(["1", "2"], goal={"kind": "dose", "target": 0.3}, max_observations=9)
+        assert trial.record_cohort("1", [{"reward": 0}]).next_dose == trial.assign().arm == "2"
+        assert trial.close_cohort().pending == trial.patients()[1]["pending"] == 1
+        assert [path["next_dose"] for path in trial.pathways(1)] == ["2", "1"]
         assert len(client.plan(design, np.array([0.1, 0.9]))["weights"]) == 2
         with pytest.raises(ApiError, match="/runs"):
             client.simulate(design, [0.1, 0.9], runs=0)

@@ -28,6 +28,7 @@ from trackstop.api.routes import (
     records,
     spaces,
     traffic,
+    trials,
 )
 from trackstop.app.planning.planner import Planner
 from trackstop.app.runtime.service import Service
@@ -38,7 +39,7 @@ from trackstop.settings import Settings
 from trackstop.storage.database import Database
 
 # Routes are tried in order, so the busiest come first.
-MODULES = (traffic, experiments, records, spaces, files, planning, ofrep, health, pages)
+MODULES = (traffic, experiments, records, spaces, trials, files, planning, ofrep, health, pages)
 EXPOSED = ("ETag", "Location", "Retry-After", "X-Request-ID", "Idempotent-Replayed")
 DESCRIPTION = (
     "Adaptive experiments: create one, ask which arm to sample, post the reward, and read whether "
@@ -53,7 +54,7 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         _check_routes(app)
-        service.start()
+        await service.start()
         yield
         await service.close()
 

@@ -29,9 +29,19 @@ DESIGN_FLAGS: dict[str, tuple[str, type, str]] = {
     "control": ("goal.control", str, "the control arm"),
     "target": ("goal.target", float, "the mean that dose looks for"),
     "delta": ("delta", float, "the accepted probability of a wrong answer (default: 0.05)"),
-    "sampling": ("sampling.rule", str, "tracking, greedy, top_two, lucb, racing, uniform or boin"),
-    "cohort_size": ("sampling.cohort_size", int, "boin's patients in a cohort (default: 3)"),
-    "max_per_dose": ("sampling.max_per_dose", int, "boin stops at a dose with this many patients"),
+    "sampling": (
+        "sampling.rule",
+        str,
+        "tracking, greedy, top_two, lucb, racing or uniform; for a trial boin, tite_boin, crm, "
+        "tite_crm, three_plus_three or boin12",
+    ),
+    "cohort_size": ("sampling.cohort_size", int, "a trial's patients in a cohort (default: 3)"),
+    "max_per_dose": ("sampling.max_per_dose", int, "another name for --converge-at; it is no cap"),
+    "converge_at": (
+        "sampling.converge_at",
+        int,
+        "boin ends when it would stay at a dose with this many patients",
+    ),
     "stopping": (
         "stopping.rule",
         str,
@@ -55,15 +65,13 @@ def add_commands(commands: Commands) -> None:
         parser.add_argument("--means", nargs="+", help="each arm's true mean")
         parser.add_argument("--sds", nargs="+", help="each arm's true standard deviation")
         parser.add_argument("--json", action="store_true", help="print the route's answer")
-        design = parser.add_argument_group("the design")
-        design.add_argument("--design", help="a whole design as JSON, or a file of it")
-        design.add_argument("--arms", nargs="+", help="the arms' names (default: 1, 2, ...)")
-        for name, (_, kind, text) in DESIGN_FLAGS.items():
-            design.add_argument(f"--{name.replace('_', '-')}", type=kind, help=text)
+        add_design_flags(parser)
     simulate.add_argument("--runs", type=int, help="(default: 1000)")
     simulate.add_argument("--seed", type=int, help="(default: 0)")
     simulate.add_argument("--batch-size", type=int, help="visitors between two looks")
     simulate.add_argument("--delay", type=int, help="how many visitors later an outcome arrives")
+    simulate.add_argument("--accrual-rate", type=float, help="a trial's arrivals in a day")
+    simulate.add_argument("--responses", nargs="+", help="for boin12, each true response rate")
     simulate.add_argument("--drift", help='as JSON: {"steps": [{"at": 20000, "shift": 0.1}]}')
 
 
@@ -77,15 +85,23 @@ def _plan(options: argparse.Namespace) -> None:
         return
     if plan.weights:
         print_table(["Arm", "Mean", "Optimal share"], _by_arm(request, plan.weights))
-    if plan.decision_table and plan.boundaries:
-        print_table(
-            ["Patients", "Escalate at most", "De-escalate at least", "Eliminate at least"],
-            ([_figure(count) for count in vars(row).values()] for row in plan.decision_table),
-        )
+    for rows in (plan.decision_table, plan.pending_table, plan.desirability_table):
+        if rows:
+            _print_rows([vars(row) for row in rows])
+    if plan.boundaries:
         _print_figures(vars(plan.boundaries))
+    for number, rule in enumerate(plan.rules or (), 1):
+        print(f"\n{number}. {rule}")
     _print_figures(
         plan.model_dump(
-            exclude={"weights", "decision_table", "boundaries"},
+            exclude={
+                "weights",
+                "decision_table",
+                "boundaries",
+                "rules",
+                "pending_table",
+                "desirability_table",
+            },
             exclude_none=plan.weights is None,
         )
     )
@@ -113,6 +129,13 @@ def _simulate(options: argparse.Namespace) -> None:
     _print_figures(figures | {f"quantile {p}": size for p, size in report.quantiles.items()})
 
 
+def _print_rows(rows: list[dict[str, Any]]) -> None:
+    """A trial's table, without the columns that its design leaves empty."""
+    used = [n for n in rows[0] if n == "eliminate_at_least" or any(r[n] is not None for r in rows)]
+    headers = [name.replace("_", " ").replace("deesc", "de-esc").capitalize() for name in used]
+    print_table(headers, ([_figure(row[name]) for name in used] for row in rows))
+
+
 def _by_arm(scenario: Any, *columns: list[float]) -> list[list[str]]:
     rows = zip(scenario.design.names, scenario.means, *columns, strict=True)
     return [[name, *map(_figure, figures)] for name, *figures in rows]
@@ -127,39 +150,71 @@ def _print_figures(figures: dict[str, Any]) -> None:
 def _figure(value: float | str | None) -> str:
     if value is None or isinstance(value, str):
         return value or "-"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def _request(options: argparse.Namespace, model: type[Model]) -> Model:
-    from trackstop.api.problems import invalid
+    body = read_json(options.request) if options.request else {}
+    for name in ("means", "sds", "responses"):
+        if given := getattr(options, name, None):
+            body[name] = numbers(given)
+    means = body.get("means")
+    apply_design_flags(options, body, len(means) if isinstance(means, list) else 0)
+    if not (body["design"].get("arms") or "space" in body["design"]):
+        raise CommandError("give the arms' true means, as in --means 0.10 0.12")
+    for name in ("runs", "seed", "batch_size", "delay", "drift", "accrual_rate"):
+        if (value := getattr(options, name, None)) is not None:
+            body[name] = read_json(value) if name == "drift" else value
+    return validated(model, body)
 
-    body = _json(options.request) if options.request else {}
+
+def add_design_flags(parser: argparse.ArgumentParser) -> None:
+    design = parser.add_argument_group("the design")
+    design.add_argument("--design", help="a whole design as JSON, or a file of it")
+    design.add_argument("--arms", nargs="+", help="the arms' names (default: 1, 2, ...)")
+    for name, (_, kind, text) in DESIGN_FLAGS.items():
+        design.add_argument(f"--{name.replace('_', '-')}", type=kind, help=text)
+    design.add_argument("--window-days", type=float, help="how long a trial follows each patient")
+
+
+def apply_design_flags(options: argparse.Namespace, body: dict[str, Any], arms: int) -> None:
     if options.design:
-        body["design"] = _json(options.design)
+        body["design"] = read_json(options.design)
     design = body.setdefault("design", {})
     try:
-        for name in ("means", "sds"):
-            if given := getattr(options, name):
-                body[name] = [float(each) for each in _listed(given)]
         for name, (path, _, _) in DESIGN_FLAGS.items():
             if (value := getattr(options, name)) is not None:
                 section, _, field = path.rpartition(".")
                 (design.setdefault(section, {}) if section else design)[field] = value
+        if options.window_days is not None:
+            # For a design that awaits each cohort, the window bears only on the duration.
+            sampling = design.get("sampling", {})
+            timed = sampling.get("rule", "").startswith("tite_")
+            (sampling if timed else body)["window_days"] = options.window_days
         if options.arms:
             design["arms"] = _listed(options.arms)
         if "space" not in design:
-            design.setdefault("arms", [str(arm + 1) for arm in range(len(body.get("means", ())))])
-    except (ValueError, TypeError, AttributeError) as error:
+            design.setdefault("arms", [str(arm + 1) for arm in range(arms)])
+    except (TypeError, AttributeError) as error:
         raise CommandError(f"the request cannot be read: {error}") from None
-    if not (design.get("arms") or "space" in design):
-        raise CommandError("give the arms' true means, as in --means 0.10 0.12")
-    for name in ("runs", "seed", "batch_size", "delay", "drift"):
-        if (value := getattr(options, name, None)) is not None:
-            body[name] = _json(value) if name == "drift" else value
+
+
+def validated(model: type[Model], body: dict[str, Any]) -> Model:
+    from trackstop.api.problems import invalid
+
     try:
         return model.model_validate(body)
     except ValidationError as error:
         raise CommandError(invalid(error, body).detail) from None
+
+
+def numbers(words: list[str]) -> list[float]:
+    try:
+        return [float(each) for each in _listed(words)]
+    except ValueError as error:
+        raise CommandError(f"the request cannot be read: {error}") from None
 
 
 def _listed(words: list[str]) -> list[str]:
@@ -167,7 +222,7 @@ def _listed(words: list[str]) -> list[str]:
     return words[0].split(",") if len(words) == 1 else words
 
 
-def _json(source: str) -> dict[str, Any]:
+def read_json(source: str) -> dict[str, Any]:
     try:
         if source.lstrip().startswith("{"):
             content = source.encode()

@@ -61,6 +61,7 @@ class Decision(Answer):
     held: bool = False
     withdrawn: bool = False
     point: Json | None = None
+    current_selection: str | None = None
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ class Assignment(Answer):
     state: str
     round: int | None
     point: Json | None = None
+    warnings: list[Notice] | None = None
+    """In a trial: why this patient should no longer be given this dose."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,7 @@ class Imported(Answer):
     duplicates: int
     left_out: list[LeftOut]
     decision: Decision
+    warnings: list[Notice] = field(default_factory=list, kw_only=True)
     arms: list[ArmInFile] = field(default_factory=list)
     dry_run: bool = False
 
@@ -180,6 +184,7 @@ class Status(Listed):
     disabled: list[str] = field(default_factory=list)
     coverage: float = 1.0
     overrides: dict[str, str] = field(default_factory=dict)
+    trial: Json | None = None
 
 
 @dataclass(frozen=True)

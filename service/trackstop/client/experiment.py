@@ -19,11 +19,12 @@ from trackstop.client.answers import (
 )
 from trackstop.client.transfers import File, Progress
 from trackstop.client.transport import Transport, given, segment
+from trackstop.client.trials import TrialCalls
 
 Unit: TypeAlias = str | int | UUID
 
 
-class Experiment:
+class Experiment(TrialCalls):
     """Made by `Client.create` and `Client.experiment`. It holds no state but the id."""
 
     def __init__(self, transport: Transport, id: str) -> None:
@@ -69,6 +70,7 @@ class Experiment:
         id: Unit | None = None,
         occurred_at: datetime | float | None = None,
         metrics: Mapping[str, float] | None = None,
+        response: float | None = None,
         idempotency_key: str | None = None,
     ) -> Observed:
         """Post a reward, metrics or both for one of `assignment_id`, `unit`, `arm` and `point`."""
@@ -77,6 +79,7 @@ class Experiment:
         body |= given(
             unit=unit, arm=arm, point=point, id=id, occurred_at=occurred_at, metrics=metrics
         )
+        body |= given(response=response)
         return Observed._of(self._post("observations", body, idempotency_key))
 
     def observe_batch(
@@ -148,6 +151,8 @@ class Experiment:
         reward: float | None = None,
         arm: str | None = None,
         point: Mapping[str, Any] | None = None,
+        response: float | None = None,
+        started_at: datetime | None = None,
         void: bool = False,
         author: str | None = None,
         metrics: Mapping[str, float] | None = None,
@@ -158,6 +163,7 @@ class Experiment:
         body |= given(
             reward=reward, arm=arm, point=point, void=void, author=author, metrics=metrics
         )
+        body |= given(response=response, started_at=started_at)
         return Decision._of(self._post("corrections", body, idempotency_key)["decision"])
 
     def allocation(self, round: int | None = None) -> Allocation:

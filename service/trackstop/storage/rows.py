@@ -161,6 +161,19 @@ class CorrectionRow(NamedTuple):
     previous_metrics: str | None = None
 
 
+class TrialEventRow(NamedTuple):
+    experiment: int
+    sequence: int
+    at: int
+    author: str
+    event: str
+    cohort: int | None
+    subject: int | None
+    value: int | None
+    """A patient's start or response, or the amended budget."""
+    note: str | None
+
+
 class CheckpointRow(NamedTuple):
     experiment: int
     sequence: int
@@ -189,6 +202,7 @@ RECORDS: dict[type[Row], Table] = {
     SummaryRow: tables.summaries,
     CorrectionRow: tables.corrections,
     PointRow: tables.points,
+    TrialEventRow: tables.trial_events,
     RoundRow: tables.rounds,
     CheckpointRow: tables.checkpoints,
 }

@@ -241,6 +241,21 @@ corrections = Table(
     Column("previous_metrics", Text),
 )
 
+# What a dose trial records beside its outcomes: about a `cohort`, about a `subject`, or neither.
+trial_events = Table(
+    "trial_events",
+    metadata,
+    _owner(),
+    _key("sequence", BigInteger),
+    _required("at", BigInteger),
+    _required("author", Text),
+    _required("event", Text),
+    Column("cohort", Integer),
+    Column("subject", BigInteger),
+    Column("value", BigInteger),
+    Column("note", Text),
+)
+
 checkpoints = Table(
     "checkpoints",
     metadata,

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from trackstop.api.reference.trial_examples import TRIAL_EXAMPLES
+
 _AT = "2026-03-02T09:30:00Z"
 _DECISION = {
     "state": "running",
@@ -86,6 +88,7 @@ _IMPORT = {
 }
 
 ANSWERS: dict[str, dict[str, Any]] = {
+    **TRIAL_EXAMPLES,
     "Decision": _DECISION,
     "Decided": {"decision": _DECISION},
     "Observed": {"id": "order-1", "stored": True, "decision": _DECISION},

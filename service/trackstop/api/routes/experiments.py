@@ -12,6 +12,7 @@ from trackstop.api.problems import invalid
 from trackstop.api.route import EXPERIMENT, Id, needs, router
 from trackstop.app.commands.lifecycle import Create, Delete
 from trackstop.app.commands.manage import Change, Reopen, StopByHand
+from trackstop.app.commands.trials.budget import AmendBudget
 from trackstop.app.queries import experiments
 from trackstop.app.queries.clone import request_like
 from trackstop.app.schemas.errors import InvalidError
@@ -94,7 +95,10 @@ async def read_experiment(call: ThisCall, id: Id) -> Response:
 
 @routes.patch(EXPERIMENT, response_model=ExperimentStatus, openapi_extra=needs("admin"))
 async def change_experiment(call: ThisCall, id: Id, body: ExperimentChange) -> Response:
-    """Rename, pause, accept warnings, or steer the traffic. The design cannot change."""
+    """Rename, pause, accept warnings, or steer the traffic. Of the design, only a dose trial's
+    budget can change."""
+    if "max_observations" in body.model_fields_set:
+        return await call.write(AmendBudget(id, body))
     return await call.write(Change(id, body))
 
 

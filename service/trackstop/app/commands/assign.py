@@ -68,6 +68,10 @@ class Assign(Command):
                 )
                 for ask, unit in zip(asks, self.units, strict=True)
             ]
+            if patients:
+                for ask, assignment in zip(asks, served, strict=True):
+                    if ask and ask.subject:
+                        assignment.warnings = experiment.method.warnings_for(ask.subject)
             body = AssignmentBatch(assignments=served) if self.batch else served[0]
             return Reply.of(body, created=created)
 

@@ -57,8 +57,9 @@ class Create(Job):
         else:
             experiment = Experiment.load(store, head.key)
             stored = stored_design(experiment.row.design)
+            designs = stored, experiment.method.amended_design() or stored
             for name in sorted(new.model_fields_set & _DESIGN_FIELDS):
-                if not _agrees(getattr(new, name), getattr(stored, name)):
+                if not any(_agrees(getattr(new, name), getattr(each, name)) for each in designs):
                     detail = f"{identifier!r} exists with another {name}, and a design is fixed."
                     raise ConflictError("design_conflict", detail, f"/{name}")
         reply = Reply.of(advised(status.of_experiment(experiment)), created=head is None)

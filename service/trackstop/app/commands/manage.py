@@ -78,8 +78,7 @@ class Reopen(Command):
     note: str
 
     def apply(self, experiment: Experiment) -> Applied:
-        stop = experiment.progress.stop
-        if stop is None or not (stop.withdrawn or stop.reason == "manual"):
+        if not experiment.method.can_reopen():
             detail = "Only a stop that was withdrawn, or made by hand, can be reopened."
             raise ConflictError("cannot_reopen", detail)
         experiment.progress.stop, experiment.progress.paused = None, False

@@ -18,6 +18,7 @@ def decide(method: Method) -> Decision:
     guarantee = "none" if withdrawn else method.guarantee()
     choice = method.recommended()
     dose, selected = method.next_dose(), finding.selected
+    current = method.current_selection()
     if selected is None and design.goal.selects_a_set:
         selected = []
     elif selected is not None and progress.controls.disabled:
@@ -40,6 +41,7 @@ def decide(method: Method) -> Decision:
         pending=counts.pending,
         remaining=0 if stop else finding.remaining,
         next_dose=None if dose is None else names[dose],
+        current_selection=None if current is None else names[current],
         summary="",
         warnings=method.warnings()
         + [Notice(code=c, message=m) for c, m in about_input(method.ledger)],

@@ -49,11 +49,12 @@ def of_experiment(experiment: Experiment) -> ExperimentStatus:
         description=row.description,
         created_at=as_datetime(row.created_at),
         decision=experiment.decision,
-        design=stored_design(row.design),
+        design=experiment.method.amended_design() or stored_design(row.design),
         accept=list(experiment.method.accepted),
         **settings_of(design, controls),
         arms=arms,
         cohorts=cohorts,
+        trial=experiment.method.trial_status(),
     )
 
 

@@ -5,6 +5,7 @@ from trackstop.app.methods.escalation.method import Escalation
 from trackstop.app.methods.randomized.method import Randomized
 from trackstop.app.methods.sequential.method import Sequential
 from trackstop.app.methods.space.method import Search
+from trackstop.app.schemas.errors import ConflictError
 from trackstop.core.design.model import Design
 from trackstop.core.question.rules import MethodName
 
@@ -18,3 +19,11 @@ _METHODS: dict[MethodName, type[Method]] = {
 
 def method_for(design: Design) -> type[Method]:
     return _METHODS[design.stopping.method]
+
+
+def trial_of(method: Method) -> Escalation:
+    """For the requests that only a dose trial takes."""
+    if not isinstance(method, Escalation):
+        detail = "Only a trial under a dose rule, such as boin, has cohorts and patients."
+        raise ConflictError("not_a_trial", detail)
+    return method

@@ -12,7 +12,14 @@ from trackstop.app.records.subject import Subject
 from trackstop.app.records.summaries import Revision
 from trackstop.app.schemas.clock import DAY, SECOND
 from trackstop.app.schemas.errors import ConflictError, InvalidError
-from trackstop.app.schemas.replies import ArmStatus, CohortStatus, Decision, Notice, Reason
+from trackstop.app.schemas.replies import (
+    ArmStatus,
+    CohortStatus,
+    Decision,
+    Notice,
+    Reason,
+    TrialStatus,
+)
 from trackstop.core.design.model import Design
 from trackstop.core.question.question import Guarantee
 from trackstop.core.surrogate.space.parameter import Value
@@ -99,8 +106,6 @@ class Method(ABC):
 
     def check_takes_summaries(self) -> None: ...
 
-    def check_import(self, rows: int) -> None: ...
-
     def check_summary(self, arms: Collection[int], number: int | None) -> None:
         """Before totals are put for these arms, and this round if one is named."""
 
@@ -122,10 +127,13 @@ class Method(ABC):
         """Before outcomes are recorded for this many subjects who have no assignment."""
 
     def ignores_strangers(self) -> bool:
-        """Whether, while nobody is being enrolled, a reward for an unknown unit is let go."""
-        return True
+        """Whether, while nobody is being enrolled, a reward for an unknown unit is let go.
 
-    def answered_by(self, arm: int, taken: Collection[int]) -> Subject | None:
+        No dose is served to someone who is not enrolled, so no patient's outcome may be dropped.
+        """
+        return not self.design.goal.treats_patients
+
+    def answered_by(self, arm: int, reward: float | None, taken: Collection[int]) -> Subject | None:
         """The assignment that an outcome by arm answers, other than those numbered in `taken`."""
         return None
 
@@ -182,6 +190,10 @@ class Method(ABC):
 
     def stopped(self) -> None:
         """The experiment has just stopped."""
+
+    def can_reopen(self) -> bool:
+        stop = self.progress.stop
+        return stop is not None and (stop.withdrawn or stop.reason == "manual")
 
     def forget(self) -> None:
         """Drop what earlier looks concluded."""
@@ -250,6 +262,19 @@ class Method(ABC):
 
     def next_dose(self) -> int | None:
         return None
+
+    def current_selection(self) -> int | None:
+        return None
+
+    def amended_design(self) -> Design | None:
+        return None
+
+    def trial_status(self) -> TrialStatus | None:
+        return None
+
+    def warnings_for(self, subject: Subject) -> list[Notice]:
+        """What whoever asks for this subject's assignment must be told."""
+        return []
 
     @abstractmethod
     def warnings(self) -> list[Notice]: ...

@@ -28,7 +28,8 @@ def assignments(store: Store, experiment_id: str, wanted: RecordFilter) -> Page[
     subjects, cursor = _page(found, wanted, observed=False)
     items = [
         AssignmentRecord(
-            **vars(of_subject(found.design, found.decision, subject)),
+            **vars(of_subject(found.design, found.decision, subject))
+            | {"warnings": found.method.warnings_for(subject)},
             at=as_datetime(subject.origin.at),
             pending=_uncounted(found, subject),
             reward=subject.reward

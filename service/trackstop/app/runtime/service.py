@@ -30,6 +30,7 @@ Answer = TypeVar("Answer")
 QUEUE_CAPACITY = 100_000
 READERS = 4
 TICK_SECONDS = 0.5
+CATCH_UP_SECONDS = 2
 TICKS_BETWEEN_CLEANINGS = 120
 EXPERIMENTS_PER_TICK = 16
 
@@ -48,8 +49,12 @@ class Service:
         self.background = Background(self.writes)
         self._timekeeper: asyncio.Task[None] | None = None
 
-    def start(self) -> None:
-        self._timekeeper = asyncio.create_task(self._keep_time())
+    async def start(self) -> None:
+        """What fell due while no server ran is done first, if that is quick."""
+        caught_up = asyncio.Event()
+        self._timekeeper = asyncio.create_task(self._keep_time(caught_up))
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(caught_up.wait(), CATCH_UP_SECONDS)
 
     async def close(self) -> None:
         """Finish every write that has been accepted, and let go of the database."""
@@ -108,7 +113,7 @@ class Service:
             if len(failures) == len(results):
                 raise failures[0]
 
-    async def _keep_time(self) -> None:
+    async def _keep_time(self, caught_up: asyncio.Event) -> None:
         failing = False
         for tick in itertools.count():
             try:
@@ -124,6 +129,7 @@ class Service:
                         "windows cannot be closed for now: %s", error, exc_info=not expected
                     )
                 failing = True
+            caught_up.set()
             await asyncio.sleep(TICK_SECONDS)
 
     def _heads(self, ids: list[str]) -> list[Head | Exception]:

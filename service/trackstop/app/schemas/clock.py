@@ -33,6 +33,8 @@ def as_moment(when: datetime) -> int:
 
 def _with_zone(given: object) -> datetime:
     """A number is a time only between 2001 and 2200, so that 20261226 is not read as 1970."""
+    if isinstance(given, datetime) and given.tzinfo is not None:
+        return given
     if isinstance(given, str) and not _NUMBER.fullmatch(given):
         text = re.sub(r" ?(UTC|GMT|z)$", "Z", given.strip())
         with suppress(ValueError):

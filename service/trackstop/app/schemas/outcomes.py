@@ -65,6 +65,8 @@ class NewObservation(Part):
     """Your own id, such as an order's. The same id again counts once."""
     occurred_at: Moment | None = None
     """When it happened: a time with its zone, or epoch seconds or milliseconds. Default: now."""
+    response: Reward | None = None
+    """For `boin12`: 1 for a response, and 0 for none. To add it later, send the reward again."""
 
     @field_validator("reward")
     @classmethod
@@ -209,6 +211,10 @@ class NewCorrection(Part):
     """Who decided this. The name of the API key is recorded as well."""
     metrics: Values | None = None
     """The true values of these metrics."""
+    response: Reward | None = None
+    """For `boin12`: the true response."""
+    started_at: Moment | None = None
+    """In a dose trial: when treatment really began."""
 
     @model_validator(mode="after")
     def _has_one(self) -> Self:
@@ -217,6 +223,7 @@ class NewCorrection(Part):
         if self.arm is not None and self.point is not None:
             raise ValueError("give arm or point, not both")
         moves = self.arm is not None or self.point is not None
-        if self.void == (self.reward is not None or moves or bool(self.metrics)):
+        facts = self.response is not None or self.started_at is not None
+        if self.void == (self.reward is not None or moves or facts or bool(self.metrics)):
             raise ValueError("give a new reward, a new arm or new metrics, or else void: true")
         return self

@@ -12,7 +12,7 @@ from trackstop.core.question.question import Guarantee
 from trackstop.core.reply import ReplyBody
 from trackstop.core.surrogate.space.space import Values
 
-Reason = Literal["confident", "budget", "manual", "converged", "no_safe_dose"]
+Reason = Literal["confident", "budget", "manual", "converged", "no_safe_dose", "no_acceptable_dose"]
 Item = TypeVar("Item")
 
 
@@ -61,9 +61,11 @@ class Decision(ReplyBody):
     remaining: int | None
     """A rough estimate of the observations still needed."""
     next_dose: str | None
-    """In a running BOIN trial, the next patient's dose; null while outcomes are awaited."""
+    """In a running trial, the next patient's dose; null while nobody can be enrolled."""
+    current_selection: str | None = None
+    """In a trial, the dose that the data select now, also after the stop."""
     summary: str
-    """One plain sentence."""
+    """One plain sentence. A trial adds its reason."""
     warnings: list[Notice]
 
 
@@ -107,7 +109,7 @@ class ArmStatus(ReplyBody):
     lift: Range | None = None
     """That difference as a share of the other arm's mean."""
     estimate: float | None = None
-    """Under BOIN: the isotonic estimate of the toxicity rate. In a space: the model's mean."""
+    """In a trial: the design's estimate of the toxicity rate. In a space: the model's mean."""
     metrics: dict[str, MetricStatus] = Field(default_factory=dict)
 
 
@@ -117,8 +119,48 @@ class CohortStatus(ReplyBody):
     patients: int
     toxicities: int
     pending: int
+    responses: int | None = None
+    backfill: bool = False
     next_dose: str | None
     """What the rules decided after this cohort."""
+
+
+class DoseStatus(ReplyBody):
+    """What a trial's design works out for one dose. A figure that it does not use is null."""
+
+    name: str
+    futile: bool
+    """True if it is ruled out for too little response."""
+    chance_too_toxic: float | None = None
+    """The probability that its rate exceeds the target, or for CRM `stop_limit`."""
+    effective_patients: float | None = None
+    """For TITE-BOIN: with each pending patient counted by their follow-up."""
+    model_low: float | None = None
+    """With `model_high`, CRM's 90% limits."""
+    model_high: float | None = None
+    responses: float | None = None
+    chance_futile: float | None = None
+    desirability: float | None = None
+    utility: float | None = None
+    """For BOIN12: the posterior mean, from 0 to 100."""
+
+
+class TrialStatus(ReplyBody):
+    budget: int
+    planned_budget: int
+    """Before any amendment."""
+    enrolled: int
+    places: int
+    """How many patients may be enrolled now, at `next_dose`."""
+    open_cohort: int | None
+    """The cohort that is short of its size, and can be closed."""
+    suspended: bool
+    """True while a timed design waits for more follow-up."""
+    model: dict[str, float] | None
+    """For CRM: `beta_mean` and `beta_variance`."""
+    doses: list[DoseStatus]
+    rules: list[str]
+    """The design, in words."""
 
 
 class ListedExperiment(ReplyBody):
@@ -141,7 +183,8 @@ class ExperimentStatus(ListedExperiment):
     overrides: dict[str, str]
     arms: list[ArmStatus]
     cohorts: list[CohortStatus] | None = None
-    """For a BOIN trial."""
+    """For a dose trial."""
+    trial: TrialStatus | None = None
 
 
 class Assignment(ReplyBody):
@@ -155,7 +198,9 @@ class Assignment(ReplyBody):
     state: State
     """The experiment's state."""
     round: int | None
-    """The round, or in a BOIN trial the cohort."""
+    """The round, or in a dose trial the cohort."""
+    warnings: list[Notice] = Field(default_factory=list, exclude_if=lambda found: not found)
+    """Present only where a trial's rules no longer allow this patient's dose."""
 
 
 class AssignmentBatch(ReplyBody):
@@ -253,6 +298,7 @@ class Checkpoint(ReplyBody):
         "coverage",
         "overrides",
         "clone",
+        "amend",
     ]
     observations: int
     statistic: float | None

@@ -95,6 +95,8 @@ class ExperimentChange(Part):
         default_factory=dict
     )
     """All the units that are served a given arm and never counted, such as testers."""
+    max_observations: Count | None = None
+    """Amends a dose trial's budget. It needs a `note`, and goes with no other change."""
     note: Text | None = None
     """Why, for the audit trail."""
 

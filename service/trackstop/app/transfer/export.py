@@ -35,6 +35,7 @@ COLUMNS = (
     *("author", "reason", "void", "previous_arm", "previous_reward"),
     *("event", "recommendation", "next_dose", "summary", "detail"),
     *("metrics", "covariate"),
+    *("response", "started_at", "backfill"),
 )
 # Each holds a database connection for as long as its reader takes.
 MOST_EXPORTS = 4
@@ -134,7 +135,7 @@ def _emptied(text: io.StringIO) -> bytes:
 
 
 def _with_times(record: Record) -> Record:
-    for name in ("at", "occurred_at"):
+    for name in ("at", "occurred_at", "started_at"):
         if record.get(name) is not None:
             record[name] = _timestamp(record[name])
     return record

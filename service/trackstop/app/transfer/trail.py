@@ -16,6 +16,7 @@ from pydantic_core import from_json
 
 from trackstop.app.commands.records.correct import correction_id
 from trackstop.app.experiment.experiment import Experiment
+from trackstop.app.methods import trial_of
 from trackstop.app.records.series import COVARIATE, PAIRED
 from trackstop.app.records.subject import Post, Subject, assignment_id, observation_id, values_of
 from trackstop.app.records.summaries import Put
@@ -30,6 +31,7 @@ from trackstop.storage.rows import (
     RoundRow,
     Row,
     SummaryRow,
+    TrialEventRow,
 )
 
 Record: TypeAlias = dict[str, Any]
@@ -56,6 +58,7 @@ class Trail:
                 self._posts("event", self._stream(EventRow)),
                 self._summaries(),
                 self._corrections(),
+                self._trial_events(),
                 self._checkpoints(),
                 key=itemgetter("sequence"),
             )
@@ -204,6 +207,21 @@ class Trail:
                     **_about(subject) if subject else {"subject": row.subject},
                 )
 
+    def _trial_events(self) -> Iterator[Record]:
+        for row in self._stream(TrialEventRow):
+            subject = trial_of(self._experiment.method).roster.subjects.get(row.subject or 0)
+            about = _about(subject) if subject else {"round": row.cohort}
+            values: dict[str, Record] = {
+                "start": {"started_at": row.value},
+                "response": {"response": row.value},
+                "budget": {"detail": {"max_observations": row.value}},
+            }
+            yield (
+                _record("trial", row, event=row.event, author=row.author, reason=row.note)
+                | about
+                | values.get(row.event, {})
+            )
+
     def _checkpoints(self) -> Iterator[Record]:
         for row in self._stream(CheckpointRow):
             detail = from_json(row.detail)
@@ -213,7 +231,11 @@ class Trail:
             yield _record("checkpoint", row, event=row.event, detail=detail, **columns)
 
     def _patients(self) -> Iterator[Record]:
-        for subject in self._ordered or ():
+        if not self._ordered:
+            return
+        roster = trial_of(self._experiment.method).roster
+        backfill = {cohort.number for cohort in roster.standing.cohorts if cohort.backfill}
+        for subject in self._ordered:
             if subject.reward is not None and not subject.void:
                 yield _about(subject) | {
                     "record": "patient",
@@ -224,6 +246,9 @@ class Trail:
                     "reward": subject.reward,
                     "count": 1,
                     "counted": True,
+                    "response": roster.responses.get(subject.number),
+                    "started_at": roster.starts.get(subject.number),
+                    "backfill": subject.origin.round in backfill or None,
                 }
 
     def _end(self) -> Record:

@@ -13,6 +13,7 @@ from trackstop.app.records.points import with_points
 from trackstop.app.records.series import REWARD
 from trackstop.app.records.tallies import from_columns
 from trackstop.app.schemas.replies import Decision
+from trackstop.app.verify import trials
 from trackstop.app.verify.recount import Recount
 from trackstop.core.data.shape import Shape
 from trackstop.core.data.totals import EXACT, Tally
@@ -92,6 +93,8 @@ def _verify(queries: Queries, experiment: ExperimentRow) -> Verified:
     ]
     if recount.orphans:
         differences.append(f"the first record of {abs(recount.orphans):,} subjects is missing")
+    if design.sampling.escalates and not differences:
+        differences.extend(trials.differences(queries, state))
     return Verified(experiment.id, recount.records, differences)
 
 

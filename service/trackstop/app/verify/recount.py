@@ -33,6 +33,7 @@ from trackstop.storage.rows import (
     ObservationRow,
     RoundRow,
     SummaryRow,
+    TrialEventRow,
 )
 from trackstop.storage.scan import scan
 
@@ -77,6 +78,8 @@ class Recount:
             self._saw(opened.sequence)
         for checkpoint in scan(queries, CheckpointRow, key):
             self._saw(checkpoint.sequence)
+        for event in scan(queries, TrialEventRow, key):
+            self._saw(event.sequence)
 
     def _by_subject(self) -> Iterator[Record]:
         queries, key = self._queries, self._key

@@ -22,7 +22,8 @@ from trackstop.core.design.arms import MOST_ARMS, Arm, NamedArm
 from trackstop.core.design.metrics import MOST_METRICS, Metric
 from trackstop.core.design.validation import RULES, Draft
 from trackstop.core.design.window import LONGEST_WINDOW, Aggregate, Window
-from trackstop.core.dosing.base import DoseRule, Protocol
+from trackstop.core.dosing.base import DoseRule
+from trackstop.core.dosing.protocol import Protocol
 from trackstop.core.families import AnyFamily
 from trackstop.core.families.base import Family
 from trackstop.core.families.bernoulli import Bernoulli
@@ -63,7 +64,8 @@ class Design(Part):
     stopping: AnyStopping = Field(
         default_factory=lambda fields: Draft(fields).usual_stopping(), validate_default=True
     )
-    """When to stop. Default: `chernoff` with the `mixture` threshold, or `boin` with `boin`."""
+    """When to stop. Default: `chernoff` with the `mixture` threshold, `boin` with `boin`, or
+    `trial` with another dose rule."""
     expected_effect: Annotated[Number, Field(gt=0)] | None = None
     """A guess at the gap between the two best means. A wrong one costs time, never validity."""
     baseline: Number | None = None

@@ -20,6 +20,8 @@ class Sampling(Part):
     """Whether it favours none of the arms in play."""
     eliminates: ClassVar[bool] = True
     """Whether it leaves settled arms alone."""
+    escalates: ClassVar[bool] = False
+    """Whether it is a dose rule, which treats patients in cohorts."""
     tracks: ClassVar[bool] = False
     """Whether it follows the optimal weights."""
 
@@ -45,10 +47,10 @@ class Stopping(Part):
 
     def check(self, sampling: Sampling, arms: int, family: Family, goal: Goal) -> None:
         """Raise ValueError, with the reason, if the rule does not cover the design."""
-        if (sampling.usual_stopping == "boin") != (self.method == "escalation"):
+        if sampling.escalates != (self.method == "escalation"):
             raise ValueError(
-                "the boin sampling rule, which a bernoulli dose goal gets by default, and the boin "
-                "stopping rule work only together"
+                "a dose rule such as boin, which a bernoulli dose goal gets by default, and the "
+                "boin or trial stopping rule work only together"
             )
 
     def check_covariate(self, family: Family) -> None: ...

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from trackstop.core.dosing import boin
+from trackstop.core.dosing.rules import AnyDoseRule
 from trackstop.core.part import default_tag
 from trackstop.core.sampling import greedy, lucb, racing, top_two, tracking, uniform
 from trackstop.core.surrogate.space.rules import Surrogate
@@ -17,7 +17,7 @@ AnySampling = Annotated[
     | racing.Racing
     | uniform.Uniform
     | Surrogate
-    | boin.Boin,
+    | AnyDoseRule,
     Field(discriminator="rule"),
     default_tag("rule", "tracking"),
 ]

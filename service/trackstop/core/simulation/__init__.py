@@ -3,7 +3,7 @@
 from trackstop.core.design.model import Design
 from trackstop.core.question.rules import MethodName
 from trackstop.core.simulation.base import Listener, Simulator
-from trackstop.core.simulation.escalation import EscalationSimulator
+from trackstop.core.simulation.escalation.simulator import EscalationSimulator
 from trackstop.core.simulation.results import Endings, Plan
 from trackstop.core.simulation.scenario import Scenario, World
 from trackstop.core.simulation.sequential.simulator import RandomizedSimulator, SequentialSimulator

@@ -69,6 +69,6 @@ class Simulator(ABC):
         """The runs whose answer is wrong."""
         return scenario.wrong(endings.answer)
 
-    def further_figures(self, endings: Endings) -> dict[str, Any]:
-        """The fields of `Characteristics` that only this method has."""
+    def further_figures(self, endings: Endings, world: World) -> dict[str, Any]:
+        """The fields of `Characteristics` that only this method has, or judges in its own way."""
         return {}

@@ -8,7 +8,8 @@ from pydantic import Field, model_validator
 from trackstop.core.design.arms import MOST_ARMS
 from trackstop.core.simulation import simulate, simulator_for
 from trackstop.core.simulation.base import Listener
-from trackstop.core.simulation.results import REASONS, Characteristics
+from trackstop.core.simulation.escalation.clinic import Clinic
+from trackstop.core.simulation.results import QUANTILES, REASONS, Characteristics
 from trackstop.core.simulation.scenario import Scenario
 from trackstop.core.simulation.traffic import Drift, Traffic
 from trackstop.core.values import Count
@@ -17,10 +18,9 @@ MOST_RUNS = 100_000
 MOST_CELLS = 2_000_000
 # A run with no budget is given up here, and counted as undecided.
 HORIZON = 10**8
-QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 
 
-class Simulation(Scenario):
+class Simulation(Clinic, Scenario):
     runs: Annotated[Count, Field(ge=1, le=MOST_RUNS)] = 1000
     """How many independent runs to simulate."""
     seed: Annotated[int, Field(strict=True, ge=0, lt=2**63)] = 0
@@ -46,6 +46,7 @@ class Simulation(Scenario):
                 f"delay needs one value, or one for each of the {len(design.arms)} arms"
             )
         simulator.check(self.traffic)
+        self.check_suits(design.protocol if design.sampling.escalates else None)
         for step in self.drift.steps if self.drift else ():
             for mean in (min(self.means), max(self.means)):
                 try:
@@ -69,7 +70,7 @@ def characteristics(
     )
     sizes = endings.counts.sum(axis=1)
     decided = simulator.decided(endings)
-    return Characteristics(
+    usual = Characteristics(
         runs=simulation.runs,
         mean_observations=sizes.mean(),
         standard_error=sizes.std(ddof=1) / simulation.runs**0.5 if simulation.runs > 1 else None,
@@ -79,5 +80,5 @@ def characteristics(
         selection=endings.answer.mean(axis=0).tolist(),
         mean_counts=endings.counts.mean(axis=0).tolist(),
         reasons={r: endings.ended(r).mean() for r in REASONS if r and endings.ended(r).any()},
-        **simulator.further_figures(endings),
     )
+    return Characteristics(**dict(usual) | simulator.further_figures(endings, simulation))

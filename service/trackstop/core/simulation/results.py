@@ -4,11 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trackstop.core.dosing.base import ENDINGS, Boundaries, DecisionRow
+from trackstop.core.dosing.protocol import (
+    ENDINGS,
+    Boundaries,
+    DecisionRow,
+    DesirabilityRow,
+    PendingRow,
+)
 from trackstop.core.numerics.arrays import Array, Bundle
 from trackstop.core.reply import ReplyBody
 
 REASONS = (*ENDINGS, "confident")
+QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,13 @@ class Plan(ReplyBody):
     boundaries: Boundaries | None = None
     """For BOIN."""
     decision_table: list[DecisionRow] | None = None
-    """For BOIN: one row for each number of patients at a dose."""
+    """For BOIN and 3+3: one row for each number of patients at a dose."""
+    pending_table: list[PendingRow] | None = None
+    """For TITE-BOIN, up to 18 patients at a dose."""
+    desirability_table: list[DesirabilityRow] | None = None
+    """For BOIN12, up to 9 patients at a dose."""
+    rules: list[str] | None = None
+    """For a trial: its rules in words."""
 
 
 class Characteristics(ReplyBody):
@@ -62,7 +75,7 @@ class Characteristics(ReplyBody):
     error_rate: float
     """The share of runs that decided on a strictly wrong answer."""
     undecided_rate: float
-    """The share that ended without confidence; for BOIN, without a dose."""
+    """The share that ended without confidence; for a trial, with no dose where one was right."""
     selection: list[float]
     """The share of runs that ended with each arm recommended or selected."""
     mean_counts: list[float]
@@ -70,10 +83,29 @@ class Characteristics(ReplyBody):
     reasons: dict[str, float]
     """The share of runs that stopped for each reason."""
     mean_toxicities: list[float] | None = None
-    """For BOIN: each dose's mean number of toxicities."""
+    """For a trial: each dose's mean number of toxicities."""
     early_stop_rate: float | None = None
-    """For BOIN: the share of trials that ended before their budget."""
+    """For a trial: the share that ended before their budget."""
     mean_regret: float | None = None
     """For a space: how far the recommended point's mean falls short of the best, on average."""
     mean_points: float | None = None
     """For a space: the mean number of distinct points."""
+    right_doses: list[bool] | None = None
+    """For a trial, as are all below: the doses nearest the target among those below 1.4 times
+    it. For BOIN12, those of the highest utility among the acceptable ones."""
+    overdoses: list[bool] | None = None
+    """The doses above the target and above the right one. For BOIN12, all above the limit."""
+    correct_selection: float | None = None
+    """The share that selected a right dose or, where there is none, no dose."""
+    overdose_selection: float | None = None
+    no_selection: float | None = None
+    """The share that selected no dose, rightly or not."""
+    patients_overdosed: float | None = None
+    """The mean number treated at an overdose."""
+    mean_responses: list[float] | None = None
+    mean_duration_days: float | None = None
+    """From the first entry to the end of the last window, at `accrual_rate` and `window_days`."""
+    accrual_rate: float | None = None
+    window_days: float | None = None
+    exact: bool | None = None
+    """True when every path was added up in place of the runs, as for 3+3."""

@@ -15,7 +15,8 @@ AnyStopping = Annotated[
     | group_sequential.GroupSequential
     | Posterior
     | NormBound
-    | boin.BoinStopping,
+    | boin.BoinStopping
+    | boin.TrialStopping,
     Field(discriminator="rule"),
     default_tag("rule", "chernoff"),
 ]

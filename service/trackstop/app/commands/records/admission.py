@@ -68,7 +68,7 @@ class Admission:
         if item.id is not None and self._repeats_id(item, item.id, subject, arm):
             return
         if subject is None:
-            subject = self._method.answered_by(arm, self._by_subject)
+            subject = self._method.answered_by(arm, item.reward, self._by_subject)
         admitted = Admitted(item, subject, arm)
         if subject is not None:
             if self._adds_up:

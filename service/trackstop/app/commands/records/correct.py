@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from trackstop.app.commands.base import Applied, Command, Reply
+from trackstop.app.commands.trials.facts import check_facts, record_facts
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.methods.base import Counted
@@ -54,6 +55,7 @@ class Correct(Command):
         if asked.reward is not None:
             experiment.check_reward(asked.reward)
         experiment.check_metrics(asked.metrics or {})
+        check_facts(experiment, asked.response, asked.started_at)
         if asked.arm is not None:
             experiment.method.check_new_arm()
             arm = experiment.position(asked.arm, "/arm")
@@ -81,6 +83,7 @@ class Correct(Command):
         subject.amend(row)
         ledger.book(subject, 1)
         experiment.method.noted(subject)
+        record_facts(experiment, subject, asked.response, asked.started_at, row.author, row.reason)
         now = Counted.of(ledger, subject)
         return row.sequence, experiment.method.corrected(subject, counted, now)
 
@@ -97,7 +100,10 @@ class Correct(Command):
             raise ConflictError(
                 "already_void", "The import is void. Import the file to restore it."
             )
-        patients = store.queries.observations_after(key, imported.sequence, imported.patients)
+        if (numbers := Put.of(imported).detail.subjects) is None:
+            patients = store.queries.observations_after(key, imported.sequence, imported.patients)
+        else:
+            patients = store.queries.observations("subject", [(key, each) for each in numbers])
         row = self._record(experiment, imported.sequence, (None, None), (None, None))
         effect = experiment.method.replace_totals(Revision.voiding(Put.of(imported)))
         for subject in store.subjects.of_observations(patients):

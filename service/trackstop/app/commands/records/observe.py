@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from trackstop.app.commands.base import Applied, Command, Reply
 from trackstop.app.commands.records.admission import Admission
+from trackstop.app.commands.trials.facts import Responses
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.records.subject import observation_id
 from trackstop.app.records.subjects import Wanted
@@ -36,12 +37,12 @@ class Observe(Command):
                 wanted.observations.add((key, item.id))
 
     def apply(self, experiment: Experiment) -> Applied:
-        admission, faults = Admission(experiment), {}
+        admission, responses, faults = Admission(experiment), Responses(experiment), {}
         for position, item in enumerate(self.items):
             try:
                 if isinstance(item, Malformed):
                     raise InvalidError("invalid_request", item.detail, item.pointer)
-                admission.check(item)
+                responses.check(item, admission.check)
             except RequestError as error:
                 faults[position] = error
         if faults and not self.skip:
@@ -49,6 +50,7 @@ class Observe(Command):
             refusal.noted = bool(admission.note_losses())
             raise refusal
         (stored, effect), repeated = admission.record(), admission.repeated
+        responded = responses.record(self.author)
 
         def reply() -> Reply:
             body: Observed | ObservedBatch
@@ -68,12 +70,12 @@ class Observe(Command):
                 body = Observed(
                     id=ids[0] if ids else None,
                     stored=bool(ids),
-                    duplicate=bool(repeated),
+                    duplicate=bool(repeated and not responded),
                     decision=experiment.decision,
                 )
-            return Reply.of(body, created=bool(stored))
+            return Reply.of(body, created=bool(stored or responded))
 
-        return Applied(reply, effect)
+        return Applied(reply, max(effect, responded))
 
     def _refusal(self, faults: dict[int, RequestError]) -> RequestError:
         """The first fault, which names the others. A malformed row comes before any."""

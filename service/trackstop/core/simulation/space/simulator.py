@@ -91,7 +91,7 @@ class SpaceSimulator(Simulator):
         assert isinstance(endings, SpaceEndings)
         return endings.regrets > self.design.goal.margin * (1 + 1e-9)
 
-    def further_figures(self, endings: Endings) -> dict[str, Any]:
+    def further_figures(self, endings: Endings, world: World) -> dict[str, Any]:
         assert isinstance(endings, SpaceEndings)
         return {
             "mean_regret": float(endings.regrets.mean()),
