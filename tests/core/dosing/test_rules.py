@@ -143,6 +143,7 @@ def test_a_stored_design_reads_back_the_same(rule):
         ("boin", {"extra_safe_offset": 0.1}, "without extra_safe"),
         ("boin", {"converge_at": 9, "max_per_dose": 12}, "one setting"),
         ("tite_boin", {"max_pending": 0.7}, "0.65"),
+        ("tite_crm", {"max_patients": 201}, "at most 200"),
         ("crm", {"skeleton": [0.1, 0.2], "doses": 3}, "each of the 3"),
         ("crm", {"skeleton": [0.1, 0.1]}, "rise strictly"),
         ("crm", {"skeleton": [0.1, 0.2], "guess": 1}, "either skeleton"),

@@ -17,6 +17,8 @@ from trackstop.core.values import Count, Name, Number
 
 MOST_DOSES = 100
 MOST_PATIENTS = 1_000
+# A timed trial is replayed with each patient's follow-up at each decision, which costs more.
+MOST_TIMED_PATIENTS = 200
 LARGEST_COHORT = 100
 TOXICITY_TARGETS = (0.01, 0.7)
 
@@ -39,6 +41,7 @@ class DoseRule(Sampling):
     usual_stopping: ClassVar[str] = "trial"
     even: ClassVar[bool] = True
     escalates: ClassVar[bool] = True
+    most_patients: ClassVar[int] = MOST_PATIENTS
 
     def resolved(self, names: Sequence[str], family: Family, goal: Goal) -> Self:
         if not isinstance(goal, Dose):
@@ -66,9 +69,9 @@ class DoseRule(Sampling):
         return {}
 
     def check_budget(self, budget: int | None) -> None:
-        if budget is None or budget > MOST_PATIENTS:
+        if budget is None or budget > self.most_patients:
             raise ValueError(
-                f"a {self.rule} trial needs max_observations, at most {MOST_PATIENTS:,}"
+                f"a {self.rule} trial needs max_observations, at most {self.most_patients:,}"
             )
 
     def check_rounds(self, rounds: str) -> None:

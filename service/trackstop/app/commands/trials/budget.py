@@ -9,7 +9,6 @@ from trackstop.app.ledger.effect import Effect
 from trackstop.app.methods import trial_of
 from trackstop.app.schemas.errors import ConflictError, InvalidError
 from trackstop.app.schemas.requests import ExperimentChange
-from trackstop.core.dosing.base import MOST_PATIENTS
 
 _POINTER = "/max_observations"
 
@@ -46,12 +45,13 @@ class AmendBudget(Command):
             raise InvalidError("invalid_amendment", detail, _POINTER)
         if not (change.note or "").strip():
             raise InvalidError("invalid_amendment", "an amendment needs a note of why", "/note")
-        if (
-            budget is None
-            or not max(experiment.design.min_observations, 1) <= budget <= MOST_PATIENTS
-        ):
-            detail = f"a trial's budget is from min_observations to {MOST_PATIENTS:,}"
+        if budget is None or budget < max(experiment.design.min_observations, 1):
+            detail = "a trial's budget is at least 1, and at least min_observations"
             raise InvalidError("invalid_amendment", detail, _POINTER)
+        try:
+            experiment.design.sampling.check_budget(budget)
+        except ValueError as error:
+            raise InvalidError("invalid_amendment", str(error), _POINTER) from None
         enrolled = sum(1 for _ in trial_of(experiment.method).roster.enrolled())
         if budget < enrolled:
             detail = f"{enrolled} patients are enrolled already."

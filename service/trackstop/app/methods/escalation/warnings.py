@@ -125,7 +125,7 @@ def _deviations(roster: Roster) -> Iterator[tuple[str, str]]:
 
 def _about_doses(roster: Roster) -> Iterator[tuple[str, str]]:
     standing, protocol, names = roster.standing, roster.protocol, roster.ledger.design.names
-    below = min(standing.dose, standing.current or 0)
+    below = min(standing.dose, standing.current or 0, standing.ceiling)
     alarming = np.flatnonzero(protocol.alarming(standing.data.spared())[0, :below])
     if len(alarming) and roster.ledger.progress.stop is None:
         seen = listed([protocol.seen(standing.data, int(dose), names) for dose in alarming], "; ")

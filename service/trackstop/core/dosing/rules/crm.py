@@ -53,7 +53,6 @@ class CrmOptions(DoseRule):
         return {
             "guess": guess,
             "skeleton": self._skeleton(len(names), target, level),
-            "stop_limit": self.stop_limit or target,
         }
 
     def _skeleton(self, doses: int, target: float, guess: int) -> tuple[float, ...]:
@@ -203,10 +202,10 @@ class CrmProtocol(Protocol):
         return [] if self._confidence < 1 else [("no_safety_stop", message)]
 
     def in_words(self, names: Sequence[str]) -> list[str]:
-        options = self.options
+        options, limit = self.options, self.options.stop_limit or self.target
         skeleton = ", ".join(f"{rate:.3g}" for rate in options.skeleton or ())
         stop = (
-            f"Stop and select none if the lowest dose's rate exceeds {options.stop_limit:g} with a "
+            f"Stop and select none if the lowest dose's rate exceeds {limit:g} with a "
             f"probability of at least {self._confidence:g}, taking β's posterior as normal."
         )
         return [

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from trackstop.core.dosing.base import Days, PendingShare
+from trackstop.core.dosing.base import MOST_TIMED_PATIENTS, Days, PendingShare
 from trackstop.core.dosing.outcomes import Outcomes
 from trackstop.core.dosing.protocol import (
     LOWEST_IN_DOUBT,
@@ -32,6 +32,8 @@ class TiteBoin(BoinOptions):
     """How long each patient is followed for a toxicity."""
     max_pending: PendingShare = 0.5
     """Suspend enrolment while more than this share of the current dose's patients is pending."""
+
+    most_patients: ClassVar[int] = MOST_TIMED_PATIENTS
 
     def _protocol(self, **shared: Any) -> Protocol:
         return TiteBoinProtocol(options=self, **shared)

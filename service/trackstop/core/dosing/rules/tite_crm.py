@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from trackstop.core.dosing.base import CohortSize, Days, PendingShare
+from trackstop.core.dosing.base import MOST_TIMED_PATIENTS, CohortSize, Days, PendingShare
 from trackstop.core.dosing.outcomes import Outcomes
 from trackstop.core.dosing.protocol import (
     LOWEST_IN_DOUBT,
@@ -29,6 +29,8 @@ class TiteCrm(CrmOptions):
     max_pending: PendingShare | None = None
     """Suspend enrolment while more than this share of the current dose's patients is pending.
     Without it, the model can climb on almost no follow-up."""
+
+    most_patients: ClassVar[int] = MOST_TIMED_PATIENTS
 
     def _protocol(self, **shared: Any) -> Protocol:
         return TiteCrmProtocol(options=self, **shared)
