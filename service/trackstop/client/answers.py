@@ -62,6 +62,7 @@ class Decision(Answer):
     withdrawn: bool = False
     point: Json | None = None
     line: list[str] | None = None
+    current_selection: str | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class Assignment(Answer):
     state: str
     round: int | None
     point: Json | None = None
+    warnings: list[Notice] | None = None
+    """In a trial: why this patient should no longer be given this dose."""
 
 
 @dataclass(frozen=True)
@@ -122,6 +125,7 @@ class Imported(Answer):
     duplicates: int
     left_out: list[LeftOut]
     decision: Decision
+    warnings: list[Notice] = field(default_factory=list, kw_only=True)
     arms: list[ArmInFile] = field(default_factory=list)
     dry_run: bool = False
 
@@ -196,6 +200,7 @@ class Status(Listed):
     coverage: float = 1.0
     overrides: dict[str, str] = field(default_factory=dict)
     moves: list[MoveStatus] | None = None
+    trial: Json | None = None
 
 
 @dataclass(frozen=True)
