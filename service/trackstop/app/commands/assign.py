@@ -68,7 +68,7 @@ class Assign(Command):
                 )
                 for ask, unit in zip(asks, self.units, strict=True)
             ]
-            if patients:
+            if enrolled_only:
                 for ask, assignment in zip(asks, served, strict=True):
                     if ask and ask.subject:
                         assignment.warnings = experiment.method.warnings_for(ask.subject)
