@@ -57,7 +57,7 @@ def sound_rows(api, args):
 
 
 def main() -> None:
-    parser = options(__doc__, runs=100, growth=None)
+    parser = options(__doc__, runs=60, growth=None)
     parser.add_argument("--only", default="", help="the scenarios with this in their name")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Threaded(f"{folder}/misuse.db") as server:

@@ -131,6 +131,36 @@ def only_purchases_by_arm(experiment, random):
     return last(serve(experiment, purchases(random), 15, 200, by="arm"))
 
 
+@mistake("Only purchases posted, all under 5", "a", reward=SALES["reward"] | {"high": 5})
+def only_cheap_purchases(experiment, random):
+    def outcome(arm, step):
+        rate, price = {"a": (0.08, 4.9), "b": (0.15, 2.9)}[arm]
+        return (price, 0) if random.random() < rate else None
+
+    return last(serve(experiment, outcome, 15, 200))
+
+
+@mistake("Running totals under a new key each day", "b")
+def running_totals(experiment, random):
+    sums = random.binomial(1000, 0.1, (14, 2)).cumsum(axis=0).tolist()
+    return last(
+        ok(experiment.put(day, {"a": (1000 * day, a), "b": (1000 * day, b)}))["decision"]
+        for day, (a, b) in enumerate(sums, 1)
+    )
+
+
+@mistake(
+    "`numeric` rewards, all 0 at first, with `epsilon`",
+    "a",
+    reward={"family": "numeric"},
+    goal={"epsilon": 0.5},
+)
+def zeros_at_first(experiment, random):
+    rates = {"a": 0.01, "b": 0.03}
+    days = ({arm: revenue(random, 10, rate, 100) for arm, rate in rates.items()} for _ in range(10))
+    return last(put(experiment, day, rewards) for day, rewards in enumerate(days))
+
+
 @mistake("A sum that grows with no new units", "b")
 def not_final(experiment, random):
     sums = {arm: int(random.binomial(100_000, 0.03)) for arm in "ab"}

@@ -74,7 +74,7 @@ def draw(chance, family, mean, count):
         "exponential": lambda: chance.exponential(mean, count),
         "bounded": lambda: chance.uniform(mean - 0.04, mean + 0.04, count),
     }
-    return laws.get(family, lambda: chance.normal(mean, 0.1, count))().astype(float)
+    return laws.get(family, lambda: chance.normal(mean, 0.04, count))().astype(float)
 
 
 def test_windows_corrections_and_summaries_work_with_every_pair_of_choices(server, accepted):

@@ -57,7 +57,7 @@ def test_every_row_survives_a_restore_and_another_backup(saved, database, tmp_pa
     original, again = saved.read_bytes(), tmp_path / "a copy?#%20.db"
     assert main(["restore", str(saved), "--database", database]) == 0
     assert main(["backup", str(again), "--database", database]) == 0
-    assert "Restored 9 experiments.\nBacked up 9 experiments" in capsys.readouterr().out
+    assert "Restored 10 experiments.\nBacked up 10 experiments" in capsys.readouterr().out
     expected = contents(saved)
     assert all(expected.values())
     assert contents(again) == expected
@@ -75,8 +75,8 @@ def test_a_restored_database_carries_on_and_reuses_no_key(saved, database):
         assert again.headers["idempotent-replayed"] == "true"
         experiment.tell(ok(again), 1)
         server.api.create(id="new")
-    # Key 9 was a deleted experiment's.
-    assert [row.key for row in contents(database)["experiments"]] == [*range(1, 10), 11]
+    # Key 11 was a deleted experiment's.
+    assert [row.key for row in contents(database)["experiments"]] == [*range(1, 11), 12]
     assert_verified(database)
 
 
@@ -130,7 +130,7 @@ def test_a_failed_restore_leaves_the_database_empty(saved, database, monkeypatch
         with pytest.raises(StorageError, match="lost"):
             restore(saved, database)
     assert not any(contents(database).values())
-    assert restore(saved, database) == 9
+    assert restore(saved, database) == 10
 
 
 def test_a_restore_refuses_a_database_that_holds_experiments(saved, database, capsys):
