@@ -16,6 +16,8 @@ from trackstop.core.sampling.base import Situation
 REFRESH_GROWTH = 0.01
 REFRESH_EXTRA = 4
 TOLERANCE = 0.01
+# The within-block test learns nothing from an arm that is sampled without its rival.
+LEAST_SHARE = 0.35
 
 # Arms in doubt add a multiple of the equal split to w*, which falls by a factor e with every so
 # many nats of their statistic. Both are larger where settling a claim frees its arms for good.
@@ -109,6 +111,7 @@ def allocate(
             design.stopper.interval_level(design.question, observations[:, None]),
             remembers(design),
             random,
+            LEAST_SHARE * design.tests_in_blocks,
         )
         drawn = drawn + rule.allocate(situation, count - forced)
     return drawn, target

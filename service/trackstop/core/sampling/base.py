@@ -39,6 +39,8 @@ class Situation:
     remembers: bool
     """Whether a claim that has passed stays settled."""
     random: Callable[[], np.random.Generator]
+    least_share: float = 0
+    """What each of a claim's two arms gets of its draws, at least."""
 
     def after(self, drawn: Array) -> "Situation":
         return replace(self, totals=replace(self.totals, counts=self.totals.counts + drawn))
@@ -91,7 +93,11 @@ def by_weakest_claim(
         order = order[:, : min(breadth.max(), step.max())]
         draws = fill(np.where(np.arange(order.shape[1]) < breadth, 0, -np.inf), step)
         run = claims.run[:, :1]
-        chance = np.clip(np.nan_to_num(share[run, order], nan=0.5), 0, 1)
+        chance = np.clip(
+            np.nan_to_num(share[run, order], nan=0.5),
+            situation.least_share,
+            1 - situation.least_share,
+        )
         firsts = np.floor(draws * chance + situation.random().random(draws.shape)).astype(int)
         np.add.at(drawn, (run, claims.first[run, order]), firsts)
         np.add.at(drawn, (run, claims.second[run, order]), draws - firsts)
