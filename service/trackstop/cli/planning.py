@@ -92,19 +92,12 @@ def _plan(options: argparse.Namespace) -> None:
         _print_figures(vars(plan.boundaries))
     for number, rule in enumerate(plan.rules or (), 1):
         print(f"\n{number}. {rule}")
-    _print_figures(
-        plan.model_dump(
-            exclude={
-                "weights",
-                "decision_table",
-                "boundaries",
-                "rules",
-                "pending_table",
-                "desirability_table",
-            },
-            exclude_none=plan.weights is None,
-        )
+    tables = {"weights", "decision_table", "pending_table", "desirability_table"}
+    figures = plan.model_dump(
+        exclude={*tables, "boundaries", "rules", "needed"}, exclude_none=plan.weights is None
     )
+    needed = plan.needed.model_dump() if plan.needed else {}
+    _print_figures(figures | {f"needed, {name}": size for name, size in needed.items()})
 
 
 def _simulate(options: argparse.Namespace) -> None:

@@ -42,6 +42,16 @@ class Endings(Bundle):
         return self.reason == REASONS.index(reason)
 
 
+class Need(ReplyBody):
+    """The observations that a confident answer takes, if no budget ends the experiment first."""
+
+    mean: float
+    low: float
+    """About one run in ten needs fewer."""
+    high: float
+    """About one run in ten needs more."""
+
+
 class Plan(ReplyBody):
     weights: list[float] | None = None
     """The optimal proportions w*, in the order of the arms."""
@@ -53,6 +63,10 @@ class Plan(ReplyBody):
     `bounded` it is an approximation, which treats the rewards as Gaussian."""
     expected_observations: float | None = None
     """An estimate for this design, within its budget; null if it may never stop."""
+    needed: Need | None = None
+    """Estimated; null if it may never stop, and for a dose trial."""
+    undecided_rate: float | None = None
+    """The estimated share of runs that reach the budget with no confident answer."""
     guarantee: str
     boundaries: Boundaries | None = None
     """For BOIN."""

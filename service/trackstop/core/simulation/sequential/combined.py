@@ -8,10 +8,12 @@ from trackstop.core.design.model import Design
 from trackstop.core.numerics.arrays import TINY, Array, quiet
 from trackstop.core.simulation.results import Plan
 from trackstop.core.simulation.scenario import Scenario
-from trackstop.core.simulation.sequential.forecast import expected_observations
+from trackstop.core.simulation.sequential.forecast import imagined_lengths, outlook, within_budget
 from trackstop.core.values import LARGEST_COUNT
 
 TOLERANCE = 1e-4
+# Imagined runs times arms.
+CELLS = 200_000
 
 
 @quiet
@@ -23,22 +25,25 @@ def combined_plan(scenario: Scenario) -> Plan:
     answer = design.question.answer(truth, out)
     # A harmful arm that the answer beats anyway is settled on the reward.
     tempting = out & ~_beaten(design, truth, answer)
-    counts = _counts(design, truth, design.question.claims(answer, tempting))
+    random = np.random.default_rng(0)
+    counts = _counts(design, truth, design.question.claims(answer, tempting), random)
     counts = counts * (1 - scenario.r_squared)
     for guard, harms in zip(scenario.guards, harmful, strict=True):
         idle = ~(answer | (tempting & harms))
         idle[:, design.reference] = False
         claims = guard.design.question.claims(harms, idle)
-        counts = np.maximum(counts, _counts(guard.design, guard.truth, claims))
+        counts = np.maximum(counts, _counts(guard.design, guard.truth, claims, random))
         tempting = tempting & ~harms
-    counts = np.clip(counts[0], 1, 1 / TINY)
+    counts = np.clip(counts, 1, 1 / TINY)
     if design.sampler.even and not design.sampler.eliminates:
-        counts[:] = counts.max()
+        counts[:] = counts.max(axis=1, keepdims=True)
+    counts, lengths = counts[0], np.maximum(counts[1:].sum(axis=1), design.min_observations)
     expected = min(counts.sum(), design.max_observations or np.inf)
     return Plan(
         weights=(counts / counts.sum()).tolist(),
         expected_observations=round(expected) if expected <= LARGEST_COUNT else None,
         guarantee=design.guarantee,
+        **outlook(design, lengths),
     )
 
 
@@ -47,10 +52,14 @@ def _beaten(design: Design, truth: Totals, answer: Array) -> Array:
     return claims.margins(*(side.means for side in claims.sides(truth))) > 0
 
 
-def _counts(design: Design, truth: Totals, claims: Claims) -> Array:
-    """Each arm's likely observations until these claims pass."""
+def _counts(design: Design, truth: Totals, claims: Claims, random: np.random.Generator) -> Array:
+    """Each arm's observations until these claims pass: their mean, and then a row for each run."""
+    runs = CELLS // len(design.arms)
     if not claims.needed.any():
-        return np.zeros(truth.means.shape)
+        return np.zeros((1 + runs, len(design.arms)))
     weights, time = design.question.optimum(claims, truth, TOLERANCE)
-    total = expected_observations(design, truth, claims, weights) if time[0] < np.inf else np.inf
-    return np.where(weights > 0, weights * total, 0)
+    lengths = np.array([np.inf])
+    if time[0] < np.inf:
+        lengths = imagined_lengths(design, truth, claims, weights)
+    totals = np.append(within_budget(design, lengths), random.choice(lengths, runs))
+    return np.where(weights > 0, weights * totals[:, None], 0)

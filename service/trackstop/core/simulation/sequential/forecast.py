@@ -6,6 +6,7 @@ its last claim is settled. `benchmarks/planner.py` compares the result with the 
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from trackstop.core.data.totals import Totals
 from trackstop.core.design.model import Design
 from trackstop.core.inference.memory import remembers
 from trackstop.core.numerics.arrays import TINY, Array, quiet
+from trackstop.core.simulation.results import Need
 from trackstop.core.values import LARGEST_COUNT
 
 # The stopping rule is asked about this many claims, and the others are interpolated.
@@ -30,12 +32,25 @@ OPTIMAL_PART = {True: 0.6, False: 1.0}
 RACING_PART = {True: 0.4, False: 0.0}
 
 
-@quiet
-def expected_observations(design: Design, truth: Totals, claims: Claims, weights: Array) -> float:
-    """For one run of true means, whose claims all hold and have the optimal `weights`.
+def within_budget(design: Design, lengths: Array) -> float:
+    """The mean length. Infinite if no experiment could hold that many observations."""
+    expected = float(np.fmin(lengths, design.max_observations or np.inf).mean())
+    return expected if expected <= LARGEST_COUNT else np.inf
 
-    Infinite if no experiment could hold that many observations.
-    """
+
+@quiet
+def outlook(design: Design, lengths: Array) -> dict[str, Any]:
+    """A plan's `needed` and `undecided_rate`."""
+    budget, needed = design.max_observations or LARGEST_COUNT, None
+    if lengths.mean() <= LARGEST_COUNT:
+        low, high = np.quantile(lengths, [0.1, 0.9]).round()
+        needed = Need(mean=lengths.mean().round(), low=low, high=high)
+    return {"needed": needed, "undecided_rate": 1 - (lengths <= budget).mean()}
+
+
+@quiet
+def imagined_lengths(design: Design, truth: Totals, claims: Claims, weights: Array) -> Array:
+    """With no budget, for true means whose claims all hold and have the optimal `weights`."""
     rule, arms, memory = design.sampler, len(design.arms), remembers(design)
     claims = claims[:, claims.needed[0]]
     # Even rewards that never vary take a few observations to tell apart.
@@ -59,9 +74,7 @@ def expected_observations(design: Design, truth: Totals, claims: Claims, weights
         counts = np.maximum(counts, explored if design.goal.explores_every_arm or not memory else 0)
         optimal = np.maximum(counts, 1).sum(axis=1)
         lengths = OPTIMAL_PART[memory] * optimal + RACING_PART[memory] * lengths
-    lengths = np.maximum(lengths, max(design.min_observations, arms))
-    expected = float(np.fmin(lengths, design.max_observations or np.inf).mean())
-    return expected if expected <= LARGEST_COUNT else np.inf
+    return np.maximum(lengths, max(design.min_observations, arms))
 
 
 def _settling_sizes(

@@ -16,7 +16,7 @@ from trackstop.core.simulation.results import Endings, Plan
 from trackstop.core.simulation.scenario import Scenario, World
 from trackstop.core.simulation.sequential.combined import combined_plan
 from trackstop.core.simulation.sequential.engine import run_to_the_end
-from trackstop.core.simulation.sequential.forecast import expected_observations
+from trackstop.core.simulation.sequential.forecast import imagined_lengths, outlook, within_budget
 from trackstop.core.simulation.sequential.randomized import RandomizedRuns
 from trackstop.core.simulation.sequential.runs import Runs
 from trackstop.core.simulation.traffic import Traffic
@@ -39,9 +39,10 @@ class SequentialSimulator(Simulator):
             return combined_plan(scenario)
         weights, times = solve(design, truth)
         time = float(times[0]) if math.isfinite(times[0]) else None
-        expected = design.max_observations or math.inf
+        lengths = np.array([np.inf])
         if time is not None:
-            expected = expected_observations(design, truth, _true_claims(design, truth), weights)
+            lengths = imagined_lengths(design, truth, _true_claims(design, truth), weights)
+        expected = within_budget(design, lengths)
         if not design.goal.admits(truth.means)[0]:
             time = None
         return Plan(
@@ -50,6 +51,7 @@ class SequentialSimulator(Simulator):
             lower_bound=time and time * (1 - 2 * delta) * math.log((1 - delta) / delta),
             expected_observations=round(expected) if math.isfinite(expected) else None,
             guarantee=design.guarantee,
+            **outlook(design, lengths),
         )
 
     def likely_work(self, scenario: Scenario, runs: int, traffic: Traffic) -> float:
