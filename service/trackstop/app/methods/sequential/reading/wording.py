@@ -32,10 +32,8 @@ def sentence(ledger: Ledger, decision: Decision, accepted: Doubt) -> str:
         return f"{cause} after {seen} with no confident answer; {said_too}."
     if decision.held:
         return f"Held after {seen}: {_hold(ledger, accepted)}, or accept the warning."
-    opening, lead = (
-        "Paused" if decision.state == "paused" else "Keep going",
-        _lead(ledger, decision),
-    )
+    tied, lead = ledger.progress.finding.tied, _lead(ledger, decision)
+    opening = "Paused" if decision.state == "paused" else "Tied" if tied else "Keep going"
     if decision.recommendation is None:
         return f"{opening}: {lead}."
     rest = ""
@@ -43,6 +41,8 @@ def sentence(ledger: Ledger, decision: Decision, accepted: Doubt) -> str:
         rest = ", but too few arms are left to compare"
     elif is_early(ledger):
         rest = ", and min_seconds has not passed"
+    elif tied:
+        rest = ", but a gap this small may never be decided"
     elif decision.remaining:
         rest = f", and about {float(f'{decision.remaining:.2g}'):,.0f} more should end it"
     asides = "".join(f"; {each}" for each in _guarded(ledger, decision))
