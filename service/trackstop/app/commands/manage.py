@@ -43,15 +43,22 @@ class Change(Command):
                 progress.paused = change.paused
                 experiment.record("pause" if change.paused else "resume", self.author, change.note)
         if accepting and set(change.accept) != set(experiment.method.accepted):
+            before = list(experiment.method.accepted)
             experiment.method.accept(codes := sorted(set(change.accept)))
-            experiment.record("accept", self.author, ", ".join(codes))
+            note = change.note or ", ".join(codes)
+            experiment.record("accept", self.author, note, value=[*codes], previous=[*before])
             effect = Effect.OUTCOMES
         effect = max(effect, controls.put_in_force(experiment, settings, self.author, change.note))
         if labels := change.model_dump(exclude_unset=True, include={"name", "description"}):
             row = experiment.row._replace(**labels)
+            if row.name != experiment.row.name:
+                names = {"value": row.name, "previous": experiment.row.name}
+                experiment.record("rename", self.author, change.note, **names)
             experiment.row = row._replace(search=search_text(row.id, row.name, row.description))
             experiment.store.transaction.relabel(experiment.row)
             effect = max(effect, Effect.STATE)
+        if change.note and change.model_fields_set == {"note"}:
+            experiment.record("note", self.author, change.note)
         return Applied(lambda: Reply.of(status.of_experiment(experiment)), effect)
 
 
@@ -70,6 +77,8 @@ class StopByHand(Command):
             controls.put_in_force(experiment, settings, self.author, self.note)
         if experiment.progress.stop is None:
             experiment.stop("manual", author=self.author, note=self.note)
+        elif self.note:
+            experiment.record("note", self.author, self.note)
         return Applied(lambda: Reply.of(experiment.decision))
 
 

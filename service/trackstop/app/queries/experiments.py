@@ -25,10 +25,12 @@ from trackstop.app.schemas.replies import (
 from trackstop.app.schemas.requests import State, Title
 from trackstop.core.part import Part
 from trackstop.core.surrogate.surface import Axes, Surface
-from trackstop.storage.queries import Head, Queries
+from trackstop.storage.queries import Head, Listed, Queries
 from trackstop.storage.rows import CheckpointRow, RoundRow, StateRow
 
 LONGEST_HISTORY = 5000
+# Programs written against release 1.0.0 cause these, and do not expect them in the history.
+TIMELINE_ONLY = ("pause", "resume", "rename", "note")
 
 
 class ExperimentFilter(Paging):
@@ -70,26 +72,25 @@ def experiments(store: Store, wanted: ExperimentFilter) -> Page[ListedExperiment
         before=None if wanted.cursor is None else int(wanted.cursor),
         limit=wanted.limit + 1,
     )
-    items = [
-        ListedExperiment(
-            id=row.id,
-            name=row.name,
-            description=row.description,
-            created_at=as_datetime(row.created_at),
-            decision=Decision.model_validate_json(row.decision),
-        )
-        for row in rows[: wanted.limit]
-    ]
+    items = [as_listed(row) for row in rows[: wanted.limit]]
     more = len(rows) > wanted.limit
     return Page(items=items, next_cursor=str(rows[wanted.limit - 1].key) if more else None)
+
+
+def as_listed(row: Listed) -> ListedExperiment:
+    return ListedExperiment(
+        id=row.id,
+        name=row.name,
+        description=row.description,
+        created_at=as_datetime(row.created_at),
+        decision=Decision.model_validate_json(row.decision),
+    )
 
 
 def history(store: Store, experiment_id: str) -> History:
     key = head_of(store.queries, experiment_id).key
     rows = reversed(store.queries.latest(CheckpointRow, key, LONGEST_HISTORY))
-    return History(
-        items=[as_checkpoint(row) for row in rows if row.event not in ("pause", "resume")]
-    )
+    return History(items=[as_checkpoint(row) for row in rows if row.event not in TIMELINE_ONLY])
 
 
 def as_checkpoint(row: CheckpointRow) -> Checkpoint:

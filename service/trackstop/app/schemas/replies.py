@@ -320,6 +320,8 @@ class Checkpoint(ReplyBody):
         "overrides",
         "clone",
         "amend",
+        "rename",
+        "note",
     ]
     observations: int
     statistic: float | None

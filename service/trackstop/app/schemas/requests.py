@@ -98,7 +98,7 @@ class ExperimentChange(Part):
     max_observations: Count | None = None
     """Amends a dose trial's budget. It needs a `note`, and goes with no other change."""
     note: Text | None = None
-    """Why, for the audit trail."""
+    """Why, for the audit trail. Sent alone, it is a note in the timeline."""
 
 
 class StopRequest(Part):
