@@ -107,6 +107,10 @@ class Experiment(TrialCalls):
     def history(self) -> list[Json]:
         return list(self._get("history")["items"])
 
+    def timeline(self) -> Iterator[Json]:
+        """Every change, import, summary and correction, newest first."""
+        return self._transport.pages(f"{self._path}/timeline")
+
     def assignments(
         self,
         *,

@@ -1,0 +1,124 @@
+"""Everything that was done to an experiment, in one order: who, what, why, and the old value."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from pydantic import JsonValue
+from pydantic_core import from_json
+
+from trackstop.app.experiment.experiment import stored_design
+from trackstop.app.queries.experiments import as_checkpoint, head_of
+from trackstop.app.queries.paging import Paging
+from trackstop.app.records.store import Store
+from trackstop.app.records.tallies import from_text
+from trackstop.app.schemas.clock import as_datetime
+from trackstop.app.schemas.replies import Page
+from trackstop.core.reply import ReplyBody
+from trackstop.storage.rows import CheckpointRow, CorrectionRow, SummaryRow
+from trackstop.storage.timeline import Recent
+
+
+class TimelineEvent(ReplyBody):
+    sequence: int
+    """The same as in the export."""
+    at: datetime
+    event: str
+    """An event of the history other than `look`; or `pause`, `resume`, `rename`, `note`, `import`
+    or `summary`."""
+    author: str | None
+    note: str | None = None
+    """The reason that was given."""
+    record: str | None = None
+    """An import's id, a summary's key, or what was corrected: an import, or else the unit or the
+    observation's id."""
+    value: JsonValue = None
+    """What a setting, a corrected record or a key's totals became."""
+    previous: JsonValue = None
+    void: bool = False
+    """For an import, that it no longer counts. For a correction, that it voided its record."""
+    observations: int | None = None
+    """The decision's count at the time. Null for imports, summaries and corrections."""
+    summary: str | None = None
+    """The decision's sentence at the time. Null for the same."""
+
+
+def timeline(store: Store, experiment_id: str, wanted: Paging) -> Page[TimelineEvent]:
+    key = head_of(store.queries, experiment_id).key
+    before = None if wanted.cursor is None else int(wanted.cursor)
+    recent = Recent(store.queries, key, before, wanted.limit + 1)
+    # A correction's own record says more than the checkpoint that follows it.
+    checkpoints = recent.checkpoints(other_than=("look", "correction"))
+    events = [
+        *map(_of_checkpoint, checkpoints),
+        *_of_summaries(store, key, recent.summaries()),
+        *_of_corrections(store, key, recent),
+    ]
+    events.sort(key=lambda event: -event.sequence)
+    items = events[: wanted.limit]
+    more = len(events) > len(items)
+    return Page(items=items, next_cursor=str(items[-1].sequence) if more else None)
+
+
+def _of_checkpoint(row: CheckpointRow) -> TimelineEvent:
+    fields = as_checkpoint(row).model_dump(include=set(TimelineEvent.model_fields))
+    return TimelineEvent(sequence=row.sequence, **fields)
+
+
+def _of_summaries(
+    store: Store, key: int, rows: list[tuple[SummaryRow, str | None]]
+) -> Iterator[TimelineEvent]:
+    imports = [row.sequence for row, _ in rows if row.kind == "import"]
+    voided = store.queries.corrections(key, imports)
+    for row, replaced in rows:
+        is_import = row.kind == "import"
+        yield TimelineEvent(
+            sequence=row.sequence,
+            at=as_datetime(row.at),
+            event="import" if is_import else "summary",
+            author=row.author,
+            record=row.key,
+            value={"observations": row.patients} if row.patients else _totals(row.totals),
+            previous=None if is_import or replaced is None else _totals(replaced),
+            void=row.sequence in voided,
+        )
+
+
+def _totals(text: str) -> JsonValue:
+    tallies = from_text(text).values()
+    return {
+        "observations": sum(tally.size for tally in tallies),
+        "sum": sum(float(tally.total) for tally in tallies),
+    }
+
+
+def _of_corrections(store: Store, key: int, recent: Recent) -> Iterator[TimelineEvent]:
+    queries, rows = store.queries, recent.corrections()
+    if not rows:
+        return
+    names = stored_design(queries.experiment(key).design).names
+    subjects = {(key, row.subject) for row in rows}
+    labels = {row.subject: row.id for row in queries.observations("subject", subjects) if row.id}
+    assigned = queries.assignments("sequence", subjects)
+    labels |= {row.sequence: row.unit for row, _ in assigned if row and row.unit}
+    labels |= recent.imports([row.subject for row in rows])
+    for row in rows:
+        yield _of_correction(row, labels.get(row.subject), names)
+
+
+def _of_correction(row: CorrectionRow, label: str | None, names: Sequence[str]) -> TimelineEvent:
+    def outcome(arm: int | None, reward: float | None, metrics: str | None) -> JsonValue:
+        if arm is None:
+            return None
+        return {"arm": names[arm], "reward": reward, "metrics": from_json(metrics or "{}")}
+
+    return TimelineEvent(
+        sequence=row.sequence,
+        at=as_datetime(row.at),
+        event="correction",
+        author=row.author,
+        note=row.reason,
+        record=label,
+        value=None if row.void else outcome(row.arm, row.reward, row.metrics),
+        previous=outcome(row.previous_arm, row.previous_reward, row.previous_metrics),
+        void=row.void,
+    )

@@ -1,0 +1,49 @@
+from tests.support.servers import ok
+
+
+def timeline(experiment, **query):
+    return ok(experiment.get("timeline", **query))
+
+
+def test_every_event_is_there_in_order_with_its_reason_and_its_old_value(api):
+    experiment = api.create(name="First")
+    experiment.change(paused=True, note="A sale")
+    experiment.change(paused=False)
+    experiment.change(name="Second")
+    asked = experiment.ask("ann")
+    experiment.tell(asked, 1)
+    experiment.correct(assignment_id=asked["id"], reward=0, reason="Refunded", author="Finance")
+    upload = ok(experiment.post("imports", content="arm,reward\na,1\nb,0\n"))["id"]
+    experiment.correct(observation_id=upload, void=True)
+    for size in (10, 20):
+        ok(experiment.put("day", {"a": (size, 2), "b": (size, 3)}))
+    experiment.change(accept=["rounded_means"], note="They are exact")
+    for note in ("Over", "Over here too"):
+        ok(experiment.post("stop", {"note": note}))
+
+    events = timeline(experiment)["items"][::-1]
+    before, after = ({"arm": asked["arm"], "reward": each, "metrics": {}} for each in (1, 0))
+    first, second = ({"observations": size, "sum": 5} for size in (20, 40))
+    fields = ("event", "record", "previous", "value", "note", "void")
+    assert [tuple(each[name] for name in fields) for each in events] == [
+        ("pause", None, None, None, "A sale", False),
+        ("resume", None, None, None, None, False),
+        ("rename", None, "First", "Second", None, False),
+        ("correction", "ann", before, after, "Refunded", False),
+        ("import", upload, None, {"observations": 2, "sum": 1}, None, True),
+        ("correction", upload, None, None, "checked", True),
+        ("summary", "day", None, first, None, False),
+        ("summary", "day", first, second, None, False),
+        ("accept", None, [], ["rounded_means"], "They are exact", False),
+        ("stop", None, None, None, "Over", False),
+        ("note", None, None, None, "Over here too", False),
+    ]
+    assert events[3]["author"] == "Finance"
+
+    paged, query = [], {}
+    while query.get("cursor", "") is not None:
+        page = timeline(experiment, limit=2, **query)
+        paged, query = paged + page["items"], {"cursor": page["next_cursor"]}
+    assert paged[::-1] == events
+    in_history = {each["event"] for each in ok(experiment.get("history"))["items"]}
+    assert in_history == {"look", "correction", "accept", "stop"}
