@@ -31,7 +31,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    """On SQLite alone: the pages cannot tell one database from another."""
+    """On SQLite alone. The whole jobs, in `test_jobs.py`, run on both databases."""
     with Threaded(f"sqlite:///{tmp_path_factory.mktemp('dashboard') / 'trackstop.db'}") as running:
         yield running
 
@@ -68,7 +68,8 @@ def page(profile, provoked):
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("dialog", lambda dialog: (faults.append("a script ran"), dialog.dismiss()))
     yield page
-    page.evaluate("() => localStorage.clear()")
-    page.close()
+    if not page.is_closed():
+        page.evaluate("() => localStorage.clear()")
+        page.close()
     profile.set_offline(False)
     assert faults == []

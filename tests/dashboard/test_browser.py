@@ -1,178 +1,196 @@
-import csv
+"""The list, and the page of one experiment."""
+
 import json
 
 from playwright.sync_api import expect
 
-from tests.support.servers import Api, Handle, Threaded
-
-HOSTILE = "<img src=x onerror=alert(1)>"
-
-
-def visit(page, experiment):
-    page.goto(f"/#/experiments/{experiment.id}")
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
-
-
-def region(page, name):
-    return page.get_by_role("region", name=name, exact=True)
-
-
-def control(page, name):
-    return page.locator(f"[name={name}]")
+from tests.support.browser import (
+    HOSTILE,
+    answer,
+    barriers,
+    button,
+    choose_file,
+    error_beside,
+    export,
+    fill,
+    fits_the_screen,
+    labelled,
+    press,
+    region,
+    visit,
+)
+from tests.support.servers import Api, Handle, Threaded, ok
 
 
-def error_beside(page, name):
-    return page.locator(f".field:has([name={name}]) .error")
+def events(page):
+    return region(page, "Timeline").get_by_role("listitem")
 
 
-def upload(page, content):
-    file = {"name": "outcomes.csv", "mimeType": "text/csv", "buffer": content.encode()}
-    page.get_by_label("File", exact=True).set_input_files(file)
-    press(page.get_by_role("dialog"), "Upload")
-
-
-def export(page, kind):
-    press(page, "Export")
-    page.get_by_label("Format").select_option(kind)
-    with page.expect_download() as download:
-        press(page, "Download")
-    return download.value.path().read_text(encoding="utf-8-sig").splitlines()
-
-
-def fits_the_screen(page):
-    return page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
-
-
-def test_an_experiment_is_created_and_watched_until_it_decides(page, api):
-    page.goto("/")
-    page.get_by_role("link", name="New experiment").click()
-    control(page, "id").fill("checkout")
-    control(page, "arms").fill("blue\ngreen")
-    control(page, "baseline").fill("0.2")
-    control(page, "expected_effect").fill("0.3")
-    expect(region(page, "Likely size")).to_contain_text("averages 50% and the rest 20%")
-    design = {"arms": ["blue", "green"], "baseline": 0.2, "expected_effect": 0.3}
-    plan = api.post("/v1/plans", json={"design": design, "means": [0.5, 0.2]}).json()
-    rounded = float(f"{plan['expected_observations']:.2g}")
-    expect(page.locator(".size")).to_have_text(f"About {rounded:,.0f} observations")
+def test_an_experiment_is_watched_until_it_decides(page, api):
+    experiment = api.create(["blue", "green"])
     with page.expect_response(lambda response: response.status == 304):
-        press(page, "Create experiment")
+        visit(page, experiment)
     expect(region(page, "Send the first outcome")).to_be_visible()
-
-    experiment = Handle(api, "checkout")
     experiment.feed(blue=[0, 0, 1, 0], green=[1, 0, 1, 1])
-    expect(region(page, "Verdict")).to_contain_text("“green” leads after 8 observations")
+    expect(region(page, "Verdict")).to_contain_text("“green” leads after 8 visitors")
     region(page, "Evidence").get_by_role("img").press("ArrowLeft")
-    expect(page.locator(".readout")).to_contain_text("at 8 observations")
+    expect(page.locator(".readout")).to_contain_text("at 8 visitors")
+    ok(experiment.post("observations", {"id": "order-7", "arm": "blue", "reward": 1}))
+    experiment.correct(observation_id="order-7", reward=0, reason="Refunded", author="Finance")
 
-    decision = experiment.feed(blue=[0] * 96, green=[1] * 96)
-    expect(page.locator(".sentence")).to_have_text(decision["summary"])
+    # It ends while somebody is writing why they would stop it.
+    press(page, "Stop")
+    fill(page, {"Reason": "The campaign is over"})
+    experiment.feed(blue=[0] * 96, green=[1] * 96)
+    press(page, "Stop now")
+    expect(page.get_by_role("dialog")).to_contain_text("It had already ended")
+    press(page, "Done")
     expect(page.locator(".badge")).to_have_text("Decided")
     expect(page.get_by_role("row", name="green")).to_contain_text("99.0%")
-    expect(region(page, "Timeline")).to_contain_text("Eliminated blue")
+    corrected = "“order-7” from 1 on “blue” to 0 on “blue”, by Finance: Refunded"
+    expect(events(page)).to_contain_text(
+        ["The campaign is over", "Ended", "Eliminated blue", corrected, "Created"]
+    )
+    assert barriers(page) == {}
 
 
-def test_the_form_estimates_every_goal_and_family(page, api):
-    page.goto("/#/new")
-    # Each step changes the supposition, so that no earlier estimate can pass for its own.
-    for goal, family, supposition in [
-        ("control", "gaussian", "the control averages 0 and every other arm 0.2"),
-        ("top", "poisson", "the first 2 arms average 1.1 and the rest 1"),
-        ("best", "exponential", "the first arm averages 1.1 and the rest 1"),
-        ("best", "bounded", "the first arm averages 0.55 and the rest 0.5"),
-        ("dose", "bernoulli", "“40 mg” is on target"),
-    ]:
-        page.locator(f"[name=goal][value={goal}]").check()
-        control(page, "family").select_option(family)
-        expect(region(page, "Likely size")).to_contain_text(supposition)
-        expect(page.locator(".size")).to_contain_text("About")
-    control(page, "id").fill("from-the-form")
-    control(page, "id").press("Enter")
-    expect(region(page, "Verdict")).to_contain_text("Treat the next patient with “10 mg”")
-    design = Handle(api, "from-the-form").read()["design"]
-    assert (design["goal"], design["max_observations"]) == ({"kind": "dose", "target": 0.3}, 30)
+def test_close_rates_are_told_apart_and_a_tie_is_called_one(page, api):
+    experiment = api.create()
+    experiment.put("day", {"a": (100_000, 1002), "b": (100_000, 1049)})
+    visit(page, experiment)
+    expect(page.get_by_role("group", name="Gain")).to_contain_text("b 1.05% against a 1.00%")
+    expect(page.get_by_role("row").last).to_contain_text("+4.7%")
+    experiment.put("day", {"a": (10**7, 10**6), "b": (10**7, 10**6 + 5)})
+    expect(page.locator(".badge")).to_have_text("Tied")
+    expect(page.locator(".sentence")).to_contain_text("Tied: ")
+    press(page, "Start again")
+    answer(page, "Create the copy", {"Smallest difference that matters": "0.5%"})
+    expect(events(page).first).to_contain_text(f"Duplicated from “{experiment.id}”")
+    assert Handle(api, f"{experiment.id}-2").read()["design"]["goal"]["epsilon"] == 0.005
 
 
-def test_errors_appear_beside_their_fields(page, api, provoked):
-    provoked |= {"409", "422"}
-    page.goto("/#/new")
-    page.get_by_label("Pick the top few").check()
-    control(page, "count").fill("3")
-    control(page, "delta").fill("5")
-    expect(error_beside(page, "count")).to_contain_text("below the number of arms")
-    expect(error_beside(page, "delta")).to_contain_text("0.5")
-    control(page, "id").fill("two words")
-    press(page, "Create experiment")
-    expect(error_beside(page, "id")).to_contain_text("Start with a letter or digit")
-    control(page, "count").fill("2")
-    control(page, "delta").fill("")
-    control(page, "id").fill(api.create().id)
-    press(page, "Create experiment")
-    expect(error_beside(page, "id")).to_have_text("Another experiment has this id.")
-    expect(control(page, "id")).to_be_focused()
-    expect(error_beside(page, "count")).to_be_hidden()
+def test_a_hold_is_accepted_with_a_reason_and_heeded_again(page, api):
+    experiment = api.create()
+    experiment.feed(a=[1] * 200, b=[1] * 300)
+    visit(page, experiment)
+    expect(page.locator(".badge")).to_have_text("Held")
+    expect(page.get_by_role("progressbar")).to_have_count(0)
+    press(page, "Accept")
+    press(page, "Accept the risk")
+    expect(error_beside(page, "Reason")).to_have_text("Say why it is safe.")
+    fill(page, {"Reason": "All do convert"})
+    expect(error_beside(page, "Reason")).to_be_hidden()
+    answer(page, "Accept the risk")
+    expect(region(page, "Verdict")).to_contain_text("Heuristic")
+    expect(region(page, "Timeline")).to_contain_text("“only conversions”: All do convert")
+    press(page, "Heed it again")
+    answer(page, "Heed it")
+    expect(page.locator(".badge")).to_have_text("Held")
 
 
-def test_the_keyboard_alone_pauses_resumes_and_stops(page, api):
+def test_guardrails_are_shown_and_traffic_is_steered(page, api):
+    refund = {"name": "refund", "direction": "minimize", "margin": 0.02}
+    experiment = api.create(["a", "b", "c"], metrics=[refund], min_seconds=86_400)
+    arms = [
+        {"arm": arm, "count": 20_000, "sum": sold, "metrics": {"refund": {"sum": refunded}}}
+        for arm, sold, refunded in [("a", 2000, 400), ("b", 2400, 390), ("c", 2800, 2000)]
+    ]
+    ok(api.put(f"{experiment.path}/summaries/day", json={"arms": arms}))
+    visit(page, experiment)
+    rows = region(page, "Guardrails and metrics").locator("tbody th")
+    expect(rows).to_have_text(["a", "bSafe", "cHarmful"])
+    expect(page.locator(".sentence")).to_contain_text("the minimum duration has not passed")
+    press(page, "Change: switched off")
+    page.get_by_role("checkbox", name="c").check()
+    answer(page, "Apply", {"Reason": "Refunds"})
+    press(page, "Change: in the test")
+    answer(page, "Apply", {"Share of new visitors": "25"})
+    press(page, "Change: testers")
+    answer(page, "Apply", {"Testers": "qa== = b"})
+    expect(events(page)).to_contain_text(
+        ["Added the tester “qa== = b”", "from 100% to 25%", "Switched off “c”: Refunds"]
+    )
+    found = experiment.read()
+    assert (found["disabled"], found["coverage"], found["overrides"]) == (
+        ["c"],
+        0.25,
+        {"qa==": "b"},
+    )
+    labelled(page, "Theme").select_option("dark")
+    assert barriers(page) == {}
+
+
+def test_the_keyboard_alone_pauses_resumes_and_stops_and_a_double_click_only_pauses(page, api):
     experiment = api.create(goal={"kind": "control", "control": "a"})
     experiment.put("day", {"a": (100, 20), "b": (100, 25)})
     visit(page, experiment)
     expect(page.get_by_role("row").last).to_contain_text("+25.0%")
     expect(page.get_by_role("row").last).to_contain_text("+5.0 pp")
-    page.get_by_role("button", name="Pause").press("Enter")
-    expect(page.locator(".badge")).to_have_text("Paused")
+    button(page, "Pause").click()
+    button(page, "Resume").wait_for()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert experiment.decision()["state"] == "paused"
     page.keyboard.press("Enter")
     expect(page.locator(".badge")).to_have_text("Running")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     page.keyboard.type("Over")
     page.keyboard.press("Enter")
-    expect(region(page, "Timeline")).to_contain_text("Stopped: Over")
+    expect(events(page)).to_contain_text(["Stopped by hand: Over", "Resumed", "Paused"])
     assert experiment.decision()["reason"] == "manual"
 
 
-def test_a_file_is_uploaded_once_and_exported(page, api, provoked):
-    provoked.add("422")
-    experiment = api.create()
-    visit(page, experiment)
-    dialog = page.get_by_role("dialog")
-    press(page, "Upload")
-    upload(page, "arm,reward\na,1\nb,maybe\n")
-    expect(dialog).to_contain_text("line 3", ignore_case=True)
-    for outcome in ("Added 3 observations.", "uploaded before"):
-        page.get_by_label("Arm column").fill("variant")
-        upload(page, "variant;reward\na;1\nb;0\nb;\nb;1\n")
-        expect(dialog).to_contain_text(outcome)
-        expect(dialog).to_contain_text("1 row with no reward (line 4)")
-        press(page, "Done")
-        press(page, "Upload")
-    page.keyboard.press("Escape")
-    assert experiment.column("observations") == [1, 2]
-    counted = [row for row in csv.DictReader(export(page, "csv")) if row["counted"] == "true"]
-    assert {row["arm"]: row["count"] for row in counted} == {"a": "1", "b": "2"}
+def test_a_failed_export_says_so_and_a_hung_request_lets_go(page, api, provoked):
+    provoked |= {"503", "ERR_FAILED"}
+    visit(page, api.create(stopping={"rule": "betting"}))
+    page.route("**/export?*", lambda route: route.fulfill(status=503))
+    press(page, "Export")
+    expect(page.locator(".actions").get_by_text("Upload")).to_be_hidden()
+    press(page, "Download")
+    expect(page.get_by_role("dialog")).to_contain_text("The server answered 503.")
+    press(page, "Cancel")
+    hung = []
+    page.route("**/stop", lambda route: hung.append(route))
+    press(page, "Stop")
+    press(page, "Stop now")
+    press(page, "Close")
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    hung[0].abort()
+    expect(page.locator("#toast")).to_contain_text("Stop now: The server cannot be reached.")
 
 
-def test_a_question_about_a_file_is_answered_and_tried_before_it_counts(page, api, provoked):
-    provoked.add("422")
+def test_a_long_timeline_is_paged_with_nothing_lost(page, api):
     experiment = api.create()
+    experiment.feed(a=[0, 0], b=[0, 1])
+    for number in range(52):
+        experiment.change(note=f"Remark {number}.")
     visit(page, experiment)
-    dialog, content = page.get_by_role("dialog"), "unit,arm,reward\nu1,a,0\nu1,a,1\nu2,b,0\n"
-    press(page, "Upload")
-    upload(page, content)
-    expect(dialog).to_contain_text("Pass repeats=")
-    dialog.get_by_text("More options").click()
-    page.get_by_label("Several rows of one unit").select_option("max")
-    page.get_by_label("Dry run").select_option("true")
-    upload(page, content)
-    expect(dialog).to_contain_text("a: 1 observation, sum 1")
-    assert experiment.column("observations") == [0, 0]
-    page.get_by_label("Dry run").select_option("")
-    upload(page, content)
-    expect(dialog).to_contain_text("Added 2 observations.")
-    assert experiment.column("sum") == [1, 0]
+    expect(events(page)).to_have_count(50)
+    press(page, "Next")
+    expect(events(page)).to_contain_text(["Remark 1.", "Remark 0.", "b took the lead", "Created"])
+
+
+def test_the_list_puts_what_needs_action_first_and_back_keeps_its_place(page, api):
+    experiments = [api.create(name=f"Bannière numéro {number}") for number in range(28)]
+    experiments[3].feed(a=[1] * 200, b=[1] * 300)
+    experiments[5].feed(a=[0] * 50, b=[1] * 50)
+    page.goto("/#/?q=NUMERO+banniere")
+    links = page.locator("tbody a")
+    expect(links).to_contain_text(["numéro 3", "numéro 5", "numéro 27"])
+    expect(page.locator("tbody tr").first).to_contain_text(experiments[3].id)
+    assert barriers(page) == {}
+    fill(page, {"Order": ("newest",)})
+    press(page, "Next")
+    for go_back in (page.go_back, page.get_by_role("link", name="← Experiments").click):
+        page.get_by_role("link", name="numéro 0").click()
+        region(page, "Verdict").wait_for()
+        go_back()
+        expect(links).to_have_text([f"Bannière numéro {number}" for number in (2, 1, 0)])
+    press(page, "Held 1")
+    expect(links).to_have_text(["Bannière numéro 3"])
+    fill(page, {"Search experiments": "no such words"})
+    expect(page.get_by_text("Nothing matches")).to_be_visible()
 
 
 def test_a_key_opens_what_its_role_allows(page, tmp_path, provoked):
@@ -184,10 +202,10 @@ def test_a_key_opens_what_its_role_allows(page, tmp_path, provoked):
     ):
         page.goto(server.url)
         press(page, "Enter a key")
-        secret = control(page, "secret")
+        secret = labelled(page, "Key")
         secret.fill("mistyped")
         secret.press("Enter")
-        expect(error_beside(page, "secret")).to_have_text("The server does not know this key.")
+        expect(error_beside(page, "Key")).to_have_text("The server does not know this key.")
         secret.fill("looking")
         secret.press("Enter")
         expect(page.get_by_text("No experiments yet")).to_be_visible()
@@ -200,7 +218,8 @@ def test_a_key_opens_what_its_role_allows(page, tmp_path, provoked):
         secret.fill("ruling")
         secret.press("Enter")
         press(page, "Upload")
-        upload(page, "arm,reward\nb,1\n")
+        choose_file(page, "arm,reward\nb,1\n")
+        press(page, "Add 1 visitor")
         press(page, "Done")
         assert any(json.loads(line).get("arm") == "b" for line in export(page, "jsonl"))
         assert page.evaluate("() => localStorage.length") == 0
@@ -219,7 +238,7 @@ def test_hostile_and_long_names_stay_text_and_fit_a_phone(page, api):
     page.get_by_role("link", name=HOSTILE).wait_for()
     assert fits_the_screen(page)
     page.get_by_role("link", name=HOSTILE).click()
-    for name in ("Verdict", "Allocation", "Arms", "Timeline", "Design"):
+    for name in ("Verdict", "Allocation", "Variants", "Timeline", "Design"):
         expect(region(page, name)).to_contain_text(HOSTILE)
     assert page.locator("main img").count() == 0
     assert fits_the_screen(page)
@@ -254,28 +273,13 @@ def test_five_thousand_arms_are_paged_and_searched(page, api):
     experiment.put("day", dict.fromkeys(names, (50, 5)) | {"arm-4321": (50, 9)})
     visit(page, experiment)
     rows = page.locator(".arms tbody tr")
-    expect(rows.first).to_contain_text("arm-4321")
+    expect(rows.nth(1)).to_contain_text("arm-4321")
     press(page, "Next")
-    expect(region(page, "Arms")).to_contain_text("21–40 of 5,000")
+    expect(region(page, "Variants")).to_contain_text("21–40 of 5,000")
     assert page.locator("main *").count() < 1000
-    page.get_by_label("Find an arm").fill("ARM-4999")
-    expect(rows).to_have_count(1)
-
-
-def test_the_list_is_searched_filtered_and_paged(page, api):
-    experiments = [api.create(name=f"Banner {number}") for number in range(27)]
-    experiments[3].pause()
-    page.goto("/#/?q=banner")
-    links = page.locator("tbody a")
-    expect(links).to_have_count(25)
-    press(page, "Next")
-    expect(links).to_have_text(["Banner 1", "Banner 0"])
-    press(page, "Previous")
-    expect(links).to_have_count(25)
-    page.get_by_label("State").select_option("paused")
-    expect(links).to_have_text(["Banner 3"])
-    page.get_by_label("Search experiments").fill("no such words")
-    expect(page.get_by_text("Nothing matches")).to_be_visible()
+    page.get_by_label("Find by name").fill("ARM-4999")
+    expect(rows).to_contain_text(["arm-0Baseline", "arm-4999"])
+    expect(rows).to_have_count(2)
 
 
 def test_the_page_outlasts_an_outage_and_says_when_its_experiment_is_gone(page, api, provoked):

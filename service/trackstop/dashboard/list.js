@@ -1,15 +1,31 @@
-// The list of experiments. Its search and filter are kept in the address.
+// The list of experiments. Its search, filter, order and page are kept in the address.
 
-import { EXPERIMENTS } from "./common/api.js";
 import { progressBar, stateBadge } from "./common/decision.js";
 import { debounced, el, patch, setTitle } from "./common/dom.js";
-import { count, counted } from "./common/format.js";
+import { count, counted, day } from "./common/format.js";
 import { liveFrame } from "./common/live.js";
 import { poll } from "./common/poll.js";
-import { cell, emptyState, named, pager } from "./common/widgets.js";
+import { inThisTab } from "./common/storage.js";
+import { plainly } from "./common/vocabulary.js";
+import { cell, emptyState, named, pager, tag } from "./common/widgets.js";
 
 const PAGE_SIZE = 25;
 const STATES = { "": "Any state", running: "Running", paused: "Paused", stopped: "Stopped" };
+const ORDERS = {
+  "": "Needing action first",
+  newest: "Newest first",
+  oldest: "Oldest first",
+  name: "By name",
+  observations: "Largest first",
+};
+const STATUSES = {
+  "": "All",
+  withdrawn: "Withdrawn",
+  held: "Held",
+  tied: "Tied",
+  warned: "Warned",
+  decided: "Decided",
+};
 
 export function listPage(query, signal) {
   setTitle("Experiments");
@@ -19,63 +35,92 @@ export function listPage(query, signal) {
     maxlength: 256,
     placeholder: "Search experiments",
     "aria-label": "Search experiments",
-    oninput: debounced(() => load([]), 200, signal),
+    oninput: debounced(() => load(1), 200, signal),
   });
-  const state = el(
-    "select",
-    { "aria-label": "State", onchange: () => load([]) },
-    Object.entries(STATES).map(([value, text]) =>
-      el("option", { value, selected: value === query.get("state") }, text),
-    ),
-  );
-  const results = el("div");
-  const frame = liveFrame(results);
+  const choice = (label, name, choices) =>
+    el(
+      "select",
+      { "aria-label": label, onchange: () => load(1) },
+      Object.entries(choices).map(([value, text]) =>
+        el("option", { value, selected: value === query.get(name) }, text),
+      ),
+    );
+  const [state, sort] = [choice("State", "state", STATES), choice("Order", "sort", ORDERS)];
+  const [chips, results] = [el("div.chips", { role: "group", "aria-label": "Status" }), el("div")];
+  const frame = liveFrame(el("div", chips, results));
+  let status = Object.hasOwn(STATUSES, query.get("status")) ? query.get("status") : "";
   let watching = new AbortController();
 
-  /** `cursors` lead from the first page to the wanted one, which is how Previous finds its way. */
-  function load(cursors) {
-    const given = Object.entries({ q: search.value.trim(), state: state.value });
-    const filter = new URLSearchParams(given.filter(([, value]) => value));
-    const filtered = filter.size > 0;
-    history.replaceState(null, "", filtered ? `#/?${filter}` : "#/");
-    filter.set("limit", PAGE_SIZE);
-    if (cursors.length) filter.set("cursor", cursors.at(-1));
+  function load(page) {
+    const words = search.value.trim();
+    const filter = { state: state.value, status, sort: sort.value };
+    const address = `#/?${given({ q: words, ...filter, page: page > 1 && page })}`.replace(
+      /\?$/,
+      "",
+    );
+    history.replaceState(null, "", address);
+    inThisTab.set("list", address);
+    const start = (page - 1) * PAGE_SIZE;
     watching.abort();
     watching = new AbortController();
-    poll([`${EXPERIMENTS}?${filter}`], {
+    poll([`v1/overview?${given({ words, ...filter, limit: PAGE_SIZE, cursor: start })}`], {
       signal: AbortSignal.any([signal, watching.signal]),
       onProblem: frame.showProblem,
-      onData({ items, next_cursor: next }) {
-        if (!items.length && cursors.length) return load(cursors.slice(0, -1));
+      onData({ items, next_cursor: next, total, counts }) {
+        const size = counts[status] ?? total;
+        if (!items.length && page > 1) return load(Math.ceil(size / PAGE_SIZE) || 1);
         const turns = {
-          previous: cursors.length > 0 && (() => load(cursors.slice(0, -1))),
-          next: next !== null && (() => load([...cursors, next])),
+          previous: page > 1 && (() => load(page - 1)),
+          next: next !== null && (() => load(page + 1)),
         };
-        const pages = (turns.previous || turns.next) && pager(`Page ${cursors.length + 1}`, turns);
+        const position = `${count(start + 1)}–${count(start + items.length)} of ${count(size)}`;
+        const pages = size > PAGE_SIZE && pager(position, turns);
+        const isFiltered = words || state.value || status;
+        patch(
+          chips,
+          (total > 0 || status) &&
+            Object.keys(STATUSES).map((each) => chip(each, counts[each] ?? total)),
+        );
         patch(
           results,
-          items.length ? el("div.card.flush", table(items), pages) : nothing(filtered),
+          items.length ? el("div.card.flush", table(items), pages) : nothing(isFiltered),
         );
         frame.showContent();
       },
     });
   }
 
-  load([]);
+  function chip(value, size) {
+    const onclick = () => {
+      status = value;
+      load(1);
+    };
+    const attributes = { type: "button", "aria-pressed": String(value === status), onclick };
+    const kind = size > 0 && value;
+    return el(
+      "button",
+      { ...attributes, class: kind },
+      `${STATUSES[value]} `,
+      el("b", count(size)),
+    );
+  }
+
+  load(/^[1-9]\d{0,5}$/.test(query.get("page")) ? Number(query.get("page")) : 1);
   return el(
     "div",
     el("header.page-head", el("h1", "Experiments"), newButton("New experiment")),
-    el("div.toolbar", { role: "search" }, search, state),
+    el("div.toolbar", { role: "search" }, search, state, sort),
     frame.element,
   );
 }
 
-const newButton = (text) => el("a.button.primary", { href: "#/new" }, text);
+const given = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value));
+const newButton = (text) => el("a.button.primary.for-admin", { href: "#/new" }, text);
 
-function nothing(filtered) {
-  if (filtered) return emptyState("Nothing matches", "Try other words, or another state.");
+function nothing(isFiltered) {
+  if (isFiltered) return emptyState("Nothing matches", "Try other words, or another filter.");
   const text =
-    "Name the options that you want to compare. trackstop says which to try next, and when you have seen enough to choose.";
+    "Name the variants that you want to compare. trackstop says which to show next, and when you have seen enough to choose.";
   return emptyState("No experiments yet", text, newButton("Create the first one"));
 }
 
@@ -85,27 +130,28 @@ function table(items) {
     el("th", "Experiment"),
     el("th", "State"),
     el("th", "Leader"),
-    el("th.figure", "Observations"),
+    el("th.figure", "Outcomes"),
     el("th", "Progress"),
   );
   return el("table.stacked.experiments", el("thead", head), el("tbody", items.map(row)));
 }
 
-function row({ id, name, decision }) {
-  const { warnings, recommendation } = decision;
-  const flag = warnings.length > 0 && el("span.tag.warn", counted(warnings.length, "warning"));
+function row({ id, name, created_at: created, decision }) {
+  const { warnings, recommendation, withdrawn, held } = decision;
+  const hasLeader = recommendation !== null && !withdrawn && !held;
   return el(
     "tr",
     el(
       "th",
       { scope: "row" },
       el("a", { href: `#/experiments/${id}` }, named(name?.trim() || id)),
-      flag,
-      el("small", decision.summary),
+      warnings.length > 0 && tag(counted(warnings.length, "warning"), "warn"),
+      el("small", el("code", id), ` · created ${day(created)}`),
+      el("small", plainly(decision.summary)),
     ),
     cell("State", null, stateBadge(decision)),
-    cell("Leader", "name", recommendation === null ? "–" : named(recommendation)),
-    cell("Observations", "figure", count(decision.observations)),
-    cell("Progress", null, progressBar(decision)),
+    cell("Leader", "name", hasLeader ? named(recommendation) : "–"),
+    cell("Outcomes", "figure", count(decision.observations)),
+    cell("Progress", null, progressBar(decision) ?? "–"),
   );
 }

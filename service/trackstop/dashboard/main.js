@@ -6,6 +6,7 @@ import { listPage } from "./list.js";
 import { setTitle } from "./common/dom.js";
 import { askForKey } from "./common/key-dialog.js";
 import { storedKey } from "./common/key.js";
+import { clearToast } from "./common/toast.js";
 import { backToList, emptyState } from "./common/widgets.js";
 
 const main = document.querySelector("main");
@@ -26,6 +27,7 @@ function navigate() {
   leaving.abort();
   leaving = new AbortController();
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  clearToast();
   main.replaceChildren(pageAt(location.hash, leaving.signal));
 }
 

@@ -3,6 +3,7 @@
 import { storedKey } from "./key.js";
 
 export const EXPERIMENTS = "v1/experiments";
+export const PATIENCE = 30_000;
 
 export class Problem extends Error {
   /** `status` is 0 when no answer came. A proxy's error page has none of the details. */
@@ -24,12 +25,15 @@ export class Problem extends Error {
 }
 
 const authorization = (key) => (key ? { Authorization: `Bearer ${key}` } : {});
+const cancelled = () => new Problem(0, { code: "cancelled", detail: "It was cancelled." });
 
-/** The response, if it is a success or 304. */
+/** The response, if it is a success or 304. It gives up if none has begun within the patience. */
 export async function request(path, { method, body, headers, signal, key = storedKey() } = {}) {
+  const waiting = new AbortController();
+  const timer = setTimeout(() => waiting.abort(), PATIENCE);
   const response = await fetch(path, {
     method,
-    signal,
+    signal: AbortSignal.any([waiting.signal, signal].filter(Boolean)),
     // The pollers send their own ETags, and nobody's data should stay in the browser's cache.
     cache: "no-store",
     headers: {
@@ -38,7 +42,14 @@ export async function request(path, { method, body, headers, signal, key = store
       ...headers,
     },
     body: body && JSON.stringify(body),
-  }).catch(unreachable);
+  })
+    .catch(() => {
+      if (signal?.aborted && signal.reason.name !== "TimeoutError") throw cancelled();
+      if (!waiting.signal.aborted) unreachable();
+      const doubt = method ? " It may still have acted, so look before you try again." : "";
+      throw new Problem(0, { detail: `The server has not answered.${doubt}` });
+    })
+    .finally(() => clearTimeout(timer));
   if (response.ok || response.status === 304) return response;
   throw new Problem(response.status, await response.json().catch(() => null));
 }
@@ -53,7 +64,7 @@ export async function send(method, path, body, signal) {
 }
 
 /** Posts a file as the body. Unlike fetch, XMLHttpRequest tells how much has been sent. */
-export function upload(path, file, onProgress) {
+export function upload(path, file, onProgress, signal) {
   return new Promise((resolve, reject) => {
     const call = new XMLHttpRequest();
     call.open("POST", path);
@@ -63,21 +74,27 @@ export function upload(path, file, onProgress) {
     call.upload.onprogress = (event) => onProgress(event.loaded / (event.total || 1));
     call.onerror = () => {
       const detail =
-        "The upload failed. If the file has changed since you chose it, choose it again.";
+        "The upload was interrupted. Try again: a file never counts twice, or in part. If it has changed since you chose it, choose it again.";
       reject(new Problem(0, { detail }));
     };
+    call.onabort = () => reject(cancelled());
     call.onload = () =>
-      call.status < 300 ? resolve(call.response) : reject(new Problem(call.status, call.response));
+      call.status < 300 && call.response
+        ? resolve(call.response)
+        : reject(new Problem(call.status, call.response));
+    signal?.addEventListener("abort", () => call.abort());
     call.send(file);
   });
 }
 
-/** Saves an answer as a file. A link streams it to disk, but only a script can send a key. */
-export async function download(path, name) {
-  const link = Object.assign(document.createElement("a"), { href: path, download: name });
-  if (storedKey()) {
-    link.href = URL.createObjectURL(await (await request(path)).blob().catch(unreachable));
-    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  }
-  link.click();
+/** Saves an answer as a file, once all of it has come. A plain link could not report a failure. */
+export async function download(path, name, signal) {
+  const response = await request(path, { signal });
+  const content = await response.blob().catch(() => {
+    const detail = "The download broke off, so nothing was saved.";
+    throw signal?.aborted ? cancelled() : new Problem(0, { detail });
+  });
+  const href = URL.createObjectURL(content);
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  Object.assign(document.createElement("a"), { href, download: name }).click();
 }

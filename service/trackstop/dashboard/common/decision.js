@@ -5,6 +5,9 @@ import { el } from "./dom.js";
 const STATES = {
   running: ["running", "Running"],
   paused: ["paused", "Paused"],
+  held: ["alert", "Held"],
+  tied: ["paused", "Tied"],
+  withdrawn: ["unsafe", "Withdrawn"],
   confident: ["decided", "Decided"],
   converged: ["stopped", "Converged"],
   completed: ["stopped", "Completed"],
@@ -18,10 +21,20 @@ const STATES = {
 const isFinishedTrial = ({ reason, threshold, guarantee }) =>
   reason === "budget" && threshold === null && guarantee === "none";
 
+export const isDecided = ({ confident, withdrawn }) => confident && !withdrawn;
+export const isTied = ({ stop, warnings }) =>
+  !stop && warnings.some(({ code }) => code === "leaders_tied");
+
+export function standingOf(decision) {
+  if (decision.withdrawn) return "withdrawn";
+  if (decision.held) return "held";
+  if (decision.state === "running" && isTied(decision)) return "tied";
+  return isFinishedTrial(decision) ? "completed" : (decision.reason ?? decision.state);
+}
+
 /** Each state has a word and a shape as well as a colour. */
 export function stateBadge(decision) {
-  const state = isFinishedTrial(decision) ? "completed" : (decision.reason ?? decision.state);
-  const [kind, text] = STATES[state] ?? ["stopped", "Stopped"];
+  const [kind, text] = STATES[standingOf(decision)] ?? ["stopped", "Stopped"];
   return el(`span.badge.${kind}`, text);
 }
 
@@ -34,7 +47,9 @@ function shareDone(decision) {
   return Math.min(Math.max(share, 0), 0.99);
 }
 
+/** Null where no decision is on its way. */
 export function progressBar(decision) {
+  if (decision.withdrawn || decision.held || isTied(decision)) return null;
   const value = Math.floor(100 * shareDone(decision));
   const kind = decision.confident ? "decided" : decision.state;
   const attributes = {

@@ -32,13 +32,57 @@ export const plainPercent = (share) => `${number(share * 100)}%`;
 
 export const signed = (format) => (value) => (value > 0 ? "+" : "") + format(value);
 
-/** How to write the means of a reward family, and the differences between them. */
-export function unitsOf(reward) {
+const fixed = (decimals) => {
+  const format = style({ minimumFractionDigits: decimals, maximumFractionDigits: decimals });
+  return (value) => (value == null ? UNKNOWN : minus(format(value)));
+};
+const cents = fixed(2);
+const money = (value) => (Math.abs(value) >= 0.1 && Math.abs(value) < 1e6 ? cents : number)(value);
+
+/** `usual`, or else the first of `finer(1)`, `finer(2)`… that writes different values differently. */
+function tellingApart(values, usual, finer, finest) {
+  const distinct = [...new Set(values.filter((value) => value != null))];
+  const separates = (format) => new Set(distinct.map(format)).size === distinct.length;
+  let format = usual;
+  for (let decimals = 1; decimals <= finest && !separates(format); decimals++)
+    format = finer(decimals);
+  return format;
+}
+
+/** How to write a family's means and their differences, with the digits to tell `means` apart. */
+export function unitsOf(reward, means = []) {
   if (reward.family !== "bernoulli") {
-    return { noun: "Mean", mean: number, plain: number, difference: signed(number) };
+    const usual = reward.family === "numeric" || reward.clip ? money : number;
+    const mean = tellingApart(means, usual, fixed, 10);
+    return { noun: "Mean", mean, plain: number, gap: number, difference: signed(usual) };
   }
+  const finer = (decimals) => {
+    const format = fixed(decimals);
+    return (share) => (share == null ? UNKNOWN : `${format(share * 100)}%`);
+  };
   const points = (value) => percent(value).replace("%", "\u00a0pp");
-  return { noun: "Rate", mean: percent, plain: plainPercent, difference: signed(points) };
+  return {
+    noun: "Rate",
+    mean: tellingApart(means, percent, finer, 5),
+    plain: plainPercent,
+    gap: (value) => `${number(value * 100)} percentage point${value === 0.01 ? "" : "s"}`,
+    difference: signed(points),
+  };
+}
+
+export function duration(seconds) {
+  const units = { day: 86_400, hour: 3600, minute: 60, second: 1 };
+  const [unit, size] = Object.entries(units).find(([, each]) => seconds >= each) ?? ["second", 1];
+  return `${number(seconds / size)} ${unit}${seconds === size ? "" : "s"}`;
+}
+
+const inWords = new Intl.ListFormat("en-GB");
+
+/** Users' names in a sentence: the first few, and how many more there are. */
+export function quoted(names, most = 6) {
+  const shown = names.slice(0, most).map((name) => `“${name}”`);
+  if (names.length > most) shown.push(`${count(names.length - most)} more`);
+  return inWords.format(shown);
 }
 
 export function interval({ low, high }, format) {
@@ -48,5 +92,7 @@ export function interval({ low, high }, format) {
 
 const dates = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
 export const moment = (text) => dates.format(new Date(text));
+const days = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" });
+export const day = (text) => days.format(new Date(text));
 
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -3,12 +3,12 @@
 import { EXPERIMENTS, request } from "./api.js";
 import { openDialog } from "./dialog.js";
 import { el } from "./dom.js";
-import { field, invalid } from "./form.js";
-import { storedKey, storeKey } from "./key.js";
+import { checkbox, field, invalid } from "./form.js";
+import { forgetKey, storedKey, storeKey } from "./key.js";
 
 export function askForKey() {
   const forget = () => {
-    storeKey(null);
+    forgetKey();
     dialog.close();
   };
   const dialog = openDialog({
@@ -26,11 +26,7 @@ export function askForKey() {
         pointer: "/key",
         hint: "The secret part of name:role:secret.",
       }),
-      el(
-        "label.check",
-        el("input", { type: "checkbox", name: "remember" }),
-        "Remember it on this device",
-      ),
+      checkbox("Remember it on this device", { name: "remember" }),
     ],
     async onSubmit({ secret, remember }) {
       const key = secret.value.trim();

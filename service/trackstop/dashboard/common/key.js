@@ -1,25 +1,30 @@
 // Keeps the API key: for this tab, or on this device if its owner asks.
 
-const STORED = "trackstop.key";
-let key = withStorage(() => sessionStorage.getItem(STORED) ?? localStorage.getItem(STORED));
+import { inThisTab, onThisDevice } from "./storage.js";
+
+const otherTabs = new BroadcastChannel("trackstop.key");
+let key = inThisTab.get("key") ?? onThisDevice.get("key");
 
 export const storedKey = () => key;
 
 export function storeKey(secret, { remember = false } = {}) {
+  onThisDevice.set("key", remember ? secret : null);
+  inThisTab.set("key", remember ? null : secret);
+  use(secret);
+}
+
+/** In every tab: whoever forgets a key is leaving the device to someone else. */
+export function forgetKey() {
+  storeKey(null);
+  otherTabs.postMessage("forget");
+}
+
+function use(secret) {
   key = secret;
-  withStorage(() => {
-    sessionStorage.removeItem(STORED);
-    localStorage.removeItem(STORED);
-    if (secret) (remember ? localStorage : sessionStorage).setItem(STORED, secret);
-  });
   dispatchEvent(new Event("keychange"));
 }
 
-/** Where the browser blocks storage, the key lasts until the page is closed. */
-function withStorage(action) {
-  try {
-    return action();
-  } catch {
-    return null;
-  }
-}
+otherTabs.onmessage = () => storeKey(null);
+addEventListener("storage", ({ key: name, newValue }) => {
+  if (name === "trackstop.key" && !inThisTab.get("key")) use(newValue);
+});

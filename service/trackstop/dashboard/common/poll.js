@@ -1,17 +1,17 @@
 // Keeps a page up to date, at little cost to the server.
 
-import { Problem, request, unreachable } from "./api.js";
+import { PATIENCE, Problem, request, unreachable } from "./api.js";
 
 const INTERVAL = 1000;
 const AFTER_FAILURE = 3000;
-const PATIENCE = 30_000;
 // An experiment with thousands of arms is costly to describe, so the pause grows with the cost.
 const REST_PER_WORK = 4;
 const LONGEST_REST = 10_000;
 
 /**
  * Reads `paths` again and again, with their ETags, until `signal` aborts. `onData` gets their
- * bodies whenever one has changed. Returns a function that reads at once.
+ * bodies whenever one has changed. Returns a function that reads at once. A path may be replaced
+ * in the list meanwhile.
  */
 export function poll(paths, { signal, onData, onProblem }) {
   let known = [];
@@ -19,10 +19,11 @@ export function poll(paths, { signal, onData, onProblem }) {
   let current = new AbortController();
 
   async function read(path, before, attempt) {
-    const headers = before?.tag ? { "If-None-Match": before.tag } : {};
+    const headers = before?.tag && before.path === path ? { "If-None-Match": before.tag } : {};
     const response = await request(path, { headers, signal: attempt });
     if (response.status === 304) return before;
-    return { tag: response.headers.get("ETag"), body: await response.json().catch(unreachable) };
+    const body = await response.json().catch(unreachable);
+    return { path, tag: response.headers.get("ETag"), body };
   }
 
   async function refresh() {

@@ -1,8 +1,9 @@
 // The words for the choices that a design offers.
 
 export const FAMILIES = {
-  bernoulli: "Yes or no (Bernoulli)",
-  gaussian: "A measurement (Gaussian)",
+  bernoulli: "Yes or no, such as a conversion",
+  numeric: "Any number, such as revenue",
+  gaussian: "A bell-shaped measurement (Gaussian)",
   bounded: "A number within bounds",
   poisson: "A count of events (Poisson)",
   exponential: "A waiting time (exponential)",
@@ -20,6 +21,7 @@ export const SAMPLING = {
 export const STOPPING = {
   chernoff: "Chernoff's test",
   betting: "Betting (safe under drift)",
+  group_sequential: "Group sequential (needs a budget)",
   intervals: "Separate intervals",
 };
 
@@ -31,7 +33,49 @@ export const THRESHOLDS = {
 
 export const GUARANTEES = {
   proven: "Proven",
+  asymptotic: "Approximate, for large samples",
   model: "Under the model",
   heuristic: "Heuristic, not proven",
   none: "None",
 };
+
+export const ON_STOP = {
+  if_confident: "The winner, only if it is certain enough",
+  recommendation: "The leader, certain or not",
+  fallback: "The same as before the test",
+};
+
+export const AGGREGATES = {
+  once: "Only one counts",
+  sum: "Add them up",
+  max: "Take the largest",
+};
+
+/** The warnings that hold an experiment until they are cured or accepted. */
+export const HOLDING = [
+  "only_conversions",
+  "unequal_response",
+  "rounded_means",
+  "outcomes_not_final",
+  "arms_never_together",
+  "repeated_events",
+  "units_switched",
+];
+
+/** One of the server's sentences in a goal's own `words`. Quoted names stay as they are. */
+export function plainly(text, { arm = "arm", unit = "observation" } = {}) {
+  const noun = arm.toLowerCase();
+  const rewrite = (part) =>
+    part
+      .replace("min_seconds", "the minimum duration")
+      .replace(/\bepsilon\b/, "a smallest difference that matters")
+      .replace(/\bmax_observations\b/, "a budget")
+      .replace(/(?<=\d )observation/g, unit)
+      .replace(/\b(an )?arm(?=s?\b)/g, (found, article) =>
+        noun === "variant" ? `${article ? "a " : ""}${noun}` : found,
+      );
+  return text
+    .split(/(“[^”]*”)/)
+    .map((part, position) => (position % 2 ? part : rewrite(part)))
+    .join("");
+}

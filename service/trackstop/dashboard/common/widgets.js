@@ -1,10 +1,20 @@
 // Small pieces that several pages share.
 
 import { el } from "./dom.js";
+import { inThisTab } from "./storage.js";
+
+/** The list as it was left, with its page and its filter. */
+export const listAddress = () => inThisTab.get("list") ?? "#/";
 
 export const backToList = () => el("a.button", { href: "#/" }, "All experiments");
 
-export const breadcrumb = () => el("a.back", { href: "#/" }, "← Experiments");
+export const breadcrumb = () => el("a.back", { href: listAddress() }, "← Experiments");
+
+/** With the class `for-write` or `for-admin`, only a key with that role is offered it. */
+export const button = (text, onclick, kind, label) =>
+  el("button", { type: "button", class: kind, "aria-label": label, onclick }, text);
+
+export const tag = (text, kind) => el("span.tag", { class: kind }, text);
 
 export function emptyState(title, text, ...actions) {
   return el("div.card.empty", el("h2", title), el("p", text), actions);
@@ -36,13 +46,13 @@ export const cell = (label, kind, ...content) =>
 
 export function pager(text, { previous, next }) {
   // A disabled button would drop the keyboard's focus on reaching the last page.
-  const button = (label, onclick) =>
+  const turn = (label, onclick) =>
     el("button", { type: "button", onclick, "aria-disabled": String(!onclick) }, label);
   return el(
     "nav.pager",
     { "aria-label": "Pages" },
     el("span", text),
-    button("Previous", previous),
-    button("Next", next),
+    turn("Previous", previous),
+    turn("Next", next),
   );
 }

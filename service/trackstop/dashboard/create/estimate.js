@@ -1,45 +1,86 @@
-// A plan, as an answer to "how many observations will this take?"
+// A plan, as an answer to "how long will this take, and will it end with an answer?"
 
 import { el } from "../common/dom.js";
-import { count, percent, roughly } from "../common/format.js";
+import { count, counted, duration, percent, roughly } from "../common/format.js";
 import { GUARANTEES } from "../common/vocabulary.js";
 import { facts, named } from "../common/widgets.js";
-import { kindsOf } from "../kinds/registry.js";
+import { kindsOf, nounOf } from "../kinds/registry.js";
 
 const MOST_SHARES = 5;
 const MOST_RULES = 10;
+const DAY = 86_400;
+// A chance of ending undecided, and a length in days, that deserve a warning.
+const RISKY = 0.1;
+const LONG = 90;
 
-export function estimate(plan, design, supposition) {
-  const size = plan.expected_observations;
-  const { method } = kindsOf(design);
-  const advice = method.caution(size, design);
-  return [
+/** `tied` is the plan for equal means, if one was made. `traffic` is the visitors a day. */
+export function estimate({ plan, tied, design, traffic, words }) {
+  const { needed, undecided_rate: undecided } = plan;
+  const budget = design.max_observations;
+  // With a budget, the mean size would hide the runs that it cuts short.
+  const size = undecided === null ? plan.expected_observations : (needed?.mean ?? null);
+  const days = traffic > 0 && ((visitors) => Math.ceil(daysFor(visitors, design, traffic)));
+  const isCutShort =
+    days &&
+    budget &&
+    daysFor(budget, { ...design, min_seconds: 0 }, traffic) * DAY < design.min_seconds;
+  const cautions = [
+    kindsOf(design).method.caution?.(plan.expected_observations, design),
+    budget &&
+      undecided >= RISKY &&
+      `The budget of ${count(budget)} is too small: ${chance(undecided)} of such tests end with no answer.` +
+        (needed ? ` Nine in ten have one by ${roughly(needed.high)}.` : ""),
+    isCutShort &&
+      `At this traffic the budget is spent before the minimum of ${duration(design.min_seconds)}, so it would end with no answer.`,
+    days &&
+      size &&
+      days(size) > LONG &&
+      "That is a long test. Fewer variants, or a larger difference that matters, would shorten it.",
+  ].filter(Boolean);
+  const both = (visitors) => [roughly(visitors), days && `, ${counted(days(visitors), "day")}`];
+  const content = [
     size === null
-      ? el("p.size", "It may never stop")
-      : el(
-          "p.size",
-          `About ${roughly(Math.round(size))} `,
-          el("small", `${method.noun}s`),
-        ),
-    el("p.hint", `If ${supposition}.`),
-    advice && el("p.notice", advice),
+      ? el("p.size", "It may never decide")
+      : el("p.size", `About ${roughly(Math.round(size))} `, el("small", `${nounOf(design)}s`)),
+    days && size && el("p.days", `About ${counted(days(size), "day")}`),
+    el("p.hint", `If ${words}.`),
+    cautions.map((text) => el("p.notice", text)),
     facts("dl.facts", [
-      plan.lower_bound > 0 && ["Least for any method", roughly(Math.ceil(plan.lower_bound))],
+      needed && ["8 in 10 tests take", `${roughly(needed.low)} to ${roughly(needed.high)}`],
+      needed && days && ["In days", `${count(days(needed.low))} to ${count(days(needed.high))}`],
+      undecided !== null && [
+        "Chance of no answer",
+        budget || !needed ? chance(isCutShort ? 1 : undecided) : "None: no budget",
+      ],
+      tied && ["If nothing differs", tied.needed ? both(tied.needed.mean) : "No answer"],
       ["Error guarantee", GUARANTEES[plan.guarantee]],
       plan.boundaries && ["Go up at a rate of", `≤ ${percent(plan.boundaries.escalation)}`],
       plan.boundaries && ["Go down at a rate of", `> ${percent(plan.boundaries.deescalation)}`],
     ]),
-    plan.weights && size !== null && split(plan.weights, design.arms),
+    plan.weights?.length > 2 && size !== null && split(plan.weights, design.arms),
     plan.decision_table && rules(plan.decision_table, design.sampling.cohort_size ?? 3),
   ];
+  return { content, cautions };
+}
+
+/** The last visitor still has their time to convert, and nothing is decided before the minimum. */
+function daysFor(visitors, { coverage = 1, window: delay, min_seconds: least = 0 }, traffic) {
+  const wait = delay ? delay.seconds + (delay.grace_seconds ?? delay.seconds / 10) : 0;
+  return Math.max(visitors / (traffic * (coverage || 1)) + wait / DAY, least / DAY);
+}
+
+/** To the nearest 5%, since it is an estimate. */
+function chance(share) {
+  if (share < 0.025) return "under 5%";
+  return share > 0.975 ? "over 95%" : `about ${5 * Math.round(20 * share)}%`;
 }
 
 function split(weights, arms) {
-  const shares = arms.map((name, position) => [named(name), weights[position]]);
+  const shares = arms.map(({ name }, position) => [named(name), weights[position]]);
   if (shares.length > MOST_SHARES) {
     const rest = shares.sort((a, b) => b[1] - a[1]).splice(MOST_SHARES - 1);
     shares.push([
-      `${count(rest.length)} other arms`,
+      `${count(rest.length)} others`,
       rest.reduce((sum, [, weight]) => sum + weight, 0),
     ]);
   }

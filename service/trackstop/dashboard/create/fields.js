@@ -1,196 +1,270 @@
 // The fields of the form. Each is shown only where it applies.
 
+import { idFor } from "../common/creation.js";
 import { el } from "../common/dom.js";
-import { field, setOptions } from "../common/form.js";
-import { FAMILIES, SAMPLING, STOPPING, THRESHOLDS } from "../common/vocabulary.js";
+import { AS } from "../common/typed.js";
+import { AGGREGATES, FAMILIES, ON_STOP } from "../common/vocabulary.js";
+import { SAMPLING, STOPPING, THRESHOLDS } from "../common/vocabulary.js";
 import { card } from "../common/widgets.js";
 import { GOALS, kindsChosen, METHODS, suits } from "../kinds/registry.js";
+import { startOf, STARTS } from "../kinds/starts.js";
+import { payloadFields } from "./form/arms.js";
+import { amountOf, fieldSet } from "./form/builders.js";
+import { metricFields } from "./form/metrics.js";
+import * as usual from "./form/usual.js";
 
-const compares = (choices) => kindsChosen(choices).goal.compares;
-const serves = (choices) => kindsChosen(choices).goal.serves;
+const goalOf = (choices) => kindsChosen(choices).goal;
+const compares = (choices) => goalOf(choices).compares;
+const isLive = (choices) => goalOf(choices).live;
 const isTest = (choices) => kindsChosen(choices).method.tests;
 const hasMethods = ({ goal }) => METHODS.filter((method) => suits(method, goal)).length > 1;
 const familyIs = (name) => (choices) => choices.family === name;
-const hasWindow = (choices) => compares(choices) && choices.seconds !== "";
+const hasWindow = (choices) => isLive(choices) && choices.arrival === "window";
 const needsSpread = ({ family, sd }) =>
-  family === "bounded" || (family === "gaussian" && sd === "");
+  ["bounded", "numeric"].includes(family) || (family === "gaussian" && sd === "");
+const asksBuyers = (choices) => needsSpread(choices) && startOf(choices).isRevenue === true;
+const hasCovariate = (choices) => isLive(choices) && choices["covariate-high"] !== "";
+const counts = (choices) => `${goalOf(choices).words.unit ?? "observation"}s`;
+const gap = ({ family }) => amountOf(family, AS.points);
 
-/** Returns the form's sections, and a function that shows the fields that apply to `choices`. */
-export function designFields() {
-  const conditions = new Map();
-  // A control is named after the end of its pointer, unless that would be ambiguous.
-  const text = (label, pointer, { when, ...more } = {}) => {
-    const element = field(label, { name: pointer.split("/").pop(), pointer, ...more });
-    if (when) conditions.set(element, when);
-    return element;
-  };
-  const figure = (label, pointer, more) => text(label, pointer, { type: "number", ...more });
-  const choice = (label, pointer, words, more) =>
-    text(label, pointer, { options: Object.entries(words), ...more });
-  const group = (...fields) => el("div.fields", fields);
-  const wide = (element) => el("div.wide", element);
+const group = (...fields) => el("div.fields", fields);
+const wide = (element) => el("div.wide", element);
 
-  const armLists = new Map();
-  /** Builders for a goal's or a method's own fields. `arm` lists the arms while it is `offered`. */
-  const builders = (when, offered = when) => ({
-    figure: (label, pointer, more) => figure(label, pointer, { when, ...more }),
-    arm(label, pointer) {
-      const element = choice(label, pointer, {}, { when });
-      armLists.set(element.querySelector("select"), offered);
-      return element;
-    },
-  });
+const ARRIVALS = {
+  window: "Only those who convert are reported",
+  every: "Every visitor is reported, zeros too",
+  files: "I upload files or totals",
+};
+
+/** The form's sections, and the `parts` of it that keep fields of their own. */
+export function designFields(randomId) {
+  const fields = fieldSet();
+  const make = fields.builders();
+  const payloads = payloadFields();
+  const metrics = metricFields(fields, hasWindow);
   const ofGoals = GOALS.flatMap((goal) =>
-    goal.fields(builders((choices) => kindsChosen(choices).goal === goal)),
+    goal.fields(fields.builders((choices) => goalOf(choices).kind === goal.kind)),
   );
-  const ofMethods = METHODS.map((method) => {
-    const isChosen = (choices) => kindsChosen(choices).method === method;
-    return method.fields(builders(isChosen, ({ goal }) => suits(method, goal)));
-  });
-
-  const question = card(
-    "Question",
-    null,
-    el("fieldset.goals", el("legend.unseen", "Goal"), GOALS.map(goalOption)),
-    group(
-      wide(
-        text("Arms", "/arms", {
-          tag: "textarea",
-          rows: 5,
-          spellcheck: "false",
-          hint: "One name on each line. List doses from the lowest to the highest.",
-        }),
-      ),
-      ...ofGoals,
-      choice(
-        "Method",
-        "/sampling/rule",
-        Object.fromEntries(METHODS.map(({ rule, title }) => [rule, title])),
-        { name: "method", when: hasMethods, hint: "Only a dose rule protects patients." },
-      ),
-      choice("Reward", "/reward/family", FAMILIES, { hint: "What each outcome is." }),
-      choice(
-        "Which is better",
-        "/goal/direction",
-        { maximize: "A higher mean", minimize: "A lower mean" },
-        { when: compares },
-      ),
-      figure("Standard deviation", "/reward/sd", {
-        when: familyIs("gaussian"),
-        placeholder: "Unknown",
-        hint: "Or an upper bound on it.",
-      }),
-      figure("Lowest reward", "/reward/low", { when: familyIs("bounded"), value: 0 }),
-      figure("Highest reward", "/reward/high", { when: familyIs("bounded"), value: 1 }),
-      ...ofMethods.flatMap((own) => own.question),
-    ),
+  const ofMethods = METHODS.map((method) =>
+    method.fields(fields.builders((choices) => kindsChosen(choices).method === method)),
   );
-  const guess = card(
-    "Your guess",
-    "Optional. A wrong guess costs time, never correctness.",
-    group(
-      figure("Typical mean", "/baseline", {
-        when: compares,
-        hint: "For a rate of 10%, write 0.1.",
-      }),
-      figure("Expected difference", "/expected_effect", {
-        when: compares,
-        hint: "Between the two best, in the same units.",
-      }),
-      figure("Typical standard deviation", "/sds", {
-        when: needsSpread,
-        hint: "Only for the estimate.",
-      }),
-      text("Each arm's mean", "/means", {
-        hint: "Only for the estimate. In order, with spaces between.",
-      }),
-    ),
+  for (const each of [ofGoals, ofMethods.map(Object.values)].flat(3)) each.classList.add("own");
+  const guardrails = card(
+    "Guardrails",
+    "Optional. A variant that harms one of these cannot win.",
+    metrics.element,
   );
-  const limits = card(
-    "When to stop",
-    null,
-    group(
-      figure("Accepted risk of a wrong answer", "/delta", {
-        when: isTest,
-        placeholder: 0.05,
-        hint: "For 5%, write 0.05.",
-      }),
-      figure("Difference too small to matter", "/goal/epsilon", {
-        when: compares,
-        placeholder: 0,
-        hint: "With 0, equal arms can run for ever.",
-      }),
-      figure("Budget", "/max_observations", {
-        when: isTest,
-        placeholder: "None",
-        hint: "The most observations to take.",
-      }),
-      ...ofMethods.flatMap((own) => own.limits),
-    ),
-    el(
-      "details",
-      el("summary", "Advanced"),
-      group(
-        choice("Sampling rule", "/sampling/rule", SAMPLING, { name: "sampling", when: isTest }),
-        choice("Stopping rule", "/stopping/rule", STOPPING, { name: "stopping", when: isTest }),
-        choice("Threshold", "/stopping/threshold", THRESHOLDS, {
-          when: (choices) => isTest(choices) && choices.stopping !== "betting",
-        }),
-        choice(
-          "Rounds",
-          "/rounds",
-          { auto: "Automatic", manual: "Opened by the caller" },
-          { when: isTest },
-        ),
-        figure("Minimum observations", "/min_observations", { placeholder: 0 }),
-        choice(
-          "Fallback arm",
-          "/fallback_arm",
-          {},
-          { when: serves, hint: "Served to whoever is not enrolled." },
-        ),
-        figure("Window in seconds", "/window/seconds", {
-          when: compares,
-          placeholder: "None",
-          hint: "For outcomes that come late or never.",
-        }),
-        figure("Grace in seconds", "/window/grace_seconds", {
-          when: hasWindow,
-          placeholder: "A tenth of the window",
-        }),
-        figure("Reward when none comes", "/window/default_reward", {
-          when: hasWindow,
-          placeholder: 0,
-        }),
-        figure("Seed", "/seed", { placeholder: "Random" }),
-      ),
-    ),
-  );
-  const labels = card(
-    "About",
-    null,
-    group(
-      text("Name", "/name", { placeholder: "Checkout button" }),
-      text("Id", "/id", {
-        placeholder: "Generated",
-        spellcheck: "false",
-        autocapitalize: "off",
-        hint: "Your code uses it. No spaces.",
-      }),
-      wide(text("Description", "/description", { placeholder: "Optional" })),
-    ),
-  );
+  const own = (section) => ofMethods.flatMap((each) => each[section] ?? []);
+  const sections = [
+    card("What do you want to find out?", null, startOptions(), about(make, randomId)),
+    card("What to compare", null, question(make, ofGoals, own("question")), payloads.element),
+    card("When to stop", null, limits(make, own("limits")), advanced(fields, own("advanced"))),
+    guardrails,
+  ];
   return {
-    labels,
-    sections: [question, guess, limits],
+    sections,
+    fields,
+    payloads,
+    parts: [payloads, metrics],
     reveal(choices, arms) {
-      for (const [select, offered] of armLists) setOptions(select, offered(choices) ? arms : []);
-      for (const [element, applies] of conditions) element.hidden = !applies(choices);
+      fields.refresh(choices, arms);
+      payloads.follow(isLive(choices) ? arms : []);
+      guardrails.hidden = payloads.element.hidden = !isLive(choices);
     },
   };
 }
 
-function goalOption({ kind: value, title, meaning }, position) {
-  const radio = el("input", { type: "radio", name: "goal", value, checked: position === 0 });
-  return el("label", radio, el("span", el("strong", title), el("small", meaning)));
+function startOptions() {
+  const option = ({ name: value, title, meaning }, position) =>
+    el(
+      "label",
+      el("input", { type: "radio", name: "question", value, checked: position === 0 }),
+      el("span", el("strong", title), el("small", meaning)),
+    );
+  return el("fieldset.goals", el("legend.unseen", "Question"), STARTS.map(option));
+}
+
+function about({ text }, randomId) {
+  return group(
+    text("Name", "/name", { required: "Name the experiment.", maxlength: 256 }),
+    text("Id", "/id", {
+      usual: ({ name }) => name.trim() && (idFor(name) || randomId),
+      spellcheck: "false",
+      autocapitalize: "off",
+      hint: "Your code uses it. No spaces.",
+    }),
+    wide(text("Description", "/description", { placeholder: "Optional" })),
+  );
+}
+
+function question(
+  { text, choice, figure, amount, percent, count, check, days },
+  ofGoals,
+  ofMethods,
+) {
+  const asked = (name) => (choices) => startOf(choices).asks.includes(name);
+  const titles = (kinds, key) => Object.fromEntries(kinds.map((each) => [each[key], each.title]));
+  const isBounded = familyIs("bounded");
+  return group(
+    choice("Goal", "/goal/kind", titles(GOALS, "kind"), {
+      name: "goal",
+      when: asked("goal"),
+      hint: (choices) => goalOf(choices).meaning,
+    }),
+    wide(
+      text((choices) => goalOf(choices).words.arms, "/arms", {
+        tag: "textarea",
+        rows: 4,
+        spellcheck: "false",
+        required: "Name at least two, one on each line.",
+        hint: (choices) => goalOf(choices).aboutArms,
+      }),
+    ),
+    ...ofGoals,
+    choice("Method", "/sampling/rule", titles(METHODS, "rule"), {
+      name: "method",
+      when: (choices) => hasMethods(choices) && !isLive(choices),
+      hint: (choices) => isTest(choices) && "This method does not protect patients.",
+    }),
+    choice("Each outcome is", "/reward/family", FAMILIES, { when: asked("family") }),
+    choice(
+      "Which is better",
+      "/goal/direction",
+      { maximize: "Higher", minimize: "Lower" },
+      {
+        when: compares,
+      },
+    ),
+    figure("Known standard deviation", "/reward/sd", {
+      when: familyIs("gaussian"),
+      placeholder: "Unknown",
+      hint: "Or an upper bound on it.",
+    }),
+    figure("Lowest outcome", "/reward/low", { when: isBounded, value: 0, required: true }),
+    figure("Highest outcome", "/reward/high", { when: isBounded, required: true }),
+    check("Count anything beyond as the bound", "/reward/clip", {
+      when: isBounded,
+      checked: true,
+      hint: "Otherwise it is refused.",
+    }),
+    amount(usual.baselineLabel, "/baseline", { when: compares, hint: "A rough figure will do." }),
+    percent("Share of visitors who buy", "/buyers", {
+      when: asksBuyers,
+      hint: "Only for the estimate.",
+    }),
+    figure("Typical standard deviation", "/sds", {
+      when: (choices) => needsSpread(choices) && !asksBuyers(choices),
+      hint: "Only for the estimate.",
+    }),
+    count("Visitors a day", "/traffic", { when: isLive, hint: "Only for the estimate." }),
+    choice("How outcomes arrive", "/arrival", ARRIVALS, {
+      when: isLive,
+      usual: usual.usualArrival,
+    }),
+    days("Time to convert", "/window/seconds", {
+      when: hasWindow,
+      value: 1,
+      required: true,
+      hint: "Whoever has not converted by then counts as 0.",
+    }),
+    choice("Several orders of one visitor", "/window/aggregate", AGGREGATES, {
+      when: (choices) => hasWindow(choices) && choices.family !== "bernoulli",
+      usual: usual.usualAggregate,
+    }),
+    ...ofMethods,
+  );
+}
+
+function limits({ text, choice, percent, count, days }, ofMethods) {
+  return group(
+    text("Smallest difference that matters", "/goal/epsilon", {
+      as: gap,
+      when: compares,
+      usual: usual.usualMargin,
+      hint: usual.aboutMargin,
+    }),
+    text("Gain that you hope for", "/expected_effect", {
+      as: gap,
+      when: compares,
+      hint: "Optional. A wrong guess costs time, never correctness.",
+    }),
+    percent("Accepted risk of a wrong answer", "/delta", { when: isTest, value: 5, large: true }),
+    count((choices) => `Budget of ${counts(choices)}`, "/max_observations", {
+      when: isTest,
+      placeholder: "None",
+      hint: "It ends there, with or without an answer.",
+    }),
+    days("Minimum duration", "/min_seconds", {
+      when: isLive,
+      usual: usual.usualDays,
+      placeholder: "None",
+      hint: "A week takes in every weekday.",
+    }),
+    choice("After the stop, serve", "/on_stop", ON_STOP, { when: isLive }),
+    ...ofMethods,
+  );
+}
+
+function advanced(fields, ofMethods) {
+  const { text, choice, figure, percent, count, days, arm } = fields.builders();
+  const rounds = { auto: "Automatic", manual: "Opened by the caller" };
+  return el(
+    "details",
+    el("summary", "Advanced"),
+    group(
+      percent("Share of visitors in the test", "/coverage", {
+        when: isLive,
+        large: true,
+        placeholder: 100,
+        hint: "It can be changed later.",
+      }),
+      arm("Served outside the test", "/fallback_arm", {
+        when: isLive,
+        unset: (choices) => goalOf(choices).words.fallback,
+      }),
+      choice("Stopping rule", "/stopping/rule", STOPPING, { name: "stopping", when: isTest }),
+      choice("Sampling rule", "/sampling/rule", SAMPLING, {
+        name: "sampling",
+        when: isTest,
+        usual: ({ stopping }) => (stopping === "group_sequential" ? "uniform" : "tracking"),
+      }),
+      choice("Threshold", "/stopping/threshold", THRESHOLDS, {
+        when: (choices) => isTest(choices) && ["chernoff", "intervals"].includes(choices.stopping),
+      }),
+      choice("Rounds", "/rounds", rounds, { when: isTest }),
+      count("Minimum size", "/min_observations", { placeholder: 0 }),
+      count("Seed", "/seed", { placeholder: "Random" }),
+      days("Extra time to report", "/window/grace_seconds", {
+        when: hasWindow,
+        placeholder: "A tenth as long",
+      }),
+      figure("Outcome when none comes", "/window/default_reward", {
+        when: hasWindow,
+        placeholder: 0,
+      }),
+      figure("Covariate's highest value", "/covariate/high", {
+        name: "covariate-high",
+        when: isLive,
+        placeholder: "No covariate",
+        hint: "A number known beforehand, such as last month's spend, can shorten the test.",
+      }),
+      figure("Covariate's lowest value", "/covariate/low", {
+        name: "covariate-low",
+        when: hasCovariate,
+        value: 0,
+        required: true,
+      }),
+      percent("Variance that it explains", "/r_squared", {
+        when: hasCovariate,
+        large: true,
+        placeholder: 0,
+        hint: "Only for the estimate.",
+      }),
+      text("Suppose these means", "/means", {
+        hint: ({ family }) =>
+          `Only for the estimate. In order${family === "bernoulli" ? " and in percent" : ""}, with spaces between.`,
+      }),
+      ...ofMethods,
+    ),
+  );
 }

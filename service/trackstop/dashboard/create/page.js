@@ -1,104 +1,75 @@
-// The form that creates an experiment, with an estimate that follows each change.
+// The form that creates an experiment: fill it in, read it back, and only then create it.
 
-import { EXPERIMENTS, send } from "../common/api.js";
-import { debounced, el, patch, setTitle } from "../common/dom.js";
-import { clearErrors, invalid, setOptions, showErrors } from "../common/form.js";
-import { askForKey } from "../common/key-dialog.js";
-import { breadcrumb, card } from "../common/widgets.js";
-import { kindsChosen, kindsOf } from "../kinds/registry.js";
-import { estimate } from "./estimate.js";
+import { EXPERIMENTS, Problem } from "../common/api.js";
+import { checkId, createOnce, randomText } from "../common/creation.js";
+import { openDialog } from "../common/dialog.js";
+import { el, setTitle } from "../common/dom.js";
+import { clearErrors, controlOf, labelOf, markedFields, showErrors } from "../common/form.js";
+import { typedAs, valueOf } from "../common/form.js";
+import { readLines } from "../common/typed.js";
+import { breadcrumb, button, card } from "../common/widgets.js";
+import { kindsChosen } from "../kinds/registry.js";
+import { startOf } from "../kinds/starts.js";
 import { designFields } from "./fields.js";
-import { armNames, choicesOf, readForm } from "./reading.js";
-import { scenarioOf, usualGuess } from "./scenario.js";
+import { forecaster } from "./forecast.js";
+import { discardDraft, restoreDraft, savedDraft, saveDraft } from "./form/draft.js";
+import { choicesOf, Incomplete, readForm } from "./reading.js";
+import { review } from "./review.js";
 
 export function createPage(signal) {
   setTitle("New experiment");
-  const { labels, sections, reveal } = designFields();
-  const forecast = el("div.forecast", { "aria-live": "polite" }, el("p.hint", "Estimating…"));
-  const failure = el("p.error.general", { role: "alert" });
-  const submit = el("button.primary", "Create experiment");
-  const note = el("p.hint", "The design cannot be changed afterwards.");
-  const form = el(
-    "form.create",
-    { novalidate: true, oninput, onsubmit },
-    el("div.stack", labels, sections),
-    el("aside", card("Likely size", null, forecast, el("footer", failure, submit, note))),
-  );
+  const draft = savedDraft();
+  const token = draft?.token ?? randomText(16);
+  const layout = designFields(`exp-${token.slice(0, 12)}`);
+  const failure = el("p.error", { role: "alert" });
+  const submit = el("button.primary", "Review and create");
+  const form = el("form.create", { novalidate: true, oninput, onsubmit });
   const controls = form.elements;
-  const replanSoon = debounced(replan, 250, signal);
-  let planning = new AbortController();
-  let armsEdited = false;
+  const read = (options) => readForm(form, layout, options);
+  const forecast = forecaster(form, read, signal);
+  form.append(
+    el("div.stack", layout.sections),
+    el(
+      "aside",
+      { "aria-label": "Estimate", tabindex: 0 },
+      card("How long it takes", null, forecast.element),
+    ),
+    el("div.bar", failure, button("Start over", startOver, "quiet"), submit),
+  );
 
   function oninput({ target }) {
-    failure.textContent = "";
-    if (labels.contains(target)) return clearErrors(target.closest(".field"));
-    armsEdited ||= target === controls.arms;
+    if (target.name === "question") begin();
+    else target.dataset.edited = "true";
     adapt();
-    planning.abort();
-    forecast.ariaBusy = "true";
-    replanSoon();
+    saveDraft(form, layout.parts, token);
+    forecast.changed();
+  }
+
+  /** Takes the question's own choices, and then what it suggests in the units that those imply. */
+  function begin() {
+    const { sets, suggests = {} } = startOf(choicesOf(form));
+    for (const [name, value] of Object.entries(sets)) {
+      controls[name].value = value;
+      delete controls[name].dataset.edited;
+    }
+    adapt();
+    for (const [name, value] of Object.entries(suggests)) controls[name].value ||= value;
   }
 
   function adapt() {
     const choices = choicesOf(form);
-    const { goal } = kindsChosen(choices);
-    if (!armsEdited) controls.arms.value = goal.exampleArms;
-    const arms = armNames(controls.arms.value).map((name) => [name, name]);
-    setOptions(controls.fallback_arm, [["", goal.words.fallback], ...arms]);
-    reveal(choices, arms);
+    controls.arms.placeholder = kindsChosen(choices).goal.exampleArms;
+    layout.reveal(choices, readLines(controls.arms.value));
   }
 
-  async function replan() {
-    planning.abort();
-    planning = new AbortController();
-    const attempt = AbortSignal.any([signal, planning.signal]);
-    const [content, problem] = await plan(attempt).then(
-      (shown) => [shown],
-      (error) => [null, error],
-    );
-    if (attempt.aborted) return;
-    for (const section of sections) clearErrors(section);
-    patch(forecast, content ?? excuse(problem));
-    forecast.ariaBusy = null;
+  function startOver() {
+    discardDraft();
+    dispatchEvent(new Event("hashchange"));
   }
 
-  async function plan(attempt) {
-    const { design, guesses } = readForm(form);
-    const usual = usualGuess(design);
-    controls.baseline.placeholder = usual.mean;
-    controls.expected_effect.placeholder = usual.effect;
-    const { words, ...scenario } = scenarioOf(design, guesses);
-    try {
-      return estimate(
-        await send("POST", "v1/plans", { design, ...scenario }, attempt),
-        design,
-        words,
-      );
-    } catch (problem) {
-      // Means that nobody typed can be at fault only through the difference that they came from.
-      const isDerived = !guesses.means && kindsOf(design).goal.compares;
-      for (const error of problem.errors ?? []) {
-        error.pointer = error.pointer.replace(/^\/design/, "");
-        if (isDerived && error.pointer.startsWith("/means")) {
-          error.pointer = "/expected_effect";
-          error.detail = `With this difference, the better mean ${error.detail}`;
-        }
-      }
-      throw problem;
-    }
-  }
-
-  function excuse(problem) {
-    if (problem.needsKey) {
-      return [
-        el("p.hint", "The estimate needs an API key."),
-        el("button", { type: "button", onclick: askForKey }, "Enter a key"),
-      ];
-    }
-    return el(
-      "p.notice",
-      showErrors(form, problem) || "Correct the marked fields to see an estimate.",
-    );
+  function refuse(problem) {
+    const unplaced = showErrors(form, problem, { focus: true });
+    failure.textContent = unplaced || `Look at ${markedFields(form).join(", ")}.`;
   }
 
   async function onsubmit(event) {
@@ -107,30 +78,72 @@ export function createPage(signal) {
     submit.ariaDisabled = "true";
     clearErrors(form);
     try {
-      const { design, about } = readForm(form);
-      const { id } = await send("POST", EXPERIMENTS, { ...about, ...design });
-      if (!signal.aborted) location.hash = `#/experiments/${id}`;
+      const filled = read();
+      checkId(filled.about.id);
+      const before = JSON.stringify(choicesOf(form));
+      const { cautions } = await forecast.plan(filled, signal).catch(withoutEstimate);
+      if (!signal.aborted && before === JSON.stringify(choicesOf(form))) confirm(filled, cautions);
     } catch (problem) {
-      failure.textContent = showErrors(form, plainAboutId(problem), { focus: true });
+      refuse(problem);
     } finally {
       submit.ariaDisabled = null;
     }
   }
 
-  addEventListener("keychange", replan, { signal });
-  adapt();
-  replan();
-  return el("div", breadcrumb(), el("header.page-head", el("h1", "New experiment")), form);
+  function confirm({ design, about }, cautions) {
+    const dialog = openDialog({
+      title: `Create “${about.name}”?`,
+      action: "Create experiment",
+      back: "Keep editing",
+      cautious: true,
+      content: [
+        el("p", "The design cannot be changed afterwards."),
+        review(design, ownFields(form)),
+        cautions.map((text) => el("p.notice", text)),
+      ],
+      async onSubmit(_, closed) {
+        try {
+          const address = await createOnce(EXPERIMENTS, { ...about, ...design }, token);
+          discardDraft();
+          if (signal.aborted) return `“${about.name}” was created.`;
+          location.hash = address;
+        } catch (problem) {
+          if (!problem.errors?.length || closed.aborted) throw problem;
+          dialog.close();
+          refuse(problem);
+        }
+      },
+    });
+  }
+
+  if (draft) controls.question.value = draft.question;
+  begin();
+  if (draft) restoreDraft(form, layout.parts, draft, adapt);
+  forecast.replan();
+  const refusal = el(
+    "p.notice.unless-admin",
+    "Your key can estimate, but creating needs an admin key.",
+  );
+  submit.classList.add("for-admin");
+  return el("div", breadcrumb(), el("header.page-head", el("h1", "New experiment")), refusal, form);
 }
 
-/** The server explains these to a programmer: with a regular expression, or a difference in design. */
-function plainAboutId(problem) {
-  if (problem.status === 409) return invalid("/id", "Another experiment has this id.");
-  const error = problem.errors?.find(
-    ({ pointer, detail }) => pointer === "/id" && detail.includes("pattern"),
-  );
-  if (error)
-    error.detail =
-      "Start with a letter or digit, then use letters, digits, dots, dashes and underscores.";
-  return problem;
+/** A design can be created with no estimate, unless the estimate has found the design at fault. */
+function withoutEstimate(problem) {
+  if (!(problem instanceof Problem)) throw problem;
+  const isOfGuesses = problem.errors.every((error) => error.isOfGuess);
+  if (problem instanceof Incomplete || isOfGuesses) return { cautions: [] };
+  throw problem;
+}
+
+/** The label and the value of each field that the goal or the method has added and is filled in. */
+function ownFields(form) {
+  const shown = [...form.querySelectorAll(".field.own:not([hidden])")];
+  return shown
+    .filter((each) => valueOf(each) !== undefined)
+    .map((each) => {
+      const { selectedOptions, type } = controlOf(each);
+      const text = (typedAs(each).write ?? String)(valueOf(each));
+      return [labelOf(each), type === "checkbox" ? "yes" : (selectedOptions?.[0].text ?? text)];
+    });
 }

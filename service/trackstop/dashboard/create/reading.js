@@ -1,38 +1,82 @@
 // Turns the form into a request. Empty fields are left out, so the server's defaults apply.
 
-import { invalid } from "../common/form.js";
+import { Problem } from "../common/api.js";
+import { labelOf, valueOf } from "../common/form.js";
+import { readLines } from "../common/typed.js";
 import { kindsChosen } from "../kinds/registry.js";
 
 export const choicesOf = (form) => Object.fromEntries(new FormData(form));
 
-export function armNames(text) {
-  return text
-    .split("\n")
-    .map((line) => line.trim())
-    .filter(Boolean);
+/** Fields that are only empty so far, which is no mistake until the form is sent. */
+export class Incomplete extends Problem {
+  constructor(errors) {
+    super(422, { detail: errors[0].detail, errors });
+  }
 }
 
-/** The design, what identifies it, and the guesses that serve only the estimate. */
-export function readForm(form) {
+/**
+ * The design, what identifies it, and the guesses that serve only the estimate.
+ * With `draft`, the name may still be missing.
+ */
+export function readForm(form, { fields, payloads }, { draft = false } = {}) {
   const choices = choicesOf(form);
-  const body = { goal: { kind: choices.goal } };
-  for (const field of form.querySelectorAll("[data-pointer]:not([hidden])")) {
-    const { pointer } = field.dataset;
-    const control = field.querySelector("input, select, textarea");
-    if (control.validity.badInput) throw invalid(pointer, "This is not a number.");
-    const text = control.value.trim();
-    if (text) place(body, pointer, control.type === "number" ? Number(text) : text);
-  }
-  const { id, name, description, means, sds, ...design } = body;
-  design.arms = armNames(choices.arms);
-  if (design.arms.length < 2) throw invalid("/arms", "Name at least two arms.");
   const { goal, method } = kindsChosen(choices);
+  const body = { goal: { kind: choices.goal }, reward: { family: choices.family }, sampling: {} };
+  const [wrong, missing] = [[], []];
+  for (const field of form.querySelectorAll("[data-pointer]")) {
+    const { pointer } = field.dataset;
+    if (field.closest("[hidden], .payloads") || (draft && pointer === "/name")) continue;
+    const request = fields.requirementOf(field);
+    try {
+      const value = valueOf(field);
+      if (value !== undefined) place(body, pointer, value);
+      else if (request)
+        missing.push({ pointer, detail: request === true ? "Fill this in." : request });
+    } catch (problem) {
+      if (!(problem instanceof Problem)) throw problem;
+      wrong.push(...problem.errors);
+    }
+  }
+  const names = readLines(body.arms ?? "");
+  if (names.length === 1)
+    missing.push({ pointer: "/arms", detail: "Name at least two, one on each line." });
+  if (goal.live && body.goal.epsilon === undefined) missing.push(withoutMargin(body));
+  if (wrong.length)
+    throw new Problem(422, {
+      detail: wrong[0].detail,
+      errors: draft ? wrong : [...wrong, ...missing],
+    });
+  if (missing.length) throw new Incomplete(missing);
+
+  const { id, name, description, arrival, means, sds, buyers, traffic, r_squared, ...design } =
+    body;
+  design.arms = payloads.attach(names);
   design.sampling.rule = method.tests ? choices.sampling : method.rule;
-  goal.complete(design);
-  return { design, about: { id, name, description }, guesses: { means, spread: sds } };
+  const metrics = design.metrics?.map(({ typical, spread }) => ({ typical, spread }));
+  design.metrics &&= design.metrics.map(({ typical, spread, ...metric }) => metric);
+  const guesses = { means, spread: sds, buyers, traffic, explained: r_squared, metrics };
+  return { design, about: { id, name, description }, guesses };
+}
+
+/** The usual margin follows from today's figure, so that is the thing to ask for first. */
+function withoutMargin({ baseline }) {
+  return baseline === undefined
+    ? { pointer: "/baseline", detail: "Give a rough figure." }
+    : { pointer: "/goal/epsilon", detail: "Fill this in. With 0, any difference matters." };
 }
 
 function place(body, pointer, value) {
-  const [outer, inner] = pointer.slice(1).split("/");
-  body[outer] = inner ? { ...body[outer], [inner]: value } : value;
+  const path = pointer.slice(1).split("/");
+  let holder = body;
+  path.slice(0, -1).forEach((name, depth) => {
+    holder = holder[name] ??= /^\d+$/.test(path[depth + 1]) ? [] : {};
+  });
+  holder[path.at(-1)] = value;
+}
+
+/** The labels of the fields that an Incomplete asks for. */
+export function labelsOf(form, { errors }) {
+  const shown = [...form.querySelectorAll("[data-pointer]:not([hidden])")];
+  const wanted = new Set(errors.map(({ pointer }) => pointer));
+  return shown.filter((each) => wanted.has(each.dataset.pointer)).map(labelOf);
 }

@@ -33,7 +33,7 @@ export function allocationCard({ arms }) {
     "Allocation",
     tick === "Optimal"
       ? "The optimal split decides soonest, given the means so far."
-      : "Each arm's share of the observations, and of new traffic.",
+      : "The share of the traffic so far, and of new traffic.",
     legend(["bar", "Actual"], ["tick", tick]),
     el(
       "ul.shares",
@@ -52,7 +52,7 @@ export function allocationCard({ arms }) {
         el(
           "li",
           label({
-            name: counted(rest.length, "other arm"),
+            name: counted(rest.length, "other"),
             share: sum("share"),
             weight: sum("weight"),
           }),

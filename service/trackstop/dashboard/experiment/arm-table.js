@@ -2,19 +2,21 @@
 
 import { el } from "../common/dom.js";
 import { count, interval, unitsOf } from "../common/format.js";
-import { cell, named } from "../common/widgets.js";
-import { kindsOf } from "../kinds/registry.js";
+import { cell, named, tag } from "../common/widgets.js";
+import { kindsOf, nounOf } from "../kinds/registry.js";
 import { forest } from "./forest.js";
 
 export function armTable(shown, experiment) {
   const columns = columnsOf(shown, experiment);
   const tags = tagger(experiment);
-  const first = el("th", kindsOf(experiment.design).goal.words.arm);
+  const { goal } = kindsOf(experiment.design);
+  const reference = goal.reference(experiment.design);
+  const first = el("th", goal.words.arm);
   const head = columns.map(({ title, kind, below }) => el("th", { class: kind }, title, below));
   const row = (arm) =>
     el(
       "tr",
-      { class: arm.eliminated && "eliminated" },
+      { class: arm.name === reference ? "pinned" : arm.eliminated && "eliminated" },
       el("th", { scope: "row" }, named(arm.name), tags(arm)),
       columns.map(({ title, kind, content }) => {
         const value = content(arm);
@@ -27,7 +29,11 @@ export function armTable(shown, experiment) {
 function columnsOf(shown, experiment) {
   const { design, arms } = experiment;
   const { goal, method } = kindsOf(design);
-  const units = unitsOf(design.reward);
+  const units = unitsOf(
+    design.reward,
+    shown.map((arm) => arm.mean),
+  );
+  const noun = nounOf(design);
   const total = arms.reduce((sum, arm) => sum + arm.observations, 0) || 1;
   const figure = (title, content) => ({ title, kind: "figure", content });
   const estimated = (range, format) =>
@@ -48,21 +54,28 @@ function columnsOf(shown, experiment) {
   ];
   const mean = figure(units.noun, (arm) => estimated(own(arm), units.mean));
   const intervals = drawn("Interval", own, design.goal.target, units.mean);
-  const builders = { figure, estimated, drawn, size, mean, intervals, total, units, experiment };
+  const builders = { figure, estimated, drawn, size, mean, intervals, total, units, noun, experiment };
   return [...method.columns(builders), ...goal.columns(builders)];
 }
 
-function tagger({ design, decision }) {
+function tagger({ design, decision, serve, disabled }) {
   const { goal, method } = kindsOf(design);
   const final = method.isFinal(decision);
-  const standing = { design, decision, final, selected: new Set(decision.selected) };
+  const selected = new Set(decision.withdrawn || decision.held ? [] : decision.selected);
+  const standing = { design, decision, final, selected };
+  const off = new Set(disabled);
+  const leading = final ? "Chosen" : decision.withdrawn || decision.held ? null : "Leading";
+  const harms = (arm) => Object.values(arm.metrics).some(({ status }) => status === "harmful");
   return (arm) =>
     [
-      goal.leads(arm, standing) && [final ? "Chosen" : "Leading", "lead"],
+      leading && goal.leads(arm, standing) && [leading, "lead"],
       ...goal.tags(arm, standing),
       arm.name === decision.next_dose && ["Next"],
-      arm.eliminated && method.eliminatedTag(arm),
+      arm.name === serve && ["Served to everyone", "lead"],
+      off.has(arm.name) && ["Switched off", "warn"],
+      harms(arm) && ["Fails a guardrail", "bad"],
+      arm.eliminated && !off.has(arm.name) && method.eliminatedTag(arm),
     ]
       .filter(Boolean)
-      .map(([text, style]) => el("span.tag", { class: style }, text));
+      .map(([text, style]) => tag(text, style));
 }

@@ -9,7 +9,7 @@ import { armTable } from "./arm-table.js";
 const PAGE_SIZE = 20;
 const FEW = 8;
 const FILTERS = {
-  "All arms": () => true,
+  All: () => true,
   "Still in": (arm) => !arm.eliminated,
   Eliminated: (arm) => arm.eliminated,
 };
@@ -45,8 +45,8 @@ export function armsPanel(design) {
     );
   const search = el("input", {
     type: "search",
-    placeholder: "Find an arm",
-    "aria-label": "Find an arm",
+    placeholder: "Find by name",
+    "aria-label": "Find by name",
     oninput,
   });
   const [filter, order] = [choice("Show", FILTERS), choice("Order", orders)];
@@ -62,12 +62,15 @@ export function armsPanel(design) {
     page = Math.min(page, last);
     const start = page * PAGE_SIZE;
     const shown = found.slice(start, start + PAGE_SIZE);
+    // Every lift is against the reference, so it heads each page, whatever the search.
+    const reference = experiment.arms.find(({ name }) => name === goal.reference(design));
+    const rows = reference ? [reference, ...shown.filter((arm) => arm !== reference)] : shown;
     const position = `${count(start + 1)}–${count(start + shown.length)} of ${count(found.length)}`;
     const turns = {
       previous: page > 0 && (() => turnTo(page - 1)),
       next: page < last && (() => turnTo(page + 1)),
     };
-    const table = shown.length ? armTable(shown, experiment) : el("p.blank", "No arm matches.");
+    const table = shown.length ? armTable(rows, experiment) : el("p.blank", "Nothing matches.");
     patch(results, table, last > 0 && pager(position, turns));
   }
 

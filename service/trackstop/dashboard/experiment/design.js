@@ -1,48 +1,70 @@
-// The design, in words.
+// The design, as a list of facts.
 
 import { el } from "../common/dom.js";
-import { counted, number, plainPercent, unitsOf } from "../common/format.js";
-import { FAMILIES, GUARANTEES } from "../common/vocabulary.js";
-import { card, facts, named } from "../common/widgets.js";
-import { kindsOf } from "../kinds/registry.js";
-import { confirmDelete } from "./actions.js";
+import { counted, duration, number, plainPercent, unitsOf } from "../common/format.js";
+import { AGGREGATES, FAMILIES, GUARANTEES, ON_STOP } from "../common/vocabulary.js";
+import { button, card, facts, named } from "../common/widgets.js";
+import { kindsOf, nounOf } from "../kinds/registry.js";
+import { metricRule } from "./metrics.js";
+import { steers } from "./traffic.js";
 
-export function designCard({ id, design, decision }) {
-  const { reward, window: delay } = design;
+const MOST_PAYLOADS = 10;
+const BOUNDS = { proven: "at most", asymptotic: "at most about" };
+
+export function designCard({ id, design, decision }, actions) {
+  const { reward, window: delay, covariate } = design;
   const { epsilon } = design.goal;
   const { goal, method } = kindsOf(design);
-  const bound =
-    decision.guarantee !== "none" && `: wrong at most ${plainPercent(design.delta)} of the time`;
+  const noun = nounOf(design);
+  const bound = BOUNDS[decision.guarantee];
+  const payloads = design.arms.filter(({ payload }) => payload !== null).slice(0, MOST_PAYLOADS);
   const rows = [
     ["Id", el("code", id)],
     ["Goal", goal.aim(design)],
-    epsilon > 0 && ["Too small to matter", unitsOf(reward).difference(epsilon).slice(1)],
-    ["Reward", FAMILIES[reward.family] ?? reward.family, parameters(reward)],
+    epsilon > 0 && ["Smallest difference", unitsOf(reward).gap(epsilon)],
+    ["Outcome", FAMILIES[reward.family] ?? reward.family, parameters(reward)],
+    ...design.metrics.map((metric) => [
+      metric.margin === null ? "Metric" : "Guardrail",
+      named(metric.name),
+      ` ${metricRule(metric)}`,
+    ]),
+    covariate && ["Covariate", `${number(covariate.low)} to ${number(covariate.high)}`],
     ...method.designRows(design),
-    ["Guarantee", GUARANTEES[decision.guarantee], bound],
-    design.min_observations > 0 && ["Minimum", counted(design.min_observations, "observation")],
-    ["Budget", design.max_observations ? counted(design.max_observations, method.noun) : "None"],
-    delay && [
-      "Window",
-      `${number(delay.seconds)} s, and ${number(delay.grace_seconds)} s of grace`,
+    [
+      "Guarantee",
+      GUARANTEES[decision.guarantee],
+      bound && `: wrong ${bound} ${plainPercent(design.delta)} of the time`,
     ],
+    design.min_seconds > 0 && ["Minimum duration", duration(design.min_seconds)],
+    design.min_observations > 0 && ["Minimum size", counted(design.min_observations, noun)],
+    ["Budget", design.max_observations ? counted(design.max_observations, noun) : "None"],
+    delay && [
+      "Time to convert",
+      `${duration(delay.seconds)}, and ${duration(delay.grace_seconds)} more to report it`,
+    ],
+    delay && ["Repeat events", AGGREGATES[delay.aggregate]],
     design.rounds === "manual" && ["Rounds", "Opened by the caller"],
-    goal.serves && ["Fallback arm", named(design.fallback_arm)],
+    steers(design) && ["Outside the test", named(design.fallback_arm)],
+    steers(design) && ["Served after the stop", ON_STOP[design.on_stop]],
+    ...payloads.map(({ name, payload }) => [
+      ["Payload of ", named(name)],
+      el("code", JSON.stringify(payload).replace(/(?<=^.{200}).+/s, "…")),
+    ]),
   ];
-  const remove = el(
-    "button.quiet.risky",
-    { type: "button", onclick: () => confirmDelete(id) },
-    "Delete experiment",
-  );
   return card(
     "Design",
     "It is fixed when the experiment is created.",
     facts("dl.facts", rows),
-    el("footer", remove),
+    el(
+      "footer.for-admin",
+      button("Rename", actions.rename, "link"),
+      button("Delete experiment", actions.confirmDelete, "link risky"),
+    ),
   );
 }
 
-function parameters({ sd, low, high }) {
-  if (low != null) return `, ${number(low)} to ${number(high)}`;
+function parameters({ sd, low, high, clip }) {
+  const beyond = clip ? ", and anything beyond counts as the bound" : "";
+  if (low != null) return `, ${number(low)} to ${number(high)}${beyond}`;
   return sd != null && `, standard deviation ${number(sd)}`;
 }

@@ -1,25 +1,25 @@
 // The statistic against its threshold, as observations have come in.
 
-import { compact, counted, moment, number } from "../common/format.js";
+import { compact, counted, moment, number, sentence } from "../common/format.js";
 import { card, legend } from "../common/widgets.js";
 import { axis, chart, colour, dashes, sideAxis, WHOLE_STEPS } from "./chart.js";
 
-export function evidencePanel(signal) {
+export function evidencePanel(signal, noun = "observation") {
   let looks = [];
   const ticks = (_, values) => values.map((value) => compact(value));
   const newest = (plot) => [plot.data[0].length - 1];
   const endPoint = (name) => ({ show: true, filter: newest, size: 8, fill: colour(name) });
   const drawing = chart({
     signal,
-    label: "The statistic and its threshold, by number of observations",
-    empty: "The evidence appears here once the arms have outcomes.",
+    label: `The statistic and its threshold, by number of ${noun}s`,
+    empty: "The evidence appears here once there are outcomes to compare.",
     scales: {
       x: { time: false, range: ({ data }) => [0, Math.max(data[0].at(-1) ?? 0, 10)] },
       y: { range: (_, low, high) => [Math.min(low, 0), Math.max(high, 1) * 1.1] },
     },
     axes: [
       axis({
-        label: "Observations",
+        label: `${sentence(noun)}s`,
         values: ticks,
         incrs: WHOLE_STEPS,
         space: 70,
@@ -45,7 +45,7 @@ export function evidencePanel(signal) {
     ],
     describe(index) {
       const { at, observations, statistic, threshold } = looks[index];
-      const when = `${counted(observations, "observation")}${at ? `, ${moment(at)}` : ""}`;
+      const when = `${counted(observations, noun)}${at ? `, ${moment(at)}` : ""}`;
       return `${number(statistic)} against ${number(threshold)} at ${when}`;
     },
   });

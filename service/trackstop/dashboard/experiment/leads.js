@@ -7,7 +7,8 @@ import { named } from "../common/widgets.js";
 export function leadEvents(looks, control) {
   const isNew = ({ recommendation: arm }, index) =>
     arm !== null && arm !== control && arm !== looks[index - 1]?.recommendation;
-  return looks.filter(isNew).map(({ observations, recommendation }) => ({
+  return looks.filter(isNew).map(({ at, observations, recommendation }) => ({
+    at,
     observations,
     text: [el("strong", named(recommendation)), " took the lead."],
   }));

@@ -6,24 +6,29 @@ import { el, patch, setTitle } from "../common/dom.js";
 import { liveFrame } from "../common/live.js";
 import { poll } from "../common/poll.js";
 import { breadcrumb, named } from "../common/widgets.js";
-import { kindsOf } from "../kinds/registry.js";
-import { actionBar } from "./actions.js";
+import { kindsOf, nounOf } from "../kinds/registry.js";
+import { actionBar } from "./actions/bar.js";
+import { actionsOn } from "./actions/index.js";
 import { armsPanel } from "./arms.js";
 import { designCard } from "./design.js";
-import { timelineCard } from "./timeline.js";
-import { firstSteps, verdict, warnings } from "./verdict.js";
+import { firstSteps } from "./first-steps.js";
+import { metricsCard } from "./metrics.js";
+import { RECENT_EVENTS, timelinePanel } from "./timeline.js";
+import { trafficCard } from "./traffic.js";
+import { verdict, warnings } from "./verdict.js";
 
 export function experimentPage(id, signal) {
   setTitle(id);
   const path = `${EXPERIMENTS}/${id}`;
   const content = el("div.stack");
   const frame = liveFrame(content);
+  const paths = [path, `${path}/history`, `${path}/timeline?limit=${RECENT_EVENTS}`];
   let panels, shown, built;
 
-  const refresh = poll([path, `${path}/history`], {
+  const refresh = poll(paths, {
     signal,
     onProblem: frame.showProblem,
-    onData(experiment, history) {
+    onData(experiment, history, timeline) {
       // A design never changes, unless its experiment is deleted and the id is used again.
       if (shown !== experiment.created_at) {
         shown = experiment.created_at;
@@ -33,13 +38,14 @@ export function experimentPage(id, signal) {
       }
       setTitle(experiment.name || id);
       frame.showContent();
-      for (const panel of panels) panel.update(experiment, history.items);
+      for (const panel of panels) panel.update(experiment, history.items, timeline);
     },
   });
   return el("div", breadcrumb(), frame.element);
 }
 
-/** A panel has an `element`, and an `update` that takes the experiment and its history. */
+/** A panel has an `element`, and an `update` that takes the experiment, its history and
+ * the newest page of its timeline. */
 function build(content, { id, design }, refresh, signal) {
   const panels = [];
   const add = (panel) => {
@@ -52,18 +58,25 @@ function build(content, { id, design }, refresh, signal) {
   };
   const { goal, method } = kindsOf(design);
   const ofGoal = goal.panels(design, method, signal).map(add);
-  const charts = method.charts({ add, drawn, design, signal, ofGoal, refresh });
+  const charts = method.charts({ add, drawn, design, signal, ofGoal, refresh, noun: nounOf(design) });
+  const actions = actionsOn(id, refresh);
+  panels.push(actions);
+  const withActions = (render) => (experiment) => render(experiment, actions);
+  const arms = method.armsPanel?.({ drawn }) ?? add(armsPanel(design));
   content.replaceChildren(
     ...[
-      el("header.page-head", drawn(heading, "div.heading"), add(actionBar(id, design, refresh))),
-      drawn(verdict),
-      drawn(warnings, "div.stack"),
+      el("header.page-head", drawn(heading, "div.heading"), add(actionBar(actions))),
+      drawn(withActions(verdict)),
+      drawn(withActions(warnings), "div.stack"),
       !method.hasOwnFirstSteps && drawn(firstSteps),
-      charts,
-      method.armsPanel?.({ drawn }) ?? add(armsPanel(design)),
-      el("div.columns", drawn(timelineCard), drawn(designCard)),
+      goal.reference(design) ? [arms, drawn(metricsCard), charts] : [charts, arms],
+      el(
+        "div.columns",
+        el("div.stack", drawn(withActions(trafficCard)), add(timelinePanel(actions))),
+        drawn(withActions(designCard)),
+      ),
     ]
-      .flat()
+      .flat(2)
       .filter(Boolean),
   );
   return panels;

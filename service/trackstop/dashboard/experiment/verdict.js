@@ -1,44 +1,103 @@
 // What to do now, and what to beware of.
 
-import { EXPERIMENTS } from "../common/api.js";
-import { progressBar } from "../common/decision.js";
+import { isDecided, isTied, progressBar, standingOf } from "../common/decision.js";
 import { el } from "../common/dom.js";
-import { storedKey } from "../common/key.js";
-import { card, facts } from "../common/widgets.js";
-import { kindsOf } from "../kinds/registry.js";
+import { counted, duration } from "../common/format.js";
+import { HOLDING, plainly } from "../common/vocabulary.js";
+import { button, facts } from "../common/widgets.js";
+import { kindsOf, nounOf } from "../kinds/registry.js";
+import { gain } from "./gain.js";
+import { servedNow, steers } from "./traffic.js";
 
-export function verdict(experiment) {
+const ANNOUNCED = {
+  withdrawn: "The decision has been withdrawn.",
+  held: "The experiment is held.",
+};
+
+export function verdict(experiment, actions) {
   const { decision, design } = experiment;
   const { goal, method } = kindsOf(design);
+  const standing = standingOf(decision);
+  const announcement = ANNOUNCED[standing] ?? (decision.stop && "The experiment has stopped.");
+  // Each part keeps its place when it is empty, so that a redraw moves no button under the focus.
+  const slot = (content) => el("div.slot", content);
   return el(
     "section.card.verdict",
-    { class: decision.confident && "decided", "aria-label": "Verdict" },
-    el("p.sentence", decision.summary),
-    progressBar(decision),
+    { class: isDecided(decision) ? "decided" : standing, "aria-label": "Verdict" },
+    el("p.sentence", plainly(decision.summary, goal.words)),
+    slot(gain(experiment)),
+    slot(progressBar(decision)),
     facts("dl.figures", method.figures(experiment, goal)),
-    // The sentence changes every second, so a screen reader is interrupted only by the last one.
-    el("p.unseen", { role: "status" }, decision.stop && "The experiment has stopped."),
+    slot(remarks(experiment).map((text) => text && el("p.hint", text))),
+    slot(nextStep(experiment, actions)),
+    // The sentence changes every second, so a screen reader is interrupted only by a turn of events.
+    el("p.unseen", { role: "status" }, announcement),
   );
 }
 
-export function warnings({ decision }) {
-  return decision.warnings.map(({ message }) => el("p.notice", el("strong", "Warning. "), message));
+function remarks({ decision, design, arms }) {
+  const noun = nounOf(design);
+  const later = arms.reduce((sum, arm) => sum + arm.observations, 0) - decision.observations;
+  const { window: delay, min_seconds: least } = design;
+  if (decision.stop) {
+    return [
+      later > 0 &&
+        `${counted(later, `more ${noun}`)} counted after the stop. The decision does not rest on them, but the other figures on this page include them.`,
+    ];
+  }
+  return [
+    delay &&
+      decision.pending > 0 &&
+      `Each ${noun} is pending for ${duration(delay.seconds + delay.grace_seconds)}, and then counts.`,
+    least > 0 && `No winner is named in the first ${duration(least)}.`,
+  ];
 }
 
-/** Until the first request arrives, how to make one. */
-export function firstSteps({ id, decision, design }) {
-  if (decision.observations || decision.pending || decision.stop) return null;
-  const address = new URL(`${EXPERIMENTS}/${id}`, location.href).href;
-  const curl = `curl${storedKey() ? ' -H "X-API-Key: $KEY"' : ""}`;
-  const body = `{"assignment_id": "ID", "reward": ${design.reward.high ?? 1}}`;
-  return card(
-    "Send the first outcome",
-    "Ask which arm to serve, then post its reward with the id that you were given. Or upload a file of outcomes.",
-    el(
-      "pre",
-      { tabindex: 0 },
-      `${curl} -X POST ${address}/assignments\n`,
-      `${curl} ${address}/observations \\\n  -H 'Content-Type: application/json' -d '${body}'`,
-    ),
+function nextStep(experiment, actions) {
+  const { decision, design, serve } = experiment;
+  const step = (text, ...buttons) => el("div.next", el("p", text), buttons);
+  const offer = (text, action) => button(text, action, "for-admin");
+  const serving = steers(design) ? servedNow(experiment) : "";
+  if (decision.withdrawn) {
+    return step(
+      `Do not act on this decision. ${serving}`,
+      offer("Reopen and go on", actions.confirmReopen),
+      serving && offer("Roll back", () => actions.chooseServed(design.fallback_arm)),
+    );
+  }
+  if (isTied(decision)) {
+    return step(
+      "Either will do. Stop and take the one that you prefer, or start again with a larger difference that matters.",
+      offer("Stop and choose", actions.confirmStop),
+      offer("Start again", actions.duplicate),
+    );
+  }
+  if (!serving || (decision.state === "running" && serve === null)) return null;
+  const canRollOut = isDecided(decision) && serve === null;
+  return step(
+    serving,
+    canRollOut
+      ? offer("Roll out to everyone", () => actions.chooseServed(decision.recommendation))
+      : offer("Change what is served", () => actions.chooseServed()),
   );
+}
+
+export function warnings({ decision, design, accept }, actions) {
+  const { goal } = kindsOf(design);
+  // A dose's claims are about the level itself, so there a moving baseline holds it too.
+  const holds = (code) => HOLDING.includes(code) || (code === "baseline_moved" && !goal.compares);
+  return decision.warnings.map((warning) => {
+    const accepted = accept.includes(warning.code);
+    const offer = (text, action) => button(text, () => action(warning), "for-admin");
+    return el(
+      "div.notice.next",
+      el(
+        "p",
+        el("strong", accepted ? "Accepted warning. " : "Warning. "),
+        plainly(warning.message, goal.words),
+      ),
+      accepted && !decision.stop && offer("Heed it again", actions.confirmHeed),
+      !accepted && decision.held && holds(warning.code) && offer("Accept", actions.confirmAccept),
+    );
+  });
 }

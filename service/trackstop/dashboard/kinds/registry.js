@@ -3,6 +3,7 @@
 // `goals/comparison.js` and `methods/sequential.js` describe.
 
 import { best } from "./goals/best.js";
+import { comparison } from "./goals/comparison.js";
 import { control } from "./goals/control.js";
 import { dose } from "./goals/dose.js";
 import { move } from "./goals/move.js";
@@ -19,9 +20,20 @@ const goalNamed = (kind) => GOALS.find((goal) => goal.kind === kind);
 const methodNamed = (rule) => METHODS.find((method) => method.rule === rule) ?? sequential;
 
 export function kindsOf(design) {
-  const goal = goalNamed(design.goal.kind);
-  const method = design.space ? space : (goal.method ?? methodNamed(design.sampling.rule));
-  return { goal: { ...goal, ...method.ofGoal }, method };
+  const method = design.space ? space : methodNamed(design.sampling.rule);
+  return {
+    goal: {
+      ...goalNamed(design.goal.kind),
+      ...(method.ofGoal && { ...comparison, ...method.ofGoal }),
+    },
+    method,
+  };
+}
+
+/** What a design counts: visitors, patients or observations. */
+export function nounOf(design) {
+  const { goal, method } = kindsOf(design);
+  return goal.words.unit ?? method.noun;
 }
 
 export const suits = (method, kind) => method.goals?.includes(kind) ?? true;

@@ -121,7 +121,9 @@ export function map({ surface, design, arms, units, width }) {
           // Squared, so that the differences near the best stand out.
           "fill-opacity": (0.04 + 0.86 * merit(value) ** 2).toFixed(3),
         },
-        tip(`${valueText(across.values[column])}, ${valueText(up.values[row])}: ${units.mean(value)}`),
+        tip(
+          `${valueText(across.values[column])}, ${valueText(up.values[row])}: ${units.mean(value)}`,
+        ),
       );
     const position = (arm) => ({ cx: x(arm.point[across.name]), cy: y(arm.point[up.name]) });
     return [

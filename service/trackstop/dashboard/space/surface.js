@@ -47,7 +47,10 @@ export function surfacePanel(design, signal) {
     patch(marks, legend(...modelMarks(), ["ring", "Sampled"], ["diamond", "Recommendation"]));
     const held = names
       .filter((name) => name !== surface.x.name && name !== surface.y?.name)
-      .map((name, index) => [index > 0 && ", ", named(`${name}=${valueText(surface.point[name])}`)]);
+      .map((name, index) => [
+        index > 0 && ", ",
+        named(`${name}=${valueText(surface.point[name])}`),
+      ]);
     const others = ["Held at ", held, ". The sampled points have other values of these too."];
     patch(note, held.length > 0 && others);
   }

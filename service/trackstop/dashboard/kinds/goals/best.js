@@ -1,11 +1,12 @@
 // One winner.
 
-import { comparison, extreme } from "./comparison.js";
+import { extreme } from "./comparison.js";
+import { variants } from "./variants.js";
 
 export const best = {
-  ...comparison,
+  ...variants,
   kind: "best",
   title: "Find the best",
-  meaning: "One winner among all the arms.",
-  aim: ({ goal }) => `The arm with the ${extreme(goal)} mean`,
+  meaning: "One winner among all the variants.",
+  aim: ({ goal }) => `The variant with the ${extreme(goal)} mean`,
 };

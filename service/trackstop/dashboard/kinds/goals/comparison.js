@@ -6,14 +6,18 @@ import { counted, unitsOf } from "../../common/format.js";
 export const comparison = {
   /** Whether it ranks the arms, and so has a direction and a margin. */
   compares: true,
-  /** Whether someone who is not enrolled gets an arm, so that it has a fallback. */
-  serves: true,
+  /** Whether it is a test on live traffic, with guardrails, a minimum duration and the like. */
+  live: false,
   /** What shows its experiments, if not the method that their sampling rule names. */
   method: null,
   words: { arm: "Arm", arms: "Arms", leader: "Leader", fallback: "The first arm" },
   exampleArms: "A\nB\nC",
+  aboutArms: "One name on each line.",
 
-  /** Its own fields in the form, made with the builders of `create/fields.js`. */
+  /** The name of the arm that the others' `difference` and `lift` are against, if there is one. */
+  reference: () => null,
+
+  /** Its own fields in the form, made with the builders of `create/form/builders.js`. */
   fields: () => [],
   /** Adds to the design that the form has read. */
   complete() {},
@@ -21,10 +25,11 @@ export const comparison = {
   suppose({ goal, arms, reward }, mean, better) {
     const { plain } = unitsOf(reward);
     const winners = goal.count ?? 1;
-    const first = winners === 1 ? "arm averages" : `${counted(winners, "arm")} average`;
+    const noun = this.words.arm.toLowerCase();
+    const last = winners === 1 ? `${noun} averages` : `${counted(winners, noun)} average`;
     return {
-      means: arms.map((_, position) => (position < winners ? better : mean)),
-      words: `the first ${first} ${plain(better)} and the rest ${plain(mean)}`,
+      means: arms.map((_, position) => (position < arms.length - winners ? mean : better)),
+      words: `the last ${last} ${plain(better)} and the rest ${plain(mean)}`,
     };
   },
 

@@ -10,15 +10,16 @@ export const dose = {
   title: "Find a dose",
   meaning: "The dose closest to a target rate.",
   compares: false,
-  serves: false,
   words: { ...comparison.words, arm: "Dose", arms: "Doses" },
   exampleArms: "10 mg\n20 mg\n40 mg\n80 mg\n160 mg",
+  aboutArms: "One on each line, from the lowest to the highest.",
   aim: ({ goal, reward }) => `The dose closest to ${unitsOf(reward).plain(goal.target)}`,
 
-  fields: ({ figure }) => [
-    figure("Target", "/goal/target", {
-      value: 0.3,
-      hint: "For a toxicity rate of 30%, write 0.3.",
+  fields: ({ amount }) => [
+    amount("Target", "/goal/target", {
+      large: true,
+      required: true,
+      hint: "The rate of toxicity, or the response, that the right dose has.",
     }),
   ],
   suppose: rising,

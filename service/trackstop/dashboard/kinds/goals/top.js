@@ -1,14 +1,15 @@
 // The best few.
 
 import { counted } from "../../common/format.js";
-import { comparison, extreme } from "./comparison.js";
+import { extreme } from "./comparison.js";
+import { variants } from "./variants.js";
 
 export const top = {
-  ...comparison,
+  ...variants,
   kind: "top",
   title: "Pick the top few",
   meaning: "A shortlist of a given size.",
-  aim: ({ goal }) => `The ${counted(goal.count, "arm")} with the ${extreme(goal)} means`,
+  aim: ({ goal }) => `The ${counted(goal.count, "variant")} with the ${extreme(goal)} means`,
   fields: ({ figure }) => [figure("How many to pick", "/goal/count", { value: 2 })],
   leads: (arm, { selected }) => selected.has(arm.name),
 };

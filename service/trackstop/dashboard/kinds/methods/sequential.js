@@ -1,7 +1,8 @@
 // A test that samples until the evidence suffices. Its members are what every method provides.
 
+import { isDecided, isTied } from "../../common/decision.js";
 import { el } from "../../common/dom.js";
-import { count, percent, plainPercent, roughly } from "../../common/format.js";
+import { count, percent, plainPercent, roughly, sentence } from "../../common/format.js";
 import { SAMPLING, STOPPING } from "../../common/vocabulary.js";
 import { allocationCard, target, targetName } from "../../experiment/allocation.js";
 import { evidencePanel } from "../../experiment/evidence.js";
@@ -22,35 +23,39 @@ export const sequential = {
   /** Its own fields in two sections of the form. */
   fields: () => ({ question: [], limits: [] }),
   /** Advice on a plan of this size. */
-  caution(size, { max_observations: budget }) {
-    if (size === null)
-      return "Arms that tie cannot be told apart. Set a difference too small to matter, or a budget.";
-    // The estimate is a mean within the budget, so it nears the budget when most runs would hit it.
-    return (
-      size >= 0.9 * budget && "The budget will probably run out before there is a confident answer."
-    );
-  },
+  caution: (size) =>
+    size === null &&
+    "A tie cannot be decided. Set the smallest difference that matters, or a budget.",
+  /** Whether a file of outcomes can be uploaded. */
+  takesFiles: ({ stopping }) => stopping.rule !== "betting",
 
   /** The figures under the decision's sentence. */
-  figures({ decision, design, arms }, goal) {
-    const { risk, remaining, stop } = decision;
-    const standing = arms.filter((arm) => !arm.eliminated).length;
-    const unknown = decision.guarantee === "proven" ? "–" : "No proven bound";
+  figures({ decision, design, arms, disabled }, goal) {
+    const { risk, remaining, stop, held } = decision;
+    const off = new Set(disabled);
+    const standing = arms.filter((arm) => !arm.eliminated && !off.has(arm.name)).length;
+    const unknown = ["proven", "asymptotic"].includes(decision.guarantee) ? "–" : "No known bound";
     const limit = el("small", `limit ${plainPercent(design.delta)}`);
+    const choice = decision.withdrawn ? "Was chosen" : "Choose";
     return [
-      [decision.confident ? "Choose" : goal.words.leader, armName(decision.recommendation)],
-      ["Observations", count(decision.observations), awaited(decision)],
-      !stop && [
+      [decision.confident ? choice : goal.words.leader, armName(decision.recommendation)],
+      [
+        `${sentence(goal.words.unit ?? this.noun)}s`,
+        count(decision.observations),
+        awaited(decision),
+      ],
+      !(stop || held || isTied(decision)) && [
         "Still needed",
         remaining === null ? "Too early to say" : `about ${roughly(remaining)}`,
       ],
       ["Risk (p-value)", risk === null ? unknown : [riskText(risk), limit]],
-      ["Arms still in", `${count(standing)} of ${count(arms.length)}`],
+      ["Guarantee", sentence(decision.guarantee.replace("asymptotic", "approximate"))],
+      [`${goal.words.arms} still in`, `${count(standing)} of ${count(arms.length)}`],
     ];
   },
   /** Lays out its own panels and the goal's, with the builders of `experiment/page.js`. */
-  charts: ({ add, drawn, signal, ofGoal }) => [
-    el("div.columns.uneven", add(evidencePanel(signal)), drawn(allocationCard)),
+  charts: ({ add, drawn, signal, ofGoal, noun }) => [
+    el("div.columns.uneven", add(evidencePanel(signal, noun)), drawn(allocationCard)),
     ...ofGoal,
   ],
   /** For a goal that draws the arms as a curve. With `fitted`, the line follows their estimates. */
@@ -61,8 +66,8 @@ export const sequential = {
   },
 
   /** The arm table's first columns. */
-  columns: ({ figure, size, mean, total }) => [
-    figure("Observations", size),
+  columns: ({ figure, size, mean, total, noun }) => [
+    figure(`${sentence(noun)}s`, size),
     figure("Share", (arm) => [
       percent(arm.observations / total),
       el("small", `${targetName(arm).toLowerCase()} ${percent(target(arm))}`),
@@ -75,7 +80,7 @@ export const sequential = {
     return `${promise} The stopping test can settle a comparison that they leave open.`;
   },
   /** Whether the recommendation is a choice, and no longer a lead. */
-  isFinal: (decision) => decision.confident,
+  isFinal: isDecided,
   eliminatedTag: ({ eliminated_at: at }) => [
     at === null ? "Eliminated" : `Eliminated at ${count(at)}`,
   ],

@@ -1,0 +1,45 @@
+// Creates an experiment exactly once, and never takes an old one for the new.
+
+import { Problem, request } from "./api.js";
+import { invalid } from "./form.js";
+
+const ID_IN_USE = "Another experiment has this id. Choose a different one.";
+
+export const randomText = (bytes) =>
+  Array.from(crypto.getRandomValues(new Uint8Array(bytes)), (byte) =>
+    byte.toString(16).padStart(2, "0"),
+  ).join("");
+
+/** An id made from a name. It is empty if the name has no Latin letters or digits. */
+export const idFor = (name) =>
+  name
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "-")
+    .slice(0, 60)
+    .replace(/^-|-$/g, "");
+
+export function checkId(id) {
+  if (/^[A-Za-z0-9][\w.-]*$/.test(id ?? "")) return;
+  const rule =
+    "Start with a letter or digit, then use letters, digits, dots, dashes and underscores.";
+  throw invalid("/id", rule);
+}
+
+/** `token` stays the same for one form, so a second try after a lost answer finds the first. */
+export async function createOnce(path, body, token) {
+  const headers = { "Idempotency-Key": `${token}-${checksum(JSON.stringify(body))}` };
+  const response = await request(path, { method: "POST", body, headers }).catch((problem) => {
+    if (problem.code === "design_conflict") throw invalid("/id", ID_IN_USE);
+    if (!problem.isOutage) throw problem;
+    const detail = `${problem.message} Try again: the experiment will not be created twice.`;
+    throw new Problem(problem.status, { detail });
+  });
+  if (response.status !== 201) throw invalid("/id", ID_IN_USE);
+  return `#/experiments/${body.id}`;
+}
+
+/** Only to tell one form's bodies apart. The server compares them in full. */
+const checksum = (text) =>
+  [...text].reduce((sum, letter) => (Math.imul(sum, 31) + letter.codePointAt(0)) >>> 0, 0);

@@ -1,0 +1,92 @@
+// Makes the form's fields, and keeps each one's visibility, words and units up to date.
+
+import { controlOf, field, setOptions, typeAs, typedAs } from "../../common/form.js";
+import { AS } from "../../common/typed.js";
+import { armChoice } from "./arms.js";
+
+const resolved = (value, choices) => (typeof value === "function" ? value(choices) : value);
+
+/** How an amount of the outcome is typed: a percentage for a rate, and otherwise a number. */
+export const amountOf = (family, rate = AS.percent) => (family === "bernoulli" ? rate : AS.money);
+
+/**
+ * Every builder takes a label, the value's pointer in the request, and the options of `field`.
+ * The label, `hint` and `as` may be functions of the form's choices. Further options:
+ *
+ * - `when(choices)`: whether the field applies. If not, it is hidden and is not sent.
+ * - `required`: true, or the words that ask for it.
+ * - `usual(choices)`: what it holds until somebody changes it.
+ */
+export function fieldSet() {
+  const entries = new Map();
+
+  function builders(applies = () => true) {
+    function text(label, pointer, { when, required, usual, hint, as, ...more } = {}) {
+      // A control is named after the end of its pointer, unless that would be ambiguous.
+      const name = pointer.split("/").pop();
+      const element = field("", { name, pointer, "aria-required": required && "true", ...more });
+      const shown = (choices) => applies(choices) && (when?.(choices) ?? true);
+      entries.set(element, { label, hint, as, required, usual, shown });
+      return element;
+    }
+    const typed = (as) => (label, pointer, more) => text(label, pointer, { as, ...more });
+    const choice = (label, pointer, words, more) =>
+      text(label, pointer, { options: Object.entries(words), ...more });
+    return {
+      text,
+      choice,
+      figure: typed(AS.number),
+      count: typed(AS.count),
+      days: typed(AS.days),
+      /** With `large`, a bare number below 1 is questioned. */
+      percent: (label, pointer, { large, ...more } = {}) =>
+        text(label, pointer, { as: large ? AS.largePercent : AS.percent, ...more }),
+      amount: (label, pointer, { large, ...more } = {}) =>
+        text(label, pointer, {
+          as: ({ family }) => amountOf(family, large ? AS.largePercent : AS.percent),
+          ...more,
+        }),
+      check: (label, pointer, more) => text(label, pointer, { type: "checkbox", ...more }),
+      /** One of the arms: the first, until another is chosen. `unset` offers to name none. */
+      arm(label, pointer, { unset, ...more } = {}) {
+        const element = choice(label, pointer, {}, { required: !unset && "Choose one.", ...more });
+        entries.get(element).follow = armChoice(controlOf(element), unset);
+        return element;
+      },
+    };
+  }
+
+  function refresh(element, { label, hint, as, usual, shown, follow }, choices, arms) {
+    const control = controlOf(element);
+    element.hidden = !shown(choices);
+    element.querySelector("label").textContent = resolved(label, choices);
+    element.querySelector(".hint").textContent = resolved(hint, choices) || "";
+    const reader = resolved(as, choices) ?? AS.text;
+    if (reader !== typedAs(element)) {
+      // Ten percent is not ten euros.
+      if (typedAs(element) !== AS.text) reset(control);
+      typeAs(element, reader);
+    }
+    if (follow) element.hidden ? setOptions(control, []) : follow(arms, choices);
+    if (usual && !control.dataset.edited) control.value = usual(choices) ?? "";
+  }
+
+  return {
+    builders,
+    /** In the order in which they were made, so that a default can follow an earlier field's. */
+    refresh(choices, arms) {
+      for (const [element, entry] of entries) {
+        refresh(element, entry, choices, arms);
+        const { name, value, type } = controlOf(element);
+        if (!element.hidden && type !== "checkbox") choices[name] = value;
+      }
+    },
+    requirementOf: (element) => entries.get(element)?.required,
+    remove: (inside) => inside.querySelectorAll(".field").forEach((each) => entries.delete(each)),
+  };
+}
+
+export function reset(control) {
+  control.value = "";
+  delete control.dataset.edited;
+}

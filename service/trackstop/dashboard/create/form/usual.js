@@ -1,0 +1,48 @@
+// The safe choices that fields hold until somebody changes them, and the words that explain them.
+
+import { unitsOf } from "../../common/format.js";
+import { AS, tidy, Unreadable } from "../../common/typed.js";
+import { startOf } from "../../kinds/starts.js";
+import { amountOf } from "./builders.js";
+
+const isRate = ({ family }) => family === "bernoulli";
+
+/** An amount that is typed in another field, or undefined. */
+function typed(choices, name) {
+  try {
+    return amountOf(choices.family).read(choices[name].trim());
+  } catch (error) {
+    if (!(error instanceof Unreadable)) throw error;
+  }
+}
+
+/** A twentieth of today's figure. No fixed number could suit both a rate of 0.3% and one of 30%. */
+export function usualMargin(choices) {
+  const today = typed(choices, "baseline");
+  const room = isRate(choices) ? 100 * Math.min(today, 1 - today) : Math.abs(today);
+  return room > 0 ? tidy(room / 20, 2) : "";
+}
+
+export function aboutMargin(choices) {
+  const [today, margin] = [typed(choices, "baseline"), typed(choices, "epsilon")];
+  if (margin === 0) return "With 0, equal variants can run for ever.";
+  if (!(margin > 0 && today > 0)) return "Closer than this, either will do.";
+  const { plain } = unitsOf(choices);
+  const better = today + (choices.direction === "minimize" ? -margin : margin);
+  const share = AS.percent.write(tidy(margin / today, 2));
+  return `From ${plain(today)} to ${plain(better)}, a change of ${share}. Closer than this, either will do.`;
+}
+
+/** Counting silence as zero is right for purchases, and wrong for a measurement. */
+export const usualArrival = (choices) =>
+  isRate(choices) || startOf(choices).isRevenue ? "window" : "every";
+
+export const usualAggregate = (choices) => (startOf(choices).isRevenue ? "sum" : "once");
+
+/** A week holds each weekday once. Files may be of weeks that have passed already. */
+export const usualDays = ({ arrival }) => (arrival === "files" ? "" : "7");
+
+export function baselineLabel(choices) {
+  if (isRate(choices)) return "Conversion rate today";
+  return startOf(choices).isRevenue ? "Revenue per visitor today" : "Average today";
+}

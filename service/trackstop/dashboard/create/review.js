@@ -1,0 +1,99 @@
+// The design in plain sentences, to be read before it is fixed for good.
+
+import { el } from "../common/dom.js";
+import { count, counted, duration, number, plainPercent } from "../common/format.js";
+import { quoted, unitsOf } from "../common/format.js";
+import { metricRule } from "../experiment/metrics.js";
+import { kindsOf, nounOf } from "../kinds/registry.js";
+
+const MOST_NAMES = 12;
+const OUTCOMES = {
+  bernoulli: "a yes or a no",
+  numeric: "any number, so the guarantee is approximate, for large samples",
+  gaussian: "a bell-shaped measurement",
+  poisson: "a count of events",
+  exponential: "a waiting time",
+};
+const REPEATS = { sum: " Their orders are added up.", max: " Their largest value counts." };
+
+/** `own` are the labels and values of the fields that the goal and the method have added. */
+export function review(design, own) {
+  const { goal } = kindsOf(design);
+  const names = design.arms.map(({ name }) => name);
+  const lines = [
+    [
+      `It compares ${counted(names.length, goal.words.arm.toLowerCase())}: `,
+      quoted(names, MOST_NAMES),
+      ".",
+    ],
+    payloads(design),
+    ["It looks for: ", goal.aim(design), "."],
+    outcomes(design),
+    ...own.map(([label, text]) => `${label}: ${text}.`),
+    ...(design.metrics ?? []).map(
+      (metric) => `“${metric.name}” ${metric.margin ? "" : "is "}${metricRule(metric)}.`,
+    ),
+    design.covariate &&
+      `Each assignment may bring a covariate from ${number(design.covariate.low)} to ${number(design.covariate.high)}.`,
+    certainty(design),
+    length(design),
+    goal.live && serving(design, design.fallback_arm ?? design.goal.control ?? names[0]),
+  ];
+  return el(
+    "ul.review",
+    lines.filter(Boolean).map((line) => el("li", line)),
+  );
+}
+
+function payloads({ arms }) {
+  const given = arms.filter(({ payload }) => payload != null);
+  const each = ({ name, payload }) => `${JSON.stringify(payload).slice(0, 200)} with “${name}”`;
+  const others = given.length < arms.length ? ", and nothing with the others" : "";
+  return given.length > 0 && `Your code gets ${given.map(each).join(", ")}${others}.`;
+}
+
+function outcomes(design) {
+  const { reward, window: delay } = design;
+  const beyond = reward.clip ? "counts as the bound" : "is refused";
+  const kind =
+    OUTCOMES[reward.family] ??
+    `a number from ${number(reward.low)} to ${number(reward.high)}, and anything beyond ${beyond}`;
+  const first = `Each ${nounOf(design)}'s outcome is ${kind}.`;
+  if (!delay)
+    return kindsOf(design).goal.live ? `${first} All must be reported, the zeros too.` : first;
+  const silence = number(delay.default_reward ?? 0);
+  return `${first} They have ${duration(delay.seconds)} to convert, and otherwise count as ${silence}.${REPEATS[delay.aggregate] ?? ""}`;
+}
+
+function certainty(design) {
+  const { goal, method } = kindsOf(design);
+  if (!method.tests) return null;
+  const { epsilon } = design.goal;
+  const risk = `You accept a ${plainPercent(design.delta ?? 0.05)} risk of a wrong answer.`;
+  if (!goal.compares) return risk;
+  if (!epsilon) return `${risk} Any difference matters, so a tie is never decided.`;
+  return `${risk} A difference below ${unitsOf(design.reward).gap(epsilon)} does not matter.`;
+}
+
+function length(design) {
+  const { min_seconds: seconds, min_observations: least, max_observations: budget } = design;
+  const noun = nounOf(design);
+  const minimum = [seconds && duration(seconds), least && counted(least, noun)].filter(Boolean);
+  const start = minimum.length ? `It runs for at least ${minimum.join(" and ")}. ` : "";
+  if (!kindsOf(design).method.tests) return start;
+  if (!budget) return `${start}It has no budget, so it runs until it has an answer or you stop it.`;
+  return `${start}It ends at ${count(budget)} ${noun}s, with or without an answer.`;
+}
+
+function serving({ coverage = 1, on_stop: after }, fallback) {
+  const share =
+    coverage < 1
+      ? `${plainPercent(coverage)} of visitors take part, and the rest get “${fallback}”. `
+      : "";
+  const then = {
+    if_confident: `the winner if there is a confident one, and otherwise “${fallback}”`,
+    recommendation: "the leader, even if it is not certain",
+    fallback: `“${fallback}”, whatever the result`,
+  }[after];
+  return `${share}After the stop, new visitors get ${then}.`;
+}

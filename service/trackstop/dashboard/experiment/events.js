@@ -1,0 +1,69 @@
+// The server's timeline events, in words.
+
+import { counted, plainPercent, quoted } from "../common/format.js";
+
+const code = (name) => name.replaceAll("_", " ");
+const only = (these, others) => these.filter((each) => !(others ?? []).includes(each));
+const sentences = (...parts) => parts.filter(Boolean).join(". ");
+const isUpload = ({ record, previous }) => previous === null && record?.startsWith("import-");
+const upload = (id) => `upload ${id.slice(7, 13)}`;
+
+const WORDS = {
+  pause: () => "Paused",
+  resume: () => "Resumed",
+  reopen: () => "Reopened",
+  note: () => "Note",
+  stop: ({ author }) => (author ? "Stopped by hand" : "Ended"),
+  clone: ({ value }) => `Duplicated from “${value}”`,
+  rename: ({ value, previous }) => `Renamed from “${previous ?? ""}” to “${value ?? ""}”`,
+  serve({ value, previous }) {
+    if (value === null) return `No longer serving “${previous}” to everyone`;
+    return `Serving “${value}” to everyone, in place of ${previous === null ? "the experiment's choice" : `“${previous}”`}`;
+  },
+  coverage: ({ value, previous }) =>
+    `Share in the test changed from ${plainPercent(previous)} to ${plainPercent(value)}`,
+  disabled: ({ value, previous }) => changes(value, previous, "Switched off", "Switched on"),
+  accept: ({ value, previous }) =>
+    value
+      ? changes(value.map(code), previous.map(code), "Accepted the warning", "Heeded the warning")
+      : "Changed the accepted warnings",
+  overrides({ value, previous }) {
+    const pairs = (units) => Object.entries(units).map((pair) => pair.join(" = "));
+    return changes(pairs(value), pairs(previous), "Added the tester", "Removed the tester");
+  },
+  import: ({ record, value }, noun) =>
+    `Added ${counted(value.observations, noun)} in ${upload(record)}`,
+  summary({ record, value, previous }, noun) {
+    const totals = ({ observations, sum }) =>
+      `${counted(observations, noun)} with a sum of ${Number(sum.toPrecision(12))}`;
+    return `Totals for “${record}”: ${totals(value)}${previous ? `, in place of ${totals(previous)}` : ""}`;
+  },
+  correction(event) {
+    const { record, value, previous } = event;
+    if (isUpload(event)) return `Voided ${upload(record)}`;
+    const whose = record ? `the outcome of “${record}”` : "an outcome";
+    if (event.void) return `Voided ${whose}, which was ${outcome(previous)}`;
+    return `Corrected ${whose} from ${outcome(previous)} to ${outcome(value)}`;
+  },
+};
+
+/** An event that this page does not know still shows its name and its values. */
+export function eventText(event, noun) {
+  if (Object.hasOwn(WORDS, event.event)) return WORDS[event.event](event, noun);
+  const [from, to] = [event.previous, event.value].map((value) => JSON.stringify(value));
+  return `Changed ${code(event.event)}${event.value === null ? "" : ` from ${from} to ${to}`}`;
+}
+
+function changes(now, before, added, removed) {
+  const [more, fewer] = [only(now, before), only(before, now)];
+  return sentences(
+    more.length && `${added} ${quoted(more)}`,
+    fewer.length && `${removed} ${quoted(fewer)}`,
+  );
+}
+
+function outcome(record) {
+  if (!record) return "nothing";
+  const metrics = Object.entries(record.metrics).map((pair) => pair.join(" "));
+  return `${record.reward ?? "none"} on “${record.arm}”${metrics.length ? ` (${metrics.join(", ")})` : ""}`;
+}

@@ -1,0 +1,78 @@
+// The guardrails and the other metrics, each against the reference.
+
+import { el } from "../common/dom.js";
+import { count, counted, interval, sentence, unitsOf } from "../common/format.js";
+import { card, cell, named, tag } from "../common/widgets.js";
+import { kindsOf, nounOf } from "../kinds/registry.js";
+
+const MOST_ARMS = 10;
+const STATUSES = {
+  safe: ["Safe", "good"],
+  harmful: ["Harmful", "bad"],
+  open: ["Not known yet"],
+};
+
+export function metricsCard(experiment) {
+  const { design, arms } = experiment;
+  if (!design.metrics.length) return null;
+  const reference = kindsOf(design).goal.reference(design);
+  const about = `Each against “${reference}”. A variant can win only once it is safe on every guardrail.`;
+  const element = card(
+    "Guardrails and metrics",
+    about,
+    design.metrics.map((metric) => section(metric, experiment, reference)),
+    arms.length > MOST_ARMS &&
+      el("p.blank", `${counted(arms.length - MOST_ARMS, "more variant")} can be read in the API.`),
+  );
+  element.classList.add("flush");
+  return element;
+}
+
+export function metricRule({ reward, direction, margin }) {
+  const [worse, better] = direction === "minimize" ? ["rise", "lower"] : ["fall", "higher"];
+  if (margin == null) return `only reported, and ${better} is better`;
+  return `must not ${worse} by ${unitsOf(reward).gap(margin)} or more`;
+}
+
+function section(metric, { design, decision, arms }, reference) {
+  const of = (arm) => arm.metrics[metric.name];
+  const rank = (arm) =>
+    [
+      arm.name === reference,
+      arm.name === decision.recommendation,
+      of(arm).status === "harmful",
+      true,
+    ].indexOf(true);
+  const shown = arms.toSorted((a, b) => rank(a) - rank(b)).slice(0, MOST_ARMS);
+  const units = unitsOf(
+    metric.reward,
+    shown.map((arm) => of(arm).mean),
+  );
+  const size = `${sentence(nounOf(design))}s`;
+  const row = (arm) => {
+    const { observations, mean, difference, status } = of(arm);
+    const gap = difference?.estimate != null && [
+      units.difference(difference.estimate),
+      el("small", interval(difference, units.difference)),
+    ];
+    return el(
+      "tr",
+      el(
+        "th",
+        { scope: "row" },
+        named(arm.name),
+        status && arm.name !== reference && tag(...STATUSES[status]),
+      ),
+      cell(size, "figure", count(observations)),
+      cell(units.noun, "figure", units.mean(mean)),
+      cell("Difference", "figure", gap || "–"),
+    );
+  };
+  const head = [size, units.noun, "Difference"].map((title) => el("th.figure", title));
+  return el(
+    "table.stacked.metrics",
+    el("caption", el("strong", named(metric.name)), ` ${metricRule(metric)}`),
+    el("thead", el("tr", el("th", "Variant"), head)),
+    el("tbody", shown.map(row)),
+  );
+}

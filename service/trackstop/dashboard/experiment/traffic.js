@@ -1,0 +1,42 @@
+// Who is served what, and the ways to change it.
+
+import { isDecided } from "../common/decision.js";
+import { el } from "../common/dom.js";
+import { counted, plainPercent, quoted } from "../common/format.js";
+import { button, card, facts } from "../common/widgets.js";
+import { kindsOf } from "../kinds/registry.js";
+
+/** Whether its traffic can be steered. Nobody is given a dose that way. */
+export const steers = (design) => Boolean(kindsOf(design).goal.reference(design));
+
+/** The arm that new visitors get once it has stopped, or would get if it were stopped now. */
+export function servedAfter({ serve, design, decision }) {
+  const trusted = { recommendation: true, if_confident: isDecided(decision) }[design.on_stop];
+  return serve ?? ((trusted && decision.recommendation) || design.fallback_arm);
+}
+
+export function servedNow(experiment) {
+  const { serve, design, decision } = experiment;
+  if (serve !== null) return `Everyone gets “${serve}”.`;
+  if (decision.stop) return `New visitors get “${servedAfter(experiment)}”.`;
+  if (decision.state === "paused") return `New visitors get “${design.fallback_arm}” for now.`;
+  return "Visitors are split among the variants.";
+}
+
+export function trafficCard(experiment, actions) {
+  const { design, coverage, disabled, overrides } = experiment;
+  if (!steers(design)) return null;
+  const row = (term, value, action) => [
+    term,
+    el("span", value),
+    button("Change", () => action(), "link for-admin", `Change: ${term.toLowerCase()}`),
+  ];
+  const testers = Object.keys(overrides).length;
+  const rows = [
+    row("Serving", servedNow(experiment), actions.chooseServed),
+    row("In the test", `${plainPercent(coverage)} of new visitors`, actions.chooseCoverage),
+    row("Switched off", quoted(disabled) || "None", actions.chooseDisabled),
+    row("Testers", testers ? counted(testers, "fixed visitor") : "None", actions.chooseOverrides),
+  ];
+  return card("Traffic", null, facts("dl.facts", rows));
+}

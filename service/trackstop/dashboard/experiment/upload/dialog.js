@@ -1,0 +1,130 @@
+// Uploads a file of outcomes in two steps: it is read and shown, and only then does it count.
+
+import { Problem, upload } from "../../common/api.js";
+import { KEEP_OPEN, openDialog } from "../../common/dialog.js";
+import { el, patch } from "../../common/dom.js";
+import { field, invalid, reasonField, required } from "../../common/form.js";
+import { counted, moment, sentence } from "../../common/format.js";
+import { plainly } from "../../common/vocabulary.js";
+import { kindsOf, nounOf } from "../../kinds/registry.js";
+import { uploadOptions } from "./options.js";
+import { isRepeat, preview } from "./report.js";
+
+export function openUpload(subject) {
+  const { design } = subject.latest;
+  const noun = nounOf(design);
+  const options = uploadOptions(design);
+  const progress = el("progress", { hidden: true, "aria-label": "Upload" });
+  const question = el("div", { role: "alert" });
+  const shown = el("div", { role: "status" });
+  // The file and the options that the preview is of. Nothing else is ever sent to count.
+  let previewed = null;
+  let edits = 0;
+
+  const dialog = openDialog({
+    title: "Upload outcomes",
+    action: "Preview",
+    content: [
+      el(
+        "p",
+        `One row for each ${noun}, or totals for each day. You see what it holds before it counts.`,
+      ),
+      field("File", {
+        name: "file",
+        type: "file",
+        pointer: "/file",
+        hint: "CSV, TSV, JSON Lines or xlsx. Include only outcomes that are final.",
+      }),
+      question,
+      options.asked,
+      options.others,
+      progress,
+      shown,
+    ],
+    async onSubmit(controls, closed) {
+      const [file] = controls.file.files;
+      if (!file) throw invalid("/file", "Choose a file.");
+      return previewed ? commit(closed) : read(file, closed);
+    },
+  });
+  const submit = dialog.querySelector("[type=submit]");
+  dialog.addEventListener("input", ({ target }) => {
+    [previewed, submit.textContent] = [null, "Preview"];
+    edits += 1;
+    patch(shown);
+    if (target.type === "file") patch(question);
+  });
+  dialog.addEventListener("change", ({ target }) => {
+    if (target.files?.length) target.form.requestSubmit();
+  });
+
+  async function post({ file, query }, closed) {
+    const report = (share) => {
+      // Once all is sent, nobody knows how long the reading will take.
+      if (share < 1) progress.value = share;
+      else progress.removeAttribute("value");
+    };
+    progress.hidden = false;
+    return upload(`${subject.path}/imports?${query}`, file, report, closed).finally(() => {
+      progress.hidden = true;
+    });
+  }
+
+  async function read(file, closed) {
+    const [query, before] = [options.query(), edits];
+    patch(question);
+    try {
+      const answer = await post({ file, query: `${query}&dry_run=true` }, closed);
+      if (edits !== before) return KEEP_OPEN;
+      patch(shown, preview(answer, subject));
+      if (answer.accepted > 0)
+        [previewed, submit.textContent] = [
+          { file, query },
+          `Add ${counted(answer.accepted, noun)}`,
+        ];
+    } catch (problem) {
+      const asked = problem.code === "invalid_file" && options.ask(problem.message);
+      if (!asked) throw problem;
+      patch(question, el("p.notice", sentence(asked)));
+    }
+    return KEEP_OPEN;
+  }
+
+  async function commit(closed) {
+    const answer = await post(previewed, closed)
+      .catch((problem) => {
+        if (problem.code !== "cancelled") throw problem;
+        const detail = "It was cut short. If all of it had arrived, it is in the timeline.";
+        throw new Problem(0, { detail });
+      })
+      .finally(subject.refresh);
+    const headline = isRepeat(answer)
+      ? "This file had already arrived, and it counts once."
+      : `Added ${counted(answer.accepted, noun)}.`;
+    return [
+      el("p.headline", headline),
+      el("p", plainly(answer.decision.summary, kindsOf(design).goal.words)),
+      el("p.hint", "If it was the wrong file, an admin can void it in the timeline."),
+    ];
+  }
+}
+
+export function voidUpload(subject, { record, at, value }) {
+  const size = counted(value.observations, nounOf(subject.latest.design));
+  openDialog({
+    title: "Void this upload?",
+    action: "Void it",
+    danger: true,
+    content: [
+      el(
+        "p",
+        `The ${size} of ${moment(at)} will no longer count. A decision that rested on them is withdrawn.`,
+      ),
+      reasonField({ required: true }),
+    ],
+    async onSubmit({ note }) {
+      const reason = required(note, "Say why.");
+      await subject.send("POST", "/corrections", { observation_id: record, void: true, reason });
+    },
+  });
+}

@@ -1,0 +1,218 @@
+"""The form: safe starts, what is typed, the estimate, and creating exactly once."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import (
+    barriers,
+    button,
+    create,
+    error_beside,
+    fill,
+    labelled,
+    press,
+    region,
+    start,
+)
+from tests.support.servers import Handle, ok
+
+MARGIN = "Smallest difference that matters"
+RISK = "Accepted risk of a wrong answer"
+BASICS = {"Variants": "old\nnew", "Conversion rate today": "10"}
+
+
+@pytest.fixture
+def form(page):
+    page.goto("/#/new")
+    return page
+
+
+def design_of(api, identifier):
+    return Handle(api, identifier).read()["design"]
+
+
+def test_what_is_typed_is_read_as_meant_or_refused(form):
+    cases = {
+        "percent": {"0.5%": 0.005, "0.5": 0.005, "0.7 %": 0.007, "0,5": None, "5%%": None},
+        "largePercent": {"30": 0.3, "0.3": None, "0.3%": 0.003, "0": 0},
+        "days": {"7 days": 604_800, "7": 604_800, "36h": 129_600, "2 Weeks": 1_209_600}
+        | {"90 s": 90, "30 min": 1800, "1 month": None, "3 m": None, "days": None},
+        "count": {"15,000": 15_000, "15 000": 15_000, "15.000": None, "15k": None, "1,5": None},
+        "money": {
+            "$1,200.50": 1200.5,
+            "3 €": 3,
+            "-2": -2,
+            "5%": None,
+            "0,500": None,
+            "1e999": None,
+        },
+        "payload": {"29": 29, "true": True, "red": "red", '{"a": 1}': {"a": 1}, "{a: 1}": None},
+    }
+    read = """async (cases) => {
+        const { AS, Unreadable } = await import("./static/common/typed.js");
+        const each = (values, change) => Object.fromEntries(Object.keys(values).map(
+            (key) => [key, change(key)]));
+        return each(cases, (kind) => each(cases[kind], (text) => {
+            try { return AS[kind].read(text); }
+            catch (error) { return error instanceof Unreadable ? null : `${error}`; }
+        }));
+    }"""
+    assert form.evaluate(read, cases) == cases
+
+
+def test_revenue_is_planned_with_a_stated_spread_a_guardrail_and_a_covariate(form, api, provoked):
+    # The design is incomplete on the way, and may be planned at any moment.
+    provoked.add("422")
+    start(form, "revenue", {"Name": "Basket", "Variants": "old\nnew"})
+    forecast = region(form, "How long it takes")
+    expect(forecast).to_contain_text("Fill in “Revenue per visitor today”")
+    fill(form, {"Revenue per visitor today": "$4", "Share of visitors who buy": "20"})
+    press(form, "Add a guardrail or metric")
+    fill(form, {"Metric's name": "refund", "Harm that rules a variant out": "1"})
+    press(form, "Review and create")
+    expect(error_beside(form, "Its direction")).to_have_text("Say which is better.")
+    form.get_by_text("Advanced").click()
+    fill(
+        form,
+        {"Its direction": ("minimize",), "Its value today": "2%"}
+        | {"Covariate's highest value": "500", "Variance that it explains": "40"}
+        | {"Stopping rule": ("group_sequential",), "Budget of visitors": "90,000"}
+        | {"Share of visitors in the test": "50"},
+    )
+    expect(forecast).to_contain_text("standard deviation of 12, and no guardrail is harmed")
+    expect(forecast).to_contain_text("Approximate, for large samples")
+    assert barriers(form) == {}
+    assert "“refund” must not rise by 1 percentage point or more" in create(form)
+    design = design_of(api, "basket")
+    [metric] = design["metrics"]
+    assert (metric["name"], metric["margin"], metric["direction"]) == ("refund", 0.01, "minimize")
+    assert (design["reward"], design["goal"]["epsilon"]) == ({"family": "numeric"}, 0.2)
+    assert (design["window"]["aggregate"], design["coverage"]) == ("sum", 0.5)
+    assert design["covariate"] == {"low": 0, "high": 500}
+    assert design["stopping"]["rule"] == "group_sequential"
+
+
+def test_every_goal_and_family_is_estimated(form, api, provoked):
+    provoked.add("422")
+    start(form, "other", {"Name": "Capped", "Variants": "a\nb\nc", "Conversion rate today": "10"})
+    for values, supposition in [
+        ({"Goal": ("top",)}, "the last 2 variants average 11% and the rest 10%"),
+        ({"Each outcome is": ("poisson",), "Average today": "2"}, "average 2.2 and the rest 2"),
+        ({"Goal": ("best",), "Each outcome is": ("exponential",)}, "last variant averages 2.2"),
+        (
+            {"Goal": ("control",), "Each outcome is": ("gaussian",)}
+            | {"Typical standard deviation": "3"},
+            "every other variant 2.2, with a standard deviation of 3",
+        ),
+        (
+            {"Each outcome is": ("bounded",), "Highest outcome": "50", "Average today": "20"},
+            "every other variant 22",
+        ),
+    ]:
+        fill(form, values)
+        expect(region(form, "How long it takes")).to_contain_text(supposition)
+    assert "from 0 to 50, and anything beyond counts as the bound" in create(form)
+    assert design_of(api, "capped")["reward"]["clip"] is True
+
+
+def test_a_budget_that_is_too_small_is_called_so(form, api):
+    fill(form, BASICS | {"Visitors a day": "1,000", "Budget of visitors": "8000"})
+    design = {"arms": ["old", "new"], "baseline": 0.1, "goal": {"kind": "best", "epsilon": 0.005}}
+    asked = {"design": design | {"max_observations": 8000}, "means": [0.1, 0.11]}
+    plan = ok(api.post("/v1/plans", json=asked))
+    needed, undecided = plan["needed"]["mean"], plan["undecided_rate"]
+    assert plan["expected_observations"] < 8000 < needed
+    forecast = region(form, "How long it takes")
+    expect(forecast).to_contain_text(f"About {float(f'{needed:.2g}'):,.0f} visitors")
+    expect(forecast).to_contain_text(f"About {-(-(needed + 1100) // 1000):.0f} days")
+    expect(forecast).to_contain_text(
+        f"about {5 * round(20 * undecided)}% of such tests end with no"
+    )
+    fill(form, {"Visitors a day": "5000"})
+    expect(forecast).to_contain_text("the budget is spent before the minimum of 7 days")
+
+
+def test_no_default_outlives_its_list(form):
+    start(form, "control", {"Variants": "new\ncurent\nbold"})
+    control = labelled(form, "Control")
+    control.select_option("curent")
+    form.get_by_text("Payloads", exact=True).click()
+    fill(form, {"Payload of “curent”": "29"})
+    for arms, expected in [
+        ("new\ncurrent\nbold", "current"),
+        ("new\n\nbold", ""),
+        ("new\ntoday\nbold", "today"),
+        ("loud\nnew\ntoday\nbold", "today"),
+    ]:
+        fill(form, {"Variants": arms})
+        expect(control).to_have_value(expected)
+    expect(labelled(form, "Payload of “today”")).to_have_value("29")
+    fill(form, {"Variants": "x\ny"})
+    press(form, "Review and create")
+    expect(error_beside(form, "Control")).to_have_text("Choose one.")
+
+    start(form, "dose", {"Doses": "10 mg\n20 mg\n40 mg"})
+    fill(form, {"Doses": "1 mg\n2.5 mg\n5 mg\n10 mg\n20 mg"})
+    expect(labelled(form, "Starting dose")).to_have_value("1 mg")
+
+    start(form, "conversions", {"Conversion rate today": "30"})
+    expect(labelled(form, MARGIN)).to_have_value("1.5")
+    fill(form, {MARGIN: "2"})
+    start(form, "revenue", {})
+    expect(labelled(form, MARGIN)).to_have_value("")
+    expect(labelled(form, "Revenue per visitor today")).to_have_value("")
+
+
+def test_errors_name_the_fields_on_the_screen_and_leave_with_their_cause(form, api, provoked):
+    provoked |= {"409", "422"}
+    form.set_viewport_size({"width": 1366, "height": 620})
+    expect(button(form, "Review and create")).to_be_in_viewport(ratio=1)
+    labelled(form, "Name").press("Enter")
+    expect(error_beside(form, "Name")).to_have_text("Name the experiment.")
+    form.get_by_text("Advanced").click()
+    fill(form, BASICS | {"Name": "Errors", RISK: "60"})
+    expect(error_beside(form, RISK)).to_have_text("It must be less than or equal to 50%")
+    fill(form, {RISK: "5", "Minimum size": "500", "Budget of visitors": "100"})
+    expect(error_beside(form, "Budget of visitors")).to_have_text(
+        "“Budget of visitors” cannot be below “Minimum size”"
+    )
+    expect(error_beside(form, RISK)).to_be_hidden()
+    fill(form, {"Budget of visitors": "", "Id": api.create().id})
+    press(form, "Review and create")
+    press(form, "Create experiment")
+    expect(error_beside(form, "Id")).to_contain_text("Another experiment has this id.")
+    expect(labelled(form, "Id")).to_be_focused()
+
+
+def test_the_form_survives_leaving_it_and_a_lost_answer_creates_one(form, api, provoked):
+    provoked.add("ERR_FAILED")
+    start(form, "control", BASICS | {"Name": "Только раз", "Control": ("new",), MARGIN: "1"})
+    press(form, "Add a guardrail or metric")
+    fill(form, {"Metric's name": "click", "Its direction": ("maximize",)})
+    identifier = labelled(form, "Id").input_value()
+    form.reload()
+    labelled(form, "Name").press("Enter")
+    expect(button(form, "Keep editing")).to_be_focused()
+
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    form.route("**/v1/experiments", lose_the_answer, times=1)
+    press(form, "Create experiment")
+    expect(form.get_by_role("dialog")).to_contain_text("will not be created twice")
+    press(form, "Create experiment")
+    region(form, "Verdict").wait_for()
+    assert ok(api.get("/v1/overview", params={"words": "только"}))["total"] == 1
+    design = design_of(api, identifier)
+    assert (design["goal"]["control"], design["goal"]["epsilon"]) == ("new", 0.01)
+    assert [each["name"] for each in design["metrics"]] == ["click"]
+
+    # The same design under the same id is not a new experiment, though the API answers 200.
+    form.goto("/#/new")
+    expect(labelled(form, "Name")).to_have_value("")
+    start(form, "control", BASICS | {"Name": "Again", "Id": identifier})
+    fill(form, {"Control": ("new",), MARGIN: "1"})
+    press(form, "Review and create")
+    press(form, "Create experiment")
+    expect(error_beside(form, "Id")).to_contain_text("Another experiment has this id.")
