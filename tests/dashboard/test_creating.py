@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import (
+    answer,
     barriers,
     button,
     create,
@@ -113,6 +114,20 @@ def test_every_goal_and_family_is_estimated(form, api, provoked):
         expect(region(form, "How long it takes")).to_contain_text(supposition)
     assert "from 0 to 50, and anything beyond counts as the bound" in create(form)
     assert design_of(api, "capped")["reward"]["clip"] is True
+
+
+def test_a_price_is_searched_in_a_range_with_todays_as_the_fallback(form, api):
+    start(form, "setting", {"Name": "Price", "What is set": "price", "Its value now": "$19.99"})
+    fill(form, {"Lowest to try": "5", "Highest to try": "50", "In steps of": "0.5"})
+    fill(form, {"Revenue per visitor today": "2"})
+    expect(error_beside(form, "Its value now")).to_contain_text("lowest value plus whole steps")
+    fill(form, {"Its value now": "20"})
+    assert "“price” from 5 to 50, in steps of 0.5" in create(form)
+    design = design_of(api, "price")
+    assert (design["fallback_arm"], design["goal"]["epsilon"]) == ("price=20.0", 0.1)
+    press(form, "Change: serving")
+    answer(form, "Apply", {"Everyone gets": (design["fallback_arm"],)})
+    assert Handle(api, "price").ask()["point"] == {"price": 20}
 
 
 def test_a_budget_that_is_too_small_is_called_so(form, api):

@@ -6,7 +6,7 @@ const STATES = {
   running: ["running", "Running"],
   paused: ["paused", "Paused"],
   held: ["alert", "Held"],
-  tied: ["paused", "Tied"],
+  tied: ["tied", "Tied"],
   withdrawn: ["unsafe", "Withdrawn"],
   confident: ["decided", "Decided"],
   converged: ["stopped", "Converged"],

@@ -62,6 +62,9 @@ export const HOLDING = [
   "units_switched",
 ];
 
+/** These never hold anything. */
+export const ABOUT_INPUT = ["placeholder_units", "misdated_rewards", "no_patient_protection"];
+
 /** One of the server's sentences in a goal's own `words`. Quoted names stay as they are. */
 export function plainly(text, { arm = "arm", unit = "observation" } = {}) {
   const noun = arm.toLowerCase();

@@ -63,6 +63,14 @@ export function estimate({ plan, tied, design, traffic, words }) {
   return { content, cautions };
 }
 
+/** No formula gives the length of a search in a range. */
+export function withoutPlan({ max_observations: budget }) {
+  const about =
+    "The size of a search cannot be estimated beforehand: it depends on the shape of the curve.";
+  const cautions = budget ? [] : ["With no budget, a flat curve can take very long."];
+  return { content: [el("p.hint", about), cautions.map((text) => el("p.notice", text))], cautions };
+}
+
 /** The last visitor still has their time to convert, and nothing is decided before the minimum. */
 function daysFor(visitors, { coverage = 1, window: delay, min_seconds: least = 0 }, traffic) {
   const wait = delay ? delay.seconds + (delay.grace_seconds ?? delay.seconds / 10) : 0;

@@ -3,27 +3,39 @@
 import { idFor } from "../common/creation.js";
 import { el } from "../common/dom.js";
 import { AS } from "../common/typed.js";
-import { AGGREGATES, FAMILIES, ON_STOP } from "../common/vocabulary.js";
-import { SAMPLING, STOPPING, THRESHOLDS } from "../common/vocabulary.js";
+import {
+  AGGREGATES,
+  FAMILIES,
+  ON_STOP,
+  SAMPLING,
+  STOPPING,
+  THRESHOLDS,
+} from "../common/vocabulary.js";
 import { card } from "../common/widgets.js";
 import { GOALS, kindsChosen, METHODS, suits } from "../kinds/registry.js";
 import { startOf, STARTS } from "../kinds/starts.js";
 import { payloadFields } from "./form/arms.js";
 import { amountOf, fieldSet } from "./form/builders.js";
 import { metricFields } from "./form/metrics.js";
+import { settingFields } from "./form/settings.js";
 import * as usual from "./form/usual.js";
 
 const goalOf = (choices) => kindsChosen(choices).goal;
 const compares = (choices) => goalOf(choices).compares;
 const isLive = (choices) => goalOf(choices).live;
+const isRange = (choices) => startOf(choices).isRange === true;
+const hasList = (choices) => !isRange(choices);
+const hasVariants = (choices) => isLive(choices) && hasList(choices);
+const hasRules = (choices) => isTest(choices) && hasList(choices);
 const isTest = (choices) => kindsChosen(choices).method.tests;
 const hasMethods = ({ goal }) => METHODS.filter((method) => suits(method, goal)).length > 1;
 const familyIs = (name) => (choices) => choices.family === name;
 const hasWindow = (choices) => isLive(choices) && choices.arrival === "window";
-const needsSpread = ({ family, sd }) =>
+const isSpreadUnknown = ({ family, sd }) =>
   ["bounded", "numeric"].includes(family) || (family === "gaussian" && sd === "");
+const needsSpread = (choices) => hasList(choices) && isSpreadUnknown(choices);
 const asksBuyers = (choices) => needsSpread(choices) && startOf(choices).isRevenue === true;
-const hasCovariate = (choices) => isLive(choices) && choices["covariate-high"] !== "";
+const hasCovariate = (choices) => hasVariants(choices) && choices["covariate-high"] !== "";
 const counts = (choices) => `${goalOf(choices).words.unit ?? "observation"}s`;
 const gap = ({ family }) => amountOf(family, AS.points);
 
@@ -42,6 +54,7 @@ export function designFields(randomId) {
   const make = fields.builders();
   const payloads = payloadFields();
   const metrics = metricFields(fields, hasWindow);
+  const settings = settingFields(fields);
   const ofGoals = GOALS.flatMap((goal) =>
     goal.fields(fields.builders((choices) => goalOf(choices).kind === goal.kind)),
   );
@@ -57,7 +70,13 @@ export function designFields(randomId) {
   const own = (section) => ofMethods.flatMap((each) => each[section] ?? []);
   const sections = [
     card("What do you want to find out?", null, startOptions(), about(make, randomId)),
-    card("What to compare", null, question(make, ofGoals, own("question")), payloads.element),
+    card(
+      "What to compare",
+      null,
+      settings.element,
+      question(make, ofGoals, own("question")),
+      payloads.element,
+    ),
     card("When to stop", null, limits(make, own("limits")), advanced(fields, own("advanced"))),
     guardrails,
   ];
@@ -65,11 +84,12 @@ export function designFields(randomId) {
     sections,
     fields,
     payloads,
-    parts: [payloads, metrics],
+    parts: [payloads, metrics, settings],
     reveal(choices, arms) {
       fields.refresh(choices, arms);
-      payloads.follow(isLive(choices) ? arms : []);
-      guardrails.hidden = payloads.element.hidden = !isLive(choices);
+      payloads.follow(hasVariants(choices) ? arms : []);
+      guardrails.hidden = payloads.element.hidden = !hasVariants(choices);
+      settings.element.hidden = hasList(choices);
     },
   };
 }
@@ -113,6 +133,7 @@ function question(
     }),
     wide(
       text((choices) => goalOf(choices).words.arms, "/arms", {
+        when: hasList,
         tag: "textarea",
         rows: 4,
         spellcheck: "false",
@@ -123,10 +144,14 @@ function question(
     ...ofGoals,
     choice("Method", "/sampling/rule", titles(METHODS, "rule"), {
       name: "method",
-      when: (choices) => hasMethods(choices) && !isLive(choices),
+      when: (choices) => hasMethods(choices),
       hint: (choices) => isTest(choices) && "This method does not protect patients.",
     }),
-    choice("Each outcome is", "/reward/family", FAMILIES, { when: asked("family") }),
+    choice("Each outcome is", "/reward/family", FAMILIES, {
+      when: asked("family"),
+      hint: (choices) =>
+        isRange(choices) && "For a price, count revenue: the lowest always converts best.",
+    }),
     choice(
       "Which is better",
       "/goal/direction",
@@ -156,7 +181,7 @@ function question(
       when: (choices) => needsSpread(choices) && !asksBuyers(choices),
       hint: "Only for the estimate.",
     }),
-    count("Visitors a day", "/traffic", { when: isLive, hint: "Only for the estimate." }),
+    count("Visitors a day", "/traffic", { when: hasVariants, hint: "Only for the estimate." }),
     choice("How outcomes arrive", "/arrival", ARRIVALS, {
       when: isLive,
       usual: usual.usualArrival,
@@ -185,7 +210,7 @@ function limits({ text, choice, percent, count, days }, ofMethods) {
     }),
     text("Gain that you hope for", "/expected_effect", {
       as: gap,
-      when: compares,
+      when: (choices) => compares(choices) && hasList(choices),
       hint: "Optional. A wrong guess costs time, never correctness.",
     }),
     percent("Accepted risk of a wrong answer", "/delta", { when: isTest, value: 5, large: true }),
@@ -219,19 +244,20 @@ function advanced(fields, ofMethods) {
         hint: "It can be changed later.",
       }),
       arm("Served outside the test", "/fallback_arm", {
-        when: isLive,
+        when: hasVariants,
         unset: (choices) => goalOf(choices).words.fallback,
       }),
-      choice("Stopping rule", "/stopping/rule", STOPPING, { name: "stopping", when: isTest }),
+      choice("Stopping rule", "/stopping/rule", STOPPING, { name: "stopping", when: hasRules }),
       choice("Sampling rule", "/sampling/rule", SAMPLING, {
         name: "sampling",
-        when: isTest,
+        when: hasRules,
         usual: ({ stopping }) => (stopping === "group_sequential" ? "uniform" : "tracking"),
       }),
       choice("Threshold", "/stopping/threshold", THRESHOLDS, {
-        when: (choices) => isTest(choices) && ["chernoff", "intervals"].includes(choices.stopping),
+        when: (choices) =>
+          hasRules(choices) && ["chernoff", "intervals"].includes(choices.stopping),
       }),
-      choice("Rounds", "/rounds", rounds, { when: isTest }),
+      choice("Rounds", "/rounds", rounds, { when: hasRules }),
       count("Minimum size", "/min_observations", { placeholder: 0 }),
       count("Seed", "/seed", { placeholder: "Random" }),
       days("Extra time to report", "/window/grace_seconds", {
@@ -244,7 +270,7 @@ function advanced(fields, ofMethods) {
       }),
       figure("Covariate's highest value", "/covariate/high", {
         name: "covariate-high",
-        when: isLive,
+        when: hasVariants,
         placeholder: "No covariate",
         hint: "A number known beforehand, such as last month's spend, can shorten the test.",
       }),
@@ -261,6 +287,7 @@ function advanced(fields, ofMethods) {
         hint: "Only for the estimate.",
       }),
       text("Suppose these means", "/means", {
+        when: hasList,
         hint: ({ family }) =>
           `Only for the estimate. In order${family === "bernoulli" ? " and in percent" : ""}, with spaces between.`,
       }),

@@ -7,7 +7,7 @@ import { quoted } from "../common/format.js";
 import { askForKey } from "../common/key-dialog.js";
 import { button } from "../common/widgets.js";
 import { kindsOf } from "../kinds/registry.js";
-import { estimate } from "./estimate.js";
+import { estimate, withoutPlan } from "./estimate.js";
 import { Incomplete, labelsOf } from "./reading.js";
 import { scenarioOf } from "./scenario.js";
 
@@ -19,6 +19,7 @@ export function forecaster(form, read, signal) {
 
   /** The estimate's `content`, and its `cautions`. */
   async function plan({ design, guesses }, attempt) {
+    if (design.space) return withoutPlan(design);
     const asksBuyers = !form.elements.buyers.closest("[hidden]");
     const { words, ...scenario } = scenarioOf(design, guesses, { asksBuyers });
     const ask = (means) => send("POST", "v1/plans", { design, ...scenario, means }, attempt);

@@ -13,6 +13,7 @@ import { startOf } from "../kinds/starts.js";
 import { designFields } from "./fields.js";
 import { forecaster } from "./forecast.js";
 import { discardDraft, restoreDraft, savedDraft, saveDraft } from "./form/draft.js";
+import { pointAtSettings } from "./form/settings.js";
 import { choicesOf, Incomplete, readForm } from "./reading.js";
 import { review } from "./review.js";
 
@@ -110,7 +111,7 @@ export function createPage(signal) {
         } catch (problem) {
           if (!problem.errors?.length || closed.aborted) throw problem;
           dialog.close();
-          refuse(problem);
+          refuse(pointAtSettings(problem, design));
         }
       },
     });

@@ -4,6 +4,7 @@ import { Problem } from "../common/api.js";
 import { labelOf, valueOf } from "../common/form.js";
 import { readLines } from "../common/typed.js";
 import { kindsChosen } from "../kinds/registry.js";
+import { asSpace } from "./form/settings.js";
 
 export const choicesOf = (form) => Object.fromEntries(new FormData(form));
 
@@ -48,14 +49,18 @@ export function readForm(form, { fields, payloads }, { draft = false } = {}) {
     });
   if (missing.length) throw new Incomplete(missing);
 
-  const { id, name, description, arrival, means, sds, buyers, traffic, r_squared, ...design } =
-    body;
-  design.arms = payloads.attach(names);
+  const { id, name, description, arrival, settings, ...rest } = body;
+  const { means, sds, buyers, traffic, r_squared, ...design } = rest;
+  const about = { id, name, description };
+  if (settings) return { design: asSpace(design, settings), about, guesses: {} };
+  design.arms = names;
   design.sampling.rule = method.tests ? choices.sampling : method.rule;
+  goal.complete(design);
+  design.arms = payloads.attach(names);
   const metrics = design.metrics?.map(({ typical, spread }) => ({ typical, spread }));
   design.metrics &&= design.metrics.map(({ typical, spread, ...metric }) => metric);
   const guesses = { means, spread: sds, buyers, traffic, explained: r_squared, metrics };
-  return { design, about: { id, name, description }, guesses };
+  return { design, about, guesses };
 }
 
 /** The usual margin follows from today's figure, so that is the thing to ask for first. */

@@ -16,18 +16,15 @@ const OUTCOMES = {
 };
 const REPEATS = { sum: " Their orders are added up.", max: " Their largest value counts." };
 
+const isTrial = (design) => !(design.space || kindsOf(design).method.tests);
+
 /** `own` are the labels and values of the fields that the goal and the method have added. */
 export function review(design, own) {
   const { goal } = kindsOf(design);
-  const names = design.arms.map(({ name }) => name);
+  const [first, ...rest] = [goal.aim(design)].flat();
   const lines = [
-    [
-      `It compares ${counted(names.length, goal.words.arm.toLowerCase())}: `,
-      quoted(names, MOST_NAMES),
-      ".",
-    ],
-    payloads(design),
-    ["It looks for: ", goal.aim(design), "."],
+    ...(design.space ? ranges(design) : [compared(design), payloads(design)]),
+    ["It looks for ", first[0].toLowerCase(), first.slice(1), rest, "."],
     outcomes(design),
     ...own.map(([label, text]) => `${label}: ${text}.`),
     ...(design.metrics ?? []).map(
@@ -37,12 +34,25 @@ export function review(design, own) {
       `Each assignment may bring a covariate from ${number(design.covariate.low)} to ${number(design.covariate.high)}.`,
     certainty(design),
     length(design),
-    goal.live && serving(design, design.fallback_arm ?? design.goal.control ?? names[0]),
+    goal.live && serving(design, design.fallback_arm ?? design.goal.control ?? design.arms[0].name),
   ];
   return el(
     "ul.review",
     lines.filter(Boolean).map((line) => el("li", line)),
   );
+}
+
+function compared(design) {
+  const { arms } = kindsOf(design).goal.words;
+  const names = design.arms.map(({ name }) => name);
+  return `It compares ${count(names.length)} ${arms.toLowerCase()}: ${quoted(names, MOST_NAMES)}.`;
+}
+
+function ranges({ space }) {
+  const range = ([name, { low, high, step }]) =>
+    `It tries “${name}” from ${low} to ${high}${step ? `, in steps of ${step}` : ""}.`;
+  const model = "It supposes a smooth curve, and can miss a narrow peak.";
+  return [...Object.entries(space).map(range), model];
 }
 
 function payloads({ arms }) {
@@ -66,11 +76,10 @@ function outcomes(design) {
 }
 
 function certainty(design) {
-  const { goal, method } = kindsOf(design);
-  if (!method.tests) return null;
+  if (isTrial(design)) return null;
   const { epsilon } = design.goal;
   const risk = `You accept a ${plainPercent(design.delta ?? 0.05)} risk of a wrong answer.`;
-  if (!goal.compares) return risk;
+  if (epsilon === undefined) return risk;
   if (!epsilon) return `${risk} Any difference matters, so a tie is never decided.`;
   return `${risk} A difference below ${unitsOf(design.reward).gap(epsilon)} does not matter.`;
 }
@@ -80,7 +89,7 @@ function length(design) {
   const noun = nounOf(design);
   const minimum = [seconds && duration(seconds), least && counted(least, noun)].filter(Boolean);
   const start = minimum.length ? `It runs for at least ${minimum.join(" and ")}. ` : "";
-  if (!kindsOf(design).method.tests) return start;
+  if (isTrial(design)) return start;
   if (!budget) return `${start}It has no budget, so it runs until it has an answer or you stop it.`;
   return `${start}It ends at ${count(budget)} ${noun}s, with or without an answer.`;
 }

@@ -74,7 +74,7 @@ function tagger({ design, decision, serve, disabled }) {
       arm.name === serve && ["Served to everyone", "lead"],
       off.has(arm.name) && ["Switched off", "warn"],
       harms(arm) && ["Fails a guardrail", "bad"],
-      arm.eliminated && !off.has(arm.name) && method.eliminatedTag(arm),
+      arm.eliminated && !off.has(arm.name) && !decision.withdrawn && method.eliminatedTag(arm),
     ]
       .filter(Boolean)
       .map(([text, style]) => tag(text, style));

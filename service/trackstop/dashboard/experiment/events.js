@@ -35,7 +35,7 @@ const WORDS = {
     `Added ${counted(value.observations, noun)} in ${upload(record)}`,
   summary({ record, value, previous }, noun) {
     const totals = ({ observations, sum }) =>
-      `${counted(observations, noun)} with a sum of ${Number(sum.toPrecision(12))}`;
+      `${counted(observations, noun)} with a sum of ${sum.toLocaleString("en-US", { maximumSignificantDigits: 12 })}`;
     return `Totals for “${record}”: ${totals(value)}${previous ? `, in place of ${totals(previous)}` : ""}`;
   },
   correction(event) {

@@ -7,7 +7,7 @@ import { button, card, facts } from "../common/widgets.js";
 import { kindsOf } from "../kinds/registry.js";
 
 /** Whether its traffic can be steered. Nobody is given a dose that way. */
-export const steers = (design) => Boolean(kindsOf(design).goal.reference(design));
+export const steers = (design) => kindsOf(design).goal.live;
 
 /** The arm that new visitors get once it has stopped, or would get if it were stopped now. */
 export function servedAfter({ serve, design, decision }) {
@@ -15,12 +15,19 @@ export function servedAfter({ serve, design, decision }) {
   return serve ?? ((trusted && decision.recommendation) || design.fallback_arm);
 }
 
+/** The names that can be served. A space's fallback need not have been tried. */
+export function servable({ arms, disabled, design, decision }) {
+  const names = [design.fallback_arm, decision.recommendation, ...arms.map(({ name }) => name)];
+  const off = new Set([null, ...disabled]);
+  return [...new Set(names)].filter((name) => !off.has(name));
+}
+
 export function servedNow(experiment) {
   const { serve, design, decision } = experiment;
   if (serve !== null) return `Everyone gets “${serve}”.`;
   if (decision.stop) return `New visitors get “${servedAfter(experiment)}”.`;
   if (decision.state === "paused") return `New visitors get “${design.fallback_arm}” for now.`;
-  return "Visitors are split among the variants.";
+  return "The experiment decides for each visitor.";
 }
 
 export function trafficCard(experiment, actions) {
@@ -35,7 +42,7 @@ export function trafficCard(experiment, actions) {
   const rows = [
     row("Serving", servedNow(experiment), actions.chooseServed),
     row("In the test", `${plainPercent(coverage)} of new visitors`, actions.chooseCoverage),
-    row("Switched off", quoted(disabled) || "None", actions.chooseDisabled),
+    !design.space && row("Switched off", quoted(disabled) || "None", actions.chooseDisabled),
     row("Testers", testers ? counted(testers, "fixed visitor") : "None", actions.chooseOverrides),
   ];
   return card("Traffic", null, facts("dl.facts", rows));

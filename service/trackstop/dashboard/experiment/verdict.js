@@ -2,8 +2,8 @@
 
 import { isDecided, isTied, progressBar, standingOf } from "../common/decision.js";
 import { el } from "../common/dom.js";
-import { counted, duration } from "../common/format.js";
-import { HOLDING, plainly } from "../common/vocabulary.js";
+import { counted, duration, unitsOf } from "../common/format.js";
+import { ABOUT_INPUT, HOLDING, plainly } from "../common/vocabulary.js";
 import { button, facts } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
 import { gain } from "./gain.js";
@@ -41,6 +41,7 @@ function remarks({ decision, design, arms }) {
   const { window: delay, min_seconds: least } = design;
   if (decision.stop) {
     return [
+      isDecided(decision) && mayBeLevel(design, arms, decision),
       later > 0 &&
         `${counted(later, `more ${noun}`)} counted after the stop. The decision does not rest on them, but the other figures on this page include them.`,
     ];
@@ -51,6 +52,15 @@ function remarks({ decision, design, arms }) {
       `Each ${noun} is pending for ${duration(delay.seconds + delay.grace_seconds)}, and then counts.`,
     least > 0 && `No winner is named in the first ${duration(least)}.`,
   ];
+}
+
+/** With a margin, a confident choice can be no better than what it replaces. */
+function mayBeLevel(design, arms, { recommendation, selected }) {
+  const { difference } = arms.find(({ name }) => name === recommendation) ?? {};
+  const { epsilon } = design.goal;
+  const isOpen = difference && (difference.low ?? 0) <= 0 && (difference.high ?? 0) >= 0;
+  if (!(epsilon > 0 && isOpen && selected === null)) return null;
+  return `This does not show a gain, only that no other is better by more than ${unitsOf(design.reward).gap(epsilon)}.`;
 }
 
 function nextStep(experiment, actions) {
@@ -84,8 +94,8 @@ function nextStep(experiment, actions) {
 
 export function warnings({ decision, design, accept }, actions) {
   const { goal } = kindsOf(design);
-  // A dose's claims are about the level itself, so there a moving baseline holds it too.
-  const holds = (code) => HOLDING.includes(code) || (code === "baseline_moved" && !goal.compares);
+  // With no comparison of arms to fall back on, as for a dose or a space, more warnings hold it.
+  const holds = (code) => HOLDING.includes(code) || (!goal.compares && !ABOUT_INPUT.includes(code));
   return decision.warnings.map((warning) => {
     const accepted = accept.includes(warning.code);
     const offer = (text, action) => button(text, () => action(warning), "for-admin");

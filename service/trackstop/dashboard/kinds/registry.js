@@ -16,18 +16,19 @@ import { space } from "./methods/space.js";
 export const GOALS = [best, control, top, dose, move];
 export const METHODS = [...DOSE_RULES, sequential];
 
+const bestPoint = {
+  ...comparison,
+  ...space.ofGoal,
+  live: true,
+  words: { ...comparison.words, arm: "Point", arms: "Points" },
+};
+
 const goalNamed = (kind) => GOALS.find((goal) => goal.kind === kind);
 const methodNamed = (rule) => METHODS.find((method) => method.rule === rule) ?? sequential;
 
 export function kindsOf(design) {
   const method = design.space ? space : methodNamed(design.sampling.rule);
-  return {
-    goal: {
-      ...goalNamed(design.goal.kind),
-      ...(method.ofGoal && { ...comparison, ...method.ofGoal }),
-    },
-    method,
-  };
+  return { goal: design.space ? bestPoint : goalNamed(design.goal.kind), method };
 }
 
 /** What a design counts: visitors, patients or observations. */

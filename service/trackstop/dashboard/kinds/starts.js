@@ -19,10 +19,19 @@ export const STARTS = [
   },
   {
     name: "control",
-    title: "Does it beat what we have?",
-    meaning: "New variants against a control.",
+    title: "Does it beat today's?",
+    meaning: "Variants against a control.",
     sets: { goal: "control", family: "bernoulli" },
     asks: ["family"],
+  },
+  {
+    name: "setting",
+    title: "Which price or setting?",
+    meaning: "The best value in a range.",
+    sets: { goal: "best", family: "numeric" },
+    asks: ["family"],
+    isRevenue: true,
+    isRange: true,
   },
   {
     name: "dose",
@@ -35,7 +44,7 @@ export const STARTS = [
   {
     name: "other",
     title: "Something else",
-    meaning: "Choose the goal and the outcome.",
+    meaning: "Any goal and outcome.",
     sets: {},
     asks: ["goal", "family"],
   },

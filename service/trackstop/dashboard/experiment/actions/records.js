@@ -58,7 +58,7 @@ export function duplicate({ path, latest: { id, name, design } }) {
   const { goal } = kindsOf(design);
   const isRate = design.reward.family === "bernoulli";
   const changes = [
-    goal.compares &&
+    "epsilon" in design.goal &&
       field("Smallest difference that matters", {
         name: "epsilon",
         pointer: "/goal/epsilon",
@@ -69,7 +69,7 @@ export function duplicate({ path, latest: { id, name, design } }) {
       as: AS.count,
       placeholder: "None",
     }),
-    goal.reference(design) &&
+    goal.live &&
       text("Minimum duration", "min_seconds", tidy(design.min_seconds / 86_400), { as: AS.days }),
   ];
   openDialog({

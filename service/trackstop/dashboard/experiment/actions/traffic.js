@@ -7,6 +7,7 @@ import { checkbox, field, invalid, reasonField, required, valueOf } from "../../
 import { AS, readLines } from "../../common/typed.js";
 import { named } from "../../common/widgets.js";
 import { kindsOf } from "../../kinds/registry.js";
+import { servable } from "../traffic.js";
 
 /** `read` gives the setting's new value from the form's controls. */
 function change(subject, setting, { title, about, fields, read }) {
@@ -30,8 +31,8 @@ function change(subject, setting, { title, about, fields, read }) {
 
 /** `wanted` is chosen at first, if it is a name. */
 export function chooseServed(subject, wanted) {
-  const { arms, disabled, serve } = subject.latest;
-  const names = arms.map(({ name }) => name).filter((name) => !disabled.includes(name));
+  const { serve } = subject.latest;
+  const names = servable(subject.latest);
   change(subject, "serve", {
     title: "Serve one variant to everyone",
     about:
@@ -76,8 +77,8 @@ export function chooseDisabled(subject) {
 }
 
 export function chooseOverrides(subject) {
-  const { arms, overrides } = subject.latest;
-  const names = arms.map(({ name }) => name);
+  const { overrides } = subject.latest;
+  const names = [...Object.values(overrides), ...servable(subject.latest)];
   const lines = field("Testers", {
     name: "overrides",
     pointer: "/overrides",

@@ -19,10 +19,10 @@ export function uploadOptions(design) {
   const choice = (label, name, choices, unset = "Not chosen") =>
     option(label, name, { options: [["", unset], ...choices] });
 
-  column(`Column with the ${arm}`, "arm_column", { placeholder: "arm" });
-  column("Column with the outcome", "reward_column", { placeholder: "reward" });
+  column(`Column with the ${arm}`, "arm_column");
+  column("Column with the outcome", "reward_column");
   column(`Column with the number of ${noun}s`, "count_column", {
-    hint: "If each row is a total, as for one day.",
+    hint: "Only if each row is a total, as for one day.",
   });
   column("Column with the sum of squares", "sum_squares_column");
   column("Column with how many had this outcome", "weight_column");
@@ -30,7 +30,7 @@ export function uploadOptions(design) {
     ["unit", `One ${noun}`],
     ["sum", `A total over ${noun}s`],
   ]);
-  column(`Column with the ${noun}'s id`, "unit_column", { placeholder: "unit" });
+  column(`Column with the ${noun}'s id`, "unit_column");
   choice(`Several rows of one ${noun}`, "repeats", [
     ["first", "Keep the first"],
     ["last", "Keep the last"],
@@ -86,11 +86,13 @@ export function uploadOptions(design) {
           suggested.map((value) => el("option", { value })),
         );
       const elements = wanted.map(([, each]) => each);
+      // A file with its own names for things is often one of daily totals.
+      if (known) elements.splice(2, 0, fields.get("count_column"));
       asked.append(...elements.filter((each) => !asked.contains(each)));
       controlOf(elements[0]).focus();
-      const labels = elements.map((each) => `“${labelOf(each)}”`).join(", ");
-      const which = elements.length > 1 ? "what applies of " : "";
-      return `${message.slice(0, start)} Answer ${which}${labels} below.`;
+      const request =
+        elements.length > 1 ? "Fill in what applies" : `Answer “${labelOf(elements[0])}”`;
+      return `${message.slice(0, start)} ${request} below.`;
     },
   };
 }

@@ -19,7 +19,7 @@ export const comparison = {
 
   /** Its own fields in the form, made with the builders of `create/form/builders.js`. */
   fields: () => [],
-  /** Adds to the design that the form has read. */
+  /** Adds to the design that the form has read, whose arms are still plain names. */
   complete() {},
   /** Means to plan for, and the supposition in words, from a typical mean and a better one. */
   suppose({ goal, arms, reward }, mean, better) {

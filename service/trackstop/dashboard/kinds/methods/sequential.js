@@ -50,7 +50,10 @@ export const sequential = {
       ],
       ["Risk (p-value)", risk === null ? unknown : [riskText(risk), limit]],
       ["Guarantee", sentence(decision.guarantee.replace("asymptotic", "approximate"))],
-      [`${goal.words.arms} still in`, `${count(standing)} of ${count(arms.length)}`],
+      !decision.withdrawn && [
+        `${goal.words.arms} still in`,
+        `${count(standing)} of ${count(arms.length)}`,
+      ],
     ];
   },
   /** Lays out its own panels and the goal's, with the builders of `experiment/page.js`. */
