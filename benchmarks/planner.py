@@ -1,4 +1,4 @@
-"""The planner's expected_observations against the simulator, on random designs."""
+"""The planner's size, range and undecided rate against the simulator, on random designs."""
 
 import time
 from collections import defaultdict
@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks.measure import lengths, mean, options, scenario, table
 from trackstop.core.simulation import plan
+from trackstop.core.simulation.results import Need
 from trackstop.core.simulation.scenario import Scenario
 
 FAMILIES = {
@@ -58,6 +59,15 @@ def random_design(random: np.random.Generator, rule: str) -> tuple[str, str, Sce
     return family, kind, case
 
 
+def spread(case: Scenario, needed: Need, sizes: np.ndarray) -> list[float]:
+    """In percent: the runs below the range and above it, and the error of the undecided rate."""
+    budget = round(0.7 * needed.mean)
+    design = case.design.model_copy(update={"max_observations": budget})
+    undecided = plan(case.model_copy(update={"design": design})).undecided_rate
+    shares = sizes < needed.low, sizes > needed.high, undecided - (sizes > budget)
+    return [100 * share.mean() for share in shares]
+
+
 def seconds(case: Scenario) -> str:
     times = []
     for _ in range(5):
@@ -71,10 +81,12 @@ def main() -> None:
     parser = options(__doc__, runs=200, growth=0.01)
     parser.add_argument("--designs", type=int, default=5, help="designs for each rule")
     args = parser.parse_args()
-    random, groups = np.random.default_rng(args.seed), defaultdict(list)
+    random, groups, tails = np.random.default_rng(args.seed), defaultdict(list), []
     for rule in list(RULES) * args.designs:
         family, kind, case = random_design(random, rule)
-        found = plan(case).expected_observations / lengths(case, args).mean()
+        planned, sizes = plan(case), lengths(case, args)
+        found = planned.expected_observations / sizes.mean()
+        tails.append(spread(case, planned.needed, sizes))
         for group in ("all", rule, family, kind):
             groups[group].append(found)
     table(
@@ -83,6 +95,14 @@ def main() -> None:
             [name, len(found), mean(np.array(found), 2), f"{min(found):.2f}", f"{max(found):.2f}"]
             for name in ("all", *RULES, *FAMILIES, *GOALS)
             if len(found := groups[name]) > 1
+        ),
+    )
+    rows = ("Runs below needed.low", "Runs above needed.high", "Undecided, planned - simulated")
+    table(
+        ["Percent", "Mean", "Lowest", "Highest"],
+        (
+            [name, mean(found, 1), f"{found.min():.1f}", f"{found.max():.1f}"]
+            for name, found in zip(rows, np.array(tails).T, strict=True)
         ),
     )
     table(
