@@ -112,6 +112,8 @@ def test_the_client_covers_every_route(server):
         assert experiment.stop("enough") == experiment.decision()
         assert experiment.history()[-1]["note"] == "enough"
         assert experiment.reopen("too soon").state == "running"
+        assert next(experiment.timeline())["note"] == "too soon"
+        assert client.overview(words="MINE")["total"] == 1
         twin = experiment.clone(delta=0.01)
         assert twin.update(serve="b").serve == twin.assign(uuid.uuid4()).arm == "b"
         assert twin.update(coverage=0.5).serve == "b"

@@ -23,6 +23,7 @@ from trackstop.api.routes import (
     files,
     health,
     ofrep,
+    overview,
     pages,
     planning,
     records,
@@ -39,7 +40,19 @@ from trackstop.settings import Settings
 from trackstop.storage.database import Database
 
 # Routes are tried in order, so the busiest come first.
-MODULES = (traffic, experiments, records, spaces, trials, files, planning, ofrep, health, pages)
+MODULES = (
+    traffic,
+    experiments,
+    overview,
+    records,
+    spaces,
+    trials,
+    files,
+    planning,
+    ofrep,
+    health,
+    pages,
+)
 EXPOSED = ("ETag", "Location", "Retry-After", "X-Request-ID", "Idempotent-Replayed")
 DESCRIPTION = (
     "Adaptive experiments: create one, ask which arm to sample, post the reward, and read whether "

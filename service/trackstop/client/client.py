@@ -76,6 +76,10 @@ class Client:
         """The experiments with their decisions, newest first."""
         return map(Listed._of, self._transport.pages("/v1/experiments", state=state, q=q))
 
+    def overview(self, **options: Any) -> Json:
+        """One page, with counts. The options include `words`, `status`, `sort` and `cursor`."""
+        return self._transport.json("GET", "/v1/overview", query=options)
+
     def plan(self, design: Mapping[str, Any], means: Sequence[float] = (), **options: Any) -> Json:
         """The optimal weights and the likely size or, for BOIN, the decision table."""
         body = given(design=design, means=means, **options)
