@@ -124,7 +124,7 @@ def test_a_price_is_searched_in_a_range_with_todays_as_the_fallback(form, api):
     fill(form, {"Its value now": "20"})
     assert "“price” from 5 to 50, in steps of 0.5" in create(form)
     design = design_of(api, "price")
-    assert (design["fallback_arm"], design["goal"]["epsilon"]) == ("price=20.0", 0.1)
+    assert (design["fallback_arm"], design["goal"]["epsilon"]) == ("price=20", 0.1)
     press(form, "Change: serving")
     answer(form, "Apply", {"Everyone gets": (design["fallback_arm"],)})
     assert Handle(api, "price").ask()["point"] == {"price": 20}

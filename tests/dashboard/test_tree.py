@@ -2,25 +2,19 @@ import numpy as np
 from playwright.sync_api import expect
 
 from benchmarks.trees.shapes import game
+from tests.support.browser import HOSTILE, create, region, start
 from tests.support.servers import Handle, ok
-
-HOSTILE = "<img src=x onerror=alert(1)>"
-
-
-def region(page, name):
-    return page.get_by_role("region", name=name, exact=True)
 
 
 def test_a_tree_is_created_from_its_lines_and_followed_to_its_move(page, api):
     page.set_viewport_size({"width": 400, "height": 800})
     page.goto("/#/new")
-    page.get_by_text("Find the best move").click()
-    page.locator("[name=id]").fill("tree")
+    start(page, "other", {"Goal": ("move",), "Name": "tree"})
     page.locator("[name=arms]").fill("a\na / b")
     expect(page.locator(".field:has([name=arms]) .error")).to_contain_text("repeats or continues")
     arms = [f"{HOSTILE} / phone", f"{HOSTILE} / desk", "__proto__"]
     page.locator("[name=arms]").fill("\n".join(arms))
-    page.get_by_role("button", name="Create experiment").click()
+    create(page)
     expect(region(page, "Moves").get_by_role("row")).to_have_count(2)
 
     ok(

@@ -54,7 +54,18 @@ function columnsOf(shown, experiment) {
   ];
   const mean = figure(units.noun, (arm) => estimated(own(arm), units.mean));
   const intervals = drawn("Interval", own, design.goal.target, units.mean);
-  const builders = { figure, estimated, drawn, size, mean, intervals, total, units, noun, experiment };
+  const builders = {
+    figure,
+    estimated,
+    drawn,
+    size,
+    mean,
+    intervals,
+    total,
+    units,
+    noun,
+    experiment,
+  };
   return [...method.columns(builders), ...goal.columns(builders)];
 }
 

@@ -58,7 +58,15 @@ function build(content, { id, design }, refresh, signal) {
   };
   const { goal, method } = kindsOf(design);
   const ofGoal = goal.panels(design, method, signal).map(add);
-  const charts = method.charts({ add, drawn, design, signal, ofGoal, refresh, noun: nounOf(design) });
+  const charts = method.charts({
+    add,
+    drawn,
+    design,
+    signal,
+    ofGoal,
+    refresh,
+    noun: nounOf(design),
+  });
   const actions = actionsOn(id, refresh);
   panels.push(actions);
   const withActions = (render) => (experiment) => render(experiment, actions);

@@ -27,8 +27,9 @@ const goalNamed = (kind) => GOALS.find((goal) => goal.kind === kind);
 const methodNamed = (rule) => METHODS.find((method) => method.rule === rule) ?? sequential;
 
 export function kindsOf(design) {
-  const method = design.space ? space : methodNamed(design.sampling.rule);
-  return { goal: design.space ? bestPoint : goalNamed(design.goal.kind), method };
+  if (design.space) return { goal: bestPoint, method: space };
+  const goal = goalNamed(design.goal.kind);
+  return { goal, method: goal.method ?? methodNamed(design.sampling.rule) };
 }
 
 /** What a design counts: visitors, patients or observations. */

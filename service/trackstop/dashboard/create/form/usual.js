@@ -2,6 +2,7 @@
 
 import { unitsOf } from "../../common/format.js";
 import { AS, tidy, Unreadable } from "../../common/typed.js";
+import { kindsChosen } from "../../kinds/registry.js";
 import { startOf } from "../../kinds/starts.js";
 import { amountOf } from "./builders.js";
 
@@ -43,6 +44,7 @@ export const usualAggregate = (choices) => (startOf(choices).isRevenue ? "sum" :
 export const usualDays = ({ arrival }) => (arrival === "files" ? "" : "7");
 
 export function baselineLabel(choices) {
+  if (!kindsChosen(choices).goal.live) return "Typical outcome";
   if (isRate(choices)) return "Conversion rate today";
   return startOf(choices).isRevenue ? "Revenue per visitor today" : "Average today";
 }

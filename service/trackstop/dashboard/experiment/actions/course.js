@@ -18,7 +18,11 @@ export function confirmStop(subject) {
     action: "Stop now",
     danger: true,
     content: [
-      el("p", kindsOf(design).method.stopping ?? "It ends with no confident answer. To hold it for a while, pause it instead."),
+      el(
+        "p",
+        kindsOf(design).method.stopping ??
+          "It ends with no confident answer. To hold it for a while, pause it instead.",
+      ),
       reasonField(),
       steers(design) &&
         field("From now on, serve", {
