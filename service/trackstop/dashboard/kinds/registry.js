@@ -3,6 +3,7 @@
 // `goals/comparison.js` and `methods/sequential.js` describe.
 
 import { best } from "./goals/best.js";
+import { comparison } from "./goals/comparison.js";
 import { control } from "./goals/control.js";
 import { dose } from "./goals/dose.js";
 import { move } from "./goals/move.js";
@@ -15,13 +16,26 @@ import { space } from "./methods/space.js";
 export const GOALS = [best, control, top, dose, move];
 export const METHODS = [...DOSE_RULES, sequential];
 
+const bestPoint = {
+  ...comparison,
+  ...space.ofGoal,
+  live: true,
+  words: { ...comparison.words, arm: "Point", arms: "Points" },
+};
+
 const goalNamed = (kind) => GOALS.find((goal) => goal.kind === kind);
 const methodNamed = (rule) => METHODS.find((method) => method.rule === rule) ?? sequential;
 
 export function kindsOf(design) {
+  if (design.space) return { goal: bestPoint, method: space };
   const goal = goalNamed(design.goal.kind);
-  const method = design.space ? space : (goal.method ?? methodNamed(design.sampling.rule));
-  return { goal: { ...goal, ...method.ofGoal }, method };
+  return { goal, method: goal.method ?? methodNamed(design.sampling.rule) };
+}
+
+/** What a design counts: visitors, patients or observations. */
+export function nounOf(design) {
+  const { goal, method } = kindsOf(design);
+  return goal.words.unit ?? method.noun;
 }
 
 export const suits = (method, kind) => method.goals?.includes(kind) ?? true;
