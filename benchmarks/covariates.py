@@ -72,7 +72,7 @@ def error_rows(args):
 
 
 def main() -> None:
-    args = options(__doc__, runs=2000, growth=0.03).parse_args()
+    args = options(__doc__, runs=2000, growth=0.05).parse_args()
     table(["Design", "Observations", "R² = 0", "R² = 0.25", "R² = 0.5"], saving_rows(args))
     table([f"Wrong at a tie, δ = {DELTA:.0%}", "Steady mix", "Drifting mix"], error_rows(args))
 
