@@ -208,3 +208,14 @@ def test_a_clone_replaces_what_is_sent_and_derives_the_defaults_again(api):
     assert ok(Handle(api, clone["id"]).get("history"))["items"][0]["value"] == original.id
     assert problem(original.post("clone", {"delta": 2}), 422)["errors"][0]["pointer"] == "/delta"
     problem(original.post("clone", {"id": original.id}), 422)
+
+
+def test_a_clone_keeps_the_rest_of_a_goal(api):
+    goal = {"kind": "control", "control": "b", "direction": "minimize", "epsilon": 0}
+    original = api.create(goal=goal)
+    narrower, other = (
+        ok(original.post("clone", {"goal": sent}))["design"]["goal"]
+        for sent in ({"epsilon": 0.05}, {"kind": "best"})
+    )
+    assert narrower == goal | {"epsilon": 0.05}
+    assert other == {"kind": "best", "direction": "minimize", "epsilon": 0}

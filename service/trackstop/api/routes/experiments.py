@@ -56,7 +56,7 @@ async def create_experiment(call: ThisCall, body: NewExperiment) -> Response:
 async def clone_experiment(call: ThisCall, id: Id, body: CloneRequest | None = None) -> Response:
     """A new experiment from this design, with the fields sent replaced. No data or controls are
     copied."""
-    fields = await call.service.read(request_like, id) | (body.model_dump() if body else {})
+    fields = await call.service.read(request_like, id, body.model_dump() if body else {})
     try:
         new = NewExperiment.model_validate(fields)
     except ValidationError as error:

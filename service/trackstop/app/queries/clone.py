@@ -13,10 +13,12 @@ from trackstop.core.design.model import Design
 
 # If these were left to their defaults, they follow whatever a clone replaces.
 DERIVED = ("prior", "fallback_arm", "sampling", "stopping")
+# The parts whose fields are replaced one by one, and the field that says which kind each is.
+TAGS = {"goal": "kind", "reward": "family", "sampling": "rule", "stopping": "rule", "window": ""}
 
 
-def request_like(store: Store, experiment_id: str) -> dict[str, Any]:
-    """With a new id and seed, and the current version of the method."""
+def request_like(store: Store, experiment_id: str, sent: dict[str, Any]) -> dict[str, Any]:
+    """With what was sent, a new id and seed, and the current version of the method."""
     row = store.queries.experiment(head_of(store.queries, experiment_id).key)
     design, fields = stored_design(row.design), from_json(row.design)
     del fields["seed"], fields["method"]
@@ -27,4 +29,14 @@ def request_like(store: Store, experiment_id: str) -> dict[str, Any]:
                 include={name}
             ):
                 fields = rest
-    return {"name": row.name, "description": row.description, **fields}
+    changed = {name: _merged(name, fields.get(name), value) for name, value in sent.items()}
+    return {"name": row.name, "description": row.description, **fields, **changed}
+
+
+def _merged(name: str, stored: Any, sent: Any) -> Any:
+    """To send a goal's epsilon alone must not reset its kind or its direction."""
+    if name not in TAGS or not (isinstance(stored, dict) and isinstance(sent, dict)):
+        return sent
+    if sent.get(tag := TAGS[name], stored.get(tag)) == stored.get(tag):
+        return stored | sent
+    return {"direction": "minimize"} | sent if stored.get("direction") == "minimize" else sent

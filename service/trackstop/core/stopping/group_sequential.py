@@ -18,6 +18,8 @@ from trackstop.core.stopping.base import StoppingRule
 # The share of δ that may be spent before the last look.
 EARLY_SHARE = 0.9
 STEPS = 12
+# Up to this multiple of the budget, the line rises faster than the score's spread.
+STEEP_UNTIL = 1.3
 
 
 class GroupSequential(StoppingRule):
@@ -51,13 +53,14 @@ class GroupSequential(StoppingRule):
     ) -> Array:
         """−log of the least δ at which a Brownian score this high would pass.
 
-        Past the budget the line rises with the observations, so an overshoot gains nothing.
+        Past the budget the line rises with the observations, so an overshoot is no second try.
         """
         assert question.budget is not None
         allowed = 2 * question.budget / question.arms
         # At an equal split, each observation still to come adds a quarter to the weights.
         spent = weights / (weights + np.maximum(allowed - counts, 0) / 4 + TINY)
-        height = errors * np.sqrt(spent * np.minimum(allowed / (counts + TINY), 1))
+        over = np.maximum(counts / allowed, 1)
+        height = errors * np.sqrt(spent) / np.maximum(np.minimum(over, STEEP_UNTIL), np.sqrt(over))
         early = np.log(2 / EARLY_SHARE) + log_ndtr(-height)
         last = total >= question.budget
         if not np.any(last):
