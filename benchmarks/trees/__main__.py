@@ -109,7 +109,7 @@ def main() -> None:
         header = ["Case", "Confident", "Wrong", "Warned", "Playouts", "Longest run"]
         table(header, error_rows(args.runs, args.seed))
     if "cost" in args.parts:
-        table(["Tree", "Leaves", "Ask, ms", "Reward, ms", "Bytes a leaf"], cost.rows())
+        table(["Tree", "Leaves", "Ask, ms", "Reward, ms"], cost.rows())
 
 
 if __name__ == "__main__":

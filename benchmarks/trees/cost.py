@@ -1,4 +1,4 @@
-"""What a request costs the writer, and what is stored, as the tree grows. No HTTP is counted."""
+"""What a request costs the writer as the tree grows. No HTTP is counted."""
 
 import json
 import tempfile
@@ -18,17 +18,15 @@ from trackstop.app.schemas.outcomes import NewObservation
 from trackstop.app.schemas.requests import NewExperiment
 from trackstop.server import tune_collector
 from trackstop.storage.database import Database
-from trackstop.storage.rows import MemoryRow
 from trackstop.storage.schema import migrate
 
-SHAPES = ((2, 5), (10, 10, 10), (100, 100), (10, 10, 10, 10), (2, 5000))
+SHAPES = ((2, 5), (10, 10, 10), (100, 100), (10, 10, 10, 10))
 CYCLES = 1500
 PLAYOUTS_A_LEAF = 4
 
 
-def request_costs(shape: tuple[int, ...]) -> tuple[float, float, int]:
-    """The mean CPU seconds of an ask and of a reward, one to a transaction in mid-search; and the
-    bytes that the search stores beside the totals."""
+def request_costs(shape: tuple[int, ...]) -> tuple[float, float]:
+    """The mean CPU seconds of an ask and of a reward, one to a transaction in mid-search."""
     random = np.random.default_rng(0)
     tree, means = game(0.3 + 0.4 * random.random(shape))
     goal = {"kind": "move", "tree": tree}
@@ -64,20 +62,17 @@ def request_costs(shape: tuple[int, ...]) -> tuple[float, float, int]:
         spent[:] = 0
         for _ in range(CYCLES):
             cycle(1)
-        with database.read() as queries:
-            stored = sum(len(row.value) for row in queries.rows(MemoryRow, 1))
-    return spent[0] / CYCLES, spent[1] / CYCLES, stored
+    return spent[0] / CYCLES, spent[1] / CYCLES
 
 
 def rows():
     first = None
     for shape in SHAPES:
-        ask, tell, stored = request_costs(shape)
+        ask, tell = request_costs(shape)
         first, leaves = first or (ask, tell), int(np.prod(shape))
         yield (
             " × ".join(map(str, shape)),
             f"{leaves:,}",
             f"{1000 * ask:.2f} ({ask / first[0]:.1f}×)",
             f"{1000 * tell:.2f} ({tell / first[1]:.1f}×)",
-            f"{stored / leaves:.0f}",
         )

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ import pytest
 from benchmarks.trees.shapes import game
 from tests.support.records import assert_verified
 from tests.support.servers import Handle, Threaded, ok, problem
+from trackstop.storage.database import Database
+from trackstop.storage.rows import MemoryRow
 
 TREE = {"a": {"1": "a1", "2": "a2"}, "b": {"1": "b1", "2": "b2"}}
 ARMS = ["a1", "a2", "b1", "b2"]
@@ -265,6 +268,15 @@ def test_uniform_sampling_gives_every_leaf_its_turn(api):
     experiment = create(api, sampling={"rule": "uniform"})
     experiment.feed(a1=[1], a2=[1], b1=[0], b2=[1])
     assert Counter(each["arm"] for each in experiment.ask_many(40)) == dict.fromkeys(ARMS, 10)
+
+
+def test_a_proof_of_many_pairs_is_stored_in_a_few_bytes_for_each_leaf(tmp_path):
+    tree, rates = game([[0.9] * 50, [[0.1] * 50]])
+    with Threaded(path := str(tmp_path / "t.db")) as server:
+        assert decide(create(server.api, tree, list(rates)), "all", totals(100, rates))["confident"]
+    with closing(Database(path)) as database, database.read() as queries:
+        stored = sum(len(row.value) for row in queries.rows(MemoryRow, 1))
+    assert 0 < stored < 25 * len(rates) <= 50 * 50
 
 
 def test_a_restart_changes_no_draw_and_no_decision(database):
