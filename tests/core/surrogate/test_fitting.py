@@ -69,6 +69,13 @@ def test_a_run_that_diverged_does_not_blind_the_optimiser():
     assert (found.doubts, found.wildest) == (["wild_reward"], "x0=0")
 
 
+def test_a_wild_point_is_tried_again_and_believed_if_it_repeats():
+    means, first = np.append(-500, noisy(LINE)[1:]), LINE[:, 0] == 0
+    assert fitted(LINE, means).plan[:2] == ["x0=0", "x0=0"]
+    assert fitted(LINE, means, 1 + 2 * first, 0.01 * first).doubts == []
+    assert fitted(LINE, means, 1 + 2 * first, 5e5 * first).doubts == ["wild_reward"]
+
+
 def test_rare_sales_are_not_taken_for_a_flat_function_with_no_noise():
     means, variances = np.zeros((2, 21))
     means[3], variances[3] = 0.02, 0.0036

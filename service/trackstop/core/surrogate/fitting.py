@@ -78,7 +78,15 @@ class _Fitting:
         self._doubt(posteriors[0])
         level = self.bunched and np.ptp(self.totals.means) == 0
         if self.opened and not level and self.answer is None:
-            found.plan = self._plan(belief, candidates, rivals, sample.margin)
+            found.plan = self._to_repeat() + self._plan(belief, candidates, rivals, sample.margin)
+
+    def _to_repeat(self) -> list[str]:
+        """A wild point holds the stop back, and repeats show whether it is what it seems."""
+        evidence, name = self.evidence, self.found.wildest
+        if name is None or not self.problem.epsilon:
+            return []
+        tries = (evidence.totals.counts + evidence.pending)[evidence.names.index(name)]
+        return [name] * int(doubts.REPEATS - tries)
 
     def _under_the_model(self) -> tuple[list[Posterior], Array, Belief, Array]:
         sample, random = seen_by_model(self.problem, self.evidence, self.rows), self.random

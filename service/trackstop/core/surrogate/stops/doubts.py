@@ -15,6 +15,8 @@ FEWEST_EVENTS = 30
 # Later outcomes are compared with those before a mark, which moves at this growth.
 MARK_GROWTH = 1.5
 SHIFT_SCORE = 5.0
+# This many like rewards bear a wild point out.
+REPEATS = 3
 
 
 class Mark(BaseModel):
@@ -47,7 +49,7 @@ def wildest(totals: Totals) -> int | None:
     """A point whose mean is far from all others, unless its own repeats bear it out."""
     far = wild(totals.means) | wild(-totals.means)
     gaps = np.abs(totals.means - np.median(totals.means))
-    borne_out = (totals.counts >= 3) & (
+    borne_out = (totals.counts >= REPEATS) & (
         WILD * np.sqrt(totals.variances) < gaps * totals.counts**0.5
     )
     suspects = np.where(far & ~borne_out, gaps, 0)
