@@ -72,8 +72,9 @@ def _about_patients(roster: Roster) -> Iterator[tuple[str, str]]:
     if who := _named(roster, filter(roster.is_overdue, pending)):
         yield (
             "outcome_overdue",
-            f"The window has ended with no outcome for {who}. They stay pending, and are never "
-            "read as free of toxicity. Record each outcome, or void whoever cannot be evaluated.",
+            f"The window has ended with no outcome for {who}. They stay pending, and no dose is "
+            "selected without them, but the next dose credits them with the whole window. Record "
+            "each outcome before enrolling anyone else, or void whoever cannot be evaluated.",
         )
     early = (
         each

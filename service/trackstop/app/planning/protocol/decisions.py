@@ -58,8 +58,8 @@ def _with_pending(rows: Sequence[PendingRow]) -> Iterator[Markup]:
     yield tag(
         "p",
         "The current dose has n patients, of whom y had a toxicity and c are pending. F is the "
-        "pending patients' summed follow-up, divided by the window. Beyond the rows "
-        f"shown, to {rows[-1].patients} patients, apply the rules above.",
+        "pending patients' summed follow-up, divided by the window. For other numbers "
+        "of patients, apply the rules above.",
     )
     merged: list[list[str]] = []
     for row in rows:

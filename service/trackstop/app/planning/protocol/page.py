@@ -86,7 +86,7 @@ def _method(study: Study) -> Iterator[Content]:
         "p",
         f"Each scenario has {study.runs:,} trials of each design, from seed {study.seed}, "
         f"so a percentage has a standard error of at most {50 / study.runs**0.5:.2g} points. "
-        f"{right} Where no dose is correct, selecting none is.",
+        f"{right} Where no dose is correct, selecting none is. Charts shade the correct answer.",
     )
     yield tag(
         "p",
