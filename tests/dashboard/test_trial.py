@@ -2,17 +2,17 @@
 
 from datetime import date, timedelta
 
+import pytest
 from playwright.sync_api import expect
 
+from tests.support import browser as pages
+from tests.support.browser import press
 from tests.support.doses import create, patients
+from tests.support.servers import Handle
 
 LOW = "Examplinib 10 mg/m² twice daily on days 1 to 14"
 MIDDLE = "Examplinib 20 mg/m² <img src=x onerror=alert(1)> twice daily"
 HIGH = "Examplinib 40 mg/m² twice daily on days 1 to 14"
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
 
 
 def submit(page, button, action, values, rows=()):
@@ -90,3 +90,23 @@ def test_a_response_may_be_entered_after_its_toxicity(page, api):
     submit(page, "Enter a cohort", "Record cohort", {}, [row("a", "No toxicity")])
     submit(page, "Enter outcome: a", "Record outcome", {"Response": "Response"})
     expect(page.get_by_role("region", name="Verdict")).to_contain_text("1 responded")
+
+
+@pytest.mark.parametrize(
+    ("rule", "typed", "stored"),
+    [
+        ("tite_boin", {}, {"window_days": 28}),
+        ("tite_crm", {"Close enough to the target": "4"}, {"half_width": 0.04, "max_pending": 0.5}),
+        ("three_plus_three", {}, {"deescalate": False}),
+        ("boin12", {"Lowest acceptable response rate": "20"}, {"min_response": 0.2}),
+    ],
+)
+def test_the_form_creates_each_kind_of_trial(page, api, rule, typed, stored):
+    page.goto("/#/new")
+    pages.start(page, "dose", {"Name": rule, "Doses": "10 mg\n20 mg\n40 mg", "Target": "30"})
+    pages.labelled(page, "Method").select_option(rule)
+    pages.fill(page, typed)
+    pages.create(page)
+    sampling = Handle(api, page.url.rpartition("/")[2]).read()["design"]["sampling"]
+    assert sampling.items() >= (stored | {"rule": rule}).items()
+    expect(page.get_by_role("button", name="Enrol a patient")).to_be_visible()

@@ -17,6 +17,24 @@ export const trialSize = ({ figure }) =>
     hint: "The size of the trial.",
   });
 
+const options = ({ check, percent: rate }) => [
+  rate("Rate that is clearly too low", "/sampling/p_safe", {
+    large: true,
+    hint: "By default 0.6 times the target.",
+  }),
+  rate("Rate that is clearly too high", "/sampling/p_toxic", {
+    large: true,
+    hint: "By default 1.4 times the target.",
+  }),
+  rate("Certainty that eliminates a dose", "/sampling/elimination_cutoff", {
+    large: true,
+    placeholder: 95,
+  }),
+  check("Stop sooner if the lowest dose looks toxic", "/sampling/extra_safe"),
+  check("Treat one at a time until the first toxicity", "/sampling/titration"),
+  check("Select no dose above the boundary for going down", "/sampling/bound_selection"),
+];
+
 export const boin = {
   rule: "boin",
   title: "BOIN escalation",
@@ -38,6 +56,7 @@ export const boin = {
         hint: "Ends the trial when it would stay at a dose that has this many. It is no cap.",
       }),
     ],
+    advanced: options(builders),
   }),
   caution: () => null,
 

@@ -8,14 +8,29 @@ const followUp = ({ figure }) =>
     hint: "How long each patient is watched for a toxicity.",
   });
 
-const skeleton = ({ figure }) => [
-  figure("Level thought to be on target", "/sampling/guess", {
-    placeholder: "The middle one",
-    hint: "The lowest dose is level 1.",
+const mostPending = ({ percent }, more) =>
+  percent("Most in follow-up at a dose", "/sampling/max_pending", {
+    large: true,
+    hint: "Enrolment waits while a larger share of its patients is pending.",
+    ...more,
+  });
+
+const skeleton = ({ arm, percent }) => [
+  arm("Dose thought to be on target", "/sampling/guess", { unset: "The middle one" }),
+  percent("Close enough to the target", "/sampling/half_width", {
+    large: true,
+    hint: "In points either side. By default 5, or a quarter of a target below 20%.",
   }),
-  figure("Half-width", "/sampling/half_width", {
-    placeholder: 0.05,
-    hint: "Rates this close to the target count as on target.",
+];
+
+const safetyStop = ({ percent }) => [
+  percent("Unsafe rate at the lowest dose", "/sampling/stop_limit", {
+    large: true,
+    hint: "By default the target.",
+  }),
+  percent("Certainty that stops the trial", "/sampling/stop_confidence", {
+    large: true,
+    placeholder: 90,
   }),
 ];
 
@@ -25,8 +40,12 @@ const titeBoin = {
   title: "TITE-BOIN, for late toxicities",
   timed: true,
   fields(builders) {
-    const { question, limits } = boin.fields(builders);
-    return { question: [...question, followUp(builders)], limits };
+    const { question, limits, advanced } = boin.fields(builders);
+    return {
+      question: [...question, followUp(builders)],
+      limits,
+      advanced: [...advanced, mostPending(builders, { placeholder: 50 })],
+    };
   },
 };
 
@@ -37,6 +56,7 @@ const crm = {
   fields: (builders) => ({
     question: [cohortSize(builders), startingDose(builders), ...skeleton(builders)],
     limits: [trialSize(builders)],
+    advanced: safetyStop(builders),
   }),
   curve: { ...boin.curve, explanation: "The curve is the model's, and reaches untried doses." },
 };
@@ -53,13 +73,8 @@ const titeCrm = {
       ...skeleton(builders),
       followUp(builders),
     ],
-    limits: [
-      trialSize(builders),
-      builders.figure("Most pending at a dose", "/sampling/max_pending", {
-        value: 0.5,
-        hint: "Enrolment waits above this share. With none, the model can climb on little follow-up.",
-      }),
-    ],
+    limits: [trialSize(builders), mostPending(builders, { value: 50 })],
+    advanced: safetyStop(builders),
   }),
 };
 
@@ -67,7 +82,10 @@ const threePlusThree = {
   ...boin,
   rule: "three_plus_three",
   title: "3+3",
-  fields: (builders) => ({ question: [startingDose(builders)], limits: [] }),
+  fields: (builders) => ({
+    question: [startingDose(builders)],
+    limits: [builders.check("Treat six at the dose below a failed one", "/sampling/deescalate")],
+  }),
   curve: { ...boin.curve, explanation: "3+3 fits no curve, and ignores the target.", fitted: false },
 };
 
@@ -80,8 +98,9 @@ const boin12 = {
     question: [
       cohortSize({ figure }),
       startingDose(builders),
-      figure("Lowest acceptable response rate", "/sampling/min_response", {
-        placeholder: 0.25,
+      builders.percent("Lowest acceptable response rate", "/sampling/min_response", {
+        large: true,
+        placeholder: 25,
         hint: "The target is the highest acceptable toxicity rate.",
       }),
       figure("Utility of neither", "/sampling/utility_neither", {
