@@ -23,7 +23,7 @@ def bearer(role):
 def least_role(method, path):
     if method == "get" or path in ("/v1/plans", "/ofrep/v1/evaluate/flags"):
         return "read"
-    feeds = ("assignments", "observations", "summaries", "rounds", "imports", "ofrep")
+    feeds = ("assignments", "observations", "summaries", "rounds", "imports", "ofrep", "cohorts")
     return "write" if any(word in path for word in feeds) else "admin"
 
 

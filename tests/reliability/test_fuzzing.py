@@ -127,6 +127,9 @@ def test_no_request_gets_a_server_error_and_every_answer_fits_its_schema(server,
                 # These are the slowest, and touch no database.
                 continue
             fresh = started(server.api, {})[0]
+            if "Dose trials" in operation.tags:
+                trial = server.api.create(["10mg", "20mg"], **TRIAL)
+                fresh, _ = trial.id, trial.ask()
             if operation.path.endswith("/reopen"):
                 ok(server.api.post(f"/v1/experiments/{fresh}/stop"))
             response = send(example, fresh)
