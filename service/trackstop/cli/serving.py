@@ -10,7 +10,7 @@ def add_commands(commands: Commands) -> None:
     parser = commands.add_parser(
         "serve",
         help="migrate the database, then serve",
-        epilog="Each flag has a variable, such as TRACKSTOP_PORT. Keys come only from "
+        epilog="Each flag has a variable, such as TRACKSTOP_PORT. The first keys come from "
         "TRACKSTOP_API_KEYS, as name:role:secret entries separated by commas.",
     )
     parser.add_argument("--host", help="the address to listen on (default: 127.0.0.1)")
@@ -27,6 +27,11 @@ def add_commands(commands: Commands) -> None:
         "--cors-origins",
         metavar="ORIGINS",
         help="web origins that may call the API (default: none)",
+    )
+    parser.add_argument(
+        "--webhook-hosts",
+        metavar="HOSTS",
+        help="private or loopback hosts and networks that may receive webhooks (default: none)",
     )
     parser.add_argument(
         "--root-path", metavar="PREFIX", help="the path under which a proxy serves the API"

@@ -13,6 +13,7 @@ from sqlalchemy import Connection, MetaData, Table, text
 
 from trackstop.storage.database import Database, StorageError
 from trackstop.storage.dialects import Insert
+from trackstop.storage.rows import SHARED
 from trackstop.storage.scan import pages
 from trackstop.storage.schema import latest_version, required_version, upgrade, version_of
 from trackstop.storage.transaction import Transaction
@@ -70,6 +71,8 @@ def _require_empty(connection: Connection, wanted: str) -> None:
         return
     if _count_experiments(connection):
         raise StorageError("it holds experiments, and a restore needs an empty one")
+    if any(connection.execute(table.select().limit(1)).first() for table in _tables(connection)):
+        raise StorageError("it holds keys or webhooks, and a restore needs an empty one")
     if version != wanted:
         raise StorageError(
             f"it has schema version {version} and the backup has {wanted}: restore into a "
@@ -83,7 +86,8 @@ def _tables(connection: Connection) -> list[Table]:
     metadata.reflect(connection)
     # An operator's own tables, and Alembic's, have no experiment.
     tables = metadata.sorted_tables
-    return [table for table in tables if table.name == "experiments" or "experiment" in table.c]
+    ownerless = {"experiments", *(table.name for table in SHARED.values())}
+    return [table for table in tables if table.name in ownerless or "experiment" in table.c]
 
 
 def _copy(source: Connection, target: Transaction, tables: list[Table]) -> int:

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic_core import to_json
-from sqlalchemy import Connection, Select, Table, Text, and_, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, Text, and_, func, select
 
 from trackstop.storage import tables
 from trackstop.storage.dialects import Dialect, names
@@ -48,6 +48,8 @@ class Listed(NamedTuple):
 class Queries:
     def __init__(self, connection: Connection, dialect: Dialect) -> None:
         self.connection, self.dialect = connection, dialect
+        self.prefix = ""
+        """The caller's scope. Every list across experiments keeps to ids that start with it."""
 
     def flush(self) -> None:
         """Make buffered writes visible to the next query."""
@@ -71,6 +73,8 @@ class Queries:
             *(listed[name] for name in Listed._fields[:-2]), states.decision, states.progress
         )
         query = query.join_from(tables.experiments, tables.states)
+        if self.prefix:
+            query = query.where(starts_with(listed.id, self.prefix))
         if state:
             query = query.where(states.state == state)
         if search:
@@ -180,6 +184,11 @@ class Queries:
             return ()
         self.flush()
         return self.connection.exec_driver_sql(sql, (to_json(keys).decode(),)).all()
+
+
+def starts_with(column: ColumnElement[str], prefix: str) -> ColumnElement[bool]:
+    """LIKE would ignore case on SQLite."""
+    return func.substr(column, 1, len(prefix)) == prefix
 
 
 def _spans(keys: Iterable[tuple[int, Any]]) -> list[list[int]]:

@@ -178,6 +178,40 @@ class ReplyRow(NamedTuple):
     expires_at: int
 
 
+class KeyRow(NamedTuple):
+    name: str
+    role: str
+    prefix: str
+    digest: str
+    created_at: int
+    author: str
+
+
+class WebhookRow(NamedTuple):
+    id: str
+    url: str
+    events: str
+    prefix: str
+    secret: str
+    created_at: int
+    author: str
+    disabled: bool = False
+
+
+class DeliveryRow(NamedTuple):
+    webhook: str
+    at: int
+    id: str
+    event: str
+    experiment_id: str
+    body: str
+    state: str = "pending"
+    attempts: int = 0
+    due_at: int | None = None
+    status: int | None = None
+    error: str | None = None
+
+
 Row: TypeAlias = tuple[object, ...]
 SubjectRows: TypeAlias = tuple[AssignmentRow | None, ObservationRow | None]
 """A visitor or patient as first recorded; at least one of the two is there."""
@@ -205,4 +239,11 @@ REPLACED: dict[type[Row], Table] = {
 }
 """Rows that replace the one with the same key."""
 
-TABLES = RECORDS | REPLACED
+SHARED: dict[type[Row], Table] = {
+    KeyRow: tables.api_keys,
+    WebhookRow: tables.webhooks,
+    DeliveryRow: tables.deliveries,
+}
+"""Rows that belong to the server, and to no experiment."""
+
+TABLES = RECORDS | REPLACED | SHARED

@@ -264,3 +264,50 @@ replies = Table(
     Index("replies_expiry", "expires_at"),
     Index("replies_experiment", "experiment"),
 )
+
+# An experiment that has been deleted, and whose rows are being removed a step at a time.
+deletions = Table("deletions", metadata, _owner())
+
+# In these two, an empty `prefix` covers every experiment.
+api_keys = Table(
+    "api_keys",
+    metadata,
+    _key("name", Text),
+    _required("role", Text),
+    _required("prefix", Text),
+    Column("digest", Text, nullable=False, unique=True),
+    _required("created_at", BigInteger),
+    _required("author", Text),
+)
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    _key("id", Text),
+    _required("url", Text),
+    _required("events", Text),
+    _required("prefix", Text),
+    _required("secret", Text),
+    _required("created_at", BigInteger),
+    _required("author", Text),
+    _required("disabled", Boolean),
+)
+
+# No foreign key, so that deleting a webhook can never fail the write that causes an event.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    _key("webhook", Text),
+    _key("at", BigInteger),
+    _key("id", Text),
+    _required("event", Text),
+    _required("experiment_id", Text),
+    _required("body", Text),
+    _required("state", Text),
+    _required("attempts", Integer),
+    Column("due_at", BigInteger),
+    Column("status", Integer),
+    Column("error", Text),
+    _index_where_given("deliveries_due", "webhook", "due_at", unique=False),
+    Index("deliveries_age", "at"),
+)

@@ -93,6 +93,17 @@ class Controls:
 
 
 @dataclass
+class Announced:
+    """The decision as webhooks last heard of it. Arms are positions."""
+
+    stop: bool
+    withdrawn: bool
+    warnings: list[str]
+    eliminated: list[int]
+    dose: str | None
+
+
+@dataclass
 class Progress:
     sequence: int = 0
     """The last record's number."""
@@ -131,6 +142,7 @@ class Progress:
     ripe_at: int | None = None
     """When `min_seconds` ends."""
     ripe: bool = False
+    announced: Announced | None = None
 
     @property
     def wake_at(self) -> int | None:

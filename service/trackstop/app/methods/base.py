@@ -248,6 +248,17 @@ class Method(ABC):
     def is_held(self) -> bool:
         return False
 
+    def eliminated(self) -> list[int]:
+        """The arms that `describe` marks so. It is asked at every save."""
+        if not self.design.goal.treats_patients:
+            return []
+        # A trial has few doses and few saves, so it can afford the long way.
+        blank = {"observations": 0, "pending": 0, "sum": 0, "weight": 0, "eliminated": False}
+        blank |= dict.fromkeys(("mean", "low", "high"), 0)
+        arms = [ArmStatus.model_validate(blank | {"name": name}) for name in self.design.names]
+        self.describe(arms)
+        return [position for position, arm in enumerate(arms) if arm.eliminated]
+
     def next_dose(self) -> int | None:
         return None
 

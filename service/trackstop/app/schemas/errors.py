@@ -17,6 +17,10 @@ class InvalidError(RequestError):
     """The request can never succeed as it is."""
 
 
+class ForbiddenError(RequestError):
+    """The caller's key does not reach that far."""
+
+
 class NotFoundError(RequestError):
     pass
 

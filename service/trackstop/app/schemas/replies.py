@@ -253,6 +253,7 @@ class Checkpoint(ReplyBody):
         "coverage",
         "overrides",
         "clone",
+        "erasure",
     ]
     observations: int
     statistic: float | None

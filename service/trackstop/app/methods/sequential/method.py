@@ -300,13 +300,15 @@ class Sequential(Method):
     def sentence(self, decision: Decision) -> str:
         return sentence(self.ledger, decision, Doubt.named(self.accepted))
 
+    def eliminated(self) -> list[int]:
+        out = self.memory.eliminated[0] & self.design.sampler.eliminates | self.memory.harmful[0]
+        return list(out.nonzero()[0].tolist())
+
     def describe(self, arms: list[ArmStatus]) -> None:
         weights = self._weights()
-        eliminated = (
-            self.memory.eliminated[0] & self.design.sampler.eliminates | self.memory.harmful[0]
-        )
+        eliminated = set(self.eliminated())
         for position, arm in enumerate(arms):
-            arm.weight, arm.eliminated = float(weights[position]), bool(eliminated[position])
+            arm.weight, arm.eliminated = float(weights[position]), position in eliminated
             if arm.eliminated:
                 arm.eliminated_at = int(self._eliminated_at[position])
         add_estimates(
