@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import JsonValue
 from pydantic_core import to_json
 
+from trackstop.app.experiment.announcements import announce, standing
 from trackstop.app.experiment.decision import decide
 from trackstop.app.experiment.enrolment import Enrolment
 from trackstop.app.experiment.timeouts import ripen, start_clock, time_out
@@ -64,7 +65,11 @@ class Experiment:
         queries = store.queries
         (state,), (latest,) = queries.rows(StateRow, key), queries.latest(RoundRow, key)
         progress = PROGRESS.validate_json(state.progress)
-        return cls(store, queries.experiment(key), progress, latest, state.revision)
+        loaded = cls(store, queries.experiment(key), progress, latest, state.revision)
+        if progress.announced is None:
+            # An earlier release stored it, and what happened then is no news.
+            progress.announced = standing(loaded.method, loaded.decision)
+        return loaded
 
     @classmethod
     def create(cls, store: Store, row: ExperimentRow) -> "Experiment":
@@ -174,6 +179,7 @@ class Experiment:
         # Random rather than counted, so that no cache or ETag outlives a restore from backup.
         self.revision, self._saved_through = random.getrandbits(62), progress.sequence
         self._decision = decision = decide(self.method)
+        announce(self.row.id, self.method, decision)
         stored = PROGRESS.dump_json(progress).decode(), decision.model_dump_json()
         add(StateRow(self.key, self.revision, decision.state, progress.wake_at, *stored))
 
