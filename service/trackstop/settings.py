@@ -39,6 +39,19 @@ def _root_path(text: str) -> str:
     return path
 
 
+def _bare_hosts(entries: tuple[str, ...]) -> tuple[str, ...]:
+    for entry in entries:
+        try:
+            ipaddress.ip_network(entry.strip("[]"), strict=False)
+        except ValueError:
+            if not re.fullmatch(r"[\w.-]+", entry, re.ASCII):
+                raise ValueError(
+                    f"{entry!r} must be a host's name, an address or a network such as 10.0.0.0/8, "
+                    "with no scheme or port"
+                ) from None
+    return entries
+
+
 def _default_database() -> str:
     return os.environ.get(f"{PREFIX}DATABASE_URL") or "trackstop.db"
 
@@ -55,6 +68,7 @@ class Settings(BaseSettings):
     no_auth: bool = False
     allowed_hosts: Listed = ()
     cors_origins: Listed = ()
+    webhook_hosts: Annotated[Listed, AfterValidator(_bare_hosts)] = ()
     root_path: Annotated[str, AfterValidator(_root_path)] = ""
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(lambda level: level.lower())

@@ -21,6 +21,8 @@ def bearer(role):
 
 
 def least_role(method, path):
+    if path.startswith(("/v1/keys", "/v1/webhooks")):
+        return "admin"
     if method == "get" or path in ("/v1/plans", "/ofrep/v1/evaluate/flags"):
         return "read"
     feeds = ("assignments", "observations", "summaries", "rounds", "imports", "ofrep")
@@ -32,7 +34,7 @@ def test_every_route_demands_its_role(keyed):
     routes = [(method, path) for path in paths.keys() - OPEN for method in paths[path]]
     assert len(routes) > 20
     for method, path in routes:
-        url = path.format(id="absent", key="k")
+        url = path.format(id="absent", key="k", name="n")
         for wrong in ({}, {"X-API-Key": "s:"}, {"Authorization": "Bearer read-key"}):
             refused = keyed.request(method, url, headers=wrong)
             problem(refused, 401)

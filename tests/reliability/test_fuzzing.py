@@ -21,8 +21,9 @@ from schemathesis.specs.openapi.checks import (
 
 from tests.support.histories import BETTING, TRIAL, WINDOW
 from tests.support.records import assert_verified
-from tests.support.servers import ok
+from tests.support.servers import Threaded, ok
 from trackstop.api.application import create_app
+from trackstop.api.webhooks.dispatcher import Dispatcher
 from trackstop.settings import Settings
 
 EXAMPLES = int(os.environ.get("TRACKSTOP_TEST_EXAMPLES", 4))
@@ -123,6 +124,8 @@ def test_no_request_gets_a_server_error_and_every_answer_fits_its_schema(server,
 
         targets = [started(server.api, design) for design in DESIGNS]
         for operation, example, cases in generated:
+            if "Teams" in operation.tags:
+                continue
             if "Planning" in operation.tags and not server.database.startswith("sqlite"):
                 # These are the slowest, and touch no database.
                 continue
@@ -140,3 +143,18 @@ def test_no_request_gets_a_server_error_and_every_answer_fits_its_schema(server,
                 if left.status_code == 404 or ok(left)["state"] != "running":
                     targets[position] = started(server.api, DESIGNS[position])
     assert_verified(server.database)
+
+
+def test_the_same_of_keys_webhooks_and_erasure(database, generated, monkeypatch):
+    # The URLs are random, so nothing may be sent to them.
+    monkeypatch.setattr(Dispatcher, "start", lambda dispatcher: None)
+    teams = [each for each in generated if "Teams" in each[0].tags]
+    with Threaded(database, api_keys="ops:admin:s") as server, requests.Session() as session:
+        session.trust_env, made, key = False, {}, {"Authorization": "Bearer s"}
+        for operation, example, cases in sorted(teams, key=lambda each: each[0].method == "delete"):
+            example.path_parameters = {name: made[name] for name in example.path_parameters}
+            response = example.call_and_validate(server.url, session, key, checks=CHECKS)
+            assert response.status_code < 300, (operation.label, response.text)
+            made |= response.json() if response.status_code == 201 else {}
+            for case in cases:
+                case.call_and_validate(server.url, session, key, checks=CHECKS)

@@ -132,7 +132,10 @@ class Threaded:
     def advance(self, seconds):
         """Move the clock, and wait until what is then due has been done."""
         self.offset += int(seconds * SECOND)
-        asyncio.run_coroutine_threadsafe(self.service.catch_up(), self.loop).result(120)
+        self.run(self.service.catch_up())
+
+    def run(self, work):
+        return asyncio.run_coroutine_threadsafe(work, self.loop).result(120)
 
     async def _serve(self):
         self.loop = asyncio.get_running_loop()

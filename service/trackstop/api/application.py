@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Match
 
-from trackstop.api.access.keys import Keys
+from trackstop.api.access.keys import KeyCheck, Keys
 from trackstop.api.access.origins import Origins
 from trackstop.api.access.prefix import Prefix
 from trackstop.api.call import Context
@@ -27,18 +27,23 @@ from trackstop.api.routes import (
     planning,
     records,
     spaces,
+    teams,
     traffic,
 )
+from trackstop.api.webhooks.addresses import Destinations
+from trackstop.api.webhooks.dispatcher import Dispatcher
 from trackstop.app.planning.planner import Planner
 from trackstop.app.runtime.service import Service
 from trackstop.app.schemas.clock import Clock, system_clock
+from trackstop.app.teams.erasure import Erasures
+from trackstop.app.teams.keys import StoredKeys
 from trackstop.app.transfer.export import Exports
 from trackstop.app.transfer.imports import Imports
 from trackstop.settings import Settings
 from trackstop.storage.database import Database
 
 # Routes are tried in order, so the busiest come first.
-MODULES = (traffic, experiments, records, spaces, files, planning, ofrep, health, pages)
+MODULES = (traffic, experiments, records, spaces, files, planning, ofrep, teams, health, pages)
 EXPOSED = ("ETag", "Location", "Retry-After", "X-Request-ID", "Idempotent-Replayed")
 DESCRIPTION = (
     "Adaptive experiments: create one, ask which arm to sample, post the reward, and read whether "
@@ -49,12 +54,19 @@ DESCRIPTION = (
 def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
     """The application, on a database that has been migrated."""
     service = Service(Database(settings.database), clock, settings.queue_size)
+    keys = KeyCheck(Keys(settings.api_keys), StoredKeys(service.database))
+    destinations = Destinations(settings.webhook_hosts)
+    dispatcher = Dispatcher(service, destinations)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         _check_routes(app)
+        keys.start()
         service.start()
+        dispatcher.start()
         yield
+        await dispatcher.close()
+        await keys.stored.close()
         await service.close()
 
     app = FastAPI(
@@ -74,7 +86,9 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
         Planner(),
         Imports(service),
         Exports(service),
-        Keys(settings.api_keys),
+        Erasures(service),
+        keys,
+        destinations,
         Origins(settings),
         settings.root_path,
     )

@@ -1,19 +1,24 @@
 """A request as the routes see it, and the answers that they give."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Concatenate
 
 from fastapi import Depends, Request, Response
 from pydantic import BaseModel
 
 from trackstop.api import etags
-from trackstop.api.access.keys import Keys
+from trackstop.api.access.keys import KeyCheck
 from trackstop.api.access.origins import Origins
 from trackstop.api.problems import ProblemError
+from trackstop.api.webhooks.addresses import Destinations
 from trackstop.app.commands.base import Command, Idempotency, Reply
 from trackstop.app.planning.planner import Planner
-from trackstop.app.runtime.service import Service
+from trackstop.app.records.store import Store
+from trackstop.app.runtime.service import Answer, Arguments, Service
+from trackstop.app.teams.erasure import Erasures
+from trackstop.app.teams.principal import Principal
 from trackstop.app.transfer.export import Exports
 from trackstop.app.transfer.imports import Imports
 
@@ -29,7 +34,9 @@ class Context:
     planner: Planner
     imports: Imports
     exports: Exports
-    keys: Keys
+    erasures: Erasures
+    keys: KeyCheck
+    destinations: Destinations
     origins: Origins
     root_path: str
 
@@ -38,14 +45,27 @@ class Context:
 class Call:
     request: Request
     context: Context
-    author: str
+    caller: Principal
+
+    @property
+    def author(self) -> str:
+        return self.caller.name
 
     @property
     def service(self) -> Service:
         return self.context.service
 
+    async def read(
+        self,
+        query: Callable[Concatenate[Store, Arguments], Answer],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Answer:
+        """For a query across experiments, which must keep to the caller's scope."""
+        return await self.service.read_within(self.caller.prefix, query, *args, **kwargs)
+
     def idempotency(self, body: BaseModel | bytes | None) -> Idempotency | None:
-        """The caller's key, scoped by the path to its experiment and route."""
+        """The key that was sent, scoped to its caller, its experiment and its route."""
         key = self.request.headers.get("idempotency-key")
         if key is None:
             return None
@@ -54,8 +74,11 @@ class Call:
             raise ProblemError(422, "invalid_idempotency_key", detail)
         if isinstance(body, BaseModel):
             body = body.model_dump_json(exclude_unset=True).encode()
-        scoped = f"{self.request.scope['path']}\n{key}"
-        return Idempotency(digest(scoped.encode()), digest(body or b"{}"))
+        caller, unnamed = self.caller, f"{self.request.scope['path']}\n{key}"
+        # With the prefix, because a deleted key's name may pass to another team.
+        named = digest(f"{caller.name}:{caller.prefix}:{unnamed}".encode())
+        earlier = None if caller.stored else digest(unnamed.encode())
+        return Idempotency(named, digest(body or b"{}"), earlier)
 
     async def write(self, command: Command, body: BaseModel | bytes | None = None) -> Response:
         command.author, command.expected = self.author, etags.revisions(self.request.headers)

@@ -15,6 +15,7 @@ from trackstop.app.commands.precondition import StaleError
 from trackstop.app.schemas.errors import (
     BusyError,
     ConflictError,
+    ForbiddenError,
     InvalidError,
     NotFoundError,
     RequestError,
@@ -31,6 +32,7 @@ MOST_ERRORS = 20
 MOST_ROWS_NAMED = 100
 _STATUSES = {
     InvalidError: 422,
+    ForbiddenError: 403,
     NotFoundError: 404,
     ConflictError: 409,
     StaleError: 412,

@@ -1,4 +1,4 @@
-"""What every request passes before its endpoint: the key, the experiment's id, the body.
+"""What every request passes before its endpoint: the key and its scope, and the body.
 
 A dependency would come too late for this. FastAPI reads a body of any size before it runs one, and
 its JSON parser lets broken Unicode through. Parameters, dependencies and the call are FastAPI's.
@@ -17,24 +17,38 @@ from pydantic_core import from_json
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 
-from trackstop.api.access.keys import ANONYMOUS, RANKS, Role
+from trackstop.api.access.keys import RANKS
 from trackstop.api.call import JSON, Call, Context
 from trackstop.api.problems import ProblemError, as_problem, invalid, invalid_parameters
-from trackstop.app.schemas.errors import unknown_experiment
+from trackstop.app.schemas.errors import ForbiddenError, unknown_experiment
 from trackstop.app.schemas.requests import ID_PATTERN, LONGEST_ID
+from trackstop.app.schemas.teams import Role
+from trackstop.app.teams.principal import ANONYMOUS
 
 LARGEST_BODY = 16 * 2**20
 # The JSON parser's own limit.
 DEEPEST_BODY = 200
 EXPERIMENT = "/v1/experiments/{id}"
+FLAG = "/ofrep/v1/evaluate/flags/{id"
 _ID = re.compile(ID_PATTERN)
 
 Id = Annotated[str, Path(description="The experiment's id.", examples=["checkout"])]
 
 
-def needs(role: Role, *, idempotent: bool = False, etag: bool = False) -> dict[str, Any]:
-    """A route's `openapi_extra`. The role stated there is the one that is enforced."""
-    return {"x-role": role, "x-idempotent": idempotent, "x-etag": etag}
+def needs(
+    role: Role, *, idempotent: bool = False, etag: bool = False, scopes_itself: bool = False
+) -> dict[str, Any]:
+    """A route's `openapi_extra`. The role stated there is the one that is enforced.
+
+    A key's prefix is checked against the experiment in the path. A route that has none is closed to
+    such a key, unless it `scopes_itself`: it keeps to `call.caller`'s scope, or holds no data.
+    """
+    return {
+        "x-role": role,
+        "x-idempotent": idempotent,
+        "x-etag": etag,
+        "x-scopes-itself": scopes_itself,
+    }
 
 
 def public() -> dict[str, Any]:
@@ -52,6 +66,8 @@ class Route(APIRoute):
         if self.methods and "GET" in self.methods:
             self.methods.add("HEAD")
         stated = self.openapi_extra or {}
+        self.names_experiment = path.startswith((EXPERIMENT, FLAG))
+        self.scopes_itself: bool = stated.get("x-scopes-itself", False)
         self.role: Role | None = stated.get("x-role")
         if self.role not in (RANKS if stated.get("security") != [] else [None]):
             raise RouteError(f"{path} must state openapi_extra=needs(role), or else public()")
@@ -67,7 +83,7 @@ class Route(APIRoute):
 
         async def handle(request: Request) -> Response:
             try:
-                call = self._admit(request)
+                call = await self._admit(request)
                 body = model and await _read_body(request, model, optional=optional)
                 return await self.answer(call, body)
             except ClientDisconnect:
@@ -93,16 +109,22 @@ class Route(APIRoute):
     def refuse(self, request: Request, problem: ProblemError) -> Response:
         return problem.response()
 
-    def _admit(self, request: Request) -> Call:
+    async def _admit(self, request: Request) -> Call:
         context: Context = request.app.state.context
-        author = ANONYMOUS
+        caller = ANONYMOUS
         if self.role is not None:
-            if not context.keys:
+            if not context.keys.required:
                 context.origins.check(request.method, request.headers)
-            author = context.keys.authorize(request.headers, self.role)
-        if "id" in request.path_params:
-            _check_id(request.path_params["id"])
-        return Call(request, context, author)
+            caller = await context.keys.authorize(request.headers, self.role)
+        if self.names_experiment:
+            # Beyond the scope, the answer is the same whether or not the experiment exists.
+            name = request.path_params["id"]
+            if len(name) > LONGEST_ID or not (_ID.fullmatch(name) and caller.covers(name)):
+                raise unknown_experiment(name[:LONGEST_ID])
+        elif caller.prefix and not self.scopes_itself:
+            detail = "This is about the whole server, so it needs a key that has no prefix."
+            raise ForbiddenError("out_of_scope", detail)
+        return Call(request, context, caller)
 
 
 class _Parsed(Request):
@@ -138,11 +160,6 @@ def check_length(request: Request, limit: int) -> None:
 
 async def _nothing() -> AsyncIterator[bytes]:
     yield b""
-
-
-def _check_id(identifier: str) -> None:
-    if len(identifier) > LONGEST_ID or not _ID.fullmatch(identifier):
-        raise unknown_experiment(identifier[:LONGEST_ID])
 
 
 async def _read_body(

@@ -93,6 +93,8 @@ class Sqlite(Dialect):
         # On macOS, a plain fsync leaves the commit in the drive's cache.
         connection.execute("PRAGMA fullfsync = ON")
         connection.execute("PRAGMA foreign_keys = ON")
+        # What is erased or deleted must not linger in the file's free space.
+        connection.execute("PRAGMA secure_delete = ON")
         connection.execute("PRAGMA journal_size_limit = 67108864")
 
     def lock_everything(self, connection: Connection) -> None:

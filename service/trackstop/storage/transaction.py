@@ -6,7 +6,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from trackstop.storage import tables
 from trackstop.storage.dialects import Dialect, Insert
-from trackstop.storage.queries import Queries
+from trackstop.storage.queries import Head, Queries
 from trackstop.storage.rows import REPLACED, TABLES, ExperimentRow, Row
 
 
@@ -36,6 +36,13 @@ class Transaction(Queries):
 
     def lock_everything(self) -> None:
         self.dialect.lock_everything(self.connection)
+
+    def lock_name(self, name: str) -> None:
+        """Keep others from making the same thing, which has no row to lock yet."""
+        self.lock_everything()
+
+    def lock(self, experiment_id: str) -> Head | None:
+        return self.heads([experiment_id], lock=True).get(experiment_id)
 
     def create(self, row: ExperimentRow) -> ExperimentRow:
         """Insert an experiment, and return it with the key that it was given."""

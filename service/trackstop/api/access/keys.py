@@ -1,29 +1,22 @@
 """API keys and their roles."""
 
 import hashlib
-import hmac
 from collections.abc import Iterable, Mapping
-from typing import Literal, NamedTuple
+from typing import cast
 
 from trackstop.api.problems import ProblemError
+from trackstop.app.schemas.teams import Role
+from trackstop.app.teams.keys import StoredKeys
+from trackstop.app.teams.principal import ANONYMOUS, Principal
 from trackstop.settings import SettingsError
 
-Role = Literal["read", "write", "admin"]
 RANKS = {"read": 0, "write": 1, "admin": 2}
-ANONYMOUS = "anonymous"
 
 
-class Key(NamedTuple):
-    name: str
-    role: str
-    digest: bytes
-
-
-class Keys:
-    """Only digests are kept. They have one length, so comparing them reveals nothing."""
+class Keys(dict[bytes, Principal]):
+    """The environment's, by digest, so the time that a lookup takes says nothing of a secret."""
 
     def __init__(self, entries: Iterable[str]) -> None:
-        self._keys: list[Key] = []
         for number, entry in enumerate(entries, 1):
             name, role, secret = (*entry.split(":", 2), "", "")[:3]
             # The entry is named by its position: any part of a malformed one may be the secret.
@@ -33,25 +26,36 @@ class Keys:
                     "role read, write or admin"
                 )
             digest = hashlib.sha256(secret.encode()).digest()
-            if any(key.digest == digest for key in self._keys):
+            if digest in self:
                 raise SettingsError(f"entry {number} of TRACKSTOP_API_KEYS repeats a secret")
-            self._keys.append(Key(name, role, digest))
+            self[digest] = Principal(name, cast(Role, role))
 
-    def __bool__(self) -> bool:
-        return bool(self._keys)
 
-    def authorize(self, headers: Mapping[str, str], role: Role) -> str:
-        """The name of the caller's key."""
-        if not self._keys:
+class KeyCheck:
+    """Knows the keys of the environment, and those in the database."""
+
+    def __init__(self, given: Keys, stored: StoredKeys) -> None:
+        self._given, self.stored = given, stored
+        self.required = bool(given)
+
+    def start(self) -> None:
+        """A database that has keys is not thrown open because a variable has gone missing."""
+        self.required = self.required or self.stored.exist()
+
+    def is_reserved(self, name: str) -> bool:
+        return any(name == each.name for each in (ANONYMOUS, *self._given.values()))
+
+    async def authorize(self, headers: Mapping[str, str], role: Role) -> Principal:
+        if not self.required:
             return ANONYMOUS
         scheme, _, token = headers.get("authorization", "").partition(" ")
         secret = token.strip() if scheme.lower() == "bearer" else headers.get("x-api-key", "")
         digest = hashlib.sha256(secret.encode("latin-1")).digest()
-        found = [key for key in self._keys if hmac.compare_digest(key.digest, digest)]
-        if not found:
+        caller = self._given.get(digest) or await self.stored.find(secret)
+        if caller is None:
             detail = "Send a valid API key as Authorization: Bearer or as X-API-Key."
             raise ProblemError(401, "unauthorized", detail, headers={"WWW-Authenticate": "Bearer"})
-        if RANKS[found[0].role] < RANKS[role]:
-            detail = f"This needs a key with the {role} role; yours has the {found[0].role} role."
+        if RANKS[caller.role] < RANKS[role]:
+            detail = f"This needs a key with the {role} role; yours has the {caller.role} role."
             raise ProblemError(403, "forbidden", detail)
-        return found[0].name
+        return caller

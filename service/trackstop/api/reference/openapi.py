@@ -87,6 +87,7 @@ def _complete(operation: dict[str, Any]) -> None:
     if operation.pop("x-etag", False):
         parameters.append(_IF_NONE_MATCH)
         responses["304"] = {"description": "Unchanged since the given `ETag`."}
+    operation.pop("x-scopes-itself", None)
     if "x-role" in operation:
         # The empty choice is a server that has no keys.
         operation["security"] = [{"bearer": []}, {"key": []}, {}]

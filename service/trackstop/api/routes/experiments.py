@@ -38,7 +38,7 @@ routes = router("Experiments")
     status_code=201,
     response_model=ExperimentStatus,
     responses={200: {"description": "It exists already, with the design that was sent."}},
-    openapi_extra=needs("admin", idempotent=True),
+    openapi_extra=needs("admin", idempotent=True, scopes_itself=True),
 )
 async def create_experiment(call: ThisCall, body: NewExperiment) -> Response:
     """Create an experiment. The same `id` again is 200 if the design matches, and 409 if not."""
@@ -66,6 +66,8 @@ async def clone_experiment(call: ThisCall, id: Id, body: CloneRequest | None = N
 
 
 async def _created(call: Call, job: Create) -> Response:
+    job.prefix = call.caller.prefix
+    call.caller.check_covers(job.new.id or job.prefix, "/id")
     reply = await call.service.write(job)
     response = written(reply)
     path = EXPERIMENT.format(id=job.new.id or from_json(reply.body)["id"])
@@ -74,13 +76,15 @@ async def _created(call: Call, job: Create) -> Response:
 
 
 @routes.get(
-    "/v1/experiments", response_model=Page[ListedExperiment], openapi_extra=needs("read", etag=True)
+    "/v1/experiments",
+    response_model=Page[ListedExperiment],
+    openapi_extra=needs("read", etag=True, scopes_itself=True),
 )
 async def list_experiments(
     call: ThisCall, query: Annotated[experiments.ExperimentFilter, Query()]
 ) -> Response:
     """The experiments with their decisions, newest first."""
-    return call.conditional(await call.service.read(experiments.experiments, query))
+    return call.conditional(await call.read(experiments.experiments, query))
 
 
 @routes.get(EXPERIMENT, response_model=ExperimentStatus, openapi_extra=needs("read", etag=True))

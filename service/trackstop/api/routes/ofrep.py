@@ -122,11 +122,11 @@ routes.add_api_route(
     "/ofrep/v1/evaluate/flags",
     response_model=Evaluations,
     responses=_FAILURES,
-    openapi_extra=needs("read", etag=True),
+    openapi_extra=needs("read", etag=True, scopes_itself=True),
 )
 async def evaluate_flags(call: ThisCall, body: EvaluationRequest | None = None) -> Response:
     """Every experiment's arm for the unit. It enrols nobody: fetching a flag is not seeing it."""
-    arms = await call.service.read(flags.current_arms, _unit(body))
+    arms = await call.read(flags.current_arms, _unit(body))
     return call.conditional(Evaluations(flags=[_evaluation(*each) for each in arms.items()]))
 
 

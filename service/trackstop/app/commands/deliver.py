@@ -36,7 +36,9 @@ class Restate(Command):
             if self.kept_under is not None:
                 store, created = experiment.store, self.earlier.created
                 store.transaction.add(
-                    ReplyRow(experiment.key, *self.kept_under, created, text, store.now + KEPT_FOR)
+                    ReplyRow(
+                        experiment.key, *self.kept_under[:2], created, text, store.now + KEPT_FOR
+                    )
                 )
             return self.earlier._replace(body=text)
 

@@ -17,13 +17,16 @@ class StoredReplies:
 
     def __init__(self, store: Store, keys: Iterable[Idempotency | None]) -> None:
         self._store = store
-        self._stored = store.queries.replies({each.key for each in keys if each}, store.now)
+        hashes = {key for each in keys if each for key in (each.key, each.unnamed_key) if key}
+        self._stored = store.queries.replies(hashes, store.now)
         self._fresh: dict[str, tuple[str, Later]] = {}
 
     def replay(self, idempotency: Idempotency | None) -> Later | None:
         if idempotency is None:
             return None
-        if row := self._stored.get(idempotency.key):
+        if row := self._stored.get(idempotency.key) or self._stored.get(
+            idempotency.unnamed_key or ""
+        ):
             later: Later = partial(Reply, row.body, bool(row.created))
             fingerprint = row.fingerprint
         elif idempotency.key in self._fresh:
@@ -31,8 +34,7 @@ class StoredReplies:
         else:
             return None
         if fingerprint != idempotency.fingerprint:
-            detail = "This Idempotency-Key was already used here for another request."
-            raise InvalidError("idempotency_key_reused", detail)
+            raise key_reused()
         return lambda: later()._replace(replayed=True)
 
     def keep(self, experiment: int, idempotency: Idempotency | None, later: Later) -> Later:
@@ -43,8 +45,13 @@ class StoredReplies:
 
         def store() -> Reply:
             reply, expiry = later(), self._store.now + KEPT_FOR
-            row = ReplyRow(experiment, *idempotency, reply.created, reply.body, expiry)
+            row = ReplyRow(experiment, *idempotency[:2], reply.created, reply.body, expiry)
             self._store.transaction.add(row)
             return reply
 
         return store
+
+
+def key_reused() -> InvalidError:
+    detail = "This Idempotency-Key was already used here for another request."
+    return InvalidError("idempotency_key_reused", detail)

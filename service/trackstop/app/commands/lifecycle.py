@@ -15,13 +15,16 @@ from trackstop.app.experiment.advice import advised
 from trackstop.app.experiment.experiment import Experiment, search_text, stored_design
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.records.store import Store
+from trackstop.app.schemas.clock import DAY
 from trackstop.app.schemas.errors import ConflictError, unknown_experiment
 from trackstop.app.schemas.requests import NewExperiment
 from trackstop.core.design.model import Design
 from trackstop.storage.rows import ExperimentRow
+from trackstop.storage.teams import webhooks
 
 _DESIGN_FIELDS = set(Design.model_fields)
-REPLIES_FORGOTTEN_AT_ONCE = 2000
+FORGOTTEN_AT_ONCE = 500
+DELIVERIES_KEPT_FOR = 30 * DAY
 
 
 class Job(ABC):
@@ -37,6 +40,8 @@ class Create(Job):
     idempotency: Idempotency | None = None
     clone_of: str | None = None
     author: str | None = None
+    prefix: str = ""
+    """What an id that the server makes up starts with."""
 
     def run(self, store: Store) -> Reply:
         new = self.new
@@ -44,7 +49,7 @@ class Create(Job):
         replies = StoredReplies(store, [self.idempotency])
         if replay := replies.replay(self.idempotency):
             return replay()
-        identifier = new.id or f"exp-{secrets.token_hex(6)}"
+        identifier = new.id or f"{self.prefix}exp-{secrets.token_hex(6)}"
         head = store.queries.heads([identifier], lock=True).get(identifier)
         if head is None:
             search = search_text(identifier, new.name, new.description)
@@ -79,12 +84,13 @@ class Delete(Job):
         return Reply("")
 
 
-class ForgetReplies(Job):
-    """Deletes some expired answers. The reply is `created` if there may be more."""
+class Forget(Job):
+    """Deletes some expired answers and old deliveries. `created` says that there may be more."""
 
     def run(self, store: Store) -> Reply:
-        forgotten = store.transaction.forget_replies(store.now, REPLIES_FORGOTTEN_AT_ONCE)
-        return Reply("", created=forgotten == REPLIES_FORGOTTEN_AT_ONCE)
+        replies = store.transaction.forget_replies(store.now, FORGOTTEN_AT_ONCE)
+        old = webhooks.forget(store.transaction, store.now - DELIVERIES_KEPT_FOR, FORGOTTEN_AT_ONCE)
+        return Reply("", created=FORGOTTEN_AT_ONCE in (replies, old))
 
 
 def _agrees(sent: Any, stored: Any) -> bool:

@@ -2,26 +2,23 @@
 
 import asyncio
 import contextlib
-import itertools
-import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Concatenate, ParamSpec, TypeVar
 
 from trackstop.app.commands.base import Command, Reply
-from trackstop.app.commands.lifecycle import ForgetReplies, Job
+from trackstop.app.commands.lifecycle import Forget, Job
 from trackstop.app.commands.manage import Tick
 from trackstop.app.records.store import Store
 from trackstop.app.runtime.background import Background
 from trackstop.app.runtime.batcher import PATIENCE_SECONDS, Batcher
+from trackstop.app.runtime.chores import repeat
 from trackstop.app.runtime.writer import Writer
 from trackstop.app.schemas.clock import Clock, system_clock
 from trackstop.app.schemas.errors import BusyError, NotFoundError, unknown_experiment
-from trackstop.storage.database import Database, UnavailableError, reconnecting
+from trackstop.storage.database import Database, reconnecting
 from trackstop.storage.queries import Head
-
-log = logging.getLogger(__name__)
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
@@ -30,7 +27,7 @@ Answer = TypeVar("Answer")
 QUEUE_CAPACITY = 100_000
 READERS = 4
 TICK_SECONDS = 0.5
-TICKS_BETWEEN_CLEANINGS = 120
+CLEANING_SECONDS = 60
 EXPERIMENTS_PER_TICK = 16
 
 
@@ -46,17 +43,19 @@ class Service:
         self._polls: Batcher[str, Head] = Batcher("poll", self._heads, QUEUE_CAPACITY)
         self._readers = ThreadPoolExecutor(READERS, "read")
         self.background = Background(self.writes)
-        self._timekeeper: asyncio.Task[None] | None = None
+        self._chores: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
-        self._timekeeper = asyncio.create_task(self._keep_time())
+        self._chores += [
+            asyncio.create_task(repeat(self.catch_up, TICK_SECONDS, "windows cannot be closed")),
+            asyncio.create_task(repeat(self.clean, CLEANING_SECONDS, "old rows cannot be removed")),
+        ]
 
     async def close(self) -> None:
         """Finish every write that has been accepted, and let go of the database."""
-        if self._timekeeper is not None:
-            self._timekeeper.cancel()
-            with contextlib.suppress(asyncio.CancelledError):
-                await self._timekeeper
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
         await self.background.close()
         await self.writes.close()
         await self._polls.close()
@@ -81,6 +80,16 @@ class Service:
         **kwargs: Arguments.kwargs,
     ) -> Answer:
         """Run a query on one snapshot of the database."""
+        return await self.read_within("", query, *args, **kwargs)
+
+    async def read_within(
+        self,
+        prefix: str,
+        query: Callable[Concatenate[Store, Arguments], Answer],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Answer:
+        """Likewise, with its lists kept to the experiments whose ids start with the prefix."""
         asked = time.monotonic()
 
         def run() -> Answer:
@@ -88,6 +97,7 @@ class Service:
             if time.monotonic() - asked > PATIENCE_SECONDS:
                 raise BusyError("queue_full", "Too many reads are waiting. Retry shortly.")
             with self.database.snapshot() as queries:
+                queries.prefix = prefix
                 return query(Store(queries, self.clock()), *args, **kwargs)
 
         return await asyncio.get_running_loop().run_in_executor(self._readers, reconnecting, run)
@@ -108,23 +118,9 @@ class Service:
             if len(failures) == len(results):
                 raise failures[0]
 
-    async def _keep_time(self) -> None:
-        failing = False
-        for tick in itertools.count():
-            try:
-                await self.catch_up()
-                if tick % TICKS_BETWEEN_CLEANINGS == TICKS_BETWEEN_CLEANINGS - 1:
-                    while (await self.write(ForgetReplies())).created:
-                        pass
-                failing = False
-            except Exception as error:
-                if not failing:
-                    expected = isinstance(error, UnavailableError | BusyError)
-                    log.warning(
-                        "windows cannot be closed for now: %s", error, exc_info=not expected
-                    )
-                failing = True
-            await asyncio.sleep(TICK_SECONDS)
+    async def clean(self) -> None:
+        while (await self.write(Forget())).created:
+            pass
 
     def _heads(self, ids: list[str]) -> list[Head | Exception]:
         def read() -> dict[str, Head]:

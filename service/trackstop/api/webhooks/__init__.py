@@ -1,0 +1,1 @@
+"""Sends the events that transactions have left for webhooks."""

@@ -1,0 +1,1 @@
+"""What lets teams share a server: their keys, their webhooks, and erasing a unit."""
