@@ -48,10 +48,10 @@ def test_each_event_is_sent_once_in_order_and_its_signature_passes_the_standards
         hook = subscribe(hooked.api, receiver.url)
         experiment = hooked.api.create("abé", sampling={"rule": "racing"})
         experiment.ask("undefined")
-        experiment.feed(**{"a": [1] * 30, "b": [1] * 30, "é": [0] * 30})
-        totals = {"a": (200, 200), "b": (200, 100)}
+        experiment.feed(**{"a": [1, 1, 1, 0] * 15, "b": [1, 1, 0] * 20, "é": [0] * 60})
+        totals = {"a": (2000, 1500), "b": (2000, 1300)}
         assert ok(experiment.put("day", totals))["decision"]["confident"]
-        ok(experiment.put("day", totals | {"b": (200, 200)}))
+        ok(experiment.put("day", totals | {"b": (2000, 1500)}))
         ok(experiment.post("reopen", {"note": "again"}))
         expected = [each["event"] for each in reversed(deliveries(hooked.api, hook))]
         events = receiver.events(len(expected))
