@@ -178,6 +178,10 @@ class ReplyRow(NamedTuple):
     expires_at: int
 
 
+class DeletionRow(NamedTuple):
+    experiment: int
+
+
 class KeyRow(NamedTuple):
     name: str
     role: str
@@ -225,6 +229,7 @@ RECORDS: dict[type[Row], Table] = {
     PointRow: tables.points,
     RoundRow: tables.rounds,
     CheckpointRow: tables.checkpoints,
+    DeletionRow: tables.deletions,
 }
 """Rows that are only ever added."""
 

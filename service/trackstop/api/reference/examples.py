@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from trackstop.app.schemas.teams import Delivery, StoredKey, Webhook
+
 _AT = "2026-03-02T09:30:00Z"
 _DECISION = {
     "state": "running",
@@ -141,6 +143,13 @@ ANSWERS: dict[str, dict[str, Any]] = {
         "low": [0.42, 0.89, 0.57],
         "high": [0.8, 1.07, 0.87],
         "observations": 1780,
+    },
+    **{
+        f"Page_{kind.__name__}_": {
+            "items": kind.model_json_schema()["examples"],
+            "next_cursor": None,
+        }
+        for kind in (StoredKey, Webhook, Delivery)
     },
     "History": {"items": [_CHECKPOINT]},
     "Problem": {
