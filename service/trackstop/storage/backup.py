@@ -99,7 +99,7 @@ def _copy(source: Connection, target: Transaction, tables: list[Table]) -> int:
 
 
 def _count_experiments(connection: Connection) -> int:
-    return int(connection.execute(text("SELECT count(*) FROM experiments")).scalar_one())
+    return int(connection.execute(text("SELECT count(*) FROM states")).scalar_one())
 
 
 def _last_key(connection: Connection) -> int:

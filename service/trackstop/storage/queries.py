@@ -54,9 +54,9 @@ class Queries:
     def flush(self) -> None:
         """Make buffered writes visible to the next query."""
 
-    def heads(self, ids: Collection[str], *, lock: bool = False) -> dict[str, Head]:
-        """The experiments that exist among these ids. Locks are taken in key order."""
-        sql = f"SELECT id, key, revision, decision FROM {self.dialect.with_states(lock=lock)}"
+    def heads(self, ids: Collection[str]) -> dict[str, Head]:
+        """The experiments that exist among these ids."""
+        sql = f"SELECT id, key, revision, decision FROM {self.dialect.with_states(lock=False)}"
         rows = self._with_json(sql, list(ids))
         return {row[0]: Head(*row[1:]) for row in rows}
 
@@ -94,6 +94,11 @@ class Queries:
         table = TABLES[kind]
         query = select(table).filter_by(experiment=experiment, **equal)
         return [kind(*row) for row in self._run(query.order_by(*table.primary_key))]
+
+    def numbered(self, kind: type[AnyRow], column: str, keys: Keys) -> list[AnyRow]:
+        """The rows that have these numbers in the column after the experiment, in any order."""
+        table = TABLES[kind]
+        return [kind(*row) for row in self.found(table, column, keys, *table.c.keys())]
 
     def latest(
         self, kind: type[AnyRow], experiment: int, limit: int = 1, /, **equal: object
@@ -165,9 +170,22 @@ class Queries:
         return found
 
     def replies(self, keys: Collection[str], now: int) -> dict[str, ReplyRow]:
-        sql = f"SELECT {names(tables.replies)} FROM replies WHERE key {self.dialect.among}"
+        """A deleted experiment's are still there for a while, and must not answer for its heir."""
+        sql = (
+            f"SELECT {names(tables.replies)} FROM replies WHERE key {self.dialect.among} AND"
+            " (SELECT 1 FROM states WHERE states.experiment = replies.experiment) IS NOT NULL"
+        )
         found = (ReplyRow(*row) for row in self._with_json(sql, list(keys)))
         return {row.key: row for row in found if row.expires_at > now}
+
+    def found(self, table: Table, column: str, keys: Keys, *wanted: str) -> Sequence[Any]:
+        """Some columns of the rows with these keys."""
+        source, parameter = self._source(table, column, keys)
+        columns = ", ".join(f'found."{name}"' for name in wanted)
+        return self._with_json(f"SELECT {columns} FROM {source}", parameter)
+
+    def deletion_is_waiting(self) -> bool:
+        return bool(self._run(select(tables.deletions).limit(1)))
 
     def _source(self, table: Table, column: str, keys: Keys) -> tuple[str, list[Any]]:
         """A FROM clause for the rows with these keys, and its parameter."""

@@ -29,6 +29,8 @@ def scan(queries: Queries, kind: type[AnyRow], experiment: int) -> Iterator[AnyR
 
 
 def scan_experiments(queries: Queries) -> Iterator[ExperimentRow]:
+    hidden = set(queries.connection.scalars(select(tables.deletions)))
     for page in pages(queries.connection, tables.experiments):
         for row in page:
-            yield ExperimentRow(*row)
+            if row.key not in hidden:
+                yield ExperimentRow(*row)

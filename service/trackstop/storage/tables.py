@@ -203,7 +203,8 @@ events = Table(
 )
 
 # These have no foreign key, because PostgreSQL checks one row by row, which doubles the cost of
-# an insert. Writes and deletion all lock the experiment's state, so no row outlives its owner.
+# an insert. Every write locks the experiment's state, which a deletion removes first, so no row
+# outlives its owner.
 PER_VISITOR = (assignments, observations, events)
 
 # Totals that were put under a key or imported from a file. The last of each key counts.

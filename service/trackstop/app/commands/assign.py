@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import NoReturn
 
 from trackstop.app.commands.base import Applied, Command, Reply, Stage
+from trackstop.app.commands.batch_reply import batch_body
 from trackstop.app.experiment import together
 from trackstop.app.experiment.decision import state_of
 from trackstop.app.experiment.enrolment import Ask
@@ -14,7 +15,6 @@ from trackstop.app.experiment.serving import PLACEHOLDERS, assignment_for, impos
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.records.subjects import Wanted
 from trackstop.app.schemas.errors import ConflictError, InvalidError
-from trackstop.app.schemas.replies import AssignmentBatch
 from trackstop.core.wording import MOST_LISTED
 
 
@@ -58,18 +58,15 @@ class Assign(Command):
         created = len(enrolment.asks) > waiting
 
         def reply() -> Reply:
-            served = [
-                assignment_for(
-                    experiment.design,
-                    controls,
-                    experiment.decision,
-                    ask.subject if ask else None,
-                    unit,
+            subjects = [ask.subject if ask else None for ask in asks]
+            if self.batch:
+                return Reply(
+                    batch_body(experiment, zip(subjects, self.units, strict=True)), created
                 )
-                for ask, unit in zip(asks, self.units, strict=True)
-            ]
-            body = AssignmentBatch(assignments=served) if self.batch else served[0]
-            return Reply.of(body, created=created)
+            served = assignment_for(
+                experiment.design, controls, experiment.decision, subjects[0], self.units[0]
+            )
+            return Reply.of(served, created=created)
 
         noted = _note_placeholders(experiment, asks) | _note_switches(experiment, asks)
         return Applied(reply, Effect.STATE if noted or controls.anonymous > drawn else Effect.NONE)

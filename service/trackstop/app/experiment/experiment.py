@@ -3,7 +3,6 @@
 import math
 import random
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 
 import numpy as np
 from pydantic import JsonValue
@@ -18,6 +17,7 @@ from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.ledger import Ledger
 from trackstop.app.ledger.progress import PROGRESS, PilotSample, Progress, Stop
 from trackstop.app.methods import method_for
+from trackstop.app.records.cache import Cache, parsed_size
 from trackstop.app.records.points import with_points
 from trackstop.app.records.store import Store
 from trackstop.app.schemas.errors import InvalidError
@@ -34,20 +34,35 @@ CHECKPOINT_GROWTH = 1.05
 _CHECKPOINT_FIELDS = Checkpoint.model_fields.keys() & Decision.model_fields.keys()
 
 
-@lru_cache(maxsize=128)
+# About what an experiment takes in memory, and each arm, exact sum and patient of it.
+BASE_BYTES, CELL_BYTES = 40_000, 700
+_designs: Cache[str, Design] = Cache(32 * 2**20)
+
+
 def stored_design(text: str) -> Design:
-    return Design.model_validate_json(text)
+    if (design := _designs.get(text)) is None:
+        _designs.put(text, design := Design.model_validate_json(text), parsed_size(text))
+    return design
 
 
 class Experiment:
     """It mirrors the database at `revision`, and may be reused while that has not changed."""
 
     def __init__(
-        self, store: Store, row: ExperimentRow, progress: Progress, latest: RoundRow, revision: int
+        self,
+        store: Store,
+        row: ExperimentRow,
+        progress: Progress,
+        latest: RoundRow,
+        revision: int,
+        earlier: RoundBook | None = None,
     ) -> None:
         self.row, self.key, self.progress, self.revision = row, row.key, progress, revision
         design = with_points(store.queries, row.key, stored_design(row.design))
-        rounds = RoundBook(row.key, design, latest)
+        rounds = RoundBook(row.key, design, latest, progress.round_marks)
+        if earlier is not None:
+            rounds.continue_from(earlier, store)
+        self._design_bytes = parsed_size(row.design)
         self.ledger = Ledger(store, row.key, design, progress, rounds)
         self.store = store
         self.note_later_records()
@@ -61,11 +76,13 @@ class Experiment:
         return self.ledger.design
 
     @classmethod
-    def load(cls, store: Store, key: int) -> "Experiment":
+    def load(cls, store: Store, key: int, stale: "Experiment | None" = None) -> "Experiment":
+        """A `stale` copy is used up, and spares reading the rounds that have not changed."""
         queries = store.queries
         (state,), (latest,) = queries.rows(StateRow, key), queries.latest(RoundRow, key)
         progress = PROGRESS.validate_json(state.progress)
-        loaded = cls(store, queries.experiment(key), progress, latest, state.revision)
+        earlier = stale.ledger.rounds if stale else None
+        loaded = cls(store, queries.experiment(key), progress, latest, state.revision, earlier)
         if progress.announced is None:
             # An earlier release stored it, and what happened then is no news.
             progress.announced = standing(loaded.method, loaded.decision)
@@ -82,6 +99,12 @@ class Experiment:
         first = RoundBook.row(row.key, 1, 1, store.now, 0, even, np.nan)
         store.transaction.add(first)
         return cls(store, row, progress, first, 0)
+
+    def size(self) -> int:
+        """About the bytes that it takes."""
+        ledger = self.ledger
+        cells = len(ledger.tallies) + ledger.rounds.cells() + self.method.cells()
+        return BASE_BYTES + self._design_bytes + CELL_BYTES * cells
 
     def attach(self, store: Store) -> None:
         self.store = self.ledger.store = store

@@ -93,6 +93,16 @@ class Controls:
 
 
 @dataclass
+class RoundMarks:
+    """What lets a process bring its copy of the rounds' totals up to date without reading all."""
+
+    recent: list[int] = field(default_factory=list)
+    """The last few rounds whose totals have changed."""
+    checksum: int | None = None
+    """Of all the totals."""
+
+
+@dataclass
 class Announced:
     """The decision as webhooks last heard of it. Arms are positions."""
 
@@ -142,6 +152,7 @@ class Progress:
     ripe_at: int | None = None
     """When `min_seconds` ends."""
     ripe: bool = False
+    round_marks: RoundMarks = field(default_factory=RoundMarks)
     announced: Announced | None = None
 
     @property

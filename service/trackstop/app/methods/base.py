@@ -3,7 +3,7 @@
 # The empty functions are hooks that only some methods need.
 # ruff: noqa: B027
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 from trackstop.app.ledger.effect import Effect
@@ -84,6 +84,12 @@ class Method(ABC):
 
     def attach(self) -> None:
         """A new transaction has begun."""
+
+    def cells(self) -> int:
+        """About how many exact sums or subjects it keeps in memory, beside the ledger's own."""
+        if self.design.goal.treats_patients:
+            return 2 * (self.ledger.observations + self.ledger.pending)
+        return sum(len(each) for each in self.ledger.accumulators if isinstance(each, Sized))
 
     # Admission
 

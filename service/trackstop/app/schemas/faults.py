@@ -1,10 +1,29 @@
 """A validation error in the caller's terms: where it is, and what is wrong."""
 
+from functools import cache
 from typing import Any
 
-from pydantic_core import ErrorDetails
+from pydantic import BaseModel
+from pydantic_core import ErrorDetails, SchemaValidator
 
 LONGEST_DETAIL = 500
+
+
+@cache
+def hasty(model: type[BaseModel]) -> SchemaValidator:
+    """The model's validator, but leaving each list and mapping at its first bad member."""
+
+    def failing_fast(schema: Any) -> Any:
+        if isinstance(schema, list | tuple):
+            return type(schema)(map(failing_fast, schema))
+        if not isinstance(schema, dict):
+            return schema
+        kind = schema.get("type")
+        data = ("default", "expected", "metadata", "members") if isinstance(kind, str) else ()
+        copy = {name: each if name in data else failing_fast(each) for name, each in schema.items()}
+        return copy | {"fail_fast": True} if kind in ("list", "tuple", "dict", "set") else copy
+
+    return SchemaValidator(failing_fast(model.__pydantic_core_schema__), _use_prebuilt=False)
 
 
 def cause_of(error: ErrorDetails) -> str:

@@ -1,5 +1,6 @@
 """The outcomes that callers send: observations, summaries and corrections."""
 
+from itertools import islice
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -17,7 +18,7 @@ from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import PydanticKnownError
 
 from trackstop.app.schemas.clock import Moment
-from trackstop.app.schemas.faults import cause_of, pointer_to
+from trackstop.app.schemas.faults import cause_of, hasty, pointer_to
 from trackstop.app.schemas.requests import MOST_IN_BATCH, Text, Unit, example
 from trackstop.core.design.arms import MOST_ARMS
 from trackstop.core.design.metrics import MOST_METRICS
@@ -90,8 +91,12 @@ class Malformed(Part):
 
     @classmethod
     def of(cls, row: Any) -> "NewObservation | Malformed":
+        if isinstance(row, dict):
+            # One unknown field is as good as a thousand.
+            row = dict(islice(row.items(), len(NewObservation.model_fields) + 1))
         try:
-            return NewObservation.model_validate(row)
+            observation: NewObservation = hasty(NewObservation).validate_python(row)
+            return observation
         except ValidationError as error:
             first = error.errors(include_url=False, include_input=False)[0]
             return cls(pointer=pointer_to(first, row), detail=cause_of(first))

@@ -26,7 +26,8 @@ def _fits(payload: JsonValue) -> JsonValue:
     if _depth(payload) > DEEPEST_PAYLOAD:
         raise ValueError(f"a payload may be nested at most {DEEPEST_PAYLOAD} levels deep")
     try:
-        size = len(json.dumps(payload, allow_nan=False, ensure_ascii=False).encode())
+        text = json.dumps(payload, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+        size = len(text.encode())
     except ValueError:
         raise ValueError("a payload cannot hold NaN, Infinity or broken Unicode") from None
     if size > MOST_PAYLOAD_BYTES:

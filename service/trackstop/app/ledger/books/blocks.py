@@ -58,6 +58,10 @@ class BlockBook:
         self.outside = {arm: tally for arm, tally in enumerate(outside) if tally.size}
         """The totals in no block: those of a release that kept none."""
 
+    def __len__(self) -> int:
+        """Its cells, counting those that it may come to hold."""
+        return (len(self._tallies) + 1) * self._arms * self._series
+
     def start_of(self, sequence: int, *, assigned: bool) -> int | None:
         starts = self._starts[assigned]
         return starts[position - 1] if (position := bisect_right(starts, sequence)) else None
