@@ -14,6 +14,7 @@ from fastapi import FastAPI
 from trackstop import logs
 from trackstop.api.access.keys import Keys
 from trackstop.api.application import create_app
+from trackstop.api.limits.connection import Connection
 from trackstop.settings import Settings, SettingsError
 from trackstop.storage.database import Database
 from trackstop.storage.schema import migrate
@@ -53,6 +54,8 @@ def serve(settings: Settings) -> None:
             host=settings.host,
             port=settings.port,
             workers=settings.workers,
+            http=Connection,
+            ws="none",
             log_config=None,
             access_log=False,
             server_header=False,

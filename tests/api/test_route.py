@@ -9,8 +9,9 @@ from tests.support.servers import Threaded, ok, problem
 from trackstop.api.application import create_app
 from trackstop.api.call import ThisCall
 from trackstop.api.fast_route import FastRoute
+from trackstop.api.limits.body import LARGEST_BODY
 from trackstop.api.problems import ProblemError
-from trackstop.api.route import LARGEST_BODY, Route, RouteError, needs, public, router
+from trackstop.api.route import Route, RouteError, needs, public, router
 from trackstop.settings import Settings
 
 JSON = {"Content-Type": "application/json"}

@@ -56,11 +56,12 @@ def test_polls_an_export_and_a_backup_run_beside_32_writers_without_an_error(dat
     assert_verified(tmp_path / "copy.db")
 
 
-def test_a_full_queue_gives_503_and_empties_by_itself(database):
+def test_a_full_queue_gives_503_and_empties_by_itself(tmp_path):
+    database = str(tmp_path / "t.db")
     with Threaded(database, queue_size=3) as server, ExitStack() as stack:
         api, experiment = server.api, server.api.create()
         with locked(database, experiment.id):
-            # The writer takes the first, and waits for the lock.
+            # The writer takes the first, and waits for the lock, as it does only on SQLite.
             accepted = [send_ask(stack, experiment) for _ in range(4)]
             for response in (experiment.post("assignments"), api.get("/readyz")):
                 problem(response, 503, "queue_full")
@@ -73,7 +74,8 @@ def test_a_full_queue_gives_503_and_empties_by_itself(database):
     assert_verified(database)
 
 
-def test_a_stalled_writer_turns_callers_away_and_a_retry_counts_once(database, monkeypatch):
+def test_a_stalled_writer_turns_callers_away_and_a_retry_counts_once(tmp_path, monkeypatch):
+    database = str(tmp_path / "t.db")
     key = {"Idempotency-Key": "once"}
     with Threaded(database) as server:
         experiment = server.api.create()

@@ -147,7 +147,8 @@ def test_metrics_add_up_over_workers_and_outlive_one(database, tmp_path):
             with frozen(first):
                 for _ in range(3):
                     send_ask(stack, Handle(two, identifier))
-            assert sample(one, "trackstop_write_queue_records") == 2
+            # SQLite's writer holds one as it waits. On PostgreSQL all three step aside.
+            wait_for(lambda: sample(one, "trackstop_write_queue_records") in (2, 3))
             os.kill(second, signal.SIGKILL)
         wait_for(lambda: sample(one, "trackstop_write_queue_records") == 0)
         assert sample(one, "trackstop_requests_total", route=ASSIGNMENTS, status="201") == 7

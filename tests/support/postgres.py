@@ -28,13 +28,16 @@ def find_binaries():
 class Postgres:
     """PostgreSQL refuses to run as root, so root runs it as nobody."""
 
-    def __init__(self, binaries):
+    def __init__(self, binaries, standby_of=None):
         self.binaries, self.port = binaries, free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="trackstop-pg-"))
         self.user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
         if self.user:
             shutil.chown(self.folder, self.user)
         self.url = f"postgresql://trackstop@127.0.0.1:{self.port}/postgres"
+        if standby_of is not None:
+            self._run("pg_basebackup", "-d", standby_of.url, "-R", "-c", "fast", "--no-sync")
+            return
         self._run(
             "initdb", "-U", "trackstop", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"
         )

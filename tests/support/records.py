@@ -50,5 +50,5 @@ def execute(url, *statements):
 def locked(url, experiment_id):
     """Hold the lock that a write to this experiment needs, as a slow replica would."""
     with closing(Database(url)) as database, database.write() as transaction:
-        assert transaction.heads([experiment_id], lock=True)
+        assert transaction.lock(experiment_id)
         yield

@@ -18,6 +18,7 @@ import uvicorn
 
 from tests.support.postgres import free_port
 from trackstop.api.application import create_app
+from trackstop.api.limits.connection import Connection
 from trackstop.app.schemas.clock import SECOND, system_clock
 from trackstop.settings import Settings
 from trackstop.storage.database import Database
@@ -121,7 +122,12 @@ class Threaded:
         self.url = f"http://127.0.0.1:{self.socket.getsockname()[1]}"
         self.server = uvicorn.Server(
             uvicorn.Config(
-                self.app, log_config=None, access_log=False, ws="none", timeout_keep_alive=600
+                self.app,
+                http=Connection,
+                log_config=None,
+                access_log=False,
+                ws="none",
+                timeout_keep_alive=600,
             )
         )
         self.thread = threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True)

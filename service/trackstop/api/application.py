@@ -14,6 +14,7 @@ from trackstop.api.access.keys import KeyCheck, Keys
 from trackstop.api.access.origins import Origins
 from trackstop.api.access.prefix import Prefix
 from trackstop.api.call import Context
+from trackstop.api.limits.body import Bodies
 from trackstop.api.monitoring.observer import Observer
 from trackstop.api.problems import as_problem
 from trackstop.api.reference import openapi
@@ -33,6 +34,7 @@ from trackstop.api.routes import (
 from trackstop.api.webhooks.addresses import Destinations
 from trackstop.api.webhooks.dispatcher import Dispatcher
 from trackstop.app.planning.planner import Planner
+from trackstop.app.queries.flags import Flags
 from trackstop.app.runtime.service import Service
 from trackstop.app.schemas.clock import Clock, system_clock
 from trackstop.app.teams.erasure import Erasures
@@ -87,6 +89,8 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
         Imports(service),
         Exports(service),
         Erasures(service),
+        Flags(ofrep.flag_text),
+        Bodies(),
         keys,
         destinations,
         Origins(settings),

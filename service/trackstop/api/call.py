@@ -1,20 +1,27 @@
 """A request as the routes see it, and the answers that they give."""
 
+import asyncio
 import hashlib
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Concatenate
 
 from fastapi import Depends, Request, Response
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
+from starlette.requests import ClientDisconnect
 
 from trackstop.api import etags
 from trackstop.api.access.keys import KeyCheck
 from trackstop.api.access.origins import Origins
+from trackstop.api.limits.body import JSON as JSON
+from trackstop.api.limits.body import Bodies
 from trackstop.api.problems import ProblemError
 from trackstop.api.webhooks.addresses import Destinations
+from trackstop.app.commands import batch_reply
 from trackstop.app.commands.base import Command, Idempotency, Reply
 from trackstop.app.planning.planner import Planner
+from trackstop.app.queries.flags import Flags
 from trackstop.app.records.store import Store
 from trackstop.app.runtime.service import Answer, Arguments, Service
 from trackstop.app.teams.erasure import Erasures
@@ -22,7 +29,6 @@ from trackstop.app.teams.principal import Principal
 from trackstop.app.transfer.export import Exports
 from trackstop.app.transfer.imports import Imports
 
-JSON = "application/json"
 LONGEST_IDEMPOTENCY_KEY = 256
 
 
@@ -35,6 +41,8 @@ class Context:
     imports: Imports
     exports: Exports
     erasures: Erasures
+    flags: Flags
+    bodies: Bodies
     keys: KeyCheck
     destinations: Destinations
     origins: Origins
@@ -63,6 +71,18 @@ class Call:
     ) -> Answer:
         """For a query across experiments, which must keep to the caller's scope."""
         return await self.service.read_within(self.caller.prefix, query, *args, **kwargs)
+
+    async def while_connected(self, work: Awaitable[Answer]) -> Answer:
+        """Cancel work that stores nothing if its caller hangs up. The body must have been read."""
+        task, hang_up = asyncio.ensure_future(work), asyncio.ensure_future(self.request.receive())
+        try:
+            await asyncio.wait([task, hang_up], return_when=asyncio.FIRST_COMPLETED)
+            if not task.done():
+                raise ClientDisconnect
+            return task.result()
+        finally:
+            task.cancel()
+            hang_up.cancel()
 
     def idempotency(self, body: BaseModel | bytes | None) -> Idempotency | None:
         """The key that was sent, scoped to its caller, its experiment and its route."""
@@ -118,7 +138,18 @@ ThisCall = Annotated[Call, Depends(this_call)]
 
 def written(reply: Reply) -> Response:
     headers = {"Idempotent-Replayed": "true"} if reply.replayed else None
-    return Response(reply.body, 201 if reply.created else 200, headers, JSON)
+    status = 201 if reply.created else 200
+    if batch_reply.is_short_form(reply.body):
+        return StreamingResponse(
+            _taking_turns(batch_reply.in_full(reply.body)), status, headers, JSON
+        )
+    return Response(reply.body, status, headers, JSON)
+
+
+async def _taking_turns(pieces: Iterable[bytes]) -> AsyncIterator[bytes]:
+    for piece in pieces:
+        yield piece
+        await asyncio.sleep(0)
 
 
 def plain(report: BaseModel) -> Response:

@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 MOST_ERRORS = 20
+# Pydantic gives its errors all or none.
+MOST_ERRORS_READ = 2000
 MOST_ROWS_NAMED = 100
 _STATUSES = {
     InvalidError: 422,
@@ -117,6 +119,9 @@ def as_problem(error: Exception) -> ProblemError:
 
 
 def invalid(error: ValidationError, given: Any) -> ProblemError:
+    if (count := error.error_count()) > MOST_ERRORS_READ:
+        detail = f"The body has {count:,} fields that are unknown or not valid."
+        return ProblemError(422, "invalid_request", detail)
     return _at_fault(error.errors(include_url=False, include_input=False), given)
 
 

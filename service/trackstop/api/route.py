@@ -12,22 +12,18 @@ from fastapi import APIRouter, Path, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ValidationError
-from pydantic_core import from_json
+from pydantic import BaseModel
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 
 from trackstop.api.access.keys import RANKS
 from trackstop.api.call import JSON, Call, Context
-from trackstop.api.problems import ProblemError, as_problem, invalid, invalid_parameters
+from trackstop.api.problems import ProblemError, as_problem, invalid_parameters
 from trackstop.app.schemas.errors import ForbiddenError, unknown_experiment
 from trackstop.app.schemas.requests import ID_PATTERN, LONGEST_ID
 from trackstop.app.schemas.teams import Role
 from trackstop.app.teams.principal import ANONYMOUS
 
-LARGEST_BODY = 16 * 2**20
-# The JSON parser's own limit.
-DEEPEST_BODY = 200
 EXPERIMENT = "/v1/experiments/{id}"
 FLAG = "/ofrep/v1/evaluate/flags/{id"
 _ID = re.compile(ID_PATTERN)
@@ -84,7 +80,7 @@ class Route(APIRoute):
         async def handle(request: Request) -> Response:
             try:
                 call = await self._admit(request)
-                body = model and await _read_body(request, model, optional=optional)
+                body = model and await call.context.bodies.read(request, model, optional=optional)
                 return await self.answer(call, body)
             except ClientDisconnect:
                 return ProblemError(400, "incomplete_body", "The body was cut short.").response()
@@ -148,49 +144,5 @@ def router(tag: str, route_class: type[Route] = Route) -> APIRouter:
     )
 
 
-def too_large(limit: int) -> ProblemError:
-    return ProblemError(413, "body_too_large", f"The body may be at most {limit:,} bytes.")
-
-
-def check_length(request: Request, limit: int) -> None:
-    """Refuse a body by its declared length, before any of it is read."""
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large(limit)
-
-
 async def _nothing() -> AsyncIterator[bytes]:
     yield b""
-
-
-async def _read_body(
-    request: Request, model: type[BaseModel], *, optional: bool
-) -> BaseModel | None:
-    check_length(request, LARGEST_BODY)
-    content = bytearray()
-    async for chunk in request.stream():
-        content += chunk
-        if len(content) > LARGEST_BODY:
-            raise too_large(LARGEST_BODY)
-    if optional and (not content or content == b"null"):
-        return None
-    if not content:
-        raise ProblemError(422, "invalid_request", "This route needs a JSON body.")
-    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if kind != JSON and not kind.endswith("+json"):
-        detail = "Send the body with the header Content-Type: application/json."
-        raise ProblemError(415, "unsupported_media_type", detail)
-    content = content.removeprefix(b"\xef\xbb\xbf")
-    try:
-        return model.model_validate_json(content)
-    except ValidationError as error:
-        raise invalid(error, _any_json(content)) from None
-
-
-def _any_json(content: bytearray) -> Any:
-    try:
-        return from_json(content)
-    except ValueError as error:
-        cause = str(error).replace(
-            "recursion limit exceeded", f"more than {DEEPEST_BODY} levels of nesting"
-        )
-        raise ProblemError(400, "malformed_json", f"The body is not valid JSON: {cause}.") from None

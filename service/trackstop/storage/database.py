@@ -5,32 +5,26 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
+from urllib.parse import unquote
 
 from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from trackstop.storage.dialects import Dialect, Postgresql, Sqlite
+from trackstop.storage.errors import DisconnectedError, LockedError, UncertainError
+from trackstop.storage.errors import StorageError as StorageError
+from trackstop.storage.errors import UnavailableError as UnavailableError
 from trackstop.storage.queries import Queries
 from trackstop.storage.transaction import Transaction
 
 Result = TypeVar("Result")
 # An @ after the one that ends the password, and before any value of the query.
 _STRAY_AT = re.compile(r"://[^:]*:[^@]*@[^=]*@")
-
-
-class StorageError(Exception):
-    """The database cannot be used, for a reason that an operator can act on."""
-
-
-class UnavailableError(StorageError):
-    """The database is down, full or locked. Nothing was written."""
-
-
-class DisconnectedError(UnavailableError):
-    """A connection was lost before any commit, so a fresh one may do the same work."""
-
-
-class UncertainError(UnavailableError):
-    """A commit failed, and may or may not have taken effect. It must not be repeated blindly."""
+_SEVERAL_HOSTS = re.compile(r"(postgres[^:]*://(?:[^@]*@)?)([^/?@]*,[^/?@]*)([/?].*)?")
+_HOST = re.compile(r"(?:\[(.+)\]|([^:]+))(?::([0-9]{1,5}))?")
+# PostgreSQL's codes. The class 54 is its limits, and XX000 includes a value too large to allocate.
+_LOCKED, _READ_ONLY, _AT_FAULT = ("55P03", "40P01"), "25006", ("54", "XX000")
 
 
 def reconnecting(work: Callable[[], Result]) -> Result:
@@ -47,7 +41,7 @@ def parse_url(location: str) -> URL:
         url = URL.create("sqlite", database=location)
     else:
         try:
-            url = make_url(location)
+            url = _with_hosts(location)
         except (exc.ArgumentError, ValueError):
             raise StorageError("the database URL cannot be parsed") from None
     scheme = url.drivername.partition("+")[0]
@@ -81,7 +75,11 @@ class Database:
             hide_parameters=True,
         )
         if not untouched:
-            event.listen(self.engine, "connect", lambda driver, _: self.dialect.prepare(driver))
+            event.listen(self.engine, "connect", self._prepare)
+        event.listen(self.engine, "handle_error", _drop_read_only)
+
+    def _prepare(self, driver: object, entry: ConnectionPoolEntry) -> None:
+        entry.info["settings"] = self.dialect.prepare(driver)
 
     def close(self) -> None:
         self.engine.dispose()
@@ -92,17 +90,26 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 if begin:
-                    connection.exec_driver_sql(begin)
+                    connection.exec_driver_sql(begin + connection.info.get("settings", ""))
                 yield connection
         except exc.DBAPIError as error:
             if error.connection_invalidated:
                 raise DisconnectedError(_cause(error)) from error
-            if isinstance(error, exc.IntegrityError | exc.DataError | exc.ProgrammingError):
-                # A retry would be refused again.
+            if (code := _code(error.orig)) in _LOCKED:
+                raise LockedError(_cause(error)) from error
+            refused = isinstance(error, exc.IntegrityError | exc.DataError | exc.ProgrammingError)
+            if refused or code.startswith(_AT_FAULT):
+                # A retry would be refused again, and other work would not.
                 raise StorageError(_cause(error)) from error
             raise UnavailableError(_cause(error)) from error
         except exc.TimeoutError as error:
             raise UnavailableError("every database connection is in use") from error
+
+    def check_writable(self) -> None:
+        with self.connect() as connection:
+            if self.dialect.is_read_only(connection):
+                connection.invalidate()
+                raise DisconnectedError("the database is read-only")
 
     @contextmanager
     def read(self) -> Iterator[Queries]:
@@ -135,11 +142,37 @@ class Database:
             if isinstance(self.dialect, Sqlite):
                 # SQLite alters a table by copying and dropping it, and the drop would cascade.
                 connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
-            connection.exec_driver_sql(self.dialect.begin_write)
+            connection.exec_driver_sql(
+                self.dialect.begin_migration + connection.info.get("settings", "")
+            )
             transaction = Transaction(connection, self.dialect)
-            transaction.lock_everything()
+            self.dialect.lock_schema(connection)
             yield transaction
             _commit(transaction)
+
+
+def _with_hosts(location: str) -> URL:
+    """libpq lists several hosts where SQLAlchemy takes one, so they move to the query."""
+    if (several := _SEVERAL_HOSTS.fullmatch(location)) is None:
+        return make_url(location)
+    hosts, ports = [], []
+    for entry in several[2].split(","):
+        if (found := _HOST.fullmatch(entry)) is None:
+            raise ValueError("not a host and a port")
+        hosts.append(unquote(found[1] or found[2]))
+        ports.append(found[3] or "5432")
+    url = make_url(several[1] + (several[3] or ""))
+    return url.update_query_dict({"host": ",".join(hosts), "port": ",".join(ports)})
+
+
+def _drop_read_only(context: ExceptionContext) -> None:
+    """After a failover the connections lead to a standby, or have kept a read-only setting."""
+    if _code(context.original_exception) == _READ_ONLY:
+        context.is_disconnect = True
+
+
+def _code(error: BaseException | None) -> str:
+    return getattr(error, "sqlstate", None) or ""
 
 
 def _commit(transaction: Transaction) -> None:

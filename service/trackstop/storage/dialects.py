@@ -18,7 +18,11 @@ from sqlalchemy import URL, Connection, Table
 from trackstop.storage.rows import Row
 
 LOCK_WAIT_SECONDS = 8
-# Serialises migrations, and the creation of experiments, across processes.
+# A write skips the locks that it expects. For any other it waits this long, and steps aside.
+WRITE_LOCK_WAIT_MS = 250
+# A process that freezes in the middle of a write loses its locks after this long.
+IDLE_WRITE_SECONDS = 10
+# Serialises migrations across processes.
 ADVISORY_LOCK = 0x747261636B73
 
 
@@ -31,6 +35,7 @@ class Insert(NamedTuple):
 
 class Dialect(ABC):
     begin_write: ClassVar[str]
+    begin_migration: ClassVar[str]
     begin_snapshot: ClassVar[str]
     among: ClassVar[str]
     """A test that a text column is in a JSON list."""
@@ -39,16 +44,30 @@ class Dialect(ABC):
     def connect_arguments(self, url: URL) -> dict[str, Any]: ...
 
     @abstractmethod
-    def prepare(self, connection: Any) -> None:
-        """Set up a new driver connection."""
+    def prepare(self, connection: Any) -> str:
+        """Set up a new driver connection, and give what must follow each BEGIN on it."""
 
     @abstractmethod
-    def lock_everything(self, connection: Connection) -> None:
-        """Wait for, and hold until the commit, the lock that guards more than one experiment."""
+    def is_read_only(self, connection: Connection) -> bool: ...
+
+    @abstractmethod
+    def lock_schema(self, connection: Connection) -> None:
+        """Wait for other migrations, and keep them out until the commit."""
+
+    @abstractmethod
+    def try_lock(self, connection: Connection, name: str) -> bool:
+        """Hold a name until the commit, unless another transaction has it."""
+
+    @abstractmethod
+    def delete_some(self, connection: Connection, table: Table, experiment: int, most: int) -> int:
+        """Delete some of an experiment's rows, and say how many."""
 
     @abstractmethod
     def with_states(self, *, lock: bool) -> str:
-        """A FROM clause for a JSON list of experiments' ids, with their states locked in order."""
+        """A FROM clause for a JSON list of experiments' ids, with their states.
+
+        A state that is to be locked, and that another transaction has locked, is all nulls.
+        """
 
     @abstractmethod
     def lookup(self, table: Table, column: str) -> str:
@@ -69,14 +88,14 @@ class Dialect(ABC):
 
 class Sqlite(Dialect):
     # SQLite ignores FOR UPDATE, so a writer takes the whole database at once.
-    begin_write = "BEGIN IMMEDIATE"
+    begin_write = begin_migration = "BEGIN IMMEDIATE"
     begin_snapshot = "BEGIN"
     among = "IN (SELECT value FROM json_each(?))"
 
     def connect_arguments(self, url: URL) -> dict[str, Any]:
         return {"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False}
 
-    def prepare(self, connection: Any) -> None:
+    def prepare(self, connection: Any) -> str:
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
         while True:
             try:
@@ -96,9 +115,22 @@ class Sqlite(Dialect):
         # What is erased or deleted must not linger in the file's free space.
         connection.execute("PRAGMA secure_delete = ON")
         connection.execute("PRAGMA journal_size_limit = 67108864")
+        return ""
 
-    def lock_everything(self, connection: Connection) -> None:
-        """BEGIN IMMEDIATE has taken it already."""
+    def is_read_only(self, connection: Connection) -> bool:
+        connection.exec_driver_sql("SELECT 1 FROM states LIMIT 1").all()
+        return False
+
+    def lock_schema(self, connection: Connection) -> None:
+        """BEGIN IMMEDIATE has taken every lock already."""
+
+    def try_lock(self, connection: Connection, name: str) -> bool:
+        return True
+
+    def delete_some(self, connection: Connection, table: Table, experiment: int, most: int) -> int:
+        some = f"SELECT rowid FROM {table.name} WHERE experiment = ? LIMIT ?"
+        sql = f"DELETE FROM {table.name} WHERE rowid IN ({some})"
+        return connection.exec_driver_sql(sql, (experiment, most)).rowcount
 
     def with_states(self, *, lock: bool) -> str:
         return f"experiments CROSS JOIN states ON experiment = key WHERE id {self.among}"
@@ -128,7 +160,11 @@ class Sqlite(Dialect):
 
 
 class Postgresql(Dialect):
-    begin_write = "BEGIN ISOLATION LEVEL READ COMMITTED"
+    begin_migration = "BEGIN ISOLATION LEVEL READ COMMITTED"
+    begin_write = (
+        f"{begin_migration}; SET LOCAL lock_timeout = {WRITE_LOCK_WAIT_MS};"
+        f" SET LOCAL idle_in_transaction_session_timeout = '{IDLE_WRITE_SECONDS}s'"
+    )
     begin_snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
     among = "= ANY (ARRAY(SELECT json_array_elements_text(%s::json)))"
 
@@ -142,35 +178,47 @@ class Postgresql(Dialect):
             "tcp_user_timeout": 9000,
             "application_name": "trackstop",
         }
+        hosts = url.query.get("host", "")
+        if "," in hosts or not isinstance(hosts, str):
+            defaults["target_session_attrs"] = "read-write"
         given = {name: value for name, value in defaults.items() if name not in url.query}
-        return {**given, "client_encoding": "utf8", "prepare_threshold": 2}
+        return {**given, "client_encoding": "utf8", "prepare_threshold": None}
 
-    def prepare(self, connection: Any) -> None:
-        connection.execute(
-            f"SET lock_timeout = '{LOCK_WAIT_SECONDS}s'; SET jit = off;"
-            # Statements are prepared, and a plan made while a table was tiny is kept after it has
-            # grown. Every query here follows a key, so rule out the plans that read whole tables.
-            " SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;"
-            " SET enable_bitmapscan = off; SET plan_cache_mode = force_generic_plan;"
-            # By default, a replica whose machine has vanished would keep its locks for two hours.
-            " SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2;"
-            " SET tcp_keepalives_count = 2; SET tcp_user_timeout = 9000;"
-            " SELECT set_config('synchronous_commit', 'on', false)"
-            " WHERE current_setting('synchronous_commit') = 'off'"
-        )
+    def prepare(self, connection: Any) -> str:
+        # A pooler makes up the process id that it announces. Behind one, the session belongs to
+        # others between transactions, so nothing is set or prepared in it.
+        [process] = connection.execute("SELECT pg_backend_pid()").fetchone()
+        if process != connection.info.backend_pid:
+            return f"; {_settings(_PLANNING, local=True)}"
+        connection.execute(_settings(_PLANNING | _SESSION, local=False))
         connection.commit()
+        connection.prepare_threshold = 2
+        return ""
 
-    def lock_everything(self, connection: Connection) -> None:
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({ADVISORY_LOCK})")
+    def is_read_only(self, connection: Connection) -> bool:
+        return bool(connection.exec_driver_sql("SHOW transaction_read_only").scalar() == "on")
+
+    def lock_schema(self, connection: Connection) -> None:
+        wait = f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'"
+        connection.exec_driver_sql(f"{wait}; SELECT pg_advisory_xact_lock({ADVISORY_LOCK})")
+
+    def try_lock(self, connection: Connection, name: str) -> bool:
+        sql = f"SELECT pg_try_advisory_xact_lock(hashtextextended(%s, {ADVISORY_LOCK}))"
+        return bool(connection.exec_driver_sql(sql, (name,)).scalar())
+
+    def delete_some(self, connection: Connection, table: Table, experiment: int, most: int) -> int:
+        some = f"SELECT ctid FROM {table.name} WHERE experiment = %s LIMIT %s"
+        sql = f"DELETE FROM {table.name} WHERE ctid = ANY (ARRAY({some}))"
+        return connection.exec_driver_sql(sql, (experiment, most)).rowcount
 
     def with_states(self, *, lock: bool) -> str:
-        # LATERAL fixes the order of the loops, and so the order of the locks.
+        # LATERAL fixes the order of the loops.
         return (
-            "(SELECT id, key FROM json_array_elements_text(%s::json) wanted,"
+            "json_array_elements_text(%s::json) wanted CROSS JOIN"
             " LATERAL (SELECT id, key FROM experiments WHERE id = wanted.value LIMIT 1) found"
-            " ORDER BY key OFFSET 0) ordered,"
-            " LATERAL (SELECT revision, decision FROM states WHERE experiment = ordered.key"
-            f" LIMIT 1{' FOR NO KEY UPDATE' if lock else ''}) state"
+            f" {'LEFT ' * lock}JOIN LATERAL (SELECT revision, decision FROM states"
+            f" WHERE experiment = found.key LIMIT 1{' FOR NO KEY UPDATE SKIP LOCKED' * lock}) state"
+            " ON true"
         )
 
     def lookup(self, table: Table, column: str) -> str:
@@ -204,6 +252,30 @@ class Postgresql(Dialect):
         )
         rows = tuple(to_json(each.rows).decode() for each in inserts)
         connection.exec_driver_sql(f"WITH {', '.join(steps)} SELECT", rows)
+
+
+# A plan that was prepared while a table was tiny is kept after it has grown. Every query here
+# follows a key, so rule out the plans that read whole tables.
+_PLANNING = dict.fromkeys(
+    ("jit", "enable_seqscan", "enable_hashjoin", "enable_mergejoin", "enable_bitmapscan"), "off"
+)
+_SESSION = {
+    "plan_cache_mode": "force_generic_plan",
+    "lock_timeout": f"{LOCK_WAIT_SECONDS}s",
+    # By default, a replica whose machine has vanished would keep its connections for two hours.
+    "tcp_keepalives_idle": "5",
+    "tcp_keepalives_interval": "2",
+    "tcp_keepalives_count": "2",
+    "tcp_user_timeout": "9000",
+}
+
+
+def _settings(values: dict[str, str], *, local: bool) -> str:
+    """It also makes commits durable, and never less so than they were."""
+    return "".join(f"SET {'LOCAL ' * local}{name} = '{values[name]}'; " for name in values) + (
+        f"SELECT set_config('synchronous_commit', 'on', {local})"
+        " WHERE current_setting('synchronous_commit') = 'off'"
+    )
 
 
 _ANSWERS = "answer.experiment = found.experiment AND answer.subject = found.sequence"

@@ -1,13 +1,31 @@
 """Writes, gathered so that they go to the database together."""
 
 from collections import defaultdict
+from collections.abc import Collection
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select, update
 
 from trackstop.storage import tables
 from trackstop.storage.dialects import Dialect, Insert
-from trackstop.storage.queries import Head, Queries
+from trackstop.storage.errors import LockedError
+from trackstop.storage.queries import Queries
 from trackstop.storage.rows import REPLACED, TABLES, ExperimentRow, Row
+
+# The largest first, so that most steps of a deletion take one or two statements.
+_OWNED = sorted(
+    (each for each in TABLES.values() if "experiment" in each.c and each is not tables.deletions),
+    key=lambda table: table not in tables.PER_VISITOR,
+)
+
+
+class Locked(NamedTuple):
+    key: int
+    revision: int
+
+
+def held_elsewhere(experiment_id: str) -> LockedError:
+    return LockedError(f"another process holds the lock of the experiment {experiment_id}")
 
 
 class Transaction(Queries):
@@ -34,15 +52,23 @@ class Transaction(Queries):
         if inserts:
             self.dialect.insert(self.connection, *inserts)
 
-    def lock_everything(self) -> None:
-        self.dialect.lock_everything(self.connection)
-
     def lock_name(self, name: str) -> None:
         """Keep others from making the same thing, which has no row to lock yet."""
-        self.lock_everything()
+        if not self.dialect.try_lock(self.connection, name):
+            raise LockedError("another process is making the same thing")
 
-    def lock(self, experiment_id: str) -> Head | None:
-        return self.heads([experiment_id], lock=True).get(experiment_id)
+    def lock_each(self, ids: Collection[str]) -> dict[str, Locked | None]:
+        """The experiments that exist among these ids; None for one that another process holds."""
+        sql = f"SELECT id, key, revision FROM {self.dialect.with_states(lock=True)}"
+        rows = self._with_json(sql, list(ids))
+        return {name: None if rev is None else Locked(key, rev) for name, key, rev in rows}
+
+    def lock(self, experiment_id: str) -> Locked | None:
+        """None if there is no such experiment."""
+        found = self.lock_each([experiment_id])
+        if found and found[experiment_id] is None:
+            raise held_elsewhere(experiment_id)
+        return found.get(experiment_id)
 
     def create(self, row: ExperimentRow) -> ExperimentRow:
         """Insert an experiment, and return it with the key that it was given."""
@@ -55,11 +81,28 @@ class Transaction(Queries):
         labels = {"name": row.name, "description": row.description, "search": row.search}
         self.connection.execute(update(tables.experiments).filter_by(key=row.key).values(labels))
 
-    def delete(self, key: int) -> None:
-        """Delete an experiment, whose state must be locked, with all that belongs to it."""
-        for table in tables.PER_VISITOR:
-            self.connection.execute(delete(table).filter_by(experiment=key))
+    def hide(self, key: int) -> None:
+        """Delete a locked experiment as far as anyone can tell. `purge` removes its rows.
+
+        Every read and write starts from the state, and no id can hold a space.
+        """
+        execute = self.connection.execute
+        execute(delete(tables.states).filter_by(experiment=key))
+        execute(update(tables.experiments).filter_by(key=key).values(id=f"deleted {key}"))
+        execute(insert(tables.deletions).values(experiment=key))
+
+    def purge(self, most: int, key: int | None = None) -> bool:
+        """Remove some rows of this or any hidden experiment. False if there was none to take."""
+        if key is None:
+            first = select(tables.deletions).limit(1).with_for_update(skip_locked=True)
+            if (key := self.connection.scalar(first)) is None:
+                return False
+        for table in _OWNED:
+            most -= self.dialect.delete_some(self.connection, table, key, most)
+            if not most:
+                return True
         self.connection.execute(delete(tables.experiments).filter_by(key=key))
+        return True
 
     def forget_replies(self, now: int, limit: int) -> int:
         """Delete some expired answers, and say how many."""

@@ -15,6 +15,7 @@ from trackstop.app.commands.manage import Change, Reopen, StopByHand
 from trackstop.app.queries import experiments
 from trackstop.app.queries.clone import request_like
 from trackstop.app.schemas.errors import InvalidError
+from trackstop.app.schemas.faults import hasty
 from trackstop.app.schemas.replies import (
     Decision,
     ExperimentStatus,
@@ -57,7 +58,7 @@ async def clone_experiment(call: ThisCall, id: Id, body: CloneRequest | None = N
     copied."""
     fields = await call.service.read(request_like, id) | (body.model_dump() if body else {})
     try:
-        new = NewExperiment.model_validate(fields)
+        new = hasty(NewExperiment).validate_python(fields)
     except ValidationError as error:
         raise invalid(error, fields) from None
     if new.id == id:

@@ -10,8 +10,9 @@ from pydantic import Field
 from starlette.types import Message, Receive, Scope, Send
 
 from trackstop.api.call import ThisCall, plain
+from trackstop.api.limits.body import check_length, too_large
 from trackstop.api.problems import ProblemError
-from trackstop.api.route import EXPERIMENT, Id, check_length, needs, router, too_large
+from trackstop.api.route import EXPERIMENT, Id, needs, router
 from trackstop.app.queries.paging import Paging
 from trackstop.app.schemas.replies import Page
 from trackstop.app.transfer.export import MAIN_COLUMNS, Export, ExportOptions, Exports

@@ -10,7 +10,6 @@ from trackstop.api.fast_route import FastRoute
 from trackstop.api.problems import ProblemError
 from trackstop.api.route import Id, Route, needs, router
 from trackstop.app.commands.assign import Assign
-from trackstop.app.queries import flags
 from trackstop.app.schemas.errors import unknown_experiment
 from trackstop.app.schemas.replies import Assignment
 from trackstop.app.schemas.requests import Unit, example
@@ -126,8 +125,8 @@ routes.add_api_route(
 )
 async def evaluate_flags(call: ThisCall, body: EvaluationRequest | None = None) -> Response:
     """Every experiment's arm for the unit. It enrols nobody: fetching a flag is not seeing it."""
-    arms = await call.read(flags.current_arms, _unit(body))
-    return call.conditional(Evaluations(flags=[_evaluation(*each) for each in arms.items()]))
+    flags = await call.read(call.context.flags.for_unit, _unit(body))
+    return call.conditional(f'{{"flags":[{",".join(flags)}]}}')
 
 
 @routes.post(
@@ -140,6 +139,10 @@ async def refuse_flag(id: Id) -> Response:
 
 def _unit(body: EvaluationRequest | None) -> str | None:
     return body.context.targeting_key if body and body.context else None
+
+
+def flag_text(key: str, served: Assignment) -> str:
+    return _evaluation(key, served).model_dump_json()
 
 
 def _evaluation(key: str, served: Assignment) -> Evaluation:

@@ -23,7 +23,7 @@ from trackstop.storage.rows import ExperimentRow
 from trackstop.storage.teams import webhooks
 
 _DESIGN_FIELDS = set(Design.model_fields)
-FORGOTTEN_AT_ONCE = 500
+FORGOTTEN_AT_ONCE = PURGED_AT_ONCE = 500
 DELIVERIES_KEPT_FOR = 30 * DAY
 
 
@@ -45,12 +45,14 @@ class Create(Job):
 
     def run(self, store: Store) -> Reply:
         new = self.new
-        store.transaction.lock_everything()
+        if self.idempotency is not None:
+            store.transaction.lock_name(f"reply {self.idempotency.key}")
         replies = StoredReplies(store, [self.idempotency])
         if replay := replies.replay(self.idempotency):
             return replay()
         identifier = new.id or f"{self.prefix}exp-{secrets.token_hex(6)}"
-        head = store.queries.heads([identifier], lock=True).get(identifier)
+        store.transaction.lock_name(f"experiment {identifier}")
+        head = store.transaction.lock(identifier)
         if head is None:
             search = search_text(identifier, new.name, new.description)
             design = new.model_dump_json(include=_DESIGN_FIELDS)
@@ -76,12 +78,20 @@ class Delete(Job):
     expected: Revisions = None
 
     def run(self, store: Store) -> Reply:
-        head = store.queries.heads([self.experiment_id], lock=True).get(self.experiment_id)
+        head = store.transaction.lock(self.experiment_id)
         if head is None:
             raise unknown_experiment(self.experiment_id)
         check_revision(self.expected, head.revision)
-        store.transaction.delete(head.key)
+        store.transaction.hide(head.key)
+        store.transaction.purge(PURGED_AT_ONCE, head.key)
         return Reply("")
+
+
+class Purge(Job):
+    """The next step of any deletion. `created` says that there may be more."""
+
+    def run(self, store: Store) -> Reply:
+        return Reply("", created=store.transaction.purge(PURGED_AT_ONCE))
 
 
 class Forget(Job):

@@ -1,6 +1,7 @@
 """Plans and simulations for the service. A simulation runs in a process of its own."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Self
 
@@ -48,23 +49,18 @@ class SimulationRequest(Simulation):
 
 class Planner:
     def __init__(self) -> None:
-        self._planning, self._simulating = asyncio.Semaphore(1), asyncio.Semaphore(1)
+        self._planning, self._simulating = ThreadPoolExecutor(1, "plan"), asyncio.Semaphore(1)
         self._waiting = 0
 
     async def plan(self, request: PlanRequest) -> Plan:
-        async with self._planning:
-            return await asyncio.to_thread(request.plan)
+        return await asyncio.wrap_future(self._planning.submit(request.plan))
 
     async def simulate(self, simulation: Simulation) -> Characteristics:
+        """Cancelling gives up its place, and ends its process."""
         likely_work = simulator_for(simulation.design).likely_work
-        async with self._planning:
-            if (
-                await asyncio.to_thread(
-                    likely_work, simulation, simulation.runs, simulation.traffic
-                )
-                > MOST_WORK
-            ):
-                raise _too_much_work()
+        work = self._planning.submit(likely_work, simulation, simulation.runs, simulation.traffic)
+        if await asyncio.wrap_future(work) > MOST_WORK:
+            raise _too_much_work()
         if self._waiting >= MOST_WAITING:
             detail = f"{MOST_WAITING} simulations are running or waiting. Retry shortly."
             raise BusyError("simulator_busy", detail)

@@ -1,29 +1,92 @@
-"""Every experiment's arm for one unit, without enrolling it anywhere."""
+"""Every experiment's arm for one unit, without enrolling it anywhere.
+
+A flag's text depends on the unit only through its arm and its assignment's id. So each text is
+kept, with a gap for the id, for as long as the experiment's revision stands.
+"""
+
+from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 from trackstop.app.experiment.experiment import stored_design
 from trackstop.app.experiment.serving import assignment_for
 from trackstop.app.ledger.progress import PROGRESS
+from trackstop.app.records.cache import Cache
 from trackstop.app.records.points import with_points
 from trackstop.app.records.store import Store
-from trackstop.app.records.subjects import Wanted
+from trackstop.app.records.subject import Subject
 from trackstop.app.schemas.replies import Assignment, Decision
+from trackstop.storage import flags
+from trackstop.storage.rows import AssignmentRow
 
 MOST_FLAGS = 1000
+CACHED_BYTES = 32 * 2**20
+
+Text = tuple[str, str | None]
+"""What comes before the assignment's id, and after it. With no id, the second is None."""
 
 
-def current_arms(store: Store, unit: str | None) -> dict[str, Assignment]:
-    """By experiment id, newest first. Doses are for patients, so they are never among them."""
-    listed = store.queries.experiments(state=None, search=None, before=None, limit=MOST_FLAGS)
-    store.subjects.amended.update(row.key for row in listed)
-    store.subjects.fetch(Wanted(units={(row.key, unit) for row in listed if unit}))
-    arms = {}
-    for row in listed:
-        stored = stored_design(store.queries.experiment(row.key).design)
-        design = with_points(store.queries, row.key, stored)
-        if design.goal.treats_patients:
-            continue
-        decision = Decision.model_validate_json(row.decision)
-        controls = PROGRESS.validate_json(row.progress).controls
-        subject = None if decision.stop else store.subjects.by_unit(row.key, unit or "")
-        arms[row.id] = assignment_for(design, controls, decision, subject, unit)
-    return arms
+class _Flag(NamedTuple):
+    revision: int
+    amended: bool
+    overridden: Collection[str]
+    texts: dict[int | None, Text]
+    """By the unit's own arm, or None if it has none."""
+
+
+class Flags:
+    def __init__(self, render: Callable[[str, Assignment], str]) -> None:
+        """`render` words an experiment's id and what it serves. The assignment's id comes last."""
+        self._render = render
+        self._cache: Cache[int, _Flag] = Cache(CACHED_BYTES)
+
+    def for_unit(self, store: Store, unit: str | None) -> list[str]:
+        """Newest first. Doses are for patients, so they are never among them."""
+        current: dict[int, _Flag | None] = {}
+        for key, revision in flags.revisions(store.queries, MOST_FLAGS):
+            flag = self._cache.get(key)
+            current[key] = flag if flag and flag.revision == revision else None
+        arms, ids, amended = {}, {}, []
+        units = [] if unit is None else [(key, unit) for key in current]
+        for key, sequence, token, arm in flags.enrolments(store.queries, units):
+            arms[key], ids[key] = arm, f"{sequence}-{token}"
+            if (flag := current[key]) is None or flag.amended:
+                amended.append((key, sequence))
+        arms |= flags.corrected_arms(store.queries, amended)
+        texts = {
+            key: flag.texts.get(arms.get(key)) if flag and unit not in flag.overridden else None
+            for key, flag in current.items()
+        }
+        if missing := [key for key, text in texts.items() if text is None]:
+            for row in flags.stored(store.queries, missing):
+                texts[row.key] = self._learn(store, row, current[row.key], arms.get(row.key), unit)
+        return [
+            text[0] if text[1] is None else f"{text[0]}{ids[key]}{text[1]}"
+            for key, text in texts.items()
+            if text and text[0]
+        ]
+
+    def _learn(
+        self,
+        store: Store,
+        row: flags.StoredFlag,
+        known: _Flag | None,
+        arm: int | None,
+        unit: str | None,
+    ) -> Text:
+        design = with_points(store.queries, row.key, stored_design(row.design))
+        progress = PROGRESS.validate_json(row.progress)
+        controls, decision = progress.controls, Decision.model_validate_json(row.decision)
+        text: Text = "", None
+        if not design.goal.treats_patients:
+            subject = None
+            if arm is not None and not decision.stop:
+                subject = Subject.of(AssignmentRow(row.key, 0, 0, "gap", arm, 0, unit), None)
+            served = assignment_for(design, controls, decision, subject, unit)
+            whole = self._render(row.id, served)
+            text = whole.rpartition(served.id)[::2] if served.id else (whole, None)
+        # Other threads may be reading the known texts, so they are replaced and never changed.
+        texts = (known.texts if known else {}) | ({} if unit in controls.overrides else {arm: text})
+        flag = _Flag(row.revision, bool(progress.corrections), set(controls.overrides), texts)
+        held = [*(each[0] for each in texts.values()), *flag.overridden]
+        self._cache.put(row.key, flag, 800 + sum(200 + each.__sizeof__() for each in held))
+        return text

@@ -1,23 +1,53 @@
-"""A bounded queue whose one thread takes everything that is waiting. It needs no timer."""
+"""A bounded queue whose one thread takes everything that is waiting. It needs no timer.
+
+Large and small work wait in lanes of their own and take turns, so a crowd of batches neither
+fills a single request's place nor makes it wait for more than one of them.
+"""
 
 import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from trackstop.app.schemas.errors import BusyError
+from trackstop.storage.errors import LockedError
 
 Work = TypeVar("Work")
 Answer = TypeVar("Answer")
 
+LARGEST_SMALL_WORK = 100
 # One turn takes work up to this size, so that a crowd of large batches cannot make it endless.
-LARGEST_TURN = 20_000
+LARGEST_TURN = 10_000
 # After a turn this long, callers are told to come back and no more work is queued behind it.
 PATIENCE_SECONDS = 10.0
+# Work that meets another process's lock steps aside, and is tried again for this long.
+LOCK_SECONDS = 8.0
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.001, 0.2
 # Passes of the event loop: from an answer to the same caller's next request, and at most.
 PASSES_TO_ARRIVE = 3
 MOST_PASSES = 12
+
+
+@dataclass(slots=True)
+class _Entry(Generic[Work, Answer]):
+    work: Work
+    size: int
+    future: asyncio.Future[Answer]
+    waits: bool
+    locked_since: float | None = None
+
+
+class _Lane(deque[_Entry[Work, Answer]]):
+    size = 0
+
+    def take(self, room: int) -> list[_Entry[Work, Answer]]:
+        entries = []
+        while self and room > 0:
+            entries.append(entry := self.popleft())
+            self.size, room = self.size - entry.size, room - entry.size
+        return entries
 
 
 class Batcher(Generic[Work, Answer]):
@@ -26,46 +56,61 @@ class Batcher(Generic[Work, Answer]):
     ) -> None:
         self._name, self._do, self._capacity = name, do, capacity
         self._thread = ThreadPoolExecutor(1, name)
-        self._queue: deque[tuple[Work, int, asyncio.Future[Answer]]] = deque()
+        self._small: _Lane[Work, Answer] = _Lane()
+        self._large: _Lane[Work, Answer] = _Lane()
         self._draining: asyncio.Task[None] | None = None
         self._stalled = False
-        self.queued = 0
+        self._aside = 0
+
+    @property
+    def queued(self) -> int:
+        return self._small.size + self._large.size + self._aside
 
     def check_room(self, size: int) -> None:
         if self._stalled:
             raise _stalled()
-        if self._queue and self.queued + size > self._capacity:
+        if (lane := self._lane(size)) and lane.size + size > self._capacity:
             raise BusyError("queue_full", f"The {self._name} queue is full. Retry shortly.")
 
-    def submit(self, work: Work, size: int = 1) -> asyncio.Future[Answer]:
+    def submit(self, work: Work, size: int = 1, *, waits: bool = True) -> asyncio.Future[Answer]:
+        """Unless it `waits`, work that meets a lock fails at once."""
         self.check_room(size)
-        loop = asyncio.get_running_loop()
-        future: asyncio.Future[Answer] = loop.create_future()
-        self._queue.append((work, size, future))
-        self.queued += size
-        if self._draining is None:
-            self._draining = loop.create_task(self._drain())
+        future: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._add(_Entry(work, size, future, waits))
         return future
 
     async def close(self) -> None:
         """Finish the work that has been accepted."""
-        if self._draining is not None:
-            await self._draining
+        while self._draining is not None or self._aside:
+            await (self._draining or asyncio.sleep(SHORTEST_PAUSE))
         self._thread.shutdown()
 
+    def _lane(self, size: int) -> _Lane[Work, Answer]:
+        return self._small if size <= LARGEST_SMALL_WORK else self._large
+
+    def _add(self, entry: _Entry[Work, Answer]) -> None:
+        lane = self._lane(entry.size)
+        lane.append(entry)
+        lane.size += entry.size
+        if self._draining is None:
+            self._draining = asyncio.create_task(self._drain())
+
     async def _drain(self) -> None:
-        loop = asyncio.get_running_loop()
+        loop, lane = asyncio.get_running_loop(), self._large
         while await self._gather():
-            work, futures = self._take(LARGEST_TURN)
-            watchdog = loop.call_later(PATIENCE_SECONDS, self._give_up, futures)
+            lane = (self._large if lane is self._small else self._small) or lane
+            entries = lane.take(LARGEST_TURN)
+            work = [entry.work for entry in entries]
+            watchdog = loop.call_later(PATIENCE_SECONDS, self._give_up, entries)
             try:
                 answers = await loop.run_in_executor(self._thread, self._do, work)
             except Exception as error:
                 answers = [error] * len(work)
             watchdog.cancel()
             self._stalled = False
-            for future, answer in zip(futures, answers, strict=True):
-                _resolve(future, answer)
+            for entry, answer in zip(entries, answers, strict=True):
+                if not (isinstance(answer, LockedError) and self._step_aside(entry)):
+                    _resolve(entry.future, answer)
         self._draining = None
 
     async def _gather(self) -> bool:
@@ -76,26 +121,34 @@ class Batcher(Generic[Work, Answer]):
         """
         unchanged = 0
         for _ in range(MOST_PASSES):
-            waiting = len(self._queue)
+            waiting = len(self._small)
             await asyncio.sleep(0)
-            unchanged = unchanged + 1 if len(self._queue) == waiting else 0
+            unchanged = unchanged + 1 if len(self._small) == waiting else 0
             if unchanged == PASSES_TO_ARRIVE:
                 break
-        return bool(self._queue)
+        return bool(self._small or self._large)
 
-    def _take(self, room: int) -> tuple[list[Work], list[asyncio.Future[Answer]]]:
-        work, futures = [], []
-        while self._queue and room > 0:
-            item, size, future = self._queue.popleft()
-            self.queued, room = self.queued - size, room - size
-            work.append(item)
-            futures.append(future)
-        return work, futures
+    def _step_aside(self, entry: _Entry[Work, Answer]) -> bool:
+        """Most locks are gone in a moment, so the pauses start short."""
+        loop = asyncio.get_running_loop()
+        entry.locked_since = entry.locked_since or loop.time()
+        waited = loop.time() - entry.locked_since
+        full = self._aside and self._aside + entry.size > self._capacity
+        if not entry.waits or entry.future.done() or waited > LOCK_SECONDS or full:
+            return False
 
-    def _give_up(self, futures: list[asyncio.Future[Answer]]) -> None:
-        self._stalled = True
-        for future in futures + self._take(self.queued + 1)[1]:
-            _resolve(future, _stalled())
+        def come_back() -> None:
+            self._aside -= entry.size
+            self._add(entry)
+
+        self._aside += entry.size
+        loop.call_later(min(max(waited / 10, SHORTEST_PAUSE), LONGEST_PAUSE), come_back)
+        return True
+
+    def _give_up(self, entries: list[_Entry[Work, Answer]]) -> None:
+        self._stalled, everything = True, self.queued + 1
+        for entry in entries + self._small.take(everything) + self._large.take(everything):
+            _resolve(entry.future, _stalled())
 
 
 def _resolve(future: asyncio.Future[Answer], answer: Answer | Exception) -> None:

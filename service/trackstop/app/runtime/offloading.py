@@ -31,6 +31,7 @@ async def in_subprocess(work: Callable[[], Result]) -> Result:
     finally:
         if process.returncode is None:
             process.kill()
+            await process.communicate()
     if process.returncode:
         raise RuntimeError(f"a subprocess exited with status {process.returncode}")
     result: Result | RequestError = pickle.loads(output)

@@ -1,14 +1,13 @@
 """The application's one entrance: a queue for writes, threads for reads, and the timekeeper."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Concatenate, ParamSpec, TypeVar
 
 from trackstop.app.commands.base import Command, Reply
-from trackstop.app.commands.lifecycle import Forget, Job
+from trackstop.app.commands.lifecycle import Forget, Job, Purge
 from trackstop.app.commands.manage import Tick
 from trackstop.app.records.store import Store
 from trackstop.app.runtime.background import Background
@@ -18,6 +17,7 @@ from trackstop.app.runtime.writer import Writer
 from trackstop.app.schemas.clock import Clock, system_clock
 from trackstop.app.schemas.errors import BusyError, NotFoundError, unknown_experiment
 from trackstop.storage.database import Database, reconnecting
+from trackstop.storage.errors import LockedError
 from trackstop.storage.queries import Head
 
 Arguments = ParamSpec("Arguments")
@@ -28,6 +28,7 @@ QUEUE_CAPACITY = 100_000
 READERS = 4
 TICK_SECONDS = 0.5
 CLEANING_SECONDS = 60
+LONGEST_REST_SECONDS = 0.02
 EXPERIMENTS_PER_TICK = 16
 
 
@@ -41,6 +42,7 @@ class Service:
         )
         # Polls are batched like writes, so a crowd of dashboards costs one query a turn.
         self._polls: Batcher[str, Head] = Batcher("poll", self._heads, QUEUE_CAPACITY)
+        self._probes: Batcher[None, None] = Batcher("probe", self._probe, QUEUE_CAPACITY)
         self._readers = ThreadPoolExecutor(READERS, "read")
         self.background = Background(self.writes)
         self._chores: list[asyncio.Task[None]] = []
@@ -48,6 +50,7 @@ class Service:
     def start(self) -> None:
         self._chores += [
             asyncio.create_task(repeat(self.catch_up, TICK_SECONDS, "windows cannot be closed")),
+            asyncio.create_task(repeat(self.purge, TICK_SECONDS, "deletions cannot be finished")),
             asyncio.create_task(repeat(self.clean, CLEANING_SECONDS, "old rows cannot be removed")),
         ]
 
@@ -59,12 +62,13 @@ class Service:
         await self.background.close()
         await self.writes.close()
         await self._polls.close()
+        await self._probes.close()
         self._readers.shutdown()
         self.database.close()
 
-    async def write(self, work: Command | Job) -> Reply:
-        """Returns after the commit."""
-        reply = await self.writes.submit(work, max(work.size, 1))
+    async def write(self, work: Command | Job, *, waits: bool = True) -> Reply:
+        """Returns after the commit. Unless it `waits`, a locked experiment fails it at once."""
+        reply = await self.writes.submit(work, max(work.size, 1), waits=waits)
         if reply.work is not None and isinstance(work, Command):
             return await self.background.follow(work, reply)
         return reply
@@ -104,23 +108,48 @@ class Service:
 
     async def check_ready(self) -> None:
         self.writes.check_room(1)
-        with contextlib.suppress(NotFoundError):
-            await self.poll("")
+        await self._probes.submit(None)
 
     async def catch_up(self) -> None:
-        """Close every window that is due, in steps that let other writes through."""
-        while due := await self.read(
-            lambda store: store.queries.due(store.now, EXPERIMENTS_PER_TICK)
-        ):
-            ticks = [self.write(Tick(experiment_id)) for experiment_id in due]
+        """Close every window that is due, in steps that let other writes through.
+
+        An experiment that is locked, or that fails, is left until next time.
+        """
+        left: dict[str, BaseException] = {}
+
+        def due(store: Store) -> list[str]:
+            found = store.queries.due(store.now, EXPERIMENTS_PER_TICK + len(left))
+            return [name for name in found if name not in left]
+
+        while names := await self.read(due):
+            ticks = [self.write(Tick(name), waits=False) for name in names]
             results = await asyncio.gather(*ticks, return_exceptions=True)
-            failures = [result for result in results if isinstance(result, Exception)]
-            if len(failures) == len(results):
-                raise failures[0]
+            for name, result in zip(names, results, strict=True):
+                if isinstance(result, BaseException):
+                    left[name] = result
+        for failure in left.values():
+            if not isinstance(failure, LockedError | NotFoundError):
+                raise failure
+
+    async def purge(self) -> None:
+        """Finish the deletions that any process has begun."""
+        if await self.read(lambda store: store.queries.deletion_is_waiting()):
+            await self._in_steps(Purge())
 
     async def clean(self) -> None:
-        while (await self.write(Forget())).created:
-            pass
+        await self._in_steps(Forget())
+
+    async def _in_steps(self, job: Job) -> None:
+        """After each step the writer gets as long again for other work."""
+        while True:
+            started = time.monotonic()
+            if not (await self.write(job)).created:
+                return
+            await asyncio.sleep(min(time.monotonic() - started, LONGEST_REST_SECONDS))
+
+    def _probe(self, waiting: list[None]) -> list[None]:
+        reconnecting(self.database.check_writable)
+        return waiting
 
     def _heads(self, ids: list[str]) -> list[Head | Exception]:
         def read() -> dict[str, Head]:

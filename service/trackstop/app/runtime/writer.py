@@ -1,6 +1,5 @@
 """Group commit: many commands, across experiments, in one transaction."""
 
-from collections import OrderedDict
 from collections.abc import Sequence
 from typing import TypeAlias, TypeGuard
 
@@ -11,16 +10,16 @@ from trackstop.app.commands.precondition import check_revision
 from trackstop.app.experiment import together
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
+from trackstop.app.records.cache import Cache
 from trackstop.app.records.store import Store
 from trackstop.app.records.subjects import Wanted
 from trackstop.app.schemas.clock import Clock
 from trackstop.app.schemas.errors import RequestError, unknown_experiment
 from trackstop.storage.database import Database, UnavailableError, reconnecting
+from trackstop.storage.transaction import held_elsewhere
 
 Result: TypeAlias = Reply | Exception
-# The cache holds the most recently written experiments, up to this many arms in all.
-CACHED_ARMS = 200_000
-ARMS_PER_EXPERIMENT = 50
+CACHED_BYTES = 128 * 2**20
 
 
 class Writer:
@@ -32,8 +31,7 @@ class Writer:
 
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database, self._clock = database, clock
-        self._cache: OrderedDict[int, Experiment] = OrderedDict()
-        self._cached_arms = 0
+        self.cache: Cache[int, Experiment] = Cache(CACHED_BYTES)
 
     def write(self, work: Sequence[Command | Job]) -> list[Result]:
         shared = [each for each in work if _shares(each)]
@@ -67,32 +65,27 @@ class Writer:
 
     def _transact(self, commands: list[Command]) -> list[Result]:
         with self._database.write() as transaction:
-            heads = transaction.heads({command.experiment_id for command in commands}, lock=True)
+            locks = transaction.lock_each({command.experiment_id for command in commands})
             store = Store(transaction, self._clock())
-            experiments = {
-                name: self._take(store, head.key, head.revision) for name, head in heads.items()
-            }
-            results = _apply(store, experiments, commands)
+            experiments = {name: self._take(store, *lock) for name, lock in locks.items() if lock}
+            held = locks.keys() - experiments.keys()
+            free = [command for command in commands if command.experiment_id not in held]
+            results = iter(_apply(store, experiments, free))
         # Only what has been committed returns to the cache.
+        store.subjects.clear()
         for experiment in experiments.values():
-            self._keep(experiment)
-        return results
+            self.cache.put(experiment.key, experiment, experiment.size())
+        return [
+            held_elsewhere(each.experiment_id) if each.experiment_id in held else next(results)
+            for each in commands
+        ]
 
     def _take(self, store: Store, key: int, revision: int) -> Experiment:
-        experiment = self._cache.pop(key, None)
-        if experiment is not None:
-            self._cached_arms -= _weight(experiment)
+        experiment = self.cache.pop(key)
         if experiment is None or experiment.revision != revision:
-            return Experiment.load(store, key)
+            return Experiment.load(store, key, stale=experiment)
         experiment.attach(store)
         return experiment
-
-    def _keep(self, experiment: Experiment) -> None:
-        experiment.store.subjects.clear()
-        self._cache[experiment.key] = experiment
-        self._cached_arms += _weight(experiment)
-        while self._cached_arms > CACHED_ARMS:
-            self._cached_arms -= _weight(self._cache.popitem(last=False)[1])
 
 
 def _shares(work: Command | Job) -> TypeGuard[Command]:
@@ -162,7 +155,3 @@ def _apply_once(experiment: Experiment, replies: StoredReplies, command: Command
         experiment.keep_arms(arms)
         raise
     return Applied(replies.keep(experiment.key, command.idempotency, reply), effect)
-
-
-def _weight(experiment: Experiment) -> int:
-    return len(experiment.design.arms) + ARMS_PER_EXPERIMENT
