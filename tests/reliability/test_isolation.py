@@ -97,7 +97,7 @@ def test_a_write_past_one_of_the_databases_limits_fails_alone(postgres):
 def test_a_deletion_hides_at_once_and_is_finished_after_a_restart(database, monkeypatch):
     monkeypatch.setattr(lifecycle, "PURGED_AT_ONCE", 40)
     with monkeypatch.context() as patch:
-        patch.setattr(Service, "start", lambda service: None)
+        patch.setattr(Service, "start", lambda service: asyncio.sleep(0))
         with Threaded(database) as server:
             old = server.api.create(id="big", window=WINDOW)
             first = ok(old.post("assignments", {"unit": "ann"}, headers=KEY))

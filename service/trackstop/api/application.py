@@ -30,6 +30,7 @@ from trackstop.api.routes import (
     spaces,
     teams,
     traffic,
+    trials,
 )
 from trackstop.api.webhooks.addresses import Destinations
 from trackstop.api.webhooks.dispatcher import Dispatcher
@@ -45,7 +46,10 @@ from trackstop.settings import Settings
 from trackstop.storage.database import Database
 
 # Routes are tried in order, so the busiest come first.
-MODULES = (traffic, experiments, records, spaces, files, planning, ofrep, teams, health, pages)
+MODULES = (
+    *(traffic, experiments, records, spaces, trials, files),
+    *(planning, ofrep, teams, health, pages),
+)
 EXPOSED = ("ETag", "Location", "Retry-After", "X-Request-ID", "Idempotent-Replayed")
 DESCRIPTION = (
     "Adaptive experiments: create one, ask which arm to sample, post the reward, and read whether "
@@ -64,7 +68,7 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         _check_routes(app)
         keys.start()
-        service.start()
+        await service.start()
         dispatcher.start()
         yield
         await dispatcher.close()

@@ -61,6 +61,8 @@ class Decision(Answer):
     held: bool = False
     withdrawn: bool = False
     point: Json | None = None
+    line: list[str] | None = None
+    current_selection: str | None = None
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ class Assignment(Answer):
     state: str
     round: int | None
     point: Json | None = None
+    warnings: list[Notice] | None = None
+    """In a trial: why this patient should no longer be given this dose."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +125,7 @@ class Imported(Answer):
     duplicates: int
     left_out: list[LeftOut]
     decision: Decision
+    warnings: list[Notice] = field(default_factory=list, kw_only=True)
     arms: list[ArmInFile] = field(default_factory=list)
     dry_run: bool = False
 
@@ -160,6 +165,20 @@ class ArmStatus(Answer):
 
 
 @dataclass(frozen=True)
+class MoveStatus(Answer):
+    """A root move of a game tree."""
+
+    name: str
+    value: float | None
+    low: float | None
+    high: float | None
+    observations: int
+    pending: int
+    settled: bool
+    line: list[str]
+
+
+@dataclass(frozen=True)
 class Listed(Answer):
     id: str
     name: str | None
@@ -180,6 +199,8 @@ class Status(Listed):
     disabled: list[str] = field(default_factory=list)
     coverage: float = 1.0
     overrides: dict[str, str] = field(default_factory=dict)
+    moves: list[MoveStatus] | None = None
+    trial: Json | None = None
 
 
 @dataclass(frozen=True)

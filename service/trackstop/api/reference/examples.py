@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from trackstop.api.reference.trial_examples import TRIAL_EXAMPLES
 from trackstop.app.schemas.teams import Delivery, StoredKey, Webhook
 
 _AT = "2026-03-02T09:30:00Z"
@@ -88,6 +89,7 @@ _IMPORT = {
 }
 
 ANSWERS: dict[str, dict[str, Any]] = {
+    **TRIAL_EXAMPLES,
     "Decision": _DECISION,
     "Decided": {"decision": _DECISION},
     "Observed": {"id": "order-1", "stored": True, "decision": _DECISION},

@@ -11,7 +11,7 @@ from trackstop.app.experiment import together
 from trackstop.app.experiment.decision import state_of
 from trackstop.app.experiment.enrolment import Ask
 from trackstop.app.experiment.experiment import Experiment
-from trackstop.app.experiment.serving import PLACEHOLDERS, assignment_for, imposed
+from trackstop.app.experiment.serving import PLACEHOLDERS, assignment_for, imposed, served_arm
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.records.subjects import Wanted
 from trackstop.app.schemas.errors import ConflictError, InvalidError
@@ -41,8 +41,8 @@ class Assign(Command):
         if design.covariate is None and any(each is not None for each in self.covariates):
             pointer = "/covariates" if self.batch else "/covariate"
             raise InvalidError("no_covariate", "the experiment's design has no covariate", pointer)
-        patients = design.goal.treats_patients
-        if patients:
+        enrolled_only = not design.goal.serves_outsiders
+        if enrolled_only:
             known = {unit: subjects.by_unit(key, unit) for unit in self.units if unit}
             if voided := [unit for unit, subject in known.items() if subject and subject.void]:
                 detail = f"The assignment of {voided[0]!r} was voided, and a unit has only one."
@@ -50,9 +50,9 @@ class Assign(Command):
             named = {unit for unit, subject in known.items() if subject is None}
             newcomers = self.units.count(None) + len(named - enrolment.units.keys())
             if newcomers > enrolment.room(newcomers):
-                _refuse_patient(experiment)
+                _refuse_newcomer(experiment)
         waiting, drawn = len(enrolment.asks), controls.anonymous
-        over = experiment.progress.stop is not None and not patients
+        over = experiment.progress.stop is not None and not enrolled_only
         callers = zip_longest(self.units, self.covariates)
         asks = [None if over else enrolment.ask(*caller) for caller in callers]
         created = len(enrolment.asks) > waiting
@@ -66,9 +66,11 @@ class Assign(Command):
             served = assignment_for(
                 experiment.design, controls, experiment.decision, subjects[0], self.units[0]
             )
+            if design.goal.treats_patients and subjects[0]:
+                served.warnings = experiment.method.warnings_for(subjects[0])
             return Reply.of(served, created=created)
 
-        noted = _note_placeholders(experiment, asks) | _note_switches(experiment, asks)
+        noted = _note_placeholders(experiment, asks) | _note_switches(experiment, self.units)
         return Applied(reply, Effect.STATE if noted or controls.anonymous > drawn else Effect.NONE)
 
 
@@ -82,19 +84,28 @@ def _note_placeholders(experiment: Experiment, asks: list[Ask | None]) -> bool:
     return bool(fresh)
 
 
-def _note_switches(experiment: Experiment, asks: list[Ask | None]) -> bool:
-    """A unit that sees another arm may owe its outcome to that one."""
-    controls, noted = experiment.progress.controls, False
-    for subject in (ask.subject for ask in asks if ask and ask.subject) if controls.used else ():
-        arm = imposed(experiment.design, controls, subject, subject.unit)
-        if arm not in (None, subject.arm) and experiment.ledger.is_pending(subject):
+def _note_switches(experiment: Experiment, units: Sequence[str | None]) -> bool:
+    """A unit that sees another arm may owe its outcome to that one, if the experiment goes on."""
+    design, progress, noted = experiment.design, experiment.progress, False
+    controls, stop = progress.controls, progress.stop
+    may_reopen = stop is not None and (stop.withdrawn or stop.reason == "manual")
+    if design.goal.treats_patients or not (may_reopen if stop else controls.used):
+        return False
+    for unit in filter(None, units):
+        subject = experiment.store.subjects.by_unit(experiment.key, unit)
+        if subject is None or not experiment.ledger.is_pending(subject):
+            continue
+        arm = imposed(design, controls, subject, unit)
+        if arm is None and stop is not None:
+            arm = design.positions.get(served_arm(design, controls, experiment.decision) or "")
+        if arm not in (None, subject.arm):
             controls.switched[subject.arm] = controls.switched.get(subject.arm, 0) + 1
             noted = True
     return noted
 
 
-def _refuse_patient(experiment: Experiment) -> NoReturn:
-    """A dose is never served to someone who is not enrolled."""
+def _refuse_newcomer(experiment: Experiment) -> NoReturn:
+    """A dose or a playout is never given to someone who is not enrolled."""
     progress = experiment.progress
     if progress.stop or progress.paused:
         raise ConflictError("not_enrolling", f"The experiment is {state_of(progress)}.")

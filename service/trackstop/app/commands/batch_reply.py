@@ -28,6 +28,8 @@ def batch_body(experiment: Experiment, callers: Iterable[tuple[Subject | None, s
                 assignment_for(design, controls, experiment.decision, subject, unit)
             )
         rows.append(row | {"id": row["id"] and subject and subject.assignment_id, "unit": unit})
+        if subject and design.goal.treats_patients:
+            rows[-1]["warnings"] = experiment.method.warnings_for(subject)
     payloads = {row["arm"]: row["payload"] for row in alike.values()}
     served = Counter(row["arm"] for row in rows)
     if sum(len(to_json(payloads[arm])) * (n - 1) for arm, n in served.items()) <= PIECE_BYTES:

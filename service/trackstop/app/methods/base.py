@@ -12,7 +12,15 @@ from trackstop.app.records.subject import Subject
 from trackstop.app.records.summaries import Revision
 from trackstop.app.schemas.clock import DAY, SECOND
 from trackstop.app.schemas.errors import ConflictError, InvalidError
-from trackstop.app.schemas.replies import ArmStatus, CohortStatus, Decision, Notice, Reason
+from trackstop.app.schemas.replies import (
+    ArmStatus,
+    CohortStatus,
+    Decision,
+    MoveStatus,
+    Notice,
+    Reason,
+    TrialStatus,
+)
 from trackstop.core.design.model import Design
 from trackstop.core.question.question import Guarantee
 from trackstop.core.surrogate.space.parameter import Value
@@ -105,8 +113,6 @@ class Method(ABC):
 
     def check_takes_summaries(self) -> None: ...
 
-    def check_import(self, rows: int) -> None: ...
-
     def check_summary(self, arms: Collection[int], number: int | None) -> None:
         """Before totals are put for these arms, and this round if one is named."""
 
@@ -128,10 +134,13 @@ class Method(ABC):
         """Before outcomes are recorded for this many subjects who have no assignment."""
 
     def ignores_strangers(self) -> bool:
-        """Whether, while nobody is being enrolled, a reward for an unknown unit is let go."""
-        return True
+        """Whether, while nobody is being enrolled, a reward for an unknown unit is let go.
 
-    def answered_by(self, arm: int, taken: Collection[int]) -> Subject | None:
+        No dose is served to someone who is not enrolled, so no patient's outcome may be dropped.
+        """
+        return not self.design.goal.treats_patients
+
+    def answered_by(self, arm: int, reward: float | None, taken: Collection[int]) -> Subject | None:
         """The assignment that an outcome by arm answers, other than those numbered in `taken`."""
         return None
 
@@ -189,6 +198,10 @@ class Method(ABC):
     def stopped(self) -> None:
         """The experiment has just stopped."""
 
+    def can_reopen(self) -> bool:
+        stop = self.progress.stop
+        return stop is not None and (stop.withdrawn or stop.reason == "manual")
+
     def forget(self) -> None:
         """Drop what earlier looks concluded."""
 
@@ -245,7 +258,7 @@ class Method(ABC):
     def recommended(self) -> str | None:
         """The recommendation by name. A space's need not be among its arms yet."""
         choice = self.recommendation()
-        return None if choice is None else self.design.names[choice]
+        return None if choice is None else self.design.choices[choice]
 
     def guarantee(self) -> Guarantee:
         """What the data as they stand allow a confident stop to promise."""
@@ -268,6 +281,19 @@ class Method(ABC):
     def next_dose(self) -> int | None:
         return None
 
+    def current_selection(self) -> int | None:
+        return None
+
+    def amended_design(self) -> Design | None:
+        return None
+
+    def trial_status(self) -> TrialStatus | None:
+        return None
+
+    def warnings_for(self, subject: Subject) -> list[Notice]:
+        """What whoever asks for this subject's assignment must be told."""
+        return []
+
     @abstractmethod
     def warnings(self) -> list[Notice]: ...
 
@@ -282,6 +308,10 @@ class Method(ABC):
     def surface(self, axes: Axes) -> Callable[[], Surface]:
         """Work for another process."""
         raise ConflictError("no_surface", "Only an experiment with a space has a surface.")
+
+    def moves(self, arms: list[ArmStatus]) -> list[MoveStatus] | None:
+        """For a tree: its root moves, given the arms as described."""
+        return None
 
     def ordered_subjects(self) -> list[Subject] | None:
         """Every subject, for a method that an export can rebuild only in this order."""

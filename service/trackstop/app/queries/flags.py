@@ -40,7 +40,7 @@ class Flags:
         self._cache: Cache[int, _Flag] = Cache(CACHED_BYTES)
 
     def for_unit(self, store: Store, unit: str | None) -> list[str]:
-        """Newest first. Doses are for patients, so they are never among them."""
+        """Newest first. Doses and playouts are never among them."""
         current: dict[int, _Flag | None] = {}
         for key, revision in flags.revisions(store.queries, MOST_FLAGS):
             flag = self._cache.get(key)
@@ -77,7 +77,7 @@ class Flags:
         progress = PROGRESS.validate_json(row.progress)
         controls, decision = progress.controls, Decision.model_validate_json(row.decision)
         text: Text = "", None
-        if not design.goal.treats_patients:
+        if design.goal.serves_outsiders:
             subject = None
             if arm is not None and not decision.stop:
                 subject = Subject.of(AssignmentRow(row.key, 0, 0, "gap", arm, 0, unit), None)

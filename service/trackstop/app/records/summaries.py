@@ -32,16 +32,18 @@ class Detail(BaseModel):
     rounding: dict[int, float] = {}
     """How far each arm's sum may be off, where it was sent as a mean. A metric's arms are numbered
     on from those of the series before it."""
-    rises: int = 0
-    """How often a final sum of this key has grown by more than its new units could give."""
+    rises: float = 0
+    """How far this key's final sums have grown beyond what new units could give. 1 is too far."""
     falls: int = 0
-    """How often one has fallen although no unit left."""
+    """How often one of them has fallen although no unit left."""
     shapes: dict[int, Shape] = {}
     """Of the rewards that a file gave one by one."""
     series: dict[int, dict[int, Tally]] = {}
     """The totals of metrics and of the covariate, by series and arm."""
     metric_ids: list[str] = []
     """For an import: what identifies each column of metrics, so that none counts twice."""
+    subjects: list[int] | None = None
+    """For a trial's file that names its patients: those whose outcome it gave."""
 
     def text(self) -> str:
         return self.model_dump_json(exclude_defaults=True)

@@ -1,6 +1,7 @@
 """The application's one entrance: a queue for writes, threads for reads, and the timekeeper."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -27,6 +28,7 @@ Answer = TypeVar("Answer")
 QUEUE_CAPACITY = 100_000
 READERS = 4
 TICK_SECONDS = 0.5
+CATCH_UP_SECONDS = 2
 CLEANING_SECONDS = 60
 LONGEST_REST_SECONDS = 0.02
 EXPERIMENTS_PER_TICK = 16
@@ -47,12 +49,23 @@ class Service:
         self.background = Background(self.writes)
         self._chores: list[asyncio.Task[None]] = []
 
-    def start(self) -> None:
+    async def start(self) -> None:
+        """What fell due while no server ran is done first, if that is quick."""
+        caught_up = asyncio.Event()
+
+        async def keep_time() -> None:
+            try:
+                await self.catch_up()
+            finally:
+                caught_up.set()
+
         self._chores += [
-            asyncio.create_task(repeat(self.catch_up, TICK_SECONDS, "windows cannot be closed")),
+            asyncio.create_task(repeat(keep_time, TICK_SECONDS, "windows cannot be closed")),
             asyncio.create_task(repeat(self.purge, TICK_SECONDS, "deletions cannot be finished")),
             asyncio.create_task(repeat(self.clean, CLEANING_SECONDS, "old rows cannot be removed")),
         ]
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(caught_up.wait(), CATCH_UP_SECONDS)
 
     async def close(self) -> None:
         """Finish every write that has been accepted, and let go of the database."""

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 from pydantic.json_schema import SkipJsonSchema
-from pydantic_core import PydanticKnownError
+from pydantic_core import PydanticCustomError
 
 from trackstop.app.schemas.clock import Moment
 from trackstop.app.schemas.faults import cause_of, hasty, pointer_to
@@ -66,12 +66,14 @@ class NewObservation(Part):
     """Your own id, such as an order's. The same id again counts once."""
     occurred_at: Moment | None = None
     """When it happened: a time with its zone, or epoch seconds or milliseconds. Default: now."""
+    response: Reward | None = None
+    """For `boin12`: 1 for a response, and 0 for none. To add it later, send the reward again."""
 
     @field_validator("reward")
     @classmethod
     def _has_a_value(cls, reward: float | None, info: ValidationInfo) -> float | None:
         if reward is None and not info.data.get("metrics", True):
-            raise PydanticKnownError("missing")
+            raise PydanticCustomError("missing", "Field required: a number")
         return reward
 
     @model_validator(mode="after")
@@ -214,6 +216,10 @@ class NewCorrection(Part):
     """Who decided this. The name of the API key is recorded as well."""
     metrics: Values | None = None
     """The true values of these metrics."""
+    response: Reward | None = None
+    """For `boin12`: the true response."""
+    started_at: Moment | None = None
+    """In a dose trial: when treatment really began."""
 
     @model_validator(mode="after")
     def _has_one(self) -> Self:
@@ -222,6 +228,7 @@ class NewCorrection(Part):
         if self.arm is not None and self.point is not None:
             raise ValueError("give arm or point, not both")
         moves = self.arm is not None or self.point is not None
-        if self.void == (self.reward is not None or moves or bool(self.metrics)):
+        facts = self.response is not None or self.started_at is not None
+        if self.void == (self.reward is not None or moves or facts or bool(self.metrics)):
             raise ValueError("give a new reward, a new arm or new metrics, or else void: true")
         return self

@@ -22,7 +22,8 @@ from trackstop.core.design.arms import MOST_ARMS, Arm, NamedArm
 from trackstop.core.design.metrics import MOST_METRICS, Metric
 from trackstop.core.design.validation import RULES, Draft
 from trackstop.core.design.window import LONGEST_WINDOW, Aggregate, Window
-from trackstop.core.dosing.base import DoseRule, Protocol
+from trackstop.core.dosing.base import DoseRule
+from trackstop.core.dosing.protocol import Protocol
 from trackstop.core.families import AnyFamily
 from trackstop.core.families.base import Family
 from trackstop.core.families.bernoulli import Bernoulli
@@ -31,6 +32,7 @@ from trackstop.core.goals.best import Best
 from trackstop.core.goals.control import SharedControl
 from trackstop.core.part import Part
 from trackstop.core.question.question import Guarantee, Question, weakest
+from trackstop.core.question.rules import MethodName
 from trackstop.core.sampling import AnySampling
 from trackstop.core.sampling.base import SamplingRule
 from trackstop.core.stopping import AnyStopping, usual_sampling
@@ -59,11 +61,13 @@ class Design(Part):
     sampling: AnySampling = Field(
         default_factory=lambda fields: Draft(fields).usual_sampling(), validate_default=True
     )
-    """How the next arm is chosen. Default: `tracking`, or `boin` for a Bernoulli dose goal."""
+    """How the next arm is chosen. Default: `tracking`; `boin` for a Bernoulli dose goal, and
+    `tree_search` for a move."""
     stopping: AnyStopping = Field(
         default_factory=lambda fields: Draft(fields).usual_stopping(), validate_default=True
     )
-    """When to stop. Default: `chernoff` with the `mixture` threshold, or `boin` with `boin`."""
+    """When to stop. Default: `chernoff` with the `mixture` threshold, `boin` with `boin`, or
+    `trial` with another dose rule."""
     expected_effect: Annotated[Number, Field(gt=0)] | None = None
     """A guess at the gap between the two best means. A wrong one costs time, never validity."""
     baseline: Number | None = None
@@ -141,6 +145,8 @@ class Design(Part):
             value = spaces.check(name, value, cls.model_fields[name].default, draft)
             if name == "fallback_arm":
                 return value
+        if "goal" in info.data:
+            draft.goal.check_setting(name, value)
         return RULES[name](value, draft) if name in RULES else value
 
     def extended(self, points: Iterable[str]) -> "Design":
@@ -174,6 +180,14 @@ class Design(Part):
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(arm.name for arm in self.arms)
+
+    @cached_property
+    def choices(self) -> tuple[str, ...]:
+        return self.goal.choices(self.names)
+
+    @property
+    def run_by(self) -> MethodName:
+        return self.goal.method or self.stopping.method
 
     @cached_property
     def positions(self) -> dict[str, int]:

@@ -3,23 +3,25 @@
 from trackstop.core.design.model import Design
 from trackstop.core.question.rules import MethodName
 from trackstop.core.simulation.base import Listener, Simulator
-from trackstop.core.simulation.escalation import EscalationSimulator
+from trackstop.core.simulation.escalation.simulator import EscalationSimulator
 from trackstop.core.simulation.results import Endings, Plan
 from trackstop.core.simulation.scenario import Scenario, World
 from trackstop.core.simulation.sequential.simulator import RandomizedSimulator, SequentialSimulator
 from trackstop.core.simulation.space.simulator import SpaceSimulator
 from trackstop.core.simulation.traffic import Traffic
+from trackstop.core.simulation.tree.simulator import TreeSimulator
 
 _SIMULATORS: dict[MethodName, type[Simulator]] = {
     "sequential": SequentialSimulator,
     "randomized": RandomizedSimulator,
     "escalation": EscalationSimulator,
     "space": SpaceSimulator,
+    "tree": TreeSimulator,
 }
 
 
 def simulator_for(design: Design) -> Simulator:
-    return _SIMULATORS[design.stopping.method](design)
+    return _SIMULATORS[design.run_by](design)
 
 
 def plan(scenario: Scenario) -> Plan:

@@ -7,6 +7,7 @@ import { card } from "../common/widgets.js";
 import { GOALS, kindsChosen, METHODS, suits } from "../kinds/registry.js";
 
 const compares = (choices) => kindsChosen(choices).goal.compares;
+const serves = (choices) => kindsChosen(choices).goal.serves;
 const isTest = (choices) => kindsChosen(choices).method.tests;
 const hasMethods = ({ goal }) => METHODS.filter((method) => suits(method, goal)).length > 1;
 const familyIs = (name) => (choices) => choices.family === name;
@@ -65,7 +66,7 @@ export function designFields() {
         "Method",
         "/sampling/rule",
         Object.fromEntries(METHODS.map(({ rule, title }) => [rule, title])),
-        { name: "method", when: hasMethods, hint: "Only BOIN protects patients from high doses." },
+        { name: "method", when: hasMethods, hint: "Only a dose rule protects patients." },
       ),
       choice("Reward", "/reward/family", FAMILIES, { hint: "What each outcome is." }),
       choice(
@@ -146,7 +147,7 @@ export function designFields() {
           "Fallback arm",
           "/fallback_arm",
           {},
-          { when: compares, hint: "Served to whoever is not enrolled." },
+          { when: serves, hint: "Served to whoever is not enrolled." },
         ),
         figure("Window in seconds", "/window/seconds", {
           when: compares,
