@@ -3,7 +3,7 @@ import pytest
 from tests.support.histories import TRIAL, WINDOW
 from tests.support.records import assert_verified, dump
 from tests.support.servers import Threaded, ok, problem
-from tests.support.teams import keyed, team
+from tests.support.teams import Receiver, keyed, team
 
 MARK = "ann@example.org"
 
@@ -59,6 +59,19 @@ def test_the_identifier_goes_from_every_row_and_the_totals_stay(database, unit):
         assert plain.ask(unit)["id"] != asked["id"]
         server.advance(2 * WINDOW["seconds"])
         assert sum(summed.column("sum")) == 10
+    assert_verified(database)
+
+
+def test_a_patient_goes_from_warnings_and_from_the_events_that_carried_them(database):
+    with Threaded(database, webhook_hosts="127.0.0.1") as server, Receiver() as receiver:
+        ok(server.api.post("/v1/webhooks", json={"url": receiver.url}))
+        trial = server.api.create("123", **TRIAL)
+        trial.ask(MARK)
+        toxic = {"arm": "1", "patients": [{"unit": f"p{n}", "reward": 1} for n in range(4)]}
+        assert MARK in str(ok(once(trial, "cohorts", toxic | {"backfill": True})))
+        assert MARK in str(dump(server.service.database)["deliveries"])
+        assert erase(server.api, MARK) == [trial.id]
+        assert MARK not in str(dump(server.service.database))
     assert_verified(database)
 
 

@@ -23,10 +23,11 @@ from trackstop.app.records.subject import Post
 from trackstop.app.runtime.service import Service
 from trackstop.app.schemas.errors import BusyError
 from trackstop.app.schemas.teams import Erased
+from trackstop.app.teams.mentions import mention_texts, without
 from trackstop.app.teams.principal import Principal
 from trackstop.storage.queries import Queries
 from trackstop.storage.rows import CheckpointRow, ReplyRow, Row, StateRow
-from trackstop.storage.teams.erasure import holding, rewrite
+from trackstop.storage.teams.erasure import deliveries_holding, holding, rewrite
 
 EXPERIMENTS_PER_SEARCH = 200
 MOST_PASSES = 4
@@ -50,6 +51,10 @@ class Erasures:
         while page := await service.read_within(caller.prefix, _experiments, before):
             erased += await self._erase_from(page, unit, caller.name)
             before = min(page)
+        async with self._turn:
+            edits = await service.read_within(caller.prefix, _in_deliveries, unit)
+        if edits:
+            await service.write(Rewrite(edits))
         return Erased(experiments=sorted(erased))
 
     async def _erase_from(self, ids: dict[int, str], unit: str, author: str) -> set[str]:
@@ -68,6 +73,16 @@ class Erasures:
 
 
 @dataclass
+class Rewrite(Job):
+    edits: list[Edit]
+
+    def run(self, store: Store) -> Reply:
+        for edit in self.edits:
+            rewrite(store.transaction, *edit)
+        return Reply("")
+
+
+@dataclass
 class Erase(Job):
     experiment_id: str
     key: int
@@ -79,8 +94,7 @@ class Erase(Job):
         head = store.transaction.lock(self.experiment_id)
         if head is None or head.key != self.key:
             return Reply("")
-        for edit in self.edits:
-            rewrite(store.transaction, *edit)
+        Rewrite(self.edits).run(store)
         # Loaded after the edits. Its new revision makes every process load it again.
         experiment = Experiment.load(store, self.key)
         progress = experiment.progress
@@ -100,7 +114,7 @@ def _experiments(store: Store, before: int | None) -> dict[int, str]:
 
 
 def _search(store: Store, keys: Collection[int], unit: str) -> dict[int, list[Edit]]:
-    queries, keys, spelt = store.queries, list(keys), to_json(unit).decode()
+    queries, keys = store.queries, list(keys)
     found: defaultdict[int, list[Edit]] = defaultdict(list)
     renamed: defaultdict[int, dict[str, str]] = defaultdict(dict)
     pairs = [(key, unit) for key in keys]
@@ -111,21 +125,27 @@ def _search(store: Store, keys: Collection[int], unit: str) -> dict[int, list[Ed
     for post in _posts_named_after(queries, unit, pairs, subjects):
         renamed[post.experiment][post.id or ""] = name = f"erased-{secrets.token_hex(8)}"
         found[post.experiment].append(Edit(post, "id", name))
-    for state in holding(queries, StateRow, keys, "progress", spelt):
+    for state in holding(queries, StateRow, keys, "progress", to_json(unit).decode()):
         if _is_listed(PROGRESS.validate_json(state.progress), unit):
             found.setdefault(state.experiment, [])
-    for point in holding(queries, CheckpointRow, keys, "detail", spelt, event="overrides"):
-        detail = from_json(point.detail)
-        if any([detail[side].pop(unit, None) for side in ("value", "previous")]):  # noqa: C419
-            found[point.experiment].append(Edit(point, "detail", to_json(detail).decode()))
-    for text in {spelt, to_json(repr(unit)).decode()[1:-1]}.union(
-        to_json(old).decode() for names in renamed.values() for old in names
-    ):
-        for reply in holding(queries, ReplyRow, keys, "body", text):
-            answer = from_json(reply.body)
-            if (clean := _without(answer, unit, renamed[reply.experiment])) != answer:
-                found[reply.experiment].append(Edit(reply, "body", to_json(clean).decode()))
+    texts = mention_texts(unit, {old for names in renamed.values() for old in names})
+    for kind, column in ((CheckpointRow, "detail"), (ReplyRow, "body")):
+        row: Any
+        for row in holding(queries, kind, keys, column, *texts):
+            if edit := _edit(row, column, unit, renamed[row.experiment]):
+                found[row.experiment].append(edit)
     return dict(found)
+
+
+def _in_deliveries(store: Store, unit: str) -> list[Edit]:
+    rows = deliveries_holding(store.queries, *mention_texts(unit))
+    return [edit for row in rows if (edit := _edit(row, "body", unit, {}))]
+
+
+def _edit(row: Row, column: str, unit: str, renamed: dict[str, str]) -> Edit | None:
+    stored = from_json(getattr(row, column))
+    clean = without(stored, unit, renamed)
+    return None if clean == stored else Edit(row, column, to_json(clean).decode())
 
 
 def _posts_named_after(
@@ -142,26 +162,3 @@ def _posts_named_after(
 
 def _is_listed(progress: Progress, unit: str) -> bool:
     return unit in progress.controls.overrides or unit in progress.sending.placeholders
-
-
-def _without(answer: Any, unit: str, renamed: dict[str, str]) -> Any:
-    """A stored answer. The design and the payloads are the experiment's own, and stay."""
-    if isinstance(answer, list):
-        return [_without(item, unit, renamed) for item in answer]
-    if not isinstance(answer, dict):
-        return answer
-    clean = {}
-    for name, value in answer.items():
-        if name == "unit" and value == unit:
-            value = None
-        elif name == "id" and "stored" in answer:
-            value = renamed.get(value, value)
-        elif name == "overrides":
-            value = {other: arm for other, arm in value.items() if other != unit}
-        elif name == "detail" and isinstance(value, str):
-            for text in (unit, *renamed):
-                value = value.replace(repr(text), "(erased)")
-        elif name not in ("design", "payload", "payloads", "point", "weights"):
-            value = _without(value, unit, renamed)
-        clean[name] = value
-    return clean
