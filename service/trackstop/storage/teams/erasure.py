@@ -16,7 +16,7 @@ def holding(
     column: str,
     *texts: str,
 ) -> Iterator[AnyRow]:
-    """These experiments' rows that may have one of the texts in a column. SQLite ignores its case."""
+    """These experiments' rows that may have one of the texts in a column. SQLite ignores case."""
     table = TABLES[kind]
     query = select(table).where(table.c.experiment.in_(experiments))
     query = query.where(_has_any(table.c[column], texts))
