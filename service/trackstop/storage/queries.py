@@ -1,11 +1,12 @@
 """Reads. None of them grows with an experiment's history, except `stream`."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic_core import to_json
-from sqlalchemy import ColumnElement, Connection, Select, Table, Text, and_, func, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, Text, and_, bindparam, func, select
 
 from trackstop.storage import tables
 from trackstop.storage.dialects import Dialect, names
@@ -26,7 +27,7 @@ from trackstop.storage.rows import (
 AnyRow = TypeVar("AnyRow", bound=Row)
 Keys = Collection[tuple[int, int | str]]
 
-_ASSIGNMENT = len(AssignmentRow._fields)
+_WIDTH = len(AssignmentRow._fields)
 
 
 class Head(NamedTuple):
@@ -91,9 +92,11 @@ class Queries:
 
     def rows(self, kind: type[AnyRow], experiment: int, /, **equal: object) -> list[AnyRow]:
         """An experiment's rows of one table, in key order."""
-        table = TABLES[kind]
-        query = select(table).filter_by(experiment=experiment, **equal)
-        return [kind(*row) for row in self._run(query.order_by(*table.primary_key))]
+        if None in equal.values():
+            query = _in_order(TABLES[kind]).filter_by(**equal)
+            return [kind(*row) for row in self._run(query, {"experiment": experiment})]
+        query = _in_order(TABLES[kind], *equal)
+        return [kind(*row) for row in self._run(query, {"experiment": experiment, **equal})]
 
     def numbered(self, kind: type[AnyRow], column: str, keys: Keys) -> list[AnyRow]:
         """The rows that have these numbers in the column after the experiment, in any order."""
@@ -126,7 +129,11 @@ class Queries:
         columns = f"{names(tables.assignments, 'found.')}, {names(tables.observations, 'answer.')}"
         source, wanted = self._source(tables.assignments, column, keys)
         sql = f"SELECT {columns} FROM {source} {self.dialect.with_observation()}"
-        return [_subject(row) for row in self._with_json(sql, wanted)]
+        assignment, answer = AssignmentRow._make, ObservationRow._make
+        return [
+            (assignment(row[:_WIDTH]), None if row[_WIDTH] is None else answer(row[_WIDTH:]))
+            for row in self._with_json(sql, wanted)
+        ]
 
     def observations(self, column: str, keys: Keys) -> list[ObservationRow]:
         """Observations by `subject` or by `id`."""
@@ -193,15 +200,22 @@ class Queries:
             return self.dialect.lookup(table, column), list(keys)
         return self.dialect.spans(table, column), _spans(keys)
 
-    def _run(self, query: Select[*tuple[Any, ...]]) -> Sequence[Any]:
+    def _run(self, query: Select[*tuple[Any, ...]], values: Any = None) -> Sequence[Any]:
         self.flush()
-        return self.connection.execute(query).all()
+        return self.connection.execute(query, values).all()
 
     def _with_json(self, sql: str, keys: list[Any]) -> Sequence[Any]:
         if not keys:
             return ()
         self.flush()
         return self.connection.exec_driver_sql(sql, (to_json(keys).decode(),)).all()
+
+
+@cache
+def _in_order(table: Table, *equal: str) -> Select[*tuple[Any, ...]]:
+    """Building a statement costs more than running it, and loading an experiment takes several."""
+    conditions = (table.c[name] == bindparam(name) for name in ("experiment", *equal))
+    return select(table).where(*conditions).order_by(*table.primary_key)
 
 
 def starts_with(column: ColumnElement[str], prefix: str) -> ColumnElement[bool]:
@@ -218,8 +232,3 @@ def _spans(keys: Iterable[tuple[int, Any]]) -> list[list[int]]:
         else:
             spans.append([experiment, number, number])
     return spans
-
-
-def _subject(row: Sequence[Any]) -> SubjectRows:
-    answer = None if row[_ASSIGNMENT] is None else ObservationRow(*row[_ASSIGNMENT:])
-    return AssignmentRow(*row[:_ASSIGNMENT]), answer

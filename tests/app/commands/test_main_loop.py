@@ -3,6 +3,7 @@ from collections import Counter
 
 import pytest
 
+from tests.support.records import assert_verified
 from tests.support.servers import Handle, Threaded, ok, problem
 
 
@@ -15,6 +16,24 @@ def run(experiment, rates, steps, chance):
         arms.append(assignment["arm"])
         experiment.tell(assignment, chance.random() < rates[assignment["arm"]])
     return arms
+
+
+@pytest.mark.parametrize(
+    "design",
+    [{}, {"reward": {"family": "gaussian"}}, {"stopping": {"rule": "betting"}}],
+    ids=["plain", "pilot", "betting"],
+)
+def test_rewards_that_are_booked_together_give_the_totals_that_the_records_do(server, design):
+    experiment = server.api.create(min_observations=10**6, **design)
+    asked = experiment.ask_many(70)
+    server.advance(86_401)
+    for _ in range(3):
+        asked += experiment.ask_many(70)
+    for first in (1, 0):
+        rows = [{"assignment_id": e["id"], "reward": n % 3 % 2} for n, e in enumerate(asked)]
+        decision = experiment.tell_many(rows[first::2])["decision"]
+        assert (decision["observations"], decision["pending"]) == (280 - 140 * first, 105 * first)
+        assert_verified(server.database)
 
 
 def test_the_loop_ends_with_the_best_arm_and_serves_it_to_everyone(api):

@@ -1,6 +1,8 @@
 """An experiment's books: the totals that are kept beside its records."""
 
-from collections import Counter
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import partial
 from typing import Protocol
@@ -25,7 +27,10 @@ class Accumulator(Protocol):
     """Further totals that a method keeps, such as those of each round."""
 
     def book(self, subject: Subject, reward: float | None, sign: int) -> None:
-        """Add a subject with the reward that counts for it, or with sign −1 take it out."""
+        """Add a subject with the reward that counts for it, or with sign −1 take it out.
+
+        A larger `sign` stands for that many subjects who are alike: see `Ledger.book_all`.
+        """
 
     def revise(self, revision: Revision) -> None:
         """Replace a summary's or an import's totals."""
@@ -56,6 +61,8 @@ class Ledger:
         self._touched: set[int] = set()
         self._counted = partial(design.counted, design.reward)
         self.accumulators: list[Accumulator] = []
+        self.block_starts: Sequence[int] = ()
+        """The numbers at which the blocks of assignments begin, if it keeps any."""
         for row in store.queries.rows(ArmRow, key):
             self.tallies[row.arm] = tally = from_columns(row.observations, row.total, row.squares)
             self.waiting[row.arm], self.credit[row.arm] = row.waiting, row.credit
@@ -114,6 +121,26 @@ class Ledger:
         self.observations += sign
         if progress.pilot is not None:
             progress.pilot = pilot.booked(progress.pilot, subject, reward if sign > 0 else None)
+
+    def book_all(self, subjects: Iterable[Subject], sign: int) -> None:
+        """`book` for subjects who have assignments already. Those who are alike go as one.
+
+        Their numbers matter only by their block, and by whether they have closed or expired.
+        """
+        progress, sample = self.progress, self.progress.pilot
+        edges = sorted([progress.closed + 1, progress.expired + 1, *self.block_starts])
+        alike: defaultdict[object, list[Subject]] = defaultdict(list)
+        for each in subjects:
+            row, number = each.assignment, each.number
+            assert row is not None
+            piloted = sample is not None and (not sample.complete or number in sample.rewards)
+            if piloted or each.metrics or row.covariate is not None:
+                self.book(each, sign)
+            else:
+                stretch = bisect_right(edges, number)
+                alike[stretch, row.round, each.arm, each.reward, each.void].append(each)
+        for group in alike.values():
+            self.book(group[0], sign * len(group))
 
     def revise(self, revision: Revision) -> None:
         """Replace a summary's or an import's totals."""

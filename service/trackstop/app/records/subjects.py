@@ -88,12 +88,13 @@ class Subjects:
     def _completed(self, found: Iterable[Subject]) -> list[Subject]:
         subjects: list[Subject] = []
         unchecked: dict[int, dict[int, Subject]] = {}
+        later = self.amended | self.eventful.keys()
         for subject in found:
-            experiment = subject.origin.experiment
-            subjects.append(self._by_number.get((experiment, subject.number), subject))
-            if subjects[-1] is subject:
+            experiment = (subject.assignment or subject.origin).experiment
+            subjects.append(known := self._by_number.get((experiment, subject.number), subject))
+            if known is subject:
                 self.remember(subject)
-                if experiment in self.amended or experiment in self.eventful:
+                if experiment in later:
                     unchecked.setdefault(experiment, {})[subject.number] = subject
         for experiment, fresh in unchecked.items():
             self._add_later_records(experiment, fresh)
@@ -125,7 +126,7 @@ class Subjects:
 
     def remember(self, subject: Subject) -> None:
         assignment, observation = subject.assignment, subject.observation
-        experiment = subject.origin.experiment
+        experiment = (assignment or subject.origin).experiment
         self._by_number[experiment, subject.number] = subject
         if assignment is not None:
             self._by_assignment[experiment, assignment_id(assignment)] = subject

@@ -1,5 +1,6 @@
 """Blocks: stretches of traffic in which the baseline is taken as constant."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,10 +32,15 @@ class Blocks(Bundle):
         """All the data as one block."""
         return cls(totals[:, None], totals.counts[:, None])
 
-    def padded(self, blocks: int) -> "Blocks":
-        """With empty blocks added, up to this many."""
-        more = (0, 0), (0, blocks - self.assigned.shape[1]), (0, 0)
-        return self.mapped(lambda values: np.pad(values, more))
+    @classmethod
+    def stacked(cls, runs: Sequence["Blocks"]) -> "Blocks":
+        """Those of one run each as the runs of one, with empty blocks added to the shorter."""
+        most = max(run.assigned.shape[1] for run in runs)
+        whole = np.zeros((4, len(runs), most, runs[0].assigned.shape[2]))
+        for position, run in enumerate(runs):
+            arrays = *vars(run.totals).values(), run.assigned
+            whole[:, position : position + 1, : run.assigned.shape[1]] = arrays
+        return cls(Totals(*whole[:3]), whole[3])
 
 
 def block_size(arms: int, before: float) -> float:

@@ -147,10 +147,8 @@ def stacked_data(datasets: Sequence[Dataset]) -> Dataset:
     """Datasets of one run each, as the runs of one."""
 
     def fetch(runs: Array) -> Blocks:
-        found = [datasets[run].blocks(np.zeros(1, dtype=int)) for run in runs]
-        most = max(each.assigned.shape[1] for each in found)
-        padded: list[Blocks] = [each.padded(most) for each in found]
-        return stacked(padded)
+        first = np.zeros(1, dtype=int)
+        return Blocks.stacked([datasets[run].blocks(first) for run in runs])
 
     whole = stacked([replace(each, fetch_blocks=None) for each in datasets])
     return replace(whole, fetch_blocks=fetch)

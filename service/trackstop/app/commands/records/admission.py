@@ -1,6 +1,7 @@
 """Checking rewards against the records and each other, so that each counts exactly once."""
 
-from typing import NamedTuple
+from itertools import starmap
+from typing import TypeAlias
 
 from trackstop.app.commands.records.repeats import (
     ADD_THEM_UP,
@@ -25,12 +26,8 @@ MISDATED = 600 * SECOND
 MOST_EVENTS = 1000
 
 
-class Admitted(NamedTuple):
-    """A checked observation. `subject` is its assignment, if it has one."""
-
-    item: NewObservation
-    subject: Subject | None
-    arm: int
+Admitted: TypeAlias = tuple[NewObservation, Subject | None, int]
+"""A checked observation, its assignment if it has one, and its arm."""
 
 
 class Admission:
@@ -39,11 +36,13 @@ class Admission:
     def __init__(self, experiment: Experiment) -> None:
         self._experiment, self._design = experiment, experiment.design
         self._subjects, self._key = experiment.store.subjects, experiment.key
-        self._method = experiment.method
+        self._method, self._ledger = experiment.method, experiment.ledger
+        self._transaction = experiment.store.transaction
         self._admitted: list[Admitted] = []
         self._by_id: dict[str, Admitted] = {}
         self._by_subject: dict[int, list[NewObservation]] = {}
         self._adds_up = self._design.aggregate != "once"
+        self._possible: set[tuple[type, float]] = set()
         self._lost: list[float] = []
         """The amounts of second events, which a design with one reward cannot count."""
         self._too_late: list[int] = []
@@ -52,8 +51,10 @@ class Admission:
         """For each repeat, the id of the post that it repeats."""
 
     def check(self, item: NewObservation) -> None:
-        if item.reward is not None:
-            self._check_reward(item, item.reward)
+        reward = item.reward
+        if reward is not None and (type(reward), reward) not in self._possible:
+            self._check_reward(item, reward)
+            self._possible.add((type(reward), reward))
         if item.metrics:
             self._experiment.check_metrics(item.metrics, event=self._adds_up)
         if item.arm is not None:
@@ -70,13 +71,14 @@ class Admission:
             return
         if subject is None:
             subject = self._method.answered_by(arm, item.reward, self._by_subject)
-        admitted = Admitted(item, subject, arm)
+        admitted = item, subject, arm
         if subject is not None:
             if self._adds_up:
                 self._check_event(item, subject)
             elif self._repeats_values(item, subject):
                 return
-            self._check_timing(item, subject)
+            if self._design.window is not None:
+                self._check_timing(item, subject)
             self._by_subject.setdefault(subject.number, []).append(item)
         if item.id is not None:
             self._by_id[item.id] = admitted
@@ -84,10 +86,16 @@ class Admission:
 
     def record(self) -> tuple[list[Post], Effect]:
         ledger, method = self._experiment.ledger, self._method
-        method.check_room(sum(each.subject is None for each in self._admitted))
+        method.check_room(sum([subject is None for _, subject, _ in self._admitted]))
         before, effect = ledger.observations, self.note_losses()
-        stored = [self._store(*each) for each in self._admitted]
-        metrics = {name for each in self._admitted for name in each.item.metrics or ()}
+        admitted = self._admitted
+        # Rewards for distinct assignments do not depend on each other, so any order will do.
+        apart = len(self._by_subject) == len(admitted) > 1
+        if apart and all(item.reward is not None for item, _, _ in admitted):
+            stored = self._store_together()
+        else:
+            stored = [self._store(*each) for each in admitted]
+        metrics = {name for item, _, _ in admitted if item.metrics for name in item.metrics}
         self._experiment.note_metrics(metrics)
         self._experiment.note_later_records()
         counted = ledger.observations > before or (metrics and not self._design.window)
@@ -102,30 +110,10 @@ class Admission:
         return Effect.STATE if self._lost or self._too_late else Effect.NONE
 
     def _store(self, item: NewObservation, subject: Subject | None, arm: int) -> Post:
-        ledger, store, progress = (
-            self._experiment.ledger,
-            self._experiment.store,
-            self._method.progress,
-        )
-        sequence = ledger.next_sequence()
-        head = self._key, sequence if subject is None else subject.number, sequence, store.now, arm
-        number = self._method.cohort_for(arm) if subject is None else None
-        occurred = None if item.occurred_at is None else as_moment(item.occurred_at)
-        tail = number, item.id, occurred, values_text(item.metrics)
-        reward = None if item.reward is None else float(item.reward)
-        post: Post
-        if reward is None or (subject and subject.observation):
-            post = EventRow(*head, reward, *tail)
-            progress.events += 1
-        else:
-            post = ObservationRow(*head, reward, *tail)
-        store.transaction.add(post)
-        if occurred is not None:
-            earliest = subject.origin.at - MISDATED if subject else 0
-            progress.sending.misdated += not earliest <= occurred <= store.now + MISDATED
+        ledger, post = self._ledger, self._post(item, subject, arm)
         if subject is None:
-            subject = Subject(sequence, None, None, arm, None)
-            if reward is not None and ledger.waiting[arm]:
+            subject = Subject(post.sequence, None, None, arm, None)
+            if post.reward is not None and ledger.waiting[arm]:
                 ledger.adjust_pending(arm, credit=1)
         else:
             ledger.book(subject, -1)
@@ -134,6 +122,46 @@ class Admission:
         if item.id is not None:
             self._subjects.remember(subject)
         self._method.noted(subject)
+        return post
+
+    def _store_together(self) -> list[Post]:
+        """The same steps as `_store`, each for all at once."""
+        subjects = [subject for _, subject, _ in self._admitted if subject is not None]
+        posts, aggregate = list(starmap(self._post, self._admitted)), self._design.aggregate
+        self._ledger.book_all(subjects, -1)
+        for subject, post in zip(subjects, posts, strict=True):
+            subject.take(post, aggregate)
+        self._ledger.book_all(subjects, 1)
+        for subject, post in zip(subjects, posts, strict=True):
+            if post.id is not None:
+                self._subjects.remember(subject)
+            self._method.noted(subject)
+        return posts
+
+    def _post(self, item: NewObservation, subject: Subject | None, arm: int) -> Post:
+        ledger, reward, occurred = self._ledger, item.reward, None
+        sequence, now, progress = ledger.next_sequence(), ledger.store.now, ledger.progress
+        if item.occurred_at is not None:
+            occurred = as_moment(item.occurred_at)
+            earliest = subject.origin.at - MISDATED if subject else 0
+            progress.sending.misdated += not earliest <= occurred <= now + MISDATED
+        is_event = reward is None or (subject is not None and subject.observation is not None)
+        progress.events += is_event
+        post = (EventRow if is_event else ObservationRow)._make(
+            (
+                self._key,
+                sequence if subject is None else subject.number,
+                sequence,
+                now,
+                arm,
+                None if reward is None else float(reward),
+                self._method.cohort_for(arm) if subject is None else None,
+                item.id,
+                occurred,
+                values_text(item.metrics) if item.metrics else None,
+            )
+        )
+        self._transaction.add(post)
         return post
 
     def _check_reward(self, item: NewObservation, reward: float) -> None:
@@ -174,7 +202,7 @@ class Admission:
         if stored is not None and (post := stored.post_named(name)):
             earlier: tuple[Subject | None, int, Values] = stored, post.arm, values_in(post)
         elif twin := self._by_id.get(name):
-            earlier = twin.subject, twin.arm, values_in(twin.item)
+            earlier = twin[1], twin[2], values_in(twin[0])
         else:
             return False
         same_subject = earlier[0] is subject if subject else earlier[1] == arm
@@ -221,8 +249,7 @@ class Admission:
 
     def _check_timing(self, item: NewObservation, subject: Subject) -> None:
         window, now = self._design.window, self._experiment.store.now
-        if window is None:
-            return
+        assert window is not None
         start, closed = subject.origin.at, subject.number <= self._experiment.progress.closed
         if closed or now >= start + (self._method.lifetime(self._design) or 0):
             self._too_late.append(subject.arm)

@@ -34,6 +34,7 @@ class BlockBook:
         self._ledger, self._arms, self._series = ledger, len(design.arms), len(families_of(design))
         self._starts: dict[bool, list[int]] = {True: [], False: []}
         """For the blocks of assignments, and for the others."""
+        ledger.block_starts = self._starts[True]
         self._tallies: defaultdict[int, Cells] = defaultdict(dict)
         self._assigned: defaultdict[int, Counter[int]] = defaultdict(Counter)
         self._values: Counter[tuple[tuple[int, Cell], float | Decimal]] = Counter()

@@ -300,8 +300,9 @@ class Sequential(Method):
         return sentence(self.ledger, decision, Doubt.named(self.accepted))
 
     def eliminated(self) -> list[int]:
-        out = self.memory.eliminated[0] & self.design.sampler.eliminates | self.memory.harmful[0]
-        return list(out.nonzero()[0].tolist())
+        out = _dropped(self.memory) if self.design.sampler.eliminates else self.memory.harmful
+        arms: list[int] = out.nonzero()[1].tolist()
+        return arms
 
     def describe(self, arms: list[ArmStatus]) -> None:
         weights = self._weights()
