@@ -1,23 +1,25 @@
-"""The service's speed, as ratios within one run. Needs Linux, wrk, PostgreSQL and Optuna."""
+"""The service's speed, as ratios within one run. Needs Linux, wrk and PostgreSQL."""
 
 import argparse
 import json
-import random
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 
-import optuna
-
+from benchmarks.service.isolation import isolation, replicas
 from benchmarks.service.profile import writer_profiles
 from benchmarks.service.rig import (
     Caller,
     Speed,
+    compare,
+    cycle,
     empty_route,
     load,
     resident_megabytes,
+    reward,
+    show,
     timed,
     trackstop,
 )
@@ -28,24 +30,9 @@ BATCH = 10_000
 CYCLES = 500
 TURN = 25
 WINDOW = 45
-chance = random.Random(1)
-
-
-def show(name, speed, note=""):
-    print(f"{name:<44}{speed.rate:>10,.0f}{speed.p50:>9.2f}{speed.p99:>9.2f}  {note}", flush=True)
-
-
-def compare(name, speed, yardstick):
-    show(name, speed, f"{speed.rate / yardstick.rate:.2f}")
-
-
-def reward():
-    return int(chance.random() < 0.1)
-
-
-def cycle(caller, prefix):
-    assignment = caller.post(prefix, "assignments")
-    caller.post(prefix, "observations", {"assignment_id": assignment["id"], "reward": reward()})
+GUARDRAILS = [
+    {"name": f"m{number}", "reward": {"family": "bernoulli"}, "margin": 0.01} for number in range(3)
+]
 
 
 def batch(caller, prefix, size):
@@ -71,9 +58,9 @@ def throughput(new_database, options):
     with trackstop(new_database()) as server, empty_route() as port:
         caller, seconds = Caller(server.port), options.seconds
 
-        def loop(experiments):
-            prefix = caller.create(experiments)
-            speed = load(server.port, seconds, "loop", prefix, experiments)
+        def loop(experiments, **design):
+            prefix = caller.create(experiments, **design)
+            speed = load(server.port, seconds, "guarded" if design else "loop", prefix, experiments)
             decision = caller.send("GET", f"/v1/experiments/{prefix}0/decision")
             assert not decision["stop"]
             assert decision["observations"] > 0.4 * speed.rate * seconds / experiments
@@ -81,23 +68,24 @@ def throughput(new_database, options):
 
         def batches(body):
             prefix = caller.create()
-            bodies = [body(caller, prefix, BATCH) for _ in range(8)]
+            bodies = [body(caller, prefix, BATCH) for _ in range(5)]
             times = [timed(caller.post, prefix, "observations/batch", each) for each in bodies]
             return Speed.of(times, BATCH)
 
         figures = {
             "Ask and observe, one experiment": lambda: loop(1),
+            "The same, with three guardrails": lambda: loop(1, metrics=GUARDRAILS),
             "Ask and observe, 100 experiments": lambda: loop(100),
             "Unchanged decision": lambda: load(server.port, seconds, "poll", caller.create()),
             "Observations in batches, by arm": lambda: batches(batch_by_arm),
             "Observations in batches, by assignment": lambda: batches(batch),
         }
-        empties = [load(port, 2, "empty")]
+        empties = [load(port, 1, "empty")]
         for name, measure in figures.items():
             pairs = []
             for _ in range(options.repeats):
                 speed = measure()
-                empties.append(load(port, 2, "empty"))
+                empties.append(load(port, 1, "empty"))
                 pairs.append((speed, (empties[-2].rate + empties[-1].rate) / 2))
             ratios = sorted((speed.rate / empty, speed) for speed, empty in pairs)
             ratio, speed = ratios[len(ratios) // 2]
@@ -107,6 +95,8 @@ def throughput(new_database, options):
 
 def sequential(new_database, options):
     """The contestants take turns of a few dozen cycles, so that all meet the same noise."""
+    import optuna
+
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     url = new_database().replace("postgresql://", "postgresql+psycopg://")
 
@@ -214,13 +204,13 @@ def meanwhile(new_database, options):
 
 
 def main():
-    every = (throughput, sequential, history, arms, meanwhile, profile)
-    parts = {part.__name__: part for part in every}
+    usual, slow = (throughput, isolation, replicas, profile), (sequential, history, arms, meanwhile)
+    parts = {part.__name__: part for part in usual + slow}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts)[: len(usual)])
     parser.add_argument("--databases", nargs="+", choices=KINDS, default=KINDS)
-    parser.add_argument("--seconds", type=int, default=5, help="the length of each load")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=4, help="the length of each load")
+    parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     for kind in options.databases:
         with ExitStack() as stack:

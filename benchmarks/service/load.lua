@@ -1,5 +1,6 @@
 -- A wrk script. Arguments: a mode, an API key, the experiments' prefix and how many there are.
 -- In "loop" mode every assignment is answered, with the same rate on all arms so that none stops.
+-- "guarded" is the same with three metrics beside each reward.
 local mode, prefix, count, headers
 local waiting, first, last, turn = {}, 1, 0, 0
 
@@ -7,11 +8,15 @@ function init(args)
   mode, prefix, count = args[1], args[3], tonumber(args[4])
   headers = { ["Authorization"] = "Bearer " .. args[2], ["Content-Type"] = "application/json" }
   math.randomseed(1)
-  if mode ~= "loop" then response = nil end
+  if mode == "empty" or mode == "poll" then response = nil end
 end
 
 local function path(number, route)
   return "/v1/experiments/" .. prefix .. number .. "/" .. route
+end
+
+local function event()
+  return math.random() < 0.1 and 1 or 0
 end
 
 function request()
@@ -20,7 +25,11 @@ function request()
   if first <= last then
     local number, id = unpack(waiting[first])
     waiting[first], first = nil, first + 1
-    local body = '{"assignment_id":"' .. id .. '","reward":' .. (math.random() < 0.1 and 1 or 0) .. "}"
+    local body = '{"assignment_id":"' .. id .. '","reward":' .. event()
+    if mode == "guarded" then
+      body = body .. string.format(',"metrics":{"m0":%d,"m1":%d,"m2":%d}', event(), event(), event())
+    end
+    body = body .. "}"
     return wrk.format("POST", path(number, "observations"), headers, body)
   end
   turn = (turn + 1) % count

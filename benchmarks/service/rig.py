@@ -3,6 +3,7 @@
 import http.client
 import itertools
 import json
+import random
 import statistics
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from tests.support.servers import Process, wait_for
 
 SECRET = "benchmark-secret"
 HEADERS = {"Authorization": f"Bearer {SECRET}", "Content-Type": "application/json"}
+_chance = random.Random(1)
 _names = (f"run{number}-" for number in itertools.count())
 
 
@@ -36,21 +38,21 @@ class Caller:
     def __init__(self, port):
         self.connection = http.client.HTTPConnection("127.0.0.1", port)
 
-    def send(self, method, path, body=b""):
+    def send(self, method, path, body=b"", parse=True):
         self.connection.request(
             method, path, body if isinstance(body, bytes) else json.dumps(body).encode(), HEADERS
         )
         response = self.connection.getresponse()
-        answer = json.loads(response.read())
+        answer = response.read()
         assert response.status < 300, answer
-        return answer
+        return json.loads(answer) if parse and answer else None
 
-    def create(self, experiments=1, arms=5):
+    def create(self, experiments=1, arms=5, **fields):
         """Default designs. Returns the prefix of their ids."""
         prefix = next(_names)
         for number in range(experiments):
             design = {"id": f"{prefix}{number}", "arms": [f"{number}-{arm}" for arm in range(arms)]}
-            self.send("POST", "/v1/experiments", design)
+            self.send("POST", "/v1/experiments", design | fields)
         return prefix
 
     def post(self, prefix, route, body=b""):
@@ -91,14 +93,32 @@ def load(port, seconds, mode, prefix="-", experiments=1):
     return Speed(**result)
 
 
+def show(name, speed, note=""):
+    print(f"{name:<44}{speed.rate:>10,.0f}{speed.p50:>9.2f}{speed.p99:>9.2f}  {note}", flush=True)
+
+
+def compare(name, speed, yardstick):
+    show(name, speed, f"{speed.rate / yardstick.rate:.2f}")
+
+
+def reward():
+    return int(_chance.random() < 0.1)
+
+
+def cycle(caller, prefix, other=None):
+    assignment = caller.post(prefix, "assignments")
+    outcome = {"assignment_id": assignment["id"], "reward": reward()}
+    (other or caller).post(prefix, "observations", outcome)
+
+
 def timed(action, *arguments):
     started = time.perf_counter()
     action(*arguments)
     return time.perf_counter() - started
 
 
-def resident_megabytes(process):
+def resident_megabytes(process, field="VmRSS"):
     fields = dict(
         line.split(":", 1) for line in Path(f"/proc/{process.pid}/status").read_text().splitlines()
     )
-    return int(fields["VmRSS"].split()[0]) / 1024
+    return int(fields[field].split()[0]) / 1024

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.servers import ok, problem
-from trackstop.api.route import LARGEST_BODY
+from trackstop.api.limits.body import LARGEST_BODY
 
 JSON = {"Content-Type": "application/json"}
 

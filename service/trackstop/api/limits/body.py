@@ -11,6 +11,7 @@ from pydantic_core import from_json
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
+from trackstop.api.limits.connection import ARRIVED
 from trackstop.api.limits.shape import Shape
 from trackstop.api.problems import ProblemError, invalid
 from trackstop.app.schemas.faults import hasty
@@ -36,7 +37,9 @@ class Bodies:
 
     async def read(self, request: Request, model: type[Model], *, optional: bool) -> Model | None:
         check_length(request, LARGEST_BODY)
-        message = await _next(request.receive)
+        message = await (request.receive() if ARRIVED in request.scope else _next(request.receive))
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
         content: bytes = message.get("body", b"")
         if message.get("more_body") or len(content) > SMALL_BODY:
             content = await self._gather(message, request.receive, _is_json(request))

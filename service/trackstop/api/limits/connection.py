@@ -14,6 +14,8 @@ LARGEST_HEAD = 64 * 2**10
 # For a request's line and headers, and for the rest of a body that has been answered already.
 HEAD_SECONDS = 20.0
 UNREAD_SECONDS = 60.0
+# In the scope of a request whose body is all there, so that reading it needs no timer.
+ARRIVED = "trackstop.arrived"
 
 
 class Connection(HttpToolsProtocol):
@@ -69,6 +71,7 @@ class Connection(HttpToolsProtocol):
         if self._refusal is not None:
             return
         self._unparsed, self._in_body = 0, False
+        self.scope[ARRIVED] = True  # type: ignore[literal-required]
         if self._sending is not None:
             self._sending.cancel()
             self._sending = None

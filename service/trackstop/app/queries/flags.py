@@ -4,7 +4,9 @@ A flag's text depends on the unit only through its arm and its assignment's id. 
 kept, with a gap for the id, for as long as the experiment's revision stands.
 """
 
-from collections.abc import Callable, Collection
+import asyncio
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 from trackstop.app.experiment.experiment import stored_design
@@ -14,11 +16,13 @@ from trackstop.app.records.cache import Cache
 from trackstop.app.records.points import with_points
 from trackstop.app.records.store import Store
 from trackstop.app.records.subject import Subject
+from trackstop.app.schemas.errors import BusyError
 from trackstop.app.schemas.replies import Assignment, Decision
 from trackstop.storage import flags
 from trackstop.storage.rows import AssignmentRow
 
 MOST_FLAGS = 1000
+LONGEST_WAIT_SECONDS = 10.0
 CACHED_BYTES = 32 * 2**20
 
 Text = tuple[str, str | None]
@@ -38,6 +42,20 @@ class Flags:
         """`render` words an experiment's id and what it serves. The assignment's id comes last."""
         self._render = render
         self._cache: Cache[int, _Flag] = Cache(CACHED_BYTES)
+        self._turn = asyncio.Lock()
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """A crowd of page loads gets one of the readers, and leaves the others free."""
+        try:
+            async with asyncio.timeout(LONGEST_WAIT_SECONDS):
+                await self._turn.acquire()
+        except TimeoutError:
+            raise BusyError("queue_full", "Too many reads are waiting. Retry shortly.") from None
+        try:
+            yield
+        finally:
+            self._turn.release()
 
     def for_unit(self, store: Store, unit: str | None) -> list[str]:
         """Newest first. Doses and playouts are never among them."""
@@ -84,7 +102,6 @@ class Flags:
             served = assignment_for(design, controls, decision, subject, unit)
             whole = self._render(row.id, served)
             text = whole.rpartition(served.id)[::2] if served.id else (whole, None)
-        # Other threads may be reading the known texts, so they are replaced and never changed.
         texts = (known.texts if known else {}) | ({} if unit in controls.overrides else {arm: text})
         flag = _Flag(row.revision, bool(progress.corrections), set(controls.overrides), texts)
         held = [*(each[0] for each in texts.values()), *flag.overridden]
