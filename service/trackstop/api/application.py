@@ -24,6 +24,7 @@ from trackstop.api.routes import (
     files,
     health,
     ofrep,
+    overview,
     pages,
     planning,
     records,
@@ -47,8 +48,18 @@ from trackstop.storage.database import Database
 
 # Routes are tried in order, so the busiest come first.
 MODULES = (
-    *(traffic, experiments, records, spaces, trials, files),
-    *(planning, ofrep, teams, health, pages),
+    traffic,
+    experiments,
+    overview,
+    records,
+    spaces,
+    trials,
+    files,
+    planning,
+    ofrep,
+    teams,
+    health,
+    pages,
 )
 EXPOSED = ("ETag", "Location", "Retry-After", "X-Request-ID", "Idempotent-Replayed")
 DESCRIPTION = (

@@ -66,7 +66,7 @@ class Assign(Command):
             served = assignment_for(
                 experiment.design, controls, experiment.decision, subjects[0], self.units[0]
             )
-            if design.goal.treats_patients and subjects[0]:
+            if enrolled_only and subjects[0]:
                 served.warnings = experiment.method.warnings_for(subjects[0])
             return Reply.of(served, created=created)
 

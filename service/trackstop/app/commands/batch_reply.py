@@ -28,7 +28,7 @@ def batch_body(experiment: Experiment, callers: Iterable[tuple[Subject | None, s
                 assignment_for(design, controls, experiment.decision, subject, unit)
             )
         rows.append(row | {"id": row["id"] and subject and subject.assignment_id, "unit": unit})
-        if subject and design.goal.treats_patients:
+        if subject and not design.goal.serves_outsiders:
             rows[-1]["warnings"] = experiment.method.warnings_for(subject)
     payloads = {row["arm"]: row["payload"] for row in alike.values()}
     served = Counter(row["arm"] for row in rows)

@@ -321,6 +321,8 @@ class Checkpoint(ReplyBody):
         "clone",
         "erasure",
         "amend",
+        "rename",
+        "note",
     ]
     observations: int
     statistic: float | None
