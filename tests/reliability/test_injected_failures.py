@@ -1,5 +1,6 @@
 """Each kind of write, failed at each of its statements and on both sides of its commit."""
 
+import asyncio
 import itertools
 
 import pytest
@@ -110,7 +111,7 @@ WRITES = [
 @pytest.fixture
 def faulty(database, monkeypatch):
     # The timekeeper's own writes would take faults that are meant for a request.
-    monkeypatch.setattr(Service, "start", lambda service: None)
+    monkeypatch.setattr(Service, "start", lambda service: asyncio.sleep(0))
     with Threaded(database) as server:
         server.faults = Faults(server.service.database, monkeypatch)
         yield server
