@@ -66,9 +66,13 @@ def test_a_patient_goes_from_warnings_and_from_the_events_that_carried_them(data
     with Threaded(database, webhook_hosts="127.0.0.1") as server, Receiver() as receiver:
         ok(server.api.post("/v1/webhooks", json={"url": receiver.url}))
         trial = server.api.create("123", **TRIAL)
+        first = trial.ask_many(3)
+        trial.tell_many([{"assignment_id": each["id"], "reward": 0} for each in first])
         trial.ask(MARK)
-        toxic = {"arm": "1", "patients": [{"unit": f"p{n}", "reward": 1} for n in range(4)]}
-        assert MARK in str(ok(once(trial, "cohorts", toxic | {"backfill": True})))
+        for number, each in enumerate(first):
+            toxic = {"assignment_id": each["id"], "reward": 1, "reason": "Late."}
+            answer = trial.post("corrections", toxic, headers={"Idempotency-Key": str(number)})
+        assert MARK in answer.text
         assert MARK in str(dump(server.service.database)["deliveries"])
         assert erase(server.api, MARK) == [trial.id]
         assert MARK not in str(dump(server.service.database))
