@@ -30,6 +30,11 @@ def dump(database):
         }
 
 
+def all_text(database):
+    """A row's own text would leave out the middle of long values."""
+    return str([tuple(row) for rows in dump(database).values() for row in rows])
+
+
 def contents(url):
     with closing(Database(str(url), read_only=True)) as database:
         return dump(database)

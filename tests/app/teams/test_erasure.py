@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.histories import TRIAL, WINDOW
-from tests.support.records import assert_verified, dump
+from tests.support.records import all_text, assert_verified, dump
 from tests.support.servers import Threaded, ok, problem
 from tests.support.teams import Receiver, keyed, team
 
@@ -47,8 +47,8 @@ def test_the_identifier_goes_from_every_row_and_the_totals_stay(database, unit):
 
         assert erase(api, unit) == [each.id for each in touched]
 
-        assert MARK not in str(dump(server.service.database))
-        assert MARK.upper() in str(dump(server.service.database))
+        assert MARK not in all_text(server.service.database)
+        assert MARK.upper() in all_text(server.service.database)
         assert [each.read()["arms"] for each in touched] == before
         assert not any(MARK in each.get("export").text for each in touched)
         assert MARK not in problem(replica.api.post(f"{trial.path}/assignments"), 409)["detail"]
@@ -73,9 +73,9 @@ def test_a_patient_goes_from_warnings_and_from_the_events_that_carried_them(data
             toxic = {"assignment_id": each["id"], "reward": 1, "reason": "Late."}
             answer = trial.post("corrections", toxic, headers={"Idempotency-Key": str(number)})
         assert MARK in answer.text
-        assert MARK in str(dump(server.service.database)["deliveries"])
+        assert MARK in dump(server.service.database)["deliveries"][-1].body
         assert erase(server.api, MARK) == [trial.id]
-        assert MARK not in str(dump(server.service.database))
+        assert MARK not in all_text(server.service.database)
     assert_verified(database)
 
 

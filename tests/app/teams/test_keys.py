@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.support.records import contents, dump, execute
+from tests.support.records import all_text, contents, dump, execute
 from tests.support.servers import Api, Threaded, ok, problem, wait_for
 from tests.support.teams import ROOT_KEY, Receiver, bearer, keyed, team
 from trackstop.api.call import digest
@@ -104,7 +104,9 @@ def test_a_key_works_at_once_on_every_replica_and_is_revoked_on_all(shared, monk
 
         assert (status(other), status(shared)) == (200, 200)
         problem(other.api.get("/v1/keys", headers=bearer(secret)), 403, "forbidden")
-        assert secret[4:] not in f"{dump(shared.service.database)}{other.api.get('/v1/keys').text}"
+        assert (
+            secret[4:] not in f"{all_text(shared.service.database)}{other.api.get('/v1/keys').text}"
+        )
         assert shared.api.delete("/v1/keys/k").status_code == 204
         assert status(shared) == 401
         wait_for(lambda: status(other) == 401)
