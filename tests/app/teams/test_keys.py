@@ -35,6 +35,7 @@ def test_no_route_shows_or_changes_anything_of_another_team(shared):
             "POST /v1/experiments": [({"id": "them-1", "arms": ["a", "b"]}, 403)],
             "GET /v1/experiments": [(None, 200)],
             "POST /ofrep/v1/evaluate/flags": [({"context": {"targetingKey": "ann"}}, 200)],
+            "GET /v1/overview": [(None, 200)],
             "POST /v1/plans": [(study, 200)],
             "POST /v1/simulations": [(study | {"runs": 0}, 422)],
             "GET /v1/me": [(None, 200)],
@@ -81,6 +82,7 @@ def test_a_team_has_the_run_of_its_own_prefix(shared):
         problem(made.post("clone", {"id": "them-1"}), 403, "out_of_scope")
         assert made.id.startswith("us_exp-")
         assert [each["id"] for each in ok(us.get("/v1/experiments"))["items"]] == [twin, made.id]
+        assert ok(us.get("/v1/overview"))["total"] == 2
         flags = ok(us.post("/ofrep/v1/evaluate/flags"))["flags"]
         assert [each["key"] for each in flags] == [twin, made.id]
         ok(us.post("/v1/keys", json={"name": "web", "role": "write", "prefix": "us_web-"}), 201)

@@ -14,14 +14,18 @@ from trackstop.app.schemas.replies import Page
 routes = router("Experiments")
 
 
-@routes.get("/v1/overview", response_model=Overview, openapi_extra=needs("read", etag=True))
+@routes.get(
+    "/v1/overview",
+    response_model=Overview,
+    openapi_extra=needs("read", etag=True, scopes_itself=True),
+)
 async def read_overview(call: ThisCall, query: Annotated[OverviewFilter, Query()]) -> Response:
     """The experiments, those that need action first, with a count of each status.
 
     The cursor is a position in an order that can change between two pages. To visit each
     experiment exactly once, use `/v1/experiments`.
     """
-    return call.conditional(await call.service.read(overview, query))
+    return call.conditional(await call.read(overview, query))
 
 
 @routes.get(
