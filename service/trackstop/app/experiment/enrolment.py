@@ -62,6 +62,7 @@ class Enrolment:
         method = self._method
         ledger, progress, store = method.ledger, method.progress, method.ledger.store
         tokens = secrets.token_hex(len(asks) * TOKEN_LENGTH // 2)
+        subjects = []
         for number, (ask, arm) in enumerate(zip(asks, arms, strict=True)):
             token = tokens[number * TOKEN_LENGTH : (number + 1) * TOKEN_LENGTH]
             sequence = ledger.next_sequence()
@@ -71,7 +72,13 @@ class Enrolment:
             store.transaction.add(row)
             ask.subject = subject = Subject.of(row, None)
             store.subjects.remember(subject)
-            ledger.book(subject, 1)
+            subjects.append(subject)
+            if not number:
+                # It may open the block that the others share.
+                ledger.book(subject, 1)
+        if len(subjects) > 1:
+            ledger.book_all(subjects[1:], 1)
+        for subject in subjects:
             method.noted(subject)
         progress.assignments += len(asks)
         if progress.due_at is None and (span := method.lifetime(ledger.design)) is not None:
