@@ -23,6 +23,7 @@ from trackstop.app.runtime.service import Service
 from trackstop.app.runtime.writer import Writer
 from trackstop.storage.database import UnavailableError
 from trackstop.storage.dialects import Postgresql
+from trackstop.storage.errors import LockedError
 from trackstop.storage.rows import ReplyRow
 
 JSON = {"Content-Type": "application/json"}
@@ -153,6 +154,26 @@ def test_batches_take_neither_the_place_nor_the_turn_of_single_requests():
 
     asyncio.run(crowd())
     assert turns == [["batch 0"], ["ask"], ["batch 1"], ["batch 2"]]
+
+
+def test_a_crowd_behind_one_lock_is_retried_a_few_at_a_time_and_all_get_through():
+    turns, free = [], threading.Event()
+
+    def do(work):
+        turns.append(len(work))
+        return work if free.is_set() else [LockedError("one lock")] * len(work)
+
+    async def crowd():
+        queue = batcher.Batcher("test", do, 1000)
+        waiting = [queue.submit(number) for number in range(1000)]
+        while len(turns) < 4:
+            await asyncio.sleep(0.001)
+        assert turns[:2] == [1000, 100]
+        free.set()
+        await queue.close()
+        return [each.result() for each in waiting]
+
+    assert asyncio.run(crowd()) == list(range(1000))
 
 
 def test_a_log_that_nobody_reads_stops_neither_the_requests_nor_the_exit(tmp_path):

@@ -55,7 +55,7 @@ class Transaction(Queries):
     def lock_name(self, name: str) -> None:
         """Keep others from making the same thing, which has no row to lock yet."""
         if not self.dialect.try_lock(self.connection, name):
-            raise LockedError("another process is making the same thing")
+            raise LockedError(f"another process is making the same {name}")
 
     def lock_each(self, ids: Collection[str]) -> dict[str, Locked | None]:
         """The experiments that exist among these ids; None for one that another process holds."""

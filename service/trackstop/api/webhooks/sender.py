@@ -37,7 +37,7 @@ class Sender:
             return Attempt(error=f"{error.detail}.")
         except (TimeoutError, httpx.TimeoutException):
             return Attempt(error="The receiver did not answer in time.")
-        except (OSError, httpx.ConnectError) as error:
+        except (OSError, ValueError, httpx.InvalidURL, httpx.ConnectError) as error:
             return Attempt(error=f"The receiver cannot be reached: {error}"[:300])
         except httpx.HTTPError:
             # Its text can quote whatever the other end has sent.

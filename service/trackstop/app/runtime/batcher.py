@@ -24,7 +24,7 @@ LARGEST_TURN = 10_000
 PATIENCE_SECONDS = 10.0
 # Work that meets another process's lock steps aside, and is tried again for this long.
 LOCK_SECONDS = 8.0
-SHORTEST_PAUSE, LONGEST_PAUSE = 0.001, 0.2
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.001, 0.02
 # Passes of the event loop: from an answer to the same caller's next request, and at most.
 PASSES_TO_ARRIVE = 3
 MOST_PASSES = 12
@@ -60,11 +60,14 @@ class Batcher(Generic[Work, Answer]):
         self._large: _Lane[Work, Answer] = _Lane()
         self._draining: asyncio.Task[None] | None = None
         self._stalled = False
-        self._aside = 0
+        self._aside: dict[str, _Lane[Work, Answer]] = {}
+        """By the lock that they wait for."""
+        self._retry: asyncio.TimerHandle | None = None
 
     @property
     def queued(self) -> int:
-        return self._small.size + self._large.size + self._aside
+        aside = sum(lane.size for lane in self._aside.values()) if self._aside else 0
+        return self._small.size + self._large.size + aside
 
     def check_room(self, size: int) -> None:
         if self._stalled:
@@ -109,7 +112,7 @@ class Batcher(Generic[Work, Answer]):
             watchdog.cancel()
             self._stalled = False
             for entry, answer in zip(entries, answers, strict=True):
-                if not (isinstance(answer, LockedError) and self._step_aside(entry)):
+                if not (isinstance(answer, LockedError) and self._step_aside(entry, str(answer))):
                     _resolve(entry.future, answer)
         self._draining = None
 
@@ -128,22 +131,40 @@ class Batcher(Generic[Work, Answer]):
                 break
         return bool(self._small or self._large)
 
-    def _step_aside(self, entry: _Entry[Work, Answer]) -> bool:
-        """Most locks are gone in a moment, so the pauses start short."""
-        loop = asyncio.get_running_loop()
-        entry.locked_since = entry.locked_since or loop.time()
-        waited = loop.time() - entry.locked_since
-        full = self._aside and self._aside + entry.size > self._capacity
-        if not entry.waits or entry.future.done() or waited > LOCK_SECONDS or full:
+    def _step_aside(self, entry: _Entry[Work, Answer], lock: str) -> bool:
+        now = asyncio.get_running_loop().time()
+        again, entry.locked_since = entry.locked_since is not None, entry.locked_since or now
+        waiting = self._aside.get(lock) or _Lane()
+        full = waiting and waiting.size + entry.size > self._capacity
+        if (
+            not entry.waits
+            or entry.future.done()
+            or now > entry.locked_since + LOCK_SECONDS
+            or full
+        ):
             return False
-
-        def come_back() -> None:
-            self._aside -= entry.size
-            self._add(entry)
-
-        self._aside += entry.size
-        loop.call_later(min(max(waited / 10, SHORTEST_PAUSE), LONGEST_PAUSE), come_back)
+        (waiting.appendleft if again else waiting.append)(entry)
+        waiting.size += entry.size
+        self._aside[lock] = waiting
+        # Most locks are gone in a moment, so the pauses start short.
+        self._retry_after((now - entry.locked_since) / 10)
         return True
+
+    def _retry_after(self, seconds: float) -> None:
+        if self._retry is None:
+            pause = min(max(seconds, SHORTEST_PAUSE), LONGEST_PAUSE)
+            self._retry = asyncio.get_running_loop().call_later(pause, self._come_back)
+
+    def _come_back(self) -> None:
+        """The oldest few for each lock, so that a crowd behind one costs the others little."""
+        self._retry = None
+        for lock, waiting in list(self._aside.items()):
+            for entry in waiting.take(LARGEST_SMALL_WORK):
+                self._add(entry)
+            if not waiting:
+                del self._aside[lock]
+        if self._aside:
+            self._retry_after(LONGEST_PAUSE)
 
     def _give_up(self, entries: list[_Entry[Work, Answer]]) -> None:
         self._stalled, everything = True, self.queued + 1

@@ -26,7 +26,7 @@ from trackstop.storage.teams import keys
 _SECRET = re.compile(r"tsk_[0-9a-f]{64}")
 # How long a process goes on trusting a key without asking the database again.
 TRUSTED_SECONDS = 2.0
-MOST_WAITING = 1000
+MOST_WAITING = 100_000
 
 
 class StoredKeys:
