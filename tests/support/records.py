@@ -30,6 +30,11 @@ def dump(database):
         }
 
 
+def all_text(database):
+    """A row's own text would leave out the middle of long values."""
+    return str([tuple(row) for rows in dump(database).values() for row in rows])
+
+
 def contents(url):
     with closing(Database(str(url), read_only=True)) as database:
         return dump(database)
@@ -50,5 +55,5 @@ def execute(url, *statements):
 def locked(url, experiment_id):
     """Hold the lock that a write to this experiment needs, as a slow replica would."""
     with closing(Database(url)) as database, database.write() as transaction:
-        assert transaction.heads([experiment_id], lock=True)
+        assert transaction.lock(experiment_id)
         yield

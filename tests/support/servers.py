@@ -18,6 +18,7 @@ import uvicorn
 
 from tests.support.postgres import free_port
 from trackstop.api.application import create_app
+from trackstop.api.limits.connection import Connection
 from trackstop.app.schemas.clock import SECOND, system_clock
 from trackstop.settings import Settings
 from trackstop.storage.database import Database
@@ -121,7 +122,12 @@ class Threaded:
         self.url = f"http://127.0.0.1:{self.socket.getsockname()[1]}"
         self.server = uvicorn.Server(
             uvicorn.Config(
-                self.app, log_config=None, access_log=False, ws="none", timeout_keep_alive=600
+                self.app,
+                http=Connection,
+                log_config=None,
+                access_log=False,
+                ws="none",
+                timeout_keep_alive=600,
             )
         )
         self.thread = threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True)
@@ -132,7 +138,10 @@ class Threaded:
     def advance(self, seconds):
         """Move the clock, and wait until what is then due has been done."""
         self.offset += int(seconds * SECOND)
-        asyncio.run_coroutine_threadsafe(self.service.catch_up(), self.loop).result(120)
+        self.run(self.service.catch_up())
+
+    def run(self, work):
+        return asyncio.run_coroutine_threadsafe(work, self.loop).result(120)
 
     async def _serve(self):
         self.loop = asyncio.get_running_loop()

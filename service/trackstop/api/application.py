@@ -10,10 +10,11 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Match
 
-from trackstop.api.access.keys import Keys
+from trackstop.api.access.keys import KeyCheck, Keys
 from trackstop.api.access.origins import Origins
 from trackstop.api.access.prefix import Prefix
 from trackstop.api.call import Context
+from trackstop.api.limits.body import Bodies
 from trackstop.api.monitoring.observer import Observer
 from trackstop.api.problems import as_problem
 from trackstop.api.reference import openapi
@@ -28,12 +29,18 @@ from trackstop.api.routes import (
     planning,
     records,
     spaces,
+    teams,
     traffic,
     trials,
 )
+from trackstop.api.webhooks.addresses import Destinations
+from trackstop.api.webhooks.dispatcher import Dispatcher
 from trackstop.app.planning.planner import Planner
+from trackstop.app.queries.flags import Flags
 from trackstop.app.runtime.service import Service
 from trackstop.app.schemas.clock import Clock, system_clock
+from trackstop.app.teams.erasure import Erasures
+from trackstop.app.teams.keys import StoredKeys
 from trackstop.app.transfer.export import Exports
 from trackstop.app.transfer.imports import Imports
 from trackstop.settings import Settings
@@ -50,6 +57,7 @@ MODULES = (
     files,
     planning,
     ofrep,
+    teams,
     health,
     pages,
 )
@@ -63,12 +71,19 @@ DESCRIPTION = (
 def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
     """The application, on a database that has been migrated."""
     service = Service(Database(settings.database), clock, settings.queue_size)
+    keys = KeyCheck(Keys(settings.api_keys), StoredKeys(service.database))
+    destinations = Destinations(settings.webhook_hosts)
+    dispatcher = Dispatcher(service, destinations)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         _check_routes(app)
+        keys.start()
         await service.start()
+        dispatcher.start()
         yield
+        await dispatcher.close()
+        await keys.stored.close()
         await service.close()
 
     app = FastAPI(
@@ -88,7 +103,11 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
         Planner(),
         Imports(service),
         Exports(service),
-        Keys(settings.api_keys),
+        Erasures(service),
+        Flags(ofrep.flag_text),
+        Bodies(),
+        keys,
+        destinations,
         Origins(settings),
         settings.root_path,
     )

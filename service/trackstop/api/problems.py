@@ -15,6 +15,7 @@ from trackstop.app.commands.precondition import StaleError
 from trackstop.app.schemas.errors import (
     BusyError,
     ConflictError,
+    ForbiddenError,
     InvalidError,
     NotFoundError,
     RequestError,
@@ -28,9 +29,12 @@ log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 MOST_ERRORS = 20
+# Pydantic gives its errors all or none.
+MOST_ERRORS_READ = 2000
 MOST_ROWS_NAMED = 100
 _STATUSES = {
     InvalidError: 422,
+    ForbiddenError: 403,
     NotFoundError: 404,
     ConflictError: 409,
     StaleError: 412,
@@ -115,6 +119,9 @@ def as_problem(error: Exception) -> ProblemError:
 
 
 def invalid(error: ValidationError, given: Any) -> ProblemError:
+    if (count := error.error_count()) > MOST_ERRORS_READ:
+        detail = f"The body has {count:,} fields that are unknown or not valid."
+        return ProblemError(422, "invalid_request", detail)
     return _at_fault(error.errors(include_url=False, include_input=False), given)
 
 

@@ -1,11 +1,12 @@
 """Reads. None of them grows with an experiment's history, except `stream`."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic_core import to_json
-from sqlalchemy import Connection, Select, Table, Text, and_, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, Text, and_, bindparam, func, select
 
 from trackstop.storage import tables
 from trackstop.storage.dialects import Dialect, names
@@ -26,7 +27,7 @@ from trackstop.storage.rows import (
 AnyRow = TypeVar("AnyRow", bound=Row)
 Keys = Collection[tuple[int, int | str]]
 
-_ASSIGNMENT = len(AssignmentRow._fields)
+_WIDTH = len(AssignmentRow._fields)
 
 
 class Head(NamedTuple):
@@ -48,13 +49,15 @@ class Listed(NamedTuple):
 class Queries:
     def __init__(self, connection: Connection, dialect: Dialect) -> None:
         self.connection, self.dialect = connection, dialect
+        self.prefix = ""
+        """The caller's scope. Every list across experiments keeps to ids that start with it."""
 
     def flush(self) -> None:
         """Make buffered writes visible to the next query."""
 
-    def heads(self, ids: Collection[str], *, lock: bool = False) -> dict[str, Head]:
-        """The experiments that exist among these ids. Locks are taken in key order."""
-        sql = f"SELECT id, key, revision, decision FROM {self.dialect.with_states(lock=lock)}"
+    def heads(self, ids: Collection[str]) -> dict[str, Head]:
+        """The experiments that exist among these ids."""
+        sql = f"SELECT id, key, revision, decision FROM {self.dialect.with_states(lock=False)}"
         rows = self._with_json(sql, list(ids))
         return {row[0]: Head(*row[1:]) for row in rows}
 
@@ -71,6 +74,8 @@ class Queries:
             *(listed[name] for name in Listed._fields[:-2]), states.decision, states.progress
         )
         query = query.join_from(tables.experiments, tables.states)
+        if self.prefix:
+            query = query.where(starts_with(listed.id, self.prefix))
         if state:
             query = query.where(states.state == state)
         if search:
@@ -87,9 +92,16 @@ class Queries:
 
     def rows(self, kind: type[AnyRow], experiment: int, /, **equal: object) -> list[AnyRow]:
         """An experiment's rows of one table, in key order."""
+        if None in equal.values():
+            query = _in_order(TABLES[kind]).filter_by(**equal)
+            return [kind(*row) for row in self._run(query, {"experiment": experiment})]
+        query = _in_order(TABLES[kind], *equal)
+        return [kind(*row) for row in self._run(query, {"experiment": experiment, **equal})]
+
+    def numbered(self, kind: type[AnyRow], column: str, keys: Keys) -> list[AnyRow]:
+        """The rows that have these numbers in the column after the experiment, in any order."""
         table = TABLES[kind]
-        query = select(table).filter_by(experiment=experiment, **equal)
-        return [kind(*row) for row in self._run(query.order_by(*table.primary_key))]
+        return [kind(*row) for row in self.found(table, column, keys, *table.c.keys())]
 
     def latest(
         self, kind: type[AnyRow], experiment: int, limit: int = 1, /, **equal: object
@@ -117,7 +129,11 @@ class Queries:
         columns = f"{names(tables.assignments, 'found.')}, {names(tables.observations, 'answer.')}"
         source, wanted = self._source(tables.assignments, column, keys)
         sql = f"SELECT {columns} FROM {source} {self.dialect.with_observation()}"
-        return [_subject(row) for row in self._with_json(sql, wanted)]
+        assignment, answer = AssignmentRow._make, ObservationRow._make
+        return [
+            (assignment(row[:_WIDTH]), None if row[_WIDTH] is None else answer(row[_WIDTH:]))
+            for row in self._with_json(sql, wanted)
+        ]
 
     def observations(self, column: str, keys: Keys) -> list[ObservationRow]:
         """Observations by `subject` or by `id`."""
@@ -161,9 +177,22 @@ class Queries:
         return found
 
     def replies(self, keys: Collection[str], now: int) -> dict[str, ReplyRow]:
-        sql = f"SELECT {names(tables.replies)} FROM replies WHERE key {self.dialect.among}"
+        """A deleted experiment's are still there for a while, and must not answer for its heir."""
+        sql = (
+            f"SELECT {names(tables.replies)} FROM replies WHERE key {self.dialect.among} AND"
+            " (SELECT 1 FROM states WHERE states.experiment = replies.experiment) IS NOT NULL"
+        )
         found = (ReplyRow(*row) for row in self._with_json(sql, list(keys)))
         return {row.key: row for row in found if row.expires_at > now}
+
+    def found(self, table: Table, column: str, keys: Keys, *wanted: str) -> Sequence[Any]:
+        """Some columns of the rows with these keys."""
+        source, parameter = self._source(table, column, keys)
+        columns = ", ".join(f'found."{name}"' for name in wanted)
+        return self._with_json(f"SELECT {columns} FROM {source}", parameter)
+
+    def deletion_is_waiting(self) -> bool:
+        return bool(self._run(select(tables.deletions).limit(1)))
 
     def _source(self, table: Table, column: str, keys: Keys) -> tuple[str, list[Any]]:
         """A FROM clause for the rows with these keys, and its parameter."""
@@ -171,15 +200,27 @@ class Queries:
             return self.dialect.lookup(table, column), list(keys)
         return self.dialect.spans(table, column), _spans(keys)
 
-    def _run(self, query: Select[*tuple[Any, ...]]) -> Sequence[Any]:
+    def _run(self, query: Select[*tuple[Any, ...]], values: Any = None) -> Sequence[Any]:
         self.flush()
-        return self.connection.execute(query).all()
+        return self.connection.execute(query, values).all()
 
     def _with_json(self, sql: str, keys: list[Any]) -> Sequence[Any]:
         if not keys:
             return ()
         self.flush()
         return self.connection.exec_driver_sql(sql, (to_json(keys).decode(),)).all()
+
+
+@cache
+def _in_order(table: Table, *equal: str) -> Select[*tuple[Any, ...]]:
+    """Building a statement costs more than running it, and loading an experiment takes several."""
+    conditions = (table.c[name] == bindparam(name) for name in ("experiment", *equal))
+    return select(table).where(*conditions).order_by(*table.primary_key)
+
+
+def starts_with(column: ColumnElement[str], prefix: str) -> ColumnElement[bool]:
+    """LIKE would ignore case on SQLite."""
+    return func.substr(column, 1, len(prefix)) == prefix
 
 
 def _spans(keys: Iterable[tuple[int, Any]]) -> list[list[int]]:
@@ -191,8 +232,3 @@ def _spans(keys: Iterable[tuple[int, Any]]) -> list[list[int]]:
         else:
             spans.append([experiment, number, number])
     return spans
-
-
-def _subject(row: Sequence[Any]) -> SubjectRows:
-    answer = None if row[_ASSIGNMENT] is None else ObservationRow(*row[_ASSIGNMENT:])
-    return AssignmentRow(*row[:_ASSIGNMENT]), answer

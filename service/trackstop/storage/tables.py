@@ -203,7 +203,8 @@ events = Table(
 )
 
 # These have no foreign key, because PostgreSQL checks one row by row, which doubles the cost of
-# an insert. Writes and deletion all lock the experiment's state, so no row outlives its owner.
+# an insert. Every write locks the experiment's state, which a deletion removes first, so no row
+# outlives its owner.
 PER_VISITOR = (assignments, observations, events)
 
 # Totals that were put under a key or imported from a file. The last of each key counts.
@@ -278,4 +279,51 @@ replies = Table(
     _required("expires_at", BigInteger),
     Index("replies_expiry", "expires_at"),
     Index("replies_experiment", "experiment"),
+)
+
+# An experiment that has been deleted, and whose rows are being removed a step at a time.
+deletions = Table("deletions", metadata, _owner())
+
+# In these two, an empty `prefix` covers every experiment.
+api_keys = Table(
+    "api_keys",
+    metadata,
+    _key("name", Text),
+    _required("role", Text),
+    _required("prefix", Text),
+    Column("digest", Text, nullable=False, unique=True),
+    _required("created_at", BigInteger),
+    _required("author", Text),
+)
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    _key("id", Text),
+    _required("url", Text),
+    _required("events", Text),
+    _required("prefix", Text),
+    _required("secret", Text),
+    _required("created_at", BigInteger),
+    _required("author", Text),
+    _required("disabled", Boolean),
+)
+
+# No foreign key, so that deleting a webhook can never fail the write that causes an event.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    _key("webhook", Text),
+    _key("at", BigInteger),
+    _key("id", Text),
+    _required("event", Text),
+    _required("experiment_id", Text),
+    _required("body", Text),
+    _required("state", Text),
+    _required("attempts", Integer),
+    Column("due_at", BigInteger),
+    Column("status", Integer),
+    Column("error", Text),
+    _index_where_given("deliveries_due", "webhook", "due_at", unique=False),
+    Index("deliveries_age", "at"),
 )

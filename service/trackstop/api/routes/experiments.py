@@ -16,6 +16,7 @@ from trackstop.app.commands.trials.budget import AmendBudget
 from trackstop.app.queries import experiments
 from trackstop.app.queries.clone import request_like
 from trackstop.app.schemas.errors import InvalidError
+from trackstop.app.schemas.faults import hasty
 from trackstop.app.schemas.replies import (
     Decision,
     ExperimentStatus,
@@ -39,7 +40,7 @@ routes = router("Experiments")
     status_code=201,
     response_model=ExperimentStatus,
     responses={200: {"description": "It exists already, with the design that was sent."}},
-    openapi_extra=needs("admin", idempotent=True),
+    openapi_extra=needs("admin", idempotent=True, scopes_itself=True),
 )
 async def create_experiment(call: ThisCall, body: NewExperiment) -> Response:
     """Create an experiment. The same `id` again is 200 if the design matches, and 409 if not."""
@@ -58,7 +59,7 @@ async def clone_experiment(call: ThisCall, id: Id, body: CloneRequest | None = N
     copied."""
     fields = await call.service.read(request_like, id, body.model_dump() if body else {})
     try:
-        new = NewExperiment.model_validate(fields)
+        new = hasty(NewExperiment).validate_python(fields)
     except ValidationError as error:
         raise invalid(error, fields) from None
     if new.id == id:
@@ -67,6 +68,8 @@ async def clone_experiment(call: ThisCall, id: Id, body: CloneRequest | None = N
 
 
 async def _created(call: Call, job: Create) -> Response:
+    job.prefix = call.caller.prefix
+    call.caller.check_covers(job.new.id or job.prefix, "/id")
     reply = await call.service.write(job)
     response = written(reply)
     path = EXPERIMENT.format(id=job.new.id or from_json(reply.body)["id"])
@@ -75,13 +78,15 @@ async def _created(call: Call, job: Create) -> Response:
 
 
 @routes.get(
-    "/v1/experiments", response_model=Page[ListedExperiment], openapi_extra=needs("read", etag=True)
+    "/v1/experiments",
+    response_model=Page[ListedExperiment],
+    openapi_extra=needs("read", etag=True, scopes_itself=True),
 )
 async def list_experiments(
     call: ThisCall, query: Annotated[experiments.ExperimentFilter, Query()]
 ) -> Response:
     """The experiments with their decisions, newest first."""
-    return call.conditional(await call.service.read(experiments.experiments, query))
+    return call.conditional(await call.read(experiments.experiments, query))
 
 
 @routes.get(EXPERIMENT, response_model=ExperimentStatus, openapi_extra=needs("read", etag=True))

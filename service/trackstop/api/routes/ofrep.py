@@ -10,7 +10,6 @@ from trackstop.api.fast_route import FastRoute
 from trackstop.api.problems import ProblemError
 from trackstop.api.route import Id, Route, needs, router
 from trackstop.app.commands.assign import Assign
-from trackstop.app.queries import flags
 from trackstop.app.schemas.errors import unknown_experiment
 from trackstop.app.schemas.replies import Assignment
 from trackstop.app.schemas.requests import Unit, example
@@ -122,12 +121,13 @@ routes.add_api_route(
     "/ofrep/v1/evaluate/flags",
     response_model=Evaluations,
     responses=_FAILURES,
-    openapi_extra=needs("read", etag=True),
+    openapi_extra=needs("read", etag=True, scopes_itself=True),
 )
 async def evaluate_flags(call: ThisCall, body: EvaluationRequest | None = None) -> Response:
     """Every experiment's arm for the unit. It enrols nobody: fetching a flag is not seeing it."""
-    arms = await call.service.read(flags.current_arms, _unit(body))
-    return call.conditional(Evaluations(flags=[_evaluation(*each) for each in arms.items()]))
+    async with call.context.flags.turn():
+        flags = await call.read(call.context.flags.for_unit, _unit(body))
+    return call.conditional(f'{{"flags":[{",".join(flags)}]}}')
 
 
 @routes.post(
@@ -140,6 +140,10 @@ async def refuse_flag(id: Id) -> Response:
 
 def _unit(body: EvaluationRequest | None) -> str | None:
     return body.context.targeting_key if body and body.context else None
+
+
+def flag_text(key: str, served: Assignment) -> str:
+    return _evaluation(key, served).model_dump_json()
 
 
 def _evaluation(key: str, served: Assignment) -> Evaluation:

@@ -101,6 +101,27 @@ class Controls:
 
 
 @dataclass
+class RoundMarks:
+    """What lets a process bring its copy of the rounds' totals up to date without reading all."""
+
+    recent: list[int] = field(default_factory=list)
+    """The last few rounds whose totals have changed."""
+    checksum: int | None = None
+    """Of all the totals."""
+
+
+@dataclass
+class Announced:
+    """The decision as webhooks last heard of it. Arms are positions."""
+
+    stop: bool
+    withdrawn: bool
+    warnings: list[str]
+    eliminated: list[int]
+    dose: str | None
+
+
+@dataclass
 class Progress:
     sequence: int = 0
     """The last record's number."""
@@ -139,6 +160,8 @@ class Progress:
     ripe_at: int | None = None
     """When `min_seconds` ends."""
     ripe: bool = False
+    round_marks: RoundMarks = field(default_factory=RoundMarks)
+    announced: Announced | None = None
 
     @property
     def wake_at(self) -> int | None:

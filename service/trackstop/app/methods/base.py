@@ -3,7 +3,7 @@
 # The empty functions are hooks that only some methods need.
 # ruff: noqa: B027
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 from trackstop.app.ledger.effect import Effect
@@ -92,6 +92,12 @@ class Method(ABC):
 
     def attach(self) -> None:
         """A new transaction has begun."""
+
+    def cells(self) -> int:
+        """About how many exact sums or subjects it keeps in memory, beside the ledger's own."""
+        if self.design.goal.treats_patients:
+            return 2 * (self.ledger.observations + self.ledger.pending)
+        return sum(len(each) for each in self.ledger.accumulators if isinstance(each, Sized))
 
     # Admission
 
@@ -260,6 +266,17 @@ class Method(ABC):
 
     def is_held(self) -> bool:
         return False
+
+    def eliminated(self) -> list[int]:
+        """The arms that `describe` marks so. It is asked at every save."""
+        if not self.design.goal.treats_patients:
+            return []
+        # A trial has few doses and few saves, so it can afford the long way.
+        blank = {"observations": 0, "pending": 0, "sum": 0, "weight": 0, "eliminated": False}
+        blank |= dict.fromkeys(("mean", "low", "high"), 0)
+        arms = [ArmStatus.model_validate(blank | {"name": name}) for name in self.design.names]
+        self.describe(arms)
+        return [position for position, arm in enumerate(arms) if arm.eliminated]
 
     def next_dose(self) -> int | None:
         return None

@@ -2,26 +2,24 @@
 
 import asyncio
 import contextlib
-import itertools
-import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Concatenate, ParamSpec, TypeVar
 
 from trackstop.app.commands.base import Command, Reply
-from trackstop.app.commands.lifecycle import ForgetReplies, Job
+from trackstop.app.commands.lifecycle import Forget, Job, Purge
 from trackstop.app.commands.manage import Tick
 from trackstop.app.records.store import Store
 from trackstop.app.runtime.background import Background
 from trackstop.app.runtime.batcher import PATIENCE_SECONDS, Batcher
+from trackstop.app.runtime.chores import repeat
 from trackstop.app.runtime.writer import Writer
 from trackstop.app.schemas.clock import Clock, system_clock
 from trackstop.app.schemas.errors import BusyError, NotFoundError, unknown_experiment
-from trackstop.storage.database import Database, UnavailableError, reconnecting
+from trackstop.storage.database import Database, reconnecting
+from trackstop.storage.errors import LockedError
 from trackstop.storage.queries import Head
-
-log = logging.getLogger(__name__)
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
@@ -31,7 +29,8 @@ QUEUE_CAPACITY = 100_000
 READERS = 4
 TICK_SECONDS = 0.5
 CATCH_UP_SECONDS = 2
-TICKS_BETWEEN_CLEANINGS = 120
+CLEANING_SECONDS = 60
+LONGEST_REST_SECONDS = 0.02
 EXPERIMENTS_PER_TICK = 16
 
 
@@ -45,32 +44,44 @@ class Service:
         )
         # Polls are batched like writes, so a crowd of dashboards costs one query a turn.
         self._polls: Batcher[str, Head] = Batcher("poll", self._heads, QUEUE_CAPACITY)
+        self._probes: Batcher[None, None] = Batcher("probe", self._probe, QUEUE_CAPACITY)
         self._readers = ThreadPoolExecutor(READERS, "read")
         self.background = Background(self.writes)
-        self._timekeeper: asyncio.Task[None] | None = None
+        self._chores: list[asyncio.Task[None]] = []
 
     async def start(self) -> None:
         """What fell due while no server ran is done first, if that is quick."""
         caught_up = asyncio.Event()
-        self._timekeeper = asyncio.create_task(self._keep_time(caught_up))
+
+        async def keep_time() -> None:
+            try:
+                await self.catch_up()
+            finally:
+                caught_up.set()
+
+        self._chores += [
+            asyncio.create_task(repeat(keep_time, TICK_SECONDS, "windows cannot be closed")),
+            asyncio.create_task(repeat(self.purge, TICK_SECONDS, "deletions cannot be finished")),
+            asyncio.create_task(repeat(self.clean, CLEANING_SECONDS, "old rows cannot be removed")),
+        ]
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(caught_up.wait(), CATCH_UP_SECONDS)
 
     async def close(self) -> None:
         """Finish every write that has been accepted, and let go of the database."""
-        if self._timekeeper is not None:
-            self._timekeeper.cancel()
-            with contextlib.suppress(asyncio.CancelledError):
-                await self._timekeeper
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
         await self.background.close()
         await self.writes.close()
         await self._polls.close()
+        await self._probes.close()
         self._readers.shutdown()
         self.database.close()
 
-    async def write(self, work: Command | Job) -> Reply:
-        """Returns after the commit."""
-        reply = await self.writes.submit(work, max(work.size, 1))
+    async def write(self, work: Command | Job, *, waits: bool = True) -> Reply:
+        """Returns after the commit. Unless it `waits`, a locked experiment fails it at once."""
+        reply = await self.writes.submit(work, max(work.size, 1), waits=waits)
         if reply.work is not None and isinstance(work, Command):
             return await self.background.follow(work, reply)
         return reply
@@ -86,6 +97,16 @@ class Service:
         **kwargs: Arguments.kwargs,
     ) -> Answer:
         """Run a query on one snapshot of the database."""
+        return await self.read_within("", query, *args, **kwargs)
+
+    async def read_within(
+        self,
+        prefix: str,
+        query: Callable[Concatenate[Store, Arguments], Answer],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Answer:
+        """Likewise, with its lists kept to the experiments whose ids start with the prefix."""
         asked = time.monotonic()
 
         def run() -> Answer:
@@ -93,44 +114,55 @@ class Service:
             if time.monotonic() - asked > PATIENCE_SECONDS:
                 raise BusyError("queue_full", "Too many reads are waiting. Retry shortly.")
             with self.database.snapshot() as queries:
+                queries.prefix = prefix
                 return query(Store(queries, self.clock()), *args, **kwargs)
 
         return await asyncio.get_running_loop().run_in_executor(self._readers, reconnecting, run)
 
     async def check_ready(self) -> None:
         self.writes.check_room(1)
-        with contextlib.suppress(NotFoundError):
-            await self.poll("")
+        await self._probes.submit(None)
 
     async def catch_up(self) -> None:
-        """Close every window that is due, in steps that let other writes through."""
-        while due := await self.read(
-            lambda store: store.queries.due(store.now, EXPERIMENTS_PER_TICK)
-        ):
-            ticks = [self.write(Tick(experiment_id)) for experiment_id in due]
-            results = await asyncio.gather(*ticks, return_exceptions=True)
-            failures = [result for result in results if isinstance(result, Exception)]
-            if len(failures) == len(results):
-                raise failures[0]
+        """Close every window that is due, in steps that let other writes through.
 
-    async def _keep_time(self, caught_up: asyncio.Event) -> None:
-        failing = False
-        for tick in itertools.count():
-            try:
-                await self.catch_up()
-                if tick % TICKS_BETWEEN_CLEANINGS == TICKS_BETWEEN_CLEANINGS - 1:
-                    while (await self.write(ForgetReplies())).created:
-                        pass
-                failing = False
-            except Exception as error:
-                if not failing:
-                    expected = isinstance(error, UnavailableError | BusyError)
-                    log.warning(
-                        "windows cannot be closed for now: %s", error, exc_info=not expected
-                    )
-                failing = True
-            caught_up.set()
-            await asyncio.sleep(TICK_SECONDS)
+        An experiment that is locked, or that fails, is left until next time.
+        """
+        left: dict[str, BaseException] = {}
+
+        def due(store: Store) -> list[str]:
+            found = store.queries.due(store.now, EXPERIMENTS_PER_TICK + len(left))
+            return [name for name in found if name not in left]
+
+        while names := await self.read(due):
+            ticks = [self.write(Tick(name), waits=False) for name in names]
+            results = await asyncio.gather(*ticks, return_exceptions=True)
+            for name, result in zip(names, results, strict=True):
+                if isinstance(result, BaseException):
+                    left[name] = result
+        for failure in left.values():
+            if not isinstance(failure, LockedError | NotFoundError):
+                raise failure
+
+    async def purge(self) -> None:
+        """Finish the deletions that any process has begun."""
+        if await self.read(lambda store: store.queries.deletion_is_waiting()):
+            await self._in_steps(Purge())
+
+    async def clean(self) -> None:
+        await self._in_steps(Forget())
+
+    async def _in_steps(self, job: Job) -> None:
+        """After each step the writer gets as long again for other work."""
+        while True:
+            started = time.monotonic()
+            if not (await self.write(job)).created:
+                return
+            await asyncio.sleep(min(time.monotonic() - started, LONGEST_REST_SECONDS))
+
+    def _probe(self, waiting: list[None]) -> list[None]:
+        reconnecting(self.database.check_writable)
+        return waiting
 
     def _heads(self, ids: list[str]) -> list[Head | Exception]:
         def read() -> dict[str, Head]:

@@ -319,6 +319,7 @@ class Checkpoint(ReplyBody):
         "coverage",
         "overrides",
         "clone",
+        "erasure",
         "amend",
         "rename",
         "note",

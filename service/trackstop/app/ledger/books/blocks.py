@@ -34,6 +34,7 @@ class BlockBook:
         self._ledger, self._arms, self._series = ledger, len(design.arms), len(families_of(design))
         self._starts: dict[bool, list[int]] = {True: [], False: []}
         """For the blocks of assignments, and for the others."""
+        ledger.block_starts = self._starts[True]
         self._tallies: defaultdict[int, Cells] = defaultdict(dict)
         self._assigned: defaultdict[int, Counter[int]] = defaultdict(Counter)
         self._values: Counter[tuple[tuple[int, Cell], float | Decimal]] = Counter()
@@ -57,6 +58,10 @@ class BlockBook:
         self._unsaved.clear()
         self.outside = {arm: tally for arm, tally in enumerate(outside) if tally.size}
         """The totals in no block: those of a release that kept none."""
+
+    def __len__(self) -> int:
+        """Its cells, counting those that it may come to hold."""
+        return (len(self._tallies) + 1) * self._arms * self._series
 
     def start_of(self, sequence: int, *, assigned: bool) -> int | None:
         starts = self._starts[assigned]

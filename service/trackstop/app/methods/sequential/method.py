@@ -299,13 +299,16 @@ class Sequential(Method):
     def sentence(self, decision: Decision) -> str:
         return sentence(self.ledger, decision, Doubt.named(self.accepted))
 
+    def eliminated(self) -> list[int]:
+        out = _dropped(self.memory) if self.design.sampler.eliminates else self.memory.harmful
+        arms: list[int] = out.nonzero()[1].tolist()
+        return arms
+
     def describe(self, arms: list[ArmStatus]) -> None:
         weights = self._weights()
-        eliminated = (
-            self.memory.eliminated[0] & self.design.sampler.eliminates | self.memory.harmful[0]
-        )
+        eliminated = set(self.eliminated())
         for position, arm in enumerate(arms):
-            arm.weight, arm.eliminated = float(weights[position]), bool(eliminated[position])
+            arm.weight, arm.eliminated = float(weights[position]), position in eliminated
             if arm.eliminated:
                 arm.eliminated_at = int(self._eliminated_at[position])
         add_estimates(
