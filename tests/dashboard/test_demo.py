@@ -8,9 +8,20 @@ from dataclasses import replace
 import pytest
 
 from tests.support.servers import Api, Handle, clean_environment, ok, wait_for
-from trackstop.cli.demo import STORIES, TICK_SECONDS, Audience
+from trackstop.cli.demo import TICK_SECONDS, Audience
+from trackstop.cli.stories import STORIES
 
 COMMAND = [sys.executable, "-m", "trackstop", "demo"]
+# The right answers. At these prices the revenue is within the margin of the best.
+ANSWERS = {
+    "dose-escalation": ["80 mg"],
+    "opening-move": ["Centre"],
+    "monthly-price": [f"price={price}" for price in range(14, 19)],
+    "home-banner": None,
+    "basket-offer": ["Free shipping"],
+    "welcome-email": ["Short and plain", "Checklist"],
+    "checkout-button": ["Complete order"],
+}
 
 
 def counts(api):
@@ -20,7 +31,7 @@ def counts(api):
 @pytest.mark.parametrize(
     ("ending", "keys"), [(signal.SIGINT, ""), (signal.SIGTERM, "ann:read:looking")]
 )
-def test_the_demo_runs_three_experiments_and_leaves_nothing_behind(tmp_path, ending, keys):
+def test_the_demo_runs_its_experiments_and_leaves_nothing_behind(tmp_path, ending, keys):
     environment = clean_environment() | {
         "TMPDIR": str(tmp_path),
         "TRACKSTOP_DATABASE": str(tmp_path / "real.db"),
@@ -37,7 +48,7 @@ def test_the_demo_runs_three_experiments_and_leaves_nothing_behind(tmp_path, end
                 before = counts(api)
                 wait_for(lambda: sum(counts(api)) > sum(before))
                 stranger = api.get("/v1/experiments", headers={"X-API-Key": ""})
-            assert len(before) == 3
+            assert len(before) == len(STORIES)
             assert stranger.status_code == (401 if keys else 200)
             assert [path.name[:14] for path in tmp_path.iterdir()] == ["trackstop-demo"]
         finally:
@@ -63,14 +74,19 @@ def test_three_minutes_of_arrivals_bring_a_story_to_its_decision(api, story):
     )
     expected = 180 / TICK_SECONDS / story.every_ticks * story.arrivals
     for _ in range(int(expected / audience.story.arrivals)):
-        if audience.ending is None:
-            audience.arrive()
-    decision = Handle(api, story.design["id"]).decision()
-    assert decision["stop"]
-    assert audience.ending == decision["summary"]
+        audience.arrive()
+        decision = Handle(api, story.design["id"]).decision()
+        if decision["stop"] or decision["held"]:
+            break
+    answer = ANSWERS[story.design["id"]]
+    if answer is None:
+        assert decision["held"]
+    else:
+        assert (audience.ending, decision["warnings"]) == (decision["summary"], [])
+        assert decision["recommendation"] in answer
 
 
-@pytest.mark.parametrize("story", STORIES[:2], ids=lambda story: story.design["id"])
+@pytest.mark.parametrize("story", [STORIES[0], STORIES[-1]], ids=lambda story: story.design["id"])
 def test_an_audience_waits_through_a_pause_and_leaves_after_a_deletion(api, story):
     experiment = Handle(api, f"meddled-{story.design['id']}")
     audience = Audience(api, replace(story, design=story.design | {"id": experiment.id}))

@@ -10,11 +10,11 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from trackstop.cli.stories import STORIES, Json, Story
 from trackstop.cli.terminal import CommandError, Commands, printable
 from trackstop.settings import Settings
 
@@ -27,55 +27,6 @@ ENDING_SIGNALS = [
 ]
 
 
-@dataclass(frozen=True)
-class Story:
-    """An experiment, the truth that it must find, and how fast its subjects arrive."""
-
-    design: dict[str, Any]
-    rates: dict[str, float]
-    arrivals: int
-    every_ticks: int = 1
-
-
-# The list shows the newest first. With these seeds each story ends within two minutes.
-STORIES = (
-    Story(
-        {
-            "id": "dose-escalation",
-            "name": "Phase I dose escalation",
-            "description": "Simulated patients. Which dose is toxic for 30% of them?",
-            "goal": {"kind": "dose", "target": 0.3},
-            "max_observations": 36,
-            "seed": 2,
-        },
-        {"10 mg": 0.03, "20 mg": 0.08, "40 mg": 0.15, "80 mg": 0.3, "160 mg": 0.55, "240 mg": 0.7},
-        arrivals=1,
-        every_ticks=4,
-    ),
-    Story(
-        {
-            "id": "welcome-email",
-            "name": "Welcome email",
-            "description": "Simulated readers. Which new emails get more clicks than today's?",
-            "goal": {"kind": "control", "control": "Current email", "epsilon": 0.01},
-            "seed": 2,
-        },
-        {"Current email": 0.2, "Short and plain": 0.26, "Checklist": 0.28, "Video tour": 0.15},
-        arrivals=40,
-    ),
-    Story(
-        {
-            "id": "checkout-button",
-            "name": "Checkout button",
-            "description": "Simulated visitors. Which label sells the most?",
-            "seed": 1,
-        },
-        {"Buy now": 0.11, "Complete order": 0.15, "Pay securely": 0.1, "Continue": 0.05},
-        arrivals=40,
-    ),
-)
-
-
 class Audience:
     """The subjects of one story. They carry on whatever a person does in the dashboard."""
 
@@ -84,8 +35,7 @@ class Audience:
         self.path = f"/v1/experiments/{story.design['id']}"
         self.random = random.Random(story.design["seed"])
         self.ending: str | None = None
-        design = story.design | {"arms": list(story.rates)}
-        api.post("/v1/experiments", json=design).raise_for_status()
+        api.post("/v1/experiments", json=story.design).raise_for_status()
 
     def arrive(self) -> None:
         asked = self.api.post(f"{self.path}/assignments/batch", json={"count": self.story.arrivals})
@@ -93,13 +43,11 @@ class Audience:
             self.ending = "Deleted."
             return
         # A paused or stopped test enrols nobody, and a trial in that state refuses to assign.
+        enrolled = [each for each in asked.json().get("assignments", []) if each["id"] is not None]
         outcomes = [
-            {
-                "assignment_id": each["id"],
-                "reward": self.random.random() < self.story.rates[each["arm"]],
-            }
-            for each in asked.json().get("assignments", [])
-            if each["id"] is not None and each["arm"] in self.story.rates
+            {"assignment_id": each["id"]} | outcome
+            for each in enrolled
+            if (outcome := self._outcome(each))
         ]
         if outcomes:
             told = self.api.post(f"{self.path}/observations/batch", json={"observations": outcomes})
@@ -108,6 +56,12 @@ class Audience:
             decision = self.api.get(f"{self.path}/decision").json()
         if decision.get("stop"):
             self.ending = decision["summary"]
+
+    def _outcome(self, asked: Json) -> Json | None:
+        """None too if somebody has put another experiment under this id."""
+        with suppress(KeyError, TypeError):
+            return self.story.behaviour(self.random, asked)
+        return None
 
 
 def add_commands(commands: Commands) -> None:
@@ -134,7 +88,7 @@ def _demo(options: argparse.Namespace) -> None:
         public = stack.enter_context(_listen(settings))
         api = stack.enter_context(_serving(settings, public))
         audiences = [Audience(api, story) for story in STORIES]
-        _say(f"Watch three simulated experiments at {_address(public)}")
+        _say(f"Watch {len(audiences)} simulated experiments at {_address(public)}")
         _say("Nothing is kept. Press Ctrl-C to stop.")
         _play(audiences)
 
