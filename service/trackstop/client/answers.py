@@ -201,6 +201,7 @@ class Status(Listed):
     overrides: dict[str, str] = field(default_factory=dict)
     moves: list[MoveStatus] | None = None
     trial: Json | None = None
+    earliest_stop: datetime | None = None
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from sqlalchemy import Select, Table, select
 
 from trackstop.storage import tables
 from trackstop.storage.queries import Queries
-from trackstop.storage.rows import CheckpointRow, CorrectionRow, SummaryRow
+from trackstop.storage.rows import CheckpointRow, CorrectionRow, SummaryRow, TrialEventRow
 
 
 class Recent:
@@ -37,6 +37,15 @@ class Recent:
         )
         query = self._newest(tables.summaries).add_columns(replaced.scalar_subquery())
         return [(SummaryRow(*row[:-1]), row[-1]) for row in self._connection.execute(query)]
+
+    def trial_events(self) -> list[TrialEventRow]:
+        """Whole cohorts, closings, and the corrections of a patient's start or response."""
+        own = tables.trial_events.c
+        wanted = own.event.in_(("cohort", "backfill", "close")) | (
+            own.subject.is_not(None) & own.note.is_not(None)
+        )
+        query = self._newest(tables.trial_events).where(wanted)
+        return [TrialEventRow(*row) for row in self._connection.execute(query)]
 
     def imports(self, sequences: list[int]) -> dict[int, str]:
         """The ids of those records that are imports."""

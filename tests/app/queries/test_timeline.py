@@ -5,6 +5,16 @@ def timeline(experiment, **query):
     return ok(experiment.get("timeline", **query))
 
 
+def test_a_trials_cohorts_and_their_reasons_are_there(api):
+    trial = api.create(goal={"kind": "dose", "target": 0.3}, max_observations=12)
+    cohort = {"arm": "b", "patients": [{"unit": "p1", "reward": 0}], "note": "By mistake"}
+    ok(trial.post("cohorts", cohort))
+    trial.correct(assignment_id=trial.ask("p1")["id"], started_at="2020-01-02T00:00:00Z")
+    found = [(e["event"], e["record"], e["value"], e["note"]) for e in timeline(trial)["items"]]
+    assert found[-1] == ("cohort", None, 1, "By mistake")
+    assert ("start", "p1", "2020-01-02T00:00:00+00:00", "checked") in found
+
+
 def test_every_event_is_there_in_order_with_its_reason_and_its_old_value(api):
     experiment = api.create(name="First")
     experiment.change(paused=True, note="A sale")

@@ -39,7 +39,8 @@ def of_experiment(experiment: Experiment) -> ExperimentStatus:
         )
     ]
     cohorts = experiment.method.describe(arms)
-    design, controls = experiment.design, experiment.progress.controls
+    design, progress = experiment.design, experiment.progress
+    controls = progress.controls
     if weights := sole_weights(design, controls, experiment.decision):
         for arm in arms:
             arm.weight = weights[arm.name]
@@ -52,6 +53,9 @@ def of_experiment(experiment: Experiment) -> ExperimentStatus:
         design=experiment.method.amended_design() or stored_design(row.design),
         accept=list(experiment.method.accepted),
         **settings_of(design, controls),
+        earliest_stop=None
+        if progress.ripe or not progress.ripe_at
+        else as_datetime(progress.ripe_at),
         arms=arms,
         cohorts=cohorts,
         moves=experiment.method.moves(arms),

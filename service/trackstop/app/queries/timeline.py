@@ -24,7 +24,7 @@ class TimelineEvent(ReplyBody):
     at: datetime
     event: str
     """An event of the history other than `look`; or `pause`, `resume`, `rename`, `note`, `import`
-    or `summary`."""
+    or `summary`; or in a trial `cohort`, `backfill`, `close`, `start` or `response`."""
     author: str | None
     note: str | None = None
     """The reason that was given."""
@@ -37,7 +37,7 @@ class TimelineEvent(ReplyBody):
     void: bool = False
     """For an import, that it no longer counts. For a correction, that it voided its record."""
     observations: int | None = None
-    """The decision's count at the time. Null for imports, summaries and corrections."""
+    """The decision's count at the time. Null for imports, summaries, corrections and cohorts."""
     summary: str | None = None
     """The decision's sentence at the time. Null for the same."""
 
@@ -52,6 +52,7 @@ def timeline(store: Store, experiment_id: str, wanted: Paging) -> Page[TimelineE
         *map(_of_checkpoint, checkpoints),
         *_of_summaries(store, key, recent.summaries()),
         *_of_corrections(store, key, recent),
+        *_of_trial(store, key, recent),
     ]
     events.sort(key=lambda event: -event.sequence)
     items = events[: wanted.limit]
@@ -96,13 +97,36 @@ def _of_corrections(store: Store, key: int, recent: Recent) -> Iterator[Timeline
     if not rows:
         return
     names = stored_design(queries.experiment(key).design).names
-    subjects = {(key, row.subject) for row in rows}
-    labels = {row.subject: row.id for row in queries.observations("subject", subjects) if row.id}
-    assigned = queries.assignments("sequence", subjects)
-    labels |= {row.sequence: row.unit for row, _ in assigned if row and row.unit}
-    labels |= recent.imports([row.subject for row in rows])
+    subjects = [row.subject for row in rows]
+    labels = _labels(store, key, subjects) | recent.imports(subjects)
     for row in rows:
         yield _of_correction(row, labels.get(row.subject), names)
+
+
+def _of_trial(store: Store, key: int, recent: Recent) -> Iterator[TimelineEvent]:
+    rows = recent.trial_events()
+    labels = _labels(store, key, [row.subject for row in rows if row.subject is not None])
+    for row in rows:
+        value: JsonValue = row.value if row.cohort is None else row.cohort
+        if row.event == "start" and row.value is not None:
+            value = as_datetime(row.value).isoformat()
+        yield TimelineEvent(
+            sequence=row.sequence,
+            at=as_datetime(row.at),
+            event=row.event,
+            author=row.author,
+            note=row.note,
+            record=None if row.subject is None else labels.get(row.subject),
+            value=value,
+        )
+
+
+def _labels(store: Store, key: int, subjects: list[int]) -> dict[int, str]:
+    """Each subject's unit, or else its observation's id."""
+    queries, keys = store.queries, {(key, subject) for subject in subjects}
+    labels = {row.subject: row.id for row in queries.observations("subject", keys) if row.id}
+    assigned = queries.assignments("sequence", keys)
+    return labels | {row.sequence: row.unit for row, _ in assigned if row and row.unit}
 
 
 def _of_correction(row: CorrectionRow, label: str | None, names: Sequence[str]) -> TimelineEvent:

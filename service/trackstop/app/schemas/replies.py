@@ -200,6 +200,8 @@ class ExperimentStatus(ListedExperiment):
     disabled: list[str]
     coverage: float
     overrides: dict[str, str]
+    earliest_stop: datetime | None = None
+    """While `min_seconds` is running, when it runs out."""
     arms: list[ArmStatus]
     cohorts: list[CohortStatus] | None = None
     """For a dose trial."""
