@@ -69,6 +69,13 @@ def test_close_rates_are_told_apart_and_a_tie_is_called_one(page, api):
     assert Handle(api, f"{experiment.id}-2").read()["design"]["goal"]["epsilon"] == 0.005
 
 
+def test_a_choice_within_the_margin_is_not_sold_as_a_gain(page, api):
+    experiment = api.create(goal={"epsilon": 0.02})
+    experiment.put("day", {"a": (20_000, 2000), "b": (20_000, 2010)})
+    visit(page, experiment)
+    expect(region(page, "Verdict")).to_contain_text("This does not show a gain")
+
+
 def test_a_hold_is_accepted_with_a_reason_and_heeded_again(page, api):
     experiment = api.create()
     experiment.feed(a=[1] * 200, b=[1] * 300)

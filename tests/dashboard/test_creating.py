@@ -169,6 +169,8 @@ def test_no_default_outlives_its_list(form):
     start(form, "dose", {"Doses": "10 mg\n20 mg\n40 mg"})
     fill(form, {"Doses": "1 mg\n2.5 mg\n5 mg\n10 mg\n20 mg"})
     expect(labelled(form, "Starting dose")).to_have_value("1 mg")
+    fill(form, {"Doses": "1 mg\n10 mg\n2.5 mg"})
+    expect(region(form, "How long it takes")).to_contain_text("“2.5 mg” is listed after “10 mg”")
 
     start(form, "conversions", {"Conversion rate today": "30"})
     expect(labelled(form, MARGIN)).to_have_value("1.5")

@@ -53,6 +53,7 @@ def test_an_ab_test_from_the_question_to_the_rollout(page, empty):
         experiment.tell_many([{"assignment_id": each["id"], "reward": 1} for each in buyers])
     verdict = region(page, "Verdict")
     expect(verdict).to_contain_text("1,000 pending")
+    expect(verdict).to_contain_text("No winner is named before")
     empty.advance(8 * DAY)
     expect(verdict).to_contain_text("Choose “green”")
     lift = experiment.column("lift")[1]

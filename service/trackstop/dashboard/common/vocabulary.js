@@ -1,7 +1,7 @@
 // The words for the choices that a design offers.
 
 export const FAMILIES = {
-  bernoulli: "Yes or no, such as a conversion",
+  bernoulli: "Yes or no, as for a rate",
   numeric: "Any number, such as revenue",
   gaussian: "A bell-shaped measurement (Gaussian)",
   bounded: "A number within bounds",

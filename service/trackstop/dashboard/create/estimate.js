@@ -25,6 +25,7 @@ export function estimate({ plan, tied, design, traffic, words }) {
     budget &&
     daysFor(budget, { ...design, min_seconds: 0 }, traffic) * DAY < design.min_seconds;
   const cautions = [
+    kindsOf(design).goal.caution(design),
     kindsOf(design).method.caution?.(plan.expected_observations, design),
     budget &&
       undecided >= RISKY &&

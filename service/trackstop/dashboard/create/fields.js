@@ -34,7 +34,7 @@ const hasWindow = (choices) => isLive(choices) && choices.arrival === "window";
 const isSpreadUnknown = ({ family, sd }) =>
   ["bounded", "numeric"].includes(family) || (family === "gaussian" && sd === "");
 const needsSpread = (choices) => hasList(choices) && isSpreadUnknown(choices);
-const asksBuyers = (choices) => needsSpread(choices) && startOf(choices).isRevenue === true;
+const asksBuyers = (choices) => needsSpread(choices) && usual.isRevenue(choices);
 const hasCovariate = (choices) => hasVariants(choices) && choices["covariate-high"] !== "";
 const counts = (choices) => `${goalOf(choices).words.unit ?? "observation"}s`;
 const gap = ({ family }) => amountOf(family, AS.points);
@@ -144,6 +144,7 @@ function question(
     ...ofGoals,
     choice("Method", "/sampling/rule", titles(METHODS, "rule"), {
       name: "method",
+      "data-repeated": true,
       when: (choices) => hasMethods(choices),
       hint: (choices) => isTest(choices) && "This method does not protect patients.",
     }),

@@ -139,7 +139,7 @@ function withoutEstimate(problem) {
 
 /** The label and the value of each field that the goal or the method has added and is filled in. */
 function ownFields(form) {
-  const shown = [...form.querySelectorAll(".field.own:not([hidden])")];
+  const shown = [...form.querySelectorAll(".field:is(.own, :has([data-repeated])):not([hidden])")];
   return shown
     .filter((each) => valueOf(each) !== undefined)
     .map((each) => {

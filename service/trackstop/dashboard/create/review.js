@@ -9,7 +9,7 @@ import { kindsOf, nounOf } from "../kinds/registry.js";
 const MOST_NAMES = 12;
 const OUTCOMES = {
   bernoulli: "a yes or a no",
-  numeric: "any number, so the guarantee is approximate, for large samples",
+  numeric: "any number",
   gaussian: "a bell-shaped measurement",
   poisson: "a count of events",
   exponential: "a waiting time",
@@ -50,7 +50,7 @@ function compared(design) {
 
 function ranges({ space }) {
   const range = ([name, { low, high, step }]) =>
-    `It tries “${name}” from ${low} to ${high}${step ? `, in steps of ${step}` : ""}.`;
+    `It tries “${name}” from ${low} to ${high}, in steps of ${step}.`;
   const model = "It supposes a smooth curve, and can miss a narrow peak.";
   return [...Object.entries(space).map(range), model];
 }
@@ -68,11 +68,13 @@ function outcomes(design) {
   const kind =
     OUTCOMES[reward.family] ??
     `a number from ${number(reward.low)} to ${number(reward.high)}, and anything beyond ${beyond}`;
-  const first = `Each ${nounOf(design)}'s outcome is ${kind}.`;
+  const caveat =
+    reward.family === "numeric" && !design.space ? ", so the guarantee is approximate" : "";
+  const first = `Each outcome is ${kind}${caveat}.`;
   if (!delay)
     return kindsOf(design).goal.live ? `${first} All must be reported, the zeros too.` : first;
   const silence = number(delay.default_reward ?? 0);
-  return `${first} They have ${duration(delay.seconds)} to convert, and otherwise count as ${silence}.${REPEATS[delay.aggregate] ?? ""}`;
+  return `${first} Visitors have ${duration(delay.seconds)} to convert, and otherwise count as ${silence}.${REPEATS[delay.aggregate] ?? ""}`;
 }
 
 function certainty(design) {

@@ -1,11 +1,12 @@
 // The server's timeline events, in words.
 
-import { counted, plainPercent, quoted } from "../common/format.js";
+import { counted, day, plainPercent, quoted } from "../common/format.js";
 
 const code = (name) => name.replaceAll("_", " ");
 const only = (these, others) => these.filter((each) => !(others ?? []).includes(each));
 const sentences = (...parts) => parts.filter(Boolean).join(". ");
 const isUpload = ({ record, previous }) => previous === null && record?.startsWith("import-");
+const patient = (unit) => (unit ? `“${unit}”` : "a patient");
 const upload = (id) => `upload ${id.slice(7, 13)}`;
 
 const WORDS = {
@@ -31,6 +32,11 @@ const WORDS = {
     const pairs = (units) => Object.entries(units).map((pair) => pair.join(" = "));
     return changes(pairs(value), pairs(previous), "Added the tester", "Removed the tester");
   },
+  cohort: ({ value }) => `Entered cohort ${value}`,
+  backfill: ({ value }) => `Entered cohort ${value} as backfill`,
+  close: ({ value }) => `Closed cohort ${value}`,
+  start: ({ record, value }) => `Corrected the start of ${patient(record)} to ${day(value)}`,
+  response: ({ record, value }) => `Corrected ${patient(record)} to ${value ? "a" : "no"} response`,
   import: ({ record, value }, noun) =>
     `Added ${counted(value.observations, noun)} in ${upload(record)}`,
   summary({ record, value, previous }, noun) {
@@ -38,7 +44,8 @@ const WORDS = {
       `${counted(observations, noun)} with a sum of ${sum.toLocaleString("en-US", { maximumSignificantDigits: 12 })}`;
     return `Totals for “${record}”: ${totals(value)}${previous ? `, in place of ${totals(previous)}` : ""}`;
   },
-  correction(event) {
+  correction(event, noun) {
+    const outcome = (record) => outcomeText(record, noun);
     const { record, value, previous } = event;
     if (isUpload(event)) return `Voided ${upload(record)}`;
     const whose = record ? `the outcome of “${record}”` : "an outcome";
@@ -62,8 +69,10 @@ function changes(now, before, added, removed) {
   );
 }
 
-function outcome(record) {
+function outcomeText(record, noun) {
   if (!record) return "nothing";
+  if (noun === "patient")
+    return `${["no toxicity", "toxicity"][record.reward] ?? "awaited"} at “${record.arm}”`;
   const metrics = Object.entries(record.metrics).map((pair) => pair.join(" "));
   return `${record.reward ?? "none"} on “${record.arm}”${metrics.length ? ` (${metrics.join(", ")})` : ""}`;
 }

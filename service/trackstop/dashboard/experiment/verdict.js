@@ -2,7 +2,7 @@
 
 import { isDecided, isTied, progressBar, standingOf } from "../common/decision.js";
 import { el } from "../common/dom.js";
-import { counted, duration, unitsOf } from "../common/format.js";
+import { counted, duration, moment, unitsOf } from "../common/format.js";
 import { ABOUT_INPUT, HOLDING, plainly } from "../common/vocabulary.js";
 import { button, facts } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
@@ -35,13 +35,13 @@ export function verdict(experiment, actions) {
   );
 }
 
-function remarks({ decision, design, arms }) {
+function remarks({ decision, design, arms, earliest_stop: earliest }) {
   const noun = nounOf(design);
   const later = arms.reduce((sum, arm) => sum + arm.observations, 0) - decision.observations;
   const { window: delay, min_seconds: least } = design;
   if (decision.stop) {
     return [
-      isDecided(decision) && mayBeLevel(design, arms, decision),
+      isDecided(decision) && aboutGain(design, arms, decision),
       later > 0 &&
         `${counted(later, `more ${noun}`)} counted after the stop. The decision does not rest on them, but the other figures on this page include them.`,
     ];
@@ -50,17 +50,21 @@ function remarks({ decision, design, arms }) {
     delay &&
       decision.pending > 0 &&
       `Each ${noun} is pending for ${duration(delay.seconds + delay.grace_seconds)}, and then counts.`,
-    least > 0 && `No winner is named in the first ${duration(least)}.`,
+    earliest && `No winner is named before ${moment(earliest)}: the minimum is ${duration(least)}.`,
   ];
 }
 
-/** With a margin, a confident choice can be no better than what it replaces. */
-function mayBeLevel(design, arms, { recommendation, selected }) {
+/** What a confident choice does not say about the size of its gain. */
+function aboutGain(design, arms, { recommendation, selected }) {
   const { difference } = arms.find(({ name }) => name === recommendation) ?? {};
+  if (!difference) return null;
   const { epsilon } = design.goal;
-  const isOpen = difference && (difference.low ?? 0) <= 0 && (difference.high ?? 0) >= 0;
-  if (!(epsilon > 0 && isOpen && selected === null)) return null;
-  return `This does not show a gain, only that no other is better by more than ${unitsOf(design.reward).gap(epsilon)}.`;
+  const includesNone = (difference.low ?? 0) <= 0 && (difference.high ?? 0) >= 0;
+  if (includesNone && epsilon > 0 && selected === null)
+    return `This does not show a gain, only that no other is better by more than ${unitsOf(design.reward).gap(epsilon)}.`;
+  const luck = "A winner's measured gain tends to overstate the true one, so plan with the range.";
+  if (!includesNone || selected !== null) return luck;
+  return `${luck} It may include zero, being more cautious than the test that decided.`;
 }
 
 function nextStep(experiment, actions) {

@@ -14,7 +14,7 @@ export function settingFields(fields) {
     }),
     text("Lowest to try", "/low", { as: AS.money, required: true }),
     text("Highest to try", "/high", { as: AS.money, required: true }),
-    text("In steps of", "/step", { as: AS.money, placeholder: "Any value" }),
+    text("In steps of", "/step", { as: AS.money, required: true, hint: "Such as 0.5 or 1." }),
   ];
   const another = "Add another setting";
   return fieldRows(fields, { path: "settings", title: "Setting", another, least: 1, make });

@@ -7,6 +7,10 @@ import { startOf } from "../../kinds/starts.js";
 import { amountOf } from "./builders.js";
 
 const isRate = ({ family }) => family === "bernoulli";
+export const isRevenue = (choices) =>
+  startOf(choices).isRevenue === true &&
+  ["numeric", "bounded"].includes(choices.family) &&
+  choices.direction !== "minimize";
 
 /** An amount that is typed in another field, or undefined. */
 function typed(choices, name) {
@@ -36,9 +40,9 @@ export function aboutMargin(choices) {
 
 /** Counting silence as zero is right for purchases, and wrong for a measurement. */
 export const usualArrival = (choices) =>
-  isRate(choices) || startOf(choices).isRevenue ? "window" : "every";
+  isRate(choices) || isRevenue(choices) ? "window" : "every";
 
-export const usualAggregate = (choices) => (startOf(choices).isRevenue ? "sum" : "once");
+export const usualAggregate = (choices) => (isRevenue(choices) ? "sum" : "once");
 
 /** A week holds each weekday once. Files may be of weeks that have passed already. */
 export const usualDays = ({ arrival }) => (arrival === "files" ? "" : "7");
@@ -46,5 +50,5 @@ export const usualDays = ({ arrival }) => (arrival === "files" ? "" : "7");
 export function baselineLabel(choices) {
   if (!kindsChosen(choices).goal.live) return "Typical outcome";
   if (isRate(choices)) return "Conversion rate today";
-  return startOf(choices).isRevenue ? "Revenue per visitor today" : "Average today";
+  return isRevenue(choices) ? "Revenue per visitor today" : "Average today";
 }

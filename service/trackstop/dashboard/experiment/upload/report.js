@@ -1,7 +1,15 @@
 // What a file holds, and what to beware of before it counts.
 
 import { el } from "../../common/dom.js";
-import { count, counted, number, quoted, sentence, unitsOf } from "../../common/format.js";
+import {
+  count,
+  counted,
+  duration,
+  number,
+  quoted,
+  sentence,
+  unitsOf,
+} from "../../common/format.js";
 import { named } from "../../common/widgets.js";
 import { kindsOf, nounOf } from "../../kinds/registry.js";
 
@@ -85,6 +93,9 @@ function cautions({ arms }, { design, decision }, timeline) {
       `The file has nothing for ${quoted(absent)}.`,
     decision.observations + decision.pending > 0 &&
       `It adds to what is here: a ${noun} who is in both would count twice.${cure}`,
+    design.min_seconds > 0 &&
+      decision.observations + decision.pending === 0 &&
+      `The minimum of ${duration(design.min_seconds)} starts now. If this test has already run, duplicate the experiment with no minimum and upload there.`,
     decision.stop &&
       "The experiment has stopped. These outcomes are marked as later, and can withdraw the decision but not replace it.",
     design.metrics.some(({ margin }) => margin !== null) &&

@@ -21,6 +21,8 @@ export const comparison = {
   fields: () => [],
   /** Adds to the design that the form has read, whose arms are still plain names. */
   complete() {},
+  /** A warning about a design that is not yet created, if it looks like a slip. */
+  caution: () => null,
   /** Means to plan for, and the supposition in words, from a typical mean and a better one. */
   suppose({ goal, arms, reward }, mean, better) {
     const { plain } = unitsOf(reward);

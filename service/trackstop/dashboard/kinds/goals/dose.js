@@ -22,10 +22,24 @@ export const dose = {
       hint: "The rate of toxicity, or the response, that the right dose has.",
     }),
   ],
+  caution: outOfOrder,
   suppose: rising,
 
   panels: (design, method, signal) => [curvePanel(design, method, signal)],
 };
+
+/** The rules take the list's order for the order of strength. Only like names can be compared. */
+function outOfOrder({ arms }) {
+  const parts = arms.map(({ name }) => name.match(/^(\D*)(\d+(?:\.\d+)?)(\D*)$/));
+  const falls = (now, position) => {
+    const before = parts[position - 1];
+    const isAlike = now && before && now[1] === before[1] && now[3] === before[3];
+    return isAlike && Number(now[2]) < Number(before[2]);
+  };
+  const position = parts.findIndex(falls);
+  if (position < 0) return null;
+  return `“${arms[position].name}” is listed after “${arms[position - 1].name}”, so it would be taken for the higher dose. List them from the lowest to the highest.`;
+}
 
 /** A curve that meets the target at the middle dose, and stays within the family's range. */
 function rising({ arms, goal: { target = 0 }, reward }) {

@@ -2,7 +2,7 @@
 
 import { isDecided, isTied } from "../../common/decision.js";
 import { el } from "../../common/dom.js";
-import { count, percent, plainPercent, roughly, sentence } from "../../common/format.js";
+import { count, day, percent, plainPercent, roughly, sentence } from "../../common/format.js";
 import { SAMPLING, STOPPING } from "../../common/vocabulary.js";
 import { allocationCard, target, targetName } from "../../experiment/allocation.js";
 import { evidencePanel } from "../../experiment/evidence.js";
@@ -30,7 +30,7 @@ export const sequential = {
   takesFiles: ({ stopping }) => stopping.rule !== "betting",
 
   /** The figures under the decision's sentence. */
-  figures({ decision, design, arms, disabled }, goal) {
+  figures({ decision, design, arms, disabled, earliest_stop: earliest }, goal) {
     const { risk, remaining, stop, held } = decision;
     const off = new Set(disabled);
     const standing = arms.filter((arm) => !arm.eliminated && !off.has(arm.name)).length;
@@ -44,10 +44,7 @@ export const sequential = {
         count(decision.observations),
         awaited(decision),
       ],
-      !(stop || held || isTied(decision)) && [
-        "Still needed",
-        remaining === null ? "Too early to say" : `about ${roughly(remaining)}`,
-      ],
+      !(stop || held || isTied(decision)) && ["Still needed", stillNeeded(remaining, earliest)],
       ["Risk (p-value)", risk === null ? unknown : [riskText(risk), limit]],
       ["Guarantee", sentence(decision.guarantee.replace("asymptotic", "approximate"))],
       !decision.withdrawn && [
@@ -101,6 +98,11 @@ export const sequential = {
     ],
   ],
 };
+
+function stillNeeded(remaining, earliest) {
+  if (earliest && remaining === 1) return `Only time, until ${day(earliest)}`;
+  return remaining === null ? "Too early to say" : `about ${roughly(remaining)}`;
+}
 
 function riskText(risk) {
   if (risk >= 1) return "Still high";
