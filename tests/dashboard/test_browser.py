@@ -1,6 +1,7 @@
 """The list, and the page of one experiment."""
 
 import json
+import re
 
 from playwright.sync_api import expect
 
@@ -19,7 +20,8 @@ from tests.support.browser import (
     region,
     visit,
 )
-from tests.support.servers import Api, Handle, Threaded, ok
+from tests.support.servers import Handle, ok
+from tests.support.teams import Receiver, keyed
 
 
 def events(page):
@@ -200,41 +202,96 @@ def test_the_list_puts_what_needs_action_first_and_back_keeps_its_place(page, ap
     expect(page.get_by_text("Nothing matches")).to_be_visible()
 
 
-def test_a_key_opens_what_its_role_allows(page, tmp_path, provoked):
-    provoked |= {"401", "403"}
-    keys = ("ann:read:looking", "bo:admin:ruling")
-    with (
-        Threaded(f"sqlite:///{tmp_path / 'keys.db'}", api_keys=keys) as server,
-        Api(server.url, headers={"X-API-Key": "ruling"}) as api,
-    ):
-        page.goto(server.url)
+def test_a_key_is_offered_what_its_role_allows_and_is_forgotten_in_every_tab(
+    page, tmp_path, provoked
+):
+    provoked.add("401")
+    with keyed(f"sqlite:///{tmp_path / 'keys.db'}") as server:
+        experiment, secret = server.api.create(), labelled(page, "Key")
+        visit(page, experiment)
         press(page, "Enter a key")
-        secret = labelled(page, "Key")
         secret.fill("mistyped")
         secret.press("Enter")
         expect(error_beside(page, "Key")).to_have_text("The server does not know this key.")
-        secret.fill("looking")
-        secret.press("Enter")
-        expect(page.get_by_text("No experiments yet")).to_be_visible()
-
-        experiment = api.create()
-        page.goto(f"{server.url}/#/experiments/{experiment.id}")
-        press(page, "Pause")
-        expect(page.get_by_role("alert")).to_contain_text("needs a key with the admin role")
-        press(page, "Change key")
-        secret.fill("ruling")
-        secret.press("Enter")
+        for role, offered in [("read", ["Export"]), ("write", ["Upload", "Export"])]:
+            made = ok(server.api.post("/v1/keys", json={"name": f"{role}r", "role": role}))
+            answer(page, "Use this key", {"Key": made["secret"]})
+            expect(page.get_by_role("banner")).to_contain_text(f"{role}r · {role}")
+            expect(page.get_by_role("main").get_by_role("button")).to_have_text(offered)
+            press(page, "Change key")
+        press(page, "Cancel")
         press(page, "Upload")
         choose_file(page, "arm,reward\nb,1\n")
         press(page, "Add 1 visitor")
         press(page, "Done")
+        expect(region(page, "Timeline")).to_contain_text("by writer")
         assert any(json.loads(line).get("arm") == "b" for line in export(page, "jsonl"))
         assert page.evaluate("() => localStorage.length") == 0
 
-        press(page, "Change key")
-        press(page, "Forget my key")
+        other = page.context.new_page()
+        other.goto(server.url)
+        press(other, "API key")
+        answer(other, "Use this key", {"Key": "root-secret"})
+        press(other, "Change key")
+        press(other, "Forget my key")
+        other.close()
         expect(page.get_by_text("This server needs an API key")).to_be_visible()
         expect(region(page, "Verdict")).to_be_hidden()
+
+
+def test_an_admin_manages_keys_and_webhooks_on_a_phone(page, tmp_path, provoked):
+    provoked.add("401")
+    page.set_viewport_size({"width": 390, "height": 800})
+    database, dialog = f"sqlite:///{tmp_path / 'team.db'}", page.get_by_role("dialog")
+    with keyed(database, webhook_hosts="127.0.0.1") as server, Receiver() as receiver:
+        page.goto(f"{server.url}/#/settings")
+        press(page, "API key")
+        answer(page, "Use this key", {"Key": "root-secret"})
+        press(page, "Make a key")
+        fill(dialog, {"Name": "shop team", "Role": ("admin",)})
+        fill(dialog, {"Only experiments whose id starts with": "shop-"})
+        press(page, "Make it")
+        secret = labelled(dialog, "Secret").input_value()
+        press(page, "Done")
+        press(page, "Change key")
+        answer(page, "Use this key", {"Key": secret})
+        expect(page.get_by_role("banner")).to_contain_text("shop team · admin · shop-…")
+
+        press(page, "Add a webhook")
+        fill(dialog, {"Address": "no address"})
+        press(page, "Add it")
+        expect(error_beside(dialog, "Address")).to_contain_text("has no spaces")
+        fill(dialog, {"Address": receiver.url})
+        press(page, "Add it")
+        expect(labelled(dialog, "Secret")).to_have_value(re.compile("whsec_"))
+        press(page, "Done")
+        experiment = server.api.create(id="shop-cart")
+        experiment.ask("ann")
+        ok(experiment.post("stop"))
+        assert receiver.events(1)[0]["type"] == "experiment.stopped"
+        press(page, "Deliveries")
+        expect(dialog.get_by_role("table")).to_contain_text("shop-cart")
+        press(page, "Close")
+        press(page, "Erase a person")
+        fill(dialog, {"Their id": "ann"})
+        press(page, "Erase for good")
+        expect(dialog).to_contain_text("Erased from 1 experiment: “shop-cart”.")
+        press(page, "Done")
+        assert fits_the_screen(page)
+        assert barriers(page) == {}
+        press(page, "Delete")
+        answer(page, "Delete it")
+        expect(page.get_by_text("No webhook has been added.")).to_be_visible()
+
+        page.goto(f"{server.url}/#/new")
+        fill(page, {"Name": "Gift wrap"})
+        expect(labelled(page, "Id")).to_have_value("shop-gift-wrap")
+        assert fits_the_screen(page)
+        page.get_by_role("link", name="Settings").click()
+        press(page, "Revoke shop team")
+        answer(page, "Revoke it")
+        expect(page.get_by_text("no longer accepts your key").first).to_be_visible()
+        page.close()
 
 
 def test_hostile_and_long_names_stay_text_and_fit_a_phone(page, api):

@@ -3,7 +3,9 @@
 import { createPage } from "./create/page.js";
 import { experimentPage } from "./experiment/page.js";
 import { listPage } from "./list.js";
-import { setTitle } from "./common/dom.js";
+import { settingsPage } from "./settings/page.js";
+import { currentCaller, identify } from "./common/caller.js";
+import { patch, setTitle } from "./common/dom.js";
 import { askForKey } from "./common/key-dialog.js";
 import { storedKey } from "./common/key.js";
 import { clearToast } from "./common/toast.js";
@@ -17,6 +19,7 @@ function pageAt(address, signal) {
   const [path, query] = address.replace(/^#?\/?/, "").split("?");
   if (path === "") return listPage(new URLSearchParams(query), signal);
   if (path === "new") return createPage(signal);
+  if (path === "settings") return settingsPage(signal);
   const id = path.match(/^experiments\/([A-Za-z0-9][\w.-]*)$/)?.[1];
   if (id) return experimentPage(id, signal);
   setTitle("Not found");
@@ -31,7 +34,12 @@ function navigate() {
   main.replaceChildren(pageAt(location.hash, leaving.signal));
 }
 
-function labelKeyButton() {
+function showCaller() {
+  const { name, role, prefix } = (storedKey() && currentCaller()) || {};
+  patch(
+    document.getElementById("caller"),
+    name && [name, role, prefix && `${prefix}…`].filter(Boolean).join(" · "),
+  );
   document.getElementById("key").textContent = storedKey() ? "Change key" : "API key";
 }
 
@@ -40,8 +48,9 @@ addEventListener("hashchange", () => {
   main.focus({ preventScroll: true });
   scrollTo(0, 0);
 });
-addEventListener("keychange", labelKeyButton);
+addEventListener("keychange", identify);
+addEventListener("callerchange", showCaller);
 document.getElementById("key").onclick = askForKey;
 document.getElementById("skip").onclick = () => main.focus();
-labelKeyButton();
+identify();
 navigate();

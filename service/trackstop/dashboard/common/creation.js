@@ -1,6 +1,7 @@
 // Creates an experiment exactly once, and never takes an old one for the new.
 
 import { Problem, request } from "./api.js";
+import { currentCaller } from "./caller.js";
 import { invalid } from "./form.js";
 
 const ID_IN_USE = "Another experiment has this id. Choose a different one.";
@@ -10,8 +11,13 @@ export const randomText = (bytes) =>
     byte.toString(16).padStart(2, "0"),
   ).join("");
 
-/** An id made from a name. It is empty if the name has no Latin letters or digits. */
-export const idFor = (name) =>
+/** An id made from a name, within the key's prefix. `spare` is for a name with no Latin letters. */
+export function idFor(name, spare) {
+  const [prefix, id] = [currentCaller()?.prefix ?? "", slug(name) || spare];
+  return id.startsWith(prefix) ? id : prefix + id;
+}
+
+const slug = (name) =>
   name
     .normalize("NFKD")
     .replace(/\p{M}/gu, "")
@@ -21,6 +27,9 @@ export const idFor = (name) =>
     .replace(/^-|-$/g, "");
 
 export function checkId(id) {
+  const prefix = currentCaller()?.prefix ?? "";
+  if (!(id ?? "").startsWith(prefix))
+    throw invalid("/id", `With your key it must start with ${prefix}`);
   if (/^[A-Za-z0-9][\w.-]*$/.test(id ?? "")) return;
   const rule =
     "Start with a letter or digit, then use letters, digits, dots, dashes and underscores.";
@@ -28,8 +37,13 @@ export function checkId(id) {
 }
 
 /** `token` stays the same for one form, so a second try after a lost answer finds the first. */
+export const keyedBy = (token, body) => ({
+  "Idempotency-Key": `${token}-${checksum(JSON.stringify(body))}`,
+});
+
+/** Gives the new experiment's address in the dashboard. */
 export async function createOnce(path, body, token) {
-  const headers = { "Idempotency-Key": `${token}-${checksum(JSON.stringify(body))}` };
+  const headers = keyedBy(token, body);
   const response = await request(path, { method: "POST", body, headers }).catch((problem) => {
     if (problem.code === "design_conflict") throw invalid("/id", ID_IN_USE);
     if (!problem.isOutage) throw problem;

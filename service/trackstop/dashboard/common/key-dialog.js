@@ -1,6 +1,6 @@
 // Asks for an API key, and tries it before keeping it.
 
-import { EXPERIMENTS, request } from "./api.js";
+import { request } from "./api.js";
 import { openDialog } from "./dialog.js";
 import { el } from "./dom.js";
 import { checkbox, field, invalid } from "./form.js";
@@ -24,7 +24,7 @@ export function askForKey() {
         name: "secret",
         type: "password",
         pointer: "/key",
-        hint: "The secret part of name:role:secret.",
+        hint: "Only the secret, with no name or role before it.",
       }),
       checkbox("Remember it on this device", { name: "remember" }),
     ],
@@ -33,7 +33,7 @@ export function askForKey() {
       if (!key) throw invalid("/key", "Enter a key.");
       if (/[^ -~\xa0-\xff]/.test(key))
         throw invalid("/key", "This has characters that no key can have.");
-      await request(`${EXPERIMENTS}?limit=1`, { key }).catch((problem) => {
+      await request("v1/me", { key }).catch((problem) => {
         throw problem.status === 401
           ? invalid("/key", "The server does not know this key.")
           : problem;

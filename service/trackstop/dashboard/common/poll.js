@@ -13,7 +13,7 @@ const LONGEST_REST = 10_000;
  * bodies whenever one has changed. Returns a function that reads at once. A path may be replaced
  * in the list meanwhile.
  */
-export function poll(paths, { signal, onData, onProblem }) {
+export function poll(paths, { signal, onData, onProblem, interval = INTERVAL }) {
   let known = [];
   let timer;
   let current = new AbortController();
@@ -43,7 +43,7 @@ export function poll(paths, { signal, onData, onProblem }) {
         onData(...fresh.map((each) => each.body));
       known = fresh;
       rest = Math.min(
-        Math.max(INTERVAL, REST_PER_WORK * (performance.now() - started)),
+        Math.max(interval, REST_PER_WORK * (performance.now() - started)),
         LONGEST_REST,
       );
     } catch (error) {

@@ -108,7 +108,7 @@ function about({ text }, randomId) {
   return group(
     text("Name", "/name", { required: "Name the experiment.", maxlength: 256 }),
     text("Id", "/id", {
-      usual: ({ name }) => name.trim() && (idFor(name) || randomId),
+      usual: ({ name }) => name.trim() && idFor(name, randomId),
       spellcheck: "false",
       autocapitalize: "off",
       hint: "Your code uses it. No spaces.",

@@ -121,10 +121,8 @@ export function createPage(signal) {
   begin();
   if (draft) restoreDraft(form, layout.parts, draft, adapt);
   forecast.replan();
-  const refusal = el(
-    "p.notice.unless-admin",
-    "Your key can estimate, but creating needs an admin key.",
-  );
+  addEventListener("callerchange", adapt, { signal });
+  const refusal = el("p.notice.unless-admin", "Creating an experiment needs an admin key.");
   submit.classList.add("for-admin");
   return el("div", breadcrumb(), el("header.page-head", el("h1", "New experiment")), refusal, form);
 }

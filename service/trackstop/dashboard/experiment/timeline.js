@@ -123,7 +123,8 @@ function found(experiment, history, items) {
     );
     return reached?.time ?? Number.MAX_SAFE_INTEGER;
   };
-  const events = [...kindsOf(design).method.events(experiment, history), ...eliminations(arms)];
+  const looks = history.filter(({ event }) => ["look", "correction", "stop"].includes(event));
+  const events = [...kindsOf(design).method.events(experiment, looks), ...eliminations(arms)];
   return events.map((event) => ({
     ...event,
     time: event.at ? instant(event.at) : timeOf(event.observations),

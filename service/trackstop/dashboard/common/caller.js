@@ -1,0 +1,25 @@
+// Who the key belongs to. The role goes on the root element, where the styles hide what it may not do.
+
+import { Problem, send } from "./api.js";
+
+const RETRY = 3000;
+let caller = null;
+let asking = new AbortController();
+
+/** The `name`, `role` and `prefix`, or null while no key is accepted. */
+export const currentCaller = () => caller;
+
+export async function identify() {
+  asking.abort();
+  const { signal } = (asking = new AbortController());
+  try {
+    caller = await send("GET", "v1/me", null, signal);
+  } catch (problem) {
+    if (signal.aborted) return;
+    if (!(problem instanceof Problem)) throw problem;
+    if (!problem.needsKey) return void setTimeout(() => signal.aborted || identify(), RETRY);
+    caller = null;
+  }
+  document.documentElement.dataset.role = caller?.role ?? "none";
+  dispatchEvent(new Event("callerchange"));
+}

@@ -1,0 +1,57 @@
+// What an admin sets for the whole server: keys, webhooks, and erasing a person.
+
+import { send } from "../common/api.js";
+import { openDialog } from "../common/dialog.js";
+import { el, setTitle } from "../common/dom.js";
+import { field, required } from "../common/form.js";
+import { counted, quoted } from "../common/format.js";
+import { breadcrumb, button, card } from "../common/widgets.js";
+import { keysCard } from "./keys.js";
+import { webhooksCard } from "./webhooks.js";
+
+export function settingsPage(signal) {
+  setTitle("Settings");
+  const content = el("div.stack");
+  let shown = new AbortController();
+
+  // Any other key would only be refused.
+  function draw() {
+    shown.abort();
+    shown = new AbortController();
+    const own = AbortSignal.any([signal, shown.signal]);
+    const isAdmin = document.documentElement.dataset.role === "admin";
+    content.replaceChildren(...(isAdmin ? [keysCard(own), webhooksCard(own), erasureCard()] : []));
+  }
+
+  addEventListener("callerchange", draw, { signal });
+  draw();
+  return el(
+    "div",
+    breadcrumb(),
+    el("header.page-head", el("h1", "Settings")),
+    el("p.notice.unless-admin", "The settings need an admin key."),
+    content,
+  );
+}
+
+function erasureCard() {
+  const about = "Removes a visitor's or patient's id from every experiment. The totals stay.";
+  return card("Erasure", about, button("Erase a person", erase));
+}
+
+function erase() {
+  openDialog({
+    title: "Erase a person's id?",
+    action: "Erase for good",
+    danger: true,
+    content: [
+      el("p", "It cannot be undone. If they come back, they are enrolled as a newcomer."),
+      field("Their id", { name: "unit", pointer: "/unit", hint: "Exactly as your code sent it." }),
+    ],
+    async onSubmit({ unit }) {
+      const { experiments: ids } = await send("POST", "v1/erasures", { unit: required(unit) });
+      if (!ids.length) return el("p.headline", "No experiment holds this id.");
+      return el("p.headline", `Erased from ${counted(ids.length, "experiment")}: ${quoted(ids)}.`);
+    },
+  });
+}

@@ -1,0 +1,130 @@
+// The addresses that are told of events, and what became of each message.
+
+import { Problem, request, send, unreachable } from "../common/api.js";
+import { keyedBy, randomText } from "../common/creation.js";
+import { KEEP_OPEN, openDialog } from "../common/dialog.js";
+import { el, patch } from "../common/dom.js";
+import { checkbox, field, invalid, required, valueOf } from "../common/form.js";
+import { counted, moment, sentence } from "../common/format.js";
+import { button, named, tag } from "../common/widgets.js";
+import {
+  confirmRemoval,
+  listing,
+  prefixField,
+  scopeColumn,
+  secretShown,
+  table,
+} from "./listing.js";
+
+const MOST_DELIVERIES = 50;
+const EVENTS = {
+  "experiment.stopped": "An experiment ends",
+  "decision.withdrawn": "A decision is withdrawn",
+  "warning.raised": "A warning is raised",
+  "arm.eliminated": "A variant is eliminated",
+  "experiment.reopened": "An experiment is reopened",
+  "dose.changed": "A trial's dose changes",
+};
+const STATES = { delivered: "good", pending: "warn", failed: "bad" };
+
+const eventName = (event) => EVENTS[event] ?? event;
+const pathOf = ({ id }) => `v1/webhooks/${id}`;
+
+export const webhooksCard = (signal) =>
+  listing({
+    title: "Webhooks",
+    about: "Have another program told when something needs action.",
+    path: "v1/webhooks",
+    empty: "No webhook has been added.",
+    adding: "Add a webhook",
+    add,
+    signal,
+    columns: [
+      [
+        "Address",
+        ({ url, disabled }) => [named(url), disabled && tag("Ended by its receiver", "warn")],
+      ],
+      ["Told when", ({ events }) => events.map((event) => el("small", eventName(event)))],
+      scopeColumn,
+      [
+        "Actions",
+        (hook, refresh) => [
+          button("Deliveries", () => showDeliveries(hook), "link"),
+          button("Delete", () => remove(hook, refresh), "link risky"),
+        ],
+      ],
+    ],
+  });
+
+function add(refresh) {
+  const token = randomText(16);
+  const boxes = Object.entries(EVENTS).map(([value, text]) =>
+    checkbox(text, { value, checked: true }),
+  );
+  const events = el("fieldset.choices", el("legend", "Told when"), boxes);
+  openDialog({
+    title: "Add a webhook",
+    action: "Add it",
+    content: [
+      field("Address", {
+        name: "url",
+        pointer: "/url",
+        placeholder: "https://",
+        spellcheck: "false",
+      }),
+      events,
+      prefixField(),
+    ],
+    async onSubmit({ url, prefix }) {
+      const chosen = [...events.querySelectorAll(":checked")].map((box) => box.value);
+      const body = { url: required(url), events: chosen, prefix: valueOf(prefix) };
+      if (/\s/.test(body.url)) throw invalid("/url", "An address has no spaces.");
+      if (!chosen.length) throw new Problem(422, { detail: "Choose at least one event." });
+      const headers = keyedBy(token, body);
+      const response = await request("v1/webhooks", { method: "POST", body, headers }).finally(
+        refresh,
+      );
+      const { secret } = await response.json().catch(unreachable);
+      return secretShown("Added. The receiver checks each message's signature with this.", secret);
+    },
+  });
+}
+
+function showDeliveries(hook) {
+  const results = el("div");
+  const result = ({ state, attempts, status, error }) => [
+    tag(sentence(state), STATES[state]),
+    el("small", [counted(attempts, "attempt"), error ?? status].filter(Boolean).join(": ")),
+  ];
+  const columns = [
+    ["Event", (each) => [eventName(each.event), el("small", moment(each.created_at))]],
+    ["Experiment", ({ experiment }) => named(experiment)],
+    ["Result", result],
+  ];
+  const dialog = openDialog({
+    title: "Deliveries",
+    action: "Refresh",
+    back: "Close",
+    content: [el("p", `The last ${MOST_DELIVERIES}, to `, named(hook.url)), results],
+    async onSubmit(_, closed) {
+      const path = `${pathOf(hook)}/deliveries?limit=${MOST_DELIVERIES}`;
+      const { items } = await send("GET", path, null, closed);
+      patch(
+        results,
+        items.length ? table(columns, items) : el("p.blank", "Nothing has been sent."),
+      );
+      return KEEP_OPEN;
+    },
+  });
+  dialog.querySelector("form").requestSubmit();
+}
+
+function remove(hook, refresh) {
+  confirmRemoval({
+    title: "Delete this webhook?",
+    action: "Delete it",
+    about: `${hook.url} is told nothing more, not even what is still waiting.`,
+    path: pathOf(hook),
+    refresh,
+  });
+}
