@@ -121,10 +121,8 @@ export function createPage(signal) {
   begin();
   if (draft) restoreDraft(form, layout.parts, draft, adapt);
   forecast.replan();
-  const refusal = el(
-    "p.notice.unless-admin",
-    "Your key can estimate, but creating needs an admin key.",
-  );
+  addEventListener("callerchange", adapt, { signal });
+  const refusal = el("p.notice.unless-admin", "Creating an experiment needs an admin key.");
   submit.classList.add("for-admin");
   return el("div", breadcrumb(), el("header.page-head", el("h1", "New experiment")), refusal, form);
 }
@@ -139,7 +137,7 @@ function withoutEstimate(problem) {
 
 /** The label and the value of each field that the goal or the method has added and is filled in. */
 function ownFields(form) {
-  const shown = [...form.querySelectorAll(".field.own:not([hidden])")];
+  const shown = [...form.querySelectorAll(".field:is(.own, :has([data-repeated])):not([hidden])")];
   return shown
     .filter((each) => valueOf(each) !== undefined)
     .map((each) => {

@@ -11,7 +11,7 @@ import { eventText } from "./events.js";
 
 export const RECENT_EVENTS = 50;
 const MOST_NAMES = 3;
-const DATA = ["import", "summary", "correction"];
+const DATA = ["import", "summary", "correction", "cohort", "backfill"];
 
 export function timelinePanel(actions) {
   const list = el("ol.timeline", { tabindex: 0, "aria-label": "Events" });
@@ -123,7 +123,8 @@ function found(experiment, history, items) {
     );
     return reached?.time ?? Number.MAX_SAFE_INTEGER;
   };
-  const events = [...kindsOf(design).method.events(experiment, history), ...eliminations(arms)];
+  const looks = history.filter(({ event }) => ["look", "correction", "stop"].includes(event));
+  const events = [...kindsOf(design).method.events(experiment, looks), ...eliminations(arms)];
   return events.map((event) => ({
     ...event,
     time: event.at ? instant(event.at) : timeOf(event.observations),
