@@ -123,7 +123,7 @@ class Ledger:
             progress.pilot = pilot.booked(progress.pilot, subject, reward if sign > 0 else None)
 
     def book_all(self, subjects: Iterable[Subject], sign: int) -> None:
-        """`book` for subjects who have assignments, and open no block. Those who are alike go as one.
+        """`book` for subjects who have assignments, and open no block. Like ones go as one.
 
         Their numbers matter only by their block, and by whether they have closed or expired.
         """

@@ -68,7 +68,8 @@ def diagnose(design: Design, data: Dataset, runs: Array, claims: Claims, earlier
         moved = _drift(family, totals, blocks) > DRIFT_ERRORS * level(Doubt.BASELINE_MOVED)
         found[Doubt.BASELINE_MOVED] = moved
         found[Doubt.ARMS_NEVER_TOGETHER] = moved & _never_together(blocks, claims, moved)
-        unequal, repaired = _unequal(blocks, level(Doubt.UNEQUAL_RESPONSE | Doubt.LATE_OUTCOMES))
+        judged = _before_the_newest(blocks) if design.sampling.bursts else blocks
+        unequal, repaired = _unequal(judged, level(Doubt.UNEQUAL_RESPONSE | Doubt.LATE_OUTCOMES))
         found[Doubt.LATE_OUTCOMES] = unequal & repaired
         found[Doubt.UNEQUAL_RESPONSE] = unequal & ~repaired & ~found[Doubt.ONLY_CONVERSIONS]
     doubts = sum(doubt.value * stands for doubt, stands in found.items())
@@ -101,6 +102,21 @@ def _never_together(blocks: Blocks, claims: Claims, runs: Array) -> Array:
     sides = (blocks.totals.counts[claims.run, :, arm] for arm in (claims.first, claims.second))
     apart = claims.needed & (overlap(*sides) < NEVER_TOGETHER)
     return apart.any(axis=1) & ~blocks.assigned.any(axis=(1, 2))
+
+
+def _before_the_newest(blocks: Blocks) -> Blocks:
+    """Without the last block that has answers to its assignments, and any after it.
+
+    Where arms are asked for in bursts, its answered shares differ by the order of asking alone.
+    """
+    answered = ((blocks.totals.counts > 0) & (blocks.assigned > 0)).any(axis=2)
+    later = answered[:, ::-1].cumsum(axis=1)[:, ::-1] - answered
+    return replace(
+        blocks,
+        assigned=np.where(
+            later[..., None], blocks.assigned, blocks.totals.counts * (blocks.assigned > 0)
+        ),
+    )
 
 
 def _unequal(blocks: Blocks, level: Array) -> tuple[Array, Array]:

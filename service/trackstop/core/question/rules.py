@@ -24,6 +24,8 @@ class Sampling(Part):
     """Whether it is a dose rule, which treats patients in cohorts."""
     tracks: ClassVar[bool] = False
     """Whether it follows the optimal weights."""
+    bursts: ClassVar[bool] = False
+    """Whether the arms that it asks for change from one batch to the next."""
 
     def resolved(self, names: Sequence[str], family: Family, goal: Goal) -> Self:
         """The rule, checked and with its defaults filled in."""

@@ -294,3 +294,55 @@ def test_a_restart_changes_no_draw_and_no_decision(database):
         again = Handle(server.api, restarted.id)
         assert [play(again, rates, np.random.default_rng(n), 1) for n in range(30)] == expected
     assert_verified(database)
+
+
+def late_workers(experiment, rates, random, posts):
+    """Each batch is answered three batches later. Yields every decision."""
+    waiting = []
+    for _ in range(25):
+        waiting.append(experiment.ask_many(50))
+        if len(waiting) > 3:
+            played = [(each, int(random.random() < rates[each["arm"]])) for each in waiting.pop(0)]
+            told = [
+                {"assignment_id": each["id"], "reward": reward}
+                for each, reward in played
+                if posts(each["arm"], reward)
+            ]
+            decision = experiment.tell_many(told)["decision"]
+            yield decision
+            if decision["stop"]:
+                return
+
+
+def test_workers_that_answer_late_raise_no_warning(api):
+    random = np.random.default_rng(3)
+    tree = {a: {b: {c: a + b + c for c in "xyz"} for b in "123"} for a in "abc"}
+    rates = {a + b + c: random.uniform(0.3, 0.7) for a in "abc" for b in "123" for c in "xyz"}
+    experiment = create(api, tree, list(rates), seed=1)
+    for decision in late_workers(experiment, rates, random, lambda arm, reward: True):
+        assert not {"unequal_response", "late_outcomes"} & {w["code"] for w in decision["warnings"]}
+
+
+def test_workers_that_give_up_on_one_moves_lost_games_are_held(api):
+    rates, random = {"a1": 0.3, "a2": 0.3, "b1": 0.45, "b2": 0.45}, np.random.default_rng(0)
+
+    def posts(arm, reward):
+        return reward or arm.startswith("b") or random.random() < 0.2
+
+    decisions = list(late_workers(create(api, seed=1), rates, random, posts))
+    assert not any(each["confident"] for each in decisions)
+    assert decisions[-1]["held"]
+
+
+def test_a_withdrawn_decision_leaves_no_move_settled(api):
+    experiment = create(api)
+    assert decide(experiment, "first", totals(400))["confident"]
+    assert decide(experiment, "first", totals(400, RATES | {"a1": 0.1}))["withdrawn"]
+    assert [move["settled"] for move in experiment.read()["moves"]] == [False, False]
+
+
+def test_a_budget_that_ends_before_a_reply_was_played_says_so(api):
+    figures = {"a1": (500, 400), "b1": (250, 125), "b2": (250, 125)}
+    decision = decide(create(api, max_observations=1000), "all", figures)
+    assert (decision["reason"], decision["recommendation"]) == ("budget", "a")
+    assert decision["summary"].endswith("Its value leaves out 1 arm with no playout.")

@@ -300,7 +300,7 @@ class Sequential(Method):
         return sentence(self.ledger, decision, Doubt.named(self.accepted))
 
     def eliminated(self) -> list[int]:
-        out = _dropped(self.memory) if self.design.sampler.eliminates else self.memory.harmful
+        out = _dropped(self.memory) if self.design.sampling.eliminates else self.memory.harmful
         arms: list[int] = out.nonzero()[1].tolist()
         return arms
 

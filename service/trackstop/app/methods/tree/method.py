@@ -16,7 +16,7 @@ from trackstop.app.methods.base import Choice
 from trackstop.app.methods.sequential.method import Sequential
 from trackstop.app.methods.sequential.support import Support, rechecked
 from trackstop.app.methods.tree import reading
-from trackstop.app.schemas.replies import ArmStatus, MoveStatus, Reason
+from trackstop.app.schemas.replies import ArmStatus, Decision, MoveStatus, Reason
 from trackstop.core.allocation.rounds import round_end
 from trackstop.core.inference.live_intervals import arm_ranges
 from trackstop.core.numerics.arrays import Array
@@ -25,6 +25,7 @@ from trackstop.core.tree_search.game import Game, Proof
 from trackstop.core.tree_search.look import look_at_tree
 from trackstop.core.tree_search.standing import evidence_by_move, reviewed, standing_of
 from trackstop.core.tree_search.weighing import Scales
+from trackstop.core.wording import counted
 
 # A look waits for one outcome for every so many leaves or claims.
 SIZE_PER_OUTCOME = 400
@@ -158,4 +159,17 @@ class TreeSearch(Sequential):
             reading.add_intervals(arms, arm_ranges(self.design, self.data(), self._conditions()))
 
     def moves(self, arms: list[ArmStatus]) -> list[MoveStatus]:
-        return reading.moves_of(self._game, self.estimates, self._proof, arms)
+        withdrawn = bool(self.progress.stop and self.progress.stop.withdrawn)
+        return reading.moves_of(self._game, self.estimates, self._proof, arms, withdrawn=withdrawn)
+
+    def sentence(self, decision: Decision) -> str:
+        said, move = super().sentence(decision), self.progress.finding.recommendation
+        if not decision.stop or decision.confident or move is None:
+            return said
+        tree = self._game.tree
+        unplayed = (self.estimates.counts[0, np.unique(tree.arms[tree.move_of == move])] == 0).sum()
+        return (
+            f"{said} Its value leaves out {counted(unplayed, 'arm')} with no playout."
+            if unplayed
+            else said
+        )

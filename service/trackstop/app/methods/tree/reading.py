@@ -38,7 +38,7 @@ def add_intervals(arms: list[ArmStatus], intervals: Interval) -> None:
 
 
 def moves_of(
-    game: Game, estimates: Totals, proof: Proof, arms: list[ArmStatus]
+    game: Game, estimates: Totals, proof: Proof, arms: list[ArmStatus], *, withdrawn: bool
 ) -> list[MoveStatus]:
     """A value rises with every leaf's mean, so the leaves' bounds back up to bounds on it."""
     tree, sign, scores = game.tree, game.goal.sign, game.scores(estimates)
@@ -62,7 +62,7 @@ def moves_of(
             high=known(highs[move]) if math.isfinite(values[move]) else None,
             observations=int(sizes[move, 0]),
             pending=int(sizes[move, 1]),
-            settled=bool(move != proof.leader[0] and against[move] >= game.level),
+            settled=not withdrawn and bool(move != proof.leader[0] and against[move] >= game.level),
             line=lines[move],
         )
         for move, name in enumerate(tree.moves)

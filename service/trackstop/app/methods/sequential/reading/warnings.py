@@ -42,7 +42,8 @@ DOUBTS = {
     Doubt.UNEQUAL_RESPONSE: (
         "The arms have unequal shares of their assignments answered, as when only purchases are "
         "posted or one arm's outcomes are late",
-        _POST_ZEROS,
+        f"{_POST_ZEROS}. If the outcomes are only on their way, post no zeros: this ends when "
+        "they come",
     ),
     Doubt.ROUNDED_MEANS: (
         "The means were sent with too few digits to tell the arms apart",
