@@ -169,7 +169,7 @@ class TreeSearch(Sequential):
         tree = self._game.tree
         unplayed = (self.estimates.counts[0, np.unique(tree.arms[tree.move_of == move])] == 0).sum()
         return (
-            f"{said} Its value leaves out {counted(unplayed, 'arm')} with no playout."
+            f"{said} Its value leaves out {counted(int(unplayed), 'arm')} with no playout."
             if unplayed
             else said
         )
