@@ -35,6 +35,7 @@ CHECKS = [
     response_schema_conformance,
 ]
 ARMS = ["blue", "green", "red"]
+SPACE = {"space": {"x": {"low": 0, "high": 1}}, "max_observations": 50}
 DESIGNS = [
     {},
     {"reward": {"family": "gaussian"}, "goal": {"kind": "control", "control": "blue"}},
@@ -133,6 +134,8 @@ def test_no_request_gets_a_server_error_and_every_answer_fits_its_schema(server,
             if "Dose trials" in operation.tags:
                 trial = server.api.create(["10mg", "20mg"], **TRIAL)
                 fresh, _ = trial.id, trial.ask()
+            if operation.path.endswith("/surface"):
+                fresh = server.api.create((), **SPACE).id
             if operation.path.endswith("/reopen"):
                 ok(server.api.post(f"/v1/experiments/{fresh}/stop"))
             response = send(example, fresh)

@@ -19,6 +19,7 @@ from tests.support.servers import Api, Handle, Process, clean_environment, probl
 from trackstop.cli import main
 from trackstop.settings import Settings, SettingsError
 
+QUEUE = "trackstop_write_queue_records"
 ASSIGNMENTS = "/v1/experiments/{id}/assignments"
 
 
@@ -134,7 +135,10 @@ def test_metrics_add_up_over_workers_and_outlive_one(database, tmp_path):
         first, second = map(int, re.findall(r"server process \[(\d+)\]", server.log()))
         one, two = (stack.enter_context(Api(server.url)) for _ in range(2))
         for api, other, count in ((one, second, 3), (two, first, 4)):
-            with frozen(other):
+            with ExitStack() as freezing:
+                # Frozen in the middle of a chore, it would keep SQLite's only lock.
+                with locked(database, identifier):
+                    freezing.enter_context(frozen(other))
                 for number in range(count):
                     Handle(api, identifier).ask()
                     api.get(f"/stray/{number}")
@@ -147,10 +151,10 @@ def test_metrics_add_up_over_workers_and_outlive_one(database, tmp_path):
             with frozen(first):
                 for _ in range(3):
                     send_ask(stack, Handle(two, identifier))
-            # SQLite's writer holds one as it waits. On PostgreSQL all three step aside.
-            wait_for(lambda: sample(one, "trackstop_write_queue_records") in (2, 3))
+            # A worker reports its queue as it answers, and the writer may be holding some of it.
+            wait_for(lambda: two.get("/healthz") and sample(one, QUEUE) in (2, 3))
             os.kill(second, signal.SIGKILL)
-        wait_for(lambda: sample(one, "trackstop_write_queue_records") == 0)
+        wait_for(lambda: sample(one, QUEUE) == 0)
         assert sample(one, "trackstop_requests_total", route=ASSIGNMENTS, status="201") == 7
     assert not list(scratch.iterdir())
     assert_verified(database)

@@ -90,6 +90,8 @@ def _trial(server):
     treated, moved, _ = experiment.ask_many(3)
     experiment.tell(treated, 1)
     experiment.correct(assignment_id=moved["id"], arm="1")
+    backfill = {"arm": "1", "patients": [{"unit": "P7", "reward": 0}], "backfill": True}
+    ok(experiment.post("cohorts", backfill))
 
 
 def _space(server):

@@ -23,6 +23,6 @@ def test_a_look_keeps_its_next_dose_when_the_next_cohort_shares_its_transaction(
         write([Create(design)])
         write([Observe("t", outcomes, batch=True), Assign("t", [None] * 3, batch=True)])
         with database.write() as transaction:
-            key = transaction.heads({"t"}, lock=True)["t"].key
+            key = transaction.heads({"t"})["t"].key
             (look,) = transaction.rows(CheckpointRow, key)
     assert json.loads(look.detail)["next_dose"] == "high"

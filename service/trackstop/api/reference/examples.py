@@ -105,6 +105,8 @@ ANSWERS: dict[str, dict[str, Any]] = {
     "Page_AssignmentRecord_": {"items": [_RECORD], "next_cursor": None},
     "Page_ObservationRecord_": {"items": [_OBSERVATION], "next_cursor": None},
     "Page_ListedExperiment_": {"items": [_LISTED], "next_cursor": None},
+    "Overview": {"items": [_LISTED], "next_cursor": None, "total": 1}
+    | {"counts": {"withdrawn": 0, "held": 0, "tied": 0, "warned": 0, "decided": 0}},
     "ExperimentStatus": _LISTED
     | {"design": {"arms": ["blue", "green"]}, "accept": [], "arms": _ARMS}
     | {"serve": None, "disabled": [], "coverage": 1, "overrides": {}},

@@ -20,16 +20,15 @@ PIECE_BYTES = 256 * 2**10
 def batch_body(experiment: Experiment, callers: Iterable[tuple[Subject | None, str | None]]) -> str:
     design, controls = experiment.design, experiment.progress.controls
     alike: dict[object, dict[str, Any]] = {}
-    rows = []
+    rows, warns = [], not design.goal.serves_outsiders
     for subject, unit in callers:
         kind = subject and (subject.arm, subject.origin.round), controls.overrides.get(unit or "")
         if (row := alike.get(kind)) is None:
-            row = alike[kind] = vars(
-                assignment_for(design, controls, experiment.decision, subject, unit)
-            )
+            served_arm = assignment_for(design, controls, experiment.decision, subject, unit)
+            row = alike[kind] = {k: v for k, v in vars(served_arm).items() if k != "warnings"}
         rows.append(row | {"id": row["id"] and subject and subject.assignment_id, "unit": unit})
-        if subject and not design.goal.serves_outsiders:
-            rows[-1]["warnings"] = experiment.method.warnings_for(subject)
+        if subject and warns and (warnings := experiment.method.warnings_for(subject)):
+            rows[-1]["warnings"] = warnings
     payloads = {row["arm"]: row["payload"] for row in alike.values()}
     served = Counter(row["arm"] for row in rows)
     if sum(len(to_json(payloads[arm])) * (n - 1) for arm, n in served.items()) <= PIECE_BYTES:
