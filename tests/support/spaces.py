@@ -6,6 +6,7 @@ from trackstop.app.verify.compare import verify
 from trackstop.storage.database import Database
 
 LINE = {"x": {"low": 0, "high": 10, "step": 0.5}}
+PROVEN = {"length_scale": 0.3, "amplitude": 1, "norm_bound": 2}
 MIXED = {
     "price": {"low": 5, "high": 50, "step": 0.5},
     "rate": {"low": 1e-4, "high": 1, "log": True},
@@ -42,6 +43,14 @@ def everywhere(function=hill, repeats=3, sd=0.1, seed=0):
     random = np.random.default_rng(seed)
     points = [{"x": step / 2} for step in range(21)] * repeats
     return [{"point": each, "reward": function(each) + sd * random.normal()} for each in points]
+
+
+def upload(experiment, text, **options):
+    return experiment.api.post(f"{experiment.path}/imports", params=options, content=text)
+
+
+def codes(decision):
+    return [warning["code"] for warning in decision["warnings"]]
 
 
 def differences(server, experiment):

@@ -1,8 +1,8 @@
 """The numbers and names that callers may send, with their limits."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 # Whole numbers up to here are exact in a float, and no sum of squares can overflow.
 LARGEST_REWARD = 1e15
@@ -22,4 +22,11 @@ def storable(text: str) -> str:
     return text
 
 
+def _not_a_point(arm: Any) -> Any:
+    if isinstance(arm, dict):
+        raise ValueError('give the name as text; a point is named like "price=20, layout=grid"')
+    return arm
+
+
 Name = Annotated[str, Field(min_length=1, max_length=256), AfterValidator(storable)]
+ArmName = Annotated[Name, BeforeValidator(_not_a_point)]

@@ -21,6 +21,7 @@ from trackstop.app.schemas.replies import (
     Reason,
     TrialStatus,
 )
+from trackstop.core.data.totals import Tally
 from trackstop.core.design.model import Design
 from trackstop.core.question.question import Guarantee
 from trackstop.core.surrogate.space.parameter import Value
@@ -110,6 +111,9 @@ class Method(ABC):
 
     @classmethod
     def check_takes_files(cls) -> None: ...
+
+    def check_file_is_new(self, totals: Mapping[int, Tally]) -> None:
+        """Before a file is added, unless the caller says that its rows are all separate."""
 
     def check_takes_summaries(self) -> None: ...
 

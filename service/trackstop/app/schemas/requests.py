@@ -17,6 +17,7 @@ from trackstop.core.design.arms import MOST_ARMS
 from trackstop.core.design.model import Design
 from trackstop.core.part import Part
 from trackstop.core.values import (
+    ArmName,
     Count,
     Name,
     Number,
@@ -85,13 +86,13 @@ class ExperimentChange(Part):
     accept: Accepted = ()
     """Warnings that hold nothing back, in place of those accepted so far. While one of them
     stands, the guarantee is `heuristic`."""
-    serve: Name | None = None
+    serve: ArmName | None = None
     """Everyone gets this arm at once, in any state, and nobody is enrolled. Null lifts it."""
     disabled: Annotated[tuple[Name, ...], Field(max_length=MOST_ARMS)] = ()
     """All the arms that are never served or recommended. Their units get `fallback_arm`."""
     coverage: Share = 1.0
     """The share of new units that is enrolled. Raising it keeps everyone who was in."""
-    overrides: Annotated[dict[Name, Name], Field(max_length=MOST_OVERRIDES)] = Field(
+    overrides: Annotated[dict[Name, ArmName], Field(max_length=MOST_OVERRIDES)] = Field(
         default_factory=dict
     )
     """All the units that are served a given arm and never counted, such as testers."""
@@ -106,7 +107,7 @@ class StopRequest(Part):
 
     note: Text | None = None
     """Why, for the audit trail."""
-    serve: Name | None = None
+    serve: ArmName | None = None
     """The arm that everyone gets from now on, whatever the design's `on_stop`."""
 
 

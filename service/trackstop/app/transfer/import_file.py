@@ -54,7 +54,9 @@ class ImportFile(Command):
             return self
         arms = experiment.method.add_arms([contents.points[each] for each in contents.totals], "")
         totals = dict(zip(arms, contents.totals.values(), strict=True))
-        return replace(self, contents=replace(contents, totals=totals, shapes={}, points=()))
+        placed = dict(zip(contents.totals, arms, strict=True)) if experiment.design.model else {}
+        shapes = {placed[n]: shape for n, shape in contents.shapes.items() if n in placed}
+        return replace(self, contents=replace(contents, totals=totals, shapes=shapes, points=()))
 
     def _news(self, experiment: Experiment, earlier: str | None) -> tuple[int, PatientLog | None]:
         """How many outcomes are new. Patients who all have a unit are always matched by it."""
@@ -91,6 +93,8 @@ class ImportFile(Command):
                 )
             return name
         self._check_metrics_are_new(experiment)
+        if self.layout.repeats != "separate":
+            experiment.method.check_file_is_new(contents.totals)
         return None
 
     def _check_metrics_are_new(self, experiment: Experiment) -> None:

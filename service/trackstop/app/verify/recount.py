@@ -118,6 +118,7 @@ class Recount:
             self._add(arm, series, tally, first.round if in_round else None)
             if start:
                 self.blocks[start, arm, series] = self.blocks[start, arm, series].plus(tally)
+            if start or self._design.model:
                 self._add_shape(arm, series, Shape.of(float(value)))
 
     def _values(self, records: list[Record]) -> dict[int, float]:

@@ -88,6 +88,7 @@ WarningCode = Literal[
     "wild_reward",
     "rewards_alike",
     "norm_exceeded",
+    "repeated_rewards",
 ]
 Accepted = Annotated[tuple[WarningCode, ...], Field(max_length=50)]
 

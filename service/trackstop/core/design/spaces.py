@@ -7,6 +7,7 @@ from trackstop.core.design.validation import Draft
 from trackstop.core.goals.best import Best
 from trackstop.core.surrogate.space.rules import (
     LARGEST_GRID,
+    LONGEST_LENGTH,
     SMALLEST_DELTA,
     Model,
     NormBound,
@@ -74,7 +75,23 @@ def _model(model: Model | None, space: Space, draft: Draft) -> Model | None:
         )
     if not draft.goal.margin:
         raise ValueError("the proven rule needs goal.epsilon")
+    _check_units(model, space, draft.goal.margin)
     return model
+
+
+def _check_units(model: Model, space: Space, epsilon: float) -> None:
+    """A model in the wrong units rules out so much that the rule stops before data can object."""
+    for (name, parameter), length in zip(space.root.items(), model.lengths(space), strict=True):
+        if length > LONGEST_LENGTH and parameter.choices is None:
+            raise ValueError(
+                f"length_scale is a share of each range, and at most {LONGEST_LENGTH}: for "
+                f"{name!r}, divide a length in its own units by high − low"
+            )
+    if (largest := model.largest_difference(space)) <= epsilon:
+        raise ValueError(
+            f"under this model no two points differ by more than {largest:.3g}, which is within "
+            "goal.epsilon, so any point would do: amplitude is in reward units"
+        )
 
 
 def _delta(delta: float, space: Space, draft: Draft) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
+from trackstop.core.data.shape import Shape
 from trackstop.core.data.totals import Totals
 from trackstop.core.numerics.arrays import Array
 from trackstop.core.surrogate.process.sample import Problem
@@ -28,6 +29,14 @@ class Evidence:
     accepted: tuple[str, ...] = ()
     answer: str | None = None
     """After the stop: the point that was recommended, which is only judged again."""
+    answered: Array | None = None
+    """How many of each point's outcomes answer an assignment. Default: all."""
+    shapes: Sequence[Shape] = ()
+    """Of the points' single rewards, where the proven rule rests on a declared sd."""
+
+    @property
+    def assigned(self) -> Array:
+        return self.totals.counts if self.answered is None else self.answered
 
 
 class Fit(BaseModel):
@@ -58,6 +67,8 @@ class Fit(BaseModel):
     doubts: list[str] = []
     wildest: str | None = None
     mark: Mark = Mark()
+    copies: bool = False
+    """Whether, since the last correction, many rewards have looked like copies of others."""
 
     def holds(self, problem: Problem) -> list[str]:
         """The doubts that keep a stop back. The model itself allows for more noise than was
@@ -67,7 +78,7 @@ class Fit(BaseModel):
 
     def after_correction(self) -> "Fit":
         """Earlier totals are no longer a part of the present ones, so they cannot be compared."""
-        return self.model_copy(update={"mark": Mark(), "doubts": []})
+        return self.model_copy(update={"mark": Mark(), "doubts": [], "copies": False})
 
     def is_behind(self, observations: int) -> bool:
         return observations - self.observations >= max(int(GROWTH * self.observations), 1)

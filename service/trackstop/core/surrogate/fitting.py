@@ -5,6 +5,7 @@ both do.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from trackstop.core.surrogate.process.sample import Problem, Sample, tamed
 from trackstop.core.surrogate.search import plan as planning
 from trackstop.core.surrogate.search.candidates import distinct, find_candidates, find_leader, keys
 from trackstop.core.surrogate.search.plan import RIVALS, Belief
-from trackstop.core.surrogate.stops import doubts, model, proven
+from trackstop.core.surrogate.stops import copies, doubts, model, proven
 
 KERNELS, CONFIRMING_KERNELS = 6, 24
 # With this many the kernel is in little doubt, and each draw holds matrices of megabytes.
@@ -38,8 +39,14 @@ def fit(problem: Problem, evidence: Evidence, earlier: Fit) -> Fit:
 
 
 def seen_by_model(problem: Problem, evidence: Evidence, rows: Array) -> Sample:
+    """While no repeats differ, those that may be copies are left out of the noise's estimate."""
     seen = evidence.totals.counts > 0
-    return Sample.of(problem, rows[seen], tamed(evidence.totals[seen], problem.sign))
+    totals, trusted = evidence.totals[seen], "repeated_rewards" in evidence.accepted
+    estimated = problem.family.estimates_variance and not trusted
+    if estimated and not copies.show_noise(totals, problem.epsilon) and np.ptp(totals.means):
+        counts = totals.counts - copies.spare(totals, evidence.assigned[seen])
+        totals = replace(totals, counts=counts)
+    return Sample.of(problem, rows[seen], tamed(totals, problem.sign))
 
 
 class _Fitting:
@@ -147,7 +154,8 @@ class _Fitting:
         found, bound = self.found, proven.bound(self.problem, posterior, self.answer, RIVALS)
         found.statistic = bound.statistic
         found.threshold = bound.threshold if np.isfinite(bound.threshold) else None
-        found.passed = bound.statistic >= bound.threshold
+        # Without the opening's points, the data have had no chance to refute the bound.
+        found.passed = bool(self.opened) and bound.statistic >= bound.threshold
         others = find_candidates(posterior, bound.leader, self.random)
         candidates = self._with_awaited(bound.leader, np.vstack([bound.rivals, others]))
         belief = Belief.of([posterior], [posterior.joint(candidates)])
@@ -182,7 +190,8 @@ class _Fitting:
         return [names[position] for position in chosen]
 
     def _doubt(self, posterior: Posterior) -> None:
-        found, bounded = self.found, self.problem.model
+        found, bounded, family = self.found, self.problem.model, self.problem.family
+        answered, amounts = self.evidence.assigned[self.seen], not family.assumes_symmetry
         wildest = doubts.wildest(self.totals)
         if wildest is not None:
             found.wildest = self.evidence.names[np.flatnonzero(self.seen)[wildest]]
@@ -191,10 +200,24 @@ class _Fitting:
             "excess_variance": posterior.sample.excess,
             "rewards_alike": self.bunched
             and (found.passed or found.observations >= planning.OPENING),
+            "only_conversions": copies.only_conversions(self.totals, answered, amounts=amounts),
+            "repeated_rewards": family.estimates_variance and self._rests_on_copies(answered),
+            "skewed_rewards": not posterior.sample.excess
+            and doubts.skewed(self.evidence.shapes, self.problem.declared_sd),
             "norm_exceeded": bounded is not None and proven.refutes(posterior, bounded.norm_bound),
             "baseline_moved": wildest is None and self._baseline_moved(posterior),
         }
         found.doubts = [code for code, stands in raised.items() if stands]
+
+    def _rests_on_copies(self, answered: Array) -> bool:
+        """Once repeats differ, the copies can no longer be told apart, so they are remembered."""
+        found, totals = self.found, self.totals
+        common = copies.are_common(totals, answered)
+        found.copies = common or self.earlier.copies
+        if copies.show_noise(totals, self.problem.epsilon):
+            return found.copies
+        counted = "repeated_rewards" in self.evidence.accepted
+        return common and (counted or (self.answer is None and not found.passed))
 
     def _baseline_moved(self, posterior: Posterior) -> bool:
         """Once found, it stands until a correction clears the mark."""

@@ -44,6 +44,8 @@ def one(**parameter):
         ({"model": MODEL} | one(low=0, high=1, step=1e-5), "/model", "at most 20,000"),
         ({"model": MODEL, "reward": {"family": "gaussian"}}, "/model", "bound on the noise"),
         ({"model": MODEL | {"length_scale": {"y": 1}}}, "/model", "one for each of x"),
+        ({"model": MODEL, "goal": {"epsilon": 10}}, "/model", "amplitude is in reward units"),
+        ({"model": MODEL | {"length_scale": 5}}, "/model", "a share of each range"),
         ({"model": MODEL, "goal": {}}, "/model", "needs goal.epsilon"),
         ({"model": MODEL, "space": None, "arms": ["a", "b"]}, "/model", "has arms"),
         (

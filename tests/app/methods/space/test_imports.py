@@ -1,11 +1,7 @@
 import pytest
 
 from tests.support.servers import ok, problem
-from tests.support.spaces import MIXED, create, differences, everywhere, hill
-
-
-def upload(experiment, text, **options):
-    return experiment.api.post(f"{experiment.path}/imports", params=options, content=text)
+from tests.support.spaces import MIXED, create, differences, everywhere, hill, upload
 
 
 def totals(experiment):

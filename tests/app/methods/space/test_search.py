@@ -6,13 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support.servers import ok, problem, wait_for
-from tests.support.spaces import MIXED, create, differences, everywhere, hill, search
-
-PROVEN = {"length_scale": 0.3, "amplitude": 1, "norm_bound": 2}
-
-
-def codes(decision):
-    return [warning["code"] for warning in decision["warnings"]]
+from tests.support.spaces import MIXED, PROVEN, codes, create, differences, everywhere, hill, search
 
 
 def test_the_loop_ends_with_a_good_point_that_everyone_then_gets(server):

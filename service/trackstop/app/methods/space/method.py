@@ -9,12 +9,15 @@ from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.ledger import Ledger
 from trackstop.app.ledger.progress import Finding
 from trackstop.app.methods.base import Choice, Method, Work
-from trackstop.app.methods.space import traffic, wording
+from trackstop.app.methods.space import overlap, traffic, wording
+from trackstop.app.methods.space.answers import AnswerBook
+from trackstop.app.methods.space.shapes import PointShapes
 from trackstop.app.methods.space.state import Seen, State
 from trackstop.app.records.summaries import Revision
 from trackstop.app.schemas.clock import SECOND
 from trackstop.app.schemas.errors import ConflictError, InvalidError
 from trackstop.app.schemas.replies import ArmStatus, Decision, Notice, Reason
+from trackstop.core.data.totals import Tally
 from trackstop.core.question.question import Guarantee
 from trackstop.core.surrogate.fit import Evidence, Fit
 from trackstop.core.surrogate.fitting import fit
@@ -42,6 +45,10 @@ class Search(Method):
         self.state = State.load(ledger.store, ledger.key) or blank
         self._stored_points = len(self.design.arms)
         self._delivered = self._changed = False
+        self._answers = AnswerBook(ledger)
+        watched = self.design.model is not None and self.design.reward.watches_shape
+        self._shapes = PointShapes(ledger) if watched else None
+        ledger.accumulators += filter(None, (self._answers, self._shapes))
 
     def attach(self) -> None:
         self._delivered = False
@@ -82,6 +89,9 @@ class Search(Method):
         if new := self._new(names):
             self.ledger.redesign(self.design.extended(new))
         return [self.design.positions[name] for name in names]
+
+    def check_file_is_new(self, totals: Mapping[int, Tally]) -> None:
+        overlap.check_is_new(self.ledger, totals)
 
     def replace_totals(self, revision: Revision) -> Effect:
         self.ledger.revise(revision)
@@ -134,6 +144,8 @@ class Search(Method):
             may_stop=self._may_stop(ledger.observations),
             accepted=tuple(self.accepted),
             answer=self.recommended() if self.progress.stop else None,
+            answered=self._answers.answered(),
+            shapes=self._shapes.view() if self._shapes else (),
         )
 
     def _may_stop(self, observations: int) -> bool:
@@ -194,8 +206,7 @@ class Search(Method):
             lost = found.risk > (self.design.delta if corrected else LOST)
         else:
             lost = not found.passed if corrected else (found.statistic or 0) < 0
-        # What traffic does after the stop says nothing of the data on which it rests.
-        doubted = set(self._holding()) - {"baseline_moved", *traffic.doubts(self.ledger)}
+        doubted = self._doubts_after_stop() - set(self.accepted)
         stop.withdrawn = stop.contradicted = lost or bool(doubted)
 
     def checkpoint_is_due(self) -> bool:
@@ -235,7 +246,12 @@ class Search(Method):
         """Those against the guarantee, whether or not they are accepted."""
         if not self.problem.epsilon:
             return []
-        return [*self.state.fit.holds(self.problem), *traffic.doubts(self.ledger)]
+        return [*self.state.fit.holds(self.problem), *traffic.doubts(self.ledger, self._answers)]
+
+    def _doubts_after_stop(self) -> set[str]:
+        """What traffic does after the stop says nothing of the data on which it rests."""
+        found = self.state.fit.holds(self.problem) if self.problem.epsilon else []
+        return set(found) - {"baseline_moved"}
 
     def _holding(self) -> list[str]:
         return [code for code in self._doubts() if code not in self.accepted]
@@ -247,7 +263,13 @@ class Search(Method):
         return bool(self._holding())
 
     def guarantee(self) -> Guarantee:
-        doubted = self.state.doubted_at_stop if self.progress.stop else self._overruled()
+        stop = self.progress.stop
+        if (stop is None or stop.reason != "confident") and self.is_held():
+            return "none"
+        if stop is None:
+            doubted = self._overruled()
+        else:
+            doubted = self.state.doubted_at_stop or bool(self._doubts_after_stop())
         return "heuristic" if doubted else self.design.guarantee
 
     def recommended(self) -> str | None:

@@ -19,6 +19,18 @@ DOUBTS = {
         "Nearly every reward is the same, so their noise cannot be judged yet",
         "Go on until 30 differ, and see that zeros are posted too or that there is a window",
     ),
+    "only_conversions": (
+        "Every reward is positive and its repeats never differ, as when only purchases are sent",
+        "Void them and send every visitor, with 0 for the rest",
+    ),
+    "repeated_rewards": (
+        "Repeats at many points have been exactly equal, as when evaluations are sent twice",
+        "Void the copies, unless the function has no noise",
+    ),
+    "skewed_rewards": (
+        "The rewards are mostly zero or lopsided, so the declared sd does not bound their noise",
+        "Create the experiment with the family bounded",
+    ),
     "late_outcomes": (
         "Many assignments have no outcome, as when only purchases or successful runs are posted",
         "Post the missing rewards, or create the experiment with a window",

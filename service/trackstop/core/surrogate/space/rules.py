@@ -19,6 +19,9 @@ from trackstop.core.values import SMALLEST_SCALE, Number
 LARGEST_GRID = 20_000
 # A stop under the model draws paths in proportion to 1/δ.
 SMALLEST_DELTA = 1e-3
+# Along a range, a longer length scale allows little but a straight line, of which only the ends
+# are sampled.
+LONGEST_LENGTH = 2
 
 Length = Annotated[Number, Field(ge=1e-3, le=1e3)]
 
@@ -28,8 +31,8 @@ class Model(Part):
     `norm_bound` in the Hilbert space of this Matérn 5/2 kernel."""
 
     length_scale: Length | Annotated[dict[str, Length], Field(max_length=MOST_PARAMETERS)]
-    """As a share of a parameter's range, where two choices are 1 apart. One number, or one for
-    each parameter by name."""
+    """As a share of a parameter's range, and then at most 2. Two choices are 1 apart. One number,
+    or one for each parameter by name."""
     amplitude: Annotated[Number, Field(ge=SMALLEST_SCALE)]
     """The kernel's standard deviation, in reward units."""
     norm_bound: Annotated[Number, Field(gt=0, le=1e6)]
@@ -38,6 +41,12 @@ class Model(Part):
     def lengths(self, space: Space) -> Array:
         given = self.length_scale
         return np.array([given[key] if isinstance(given, dict) else given for key in space.root])
+
+    def largest_difference(self, space: Space) -> float:
+        """Between two values of any function within the bound."""
+        gap = np.sqrt(5) * np.linalg.norm(1 / self.lengths(space))
+        correlation = (1 + gap + gap**2 / 3) * np.exp(-gap)
+        return float(self.norm_bound * self.amplitude * np.sqrt(2 * max(1 - correlation, 0)))
 
 
 class Surrogate(Sampling):

@@ -1,10 +1,12 @@
 """What the data can say against the model. Each doubt holds a confident stop back."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from pydantic import BaseModel
 
+from trackstop.core.data.shape import Shape
 from trackstop.core.data.totals import Totals
 from trackstop.core.numerics.arrays import Array
 from trackstop.core.surrogate.process.posterior import Posterior, factored
@@ -17,6 +19,9 @@ MARK_GROWTH = 1.5
 SHIFT_SCORE = 5.0
 # This many like rewards bear a wild point out.
 REPEATS = 3
+# The third moment of σ-sub-Gaussian noise is at most about σ³. A sample's may be this many of a
+# normal one's standard errors beyond that.
+SKEW_ERRORS = 6
 
 
 class Mark(BaseModel):
@@ -54,6 +59,21 @@ def wildest(totals: Totals) -> int | None:
     )
     suspects = np.where(far & ~borne_out, gaps, 0)
     return int(suspects.argmax()) if suspects.any() else None
+
+
+def skewed(shapes: Sequence[Shape], sd: float | None) -> bool:
+    """Whether the rewards, at one point or over all, are mostly zero or too lopsided for `sd`."""
+    if not (shapes and sd):
+        return False
+    counts, zeros, variances, skews = np.array(
+        [(each.tally.size, each.zeros, each.tally.variance, each.skewness) for each in shapes]
+    ).T
+    cubes = counts * skews * (np.maximum(variances, 0) ** 0.5 / sd) ** 3
+    # A function with no noise may well be 0 in places.
+    zeros *= variances.any() or (zeros == counts).all()
+    counts, zeros, cubes = (np.append(each, each.sum()) for each in (counts, zeros, cubes))
+    lopsided = np.abs(cubes) > counts + SKEW_ERRORS * np.sqrt(6 * counts)
+    return bool(((counts >= FEWEST_EVENTS) & (lopsided | (2 * zeros > counts))).any())
 
 
 def baseline_moved(posterior: Posterior, counts: Array, means: Array) -> bool:
