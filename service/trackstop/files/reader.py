@@ -16,6 +16,10 @@ from trackstop.files.rows.row_per_outcome import RowPerOutcome
 from trackstop.files.units.repeats import checked, merged
 
 
+class NoOutcomesError(FileError):
+    """Every reward is empty."""
+
+
 def read_outcomes(stream: BinaryIO, layout: Layout, arms: Sequence[str]) -> "Outcomes":
     """Read a seekable stream from its start, in flat memory, and leave it open.
 
@@ -100,4 +104,4 @@ class Outcomes:
         cause = "every reward is empty."
         if header.table.format == "xlsx":
             cause += " If they are formulas, open and save the workbook to store their values."
-        return FileError(cause, header.line or 1, header.names[header.number_positions[0]])
+        return NoOutcomesError(cause, header.line or 1, header.names[header.number_positions[0]])

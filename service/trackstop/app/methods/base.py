@@ -4,6 +4,7 @@
 # ruff: noqa: B027
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence, Sized
+from datetime import datetime
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 from trackstop.app.ledger.effect import Effect
@@ -143,6 +144,11 @@ class Method(ABC):
     def answered_by(self, arm: int, reward: float | None, taken: Collection[int]) -> Subject | None:
         """The assignment that an outcome by arm answers, other than those numbered in `taken`."""
         return None
+
+    def check_outcome(
+        self, subject: Subject, reward: float | None, occurred: datetime | None
+    ) -> None:
+        """Before a patient who is enrolled already gets an outcome."""
 
     def cohort_for(self, arm: int) -> int | None:
         """The cohort of a subject who was given this arm without an assignment."""

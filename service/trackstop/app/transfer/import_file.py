@@ -34,7 +34,7 @@ class ImportFile(Command):
         placed = self._placed(experiment)
         earlier = placed._check(experiment)
         news, log = placed._news(experiment, earlier)
-        created = bool(news) or not (earlier or log)
+        created = bool(news or (log and log.has_more)) or not (earlier or log)
         effect = placed._add(experiment, log, news) if created else Effect.NONE
         return Applied(
             lambda: Reply.of(placed._answer(experiment, earlier, news), created=created), effect
@@ -59,12 +59,15 @@ class ImportFile(Command):
     def _news(self, experiment: Experiment, earlier: str | None) -> tuple[int, PatientLog | None]:
         """How many outcomes are new. Patients who all have a unit are always matched by it."""
         rows = self.contents.patients
-        if earlier and not (all(row.unit for row in rows) and self._counted_before(experiment)):
+        if earlier and not (all(row.unit for row in rows) and self._matched_before(experiment)):
             return 0, None
         if not rows:
             return self.contents.observations, None
         log = PatientLog(experiment, rows, separate=self.layout.repeats == "separate")
         return log.news, log
+
+    def _matched_before(self, experiment: Experiment) -> bool:
+        return bool(self._counted_before(experiment)) or not self._evaluated()
 
     def _counted_before(self, experiment: Experiment) -> list[int]:
         """The patients whose outcome came from an earlier upload of this file that still counts."""
@@ -108,9 +111,12 @@ class ImportFile(Command):
         return (
             from_text(row.totals) == self.contents.totals
             and Put.of(row).detail.series == self.contents.metrics
-            and (row.patients == len(self.contents.patients) or Kept.of(row).doses is not None)
+            and (row.patients == self._evaluated() or Kept.of(row).doses is not None)
             and Kept.of(row).doses in (None, self._kept().doses)
         )
+
+    def _evaluated(self) -> int:
+        return sum(row.reward is not None for row in self.contents.patients)
 
     def _kept(self) -> Kept:
         return Kept(

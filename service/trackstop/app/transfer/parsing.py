@@ -5,26 +5,31 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal, localcontext
 from pathlib import Path
+from typing import BinaryIO
 
 from trackstop.app.records.tallies import added_up
 from trackstop.app.schemas.errors import InvalidError
 from trackstop.app.transfer.identity import first_release_id, import_id
-from trackstop.app.transfer.patient_rows import PatientRow, with_columns
+from trackstop.app.transfer.patient_gaps import awaited_rows, skipping_blanks
+from trackstop.app.transfer.patient_rows import (
+    MOST_PATIENT_ROWS,
+    PatientRow,
+    too_many_rows,
+    with_columns,
+)
 from trackstop.core.data.shape import Shape
 from trackstop.core.data.totals import EXACT, Tally
 from trackstop.core.design.metrics import Metric
-from trackstop.core.dosing.base import MOST_PATIENTS
 from trackstop.core.families.base import Family
 from trackstop.core.surrogate.space.space import Space
 from trackstop.core.values import LARGEST_COUNT, LARGEST_REWARD
 from trackstop.files import FileError, Layout, LeftOut, Outcome, PointOutcomes, read_outcomes
 from trackstop.files.cells.names import Names
 from trackstop.files.columns.header import Header
+from trackstop.files.reader import NoOutcomesError, Outcomes
 
 # Equal rewards are counted and then added once, until there are this many different ones.
 DIFFERENT_REWARDS = 5000
-# As many as a trial can record, so that its export always fits.
-MOST_PATIENT_ROWS = 2 * MOST_PATIENTS
 
 
 @dataclass
@@ -48,7 +53,7 @@ class Contents:
     @property
     def by_arm(self) -> dict[int, Tally]:
         rewards: Counter[tuple[int, float | Decimal]] = Counter(
-            (row.arm, row.reward) for row in self.patients
+            (row.arm, row.reward) for row in self.patients if row.reward is not None
         )
         return self.totals or next(iter(self.metrics.values()), added_up(rewards))
 
@@ -110,43 +115,55 @@ class Parse:
     def _read(self, *, as_metric: bool = False) -> tuple[Contents, Header]:
         with self.path.open("rb") as stream, localcontext(EXACT):
             at_points = self.space and PointOutcomes(stream, self.layout, self.space)
-            outcomes = at_points or read_outcomes(stream, self.layout, self.arms)
+            layout = skipping_blanks(self.layout) if self.row_by_row else self.layout
+            outcomes = at_points or read_outcomes(stream, layout, self.arms)
             rows: Iterable[Outcome] = outcomes
             if as_metric and self.layout.sum_squares_column is None:
                 # A column that is only called sum_squares belongs to the reward.
                 rows = (replace(each, sum_squares=None) for each in outcomes)
             try:
-                contents = (_patients if self.row_by_row else _totals)(self.family, rows)
-                if patients := contents.patients:
-                    cells = outcomes.cells({row.line for row in patients})
-                    has_ids = self.layout.repeats != "separate"
-                    contents.patients = with_columns(
-                        patients, outcomes.header, cells, has_ids=has_ids
-                    )
+                if self.row_by_row:
+                    contents = Contents(patients=self._patients(stream, outcomes))
+                else:
+                    contents = _totals(self.family, rows)
             except FileError as error:
                 raise InvalidError("invalid_file", str(error)) from None
             header, arms = outcomes.header, contents.by_arm
             contents.points = at_points.points if at_points else ()
             only_arm = (contents.points or self.arms)[min(arms)] if len(arms) == 1 else None
             contents.left_out = outcomes.left_out
-            contents.id = import_id(stream, header, arms)
+            contents.id = import_id(stream, header, arms or {row.arm for row in contents.patients})
             contents.first_release_id = first_release_id(
                 stream, header, self.layout, only_arm, self.first_release_ids
             )
         return contents, header
 
+    def _patients(self, stream: BinaryIO, outcomes: Outcomes) -> list[PatientRow]:
+        """A log may hold nothing but patients in follow-up."""
+        kept, nothing = [], None
+        try:
+            kept = _evaluated(self.family, outcomes)
+        except NoOutcomesError as error:
+            nothing = error
+        causes = [each.cause for each in outcomes.left_out]
+        rows = kept + awaited_rows(stream, self.layout, self.arms, kept, causes)
+        rows.sort(key=lambda row: row.line)
+        if nothing and not rows:
+            raise nothing
+        cells = outcomes.cells({row.line for row in rows})
+        return with_columns(rows, outcomes.header, cells, has_ids=self.layout.repeats != "separate")
 
-def _patients(family: Family, outcomes: Iterable[Outcome]) -> Contents:
+
+def _evaluated(family: Family, outcomes: Iterable[Outcome]) -> list[PatientRow]:
     patients: list[PatientRow] = []
     for outcome in outcomes:
         if outcome.count != 1:
             cause = "a trial needs one row for each patient, in order, and not totals."
             raise FileError(cause, outcome.line, outcome.column)
         if len(patients) == MOST_PATIENT_ROWS:
-            cause = f"a trial records at most {MOST_PATIENT_ROWS:,} patients."
-            raise FileError(cause, outcome.line)
+            raise too_many_rows(outcome.line)
         patients.append(PatientRow(outcome.line, outcome.arm, _reward(family, outcome)))
-    return Contents(patients=sorted(patients, key=lambda patient: patient.line))
+    return patients
 
 
 def _totals(family: Family, outcomes: Iterable[Outcome]) -> Contents:

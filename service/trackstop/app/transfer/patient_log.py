@@ -2,6 +2,7 @@
 log is sent."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 from trackstop.app.commands.records.admission import Admission
 from trackstop.app.commands.records.correct import Correct
@@ -35,8 +36,11 @@ class PatientLog:
         self._admission = Admission(experiment)
         self._known = [experiment.store.subjects.by_unit(key, row.unit or "") for row in rows]
         self._patients = list(map(self._checked, rows, self._known))
-        self.news = sum(map(self._adds, self._patients, self._known))
-        """The rows that add a patient or an outcome."""
+        adding = list(compress(rows, map(self._adds, self._patients, self._known)))
+        self.news = sum(row.reward is not None for row in adding)
+        """The rows with an outcome that add something."""
+        self.has_more = len(adding) > self.news
+        """Whether a row with none does."""
         if None in self._known:
             self._check_newcomers()
             for earlier in () if separate else imports:
@@ -51,10 +55,10 @@ class PatientLog:
     def _adds(self, patient: NewPatient, subject: Subject | None) -> bool:
         if subject is None or subject.void:
             return subject is None or self._is_restored(subject)
-        responds = (
-            patient.response is not None and subject.number not in self._trial.roster.responses
-        )
-        return subject.reward is None or responds
+        roster = self._trial.roster
+        responds = patient.response is not None and subject.number not in roster.responses
+        dates = patient.started_at is not None and subject.number not in roster.starts
+        return responds or (subject.reward is None and (patient.reward is not None or dates))
 
     def _checked(self, row: PatientRow, subject: Subject | None) -> NewPatient:
         protocol = self._trial.roster.protocol
@@ -65,6 +69,12 @@ class PatientLog:
                 response=row.responded() if protocol.weighs_response else None,
                 started_at=row.started() if protocol.window else None,
             )
+            if subject and self._is_restored(subject) and row.reward is None:
+                detail = (
+                    f"{row.unit!r} was voided with an earlier import, and only an outcome restores "
+                    "them. Until there is one, list them under another unit."
+                )
+                raise ConflictError("assignment_void", detail)
             if subject is None or subject.void:
                 check_patient(self._experiment, self._admission, patient, None, row.arm)
             else:
@@ -99,12 +109,11 @@ class PatientLog:
 
     def _check_no_overlap(self, earlier: SummaryRow) -> None:
         size, experiment = earlier.patients, self._experiment
-        if Put.of(earlier).detail.subjects is not None or not 1 < size < len(self._rows):
+        rows = [(row.arm, row.reward) for row in self._rows if row.reward is not None]
+        if Put.of(earlier).detail.subjects is not None or not 1 < size < len(rows):
             return
         before = experiment.store.queries.observations_after(experiment.key, earlier.sequence, size)
-        if [(row.arm, row.reward) for row in before] == [
-            (r.arm, r.reward) for r in self._rows[:size]
-        ]:
+        if [(row.arm, row.reward) for row in before] == rows[:size]:
             raise ConflictError(
                 "patients_may_repeat",
                 f"The first {size} rows equal those of {earlier.key}, which had no unit to match "
@@ -132,7 +141,7 @@ class PatientLog:
             last = row, subject.origin.round or 0
             if row.backfill and subject.number in added and last[1] not in roster.marks:
                 roster.record("backfill", author, cohort=last[1])
-        return added
+        return [number for number in added if roster.subjects[number].reward is not None]
 
     def _restore(self, row: PatientRow, subject: Subject, author: str) -> None:
         correction = NewCorrection(
@@ -161,6 +170,8 @@ class PatientLog:
         admission = Admission(experiment)
         if row.unit is not None:
             enrol_and_record(experiment, admission, [patient], [None], row.arm, number, author)
+            if row.reward is None:
+                roster.record("listed", author, subject=roster.newest().number)
             return roster.newest()
         with self._trial.entering(number):
             admission.check(NewObservation(arm=experiment.design.names[row.arm], reward=row.reward))
@@ -184,10 +195,12 @@ def notices(
             "unit column of patient ids, or name that column with unit_column."
         )
         found.append(Notice(code="patients_without_unit", message=message))
-    if empty := sum(each.rows for each in left_out if each.cause == Cause.EMPTY_REWARD):
+    empty = sum(each.rows for each in left_out if each.cause == Cause.EMPTY_REWARD)
+    if (lost := empty - sum(row.reward is None for row in rows)) > 0:
         message = (
-            f"The trial was not told of {counted(empty, 'patient')} with no outcome. Enrol them, "
-            "or post them as a pending cohort, so that it waits for them."
+            f"The trial was not told of {counted(lost, 'row')} with no outcome. If they are "
+            "patients in follow-up, give each a unit of its own and leave out empty=skip, or post "
+            "them as a pending cohort, so that it waits for them."
         )
         found.append(Notice(code="patients_without_outcome", message=message))
     return found

@@ -4,17 +4,21 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from trackstop.core.dosing.base import MOST_PATIENTS
 from trackstop.files import FileError, Header, folded
 from trackstop.files.cells.numerals import BOOLEANS, MISSING
 
 LONGEST_UNIT = 256
+# As many as a trial can record, so that its export always fits.
+MOST_PATIENT_ROWS = 2 * MOST_PATIENTS
 _FLAGS = {"0": 0, "1": 1} | {word: int(value) for word, value in BOOLEANS.items()}
 
 
 class PatientRow(NamedTuple):
     line: int
     arm: int
-    reward: float
+    reward: float | None
+    """None for a patient in follow-up."""
     unit: str | None = None
     cohort: str | None = None
     """The file's own label."""
@@ -37,6 +41,10 @@ class PatientRow(NamedTuple):
         if not 1970 < start.year < 9999:
             raise FileError("write the start as 2026-03-02.", self.line, "started_at")
         return start if start.tzinfo else start.replace(tzinfo=UTC)
+
+
+def too_many_rows(line: int) -> FileError:
+    return FileError(f"a trial records at most {MOST_PATIENT_ROWS:,} patients.", line)
 
 
 def with_columns(
@@ -68,6 +76,7 @@ def with_columns(
             started_at=cell(row, positions.get(folded("started_at"))),
         )
         for row, unit in zip(rows, units, strict=True)
+        if unit or row.reward is not None
     ]
 
 

@@ -22,7 +22,7 @@ def differences(queries: Queries, state: StateRow) -> Iterator[str]:
             sound = False
             yield f"record {row.sequence} holds the response {row.value}"
     # While a renewal is due, the decision rests on the time at which it was stored.
-    if not sound or state.due_at is not None or any(map(roster.window_end, roster.pending())):
+    if not sound or state.due_at is not None or any(map(roster.window_end, roster.awaited())):
         return
     stored = Decision.model_validate_json(state.decision)
     for name in ("next_dose", "current_selection"):

@@ -27,6 +27,8 @@ class Patient(NamedTuple):
     started: float = 0.0
     known: float = -np.inf
     """From when the toxicity was known."""
+    overtaken: bool = False
+    """Whether anyone's toxicity, or any correction, has been recorded since this enrolment."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from trackstop.core.dosing.cohorts import Course, Patient, Register
 from trackstop.core.dosing.outcomes import Outcomes, possible_results
 from trackstop.core.dosing.protocol import ENDINGS, Ending, Protocol, Step
 from trackstop.core.dosing.standing import replay
+from trackstop.core.dosing.strays import Strays
 from trackstop.core.numerics.arrays import Array
 from trackstop.core.reply import ReplyBody
 
@@ -53,6 +54,7 @@ class Pathway(ReplyBody):
 class _Point(NamedTuple):
     data: Outcomes
     step: Step
+    strays: Strays
 
 
 def pathways(protocol: Protocol, names: Sequence[str], course: Course, depth: int) -> list[Pathway]:
@@ -88,7 +90,7 @@ class _Paths:
             after = replay(protocol, replace(course, patients=patients, closed=closed))
             step = after.step or Step(*np.array([[after.dose], [after.ceiling], [0], [0]]))
             results = [self._result(members[0].given, _joint(members)) for members in way]
-            yield from self._onward(results, _Point(after.data, step), depth - 1)
+            yield from self._onward(results, _Point(after.data, step, after.strays), depth - 1)
 
     def _endings_of(self, members: list[Patient], most: int) -> list[list[Patient]]:
         """One list of finished patients for each result that agrees with what is known."""
@@ -109,7 +111,7 @@ class _Paths:
     def _onward(
         self, results: list[PathResult], point: _Point, depth: int
     ) -> Iterator[list[PathStep]]:
-        protocol, (data, step) = self.protocol, point
+        protocol, (data, step, strays) = self.protocol, point
         ending, dose, selection = ENDINGS[step.ending[0]], int(step.dose[0]), -1
         if ending and not step.selects_nothing[0]:
             selection = int(protocol.select(data, step.ceiling)[0])
@@ -126,7 +128,8 @@ class _Paths:
         size = min(int(protocol.size(data.enrolled, step.dose)[0]), left)
         for joint in possible_results(size, responses=protocol.weighs_response):
             more, share = data.plus(dose, joint), np.array([joint[1].sum() / size])
-            following = _Point(more, protocol.step(more, step.dose, step.ceiling, share))
+            wanted = protocol.step(more, step.dose, step.ceiling, share)
+            following = _Point(more, *strays.after_cohort(dose).applied(protocol, more, wanted))
             for rest in self._onward([self._result(dose, joint)], following, depth - 1):
                 yield [here, *rest]
 

@@ -24,7 +24,7 @@ ENDINGS: tuple[Ending | None, ...] = (
     "no_acceptable_dose",
 )
 NO_SAFE_DOSE, CONVERGED, BUDGET, NO_ACCEPTABLE_DOSE = range(1, 5)
-TOO_MANY_PENDING, LOWEST_IN_DOUBT = 1, 2
+TOO_MANY_PENDING, LOWEST_IN_DOUBT, OVERDUE = 1, 2, 3
 # Numbers that differ by less than this are tied.
 TIE = 1e-12
 # A rate this many times the target is an overdose: BOIN's own default for one.

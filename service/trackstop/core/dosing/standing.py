@@ -14,6 +14,7 @@ import numpy as np
 from trackstop.core.dosing.cohorts import Course, Group, Register
 from trackstop.core.dosing.outcomes import Outcomes
 from trackstop.core.dosing.protocol import ENDINGS, Ending, Protocol, Step
+from trackstop.core.dosing.strays import Strays
 
 
 class Cohort(NamedTuple):
@@ -56,6 +57,7 @@ class Standing:
     """Whether the rules give nobody else that cohort's dose."""
     too_high: set[int] = field(default_factory=set)
     """The cohorts whose dose the rules gave, and on what is now known would not."""
+    strays: Strays = field(default_factory=Strays)
     awaited: int = 0
     ending: Ending | None = None
     closing: Ending | None = None
@@ -138,11 +140,16 @@ class _Replay:
         if not backfill:
             self.lead = _Lead(group, len(standing.cohorts), size, standing.ceiling, standing.dose)
             standing.current = standing.dose = dose
+            standing.strays = standing.strays.after_cohort(dose)
+        toxic = {patient.given for patient in group.members if patient.toxicity}
+        standing.strays = standing.strays.plus(toxic - {standing.current})
         time = 0.0 if following is None else following.started
         standing.data = register.outcomes(group.end, time, hindsight=following is None)
         standing.step, decided = None, None
         if self.lead is not None and (self.timed or not register.awaited(group.end)):
-            standing.step = step = self._step(standing.data, standing.ceiling)
+            step = self._step(standing.data, standing.ceiling)
+            step, standing.strays = standing.strays.applied(self.protocol, standing.data, step)
+            standing.step = step
             standing.dose, standing.ceiling = int(step.dose[0]), int(step.ceiling[0])
             decided = None if step.selects_nothing[0] or step.waits[0] else standing.dose
         else:
@@ -164,11 +171,12 @@ class _Replay:
         )
 
     def _is_backfill(self, group: Group, size: int) -> bool:
-        """Besides those so named: less than a cohort, entered below where the trial stands."""
+        """Besides those so named: one patient or part of a cohort, below where the trial stands."""
         standing = self.standing
         if group.number in self.course.closed or any(patient.asked for patient in group.members):
             return group.number in self.course.backfill
-        return len(group.members) < size and group.dose < min(standing.current or 0, standing.dose)
+        is_few = len(group.members) < max(size, 2)
+        return is_few and group.dose < min(standing.current or 0, standing.dose)
 
     def _note_deviations(self, group: Group, *, backfill: bool) -> None:
         standing, step = self.standing, self.standing.step
@@ -211,6 +219,7 @@ class _Replay:
                 return False
         standing.ceiling, standing.step = self._surely_lowered(lead.ceiling, hoped), None
         standing.dose, standing.cohort = dose, group.number
+        standing.strays = standing.strays._replace(avoided=frozenset())
         standing.places = 0 if standing.leaving else room
         for position in range(lead.position, len(standing.cohorts)):
             standing.cohorts[position] = standing.cohorts[position]._replace(next_dose=None)
@@ -223,8 +232,7 @@ class _Replay:
     def _has_news(self, group: Group) -> bool:
         """Whether anything has been learnt since the cohort's dose was chosen."""
         since = self.register.patients[group.end - len(group.members) :]
-        late = (each.toxicity and each.known > group.started for each in self.register.patients)
-        return any(each.toxicity is not None for each in since) or (self.timed and any(late))
+        return any(each.toxicity is not None or each.overtaken for each in since)
 
     def _start_next(self, left: int) -> None:
         standing, step = self.standing, self.standing.step

@@ -42,6 +42,7 @@ class Admission:
         self._by_id: dict[str, Admitted] = {}
         self._by_subject: dict[int, list[NewObservation]] = {}
         self._adds_up = self._design.aggregate != "once"
+        self._of_patients = self._design.goal.treats_patients
         self._possible: set[tuple[type, float]] = set()
         self._lost: list[float] = []
         """The amounts of second events, which a design with one reward cannot count."""
@@ -50,7 +51,8 @@ class Admission:
         self.repeated: list[str | None] = []
         """For each repeat, the id of the post that it repeats."""
 
-    def check(self, item: NewObservation) -> None:
+    def check(self, item: NewObservation, *, followed: bool = False) -> None:
+        """With `followed`, the caller has checked a patient's follow-up itself."""
         reward = item.reward
         if reward is not None and (type(reward), reward) not in self._possible:
             self._check_reward(item, reward)
@@ -79,6 +81,8 @@ class Admission:
                 return
             if self._design.window is not None:
                 self._check_timing(item, subject)
+            if self._of_patients and not followed:
+                self._method.check_outcome(subject, reward, item.occurred_at)
             self._by_subject.setdefault(subject.number, []).append(item)
         if item.id is not None:
             self._by_id[item.id] = admitted
@@ -229,6 +233,8 @@ class Admission:
         ):
             self._lost.append(item.reward or 0)
         if fault is not None:
+            if second and not self._of_patients:
+                fault.detail += f" {ADD_THEM_UP}"
             raise fault
         if not news:
             self.repeated.append(subject.observation_id)

@@ -41,9 +41,6 @@ def conflict(
             if name is not None:
                 detail = f"{has} value {value:.15g} of {name!r}. {CORRECT_IT}"
                 return ConflictError("metric_conflict", detail, f"/metrics/{escaped(name)}")
-            return ConflictError(
-                "reward_conflict",
-                f"{has} reward {value:.15g}. {CORRECT_IT} {ADD_THEM_UP}",
-                "/reward",
-            )
+            detail = f"{has} reward {value:.15g}. {CORRECT_IT}"
+            return ConflictError("reward_conflict", detail, "/reward")
     return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from trackstop.app.commands.base import Applied, Command, Reply
 from trackstop.app.commands.records.admission import Admission
 from trackstop.app.commands.trials.facts import check_facts, check_same_response, record_facts
+from trackstop.app.commands.trials.matching import enrolled
 from trackstop.app.experiment.enrolment import Ask
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
@@ -30,7 +31,7 @@ class RecordCohort(Command):
     def apply(self, experiment: Experiment) -> Applied:
         trial, patients = trial_of(experiment.method), self.cohort.patients
         arm, before = experiment.position(self.cohort.arm, "/arm"), experiment.progress.sequence
-        known, admission = self._enrolled(experiment, arm), Admission(experiment)
+        known, admission = enrolled(experiment, self.cohort, arm), Admission(experiment)
         for position, (patient, subject) in enumerate(zip(patients, known, strict=True)):
             try:
                 check_patient(experiment, admission, patient, subject, arm)
@@ -45,19 +46,6 @@ class RecordCohort(Command):
             lambda: Reply.of(Decided(decision=experiment.decision), created=changed),
             Effect.OUTCOMES if changed else Effect.NONE,
         )
-
-    def _enrolled(self, experiment: Experiment, arm: int) -> list[Subject | None]:
-        """By unit. Where each cohort is awaited, an outcome with no unit answers an open ask."""
-        roster, patients = trial_of(experiment.method).roster, self.cohort.patients
-        known = [experiment.store.subjects.by_unit(experiment.key, p.unit or "") for p in patients]
-        if self.cohort.backfill or roster.protocol.window is not None:
-            return known
-        asks = [s for s in roster.pending() if s.arm == arm and roster.was_asked(s)]
-        free = (subject for subject in asks if subject not in known)
-        return [
-            next(free, None) if patient.unit is None and patient.reward is not None else subject
-            for patient, subject in zip(patients, known, strict=True)
-        ]
 
     def _closed(self, experiment: Experiment, known: list[Subject | None]) -> int:
         """The cohort's number, once it is on the record as whole."""
@@ -100,7 +88,7 @@ def check_patient(
     if patient.reward is not None:
         experiment.check_reward(patient.reward)
     if patient.reward == 0 and start is not None:
-        trial.check_followed(as_moment(start))
+        trial.check_followed(as_moment(start), patient.occurred_at)
     if subject is None:
         return
     roster, cure = trial.roster, "To change that, post a correction."
@@ -115,7 +103,7 @@ def check_patient(
         )
     check_same_response(roster.responses.get(subject.number), patient.response)
     if patient.reward is not None:
-        admission.check(_outcome(patient, subject))
+        admission.check(_outcome(patient, subject), followed=start is not None)
 
 
 def enrol_and_record(
@@ -135,7 +123,7 @@ def enrol_and_record(
         assert ask.subject is not None
         record_facts(experiment, ask.subject, patient.response, patient.started_at, author)
         if subject is None and patient.reward is not None:
-            admission.check(_outcome(patient, ask.subject))
+            admission.check(_outcome(patient, ask.subject), followed=True)
     admission.record()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import ClassVar
 
 from pydantic_core import from_json
@@ -13,7 +14,7 @@ from trackstop.app.methods.base import Choice, Counted, Method
 from trackstop.app.methods.escalation import reading, warnings, wording
 from trackstop.app.methods.escalation.roster import MOST_RECORDED, THE_RULES, Roster
 from trackstop.app.records.subject import Subject
-from trackstop.app.schemas.clock import DAY, SECOND
+from trackstop.app.schemas.clock import DAY, SECOND, as_moment
 from trackstop.app.schemas.errors import ConflictError, InvalidError
 from trackstop.app.schemas.replies import (
     ArmStatus,
@@ -68,14 +69,22 @@ class Escalation(Method):
                 "trial_full", f"A trial records at most {MOST_RECORDED:,} patients."
             )
 
-    def check_followed(self, started: int) -> None:
-        """Before "no toxicity" is recorded together with the start."""
-        if warnings.is_too_soon(self.roster, started, self.ledger.store.now):
+    def check_followed(self, started: int, occurred: datetime | None) -> None:
+        """Before "no toxicity" is recorded."""
+        now = self.ledger.store.now
+        if self.roster.is_too_soon(started, min(as_moment(occurred), now) if occurred else now):
             detail = (
-                "a reward of 0 means no toxicity in the whole window, which has not ended. Leave "
-                "the reward out while the patient is in follow-up"
+                "a reward of 0 means no toxicity in the whole window, which has not ended. Send no "
+                "reward while the patient is in follow-up. If treatment began earlier, give its "
+                "started_at in a cohort or a correction"
             )
             raise InvalidError("follow_up_incomplete", detail, "/reward")
+
+    def check_outcome(
+        self, subject: Subject, reward: float | None, occurred: datetime | None
+    ) -> None:
+        if reward == 0:
+            self.check_followed(self.roster.started(subject), occurred)
 
     def answered_by(self, arm: int, reward: float | None, taken: Collection[int]) -> Subject | None:
         """The oldest open assignment at that dose. A toxicity is never refused."""
@@ -143,9 +152,13 @@ class Escalation(Method):
     def review(self, effect: Effect) -> None:
         stop, dose = self.progress.stop, self.progress.finding.recommendation
         assert stop is not None
-        chose = stop.reason != "manual"
-        stop.withdrawn = chose and dose is not None and reading.ruled_out(self.roster)[dose]
-        stop.contradicted = chose and dose != self.current_selection()
+        now = self.current_selection()
+        stop.contradicted = stop.reason != "manual" and dose != now
+        too_high = dose is not None and (now is None or now < dose or self._is_ruled_out(dose))
+        stop.withdrawn = stop.contradicted and too_high
+
+    def _is_ruled_out(self, dose: int) -> bool:
+        return reading.ruled_out(self.roster)[dose]
 
     def can_reopen(self) -> bool:
         stop = self.progress.stop
@@ -189,12 +202,18 @@ class Escalation(Method):
         return self.roster.standing.selection(self.roster.protocol)
 
     def recommendation(self) -> int | None:
-        stop = self.progress.stop
-        has_none = stop is not None and (stop.withdrawn or stop.reason == "manual")
-        return None if has_none else super().recommendation()
+        """Until the end, a model's choice goes no higher than the doses that have outcomes."""
+        stop, dose = self.progress.stop, super().recommendation()
+        if dose is None:
+            return None
+        if stop is None:
+            tried = self.roster.standing.data.patients[0]
+            return next((each for each in range(dose, -1, -1) if tried[each]), None)
+        has_none = stop.reason == "manual" or (stop.withdrawn and self._is_ruled_out(dose))
+        return None if has_none else dose
 
     def warnings(self) -> list[Notice]:
-        return warnings.of_trial(self.roster, self.recommendation())
+        return warnings.of_trial(self.roster, self.recommendation(), self.current_selection())
 
     def warnings_for(self, subject: Subject) -> list[Notice]:
         return warnings.of_patient(self.roster, subject)

@@ -80,7 +80,8 @@ def patients(roster: Roster) -> list[PatientRecord]:
     for correction in queries.rows(CorrectionRow, ledger.key):
         history[correction.subject].append(correction)
     for event in queries.rows(TrialEventRow, ledger.key):
-        history[event.subject].append(event)
+        if event.event != "listed":
+            history[event.subject].append(event)
     backfill = {cohort.number for cohort in roster.standing.cohorts if cohort.backfill}
     return [
         PatientRecord(
@@ -106,9 +107,9 @@ def patients(roster: Roster) -> list[PatientRecord]:
 
 def _follow_up(roster: Roster, subject: Subject) -> float:
     window, until = roster.protocol.window, float(roster.ledger.store.now)
-    if window is not None and subject.reward == 0:
-        return window
-    if subject.reward is not None:
+    if not roster.is_followed(subject):
+        if window is not None and subject.reward == 0:
+            return window
         until = min(until, roster.known(subject))
     return float(np.clip((until - roster.started(subject)) / DAY, 0, window))
 

@@ -19,12 +19,24 @@ from trackstop.storage.rows import TrialEventRow
 MOST_RECORDED = 2 * MOST_PATIENTS
 # The author of an event that nobody asked for.
 THE_RULES = "rules"
+# The last visit may come this much early: a share of the window, up to a day.
+VISIT_SLACK = 0.1
 
 Event = Literal[
-    "cohort", "backfill", "aside", "close", "start", "response", "budget", "converge", "resume"
+    "cohort",
+    "backfill",
+    "aside",
+    "close",
+    "listed",
+    "start",
+    "response",
+    "budget",
+    "converge",
+    "resume",
 ]
 """These names are a storage format. An `aside` is a backfill that was posted by dose while others
-were awaited. `converge` ends a timed trial's enrolment before its follow-up, until `resume`."""
+were awaited. `listed` is a patient whom a log enrolled with no outcome. `converge` ends a timed
+trial's enrolment before its follow-up, until `resume`."""
 
 
 class Roster:
@@ -36,6 +48,7 @@ class Roster:
         """The event that closed each cohort, if one did."""
         self.starts: dict[int, int] = {}
         self.responses: dict[int, int] = {}
+        self.listed: set[int | None] = set()
         self.converged = False
         self._standing: Standing | None = None
         store, key = ledger.store, ledger.key
@@ -72,6 +85,8 @@ class Roster:
         self._standing = None
         if row.cohort is not None:
             self.marks.setdefault(row.cohort, row.event)
+        elif row.event == "listed":
+            self.listed.add(row.subject)
         elif row.subject is not None and row.value is not None:
             (self.starts if row.event == "start" else self.responses)[row.subject] = row.value
         elif row.value is not None:
@@ -90,22 +105,29 @@ class Roster:
         return self._standing
 
     def course(self) -> Course:
-        now = self.ledger.store.now
+        now, news = self.ledger.store.now, self._latest_news()
         patients = [
             Patient(
                 cohort_of(subject),
                 subject.origin.arm,
                 subject.arm,
-                subject.reward,
+                None if self.is_followed(subject) else subject.reward,
                 self.responses.get(subject.number),
                 self.was_asked(subject),
                 (self.started(subject) - now) / DAY,
                 (self.known(subject) - now) / DAY,
+                subject.number < news,
             )
             for subject in self.enrolled()
         ]
         backfill = {number for number, mark in self.marks.items() if mark in ("backfill", "aside")}
         return Course(patients, set(self.marks), backfill, converged=self.converged)
+
+    def _latest_news(self) -> int:
+        """The sequence of the last toxicity or correction, whenever it says that it happened."""
+        subjects = self.subjects.values()
+        rows = [*(s.correction for s in subjects), *(s.observation for s in subjects if s.reward)]
+        return max((row.sequence for row in rows if row), default=0)
 
     def enrolled(self) -> Iterator[Subject]:
         return (subject for subject in self.subjects.values() if not subject.void)
@@ -125,13 +147,33 @@ class Roster:
 
     def awaits(self, subject: Subject) -> bool:
         no_response = self.protocol.weighs_response and subject.number not in self.responses
-        return not subject.void and (subject.reward is None or no_response)
+        return not subject.void and (self.is_followed(subject) or no_response)
+
+    def is_followed(self, subject: Subject) -> bool:
+        """Whether a toxicity may still come, as it may after a correction to 0 in the window."""
+        if subject.reward is None:
+            return True
+        now = self.ledger.store.now
+        return self.was_cleared_early(subject) and self.is_too_soon(self.started(subject), now)
+
+    def was_cleared_early(self, subject: Subject) -> bool:
+        """Whether "no toxicity" was last recorded before the window's end."""
+        if self.protocol.window is None or subject.reward != 0 or self.is_undated(subject):
+            return False
+        recorded = max(row.at for row in (subject.observation, subject.correction) if row)
+        return self.is_too_soon(self.started(subject), recorded)
+
+    def is_too_soon(self, started: int, moment: int) -> bool:
+        """Whether a timed design's window was still open at that moment."""
+        window, days = self.protocol.window, (moment - started) / DAY
+        return window is not None and days < window - min(VISIT_SLACK * window, 1)
 
     def was_asked(self, subject: Subject) -> bool:
         """Whether the rules chose the dose. An ask's outcome cannot come in its own transaction."""
         mark, row = self.marks.get(cohort_of(subject)), subject.observation
         with_outcome = row is not None and row.at == subject.origin.at
-        return subject.assignment is not None and mark in (None, "close") and not with_outcome
+        entered = with_outcome or subject.number in self.listed or mark not in (None, "close")
+        return subject.assignment is not None and not entered
 
     def started(self, subject: Subject) -> int:
         return self.starts.get(subject.number, subject.origin.at)

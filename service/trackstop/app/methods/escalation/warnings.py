@@ -6,8 +6,8 @@ import numpy as np
 
 from trackstop.app.methods.escalation.roster import Roster, cohort_of
 from trackstop.app.records.subject import Subject
-from trackstop.app.schemas.clock import DAY
 from trackstop.app.schemas.replies import Notice
+from trackstop.core.dosing.protocol import OVERDUE
 from trackstop.core.wording import counted, listed
 
 _UNLESS_GIVEN = (
@@ -19,16 +19,16 @@ _DEPARTURES = {
     "wait": "when the rules called for more outcomes first",
     "lower": "as a backfill, although that dose was eliminated or not yet reached",
 }
-# The last visit may come this much early: a share of the window, up to a day.
-VISIT_SLACK = 0.1
 
 
-def of_trial(roster: Roster, recommended: int | None) -> list[Notice]:
+def of_trial(roster: Roster, recommended: int | None, selected: int | None) -> list[Notice]:
     groups = (
         _about_patients(roster),
         _deviations(roster),
         _about_doses(roster),
+        _about_next_dose(roster),
         _about_stop(roster, recommended),
+        _about_selection(roster, {recommended, selected}),
         roster.protocol.cautions(),
     )
     return [Notice(code=code, message=message) for group in groups for code, message in group]
@@ -45,6 +45,9 @@ def of_patient(roster: Roster, subject: Subject) -> list[Notice]:
     if cohort_of(subject) in standing.too_high:
         message = f"On what is now known, the rules would not give the dose of {who}."
         return [Notice(code="assigned_dose_too_high", message=f"{message} {_UNLESS_GIVEN}")]
+    if roster.ledger.progress.stop is not None:
+        message = f"The trial has stopped since {who} was enrolled. {_UNLESS_GIVEN}"
+        return [Notice(code="trial_stopped", message=message)]
     return []
 
 
@@ -52,43 +55,38 @@ def would_go_on(roster: Roster) -> bool:
     return roster.standing.ending is None and roster.standing.closing is None
 
 
-def is_too_soon(roster: Roster, started: int, known: float) -> bool:
-    """Whether a timed design's window had not ended when "no toxicity" was known."""
-    window = roster.protocol.window
-    return window is not None and (known - started) / DAY < window - min(VISIT_SLACK * window, 1)
-
-
 def _named(roster: Roster, subjects: Iterable[Subject]) -> str:
     return ", ".join(map(roster.named, subjects))
 
 
 def _about_patients(roster: Roster) -> Iterator[tuple[str, str]]:
-    pending, now = roster.pending(), roster.ledger.store.now
-    if who := _named(roster, (each for each in pending if each.arm >= roster.standing.ceiling)):
+    pending, standing = roster.pending(), roster.standing
+    if who := _named(roster, (each for each in pending if each.arm >= standing.ceiling)):
         yield (
             "assigned_dose_eliminated",
             f"These are open at eliminated doses: {who}. {_UNLESS_GIVEN}",
         )
+    asked = (each for each in pending if each.arm < standing.ceiling and roster.was_asked(each))
+    if who := _named(roster, (each for each in asked if cohort_of(each) in standing.too_high)):
+        yield (
+            "assigned_dose_too_high",
+            f"On what is now known, the rules would not give the doses of {who}. {_UNLESS_GIVEN}",
+        )
     if who := _named(roster, filter(roster.is_overdue, pending)):
+        suspends = standing.step is not None and standing.step.waits[0] == OVERDUE
+        effect = "nobody is enrolled" if suspends else "their follow-up counts as the whole window"
         yield (
             "outcome_overdue",
-            f"The window has ended with no outcome for {who}. They stay pending, and no dose is "
-            "selected without them, but the next dose credits them with the whole window. Record "
-            "each outcome before enrolling anyone else, or void whoever cannot be evaluated.",
+            f"The window has ended with no outcome for {who}. They stay pending: no dose is "
+            f"selected without them, and meanwhile {effect}. Record each outcome before enrolling "
+            "anyone else, or void whoever cannot be evaluated.",
         )
-    early = (
-        each
-        for each in roster.enrolled()
-        if each.reward == 0
-        and not roster.is_undated(each)
-        and is_too_soon(roster, roster.started(each), now)
-    )
-    if who := _named(roster, early):
+    if who := _named(roster, filter(roster.was_cleared_early, roster.enrolled())):
         yield (
             "outcome_before_window_end",
-            f"No toxicity is recorded for {who}, although the window has not ended. That counts "
-            "as complete follow-up. If treatment began earlier, correct started_at; if a toxicity "
-            "follows, correct the reward.",
+            f"No toxicity was recorded for {who} before the window's end. They are pending until "
+            "then, and count as free of toxicity afterwards. Confirm or change the reward with a "
+            "correction at the last visit. If treatment began earlier, correct started_at.",
         )
     asides = [
         subject
@@ -137,11 +135,33 @@ def _about_doses(roster: Roster) -> Iterator[tuple[str, str]]:
         )
 
 
+def _about_next_dose(roster: Roster) -> Iterator[tuple[str, str]]:
+    standing, protocol, names = roster.standing, roster.protocol, roster.ledger.design.names
+    if roster.ledger.progress.stop is not None or not standing.places:
+        return
+    dose, data, strays = standing.dose, standing.data, standing.strays
+    enters = dose in strays.doses and protocol.alarming(data)[0, dose]
+    if toxic := sorted(strays.avoided | ({dose} if enters else set())):
+        seen = listed([protocol.seen(data, each, names) for each in toxic], "; ")
+        effect = "the rules now lead there" if enters else "the next cohort stays below"
+        yield (
+            "toxicity_outside_cohorts",
+            f"{seen}, counting patients treated outside that dose's own cohorts. That calls for "
+            f"going down, and {effect}. Review this before treating anyone else.",
+        )
+    if dose > protocol.start and not data.enrolled[0, dose - 1 : dose + 1].any():
+        yield (
+            "untried_doses_skipped",
+            f"Nobody has had “{names[dose]}” or the dose below it, because the trial jumped over "
+            "them. Consider a lower dose, and record it as a cohort.",
+        )
+
+
 def _about_stop(roster: Roster, recommended: int | None) -> Iterator[tuple[str, str]]:
     stop = roster.ledger.progress.stop
     if stop is None or stop.reason == "manual":
         return
-    if stop.withdrawn:
+    if stop.withdrawn and recommended is None:
         yield (
             "recommended_dose_eliminated",
             "Later or corrected outcomes eliminate the dose that was recommended. Do not use it.",
@@ -157,8 +177,13 @@ def _about_stop(roster: Roster, recommended: int | None) -> Iterator[tuple[str, 
             "trial_would_go_on",
             "On the records as they now stand, the trial would not have ended. Reopen it to go on.",
         )
-    if recommended is not None and not roster.standing.data.patients[0, recommended]:
+
+
+def _about_selection(roster: Roster, chosen: set[int | None]) -> Iterator[tuple[str, str]]:
+    names, tried = roster.ledger.design.names, roster.standing.data.patients[0]
+    if untried := [f"“{name}”" for n, name in enumerate(names) if n in chosen and not tried[n]]:
         yield (
             "untried_dose_selected",
-            "The model selects a dose that no patient has had. Its safety is an extrapolation.",
+            f"The model selects {listed(untried)}, where no patient has an outcome. Its safety is "
+            "an extrapolation: treat patients only at next_dose.",
         )

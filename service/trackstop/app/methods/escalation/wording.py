@@ -2,7 +2,7 @@
 
 from trackstop.app.methods.escalation.roster import Roster
 from trackstop.app.schemas.replies import Decision
-from trackstop.core.dosing.protocol import LOWEST_IN_DOUBT
+from trackstop.core.dosing.protocol import LOWEST_IN_DOUBT, OVERDUE
 from trackstop.core.wording import counted
 
 
@@ -26,10 +26,17 @@ def _why(roster: Roster) -> str:
         return "The starting dose is eliminated." if lowered else "It is the starting dose."
     if step is None:
         return f"Cohort {standing.cohort} has room for {standing.places} more."
+    protocol, data = roster.protocol, standing.data
+    if standing.strays.avoided:
+        seen = protocol.seen(data, min(standing.strays.avoided), names)
+        return f"{seen}, so the trial stays below that dose."
+    why = protocol.why(data, current, step, names)
     if current >= standing.ceiling:
-        seen = roster.protocol.seen(standing.data, standing.ceiling, names)
-        return f"{seen}, which eliminates that dose and all above it."
-    return roster.protocol.why(standing.data, current, step, names)
+        seen = protocol.seen(data, standing.ceiling, names)
+        why = f"{seen}, which eliminates that dose and all above it."
+    if standing.dose != current and protocol.alarming(data)[0, standing.dose]:
+        why += f" Note that {protocol.seen(data, standing.dose, names)}, which is not eliminated."
+    return why
 
 
 def why_nobody(roster: Roster) -> str:
@@ -43,6 +50,9 @@ def why_nobody(roster: Roster) -> str:
             "Enrolment is suspended: on the follow-up so far, even the lowest dose looks too "
             f"toxic. Wait for longer follow-up, or for {outcomes}."
         )
+    if standing.step is not None and standing.step.waits[0] == OVERDUE:
+        overdue = counted(sum(map(roster.is_overdue, roster.pending())), "overdue outcome")
+        return f"Enrolment is suspended: record {overdue} first."
     if standing.step is not None and standing.step.waits[0]:
         pending, treated = standing.data.pending[0, current], standing.data.enrolled[0, current]
         return (
@@ -52,6 +62,7 @@ def why_nobody(roster: Roster) -> str:
     if standing.awaited:
         missing = len(roster.awaited()) - len(roster.pending())
         responses = f" For {missing} of them, only the response is missing." * bool(missing)
+        responses *= roster.protocol.weighs_response
         return f"Wait for {outcomes} before treating anyone else.{responses}"
     if standing.leaving:
         return (
@@ -68,7 +79,7 @@ def _after_the_stop(roster: Roster, decision: Decision, seen: str) -> str:
     if decision.reason == "manual":
         return f"Halted by hand after {seen}. The trial is unfinished, and recommends no dose."
     if chosen is not None and chosen != now:
-        return (
+        return "Withdrawn. " * decision.withdrawn + (
             f"The data now select {current}, which differs from “{chosen}”, selected when the "
             f"trial ended after {seen}."
         )

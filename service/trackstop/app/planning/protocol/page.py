@@ -16,8 +16,10 @@ _NOTICE = (
 )
 _CONDUCT = (
     "A cohort takes no further patient once the rules, on all known outcomes, would leave its "
-    "dose downward. A missing outcome is never read as no toxicity."
+    "dose downward, and is then judged at the size that it has. A missing outcome is never read "
+    "as no toxicity."
 )
+_COHORTS = ("full cohorts", "cohorts cut short")
 
 
 def page(study: Study, results: Sequence[Sequence[Result]]) -> str:
@@ -71,7 +73,10 @@ def _method(study: Study) -> Iterator[Content]:
             "and response, which are drawn independently. An overdose exceeds the toxicity limit. "
             "The other designs see no response, and are judged by the same doses."
         )
-    timing = "Every cohort is filled before any of its outcomes is known."
+    timing = (
+        "In a full cohort, all are treated before any outcome is known. Where cohorts are cut "
+        "short, each outcome is awaited before the next patient."
+    )
     if protocol.window is not None:
         late = clinic.late_share
         timing = "A toxicity's time is " + (
@@ -79,8 +84,13 @@ def _method(study: Study) -> Iterator[Content]:
             if late
             else "uniform in the window."
         )
-        filled = "cut short as the rules say" if clinic.cut_cohorts else "always filled"
-        timing += f" A cohort is {filled}."
+    if study.has_cohorts:
+        timing += (
+            f" The design is shown with {_COHORTS[clinic.cut_cohorts]}, and in the last row of each "
+            f"summary with {_COHORTS[not clinic.cut_cohorts]}. A trial cuts a cohort whenever "
+            "outcomes that call for it are known before the cohort is full. The other designs have "
+            "full cohorts."
+        )
     yield tag("h2", "Operating characteristics", kind="new-page")
     yield tag(
         "p",
@@ -109,7 +119,12 @@ def _scenario(
     titles = [
         each.design.protocol.title + " (exact)" * bool(each.figures.exact) for each in results
     ]
-    keyed = [(tag("span", kind=f"key s{n}"), title) for n, title in enumerate(titles)]
+    summaries: list[tuple[Content, Result]] = [
+        ((tag("span", kind=f"key s{n}"), titles[n]), each) for n, each in enumerate(results)
+    ]
+    if otherwise := results[0].otherwise:
+        label = f"{study.design.protocol.title}, {_COHORTS[not study.clinic(truth).cut_cohorts]}"
+        summaries.append((label, Result(study.design, otherwise)))
     yield tag("h3", f"Scenario {number}", truth.name and f": {truth.name}")
     yield table(
         [
@@ -133,12 +148,12 @@ def _scenario(
                 f"{sum(f.mean_toxicities or ()):.1f}",
                 f"{f.mean_duration_days:,.0f}",
             ]
-            for title, (design, f) in zip(keyed, results, strict=True)
+            for title, (design, f, _) in summaries
         ),
     )
     levels = [str(level + 1) for level in range(len(names))]
-    selected = [[100 * x for x in (*f.selection, f.no_selection or 0)] for _, f in results]
-    treated = [f.mean_counts for _, f in results]
+    selected = [[100 * x for x in (*f.selection, f.no_selection or 0)] for _, f, _ in results]
+    treated = [f.mean_counts for _, f, _ in results]
     yield tag(
         "div",
         bars(

@@ -56,6 +56,11 @@ class Study(Clinic):
             given["cut_cohorts"] = self.design.protocol.window is not None
         return Clinic(**given | {"responses": truth.responses or self.responses})
 
+    @property
+    def has_cohorts(self) -> bool:
+        """Whether it matters if they are cut short."""
+        return self.design.protocol.cohort_size > 1
+
     @cached_property
     def rivals(self) -> list[Design]:
         """With the design's doses, target and start and, but for 3+3, its cohorts and budget."""
@@ -79,6 +84,8 @@ class Study(Clinic):
 class Result(NamedTuple):
     design: Design
     figures: Characteristics
+    otherwise: Characteristics | None = None
+    """For the design itself: with its cohorts cut short if `figures` has them full, or the reverse."""
 
 
 def results(study: Study, truth: Truth, done: Callable[[], object] = lambda: None) -> list[Result]:
@@ -96,6 +103,11 @@ def results(study: Study, truth: Truth, done: Callable[[], object] = lambda: Non
         figures = characteristics(Simulation.model_validate({"design": design} | shared | supposed))
         found.append(Result(design, _judged_as(found[0].figures, figures) if found else figures))
         done()
+    if study.has_cohorts:
+        other = (
+            shared | dict(clinic) | {"design": study.design, "cut_cohorts": not clinic.cut_cohorts}
+        )
+        found[0] = found[0]._replace(otherwise=characteristics(Simulation.model_validate(other)))
     return found
 
 

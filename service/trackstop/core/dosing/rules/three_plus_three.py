@@ -36,8 +36,6 @@ class ThreePlusThree(DoseRule):
 
 @dataclass(frozen=True)
 class ThreePlusThreeProtocol(Protocol):
-    """Where a clinician treats more than six, toxicities in a third of them fail the dose."""
-
     deescalate: bool
 
     title: ClassVar[str] = "3+3"
@@ -48,7 +46,7 @@ class ThreePlusThreeProtocol(Protocol):
         return np.where(here < FULL, FEW - here % FEW, FEW)
 
     def too_toxic(self, data: Outcomes, dose: Array | None) -> Array:
-        return (data.toxicities >= 2) & (3 * data.toxicities >= data.patients)
+        return data.toxicities >= 2
 
     def _passed(self, data: Outcomes) -> Array:
         enough = data.patients >= np.where(data.toxicities > 0, FULL, FEW)
@@ -83,9 +81,9 @@ class ThreePlusThreeProtocol(Protocol):
             else "Stop, and select the dose below."
         )
         return [
-            "With no toxicity in three patients, or at most one in six, go up one level. At the "
-            "highest dose, stop and select it.",
-            "With one toxicity in three, treat three more at the same dose.",
+            "With no toxicity in three or more patients, or one in six or more, go up one level. "
+            "At the highest dose, stop and select it.",
+            "With one toxicity in fewer than six, bring the same dose up to six patients.",
             f"With two or more toxicities the dose fails. {below}",
             "If the lowest dose fails, stop and select none.",
         ]

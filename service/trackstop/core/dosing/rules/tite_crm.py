@@ -9,6 +9,7 @@ from trackstop.core.dosing.base import MOST_TIMED_PATIENTS, CohortSize, Days, Pe
 from trackstop.core.dosing.outcomes import Outcomes
 from trackstop.core.dosing.protocol import (
     LOWEST_IN_DOUBT,
+    OVERDUE,
     TOO_MANY_PENDING,
     Protocol,
     Step,
@@ -52,13 +53,16 @@ class TiteCrmProtocol(CrmProtocol):
         return self.model_dose(data), 0 * dose
 
     def _waits(self, data: Outcomes, step: Step, dose: Array) -> Array:
-        """Longer follow-up can reverse the safety rule, so with anyone pending it only suspends."""
+        """Longer follow-up can reverse the safety rule, so with anyone pending it only suspends.
+
+        To the model, a whole window's follow-up is the same as no toxicity, so it cannot go on
+        while an outcome is overdue.
+        """
         share = self.options.max_pending
         crowded = too_many_pending(data, dose, 1 if share is None else share)
         doubt = data.pending.any(axis=1) & self.lowest_too_toxic(data)
-        return np.select(
-            [step.ceiling == 0, doubt, crowded], [0, LOWEST_IN_DOUBT, TOO_MANY_PENDING]
-        )
+        causes = [step.ceiling == 0, doubt, (data.followed >= 1).any(axis=1), crowded]
+        return np.select(causes, [0, LOWEST_IN_DOUBT, OVERDUE, TOO_MANY_PENDING])
 
     def _further_words(self) -> list[str]:
         share = self.options.max_pending
@@ -66,6 +70,7 @@ class TiteCrmProtocol(CrmProtocol):
             f"A patient is pending until a toxicity, or until {self.window:g} days of follow-up "
             "are confirmed, and meanwhile is weighted by the share of those days completed. The "
             "model is fitted again at each arrival.",
+            "Suspend enrolment while any outcome is missing after its window has ended.",
             "While anyone is pending, the safety stop suspends enrolment instead. The selection "
             "waits for all follow-up to end.",
         ]

@@ -1,4 +1,4 @@
-"""Trials that await each cohort's outcomes: drawn at random, or with every path listed."""
+"""Trials that await each cohort's outcomes, or each patient's: drawn at random, or with every path listed."""
 
 from dataclasses import dataclass, replace
 
@@ -22,28 +22,51 @@ class _Runs(Bundle):
     dose: Array
     ceiling: Array
     ending: Array
-    cohorts: Array
+    waits: Array
+    """How many times outcomes have been awaited."""
+    room: Array
+    """The places left in the cohort."""
+    latest: Array
+    """The cohort's patients so far, and their toxicities."""
     weight: Array
 
     @classmethod
     def starting(cls, protocol: Protocol, runs: int) -> "_Runs":
         dose, ceiling, zero = (np.full(runs, n) for n in (protocol.start, protocol.doses, 0))
-        return cls(Outcomes.none(runs, protocol.doses), dose, ceiling, zero, zero, np.ones(runs))
+        data = Outcomes.none(runs, protocol.doses)
+        room = _places(protocol, data, dose)
+        return cls(data, dose, ceiling, zero, zero, room, np.zeros((runs, 2)), np.ones(runs))
 
-    def sizes(self, protocol: Protocol) -> Array:
-        left = protocol.max_patients - self.data.patients.sum(axis=1).astype(int)
-        return np.minimum(protocol.size(self.data.patients, self.dose), left)
+    def sizes(self, clinic: Clinic) -> Array:
+        """How many are treated together."""
+        return np.minimum(self.room, 1) if clinic.cut_cohorts else self.room
 
     def after(self, protocol: Protocol, sizes: Array, toxic: Array, responded: Array) -> "_Runs":
         """`responded` counts those with no toxicity, and then those with one."""
         treated = np.column_stack([sizes - toxic, toxic])
         data = self.data.plus(self.dose, np.stack([treated - responded, responded], axis=2))
-        step = protocol.step(data, self.dose, self.ceiling, toxic / sizes)
-        return _Runs(data, step.dose, step.ceiling, step.ending, self.cohorts + 1, self.weight)
+        latest = self.latest + np.column_stack([sizes, toxic])
+        step = protocol.step(data, self.dose, self.ceiling, latest[:, 1] / latest[:, 0])
+        fills = (self.room > sizes) & ~step.leaves(self.dose)
+        return _Runs(
+            data,
+            np.where(fills, self.dose, step.dose),
+            np.where(fills, self.ceiling, step.ceiling),
+            np.where(fills, 0, step.ending),
+            self.waits + 1,
+            np.where(fills, self.room - sizes, _places(protocol, data, step.dose)),
+            latest * fills[:, None],
+            self.weight,
+        )
 
     def ended(self, protocol: Protocol, clinic: Clinic) -> Trials:
-        days = clinic.expected_days(protocol, self.data.patients.sum(axis=1), self.cohorts)
+        days = clinic.expected_days(protocol, self.data.patients.sum(axis=1), self.waits)
         return Trials.of(protocol, self.data, self.ceiling, self.ending, days, self.weight)
+
+
+def _places(protocol: Protocol, data: Outcomes, dose: Array) -> Array:
+    left = protocol.max_patients - data.patients.sum(axis=1).astype(int)
+    return np.minimum(protocol.size(data.patients, dose), left)
 
 
 def drawn(
@@ -51,7 +74,7 @@ def drawn(
 ) -> Trials:
     live, done = _Runs.starting(protocol, runs), []
     while len(live.dose):
-        sizes = live.sizes(protocol)
+        sizes = live.sizes(clinic)
         toxic = world.draw(random, live.dose, sizes, 0.0)[0].astype(int)
         responded: Array = np.zeros((len(sizes), 2))
         if clinic.responses:
@@ -67,7 +90,7 @@ def listed(protocol: Protocol, rates: Array, clinic: Clinic) -> Trials | None:
     """Every path with its probability, or None if there are too many."""
     live, done, paths = _Runs.starting(protocol, 1), [], 0
     while len(live.dose):
-        sizes = live.sizes(protocol)
+        sizes = live.sizes(clinic)
         if (paths + (sizes + 1).sum()) * max(protocol.doses / 8, 1) > MOST_PATHS:
             return None
         parent, toxic = np.nonzero(np.arange(sizes.max() + 1) <= sizes[:, None])

@@ -35,8 +35,9 @@ class Clinic(Part):
     """For a timed design: the share of toxicities that come in the window's second half, at
     Weibull times. Default: times that are uniform over the window."""
     cut_cohorts: StrictBool = False
-    """For a timed design: end a cohort as soon as an outcome makes the rules leave its dose, as
-    the service does. Default: fill every cohort, as the design is published."""
+    """For a trial: end a cohort as soon as an outcome makes the rules leave its dose, as the
+    service does. In a design with no window, each outcome is then awaited before the next patient.
+    Default: fill every cohort, as the design is published."""
 
     def check_suits(self, protocol: Protocol | None) -> None:
         if protocol is None:
@@ -51,8 +52,8 @@ class Clinic(Part):
                 else f"{protocol.title} does not weigh responses"
             )
         if protocol.window is None:
-            if self.late_share is not None or self.cut_cohorts:
-                raise ValueError("late_share and cut_cohorts apply only to a timed design")
+            if self.late_share is not None:
+                raise ValueError("late_share applies only to a timed design")
         elif self.window_days not in (None, protocol.window):
             raise ValueError("window_days differs from the design's own")
         elif self.window(protocol) * self.rate(protocol) > MOST_ARRIVALS_IN_WINDOW:

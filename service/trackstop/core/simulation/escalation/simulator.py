@@ -47,7 +47,7 @@ class EscalationSimulator(Simulator):
         protocol, clinic = self.design.protocol, self._clinic(scenario)
         work = float(runs * protocol.max_patients * (protocol.doses + protocol.fitting_work))
         if protocol.window is None:
-            return work
+            return work * (protocol.cohort_size if clinic.cut_cohorts else 1)
         # Arrivals are turned away while a window passes, and each is weighed against every patient.
         arrivals = 1 + clinic.window(protocol) * clinic.rate(protocol)
         return work * arrivals * (1 + protocol.max_patients / 100)
