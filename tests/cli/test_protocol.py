@@ -38,7 +38,12 @@ def test_a_pages_figures_are_the_simulators(capsys):
     assert main(["simulate", "--goal", "dose", *TRIAL, "--means", "0.1,0.3,0.5"]) == 0
     share = float(re.search(r"Correct selection +(\S+)", capsys.readouterr().out)[1])
     assert main(["protocol", *TRIAL, *SCENARIOS]) == 0
-    assert f"BOIN</th><td>{100 * share:.1f}</td>" in capsys.readouterr().out
+    page = capsys.readouterr().out
+    assert f"BOIN</th><td>{100 * share:.1f}</td>" in page
+    cut = '{"cut_cohorts": true}'
+    assert main(["simulate", cut, "--goal", "dose", *TRIAL, "--means", "0.1,0.3,0.5"]) == 0
+    share = float(re.search(r"Correct selection +(\S+)", capsys.readouterr().out)[1])
+    assert f"BOIN, cohorts cut short</th><td>{100 * share:.1f}</td>" in page
 
 
 @pytest.mark.parametrize(

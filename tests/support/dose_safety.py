@@ -21,10 +21,16 @@ def lowest_too_toxic(rule, counts):
     for dose, (y, n) in enumerate(_sizes(rule, counts)):
         likely = 1 - betainc(1 + y, 1 + n - y, TARGET) > 0.95
         if rule == "three_plus_three":
-            likely = y >= 2 and 3 * y >= n
+            likely = y >= 2
         if likely and "crm" not in rule and (n >= 3 or not rule.endswith("boin")):
             return dose
     return len(counts)
+
+
+def must_suspend(rule, counts, dose):
+    """TITE-BOIN waits while the lowest dose calls for going down and anyone there is pending."""
+    y, known, treated = counts[0]
+    return rule == "tite_boin" and dose == 0 and known < treated and y > DEESCALATION * treated
 
 
 def would_leave(rule, counts, dose):
@@ -37,5 +43,5 @@ def would_leave(rule, counts, dose):
         estimates = np.array(SKELETON) ** np.exp(np.average(beta, weights=density))
         return np.abs(estimates - TARGET).argmin() < dose
     if rule == "three_plus_three":
-        return y[dose] >= 2 and 3 * y[dose] >= n[dose]
+        return y[dose] >= 2
     return y[dose] > DEESCALATION * n[dose]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.doses import create, days_ago, patients, record
+from tests.support.doses import RULES, create, days_ago, patients, record
 from tests.support.records import assert_verified
 from tests.support.servers import ok, problem
 
@@ -68,6 +68,49 @@ def test_an_export_brings_back_uneven_cohorts_backfill_and_responses(api, kind):
     ok(send(copy, trial.get("export", format=kind).content), 201)
     assert copy.read()["cohorts"] == trial.read()["cohorts"]
     assert copy.read()["trial"] == trial.read()["trial"]
+
+
+@pytest.mark.parametrize("rule", [rule for rule in RULES if rule != "boin12"])
+def test_a_logs_patients_in_follow_up_are_awaited_until_it_gives_their_outcomes(server, rule):
+    settings = {"max_pending": 0.5} if rule == "tite_crm" else {}
+    trial, log = create(server.api, rule, settings), FIRST + "P4,2,\nP5,2,NA\nP6,2,\n"
+    answer = ok(send(trial, log), 201)
+    assert (counts(answer), answer["warnings"], answer["decision"]["pending"]) == ((3, 0), [], 3)
+    problem(trial.post("assignments"), 409, "awaiting_outcomes")
+    assert counts(ok(send(trial, log), 200)) == (0, 3)
+    server.advance(28 * 86_400)
+    assert counts(ok(send(trial, GROWN), 201)) == (3, 3)
+    assert [each["reward"] for each in patients(trial)] == [0, 0, 0, 0, 1, 0]
+    assert_verified(server.database)
+
+
+def test_a_log_may_have_no_outcome_yet_and_a_lone_low_patient_is_a_backfill(api):
+    trial, blank = create(api), "unit,arm,reward\nP1,1,\nP2,1,\nP3,1,\n"
+    assert ok(send(trial, blank), 201)["decision"]["pending"] == 3
+    ok(send(trial, blank), 200)
+    longer = FIRST + "P4,2,0\nP5,2,0\nP6,2,0\nP7,1,"
+    ok(send(trial, longer), 201)
+    assert ok(send(trial, longer + "0"), 201)["decision"]["next_dose"] == "3"
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "cause"),
+    [
+        ("P4,2,\n", {"empty": "zero"}, "missing outcome"),
+        ("P1,1,1\n", {"repeats": "first"}, "drop this toxicity"),
+        ("P4,2,1\nP4,2,0\n", {"repeats": "last"}, "drop this toxicity"),
+        ("P4,2,\nP4,2,\n", {}, "line 5 too"),
+    ],
+)
+def test_no_option_turns_a_gap_or_a_toxicity_into_no_toxicity(api, rows, options, cause):
+    refused = problem(send(create(api), FIRST + rows, **options), 422, "invalid_file")
+    assert cause in refused["detail"]
+
+
+def test_a_log_of_visits_keeps_each_patients_toxicity(api):
+    trial = create(api)
+    ok(send(trial, FIRST + "P1,1,1\nP2,1,\nP4,1,\nP4,1,\n", repeats="max"), 201)
+    assert [each["reward"] for each in patients(trial)] == [1, 0, 0, None]
 
 
 def test_a_timed_trial_reads_the_start(server):

@@ -11,6 +11,8 @@ from trackstop.core.dosing.cohorts import Course, Patient
 from trackstop.core.dosing.estimates import isotonic
 from trackstop.core.dosing.standing import replay
 from trackstop.core.simulation.characteristics import Simulation, characteristics
+from trackstop.core.simulation.escalation import awaited
+from trackstop.core.simulation.escalation.clinic import Clinic
 
 
 def design(rule, settings=None, budget=30):
@@ -127,6 +129,32 @@ def test_cutting_cohorts_short_overdoses_fewer_patients():
     rates = (0.3, 0.42, 0.52, 0.62, 0.7)
     whole, cut = (simulated("tite_boin", rates, cut_cohorts=each) for each in (False, True))
     assert cut.patients_overdosed < whole.patients_overdosed - 0.5
+
+
+@pytest.mark.parametrize("cut", [False, True])
+@pytest.mark.parametrize("rule", ["boin", "crm", "three_plus_three", "boin12"])
+def test_the_simulator_runs_the_trial_that_the_service_would(rule, cut):
+    """Every path of a small trial, asked for in whole cohorts or one patient at a time."""
+    protocol, rates = design(rule, {"doses": 3}, 7).protocol, np.array([0.2, 0.35, 0.5])
+    treated, selected = np.zeros(3), np.zeros(3)
+
+    def follow(patients, chance, places=0, newcomer=None):
+        if not places:
+            standing = replay(protocol, Course(patients))
+            if standing.ending:
+                treated[:] += chance * standing.data.patients[0]
+                selected[:] += chance * (np.arange(3) == standing.selection(protocol))
+                return
+            places = 1 if cut else standing.places
+            newcomer = Patient(standing.cohort, standing.dose, standing.dose, None, 0, asked=True)
+        for toxicity, share in enumerate((1 - rates[newcomer.given], rates[newcomer.given])):
+            more = [*patients, newcomer._replace(toxicity=toxicity)]
+            follow(more, chance * share, places - 1, newcomer)
+
+    follow([], 1.0)
+    trials = awaited.listed(protocol, rates, Clinic(cut_cohorts=cut))
+    assert trials.mean(trials.counts) == pytest.approx(treated)
+    assert trials.mean(trials.answer) == pytest.approx(selected)
 
 
 @pytest.mark.parametrize("rule", RULES)

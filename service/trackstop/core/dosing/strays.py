@@ -34,7 +34,7 @@ class Strays(NamedTuple):
         wanted, unheeded = int(step.dose[0]), self.doses - self.heeded
         if wanted in unheeded:
             alarming, futile = protocol.alarming(data)[0], protocol.futile(data)[0]
-            barred = frozenset(dose for dose in unheeded if dose <= wanted and alarming[dose])
+            barred = frozenset(dose for dose in unheeded if 0 < dose <= wanted and alarming[dose])
             allowed = [dose for dose in range(wanted + 1) if not (dose in barred or futile[dose])]
             if allowed:
                 avoided = frozenset(dose for dose in barred if dose > allowed[-1])

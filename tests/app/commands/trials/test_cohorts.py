@@ -62,6 +62,23 @@ def test_a_patient_who_is_enrolled_already_counts_once(api):
     assert trial.column("observations")[:2] == [3, 3]
 
 
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize(("first", "backfill"), [("1???", False), ("1T??", False), ("1???", True)])
+def test_a_cohort_with_no_units_that_is_sent_again_with_outcomes_counts_once(
+    server, rule, first, backfill
+):
+    trial = create(server.api, rule)
+    record(trial, first, backfill=backfill)
+    server.advance(28 * 86_400)
+    decision = record(trial, "1TNN", backfill=backfill)
+    assert (decision["observations"], decision["pending"]) == (3, 0)
+
+
+@pytest.mark.parametrize(("rule", "pending"), [("boin", 2), ("tite_boin", 3)])
+def test_a_lone_outcome_answers_a_patient_with_no_unit_unless_cohorts_overlap(api, rule, pending):
+    assert record(create(api, rule), "1??? 1T")["pending"] == pending
+
+
 @pytest.mark.parametrize(
     ("second", "status", "code"),
     [

@@ -29,6 +29,27 @@ def test_the_next_dose_after_patients_posted_by_dose(api, history, dose):
     assert trial.ask()["arm"] == dose
 
 
+@pytest.mark.parametrize(
+    ("rule", "history"), [("boin", "1N 2N 3N 1N"), ("tite_crm", "1NNN 2NNN 3NNN 1N")]
+)
+def test_one_extra_patient_does_not_move_a_trial_with_cohorts_of_one(api, rule, history):
+    assert by_arm(create(api, rule, {"cohort_size": 1}), history)["next_dose"] == "4"
+
+
+@pytest.mark.parametrize("rule", ["boin", "three_plus_three"])
+def test_a_next_dose_beyond_untried_ones_is_flagged(api, rule):
+    trial = create(api, rule)
+    assert by_arm(trial, "1NNN 5TT")["next_dose"] == "4"
+    assert "“4”" in trial.warnings()["untried_doses_skipped"]
+
+
+def test_an_open_assignment_says_that_the_trial_has_been_halted(api):
+    trial = create(api)
+    trial.ask("P1")
+    ok(trial.post("stop"))
+    assert trial.ask("P1")["warnings"][0]["code"] == "trial_stopped"
+
+
 def test_an_extra_patient_at_a_low_dose_leaves_the_open_cohort_open(api):
     trial = create(api)
     by_arm(trial, "1NNN 2NNN 3N 1N")
@@ -84,10 +105,11 @@ def test_a_cohort_stops_filling_when_a_correction_takes_back_the_step_to_it(api)
     trial.correct(observation_id=patients(trial)[3]["observation_id"], reward=1)
     problem(trial.post("assignments"), 409, "awaiting_outcomes")
     assert trial.ask("P7")["warnings"][0]["code"] == "assigned_dose_too_high"
+    assert "P7" in trial.warnings()["assigned_dose_too_high"]
 
 
-@pytest.mark.parametrize("dose", "13")
-def test_a_toxicity_at_another_dose_is_recorded_while_outcomes_are_awaited(api, dose):
+@pytest.mark.parametrize(("dose", "following"), ["13", "32"])
+def test_a_toxicity_at_another_dose_is_recorded_while_outcomes_are_awaited(api, dose, following):
     trial = create(api)
     by_arm(trial, "1NNN")
     asked = trial.ask_many(3)
@@ -95,7 +117,7 @@ def test_a_toxicity_at_another_dose_is_recorded_while_outcomes_are_awaited(api, 
     assert "outcome_without_assignment" in trial.warnings()
     for each in asked:
         decision = trial.tell(each, 0)["decision"]
-    assert (decision["next_dose"], sum(trial.column("sum"))) == ("3", 1)
+    assert (decision["next_dose"], sum(trial.column("sum"))) == (following, 1)
     assert "outcome_without_assignment" not in trial.warnings()
 
 
@@ -116,7 +138,8 @@ def test_a_correction_after_the_stop_shows_what_the_data_select_now(api):
     last = patients(trial)[-1]["observation_id"]
     decision = trial.correct(observation_id=last, reward=1)["decision"]
     assert (decision["recommendation"], decision["current_selection"]) == ("2", "1")
-    assert decision["summary"].startswith("The data now select “1”, which differs from “2”")
+    assert decision["summary"].startswith("Withdrawn. The data now select “1”, which differs")
+    assert (decision["withdrawn"], list(trial.warnings())) == (True, ["no_longer_supported"])
     decision = ok(trial.post("reopen", {"note": "Corrected"}))
     assert (decision["reason"], decision["recommendation"]) == ("budget", "1")
 

@@ -75,6 +75,7 @@ def test_tite_boin(server, case):
         effective = figures(status, "effective_patients")[current]
         assert effective == pytest.approx(expected["effective_n"], abs=1e-4)
     if expected["action"] == "stop_and_select":
+        server.advance(28 * DAY)
         for each in filter(lambda each: each["pending"], patients(trial)):
             decision = trial.tell({"id": each["assignment_id"]}, 0)["decision"]
         assert (decision["reason"], decision["recommendation"]) == ("converged", "2")
@@ -194,13 +195,33 @@ def test_no_toxicity_before_the_windows_end_is_refused_or_flagged(server):
     trial = create(server.api, "tite_crm")
     early = {"arm": "1", "patients": [{"reward": 0, "started_at": days_ago(server, 5)}]}
     problem(trial.post("cohorts", early), 422, "follow_up_incomplete")
-    trial.tell(asked := trial.ask(), 0)
+    trial.correct(assignment_id=(asked := trial.ask())["id"], reward=0)
     assert "outcome_before_window_end" in trial.warnings()
     trial.correct(assignment_id=asked["id"], started_at=days_ago(server, 30))
-    assert not trial.warnings()
+    assert "outcome_before_window_end" not in trial.warnings()
 
 
 def test_a_selected_dose_that_nobody_had_is_flagged(api):
     trial = create(api, "crm", budget=3)
     assert int(record(trial, "1NNN")["recommendation"]) > 1
     assert "untried_dose_selected" in trial.warnings()
+
+
+@pytest.mark.parametrize("rule", ["crm", "tite_crm"])
+def test_a_running_trial_recommends_no_dose_that_nobody_had(api, rule):
+    trial = create(api, rule)
+    decision = record(trial, "1NNN")
+    assert (decision["recommendation"], decision["current_selection"]) == ("1", "5")
+    assert "“5”" in trial.warnings()["untried_dose_selected"]
+    assert ok(trial.get("history"))["items"][-1]["recommendation"] == "1"
+    ok(trial.post("stop"))
+    assert "untried_dose_selected" in trial.warnings()
+
+
+@pytest.mark.parametrize(
+    ("history", "following", "selected"),
+    [("1NNN 2TNN 2TNNN", None, "1"), ("1NNN 2TNN 2NNNN", "3", "2"), ("1NNNN", "2", "1")],
+)
+def test_three_plus_three_after_uneven_cohorts(api, history, following, selected):
+    decision = record(create(api, "three_plus_three"), history)
+    assert (decision["next_dose"], decision["recommendation"]) == (following, selected)

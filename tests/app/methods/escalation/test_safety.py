@@ -16,12 +16,12 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from tests.support.dose_safety import SETTINGS, lowest_too_toxic, would_leave
+from tests.support.dose_safety import SETTINGS, lowest_too_toxic, must_suspend, would_leave
 from tests.support.doses import RULES, create, patients
 from tests.support.records import assert_verified
-from tests.support.servers import Handle, Threaded, ok
+from tests.support.servers import Handle, Threaded, ok, problem
 
-DOSES, BUDGET = 4, 24
+DOSES, BUDGET, DAY, WINDOW = 4, 24, 86_400, 28
 doses, outcomes = st.integers(0, DOSES - 1), st.sampled_from([0, 0, 0, 1])
 
 
@@ -32,6 +32,7 @@ class Patient:
     cohort: int | None
     outcome: int | None = None
     void: bool = False
+    days: int = 0
 
 
 class Clinic(RuleBasedStateMachine):
@@ -42,6 +43,7 @@ class Clinic(RuleBasedStateMachine):
         self.servers, self.seen, self.patients, self.stopped = servers, seen, [], None
         self.rule, self.timed = rule, rule.startswith("tite")
         self.response = 1 if rule == "boin12" else None
+        self.news, self.backfilled = False, set()
 
     @property
     def enrolled(self):
@@ -69,6 +71,7 @@ class Clinic(RuleBasedStateMachine):
             self.seen[answer.json()["code"]] += 1
             return
         assert self.stopped is None
+        self.news, self.backfilled = False, set()
         for each in ok(answer, 201)["assignments"]:
             dose, cohort = int(each["arm"]) - 1, each["round"]
             assert dose <= max((patient.dose for patient in self.enrolled), default=-1) + 1
@@ -86,13 +89,26 @@ class Clinic(RuleBasedStateMachine):
     def answer(self, results):
         for patient, outcome in zip(self.waiting[::-1], results, strict=False):
             sent = patient.names | {"reward": outcome, "response": self.response}
-            ok(self.trial.post("observations", sent), 201)
-            patient.outcome = outcome
+            answer = self.trial.post("observations", sent)
+            if self.timed and not outcome and patient.days < WINDOW:
+                problem(answer, 422, "follow_up_incomplete")
+                continue
+            ok(answer, 201)
+            patient.outcome, self.news = outcome, self.news or bool(outcome)
             self.note_stop()
+
+    @precondition(lambda self: self.timed and self.waiting)
+    @rule(days=st.sampled_from([10, 30]))
+    def wait(self, days):
+        for server in self.servers:
+            server.advance(days * DAY)
+        for patient in self.patients:
+            patient.days += days
 
     @precondition(lambda self: not self.waiting and self.response is None)
     @rule(dose=doses, results=st.lists(st.integers(0, 1), min_size=1, max_size=3))
     def treat_without_asking(self, dose, results):
+        self.news, self.backfilled = False, set()
         for outcome in results:
             stored = ok(self.trial.post("observations", {"arm": str(dose + 1), "reward": outcome}))
             self.patients.append(Patient({"observation_id": stored["id"]}, dose, None, outcome))
@@ -106,6 +122,10 @@ class Clinic(RuleBasedStateMachine):
         listed = [{"reward": y, "response": self.response, "unit": uuid4().hex} for y in results]
         cohort = {"arm": str(dose + 1), "patients": listed, "backfill": backfill}
         ok(self.trial.post("cohorts", cohort), 201)
+        self.news = self.news and backfill
+        self.backfilled = (
+            self.backfilled | ({dose} if 1 in results else set()) if backfill else set()
+        )
         ids = {each["unit"]: each["assignment_id"] for each in patients(self.trial)}
         for each in listed:
             names = {"assignment_id": ids[each["unit"]]}
@@ -127,6 +147,7 @@ class Clinic(RuleBasedStateMachine):
             patient.outcome = value = dose % 2
         response = self.response if change == "reward" else None
         self.trial.correct(**patient.names, **{change: value}, response=response)
+        self.news, self.backfilled = True, set()
 
     @rule(replica=st.integers(0, 1))
     def go_on_at_a_server_that_must_reload(self, replica):
@@ -154,11 +175,18 @@ class Clinic(RuleBasedStateMachine):
         ceiling = lowest_too_toxic(self.rule, counts)
         assert all(int(dose) <= ceiling for dose in (following, chosen) if dose)
         moving = [each for each in status["cohorts"] if not each["backfill"]]
-        if following and moving and moving[-1]["pending"] < moving[-1]["patients"]:
-            current = int(moving[-1]["dose"]) - 1
+        if not (following and moving):
+            return
+        current, dose = int(moving[-1]["dose"]) - 1, int(following) - 1
+        if dose in self.backfilled - {0, current}:
+            assert not would_leave(self.rule, counts, dose)
+        if self.rule == "tite_crm" and not status["trial"]["open_cohort"]:
+            assert all(patient.days < WINDOW for patient in self.waiting)
+        if self.news or moving[-1]["pending"] < moving[-1]["patients"]:
+            assert not must_suspend(self.rule, counts, current)
             if current and would_leave(self.rule, counts, current):
                 self.seen["left"] += 1
-                assert int(following) - 1 < current
+                assert dose < current
 
 
 @pytest.mark.parametrize("rule", RULES)

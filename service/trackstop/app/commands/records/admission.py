@@ -37,7 +37,6 @@ class Admission:
         self._experiment, self._design = experiment, experiment.design
         self._subjects, self._key = experiment.store.subjects, experiment.key
         self._method, self._ledger = experiment.method, experiment.ledger
-        self._transaction = experiment.store.transaction
         self._admitted: list[Admitted] = []
         self._by_id: dict[str, Admitted] = {}
         self._by_subject: dict[int, list[NewObservation]] = {}
@@ -165,7 +164,7 @@ class Admission:
                 values_text(item.metrics) if item.metrics else None,
             )
         )
-        self._transaction.add(post)
+        ledger.store.transaction.add(post)
         return post
 
     def _check_reward(self, item: NewObservation, reward: float) -> None:

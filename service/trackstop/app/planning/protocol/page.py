@@ -86,10 +86,10 @@ def _method(study: Study) -> Iterator[Content]:
         )
     if study.has_cohorts:
         timing += (
-            f" The design is shown with {_COHORTS[clinic.cut_cohorts]}, and in the last row of each "
-            f"summary with {_COHORTS[not clinic.cut_cohorts]}. A trial cuts a cohort whenever "
-            "outcomes that call for it are known before the cohort is full. The other designs have "
-            "full cohorts."
+            f" The design is shown with {_COHORTS[clinic.cut_cohorts]}, and in the last row of "
+            f"each summary with {_COHORTS[not clinic.cut_cohorts]}. A trial cuts a cohort if "
+            "outcomes that call for it are known before it is full. The other designs have full "
+            "cohorts."
         )
     yield tag("h2", "Operating characteristics", kind="new-page")
     yield tag(

@@ -85,7 +85,7 @@ class Result(NamedTuple):
     design: Design
     figures: Characteristics
     otherwise: Characteristics | None = None
-    """For the design itself: with its cohorts cut short if `figures` has them full, or the reverse."""
+    """For the design itself: with `cut_cohorts` the other way."""
 
 
 def results(study: Study, truth: Truth, done: Callable[[], object] = lambda: None) -> list[Result]:

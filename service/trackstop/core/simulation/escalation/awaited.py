@@ -1,4 +1,4 @@
-"""Trials that await each cohort's outcomes, or each patient's: drawn at random, or with every path listed."""
+"""Trials that await each cohort's outcomes, or each patient's: drawn, or every path listed."""
 
 from dataclasses import dataclass, replace
 
