@@ -40,7 +40,7 @@ def test_an_ab_test_from_the_question_to_the_rollout(page, empty):
     fill(page, {"Payload of “green”": '{"colour": "#0a0"}'})
     sentences = create(page)
     assert "A difference below 0.5 percentage points does not matter" in sentences
-    assert "They have 7 days to convert" in sentences
+    assert "Visitors have 7 days to convert" in sentences
     experiment = Handle(empty.api, "cafe-checkout")
     design = experiment.read()["design"]
     assert (design["goal"]["epsilon"], design["window"]["seconds"]) == (0.005, 7 * DAY)

@@ -19,14 +19,14 @@ function successor(name, before, after) {
  * Returns the function that gives a select the current arms. Its default is always the present
  * first line. A person's own choice follows a renaming, and never passes to another arm.
  */
-export function armChoice(select, unset) {
+export function armChoice(select) {
   let listed = [];
-  return (arms, choices) => {
+  return (arms, unset) => {
     const { dataset } = select;
     const chosen = dataset.edited && successor(dataset.arm, listed, arms);
     if (chosen || !dataset.edited) [dataset.arm, listed] = [chosen || "", arms];
     const lost = dataset.edited && dataset.arm && !chosen;
-    const blank = unset ? [["", unset(choices)]] : lost || !arms.length ? [["", "Choose…"]] : [];
+    const blank = unset ? [["", unset]] : lost || !arms.length ? [["", "Choose…"]] : [];
     setOptions(select, [...blank, ...arms.map((name) => [name, name])]);
     select.value = chosen || (blank.length ? "" : arms[0]);
     select.oninput = () => ([dataset.arm, listed] = [select.value, arms]);

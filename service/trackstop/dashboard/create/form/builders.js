@@ -11,7 +11,7 @@ export const amountOf = (family, rate = AS.percent) => (family === "bernoulli" ?
 
 /**
  * Every builder takes a label, the value's pointer in the request, and the options of `field`.
- * The label, `hint` and `as` may be functions of the form's choices. Further options:
+ * The label, `hint`, `as` and `unset` may be functions of the form's choices. Further options:
  *
  * - `when(choices)`: whether the field applies. If not, it is hidden and is not sent.
  * - `required`: true, or the words that ask for it.
@@ -47,10 +47,11 @@ export function fieldSet() {
           ...more,
         }),
       check: (label, pointer, more) => text(label, pointer, { type: "checkbox", ...more }),
-      /** One of the arms: the first, until another is chosen. `unset` offers to name none. */
+      /** One of the arms: the first, until another is chosen. `unset` is the label for none. */
       arm(label, pointer, { unset, ...more } = {}) {
         const element = choice(label, pointer, {}, { required: !unset && "Choose one.", ...more });
-        entries.get(element).follow = armChoice(controlOf(element), unset);
+        const follow = armChoice(controlOf(element));
+        entries.get(element).follow = (arms, choices) => follow(arms, resolved(unset, choices));
         return element;
       },
     };

@@ -44,8 +44,8 @@ export function pointAtSettings(problem, { space }) {
   for (const error of (space && problem.errors) || []) {
     const [, field, name, member = "name"] = error.pointer.split("/");
     const position = Math.max(Object.keys(space).indexOf(name), 0);
-    if (field === "space") error.pointer = `/settings/${position}/${member}`;
-    if (field === "fallback_arm") error.pointer = "/settings/0/now";
+    const places = { space: `/settings/${position}/${member}`, fallback_arm: "/settings/0/now" };
+    error.pointer = places[field] ?? error.pointer;
   }
   return problem;
 }
