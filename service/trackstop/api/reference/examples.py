@@ -155,6 +155,10 @@ ANSWERS: dict[str, dict[str, Any]] = {
         }
         for kind in (StoredKey, Webhook, Delivery)
     },
+    "Page_TimelineEvent_": {
+        "items": [{"sequence": 412, "at": _AT, "event": "pause", "author": "shop", "void": False}],
+        "next_cursor": None,
+    },
     "History": {"items": [_CHECKPOINT]},
     "Problem": {
         "type": "about:blank",
