@@ -7,7 +7,8 @@ import random
 import pytest
 
 from tests.promises.compatibility import breaks
-from tests.promises.release import RELEASED, answer, flags
+from tests.promises.kinds import ANSWERS, enrol, is_trial, play
+from tests.promises.release import KEPT, RELEASED, flags
 from tests.support.servers import Handle, Threaded, ok
 from trackstop.api.application import create_app
 from trackstop.app.schemas.clock import system_clock
@@ -17,7 +18,6 @@ from trackstop.settings import Settings
 each_release = pytest.mark.parametrize(
     "release", sorted(RELEASED.iterdir()), ids=lambda path: path.name
 )
-CHOICES = {"dose": "b", "boin": "b"}
 
 
 def recorded(release, name):
@@ -110,25 +110,25 @@ def test_a_frozen_database_opens_whole_and_every_experiment_finishes(release, da
     server = Threaded(database)
     server.offset = frozen["clock"] - system_clock()
     with server:
-        running = []
+        if "key" in frozen:
+            server.api.headers["Authorization"] = f"Bearer {frozen['key']}"
+        hooks = ok(server.api.get("/v1/webhooks"))["items"]
+        assert [each["id"] for each in hooks] == frozen.get("webhooks", [])
+        asked = {}
         for before in frozen["experiments"]:
             experiment = Handle(server.api, before["id"])
             assert stored_facts(now := experiment.read()) == stored_facts(before)
             assert is_kept(before["design"], now["design"])
-            retry = experiment.post(
-                "assignments", {"unit": "waiting"}, headers={"Idempotency-Key": "kept"}
-            )
-            assert not answer(experiment, [ok(retry, 201)], chance)["stop"]
-            running.append(experiment)
+            assert not now["decision"]["stop"]
+            retry = experiment.post("assignments", {"unit": "waiting"}, headers=KEPT)
+            asked[experiment] = [ok(retry, 201)]
         for _ in range(40):
-            for experiment in running:
-                answer(
-                    experiment, experiment.ask_many(1 if experiment.id == "boin" else 100), chance
-                )
-            server.advance(4000)
-            for experiment in [each for each in running if each.decision()["stop"]]:
-                assert experiment.decision()["recommendation"] == CHOICES.get(experiment.id, "c")
-                running.remove(experiment)
-        assert not running
+            play(server, asked, chance)
+            for experiment in [each for each in asked if each.decision()["stop"]]:
+                right = {"a", "b"} if is_trial(experiment) else {ANSWERS.get(experiment.id, "c")}
+                assert experiment.decision()["recommendation"] in right, experiment.id
+                del asked[experiment]
+            asked = {experiment: enrol(experiment, 100) for experiment in asked}
+        assert not [each.id for each in asked]
         server.api.create()
     assert main(["verify", "--database", database]) == 0
