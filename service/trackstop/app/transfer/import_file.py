@@ -61,10 +61,10 @@ class ImportFile(Command):
     def _news(self, experiment: Experiment, earlier: str | None) -> tuple[int, PatientLog | None]:
         """How many outcomes are new. Patients who all have a unit are always matched by it."""
         rows = self.contents.patients
+        if not rows:
+            return 0 if earlier else self.contents.observations, None
         if earlier and not (all(row.unit for row in rows) and self._matched_before(experiment)):
             return 0, None
-        if not rows:
-            return self.contents.observations, None
         log = PatientLog(experiment, rows, separate=self.layout.repeats == "separate")
         return log.news, log
 
