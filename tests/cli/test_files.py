@@ -1,9 +1,11 @@
 import io
 import json
+import re
 import sys
 
 import pytest
 
+from tests.support import doses
 from tests.support.servers import Threaded
 from trackstop.app.transfer import export, trail
 from trackstop.cli import main
@@ -34,8 +36,30 @@ def test_import_says_what_was_added_and_left_out_and_counts_a_file_once(api, run
     assert (status, errors) == (0, "")
     assert output.startswith("Imported 2 outcomes as import-")
     assert "Left out 1 row (empty reward): line 4\n" in output
-    assert run(*command)[1].startswith("Nothing added")
+    assert run(*command)[1].startswith("No outcome added")
     assert json.loads(run(*command, "--json")[1])["duplicates"] == 2
+
+
+def test_a_trials_growing_log_is_reported_as_it_was_counted(api, run, tmp_path):
+    trial, log = doses.create(api), tmp_path / "log.csv"
+
+    def report(rows, *flags):
+        log.write_text(f"unit,arm,reward\n{rows}")
+        return run("import", trial.id, "log.csv", *flags)[1]
+
+    first, grown = "P1,1,0\nP2,1,0\n", "P1,1,0\nP2,1,0\nP3,1,0\n"
+    report(first)
+    assert report(grown, "--dry-run").startswith("Dry run: 1 outcome would be imported.\nCounted")
+    assert re.match(r"Imported 1 outcome as import-\w+\.\nCounted already: 2 ", report(grown))
+    assert report(f"{grown}P4,2,\n").startswith("No outcome added")
+    assert trial.read()["decision"]["pending"] == 1
+
+
+def test_what_the_server_says_of_the_file_is_printed(api, run, tmp_path):
+    (tmp_path / "log.csv").write_text("arm,reward\n1,0\n1,\n")
+    output = run("import", doses.create(api).id, "log.csv")[1]
+    assert "Warning: There is no unit to match 1 patient by." in output
+    assert "Warning: The trial was not told of 1 row with no outcome." in output
 
 
 def test_a_dry_run_prints_each_arms_totals_and_adds_nothing(api, run, tmp_path):

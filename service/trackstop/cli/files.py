@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from trackstop.cli.terminal import CommandError, Commands, printable, progress_bar
+from trackstop.core.wording import counted
 
 if TYPE_CHECKING:
     from trackstop.client import Experiment, Imported
@@ -86,26 +87,24 @@ def _import(options: argparse.Namespace) -> None:
 
 
 def _report(imported: "Imported") -> Iterator[str]:
-    if imported.duplicates:
-        yield f"Nothing added: this file already counts, as {imported.id}."
+    if imported.duplicates and not imported.accepted:
+        yield f"No outcome added: this file's outcomes count already ({imported.id})."
     elif imported.dry_run:
-        yield f"Dry run: {_counted(imported.accepted, 'outcome')} would be imported."
+        yield f"Dry run: {counted(imported.accepted, 'outcome')} would be imported."
     else:
-        yield f"Imported {_counted(imported.accepted, 'outcome')} as {imported.id}."
+        yield f"Imported {counted(imported.accepted, 'outcome')} as {imported.id}."
+    if imported.duplicates and imported.accepted:
+        yield f"Counted already: {counted(imported.duplicates, 'outcome')}."
     if imported.dry_run:
         for arm in imported.arms:
-            yield f"{arm.name}: {_counted(arm.observations, 'outcome')}, sum {arm.sum:,.15g}"
+            yield f"{arm.name}: {counted(arm.observations, 'outcome')}, sum {arm.sum:,.15g}"
     for each in imported.left_out:
         lines = ", ".join(map(str, each.lines)) + ", ..." * (each.rows > len(each.lines))
         cause, plural = each.cause.replace("_", " "), "s" * (each.rows > 1)
-        yield f"Left out {_counted(each.rows, 'row')} ({cause}): line{plural} {lines}"
+        yield f"Left out {counted(each.rows, 'row')} ({cause}): line{plural} {lines}"
     yield imported.decision.summary
-    for warning in imported.decision.warnings:
+    for warning in (*(imported.warnings or ()), *imported.decision.warnings):
         yield f"Warning: {warning.message}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _export(options: argparse.Namespace) -> None:

@@ -13,6 +13,7 @@ from trackstop.cli.terminal import (
     database_errors,
     printable,
 )
+from trackstop.core.wording import counted
 from trackstop.settings import Settings
 
 
@@ -58,8 +59,8 @@ def _verify(options: argparse.Namespace) -> int:
             differences += len(verified.differences)
             for difference in verified.differences:
                 print(printable(f"{verified.experiment_id}: {difference}"))
-    checked = f"{_some(records, 'record')} of {_some(experiments, 'experiment')}"
-    print(f"Checked {checked}: {_some(differences, 'difference')}.")
+    checked = f"{counted(records, 'record')} of {counted(experiments, 'experiment')}"
+    print(f"Checked {checked}: {counted(differences, 'difference')}.")
     return 1 if differences else 0
 
 
@@ -76,18 +77,14 @@ def _backup(options: argparse.Namespace) -> None:
         raise CommandError(f"cannot write the backup: {error}") from None
     finally:
         signal.signal(signal.SIGTERM, earlier)
-    print(printable(f"Backed up {_some(count, 'experiment')} to {options.destination}."))
+    print(printable(f"Backed up {counted(count, 'experiment')} to {options.destination}."))
 
 
 def _restore(options: argparse.Namespace) -> None:
     from trackstop.storage.backup import restore
 
-    print(f"Restored {_some(restore(options.file, _location(options)), 'experiment')}.")
+    print(f"Restored {counted(restore(options.file, _location(options)), 'experiment')}.")
 
 
 def _location(options: argparse.Namespace) -> str:
     return Settings.read(database=options.database).database
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
