@@ -31,6 +31,13 @@ def test_a_growing_log_counts_each_patient_once(server):
     assert_verified(server.database)
 
 
+def test_the_list_of_imports_counts_only_the_outcomes_that_each_added(api):
+    trial = create(api)
+    answers = [ok(send(trial, log), 201) for log in (FIRST, FIRST + "P4,2,\n", GROWN)]
+    for imports in (answers, ok(trial.get("imports"))["items"]):
+        assert [each["accepted"] for each in imports] == [3, 0, 3]
+
+
 def test_a_log_changes_no_recorded_outcome_and_undoes_no_correction(api):
     trial = create(api)
     ok(send(trial, FIRST, repeats="max"), 201)

@@ -10,6 +10,7 @@ from trackstop.app.queries.experiments import head_of
 from trackstop.app.queries.paging import Paging
 from trackstop.app.records.points import with_points
 from trackstop.app.records.store import Store
+from trackstop.app.records.summaries import Put
 from trackstop.app.records.tallies import from_text
 from trackstop.app.schemas.clock import as_datetime
 from trackstop.app.schemas.replies import Decided, Notice, Page
@@ -102,15 +103,15 @@ def list_imports(store: Store, experiment_id: str, wanted: Paging) -> Page[Impor
 
 
 def _record(row: SummaryRow, names: Sequence[str], *, void: bool) -> ImportRecord:
-    kept = Kept.of(row)
-    arms = arms_in_file(names, from_text(kept.doses or row.totals))
+    kept, put = Kept.of(row), Put.of(row)
+    totals = put.tallies or next(iter(put.detail.series.values()), {})
     return ImportRecord(
         id=row.key,
         at=as_datetime(row.at),
         author=row.author,
         void=void,
-        accepted=row.patients or sum(arm.observations for arm in arms),
-        arms=arms,
+        accepted=row.patients or sum(tally.size for tally in totals.values()),
+        arms=arms_in_file(names, from_text(kept.doses) if kept.doses else totals),
         options=kept.options,
         left_out=kept.left_out,
     )

@@ -179,7 +179,8 @@ def test_a_file_brings_the_metrics_that_its_columns_name_and_each_counts_once(se
     problem(upload(rows, metric="refund"), 409, "imported_differently")
     assert "metric=refund" in problem(upload(rows, reward_column="refund"), 422)["detail"]
     experiment.correct(observation_id=whole["id"], void=True)
-    assert ok(upload(rows, metric="refund"), 201)["accepted"] == 3
+    alone, listed = ok(upload(rows, metric="refund"), 201), ok(experiment.get("imports"))["items"]
+    assert (alone["accepted"], listed[-1]["accepted"], listed[-1]["arms"]) == (3, 3, alone["arms"])
     assert (experiment.column("observations"), of(experiment, "refund", "observations")) == (
         [0, 0],
         [2, 1],
