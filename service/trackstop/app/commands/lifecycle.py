@@ -12,8 +12,9 @@ from trackstop.app.commands.idempotency import StoredReplies
 from trackstop.app.commands.precondition import Revisions, check_revision
 from trackstop.app.experiment import status
 from trackstop.app.experiment.advice import advised
-from trackstop.app.experiment.experiment import Experiment, search_text, stored_design
+from trackstop.app.experiment.experiment import Experiment, search_text
 from trackstop.app.ledger.effect import Effect
+from trackstop.app.records.designs import stored_design
 from trackstop.app.records.store import Store
 from trackstop.app.schemas.clock import DAY
 from trackstop.app.schemas.errors import ConflictError, unknown_experiment

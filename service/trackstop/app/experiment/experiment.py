@@ -17,8 +17,8 @@ from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.ledger import Ledger
 from trackstop.app.ledger.progress import PROGRESS, PilotSample, Progress, Stop
 from trackstop.app.methods import method_for
-from trackstop.app.records.cache import Cache, parsed_size
-from trackstop.app.records.points import with_points
+from trackstop.app.records.cache import parsed_size
+from trackstop.app.records.designs import stored_design, with_points
 from trackstop.app.records.store import Store
 from trackstop.app.schemas.errors import InvalidError
 from trackstop.app.schemas.faults import escaped
@@ -36,13 +36,6 @@ _CHECKPOINT_FIELDS = Checkpoint.model_fields.keys() & Decision.model_fields.keys
 
 # About what an experiment takes in memory, and each arm, exact sum and patient of it.
 BASE_BYTES, CELL_BYTES = 40_000, 700
-_designs: Cache[str, Design] = Cache(32 * 2**20)
-
-
-def stored_design(text: str) -> Design:
-    if (design := _designs.get(text)) is None:
-        _designs.put(text, design := Design.model_validate_json(text), parsed_size(text))
-    return design
 
 
 class Experiment:
@@ -58,7 +51,7 @@ class Experiment:
         earlier: RoundBook | None = None,
     ) -> None:
         self.row, self.key, self.progress, self.revision = row, row.key, progress, revision
-        design = with_points(store.queries, row.key, stored_design(row.design))
+        design = with_points(store.queries, row.key, row.design)
         rounds = RoundBook(row.key, design, latest, progress.round_marks)
         if earlier is not None:
             rounds.continue_from(earlier, store)

@@ -4,9 +4,10 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from trackstop.app.experiment.experiment import Experiment, stored_design
+from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.experiment.serving import coverage_of, sole_weights
 from trackstop.app.ledger.progress import Controls
+from trackstop.app.records.designs import stored_design
 from trackstop.app.schemas.clock import as_datetime
 from trackstop.app.schemas.replies import (
     Allocation,

@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from trackstop.app.experiment.experiment import stored_design
 from trackstop.app.queries.experiments import head_of
+from trackstop.app.records.designs import stored_design
 from trackstop.app.records.store import Store
 from trackstop.core.design.model import Design
 

@@ -6,11 +6,12 @@ from pydantic import Field
 from pydantic_core import from_json
 
 from trackstop.app.experiment import status
-from trackstop.app.experiment.experiment import Experiment, stored_design
+from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.experiment.serving import sole_weights
 from trackstop.app.ledger.progress import PROGRESS
 from trackstop.app.methods import method_for
 from trackstop.app.queries.paging import Paging
+from trackstop.app.records.designs import stored_design
 from trackstop.app.records.store import Store
 from trackstop.app.schemas.clock import as_datetime
 from trackstop.app.schemas.errors import NotFoundError, unknown_experiment

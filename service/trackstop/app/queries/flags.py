@@ -9,11 +9,10 @@ from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
-from trackstop.app.experiment.experiment import stored_design
 from trackstop.app.experiment.serving import assignment_for
 from trackstop.app.ledger.progress import PROGRESS
 from trackstop.app.records.cache import Cache
-from trackstop.app.records.points import with_points
+from trackstop.app.records.designs import with_points
 from trackstop.app.records.store import Store
 from trackstop.app.records.subject import Subject
 from trackstop.app.schemas.errors import BusyError
@@ -91,7 +90,7 @@ class Flags:
         arm: int | None,
         unit: str | None,
     ) -> Text:
-        design = with_points(store.queries, row.key, stored_design(row.design))
+        design = with_points(store.queries, row.key, row.design)
         progress = PROGRESS.validate_json(row.progress)
         controls, decision = progress.controls, Decision.model_validate_json(row.decision)
         text: Text = "", None

@@ -6,9 +6,9 @@ from datetime import datetime
 from pydantic import JsonValue
 from pydantic_core import from_json
 
-from trackstop.app.experiment.experiment import stored_design
 from trackstop.app.queries.experiments import as_checkpoint, head_of
 from trackstop.app.queries.paging import Paging
+from trackstop.app.records.designs import with_points
 from trackstop.app.records.store import Store
 from trackstop.app.records.tallies import from_text
 from trackstop.app.schemas.clock import as_datetime
@@ -96,7 +96,7 @@ def _of_corrections(store: Store, key: int, recent: Recent) -> Iterator[Timeline
     queries, rows = store.queries, recent.corrections()
     if not rows:
         return
-    names = stored_design(queries.experiment(key).design).names
+    names = with_points(queries, key, queries.experiment(key).design).names
     subjects = [row.subject for row in rows]
     labels = _labels(store, key, subjects) | recent.imports(subjects)
     for row in rows:

@@ -5,10 +5,9 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from trackstop.app.experiment.experiment import stored_design
 from trackstop.app.queries.experiments import head_of
 from trackstop.app.queries.paging import Paging
-from trackstop.app.records.points import with_points
+from trackstop.app.records.designs import with_points
 from trackstop.app.records.store import Store
 from trackstop.app.records.summaries import Put
 from trackstop.app.records.tallies import from_text
@@ -93,7 +92,7 @@ def arms_in_file(names: Sequence[str], totals: Mapping[int, Tally]) -> list[ArmI
 def list_imports(store: Store, experiment_id: str, wanted: Paging) -> Page[ImportRecord]:
     queries = store.queries
     key = head_of(queries, experiment_id).key
-    design = with_points(queries, key, stored_design(queries.experiment(key).design))
+    design = with_points(queries, key, queries.experiment(key).design)
     names, after = design.names, int(wanted.cursor or 0)
     later = [row for row in queries.rows(SummaryRow, key, kind="import") if row.sequence > after]
     rows = sorted(later, key=lambda row: row.sequence)[: wanted.limit]

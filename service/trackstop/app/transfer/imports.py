@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import AsyncIterable
 from pathlib import Path
 
-from trackstop.app.experiment.experiment import stored_design
 from trackstop.app.methods import method_for
 from trackstop.app.queries.experiments import head_of
+from trackstop.app.records.designs import stored_design
 from trackstop.app.records.store import Store
 from trackstop.app.runtime.offloading import in_subprocess
 from trackstop.app.runtime.service import Service

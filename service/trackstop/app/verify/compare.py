@@ -9,7 +9,7 @@ from trackstop.app.experiment.decision import state_of
 from trackstop.app.ledger.books.shapes import shape_of
 from trackstop.app.ledger.progress import PROGRESS, Progress
 from trackstop.app.methods import method_for
-from trackstop.app.records.points import with_points
+from trackstop.app.records.designs import with_points
 from trackstop.app.records.series import REWARD
 from trackstop.app.records.tallies import from_columns
 from trackstop.app.schemas.replies import Decision
@@ -60,8 +60,7 @@ def verify(database: Database) -> Iterator[Verified]:
 
 
 def _verify(queries: Queries, experiment: ExperimentRow) -> Verified:
-    key, design = experiment.key, Design.model_validate_json(experiment.design)
-    design = with_points(queries, key, design)
+    key, design = experiment.key, with_points(queries, experiment.key, experiment.design)
     state = next(iter(queries.rows(StateRow, key)), None)
     if state is None:
         return Verified(experiment.id, 0, ["its state is missing"])
