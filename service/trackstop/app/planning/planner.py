@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from trackstop.app.runtime.offloading import in_subprocess
+from trackstop.app.runtime.workers import in_subprocess
 from trackstop.app.schemas.errors import BusyError, InvalidError
 from trackstop.app.schemas.requests import example
 from trackstop.core.design.arms import MOST_ARMS

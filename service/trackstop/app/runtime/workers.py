@@ -1,6 +1,8 @@
-"""Processes for work that comes too often to start one each time, as `offloading` does.
+"""Runs heavy work in other processes, where it cannot hold up the server's threads.
 
-They start when needed, end when idle, and end with the server because their input closes.
+They start when needed, end when idle, and end with the server because their input closes. The
+pools of `concurrent.futures` and anyio start Python without `-P`, so a stray `signal.py` in the
+server's working folder is run and breaks them.
 """
 
 import asyncio
@@ -13,6 +15,8 @@ import traceback
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable
 from typing import TypeVar
+
+from trackstop.app.schemas.errors import RequestError
 
 Result = TypeVar("Result")
 
@@ -28,7 +32,7 @@ class Workers:
         self._ending: set[asyncio.Task[object]] = set()
 
     async def run(self, work: Callable[[], Result]) -> Result:
-        """The result of picklable work. Cancelling ends its process."""
+        """The result of picklable work, or its refusal. Cancelling ends its process."""
         async with self._places:
             process = self._take() or await _start()
             assert process.stdin is not None
@@ -46,7 +50,7 @@ class Workers:
         result: Result
         result, failure = pickle.loads(answer)
         if failure:
-            raise RuntimeError(f"work failed in another process:\n{failure}")
+            raise failure
         return result
 
     def _take(self) -> Process | None:
@@ -73,6 +77,15 @@ class Workers:
         await asyncio.gather(*self._ending, return_exceptions=True)
 
 
+async def in_subprocess(work: Callable[[], Result]) -> Result:
+    """For work that is rare or large: its process ends with it, and gives the memory back."""
+    workers = Workers()
+    try:
+        return await workers.run(work)
+    finally:
+        await workers.close()
+
+
 async def _start() -> Process:
     return await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", __name__),
@@ -93,12 +106,15 @@ def _serve() -> None:
     # Ctrl-C reaches the whole process group, and the server decides when this one ends.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     source, sink = sys.stdin.buffer, sys.stdout.buffer
-    answer: tuple[object, str | None]
+    answer: tuple[object, Exception | None]
     while size := int.from_bytes(source.read(_SIZE)):
         try:
             answer = pickle.loads(source.read(size))(), None
+        except RequestError as error:
+            answer = None, error
         except Exception:
-            answer = None, traceback.format_exc()
+            cause = traceback.format_exc()
+            answer = None, RuntimeError(f"work failed in another process:\n{cause}")
         try:
             sink.write(_framed(answer))
             sink.flush()

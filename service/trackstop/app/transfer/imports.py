@@ -10,8 +10,8 @@ from trackstop.app.methods import method_for
 from trackstop.app.queries.experiments import head_of
 from trackstop.app.records.designs import stored_design
 from trackstop.app.records.store import Store
-from trackstop.app.runtime.offloading import in_subprocess
 from trackstop.app.runtime.service import Service
+from trackstop.app.runtime.workers import in_subprocess
 from trackstop.app.schemas.errors import BusyError
 from trackstop.app.transfer.import_file import ImportFile
 from trackstop.app.transfer.parsing import Contents, Parse

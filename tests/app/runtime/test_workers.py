@@ -1,9 +1,10 @@
 import asyncio
 import os
+from functools import partial
 
 import pytest
 
-from trackstop.app.runtime.offloading import in_subprocess
+from trackstop.app.runtime.workers import in_subprocess
 
 
 def test_the_process_ignores_the_working_folder_and_ends_with_its_work(tmp_path, monkeypatch):
@@ -12,3 +13,8 @@ def test_the_process_ignores_the_working_folder_and_ends_with_its_work(tmp_path,
     worker = asyncio.run(in_subprocess(os.getpid))
     with pytest.raises(ProcessLookupError):
         os.kill(worker, 0)
+
+
+def test_a_failure_comes_back_with_its_cause():
+    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+        asyncio.run(in_subprocess(partial(divmod, 1, 0)))
