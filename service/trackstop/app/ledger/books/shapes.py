@@ -1,4 +1,4 @@
-"""The shape of each arm's single rewards. Like the blocks, it leaves out an earlier release's."""
+"""The shape of each arm's single rewards."""
 
 from collections import Counter, defaultdict
 from decimal import Decimal
@@ -16,22 +16,20 @@ from trackstop.core.data.shape import Shape
 from trackstop.storage.rows import ShapeRow
 
 
-class ShapeBook:
-    def __init__(self, ledger: Ledger, blocks: BlockBook, series: int) -> None:
-        self._ledger, self._blocks, self._series = ledger, blocks, series
+class ShapeTotals:
+    """One series' shapes, for arms that may grow in number."""
+
+    def __init__(self, ledger: Ledger, series: int = REWARD) -> None:
+        self._ledger, self._series = ledger, series
         self._shapes: defaultdict[int, Shape] = defaultdict(Shape)
         self._rewards: Counter[tuple[int, float]] = Counter()
         self._unsaved: set[int] = set()
-        self._counts, self._zeros, self._skews = np.zeros((3, 1, len(ledger.design.arms)))
         for row in ledger.store.queries.rows(ShapeRow, ledger.key, series=series):
             self._add(row.arm, shape_of(row))
         self._unsaved.clear()
 
     def book(self, subject: Subject, reward: float | None, sign: int) -> None:
-        assigned = subject.assignment is not None
-        if self._series != REWARD:
-            reward = self._ledger.counted_metrics(subject).get(self._series)
-        if reward is not None and self._blocks.start_of(subject.number, assigned=assigned):
+        if reward is not None:
             self._rewards[subject.arm, reward] += sign
 
     def revise(self, revision: Revision) -> None:
@@ -42,13 +40,9 @@ class ShapeBook:
         for arm, shape in revision.latest.detail.shapes.items():
             self._add(arm, shape)
 
-    def view(self) -> Shapes:
+    def in_use(self) -> list[Shape]:
         self._settle()
-        whole = self._blocks.metric(self._series) if self._series else self._ledger.totals()
-        summed = whole.counts - self._counts
-        for arm, tally in self._blocks.outside.items():
-            summed[0, arm] -= tally.size
-        return Shapes(self._counts, self._zeros, self._skews, summed)
+        return [shape for shape in self._shapes.values() if shape.tally.size]
 
     def save(self) -> None:
         self._settle()
@@ -69,10 +63,38 @@ class ShapeBook:
             self._add(arm, shape)
 
     def _add(self, arm: int, more: Shape) -> None:
-        self._shapes[arm] = shape = self._shapes[arm].plus(more)
+        self._shapes[arm] = self._shapes[arm].plus(more)
+        self._unsaved.add(arm)
+
+
+class ShapeBook(ShapeTotals):
+    """As arrays for a look. Like the blocks, it leaves out an earlier release's rewards."""
+
+    def __init__(self, ledger: Ledger, blocks: BlockBook, series: int) -> None:
+        self._blocks = blocks
+        self._counts, self._zeros, self._skews = np.zeros((3, 1, len(ledger.design.arms)))
+        super().__init__(ledger, series)
+
+    def book(self, subject: Subject, reward: float | None, sign: int) -> None:
+        assigned = subject.assignment is not None
+        if self._series != REWARD:
+            reward = self._ledger.counted_metrics(subject).get(self._series)
+        if reward is not None and self._blocks.start_of(subject.number, assigned=assigned):
+            self._rewards[subject.arm, reward] += sign
+
+    def view(self) -> Shapes:
+        self._settle()
+        whole = self._blocks.metric(self._series) if self._series else self._ledger.totals()
+        summed = whole.counts - self._counts
+        for arm, tally in self._blocks.outside.items():
+            summed[0, arm] -= tally.size
+        return Shapes(self._counts, self._zeros, self._skews, summed)
+
+    def _add(self, arm: int, more: Shape) -> None:
+        super()._add(arm, more)
+        shape = self._shapes[arm]
         self._counts[0, arm], self._zeros[0, arm] = shape.tally.size, shape.zeros
         self._skews[0, arm] = shape.skewness
-        self._unsaved.add(arm)
 
 
 def shape_of(row: ShapeRow) -> Shape:

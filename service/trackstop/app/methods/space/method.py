@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
+from trackstop.app.ledger.books.shapes import ShapeTotals
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.ledger import Ledger
 from trackstop.app.ledger.progress import Finding
 from trackstop.app.methods.base import Choice, Method, Work
 from trackstop.app.methods.space import overlap, traffic, wording
 from trackstop.app.methods.space.answers import AnswerBook
-from trackstop.app.methods.space.shapes import PointShapes
 from trackstop.app.methods.space.state import Seen, State
 from trackstop.app.records.summaries import Revision
 from trackstop.app.schemas.clock import SECOND
@@ -47,7 +47,7 @@ class Search(Method):
         self._delivered = self._changed = False
         self._answers = AnswerBook(ledger)
         watched = self.design.model is not None and self.design.reward.watches_shape
-        self._shapes = PointShapes(ledger) if watched else None
+        self._shapes = ShapeTotals(ledger) if watched else None
         ledger.accumulators += filter(None, (self._answers, self._shapes))
 
     def attach(self) -> None:
@@ -145,7 +145,7 @@ class Search(Method):
             accepted=tuple(self.accepted),
             answer=self.recommended() if self.progress.stop else None,
             answered=self._answers.answered(),
-            shapes=self._shapes.view() if self._shapes else (),
+            shapes=self._shapes.in_use() if self._shapes else (),
         )
 
     def _may_stop(self, observations: int) -> bool:
