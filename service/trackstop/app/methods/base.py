@@ -97,8 +97,6 @@ class Method(ABC):
 
     def cells(self) -> int:
         """About how many exact sums or subjects it keeps in memory, beside the ledger's own."""
-        if self.design.goal.treats_patients:
-            return 2 * (self.ledger.observations + self.ledger.pending)
         return sum(len(each) for each in self.ledger.accumulators if isinstance(each, Sized))
 
     # Admission
@@ -239,7 +237,7 @@ class Method(ABC):
 
     @classmethod
     def why_no_rounds(cls) -> ConflictError:
-        return no_rounds()
+        return ConflictError("no_rounds", "This kind of experiment publishes no weights.")
 
     def places(self) -> int | None:
         """How many more may be enrolled now; None for no limit."""
@@ -279,14 +277,7 @@ class Method(ABC):
 
     def eliminated(self) -> list[int]:
         """The arms that `describe` marks so. It is asked at every save."""
-        if not self.design.goal.treats_patients:
-            return []
-        # A trial has few doses and few saves, so it can afford the long way.
-        blank = {"observations": 0, "pending": 0, "sum": 0, "weight": 0, "eliminated": False}
-        blank |= dict.fromkeys(("mean", "low", "high"), 0)
-        arms = [ArmStatus.model_validate(blank | {"name": name}) for name in self.design.names]
-        self.describe(arms)
-        return [position for position, arm in enumerate(arms) if arm.eliminated]
+        return []
 
     def next_dose(self) -> int | None:
         return None
@@ -334,9 +325,3 @@ def assignment_required(cause: str) -> InvalidError:
         "as a summary"
     )
     return InvalidError("assignment_required", detail, "/arm")
-
-
-def no_rounds() -> ConflictError:
-    return ConflictError(
-        "no_rounds", "A dose trial has cohorts, not rounds: ask for each patient's assignment."
-    )

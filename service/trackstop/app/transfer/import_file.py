@@ -12,7 +12,7 @@ from trackstop.app.records.tallies import as_text, from_text
 from trackstop.app.schemas.errors import ConflictError
 from trackstop.app.transfer.import_list import Imported, Kept, RowsLeftOut, arms_in_file
 from trackstop.app.transfer.parsing import Contents
-from trackstop.app.transfer.patient_log import PatientLog, notices
+from trackstop.app.transfer.patients.log import PatientLog, notices
 from trackstop.files import Layout
 from trackstop.storage.rows import SummaryRow
 

@@ -10,8 +10,8 @@ from typing import BinaryIO
 from trackstop.app.records.tallies import added_up
 from trackstop.app.schemas.errors import InvalidError
 from trackstop.app.transfer.identity import first_release_id, import_id
-from trackstop.app.transfer.patient_gaps import awaited_rows, skipping_blanks
-from trackstop.app.transfer.patient_rows import (
+from trackstop.app.transfer.patients.gaps import awaited_rows, skipping_blanks
+from trackstop.app.transfer.patients.rows import (
     MOST_PATIENT_ROWS,
     PatientRow,
     too_many_rows,

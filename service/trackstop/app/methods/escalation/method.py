@@ -49,6 +49,9 @@ class Escalation(Method):
         for subject in self.roster.subjects.values():
             self.ledger.store.subjects.remember(subject)
 
+    def cells(self) -> int:
+        return 2 * (self.ledger.observations + self.ledger.pending)
+
     # Admission
 
     @classmethod
@@ -182,6 +185,11 @@ class Escalation(Method):
 
     # Enrolment
 
+    @classmethod
+    def why_no_rounds(cls) -> ConflictError:
+        detail = "A dose trial has cohorts, not rounds: ask for each patient's assignment."
+        return ConflictError("no_rounds", detail)
+
     def places(self) -> int:
         return min(self.roster.standing.places, MOST_RECORDED - len(self.roster.subjects))
 
@@ -194,6 +202,9 @@ class Escalation(Method):
         return [self.roster.standing.dose] * count, self.roster.standing.cohort
 
     # What callers read
+
+    def eliminated(self) -> list[int]:
+        return [dose for dose, is_out in enumerate(reading.ruled_out(self.roster)) if is_out]
 
     def next_dose(self) -> int | None:
         return self.roster.standing.dose if self.progress.stop is None and self.places() else None

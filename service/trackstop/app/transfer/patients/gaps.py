@@ -5,7 +5,7 @@ from itertools import islice
 from typing import BinaryIO
 
 from trackstop.app.schemas.errors import InvalidError
-from trackstop.app.transfer.patient_rows import MOST_PATIENT_ROWS, PatientRow, too_many_rows
+from trackstop.app.transfer.patients.rows import MOST_PATIENT_ROWS, PatientRow, too_many_rows
 from trackstop.files import Cause, FileError, Layout, Outcome, read_outcomes
 from trackstop.files.cells.numerals import MISSING
 

@@ -16,7 +16,7 @@ from trackstop.app.schemas.errors import ConflictError, InvalidError, RequestErr
 from trackstop.app.schemas.outcomes import NewCorrection, NewObservation
 from trackstop.app.schemas.replies import Notice
 from trackstop.app.schemas.trials import NewPatient
-from trackstop.app.transfer.patient_rows import PatientRow
+from trackstop.app.transfer.patients.rows import PatientRow
 from trackstop.core.wording import counted
 from trackstop.files import Cause, FileError, LeftOut
 from trackstop.storage.rows import SummaryRow

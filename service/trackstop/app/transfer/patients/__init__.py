@@ -1,0 +1,1 @@
+"""Importing a dose trial's log of patients."""
