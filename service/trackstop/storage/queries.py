@@ -98,10 +98,13 @@ class Queries:
         query = _in_order(TABLES[kind], *equal)
         return [kind(*row) for row in self._run(query, {"experiment": experiment, **equal})]
 
-    def numbered(self, kind: type[AnyRow], column: str, keys: Keys) -> list[AnyRow]:
-        """The rows that have these numbers in the column after the experiment, in any order."""
-        table = TABLES[kind]
-        return [kind(*row) for row in self.found(table, column, keys, *table.c.keys())]
+    def keyed(self, kind: type[AnyRow], column: str, keys: Keys) -> list[AnyRow]:
+        """The rows that have these values in an indexed column, in any order."""
+        if not keys:
+            return []
+        source, wanted = self._source(table := TABLES[kind], column, keys)
+        sql = f"SELECT {names(table, 'found.')} FROM {source}"
+        return [kind(*row) for row in self._with_json(sql, wanted)]
 
     def latest(
         self, kind: type[AnyRow], experiment: int, limit: int = 1, /, **equal: object
@@ -137,19 +140,11 @@ class Queries:
 
     def observations(self, column: str, keys: Keys) -> list[ObservationRow]:
         """Observations by `subject` or by `id`."""
-        if not keys:
-            return []
-        source, wanted = self._source(tables.observations, column, keys)
-        sql = f"SELECT {names(tables.observations, 'found.')} FROM {source}"
-        return [ObservationRow(*row) for row in self._with_json(sql, wanted)]
+        return self.keyed(ObservationRow, column, keys)
 
     def events(self, column: str, keys: Keys) -> list[EventRow]:
         """Events by `subject` or by `id`."""
-        if not keys:
-            return []
-        source, wanted = self._source(tables.events, column, keys)
-        sql = f"SELECT {names(tables.events, 'found.')} FROM {source}"
-        return [EventRow(*row) for row in self._with_json(sql, wanted)]
+        return self.keyed(EventRow, column, keys)
 
     def assignments_after(self, experiment: int, sequence: int, limit: int) -> list[SubjectRows]:
         """The next assignments in sequence, each with its observation."""

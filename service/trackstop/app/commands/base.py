@@ -12,6 +12,7 @@ from trackstop.app.commands.precondition import Revisions
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.methods.base import Work
+from trackstop.app.records.store import Store
 from trackstop.app.records.subjects import Wanted
 
 
@@ -78,3 +79,12 @@ class Command(ABC):
     @abstractmethod
     def apply(self, experiment: Experiment) -> Applied:
         """Make the change, or raise an error before changing anything."""
+
+
+class Job(ABC):
+    """Work that takes a transaction of its own, and locks what it needs itself."""
+
+    size = 1
+
+    @abstractmethod
+    def run(self, store: Store) -> Reply: ...

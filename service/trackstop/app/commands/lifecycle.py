@@ -1,13 +1,12 @@
 """Creating and deleting experiments. Each takes a transaction of its own."""
 
 import secrets
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel
 
-from trackstop.app.commands.base import Idempotency, Reply
+from trackstop.app.commands.base import Idempotency, Job, Reply
 from trackstop.app.commands.idempotency import StoredReplies
 from trackstop.app.commands.precondition import Revisions, check_revision
 from trackstop.app.experiment import status
@@ -26,13 +25,6 @@ from trackstop.storage.teams import webhooks
 _DESIGN_FIELDS = set(Design.model_fields)
 FORGOTTEN_AT_ONCE = PURGED_AT_ONCE = 500
 DELIVERIES_KEPT_FOR = 30 * DAY
-
-
-class Job(ABC):
-    size = 1
-
-    @abstractmethod
-    def run(self, store: Store) -> Reply: ...
 
 
 @dataclass

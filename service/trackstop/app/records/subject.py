@@ -110,6 +110,10 @@ def observation_id(row: Post) -> str:
     return row.id or f"obs-{row.subject}-{row.experiment:x}"
 
 
+def correction_id(sequence: int) -> str:
+    return f"correction-{sequence}"
+
+
 def values_of(text: str | None) -> dict[str, float]:
     return {} if text is None else from_json(text)
 

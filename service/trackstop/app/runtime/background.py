@@ -9,9 +9,8 @@ import logging
 from collections.abc import Callable
 from typing import TypeVar
 
-from trackstop.app.commands.base import Command, Reply
+from trackstop.app.commands.base import Command, Job, Reply
 from trackstop.app.commands.deliver import Deliver, Restate
-from trackstop.app.commands.lifecycle import Job
 from trackstop.app.methods.base import Work
 from trackstop.app.runtime.batcher import Batcher
 from trackstop.app.runtime.workers import Workers

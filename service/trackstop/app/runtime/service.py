@@ -7,8 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Concatenate, ParamSpec, TypeVar
 
-from trackstop.app.commands.base import Command, Reply
-from trackstop.app.commands.lifecycle import Forget, Job, Purge
+from trackstop.app.commands.base import Command, Job, Reply
+from trackstop.app.commands.lifecycle import Forget, Purge
 from trackstop.app.commands.manage import Tick
 from trackstop.app.records.store import Store
 from trackstop.app.runtime.background import Background

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import TypeAlias, TypeGuard
 
-from trackstop.app.commands.base import Applied, Command, Later, Reply, Stage
+from trackstop.app.commands.base import Applied, Command, Job, Later, Reply, Stage
 from trackstop.app.commands.idempotency import StoredReplies
-from trackstop.app.commands.lifecycle import Job
 from trackstop.app.commands.precondition import check_revision
 from trackstop.app.experiment import together
 from trackstop.app.experiment.experiment import Experiment

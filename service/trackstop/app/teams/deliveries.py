@@ -8,8 +8,7 @@ import random
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from trackstop.app.commands.base import Reply
-from trackstop.app.commands.lifecycle import Job
+from trackstop.app.commands.base import Job, Reply
 from trackstop.app.records.store import Store
 from trackstop.app.schemas.clock import SECOND
 from trackstop.storage.rows import DeliveryRow, WebhookRow

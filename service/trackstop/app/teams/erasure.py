@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 
-from trackstop.app.commands.base import Reply
-from trackstop.app.commands.lifecycle import Job
+from trackstop.app.commands.base import Job, Reply
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.ledger.progress import PROGRESS, Progress

@@ -7,16 +7,14 @@ import time
 from dataclasses import dataclass
 from typing import Any, cast
 
-from trackstop.app.commands.base import Reply
-from trackstop.app.commands.lifecycle import Job
-from trackstop.app.queries.paging import Paging
+from trackstop.app.commands.base import Job, Reply
+from trackstop.app.queries.paging import Paging, page_of
 from trackstop.app.records.store import Store
 from trackstop.app.runtime.batcher import Batcher
 from trackstop.app.schemas.clock import as_datetime
 from trackstop.app.schemas.errors import ConflictError, NotFoundError
 from trackstop.app.schemas.replies import Page
 from trackstop.app.schemas.teams import KEY_NAME, CreatedKey, NewKey, Role, StoredKey
-from trackstop.app.teams.paging import page_of
 from trackstop.app.teams.principal import Principal
 from trackstop.storage.database import Database, reconnecting
 from trackstop.storage.rows import KeyRow

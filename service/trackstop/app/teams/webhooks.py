@@ -8,10 +8,9 @@ from typing import Any, cast
 
 from pydantic_core import from_json, to_json
 
-from trackstop.app.commands.base import Idempotency, Reply
+from trackstop.app.commands.base import Idempotency, Job, Reply
 from trackstop.app.commands.idempotency import KEPT_FOR, key_reused
-from trackstop.app.commands.lifecycle import Job
-from trackstop.app.queries.paging import Paging
+from trackstop.app.queries.paging import Paging, page_of
 from trackstop.app.records.store import Store
 from trackstop.app.schemas.clock import as_datetime
 from trackstop.app.schemas.errors import ConflictError, NotFoundError
@@ -23,7 +22,6 @@ from trackstop.app.schemas.teams import (
     NewWebhook,
     Webhook,
 )
-from trackstop.app.teams.paging import page_of
 from trackstop.app.teams.principal import Principal
 from trackstop.storage.queries import Queries
 from trackstop.storage.rows import DeliveryRow, WebhookRow

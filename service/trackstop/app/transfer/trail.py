@@ -14,11 +14,17 @@ from typing import Any, TypeAlias, TypeVar
 
 from pydantic_core import from_json
 
-from trackstop.app.commands.records.correct import correction_id
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.methods import trial_of
 from trackstop.app.records.series import COVARIATE, PAIRED
-from trackstop.app.records.subject import Post, Subject, assignment_id, observation_id, values_of
+from trackstop.app.records.subject import (
+    Post,
+    Subject,
+    assignment_id,
+    correction_id,
+    observation_id,
+    values_of,
+)
 from trackstop.app.records.summaries import Put
 from trackstop.app.transfer.import_list import Kept
 from trackstop.core.data.totals import EXACT, Tally

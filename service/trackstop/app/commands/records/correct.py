@@ -8,17 +8,13 @@ from trackstop.app.commands.trials.facts import check_facts, record_facts
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.methods.base import Counted
-from trackstop.app.records.subject import Subject, values_text
+from trackstop.app.records.subject import Subject, correction_id, values_text
 from trackstop.app.records.subjects import Wanted
 from trackstop.app.records.summaries import Put, Revision
 from trackstop.app.schemas.errors import ConflictError, InvalidError
 from trackstop.app.schemas.outcomes import NewCorrection
 from trackstop.app.schemas.replies import Corrected
 from trackstop.storage.rows import CorrectionRow, SummaryRow
-
-
-def correction_id(sequence: int) -> str:
-    return f"correction-{sequence}"
 
 
 @dataclass

@@ -53,13 +53,13 @@ class RoundBook:
         if stale._all is None:
             return
         numbers = range(stale.current.number, self.current.number + 1)
-        rounds = sorted(store.queries.numbered(RoundRow, "number", self._keys(numbers)))
+        rounds = sorted(store.queries.keyed(RoundRow, "number", self._keys(numbers)))
         if rounds[:1] != [stale.current]:
             return
         found = stacked([stale._all, self._blank(rounds[1:])]) if rounds[1:] else stale._all
         self._tallies, self._digests = stale._tallies, stale._digests
         self._checksum, changed = stale._checksum, self._keys({*numbers, *self._marks.recent})
-        self._read(found, store.queries.numbered(RoundTotalRow, "round", changed))
+        self._read(found, store.queries.keyed(RoundTotalRow, "round", changed))
         if self._checksum == self._marks.checksum:
             self._all = found
         else:

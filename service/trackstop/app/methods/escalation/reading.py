@@ -9,7 +9,7 @@ import numpy as np
 
 from trackstop.app.methods.escalation import warnings
 from trackstop.app.methods.escalation.roster import Roster, cohort_of
-from trackstop.app.records.subject import Subject
+from trackstop.app.records.subject import Subject, correction_id
 from trackstop.app.schemas.clock import DAY, as_datetime
 from trackstop.app.schemas.replies import ArmStatus, CohortStatus, DoseStatus, TrialStatus, known
 from trackstop.app.schemas.trials import PatientCorrection, PatientRecord
@@ -135,7 +135,7 @@ def _corrections(
             after |= _fact(event)
         state = after
         yield PatientCorrection(
-            id=f"correction-{row.sequence}",
+            id=correction_id(row.sequence),
             at=as_datetime(row.at),
             author=row.author,
             reason=row.reason,

@@ -16,6 +16,7 @@ from trackstop.app.methods.space.state import Seen, State
 from trackstop.app.records.summaries import Revision
 from trackstop.app.schemas.clock import SECOND
 from trackstop.app.schemas.errors import ConflictError, InvalidError
+from trackstop.app.schemas.faults import escaped
 from trackstop.app.schemas.replies import ArmStatus, Decision, Notice, Reason
 from trackstop.core.data.totals import Tally
 from trackstop.core.question.question import Guarantee
@@ -70,7 +71,7 @@ class Search(Method):
             names = [space.name(space.values(arm) if isinstance(arm, str) else arm) for arm in arms]
         except PointError as error:
             if error.parameter is not None and not isinstance(arms[0], str):
-                pointer += "/" + error.parameter[:256].replace("~", "~0").replace("/", "~1")
+                pointer += f"/{escaped(error.parameter)}"
             raise InvalidError("invalid_point", str(error), pointer) from None
         new = self._new(names)
         if new and len(self.design.arms) + len(new) > MOST_POINTS:
