@@ -6,7 +6,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from trackstop.cli import planning
+from trackstop.cli import requests
 from trackstop.cli.terminal import CommandError, Commands, progress_bar
 
 
@@ -27,7 +27,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--seed", type=int, help="(default: 0)")
     parser.add_argument("--accrual-rate", type=float, help="the patients who arrive in a day")
     parser.add_argument("-o", "--output", type=Path, help="the HTML file (default: stdout)")
-    planning.add_design_flags(parser)
+    requests.add_design_flags(parser)
 
 
 def _protocol(options: argparse.Namespace) -> None:
@@ -36,7 +36,7 @@ def _protocol(options: argparse.Namespace) -> None:
     from trackstop.app.planning.protocol.page import page
     from trackstop.app.planning.protocol.study import Study, results
 
-    study = planning.validated(Study, _body(options))
+    study = requests.validated(Study, _body(options))
     try:
         designs = 1 + len(study.rivals)
         with progress_bar() as bar:
@@ -55,9 +55,9 @@ def _protocol(options: argparse.Namespace) -> None:
 
 
 def _body(options: argparse.Namespace) -> dict[str, Any]:
-    body = planning.read_json(options.request) if options.request else {}
+    body = requests.read_json(options.request) if options.request else {}
     means, responses = (
-        list(map(planning.numbers, each or ())) for each in (options.scenario, options.responses)
+        list(map(requests.numbers, each or ())) for each in (options.scenario, options.responses)
     )
     if len(responses) == 1:
         body["responses"] = responses.pop()
@@ -68,7 +68,7 @@ def _body(options: argparse.Namespace) -> dict[str, Any]:
         body["scenarios"] = [{"means": each, "responses": rates} for each, rates in pairs]
     if not body.get("scenarios"):
         raise CommandError("give a scenario's true toxicity rates, as in --scenario 0.1 0.3 0.5")
-    planning.apply_design_flags(options, body, len(means[0]) if means else 0)
+    requests.apply_design_flags(options, body, len(means[0]) if means else 0)
     if options.target is not None:
         body["design"]["goal"].setdefault("kind", "dose")
     for name in ("title", "runs", "seed", "accrual_rate"):
