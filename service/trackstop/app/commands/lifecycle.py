@@ -1,19 +1,19 @@
 """Creating and deleting experiments. Each takes a transaction of its own."""
 
 import secrets
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel
 
-from trackstop.app.commands.base import Idempotency, Reply
+from trackstop.app.commands.base import Idempotency, Job, Reply
 from trackstop.app.commands.idempotency import StoredReplies
 from trackstop.app.commands.precondition import Revisions, check_revision
 from trackstop.app.experiment import status
 from trackstop.app.experiment.advice import advised
-from trackstop.app.experiment.experiment import Experiment, search_text, stored_design
+from trackstop.app.experiment.experiment import Experiment, search_text
 from trackstop.app.ledger.effect import Effect
+from trackstop.app.records.designs import stored_design
 from trackstop.app.records.store import Store
 from trackstop.app.schemas.clock import DAY
 from trackstop.app.schemas.errors import ConflictError, unknown_experiment
@@ -25,13 +25,6 @@ from trackstop.storage.teams import webhooks
 _DESIGN_FIELDS = set(Design.model_fields)
 FORGOTTEN_AT_ONCE = PURGED_AT_ONCE = 500
 DELIVERIES_KEPT_FOR = 30 * DAY
-
-
-class Job(ABC):
-    size = 1
-
-    @abstractmethod
-    def run(self, store: Store) -> Reply: ...
 
 
 @dataclass

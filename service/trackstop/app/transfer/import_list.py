@@ -5,11 +5,11 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from trackstop.app.experiment.experiment import stored_design
 from trackstop.app.queries.experiments import head_of
 from trackstop.app.queries.paging import Paging
-from trackstop.app.records.points import with_points
+from trackstop.app.records.designs import with_points
 from trackstop.app.records.store import Store
+from trackstop.app.records.summaries import Put
 from trackstop.app.records.tallies import from_text
 from trackstop.app.schemas.clock import as_datetime
 from trackstop.app.schemas.replies import Decided, Notice, Page
@@ -92,7 +92,7 @@ def arms_in_file(names: Sequence[str], totals: Mapping[int, Tally]) -> list[ArmI
 def list_imports(store: Store, experiment_id: str, wanted: Paging) -> Page[ImportRecord]:
     queries = store.queries
     key = head_of(queries, experiment_id).key
-    design = with_points(queries, key, stored_design(queries.experiment(key).design))
+    design = with_points(queries, key, queries.experiment(key).design)
     names, after = design.names, int(wanted.cursor or 0)
     later = [row for row in queries.rows(SummaryRow, key, kind="import") if row.sequence > after]
     rows = sorted(later, key=lambda row: row.sequence)[: wanted.limit]
@@ -102,15 +102,15 @@ def list_imports(store: Store, experiment_id: str, wanted: Paging) -> Page[Impor
 
 
 def _record(row: SummaryRow, names: Sequence[str], *, void: bool) -> ImportRecord:
-    kept = Kept.of(row)
-    arms = arms_in_file(names, from_text(kept.doses or row.totals))
+    kept, put = Kept.of(row), Put.of(row)
+    totals = put.tallies or next(iter(put.detail.series.values()), {})
     return ImportRecord(
         id=row.key,
         at=as_datetime(row.at),
         author=row.author,
         void=void,
-        accepted=row.patients or sum(arm.observations for arm in arms),
-        arms=arms,
+        accepted=row.patients or sum(tally.size for tally in totals.values()),
+        arms=arms_in_file(names, from_text(kept.doses) if kept.doses else totals),
         options=kept.options,
         left_out=kept.left_out,
     )
