@@ -13,6 +13,7 @@ from trackstop.files.outcome import Outcome
 from trackstop.files.rows.column_per_arm import ColumnPerArm
 from trackstop.files.rows.left_out import Cause, LeftOut, LeftOutRows
 from trackstop.files.rows.row_per_outcome import RowPerOutcome
+from trackstop.files.units.edges import Edges
 from trackstop.files.units.repeats import checked, merged
 
 
@@ -43,6 +44,7 @@ class Outcomes:
         self._layout = layout
         self._arms = arms
         self._left_out = LeftOutRows()
+        self.edges = Edges()
         self._outcomes = self._read(stream)
 
     def __iter__(self) -> Iterator[Outcome]:
@@ -88,7 +90,7 @@ class Outcomes:
         outcomes, rule = self._rows(header, self._left_out), self._layout.repeats
         if header.unit is None or header.reward is None or rule == "separate":
             return outcomes
-        column = header.names[header.unit]
+        column, outcomes = header.names[header.unit], self.edges.watching(outcomes)
         if rule is not None:
             return merged(outcomes, rule, column, header.names[header.reward], self._left_out)
         named = self._layout.unit_column is not None

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 from pydantic import JsonValue
@@ -135,10 +135,6 @@ class Experiment:
             if each.name == metric:
                 return series
         raise InvalidError("unknown_metric", f"{metric!r} is not one of the metrics", pointer)
-
-    def note_metrics(self, names: Iterable[str]) -> None:
-        posted = self.progress.sending.posted_metrics
-        posted += sorted(set(names).difference(posted))
 
     def time_out(self) -> Effect:
         return max(time_out(self.ledger, self.method.lifetime(self.design)), ripen(self.ledger))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
 
+from trackstop.app.records.series import REWARD
 from trackstop.app.schemas.replies import Reason
 
 
@@ -80,7 +81,25 @@ class Sending:
     stairs: list[int] = field(default_factory=list)
     """The sizes of the latest new keys, while each has been larger by about the first one's."""
     cumulative: bool = False
-    posted_metrics: list[str] = field(default_factory=list)
+    rewarded: bool = False
+    """Whether any assignment has been given a reward."""
+    posted: dict[int, int] = field(default_factory=dict)
+    """For each metric's series, the arms that have had a value, as bits."""
+    refused: dict[int, dict[int, float]] = field(default_factory=dict)
+    """By series and subject: how much a refused post would have changed its value."""
+    missed: dict[int, dict[int, tuple[float, float]]] = field(default_factory=dict)
+    """By series and arm: the sum and the squares of the harm that came too late to count."""
+    clipped: dict[int, int] = field(default_factory=dict)
+    """Each series' values that lay above its range."""
+
+    def note_value(self, series: int, arm: int, subject: int | None = None) -> None:
+        """A reward or a metric has been stored."""
+        if series > REWARD:
+            self.posted[series] = self.posted.get(series, 0) | 1 << arm
+        elif subject is not None:
+            self.rewarded = True
+        if subject is not None and series in self.refused:
+            self.refused[series].pop(subject, None)
 
 
 @dataclass

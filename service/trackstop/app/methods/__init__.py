@@ -26,6 +26,9 @@ def method_for(design: Design) -> type[Method]:
 def trial_of(method: Method) -> Escalation:
     """For the requests that only a dose trial takes."""
     if not isinstance(method, Escalation):
-        detail = "Only a trial under a dose rule, such as boin, has cohorts and patients."
+        detail = (
+            "Only a trial under a dose rule, such as boin, has cohorts, patients and a budget that "
+            "can be amended. For another budget, clone the experiment."
+        )
         raise ConflictError("not_a_trial", detail)
     return method

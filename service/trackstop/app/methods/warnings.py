@@ -10,6 +10,23 @@ REPEATED_EVENTS = (
     "Second events of the same unit, such as repeat orders or refunds, have not been counted",
     'Create the experiment with a window whose "aggregate" is "sum"',
 )
+# Each one's cause, and its cure.
+LOSSES = {
+    "reward_never_posted": (
+        "No enrolled unit has had a reward, so each has counted as the window's default",
+        "Check that rewards are being sent, under the units that were enrolled",
+    ),
+    "outcomes_refused": (
+        "Enough outcomes to change the answer were refused as out of range, contradictory or too "
+        "late, and their units count without them",
+        "Post or correct them as their errors say, or clone the experiment with a range, window "
+        "or aggregate that fits",
+    ),
+    "mostly_clipped": (
+        "Most amounts lie above the declared range and count as its top, as when they are in cents",
+        "Clone the experiment with a range in the amounts' own unit",
+    ),
+}
 
 
 def about_stop(ledger: Ledger) -> Iterator[tuple[str, str]]:
@@ -46,7 +63,7 @@ def about_input(ledger: Ledger) -> Iterator[tuple[str, str]]:
         yield (
             "missed_window",
             f"Rewards or metrics have been refused for missing their window: {arms}. The answer is "
-            "about what happens within it, so an arm that is only slower loses. Clone the "
+            "about what happens within it, so a slow gain or harm is missed. Clone the "
             "experiment with a longer window if those outcomes matter.",
         )
     if sending.repeats and "repeated_events" not in progress.doubts:

@@ -22,7 +22,18 @@ def request_like(store: Store, experiment_id: str, sent: dict[str, Any]) -> dict
     row = store.queries.experiment(head_of(store.queries, experiment_id).key)
     design, fields = stored_design(row.design), from_json(row.design)
     del fields["seed"], fields["method"]
+    # In another order, the same arms would have another default, and so another reference.
+    keeps_fallback = (
+        isinstance(arms := sent.get("arms"), list)
+        and "goal" not in sent
+        and any(
+            design.fallback_arm == (arm.get("name") if isinstance(arm, dict) else arm)
+            for arm in arms
+        )
+    )
     for name in DERIVED:
+        if name == "fallback_arm" and keeps_fallback and not design.goal.treats_patients:
+            continue
         rest = {key: value for key, value in fields.items() if key != name}
         with suppress(ValidationError):
             if Design.model_validate(rest).model_dump(include={name}) == design.model_dump(

@@ -42,6 +42,8 @@ class Detail(BaseModel):
     """The totals of metrics and of the covariate, by series and arm."""
     metric_ids: list[str] = []
     """For an import: what identifies each column of metrics, so that none counts twice."""
+    unit_marks: list[int] = []
+    """For an import: 16 bits of a checksum of each unit at its ends, too few to name anyone."""
     subjects: list[int] | None = None
     """For a trial's file that names its patients: those whose outcome it gave."""
 

@@ -118,7 +118,7 @@ def _apply(
                 except RequestError as error:
                     results[position] = error
                     if error.noted and experiment is not None:
-                        effects[experiment] = max(effects[experiment], Effect.STATE)
+                        effects[experiment] = max(effects[experiment], Effect.OUTCOMES)
 
     run(Stage.RECORD)
     effects = {each: each.method.prepare(effect) for each, effect in effects.items()}

@@ -1,6 +1,7 @@
 """Committing a file that has been read: one record, so it is all or nothing and can be voided."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from trackstop.app.commands.base import Applied, Command, Reply
 from trackstop.app.experiment.experiment import Experiment
@@ -11,6 +12,7 @@ from trackstop.app.records.summaries import Detail, Put, Revision
 from trackstop.app.records.tallies import as_text, from_text
 from trackstop.app.schemas.errors import ConflictError
 from trackstop.app.transfer.import_list import Imported, Kept, RowsLeftOut, arms_in_file
+from trackstop.app.transfer.known_units import check_units_are_new, marks
 from trackstop.app.transfer.parsing import Contents
 from trackstop.app.transfer.patients.log import PatientLog, notices
 from trackstop.files import Layout
@@ -98,6 +100,7 @@ class ImportFile(Command):
         self._check_metrics_are_new(experiment)
         if self.layout.repeats != "separate":
             experiment.method.check_file_is_new(contents.totals)
+            check_units_are_new(experiment, contents)
         return None
 
     def _check_metrics_are_new(self, experiment: Experiment) -> None:
@@ -153,9 +156,6 @@ class ImportFile(Command):
                 detail = Put.of(row).detail.model_copy(update={"subjects": before + added})
                 row = row._replace(detail=detail.text())
         experiment.store.transaction.add(row)
-        experiment.note_metrics(
-            experiment.design.metrics[n - 1].name for n in self.contents.metrics
-        )
         if self.contents.totals or self.contents.metrics:
             effect = experiment.method.replace_totals(Revision.adding(Put.of(row)))
         return effect
@@ -176,6 +176,7 @@ class ImportFile(Command):
                 shapes=self.contents.shapes,
                 series=self.contents.metrics,
                 metric_ids=self.contents.metric_ids,
+                unit_marks=sorted(marks(chain(*self.contents.edges))),
                 **kept,
             ).text(),
         )

@@ -49,6 +49,8 @@ class Contents:
     """By series and arm."""
     metric_ids: list[str] = field(default_factory=list)
     """The id that each of the metrics' columns would have as an import of its own."""
+    edges: tuple[set[str], ...] = ()
+    """The units of its first rows and of its last."""
 
     @property
     def by_arm(self) -> dict[int, Tally]:
@@ -108,7 +110,11 @@ class Parse:
                 part, _ = replace(self, layout=layout, family=metric.reward)._read()
                 found = {series: part.totals}
                 return Contents(
-                    left_out=part.left_out, id=part.id, metrics=found, metric_ids=[part.id]
+                    left_out=part.left_out,
+                    id=part.id,
+                    metrics=found,
+                    metric_ids=[part.id],
+                    edges=part.edges,
                 )
         raise InvalidError("unknown_metric", f"{name!r} is not one of the metrics", "/metric")
 
@@ -126,6 +132,7 @@ class Parse:
                     contents = Contents(patients=self._patients(stream, outcomes))
                 else:
                     contents = _totals(self.family, rows)
+                    contents.edges = outcomes.edges.units()
             except FileError as error:
                 raise InvalidError("invalid_file", str(error)) from None
             header, arms = outcomes.header, contents.by_arm

@@ -29,6 +29,10 @@ class Doubt(IntFlag):
     COVARIATE_IMBALANCE = 8192
     METRIC_NEVER_POSTED = 16384
     RUNNING_TOTALS = 32768
+    REWARD_NEVER_POSTED = 65536
+    OUTCOMES_REFUSED = 131072
+    MOSTLY_CLIPPED = 262144
+    METRIC_OVERCOUNTED = 524288
 
     @classmethod
     def named(cls, codes: Iterable[str]) -> "Doubt":
@@ -40,8 +44,12 @@ class Doubt(IntFlag):
         return [str(each.name).lower() for each in self]
 
 
+ABOUT_LOSSES = Doubt.REWARD_NEVER_POSTED | Doubt.OUTCOMES_REFUSED | Doubt.MOSTLY_CLIPPED
+"""These say that what counted is not what happened."""
 BEYOND_REPAIR = (
-    Doubt.ONLY_CONVERSIONS
+    ABOUT_LOSSES
+    | Doubt.METRIC_OVERCOUNTED
+    | Doubt.ONLY_CONVERSIONS
     | Doubt.UNEQUAL_RESPONSE
     | Doubt.ROUNDED_MEANS
     | Doubt.OUTCOMES_NOT_FINAL
@@ -79,6 +87,10 @@ WarningCode = Literal[
     "placeholder_units",
     "misdated_rewards",
     "metric_never_posted",
+    "reward_never_posted",
+    "outcomes_refused",
+    "mostly_clipped",
+    "metric_overcounted",
     "running_totals",
     "missed_window",
     "leaders_tied",

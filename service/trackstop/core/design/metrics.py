@@ -22,6 +22,10 @@ _HARM = re.compile(
     "|latency|load|delay|time|cost|tox|adverse",
     re.IGNORECASE,
 )
+# A measurement that was not taken is missing. To count it as 0 would make it the best possible.
+_MEASURED = re.compile(
+    "latency|duration|(?<![a-z])(load|delay|time|seconds|ms|lcp|ttfb)(?![a-z])", re.IGNORECASE
+)
 
 
 class Metric(Part):
@@ -35,7 +39,8 @@ class Metric(Part):
     margin: Annotated[Number, Field(gt=0)] | None = None
     """An arm is safe if it is less than this much worse than the control or the fallback arm."""
     default_reward: Number | None = 0.0
-    """What a unit counts as if its window closes with no value. Null leaves the unit out."""
+    """What a unit counts as if its window closes with no value. Null leaves the unit out, and is
+    the default for a time, such as `latency`."""
     prior: Prior | None = None
     """The prior of its test. Default: derived from the rest."""
 
@@ -61,4 +66,7 @@ class Metric(Part):
             effect=None,
             baseline=None,
         )
-        return self.model_copy(update={"prior": prior})
+        unstated = "default_reward" not in self.model_fields_set
+        is_time = self.reward != Bernoulli() and _MEASURED.search(self.name)
+        missing = {"default_reward": None} if unstated and is_time else {}
+        return self.model_copy(update={"prior": prior, **missing})

@@ -15,7 +15,7 @@ from trackstop.files.outcome import Outcome
 from trackstop.files.rows.left_out import Cause, LeftOutRows
 from trackstop.files.units.disk import in_order, repeated_hashes
 
-_NO_UNIT = MISSING | {"nan", "undefined"}
+NO_UNIT = MISSING | {"nan", "undefined"}
 _BUFFERED_HASHES = 8192
 _MOST_LABELS = 20
 
@@ -27,7 +27,7 @@ def checked(
     with tempfile.TemporaryFile() as file:
         hashes = array("q")
         for outcome in outcomes:
-            if outcome.count == 1 and outcome.unit.lower() not in _NO_UNIT:
+            if outcome.count == 1 and outcome.unit.lower() not in NO_UNIT:
                 hashes.append(hash(outcome.unit))
                 if len(hashes) == _BUFFERED_HASHES:
                     file.write(hashes)
@@ -59,7 +59,7 @@ def _are_labels(outcomes: Iterable[Outcome]) -> bool:
             len(arms) == _MOST_LABELS or any(map(str.isdigit, outcome.unit))
         ):
             return False
-        if outcome.unit.lower() not in _NO_UNIT:
+        if outcome.unit.lower() not in NO_UNIT:
             arms[outcome.unit].add(outcome.arm)
     return len(arms) == 1 or all(len(each) > 1 for each in arms.values())
 
@@ -96,7 +96,7 @@ def _records(outcomes: Iterable[Outcome], column: str) -> Iterator[tuple[bytes, 
         if each.count != 1:
             cause = "this row stands for several units, so repeats cannot apply. Leave it out."
             raise FileError(cause, each.line, column)
-        if each.unit.lower() in _NO_UNIT:
+        if each.unit.lower() in NO_UNIT:
             key = each.line.to_bytes(8)
         else:
             key = hashlib.blake2b(each.unit.encode(errors="surrogatepass"), digest_size=16).digest()

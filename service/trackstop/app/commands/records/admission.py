@@ -3,6 +3,7 @@
 from itertools import starmap
 from typing import TypeAlias
 
+from trackstop.app.commands.records.losses import Losses
 from trackstop.app.commands.records.repeats import (
     ADD_THEM_UP,
     CORRECT_IT,
@@ -15,7 +16,7 @@ from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
 from trackstop.app.records.subject import Post, Subject, values_text
 from trackstop.app.schemas.clock import SECOND, as_moment
-from trackstop.app.schemas.errors import ConflictError, InvalidError
+from trackstop.app.schemas.errors import ConflictError, InvalidError, RequestError
 from trackstop.app.schemas.outcomes import NewObservation
 from trackstop.storage.rows import EventRow, ObservationRow
 
@@ -43,15 +44,28 @@ class Admission:
         self._adds_up = self._design.aggregate != "once"
         self._of_patients = self._design.goal.treats_patients
         self._possible: set[tuple[type, float]] = set()
-        self._lost: list[float] = []
-        """The amounts of second events, which a design with one reward cannot count."""
-        self._too_late: list[int] = []
-        """The arms of posts that missed their window."""
+        self.losses = Losses(experiment)
         self.repeated: list[str | None] = []
         """For each repeat, the id of the post that it repeats."""
 
     def check(self, item: NewObservation, *, followed: bool = False) -> None:
         """With `followed`, the caller has checked a patient's follow-up itself."""
+        repeats = len(self.losses.repeats)
+        try:
+            self._check(item, followed)
+        except RequestError as error:
+            if repeats == len(self.losses.repeats) and not self._of_patients:
+                self._note_refusal(item, error)
+            raise
+
+    def _note_refusal(self, item: NewObservation, error: RequestError) -> None:
+        subject = self._subjects.by_assignment(self._key, item.assignment_id or "")
+        subject = subject or self._subjects.by_unit(self._key, item.unit or "")
+        if subject is not None and not subject.void:
+            is_late = error.code in ("window_closed", "outside_window")
+            (self.losses.too_late if is_late else self.losses.refused).append((item, subject))
+
+    def _check(self, item: NewObservation, followed: bool) -> None:
         reward = item.reward
         if reward is not None and (type(reward), reward) not in self._possible:
             self._check_reward(item, reward)
@@ -90,7 +104,7 @@ class Admission:
     def record(self) -> tuple[list[Post], Effect]:
         ledger, method = self._experiment.ledger, self._method
         method.check_room(sum([subject is None for _, subject, _ in self._admitted]))
-        before, effect = ledger.observations, self.note_losses()
+        before, effect = ledger.observations, self.losses.note()
         admitted = self._admitted
         # Rewards for distinct assignments do not depend on each other, so any order will do.
         apart = len(self._by_subject) == len(admitted) > 1
@@ -98,19 +112,18 @@ class Admission:
             stored = self._store_together()
         else:
             stored = [self._store(*each) for each in admitted]
-        metrics = {name for item, _, _ in admitted if item.metrics for name in item.metrics}
-        self._experiment.note_metrics(metrics)
+        metrics = any(item.metrics for item, _, _ in admitted)
+        if metrics or self._may_be_notable():
+            self.losses.note_stored(admitted)
         self._experiment.note_later_records()
         counted = ledger.observations > before or (metrics and not self._design.window)
         return stored, Effect.OUTCOMES if counted else effect
 
-    def note_losses(self) -> Effect:
-        sending = self._experiment.progress.sending
-        sending.repeats += len(self._lost)
-        sending.repeated_amount += sum(map(abs, self._lost))
-        for arm in self._too_late:
-            sending.too_late[arm] = sending.too_late.get(arm, 0) + 1
-        return Effect.STATE if self._lost or self._too_late else Effect.NONE
+    def _may_be_notable(self) -> bool:
+        """Most batches change nothing that `Losses` keeps, and need not be read again."""
+        sending, top = self._experiment.progress.sending, self._design.reward.support[1]
+        first = self._design.window is not None and not sending.rewarded
+        return first or any(sending.refused.values()) or any(r > top for _, r in self._possible)
 
     def _store(self, item: NewObservation, subject: Subject | None, arm: int) -> Post:
         ledger, post = self._ledger, self._post(item, subject, arm)
@@ -172,7 +185,7 @@ class Admission:
             self._experiment.check_reward(reward, event=self._adds_up)
         except InvalidError as error:
             if reward < 0 and item.id is not None and item.arm is None and not self._adds_up:
-                self._lost.append(reward)
+                self.losses.repeats.append(reward)
                 error.detail += f". {ADD_THEM_UP}"
             raise
 
@@ -230,7 +243,7 @@ class Admission:
             and item.id is not None
             and not (self._design.reward.support == (0, 1) and item.reward in (0, 1))
         ):
-            self._lost.append(item.reward or 0)
+            self.losses.repeats.append(item.reward or 0)
         if fault is not None:
             if second and not self._of_patients:
                 fault.detail += f" {ADD_THEM_UP}"
@@ -257,12 +270,10 @@ class Admission:
         assert window is not None
         start, closed = subject.origin.at, subject.number <= self._experiment.progress.closed
         if closed or now >= start + (self._method.lifetime(self._design) or 0):
-            self._too_late.append(subject.arm)
             detail = f"The window has closed, and the unit has counted without this. {CORRECT_IT}"
             raise ConflictError("window_closed", detail)
         occurred = now if item.occurred_at is None else as_moment(item.occurred_at)
         if not start - CLOCK_SKEW <= occurred <= start + window.seconds * SECOND:
-            self._too_late.append(subject.arm)
             raise ConflictError(
                 "outside_window",
                 f"A reward must occur within {window.seconds:g} seconds after its assignment. If "

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from trackstop.app.commands.base import Applied, Command, Reply
+from trackstop.app.commands.records.losses import note_correction
 from trackstop.app.commands.trials.facts import check_facts, record_facts
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
@@ -74,7 +75,7 @@ class Correct(Command):
         row = self._record(
             experiment, subject.number, (arm, reward), (subject.arm, before), metrics
         )
-        experiment.note_metrics(asked.metrics or ())
+        note_correction(experiment, subject, arm, asked)
         ledger.book(subject, -1)
         subject.amend(row)
         ledger.book(subject, 1)

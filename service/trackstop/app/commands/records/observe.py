@@ -47,7 +47,7 @@ class Observe(Command):
                 faults[position] = error
         if faults and not self.skip:
             refusal = self._refusal(faults)
-            refusal.noted = bool(admission.note_losses())
+            refusal.noted = bool(admission.losses.note())
             raise refusal
         (stored, effect), repeated = admission.record(), admission.repeated
         responded = responses.record(self.author)

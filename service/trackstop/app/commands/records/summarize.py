@@ -47,7 +47,6 @@ class Summarize(Command):
         latest = replace(latest, sequence=experiment.ledger.next_sequence(), key=self.key)
         if experiment.progress.stop is None:
             latest = with_changes_counted(earlier, latest, experiment.design)
-        experiment.note_metrics(name for arm in self.summary.arms for name in arm.metrics)
         revision = Revision.replacing(earlier, latest, families, lambda n: version(sequence=n))
         experiment.store.transaction.add(
             SummaryRow(

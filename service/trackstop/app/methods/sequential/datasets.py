@@ -46,6 +46,6 @@ class Datasets:
         return replace(
             data,
             shapes=self._shapes[series].view() if series in self._shapes else None,
-            remarks=sending.remarks(self._ledger, accepted, series),
+            remarks=sending.remarks(self._ledger, accepted, series, data.totals),
             fetch_blocks=lambda runs: self._blocks.view(series),
         )

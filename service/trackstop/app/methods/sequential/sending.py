@@ -4,12 +4,14 @@ import numpy as np
 
 from trackstop.app.ledger.ledger import Ledger
 from trackstop.app.ledger.progress import Sending
+from trackstop.app.methods import losses
 from trackstop.app.records.series import REWARD
 from trackstop.app.records.summaries import Put, Revision
 from trackstop.app.schemas.clock import SECOND
 from trackstop.core.allocation.split import misfit_arm
 from trackstop.core.data.dataset import Remarks
 from trackstop.core.data.doubts import Doubt
+from trackstop.core.data.totals import Totals
 
 # One fall of a final sum is an ordinary correction. A second is a habit.
 MOST_FALLS = 1
@@ -26,8 +28,8 @@ FEWEST_STAIRS = {False: 3, True: 4}
 MOST_STAIRS = 100
 BETWEEN_LOADS = 1800 * SECOND
 MOST_IN_LOAD = 100
-# With fewer defaults than this, no guardrail can pass on them.
-FEWEST_DEFAULTS = 20
+# A metric may count this many more units than its arm, and this share more.
+MOST_EXTRA, EXTRA_SHARE = 30, 0.1
 
 
 def note(sending: Sending, revision: Revision, now: int) -> None:
@@ -39,6 +41,9 @@ def note(sending: Sending, revision: Revision, now: int) -> None:
         sending.falls += sign * put.detail.falls
         for arm, slack in put.detail.rounding.items():
             sending.rounding[arm] = max(sending.rounding.get(arm, 0) + sign * slack, 0)
+    for series, tallies in latest.series.items():
+        for arm in tallies:
+            sending.note_value(series, arm)
     _follow_stairs(sending, earlier, latest)
     if not latest.detail.final:
         _count_snapshot(sending, earlier, latest, now)
@@ -77,9 +82,11 @@ def _count_snapshot(sending: Sending, earlier: Put, latest: Put, now: int) -> No
     sending.loaded, sending.loaded_at = [*sending.loaded[:MOST_IN_LOAD], latest.key], now
 
 
-def remarks(ledger: Ledger, accepted: Doubt, series: int) -> Remarks:
+def remarks(ledger: Ledger, accepted: Doubt, series: int, totals: Totals) -> Remarks:
     progress, sending = ledger.progress, ledger.progress.sending
-    doubts = Doubt.named(progress.carried) if progress.carried else Doubt(0)
+    doubts = losses.doubts(ledger, series, totals)
+    if progress.carried:
+        doubts |= Doubt.named(progress.carried)
     if sending.open_keys:
         doubts |= Doubt.TOTALS_TO_DATE
     revised = sending.revised > max(MOST_REVISED, ledger.observations / 100)
@@ -89,14 +96,17 @@ def remarks(ledger: Ledger, accepted: Doubt, series: int) -> Remarks:
         doubts |= Doubt.RUNNING_TOTALS
     if progress.misfits or voided_most(ledger) is not None:
         doubts |= Doubt.SAMPLE_RATIO_MISMATCH
-    if sending.repeats >= FEWEST_REPEATS and _repeats_matter(ledger):
+    if sending.repeats >= FEWEST_REPEATS and losses.matters(
+        sending.repeated_amount, ledger.totals()
+    ):
         doubts |= Doubt.REPEATED_EVENTS
     if progress.controls.switched and _switches_matter(ledger):
         doubts |= Doubt.UNITS_SWITCHED
-    if series > REWARD and ledger.design.window and ledger.observations >= FEWEST_DEFAULTS:
-        metric = ledger.design.metrics[series - 1]
-        if metric.margin is not None and metric.name not in sending.posted_metrics:
+    if series > REWARD and ledger.design.metrics[series - 1].margin is not None:
+        if losses.guardrail_is_silent(ledger, series, totals):
             doubts |= Doubt.METRIC_NEVER_POSTED
+        if _overcounted(ledger, totals):
+            doubts |= Doubt.METRIC_OVERCOUNTED
     arms = len(ledger.tallies)
     rounding = np.zeros((1, arms))
     for place, slack in sending.rounding.items():
@@ -116,11 +126,9 @@ def too_few_arms(ledger: Ledger) -> bool:
     return left < ledger.design.goal.fewest_arms
 
 
-def _repeats_matter(ledger: Ledger) -> bool:
-    """Whether what was lost could move the difference of two sums by half a standard error."""
-    totals = ledger.totals()
-    noise = np.sqrt(np.vecdot(totals.counts[0], totals.variances[0]))
-    return bool(ledger.progress.sending.repeated_amount > noise / 2)
+def _overcounted(ledger: Ledger, metric: Totals) -> bool:
+    units = ledger.totals().counts[0] + ledger.waiting
+    return bool((metric.counts[0] > MOST_EXTRA + (1 + EXTRA_SHARE) * units).any())
 
 
 def _switches_matter(ledger: Ledger) -> bool:

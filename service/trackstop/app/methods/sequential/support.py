@@ -13,7 +13,7 @@ from trackstop.core.checks.conditions import Conditions
 from trackstop.core.checks.diagnostics import diagnose
 from trackstop.core.claims.pairs import Claims
 from trackstop.core.data.dataset import Dataset
-from trackstop.core.data.doubts import ABOUT_THE_LAW
+from trackstop.core.data.doubts import ABOUT_LOSSES, ABOUT_THE_LAW
 from trackstop.core.design.model import Design
 from trackstop.core.guardrails.look import harmful_on
 from trackstop.core.inference.memory import Memory
@@ -54,13 +54,14 @@ def rechecked(
     design: Design, data: Dataset, memory: Memory, *, corrected: bool, claims: Claims | None = None
 ) -> Memory:
     """With the doubts as they now stand. Later traffic says nothing against the stop's own, unless
-    it shows the rewards' law."""
+    it shows the rewards' law, or what its units' outcomes really were."""
     claims = claims or design.question.claims(memory.answer, memory.out)
     found = diagnose(design, data, np.zeros(1, dtype=int), claims, memory.doubts)
     parts = zip(design.guardrails.values(), data.guards, memory.guards, strict=True)
     return replace(
         memory,
-        doubts=memory.doubts | (found if corrected else found & ABOUT_THE_LAW.value),
+        doubts=memory.doubts
+        | (found if corrected else found & (ABOUT_THE_LAW | ABOUT_LOSSES).value),
         guards=tuple(rechecked(*part, corrected=corrected) for part in parts),
     )
 

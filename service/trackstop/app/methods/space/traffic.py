@@ -1,7 +1,9 @@
 """What the way in which outcomes arrive says against a stop. It needs no fit."""
 
 from trackstop.app.ledger.ledger import Ledger
+from trackstop.app.methods import losses
 from trackstop.app.methods.space.answers import AnswerBook
+from trackstop.app.records.series import REWARD
 
 # Fewer units than this are no pattern.
 MANY = 30
@@ -22,4 +24,7 @@ def doubts(ledger: Ledger, answers: AnswerBook) -> list[str]:
         "repeated_events": progress.sending.repeated_amount
         > LOST_EVENTS * design.goal.margin * answered,
     }
-    return [code for code, stands in found.items() if stands and ledger.observations]
+    codes = [code for code, stands in found.items() if stands]
+    return (
+        codes + losses.doubts(ledger, REWARD, ledger.totals()).codes if ledger.observations else []
+    )

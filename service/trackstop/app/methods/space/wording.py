@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from trackstop.app.ledger.ledger import Ledger
-from trackstop.app.methods.warnings import REPEATED_EVENTS, about_stop
+from trackstop.app.methods.warnings import LOSSES, REPEATED_EVENTS, about_stop
 from trackstop.app.schemas.replies import Decision, Notice
 from trackstop.core.design.model import Design
 from trackstop.core.surrogate.fit import Fit
@@ -44,6 +44,7 @@ DOUBTS = {
         "Start again in a steady period, or compare a few points as arms under betting",
     ),
     "repeated_events": REPEATED_EVENTS,
+    **LOSSES,
     "units_switched": (
         "Many units were served another point while their outcome was open",
         "Void their assignments, or start again",

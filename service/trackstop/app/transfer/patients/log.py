@@ -1,6 +1,7 @@
 """Importing a trial's patients. Those who are known by their unit count once, however often the
 log is sent."""
 
+import re
 from collections.abc import Sequence
 from itertools import compress
 
@@ -42,6 +43,7 @@ class PatientLog:
         self.has_more = len(adding) > self.news
         """Whether a row with none does."""
         if None in self._known:
+            self._check_spellings()
             self._check_newcomers()
             for earlier in () if separate else imports:
                 if earlier.sequence not in voids:
@@ -91,6 +93,19 @@ class PatientLog:
             raise type(error)(error.code, f"Line {row.line}: {error.detail}") from None
         return patient
 
+    def _check_spellings(self) -> None:
+        """A spreadsheet turns 001 into 1."""
+        listed = {row.unit for row in self._rows}
+        absent = (s.unit for s in self._trial.roster.enrolled() if s.unit and s.unit not in listed)
+        by_spelling = {_plain(unit): unit for unit in absent}
+        for row, subject in zip(self._rows, self._known, strict=True):
+            if subject is None and (twin := by_spelling.get(_plain(row.unit or ""))):
+                raise ConflictError(
+                    "patients_may_repeat",
+                    f"Line {row.line}: {row.unit!r} looks like the patient {twin!r}, spelt another "
+                    "way. Spell it as before or, if this is someone else, give them another id.",
+                )
+
     def _check_newcomers(self) -> None:
         """A new row may be an awaited patient whom it does not name."""
         roster, named = self._trial.roster, all(row.unit for row in self._rows)
@@ -109,16 +124,25 @@ class PatientLog:
 
     def _check_no_overlap(self, earlier: SummaryRow) -> None:
         size, experiment = earlier.patients, self._experiment
+        before: list[tuple[int, float | None]]
         rows = [(row.arm, row.reward) for row in self._rows if row.reward is not None]
-        if Put.of(earlier).detail.subjects is not None or not 1 < size < len(rows):
+        if (numbers := Put.of(earlier).detail.subjects) is None:
+            found = experiment.store.queries.observations_after(
+                experiment.key, earlier.sequence, size
+            )
+            before = [(row.arm, row.reward) for row in found] if size < len(rows) else []
+        elif any(row.unit for row in self._rows):
             return
-        before = experiment.store.queries.observations_after(experiment.key, earlier.sequence, size)
-        if [(row.arm, row.reward) for row in before] == rows[:size]:
+        else:
+            subjects = (self._trial.roster.subjects[number] for number in sorted(numbers))
+            before = [(each.arm, each.reward) for each in subjects]
+        if len(before) > 1 and before == rows[: len(before)]:
             raise ConflictError(
                 "patients_may_repeat",
-                f"The first {size} rows equal those of {earlier.key}, which had no unit to match "
-                "patients by. If they are the same patients, void that import first, and give the "
-                "log a unit column. If they are others, pass repeats=separate.",
+                f"The first {len(before)} rows equal those of {earlier.key}, and one of the two "
+                "has no unit to match patients by. If they are the same patients, give the log a "
+                "unit column, and void that import if it had none. If they are others, pass "
+                "repeats=separate.",
             )
 
     def record(self, author: str) -> list[int]:
@@ -178,6 +202,11 @@ class PatientLog:
             admission.record()
         record_facts(experiment, roster.newest(), patient.response, patient.started_at, author)
         return roster.newest()
+
+
+def _plain(unit: str) -> str:
+    """Without case, spaces, leading zeros or a final .0."""
+    return re.sub(r"\s|(?<!\d)0+(?=\d)|[.,]0+$", "", unit.casefold())
 
 
 def notices(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from trackstop.app.ledger.ledger import Ledger
 from trackstop.app.methods.sequential.sending import voided_most
-from trackstop.app.methods.warnings import REPEATED_EVENTS, about_stop
+from trackstop.app.methods.warnings import LOSSES, REPEATED_EVENTS, about_stop
 from trackstop.app.schemas.replies import Notice
 from trackstop.core.data.doubts import Doubt
 from trackstop.core.wording import listed, quoted
@@ -15,6 +15,7 @@ FEWEST_WITHOUT_METRIC = 100
 _POST_ZEROS = "Post 0 for visitors who do not convert, or create the experiment with a window"
 # Each doubt's cause, and its cure.
 DOUBTS = {
+    **{Doubt.named([code]): texts for code, texts in LOSSES.items()},
     Doubt.BASELINE_MOVED: (
         "The rewards of all arms have moved over time, which the proof does not allow",
         "The betting stopping rule stays proven when the baseline moves",
@@ -69,8 +70,12 @@ DOUBTS = {
         "Keep running totals under one key, and empty the other keys or void the earlier imports",
     ),
     Doubt.METRIC_NEVER_POSTED: (
-        "No value has been posted, so the guardrail would pass on its defaults",
-        "Check that it is being sent",
+        "No value has been posted for one arm or for all, so it would be judged on its defaults",
+        "Check that every arm sends it",
+    ),
+    Doubt.METRIC_OVERCOUNTED: (
+        "It counts more units than its arm has had, as when some count twice",
+        "Check its counts against the reward's. Under a window, post it by unit and not as totals",
     ),
     Doubt.COVARIATE_IMBALANCE: (
         "The arms differ in the covariate, as when it is measured after the assignment, so it is "
@@ -134,7 +139,11 @@ def _metrics(ledger: Ledger) -> Iterator[tuple[str, str]]:
         for code in codes:
             if (doubt := Doubt.named([code])) in DOUBTS and code not in progress.doubts:
                 yield code, "For the metric “{}”: {}. {}.".format(name, *DOUBTS[doubt])
-    silent = [n for n in ledger.design.guardrails if n not in progress.sending.posted_metrics]
+    silent = [
+        metric.name
+        for series, metric in enumerate(ledger.design.metrics, 1)
+        if metric.margin is not None and series not in progress.sending.posted
+    ]
     if silent and ledger.observations >= FEWEST_WITHOUT_METRIC and not ledger.design.window:
         yield (
             "metric_never_posted",

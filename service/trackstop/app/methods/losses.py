@@ -1,0 +1,92 @@
+"""When outcomes that never came, were refused or were clipped could change the answer."""
+
+import numpy as np
+
+from trackstop.app.ledger.ledger import Ledger
+from trackstop.app.records.series import REWARD, families_of
+from trackstop.core.data.doubts import Doubt
+from trackstop.core.data.totals import Totals
+
+# With fewer defaults than this, no claim can pass on them.
+FEWEST_DEFAULTS = 20
+# Fewer units than this may be someone trying the API out.
+FEWEST_LOST = 10
+# No more than these are kept for a series, and so many always matter.
+MOST_REFUSED = 500
+LATE_ERRORS = 4.75
+# The events that an arm must be expected to have, before it is judged by their number.
+FEWEST_EXPECTED = 5
+# The values' mean, weighted by their size, is this share of the range when about half are clipped.
+NEAR_THE_TOP = 0.85
+
+
+def doubts(ledger: Ledger, series: int, totals: Totals) -> Doubt:
+    """About the reward or one metric, which has these totals."""
+    sending, found = ledger.progress.sending, Doubt(0)
+    if series == REWARD and not sending.rewarded and _only_defaults(ledger, totals):
+        found |= Doubt.REWARD_NEVER_POSTED
+    if len(units := sending.refused.get(series, {})) >= FEWEST_LOST and (
+        len(units) == MOST_REFUSED or matters(sum(units.values()), totals)
+    ):
+        found |= Doubt.OUTCOMES_REFUSED
+    if series in sending.missed and _missed_unequally(sending.missed[series], totals):
+        found |= Doubt.OUTCOMES_REFUSED
+    if sending.clipped.get(series, 0) >= FEWEST_LOST and _at_the_top(ledger, series, totals):
+        found |= Doubt.MOSTLY_CLIPPED
+    return found
+
+
+def matters(amount: float, totals: Totals) -> bool:
+    """Whether it could move the difference of two sums by half a standard error."""
+    return bool(amount > np.sqrt(np.vecdot(totals.counts[0], totals.variances[0])) / 2)
+
+
+def guardrail_is_silent(ledger: Ledger, series: int, totals: Totals) -> bool:
+    """Whether a window fills it in for every arm, or for one that should have had values by now."""
+    design, posted = ledger.design, ledger.progress.sending.posted.get(series, 0)
+    if not design.window or ledger.observations < FEWEST_DEFAULTS:
+        return False
+    if not posted or posted.bit_count() == len(design.arms):
+        return not posted
+    heard = np.array([bool(posted >> arm & 1) for arm in range(len(design.arms))])
+    counts, shifts = (
+        totals.counts[0],
+        totals.means[0] - (design.metrics[series - 1].default_reward or 0),
+    )
+    first, second = counts * heard @ shifts, counts * heard @ (shifts**2 + totals.variances[0])
+    # At least first²/second of their units had a value, and exactly so many if values are 0 or 1.
+    expected = first**2 * counts[~heard].max()
+    return bool(expected > FEWEST_EXPECTED * second * counts[heard].sum())
+
+
+def _only_defaults(ledger: Ledger, totals: Totals) -> bool:
+    window = ledger.design.window
+    if not window or window.default_reward is None:
+        return False
+    if ledger.progress.assignments - sum(ledger.waiting) < FEWEST_DEFAULTS:
+        return False
+    # An experiment of method 1 may have had its rewards before they were noted.
+    same = (totals.means == window.default_reward) & (totals.variances == 0)
+    return ledger.design.method > 1 or bool(same[totals.counts > 0].all())
+
+
+def _missed_unequally(missed: dict[int, tuple[float, float]], totals: Totals) -> bool:
+    """Harm that every arm misses alike leaves their differences as they are."""
+    counts, sums = totals.counts[0], np.zeros(totals.counts.shape[1])
+    sums[list(missed)] = [total for total, _ in missed.values()]
+    squares, shares = sum(each for _, each in missed.values()), counts / max(counts.sum(), 1)
+    expected = shares * sums.sum()
+    excess = np.abs(sums - expected)
+    stands_out = (
+        (shares * sums.sum() ** 2 > FEWEST_EXPECTED * squares)
+        & (excess > LATE_ERRORS * np.sqrt(squares * shares * (1 - shares)))
+        & (excess > np.abs(expected) / 2)
+        & (excess > np.sqrt(counts * totals.variances[0]) / 2)
+    )
+    return bool(stands_out.any())
+
+
+def _at_the_top(ledger: Ledger, series: int, totals: Totals) -> bool:
+    (low, high), pooled = families_of(ledger.design)[series].support, totals.pooled()
+    mean = pooled.means - low
+    return bool(pooled.variances + mean**2 > NEAR_THE_TOP * (high - low) * mean > 0)
