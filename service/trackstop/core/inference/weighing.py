@@ -18,6 +18,8 @@ from trackstop.core.numerics.arrays import Array, Bundle, mark, quiet
 WEAKEST = 8
 # While some claim's statistic is below this, the risk is about 1 and only that claim is weighed.
 FAINT = 0.5
+# With so many claims to weigh, a quick look first drops those that surely fall short.
+WORTH_SCREENING = 16
 # Keeps the difference between a statistic and its threshold visible in a float.
 LARGEST_STATISTIC = 1e12
 
@@ -87,6 +89,9 @@ def weigh_answer(
         weighed = unsettled & seen
     elif detailed:
         weighed = hopeful | (seen & _worth_weighing(unsettled, statistic, ceiling, peaks))
+    elif np.count_nonzero(trusted := hopeful & ~conditions.alone[:, None]) >= WORTH_SCREENING:
+        hopeful[trusted] = ~rule.falls_short(question, data, estimates, claims[trusted], level)
+        weighed = hopeful
     weight = np.full(statistic.shape, np.inf)
     if weighed.any():
         floor = 0.0 if detailed else level

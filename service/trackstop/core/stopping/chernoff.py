@@ -10,7 +10,8 @@ from trackstop.core.data.totals import Totals
 from trackstop.core.numerics.arrays import Array
 from trackstop.core.question.question import Question
 from trackstop.core.stopping.base import ThresholdRule
-from trackstop.core.stopping.mixture import pair_evidence
+from trackstop.core.stopping.mixture import boundary_of, pair_evidence
+from trackstop.core.stopping.screen import has_bound, most_evidence
 
 
 class Chernoff(ThresholdRule):
@@ -31,3 +32,12 @@ class Chernoff(ThresholdRule):
             return statistic - self.penalty(question, estimates.counts.sum(axis=1)[claims.run])
         shared = np.log(question.goal.multiplicity(question.arms))
         return pair_evidence(question, data, estimates, claims, floor + shared) - shared
+
+    def falls_short(
+        self, question: Question, data: Dataset, estimates: Totals, claims: Claims, floor: float
+    ) -> Array:
+        if self.threshold != "mixture" or not has_bound(question.family):
+            return super().falls_short(question, data, estimates, claims, floor)
+        boundary = boundary_of(question, data, estimates, claims)
+        most = most_evidence(question.family, boundary, question.prior.bets)
+        return most < floor + np.log(question.goal.multiplicity(question.arms))
