@@ -112,6 +112,10 @@ class Dataset(Bundle):
     def accepted(self) -> Array:
         return 0 if self.remarks is None else self.remarks.accepted
 
+    @property
+    def waiting(self) -> Array:
+        return False if self.remarks is None else self.remarks.waiting
+
     def blocks(self, runs: Array) -> Blocks:
         return self.fetch_blocks(runs) if self.fetch_blocks else Blocks.whole(self.totals[runs])
 

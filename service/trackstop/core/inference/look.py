@@ -2,21 +2,13 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from trackstop.core.checks.conditions import Conditions
-from trackstop.core.checks.diagnostics import diagnose
 from trackstop.core.data.dataset import Dataset
-from trackstop.core.data.doubts import Doubt, any_of
 from trackstop.core.design.model import Design
+from trackstop.core.inference.checking import check, is_due
 from trackstop.core.inference.memory import Memory
 from trackstop.core.inference.weighing import Look, weigh_answer
 from trackstop.core.numerics.arrays import quiet, row_sums
-
-# The diagnostics also run each time the observations have grown by this factor.
-CHECK_GROWTH = 1.1
-# These end when missing outcomes arrive, so they are checked at every look while they stand.
-PASSING = Doubt.ONLY_CONVERSIONS | Doubt.UNEQUAL_RESPONSE | Doubt.METRIC_NEVER_POSTED
 
 
 @quiet
@@ -39,20 +31,14 @@ def take_look(
         conditions = Conditions.of(design, memory.doubts, data.accepted)
         return weigh_answer(design, data, memory, conditions, detailed=detailed)
 
-    look, observations = weigh(memory), row_sums(data.totals.counts)[:, 0]
-    due = (observations >= memory.check_at) | any_of(memory.doubts, PASSING)
-    due |= look.confident & final
+    look = weigh(memory)
+    due = is_due(data, memory) | (look.confident & final)
     due |= row_sums(look.memory.certified & ~memory.certified)[:, 0] > 0
     if not due.any():
         return look
 
-    runs, doubts = np.flatnonzero(due), memory.doubts.copy()
-    claims = design.question.claims(look.memory.answer[runs], memory.out[runs])
-    doubts[runs] = diagnose(design, data, runs, claims, memory.doubts[runs])
-    if not design.tests_in_blocks:
-        # Such a design keeps its certificates, and so the doubts under which they were given.
-        doubts |= memory.doubts * memory.certified.any(axis=1)
-    elif (changed := doubts != memory.doubts).any():
-        look = weigh(replace(memory.unsettled(changed), doubts=doubts))
-    check_at = np.where(due, observations * CHECK_GROWTH, memory.check_at)
+    claims = design.question.claims(look.memory.answer[due], memory.out[due])
+    doubts, check_at, stale = check(design, data, memory, due, claims, memory.certified)
+    if stale.any():
+        look = weigh(replace(memory.unsettled(stale), doubts=doubts))
     return replace(look, memory=replace(look.memory, doubts=doubts, check_at=check_at))

@@ -69,7 +69,7 @@ def weigh_answer(
 
     observations = estimates.counts.sum(axis=1, keepdims=True)
     seen = (estimates.counts + out).min(axis=1, keepdims=True) > 0
-    barred = conditions.held if data.remarks is None else conditions.held | data.remarks.waiting
+    barred = conditions.held | data.waiting
     ready = allowed = seen & (observations >= design.min_observations) & ~barred[:, None]
     lap, by_laps = memory.lap, design.sampler.races and not rule.remembers
     if by_laps:
@@ -141,18 +141,21 @@ def weigh_answer(
     known = np.where(weighed.any(axis=1, keepdims=True), weight, strength)
     weakest = np.arange(len(known)), known.argmin(axis=1)
     shown = np.where(seen[:, 0], statistic[weakest], np.nan)
-    shortfall = level - known[weakest]
-    # Rounding must not close a shortfall.
-    least = np.where(shortfall > 0, np.nextafter(shown, np.inf), -np.inf)
     return Look(
         replace(memory, peaks=peaks),
         estimates,
         confident,
         shown,
-        np.maximum(shown + shortfall, least),
+        threshold_for(shown, level - known[weakest]),
         np.where(seen[:, 0], risk, np.nan),
         weight,
     )
+
+
+def threshold_for(statistic: Array, shortfall: Array) -> Array:
+    """The threshold to show beside a statistic. Rounding must not close a shortfall."""
+    least = np.where(shortfall > 0, np.nextafter(statistic, np.inf), -np.inf)
+    return np.maximum(statistic + shortfall, least)
 
 
 def _carried_over(

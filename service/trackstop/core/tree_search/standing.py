@@ -8,7 +8,7 @@ from trackstop.core.checks.conditions import Conditions
 from trackstop.core.checks.evidence import estimates_under, statistics
 from trackstop.core.data.dataset import Dataset
 from trackstop.core.inference.ties import tied_among
-from trackstop.core.inference.weighing import LARGEST_STATISTIC
+from trackstop.core.inference.weighing import LARGEST_STATISTIC, threshold_for
 from trackstop.core.numerics.arrays import Array, quiet
 from trackstop.core.tree_search.game import Game, Proof
 from trackstop.core.tree_search.pairs import Pairs
@@ -70,9 +70,7 @@ def _weakest_claim(game: Game, scales: Scales) -> tuple[float, float]:
         return np.nan, np.nan
     found = statistics(game.design, claim, scales.estimates, scales.conditions)[0, 0]
     statistic, shortfall = min(found, LARGEST_STATISTIC), game.level - scales.evidence[cell][0]
-    # Rounding must not close a shortfall.
-    least = np.nextafter(statistic, np.inf) if shortfall > 0 else -np.inf
-    return statistic, max(statistic + shortfall, least)
+    return statistic, threshold_for(statistic, shortfall)
 
 
 def _remaining(game: Game, scales: Scales) -> float:

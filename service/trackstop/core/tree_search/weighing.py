@@ -104,7 +104,7 @@ def weigh_proof(
     proof, pairs = _open_claims(game, estimates, proof.without(to_date), steered=steered)
     scales = Scales(pairs, data, estimates, conditions, 0.0 if detailed else level)
     theirs, observations = pairs.theirs, row_sums(estimates.counts)
-    barred = conditions.held if data.remarks is None else conditions.held | data.remarks.waiting
+    barred = conditions.held | data.waiting
     ready = (observations >= max(game.design.min_observations, 1)) & ~barred[:, None]
     reach, width = scales.ceiling.min(axis=2), row_sums(pairs.ours.used)
     hopeful = theirs.used & ready & (reach >= level)

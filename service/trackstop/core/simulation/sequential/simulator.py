@@ -30,11 +30,16 @@ def solve(design: Design, truth: Totals) -> Optimum:
     return design.goal.exact_optimum(design.reward, _true_claims(design, truth), truth)
 
 
+def lower_bound(time: float | None, delta: float) -> float | None:
+    """T*·kl(δ, 1 − δ), where T* is known."""
+    return time and time * (1 - 2 * delta) * math.log((1 - delta) / delta)
+
+
 class SequentialSimulator(Simulator):
     kind: ClassVar[type[Runs]] = Runs
 
     def plan(self, scenario: Scenario) -> Plan:
-        design, delta, truth = self.design, self.design.delta, scenario.truth
+        design, truth = self.design, scenario.truth
         if design.guardrails or scenario.r_squared:
             return combined_plan(scenario)
         weights, times = solve(design, truth)
@@ -48,7 +53,7 @@ class SequentialSimulator(Simulator):
         return Plan(
             weights=weights[0].tolist(),
             characteristic_time=time,
-            lower_bound=time and time * (1 - 2 * delta) * math.log((1 - delta) / delta),
+            lower_bound=lower_bound(time, design.delta),
             expected_observations=round(expected) if math.isfinite(expected) else None,
             guarantee=design.guarantee,
             **outlook(design, lengths),

@@ -8,7 +8,7 @@ from trackstop.core.simulation.base import Listener
 from trackstop.core.simulation.results import Endings, Plan
 from trackstop.core.simulation.scenario import Scenario, World
 from trackstop.core.simulation.sequential.runs import Runs
-from trackstop.core.simulation.sequential.simulator import SequentialSimulator
+from trackstop.core.simulation.sequential.simulator import SequentialSimulator, lower_bound
 from trackstop.core.simulation.traffic import Traffic
 from trackstop.core.simulation.tree.optimum import solve
 from trackstop.core.simulation.tree.runs import TreeRuns
@@ -28,13 +28,13 @@ class TreeSimulator(SequentialSimulator):
     kind: ClassVar[type[Runs]] = TreeRuns
 
     def plan(self, scenario: Scenario) -> Plan:
-        design, delta = self.design, self.design.delta
+        design = self.design
         weights, time, exact = solve(Game(design), scenario.truth)
         known = time if exact and math.isfinite(time) else None
         return Plan(
             weights=weights.tolist(),
             characteristic_time=known,
-            lower_bound=known and known * (1 - 2 * delta) * math.log((1 - delta) / delta),
+            lower_bound=lower_bound(known, design.delta),
             expected_observations=self._expected(scenario, time),
             guarantee=design.guarantee,
         )

@@ -19,17 +19,17 @@ from trackstop.core.surrogate.process.posterior import (
 WAVES = 256
 
 
-def waves(random: np.random.Generator, columns: int, count: int = WAVES) -> tuple[Array, Array]:
+def waves(random: np.random.Generator, columns: int) -> tuple[Array, Array]:
     """Frequencies and their sizes, whose covariance is on average that of the kernel.
 
     The kernel's frequencies are normal over the root of a χ² with 5 degrees of freedom. What
     stays uncertain after many observations is in the short waves, so these are drawn more often
     than that, and made smaller to match.
     """
-    squares = -4 * np.log1p(-(np.arange(count) + random.uniform(1e-6, 1, count)) / count)
+    squares = -4 * np.log1p(-(np.arange(WAVES) + random.uniform(1e-6, 1, WAVES)) / WAVES)
     density = squares**1.5 * np.exp(-squares / 2) / (2**2.5 * gamma(2.5))
-    sizes = np.sqrt(density / (np.exp(-squares / 4) / 4) / count)
-    return random.normal(size=(columns, count)) / np.sqrt(squares), sizes
+    sizes = np.sqrt(density / (np.exp(-squares / 4) / 4) / WAVES)
+    return random.normal(size=(columns, WAVES)) / np.sqrt(squares), sizes
 
 
 class Paths:
