@@ -1,5 +1,7 @@
 """The rules' tables, selections and operating characteristics against the R packages'."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
 from pydantic import ValidationError
@@ -9,6 +11,7 @@ from tests.support.doses import REFERENCE, RULES, design_for, distances, scenari
 from trackstop.core.design.model import Design
 from trackstop.core.dosing.cohorts import Course, Patient
 from trackstop.core.dosing.estimates import isotonic
+from trackstop.core.dosing.rules import AnyDoseRule
 from trackstop.core.dosing.standing import replay
 from trackstop.core.simulation.characteristics import Simulation, characteristics
 from trackstop.core.simulation.escalation import awaited
@@ -21,6 +24,11 @@ def design(rule, settings=None, budget=30):
 
 def simulated(rule, means, runs=2000, **more):
     return characteristics(Simulation(design=design(rule), means=means, runs=runs, **more))
+
+
+def test_every_rule_is_listed_for_the_tests_of_safety():
+    rules = {rule.model_fields["rule"].default for rule in get_args(AnyDoseRule)}
+    assert rules == set(RULES), "add the rule to RULES in tests/support/doses.py"
 
 
 def test_the_isotonic_fit_is_scipys():

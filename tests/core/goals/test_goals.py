@@ -7,6 +7,7 @@ import pytest
 
 from tests.core.parts import GOALS, design_of, first_look, label, totals_of
 from trackstop.core.goals.dose import Dose
+from trackstop.core.inference.memory import Memory, open_claims
 
 every_goal = pytest.mark.parametrize("goal", GOALS, ids=label)
 ARMS = 4
@@ -53,6 +54,13 @@ def test_no_more_false_claims_than_the_multiplicity_are_needed_to_block_every_wr
         size = min(goal.multiplicity(ARMS), len(candidates))
         assert any(all(e & set(some) for e in errors) for some in combinations(candidates, size))
     assert blocked
+
+
+@every_goal
+def test_every_arm_is_sampled_at_first_since_no_claim_passes_until_each_has_data(goal):
+    design = design_of(ARMS, goal=goal)
+    _, active = open_claims(design, Memory.blank(design))
+    assert active.all(), "a goal whose claims leave an arm out must set explores_every_arm"
 
 
 @every_goal

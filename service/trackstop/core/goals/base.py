@@ -49,7 +49,8 @@ class Goal(Part):
     lopsided: ClassVar[bool] = False
     """Whether most claims set an arm with few observations against one with many."""
     explores_every_arm: ClassVar[bool] = False
-    """Whether an answer's claims leave out arms that must still be explored."""
+    """Whether an answer's claims can leave an arm out. It is then sampled all the same, since no
+    claim passes until every arm has an observation."""
 
     @property
     def margin(self) -> float:
