@@ -7,7 +7,7 @@ import numpy as np
 from trackstop.core.checks.diagnostics import diagnose
 from trackstop.core.claims.pairs import Claims
 from trackstop.core.data.dataset import Dataset
-from trackstop.core.data.doubts import Doubt, any_of
+from trackstop.core.data.doubts import ABOUT_LOSSES, Doubt, any_of
 from trackstop.core.design.model import Design
 from trackstop.core.inference.memory import Memory
 from trackstop.core.numerics.arrays import Array, row_sums
@@ -15,7 +15,7 @@ from trackstop.core.numerics.arrays import Array, row_sums
 # The diagnostics also run each time the observations have grown by this factor.
 CHECK_GROWTH = 1.1
 # These end when missing outcomes arrive, so they are checked at every look while they stand.
-PASSING = Doubt.ONLY_CONVERSIONS | Doubt.UNEQUAL_RESPONSE | Doubt.METRIC_NEVER_POSTED
+PASSING = Doubt.ONLY_CONVERSIONS | Doubt.UNEQUAL_RESPONSE | Doubt.METRIC_NEVER_POSTED | ABOUT_LOSSES
 
 
 class Checked(NamedTuple):
