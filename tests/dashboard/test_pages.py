@@ -5,6 +5,7 @@ import pytest
 
 import trackstop
 from tests.support.servers import problem
+from trackstop.core.data.doubts import BEYOND_REPAIR
 
 DASHBOARD = Path(trackstop.__file__).parent / "dashboard"
 
@@ -48,3 +49,8 @@ def test_only_the_registrys_folder_asks_which_goal_or_method_a_design_has():
     scripts = [path.relative_to(DASHBOARD) for path in DASHBOARD.rglob("*.js")]
     outside = [path for path in scripts if path.parts[0] not in ("kinds", "vendor")]
     assert [path for path in outside if asks.search((DASHBOARD / path).read_text("utf-8"))] == []
+
+
+def test_the_dashboard_knows_every_warning_that_holds_a_stop():
+    [listed] = re.findall(r"HOLDING = \[([^]]*)", (DASHBOARD / "common/vocabulary.js").read_text())
+    assert set(re.findall(r"\w+", listed)) == set(BEYOND_REPAIR.codes)

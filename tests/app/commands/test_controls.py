@@ -219,3 +219,8 @@ def test_a_clone_keeps_the_rest_of_a_goal(api):
     )
     assert narrower == goal | {"epsilon": 0.05}
     assert other == {"kind": "best", "direction": "minimize", "epsilon": 0}
+
+
+def test_a_clone_with_its_arms_in_another_order_keeps_the_fallback(api):
+    clone = ok(api.create("ab").post("clone", {"arms": ["b", "a"]}), 201)
+    assert clone["design"]["fallback_arm"] == "a"

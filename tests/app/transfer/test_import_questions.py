@@ -92,7 +92,7 @@ def test_merged_patients_keep_the_order_of_the_file(api):
     ok(send(trial, content, repeats="max"), 201)
     cohorts = [(each["dose"], each["toxicities"]) for each in trial.read()["cohorts"]]
     assert cohorts == [("1", 0), ("2", 1)]
-    problem(send(trial, content, repeats="first"), 409, "imported_differently")
+    problem(send(trial, content, repeats="last"), 409, "imported_differently")
     assert ok(trial.get("imports"))["items"][0]["arms"][1]["sum"] == 1
 
 
@@ -177,3 +177,31 @@ def test_an_import_of_the_first_release_is_recognised(api, monkeypatch):
     ok(send(experiment, SEGMENTS, arm_column="segment", reward_column="order"), 201)
     experiment.correct(observation_id=old, void=True)
     assert ok(send(experiment, SEGMENTS, **COLUMNS), 201)["id"] != old
+
+
+def log(units):
+    return "unit,arm,reward\n" + "".join(f"u{n},{'ab'[n % 2]},{int(n % 3 == 0)}\n" for n in units)
+
+
+@pytest.mark.parametrize("grown", [range(150), range(149, -1, -1)], ids=["oldest", "newest"])
+def test_a_log_that_has_grown_is_refused_until_the_first_is_voided(api, grown):
+    experiment = api.create()
+    first = ok(send(experiment, log(n for n in grown if n < 100)), 201)["id"]
+    for options in ({}, {"dry_run": True}):
+        refused = problem(send(experiment, log(grown), **options), 409, "units_may_repeat")
+        assert first in refused["detail"]
+    experiment.correct(observation_id=first, void=True)
+    ok(send(experiment, log(grown)), 201)
+    ok(send(experiment, log(range(150, 250))), 201)
+    ok(send(experiment, log(range(200, 250)), repeats="separate"), 201)
+    assert experiment.decision()["observations"] == 300
+
+
+def test_a_file_of_units_that_count_already_is_refused(api):
+    windowed, answered, waiting = api.create(window={"seconds": 60}), api.create(), api.create()
+    for each in (windowed, answered, waiting):
+        each.ask("u1")
+    answered.tell(answered.ask("u1"), 1)
+    for each in (windowed, answered):
+        assert "'u1'" in problem(send(each, log(range(4))), 409, "units_may_repeat")["detail"]
+    assert ok(send(waiting, log(range(4))), 201)["accepted"] == 4

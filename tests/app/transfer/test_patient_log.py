@@ -53,7 +53,7 @@ def test_a_log_changes_no_recorded_outcome_and_undoes_no_correction(api):
 def test_a_log_answers_the_patients_who_were_enrolled(api):
     trial = create(api)
     ok(trial.post("assignments/batch", {"units": ["P1", "P2", "P3"]}))
-    problem(send(trial, GROWN.replace("P3", "p3")), 409, "awaiting_outcomes")
+    problem(send(trial, GROWN.replace("P3", "Q3")), 409, "awaiting_outcomes")
     assert counts(ok(send(trial, GROWN), 201)) == (6, 0)
     assert [each["patients"] for each in trial.read()["cohorts"]] == [3, 3]
 
@@ -126,3 +126,17 @@ def test_a_timed_trial_reads_the_start(server):
     problem(send(trial, f"{header}P1,1,0,{days_ago(server, 3)}\n"), 422, "follow_up_incomplete")
     ok(send(trial, f"{header}P1,1,0,2020-03-02\n"), 201)
     assert patients(trial)[0]["started_at"] == "2020-03-02T00:00:00Z"
+
+
+@pytest.mark.parametrize(("before", "after"), [("00", ""), ("P0", "p"), ("P ", "P")])
+def test_a_patient_whose_id_a_spreadsheet_has_respelt_does_not_count_twice(api, before, after):
+    trial = create(api)
+    ok(send(trial, FIRST.replace("P", before)), 201)
+    refused = problem(send(trial, GROWN.replace("P", after)), 409, "patients_may_repeat")
+    assert f"'{before}1'" in refused["detail"]
+
+
+def test_a_log_that_has_lost_its_ids_does_not_count_twice(api):
+    trial = create(api)
+    ok(send(trial, FIRST), 201)
+    problem(send(trial, "arm,reward\n1,0\n1,0\n1,0\n2,0\n"), 409, "patients_may_repeat")

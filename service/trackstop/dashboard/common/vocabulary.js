@@ -60,6 +60,12 @@ export const HOLDING = [
   "arms_never_together",
   "repeated_events",
   "units_switched",
+  "running_totals",
+  "metric_never_posted",
+  "metric_overcounted",
+  "reward_never_posted",
+  "outcomes_refused",
+  "mostly_clipped",
 ];
 
 /** These never hold anything. */
