@@ -148,3 +148,68 @@ def test_a_guardrail_cannot_count_more_units_than_its_arm(api):
     ]
     ok(api.put(f"{experiment.path}/summaries/k", json={"arms": arms}))
     assert_held(experiment, "metric_overcounted")
+
+
+def test_a_guardrail_may_come_before_the_rewards(api):
+    experiment = api.create(metrics=[REFUND])
+    refunds = {"count": 0, "sum": 0, "metrics": {"refund": {"count": 3000, "sum": 30}}}
+    arms = [{"arm": arm} | refunds for arm in "ab"]
+    ok(api.put(f"{experiment.path}/summaries/k", json={"arms": arms}))
+    assert_held(experiment, "metric_overcounted")
+    assert experiment.feed(a=[0, 0, 1] * 1000, b=[0, 1, 1] * 1000)["guarantee"] == "proven"
+
+
+def test_a_file_in_cents_is_not_clipped_into_a_count_of_orders(api):
+    experiment = api.create(reward=MONEY | {"clip": True})
+    rows = "arm,reward\n" + "a,0\na,2000\na,0\na,2000\nb,0\nb,0\nb,0\nb,9000\n" * 150
+    ok(api.post(f"{experiment.path}/imports", content=rows), 201)
+    assert_held(experiment, "mostly_clipped")
+
+
+def test_scores_near_the_top_of_their_range_are_not_mostly_clipped(api):
+    experiment = api.create(reward=MONEY | {"clip": True})
+    decision = experiment.feed(a=[80, 90] * 500, b=([90, 98] * 24 + [94, 101]) * 20)
+    assert (decision["confident"], decision["guarantee"]) == (True, "proven")
+
+
+def test_a_late_refund_counts_once_however_often_it_is_retried(server):
+    experiment = server.api.create(metrics=[REFUND], window=WINDOW)
+    a, b = enrol(experiment, 6000)
+    post(experiment, a[:400] + b[:900], reward=1)
+    post(experiment, a[:10] + b[:10], metrics={"refund": 1})
+    server.advance(70)
+    decision = post(experiment, b[10:12] * 50, metrics={"refund": 1})
+    assert (decision["withdrawn"], decision["guarantee"]) == (False, "proven")
+
+
+def test_late_refunds_hold_nothing_once_they_are_corrected(server):
+    experiment = server.api.create(metrics=[REFUND], window=WINDOW, min_observations=7000)
+    a, b = enrol(experiment, 6000)
+    post(experiment, a[:400] + b[:900], reward=1)
+    post(experiment, a[:10] + b[:10], metrics={"refund": 1})
+    server.advance(70)
+    post(experiment, b[10:40], metrics={"refund": 1})
+    experiment.ask_many(1000)
+    server.advance(70)
+    assert_held(experiment, "outcomes_refused")
+    for each in b[10:40]:
+        experiment.correct(assignment_id=each, metrics={"refund": 1})
+    assert "outcomes_refused" not in experiment.warnings()
+    assert_verified(server.database)
+
+
+@pytest.mark.parametrize("code", ["outcomes_refused", "metric_never_posted"])
+def test_pulling_a_broken_arm_ends_the_hold_for_its_losses(server, code):
+    experiment = server.api.create("abc", reward=MONEY, metrics=[REFUND], window=WINDOW)
+    asked = experiment.ask_many(6000)
+    a, b, c = ([each["id"] for each in asked if each["arm"] == arm] for arm in "abc")
+    post(experiment, a[:200] + b[:600], reward=40)
+    post(experiment, a[:20] + b[:20], metrics={"refund": 1})
+    if code == "outcomes_refused":
+        post(experiment, c[:600], reward=4000)
+        post(experiment, c[:20], metrics={"refund": 1})
+    server.advance(70)
+    assert_held(experiment, code)
+    experiment.change(disabled=["c"])
+    decision = experiment.decision()
+    assert (decision["recommendation"], decision["guarantee"]) == ("b", "proven")

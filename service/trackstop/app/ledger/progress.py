@@ -85,10 +85,12 @@ class Sending:
     """Whether any assignment has been given a reward."""
     posted: dict[int, int] = field(default_factory=dict)
     """For each metric's series, the arms that have had a value, as bits."""
-    refused: dict[int, dict[int, float]] = field(default_factory=dict)
-    """By series and subject: how much a refused post would have changed its value."""
+    refused: dict[int, dict[int, tuple[int, float]]] = field(default_factory=dict)
+    """By series and subject: its arm, and how much a refused post would have changed its value."""
     missed: dict[int, dict[int, tuple[float, float]]] = field(default_factory=dict)
     """By series and arm: the sum and the squares of the harm that came too late to count."""
+    missed_by: dict[int, dict[int, tuple[int, float]]] = field(default_factory=dict)
+    """By series and subject: the arm and the amount of the first of those, so each counts once."""
     clipped: dict[int, int] = field(default_factory=dict)
     """Each series' values that lay above its range."""
 
@@ -98,8 +100,21 @@ class Sending:
             self.posted[series] = self.posted.get(series, 0) | 1 << arm
         elif subject is not None:
             self.rewarded = True
-        if subject is not None and series in self.refused:
-            self.refused[series].pop(subject, None)
+        if subject is not None:
+            self.forget_loss(series, subject)
+
+    def note_clipped(self, series: int, count: int = 1) -> None:
+        if count:
+            self.clipped[series] = self.clipped.get(series, 0) + count
+
+    def forget_loss(self, series: int, subject: int) -> None:
+        self.refused.get(series, {}).pop(subject, None)
+        if earlier := self.missed_by.get(series, {}).pop(subject, None):
+            self.add_missed(series, *earlier, sign=-1)
+
+    def add_missed(self, series: int, arm: int, value: float, sign: int = 1) -> None:
+        total, squares = self.missed.setdefault(series, {}).get(arm, (0, 0))
+        self.missed[series][arm] = total + sign * value, max(squares + sign * value**2, 0)
 
 
 @dataclass

@@ -18,20 +18,24 @@ LATE_ERRORS = 4.75
 FEWEST_EXPECTED = 5
 # The values' mean, weighted by their size, is this share of the range when about half are clipped.
 NEAR_THE_TOP = 0.85
+# Scores can lie that high by themselves, so the clipped ones must also make this part of the sum.
+CLIPPED_SHARE = 1 / 3
 
 
 def doubts(ledger: Ledger, series: int, totals: Totals) -> Doubt:
-    """About the reward or one metric, which has these totals."""
-    sending, found = ledger.progress.sending, Doubt(0)
+    """About the reward or one metric, which has these totals in the arms that are not disabled."""
+    sending, disabled, found = ledger.progress.sending, ledger.progress.controls.disabled, Doubt(0)
     if series == REWARD and not sending.rewarded and _only_defaults(ledger, totals):
         found |= Doubt.REWARD_NEVER_POSTED
-    if len(units := sending.refused.get(series, {})) >= FEWEST_LOST and (
-        len(units) == MOST_REFUSED or matters(sum(units.values()), totals)
-    ):
+    lost = [
+        change for arm, change in sending.refused.get(series, {}).values() if arm not in disabled
+    ]
+    if len(lost) >= MOST_REFUSED or (len(lost) >= FEWEST_LOST and matters(sum(lost), totals)):
         found |= Doubt.OUTCOMES_REFUSED
-    if series in sending.missed and _missed_unequally(sending.missed[series], totals):
+    missed = {a: sums for a, sums in sending.missed.get(series, {}).items() if a not in disabled}
+    if missed and _missed_unequally(missed, totals):
         found |= Doubt.OUTCOMES_REFUSED
-    if sending.clipped.get(series, 0) >= FEWEST_LOST and _at_the_top(ledger, series, totals):
+    if sending.clipped.get(series, 0) >= FEWEST_LOST and _mostly_clipped(ledger, series, totals):
         found |= Doubt.MOSTLY_CLIPPED
     return found
 
@@ -46,6 +50,7 @@ def guardrail_is_silent(ledger: Ledger, series: int, totals: Totals) -> bool:
     design, posted = ledger.design, ledger.progress.sending.posted.get(series, 0)
     if not design.window or ledger.observations < FEWEST_DEFAULTS:
         return False
+    posted &= ~sum(1 << arm for arm in ledger.progress.controls.disabled)
     if not posted or posted.bit_count() == len(design.arms):
         return not posted
     heard = np.array([bool(posted >> arm & 1) for arm in range(len(design.arms))])
@@ -86,7 +91,9 @@ def _missed_unequally(missed: dict[int, tuple[float, float]], totals: Totals) ->
     return bool(stands_out.any())
 
 
-def _at_the_top(ledger: Ledger, series: int, totals: Totals) -> bool:
+def _mostly_clipped(ledger: Ledger, series: int, totals: Totals) -> bool:
     (low, high), pooled = families_of(ledger.design)[series].support, totals.pooled()
     mean = pooled.means - low
-    return bool(pooled.variances + mean**2 > NEAR_THE_TOP * (high - low) * mean > 0)
+    clipped = ledger.progress.sending.clipped[series] * (high - low)
+    at_the_top = pooled.variances + mean**2 > NEAR_THE_TOP * (high - low) * mean > 0
+    return bool(at_the_top and clipped > CLIPPED_SHARE * pooled.counts * mean)

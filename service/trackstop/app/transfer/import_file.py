@@ -156,6 +156,8 @@ class ImportFile(Command):
                 detail = Put.of(row).detail.model_copy(update={"subjects": before + added})
                 row = row._replace(detail=detail.text())
         experiment.store.transaction.add(row)
+        for series, count in self.contents.clipped.items():
+            experiment.progress.sending.note_clipped(series, count)
         if self.contents.totals or self.contents.metrics:
             effect = experiment.method.replace_totals(Revision.adding(Put.of(row)))
         return effect

@@ -7,6 +7,7 @@ from decimal import Decimal, localcontext
 from pathlib import Path
 from typing import BinaryIO
 
+from trackstop.app.records.series import REWARD
 from trackstop.app.records.tallies import added_up
 from trackstop.app.schemas.errors import InvalidError
 from trackstop.app.transfer.identity import first_release_id, import_id
@@ -51,6 +52,8 @@ class Contents:
     """The id that each of the metrics' columns would have as an import of its own."""
     edges: tuple[set[str], ...] = ()
     """The units of its first rows and of its last."""
+    clipped: dict[int, int] = field(default_factory=dict)
+    """Each series' values that lay above its range."""
 
     @property
     def by_arm(self) -> dict[int, Tally]:
@@ -100,6 +103,7 @@ class Parse:
                 part, _ = replace(self, layout=layout, family=metric.reward)._read(as_metric=True)
                 contents.metrics[series] = part.totals
                 contents.metric_ids.append(part.id)
+                contents.clipped[series] = part.clipped[REWARD]
         return contents
 
     def _metric_alone(self, name: str) -> Contents:
@@ -115,6 +119,7 @@ class Parse:
                     metrics=found,
                     metric_ids=[part.id],
                     edges=part.edges,
+                    clipped={series: part.clipped[REWARD]},
                 )
         raise InvalidError("unknown_metric", f"{name!r} is not one of the metrics", "/metric")
 
@@ -189,7 +194,8 @@ def _totals(family: Family, outcomes: Iterable[Outcome]) -> Contents:
         totals[arm] = totals[arm].plus(shape.tally)
         if totals[arm].size > LARGEST_COUNT:
             raise FileError(f"An arm may have at most {LARGEST_COUNT:,} units in one import.")
-    return Contents(dict(totals), shapes=dict(singles.shapes) if family.watches_shape else {})
+    shapes = dict(singles.shapes) if family.watches_shape else {}
+    return Contents(dict(totals), shapes=shapes, clipped={REWARD: singles.clipped})
 
 
 class _Singles:
@@ -200,12 +206,15 @@ class _Singles:
         self._checked: dict[Decimal, float] = {}
         self._waiting: Counter[tuple[int, float]] = Counter()
         self.shapes: defaultdict[int, Shape] = defaultdict(Shape)
+        self._clips, self._top, self.clipped = family.clips, family.support[1], 0
 
     def add(self, outcome: Outcome) -> None:
         reward = self._checked.get(outcome.total)
         if reward is None:
             reward = self._checked[outcome.total] = _reward(self._family, outcome)
         self._waiting[outcome.arm, reward] += outcome.count
+        if self._clips and float(outcome.total) > self._top:
+            self.clipped += outcome.count
         if max(len(self._waiting), len(self._checked)) >= DIFFERENT_REWARDS:
             self.settle()
 

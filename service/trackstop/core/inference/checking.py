@@ -15,7 +15,13 @@ from trackstop.core.numerics.arrays import Array, row_sums
 # The diagnostics also run each time the observations have grown by this factor.
 CHECK_GROWTH = 1.1
 # These end when missing outcomes arrive, so they are checked at every look while they stand.
-PASSING = Doubt.ONLY_CONVERSIONS | Doubt.UNEQUAL_RESPONSE | Doubt.METRIC_NEVER_POSTED | ABOUT_LOSSES
+PASSING = (
+    Doubt.ONLY_CONVERSIONS
+    | Doubt.UNEQUAL_RESPONSE
+    | Doubt.METRIC_NEVER_POSTED
+    | Doubt.METRIC_OVERCOUNTED
+    | ABOUT_LOSSES
+)
 
 
 class Checked(NamedTuple):

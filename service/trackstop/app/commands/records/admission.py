@@ -14,6 +14,7 @@ from trackstop.app.commands.records.repeats import (
 )
 from trackstop.app.experiment.experiment import Experiment
 from trackstop.app.ledger.effect import Effect
+from trackstop.app.records.series import REWARD
 from trackstop.app.records.subject import Post, Subject, values_text
 from trackstop.app.schemas.clock import SECOND, as_moment
 from trackstop.app.schemas.errors import ConflictError, InvalidError, RequestError
@@ -123,7 +124,8 @@ class Admission:
         """Most batches change nothing that `Losses` keeps, and need not be read again."""
         sending, top = self._experiment.progress.sending, self._design.reward.support[1]
         first = self._design.window is not None and not sending.rewarded
-        return first or any(sending.refused.values()) or any(r > top for _, r in self._possible)
+        lost = sending.refused.get(REWARD) or sending.missed_by.get(REWARD)
+        return bool(first or lost) or any(r > top for _, r in self._possible)
 
     def _store(self, item: NewObservation, subject: Subject | None, arm: int) -> Post:
         ledger, post = self._ledger, self._post(item, subject, arm)

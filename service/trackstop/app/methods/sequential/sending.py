@@ -84,6 +84,8 @@ def _count_snapshot(sending: Sending, earlier: Put, latest: Put, now: int) -> No
 
 def remarks(ledger: Ledger, accepted: Doubt, series: int, totals: Totals) -> Remarks:
     progress, sending = ledger.progress, ledger.progress.sending
+    if disabled := progress.controls.disabled:
+        totals = totals.without(np.isin(range(len(ledger.tallies)), disabled))
     doubts = losses.doubts(ledger, series, totals)
     if progress.carried:
         doubts |= Doubt.named(progress.carried)

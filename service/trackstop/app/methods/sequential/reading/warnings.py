@@ -71,7 +71,7 @@ DOUBTS = {
     ),
     Doubt.METRIC_NEVER_POSTED: (
         "No value has been posted for one arm or for all, so it would be judged on its defaults",
-        "Check that every arm sends it",
+        "Check that every arm sends it. If an arm has had nothing to send, post a 0 for one unit",
     ),
     Doubt.METRIC_OVERCOUNTED: (
         "It counts more units than its arm has had, as when some count twice",
