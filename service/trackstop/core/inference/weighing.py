@@ -22,6 +22,8 @@ FAINT = 0.5
 WORTH_SCREENING = 16
 # Keeps the difference between a statistic and its threshold visible in a float.
 LARGEST_STATISTIC = 1e12
+# Below this statistic the gap is too uncertain to say how long the rest will take.
+LEAST_TO_EXTRAPOLATE = 0.25
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,13 @@ from trackstop.core.checks.conditions import Conditions
 from trackstop.core.checks.evidence import estimates_under, statistics
 from trackstop.core.data.dataset import Dataset
 from trackstop.core.inference.ties import tied_among
-from trackstop.core.inference.weighing import LARGEST_STATISTIC, threshold_for
+from trackstop.core.inference.weighing import LARGEST_STATISTIC, LEAST_TO_EXTRAPOLATE, threshold_for
 from trackstop.core.numerics.arrays import Array, quiet
 from trackstop.core.tree_search.game import Game, Proof
 from trackstop.core.tree_search.pairs import Pairs
 from trackstop.core.tree_search.strategies import move_values, strongest_proof
 from trackstop.core.tree_search.weighing import Scales, Weighed
 
-# Below this statistic the gap is too uncertain to say how long the rest will take.
-LEAST_TO_EXTRAPOLATE = 0.25
 # A review weighs each rival leaf's weakest claim, and this many of the weakest of all.
 MOST_REVIEWED = 512
 

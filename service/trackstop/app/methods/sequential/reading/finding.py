@@ -7,10 +7,7 @@ from trackstop.app.schemas.replies import known
 from trackstop.core.design.model import Design
 from trackstop.core.guardrails.look import safe_on
 from trackstop.core.inference.ties import tied_pair
-from trackstop.core.inference.weighing import Look
-
-# Below this statistic the gap is too uncertain to say how long the rest will take.
-LEAST_STATISTIC_TO_EXTRAPOLATE = 0.25
+from trackstop.core.inference.weighing import LEAST_TO_EXTRAPOLATE, Look
 
 
 def finding_of(design: Design, look: Look, observations: int) -> Finding:
@@ -33,7 +30,7 @@ def finding_of(design: Design, look: Look, observations: int) -> Finding:
         finding.unproven = [name for name, g in both if (memory.answer & ~safe_on(design, g)).any()]
     if finding.statistic is None or finding.threshold is None or look.confident[0]:
         return finding
-    if finding.statistic >= LEAST_STATISTIC_TO_EXTRAPOLATE:
+    if finding.statistic >= LEAST_TO_EXTRAPOLATE:
         # The statistic grows in proportion to the observations.
         needed = observations * finding.threshold / finding.statistic
         needed = min(max(needed, design.min_observations), design.max_observations or np.inf)
