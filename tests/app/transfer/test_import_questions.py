@@ -92,7 +92,8 @@ def test_merged_patients_keep_the_order_of_the_file(api):
     ok(send(trial, content, repeats="max"), 201)
     cohorts = [(each["dose"], each["toxicities"]) for each in trial.read()["cohorts"]]
     assert cohorts == [("1", 0), ("2", 1)]
-    problem(send(trial, content, repeats="last"), 409, "imported_differently")
+    assert ok(send(trial, content, repeats="last"), 200)["duplicates"] == 6
+    problem(send(trial, content, repeats="first"), 409, "imported_differently")
     assert ok(trial.get("imports"))["items"][0]["arms"][1]["sum"] == 1
 
 

@@ -212,8 +212,12 @@ def test_amounts_that_nobody_has_shown_yet_make_no_arm_safe(api, family):
     amount = REFUND | {"reward": {"family": family}, "margin": 0.5}
     experiment = api.create(metrics=[amount])
     for size, status in ((2, "open"), (500, "open"), (2600, "safe")):
-        rows = [{"arm": arm, "metrics": {"refund": 0}} for arm in "ab"]
-        experiment.tell_many(rows * size)
+        rows = [
+            {"arm": arm, "reward": number % 2, "metrics": {"refund": 0}}
+            for number in range(size)
+            for arm in "ab"
+        ]
+        experiment.tell_many(rows)
         assert of(experiment, "refund", "status") == ["safe", status]
 
 
