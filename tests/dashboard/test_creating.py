@@ -19,6 +19,7 @@ from tests.support.servers import Handle, ok
 
 MARGIN = "Smallest difference that matters"
 RISK = "Accepted risk of a wrong answer"
+HARM = "Harm that rules a variant out"
 BASICS = {"Variants": "old\nnew", "Conversion rate today": "10"}
 
 
@@ -69,7 +70,7 @@ def test_revenue_is_planned_with_a_stated_spread_a_guardrail_and_a_covariate(for
     expect(forecast).to_contain_text("Fill in “Revenue per visitor today”")
     fill(form, {"Revenue per visitor today": "$4", "Share of visitors who buy": "20"})
     press(form, "Add a guardrail or metric")
-    fill(form, {"Metric's name": "refund", "Harm that rules a variant out": "1"})
+    fill(form, {"Metric's name": "refund", "Its kind": ("bernoulli",), HARM: "1"})
     press(form, "Review and create")
     expect(error_beside(form, "Its direction")).to_have_text("Say which is better.")
     form.get_by_text("Advanced").click()
@@ -91,6 +92,28 @@ def test_revenue_is_planned_with_a_stated_spread_a_guardrail_and_a_covariate(for
     assert (design["window"]["aggregate"], design["coverage"]) == ("sum", 0.5)
     assert design["covariate"] == {"low": 0, "high": 500}
     assert design["stopping"]["rule"] == "group_sequential"
+
+
+def test_a_latency_guardrail_is_not_taken_for_a_rate_a_report_or_a_zero(form, api):
+    start(form, "control", BASICS | {"Name": "Speed"})
+    press(form, "Add a guardrail or metric")
+    fill(form, {"Metric's name": "latency", "Its direction": ("minimize",)})
+    press(form, "Review and create")
+    expect(error_beside(form, "Its kind")).to_have_text("Say what kind of value it is.")
+    fill(form, {"Its kind": ("bernoulli",), HARM: "50"})
+    expect(labelled(form, "If none is reported")).to_have_value("0")
+    fill(form, {"Its kind": ("numeric",)})
+    press(form, "Review and create")
+    expect(error_beside(form, HARM)).to_contain_text("Fill this in")
+    expect(error_beside(form, "If none is reported")).to_contain_text("what a missing value means")
+    fill(form, {HARM: "50", "If none is reported": ("null",)})
+    rule = "must not rise by 50 or more. A visitor with no value is left out of it."
+    assert rule in create(form)
+    [metric] = design_of(api, "speed")["metrics"]
+    assert (metric["margin"], metric["default_reward"]) == (50, None)
+    expect(region(form, "Guardrails and metrics")).to_contain_text(rule)
+    expect(region(form, "Send the first outcome")).to_contain_text("except of “latency”")
+    expect(region(form, "Design")).to_contain_text("Repeat eventsOnly one counts")
 
 
 def test_every_goal_and_family_is_estimated(form, api, provoked):
@@ -205,7 +228,9 @@ def test_the_form_survives_leaving_it_and_a_lost_answer_creates_one(form, api, p
     provoked.add("ERR_FAILED")
     start(form, "control", BASICS | {"Name": "Только раз", "Control": ("new",), MARGIN: "1"})
     press(form, "Add a guardrail or metric")
-    fill(form, {"Metric's name": "click", "Its direction": ("maximize",)})
+    fill(form, {"Metric's name": "click", "Its kind": ("bernoulli",)})
+    fill(form, {"Its direction": ("maximize",)})
+    labelled(form, "Only report it").check()
     identifier = labelled(form, "Id").input_value()
     form.reload()
     labelled(form, "Name").press("Enter")

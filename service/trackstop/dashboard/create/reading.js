@@ -58,7 +58,7 @@ export function readForm(form, { fields, payloads }, { draft = false } = {}) {
   goal.complete(design);
   design.arms = payloads.attach(names);
   const metrics = design.metrics?.map(({ typical, spread }) => ({ typical, spread }));
-  design.metrics &&= design.metrics.map(({ typical, spread, ...metric }) => metric);
+  design.metrics &&= design.metrics.map(({ typical, spread, watched, ...metric }) => metric);
   const guesses = { means, spread: sds, buyers, traffic, explained: r_squared, metrics };
   return { design, about, guesses };
 }

@@ -3,7 +3,7 @@
 import { el } from "../common/dom.js";
 import { count, counted, duration, number, plainPercent } from "../common/format.js";
 import { quoted, unitsOf } from "../common/format.js";
-import { metricRule } from "../experiment/metrics.js";
+import { metricCounting, metricRule } from "../experiment/metrics.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
 
 const MOST_NAMES = 12;
@@ -28,7 +28,8 @@ export function review(design, own) {
     outcomes(design),
     ...own.map(([label, text]) => `${label}: ${text}.`),
     ...(design.metrics ?? []).map(
-      (metric) => `“${metric.name}” ${metric.margin ? "" : "is "}${metricRule(metric)}.`,
+      (metric) =>
+        `“${metric.name}” ${metric.margin ? "" : "is "}${metricRule(metric)}.${metricCounting(metric, design)}`,
     ),
     design.covariate &&
       `Each assignment may bring a covariate from ${number(design.covariate.low)} to ${number(design.covariate.high)}.`,

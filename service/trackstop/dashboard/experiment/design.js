@@ -42,7 +42,7 @@ export function designCard({ id, design, decision }, actions) {
       "Time to convert",
       `${duration(delay.seconds)}, and ${duration(delay.grace_seconds)} more to report it`,
     ],
-    delay && ["Repeat events", AGGREGATES[delay.aggregate]],
+    delay && ["Repeat events", AGGREGATES[delay.aggregate ?? "once"]],
     design.rounds === "manual" && ["Rounds", "Opened by the caller"],
     steers(design) && ["Outside the test", named(design.fallback_arm)],
     steers(design) && ["Served after the stop", ON_STOP[design.on_stop]],

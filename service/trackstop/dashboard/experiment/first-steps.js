@@ -2,6 +2,7 @@
 
 import { EXPERIMENTS } from "../common/api.js";
 import { el } from "../common/dom.js";
+import { quoted } from "../common/format.js";
 import { storedKey } from "../common/key.js";
 import { card } from "../common/widgets.js";
 import { kindsOf } from "../kinds/registry.js";
@@ -16,7 +17,7 @@ export function firstSteps({ id, decision, design }) {
     return `curl${key} ${address}/${route} \\\n  -H 'Content-Type: application/json' -d '${json}'`;
   };
   const unit = `${goal.words.unit ?? method.noun}-17`;
-  const isEvent = design.window && design.window.aggregate !== "once";
+  const isEvent = (design.window?.aggregate ?? "once") !== "once";
   const metrics = design.metrics.map(({ name, reward }) => [name, reward.low ?? 0]);
   const outcome = {
     unit,
@@ -24,9 +25,15 @@ export function firstSteps({ id, decision, design }) {
     reward: design.reward.high ?? 1,
     metrics: metrics.length ? Object.fromEntries(metrics) : undefined,
   };
+  const measured = design.metrics.filter((each) => each.default_reward === null);
+  const exception = measured.length
+    ? `, except of ${quoted(measured.map(({ name }) => name))}, which can be sent with no reward`
+    : "";
   const steps = [
     `For your developer: ask which ${goal.words.arm.toLowerCase()} to give, then report the outcome.`,
-    design.window ? "Those who do nothing need no report." : "Report every outcome, the zeros too.",
+    design.window
+      ? `Those who do nothing need no report${exception}.`
+      : "Report every outcome, the zeros too.",
     method.takesFiles?.(design) !== false && "Or upload a file of outcomes.",
   ];
   return card(

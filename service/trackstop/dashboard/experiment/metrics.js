@@ -1,11 +1,15 @@
 // The guardrails and the other metrics, each against the reference.
 
 import { el } from "../common/dom.js";
-import { count, counted, interval, sentence, unitsOf } from "../common/format.js";
+import { count, counted, interval, number, sentence, unitsOf } from "../common/format.js";
 import { card, cell, named, tag } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
 
 const MOST_ARMS = 10;
+const SEVERAL = {
+  sum: ", and several values are added up",
+  max: ", and of several values the largest counts",
+};
 const STATUSES = {
   safe: ["Safe", "good"],
   harmful: ["Harmful", "bad"],
@@ -32,6 +36,14 @@ export function metricRule({ reward, direction, margin }) {
   const [worse, better] = direction === "minimize" ? ["rise", "lower"] : ["fall", "higher"];
   if (margin == null) return `only reported, and ${better} is better`;
   return `must not ${worse} by ${unitsOf(reward).gap(margin)} or more`;
+}
+
+/** What a window makes of a visitor with no value of the metric, or with several. */
+export function metricCounting({ reward, default_reward: silence }, { window: delay }) {
+  if (!delay) return "";
+  const none = silence === null ? "is left out of it" : `counts as ${number(silence)}`;
+  const several = reward.family !== "bernoulli" && SEVERAL[delay.aggregate];
+  return ` A visitor with no value ${none}${several || ""}.`;
 }
 
 function section(metric, { design, decision, arms }, reference) {
@@ -68,10 +80,11 @@ function section(metric, { design, decision, arms }, reference) {
       cell("Difference", "figure", gap || "–"),
     );
   };
+  const rule = ` ${metricRule(metric)}.${metricCounting(metric, design)}`;
   const head = [size, units.noun, "Difference"].map((title) => el("th.figure", title));
   return el(
     "table.stacked.metrics",
-    el("caption", el("strong", named(metric.name)), ` ${metricRule(metric)}`),
+    el("caption", el("strong", named(metric.name)), rule),
     el("thead", el("tr", el("th", "Variant"), head)),
     el("tbody", shown.map(row)),
   );

@@ -5,27 +5,35 @@ import { FAMILIES } from "../../common/vocabulary.js";
 import { amountOf } from "./builders.js";
 import { fieldRows } from "./rows.js";
 
-const { bernoulli, numeric, bounded } = FAMILIES;
+const { bernoulli, bounded } = FAMILIES;
+const KINDS = { "": "Choose…", bernoulli, numeric: "Any number, such as a time", bounded };
 const DIRECTIONS = { "": "Choose…", minimize: "Lower is better", maximize: "Higher is better" };
-const SILENCE = { 0: "Count it as 0, as for refunds", null: "Leave the visitor out, as for speed" };
+const SILENCE = [
+  ["", "Choose…"],
+  ["null", "Leave the visitor out, as for latency"],
+  ["0", "Count it as 0, as for refunds"],
+];
 
 export function metricFields(fields, hasWindow) {
-  function make({ text, choice, figure }, chosen) {
+  function make({ text, choice, figure, check }, chosen) {
     const family = (choices) => chosen(choices, "family");
     const isBounded = (choices) => family(choices) === "bounded";
-    const isGuardrail = (choices) => chosen(choices, "margin").trim() !== "";
+    const isGuardrail = (choices) => family(choices) !== "" && !chosen(choices, "watched");
     return [
       text("Metric's name", "/name", {
         required: "Name it as your code will report it.",
         placeholder: "refund",
       }),
-      choice("Its kind", "/reward/family", { bernoulli, numeric, bounded }, {}),
+      choice("Its kind", "/reward/family", KINDS, { required: "Say what kind of value it is." }),
       figure("Its lowest value", "/reward/low", { when: isBounded, required: true }),
       figure("Its highest value", "/reward/high", { when: isBounded, required: true }),
       choice("Its direction", "/direction", DIRECTIONS, { required: "Say which is better." }),
       text("Harm that rules a variant out", "/margin", {
         as: (choices) => amountOf(family(choices), AS.points),
-        hint: "Leave it empty to only report the metric.",
+        when: isGuardrail,
+        // A change of kind empties it, which must not turn a guardrail into a mere report.
+        required: "Fill this in, or choose “Only report it”.",
+        hint: (choices) => family(choices) !== "bernoulli" && "In its own units, not in percent.",
       }),
       text("Its value today", "/typical", {
         as: (choices) => amountOf(family(choices)),
@@ -36,10 +44,15 @@ export function metricFields(fields, hasWindow) {
         when: (choices) => isGuardrail(choices) && family(choices) !== "bernoulli",
         hint: "Only for the estimate.",
       }),
-      choice("If none is reported", "/default_reward", SILENCE, {
+      text("If none is reported", "/default_reward", {
+        options: SILENCE,
         as: AS.payload,
-        when: hasWindow,
+        when: (choices) => hasWindow(choices) && family(choices) !== "",
+        // No refund is a refund of 0, but a time of 0 would be the fastest of all.
+        usual: (choices) => (family(choices) === "bernoulli" ? "0" : ""),
+        required: "Say what a missing value means.",
       }),
+      check("Only report it", "/watched", { hint: "It then rules no variant out." }),
     ];
   }
   const another = "Add a guardrail or metric";
