@@ -109,6 +109,12 @@ def test_guardrails_are_shown_and_traffic_is_steered(page, api):
     rows = region(page, "Guardrails and metrics").locator("tbody th")
     expect(rows).to_have_text(["a", "bSafe", "cHarmful"])
     expect(page.locator(".sentence")).to_contain_text("the minimum duration has not passed")
+    for opener in ("Change: serving", "Stop"):
+        press(page, opener)
+        expect(page.get_by_role("dialog").get_by_role("option", name="fails")).to_have_text(
+            ["c (fails a guardrail)"]
+        )
+        press(page, "Cancel")
     press(page, "Change: switched off")
     page.get_by_role("checkbox", name="c").check()
     answer(page, "Apply", {"Reason": "Refunds"})

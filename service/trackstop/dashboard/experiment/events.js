@@ -40,7 +40,9 @@ const WORDS = {
   start: ({ record, value }) => `Corrected the start of ${patient(record)} to ${day(value)}`,
   response: ({ record, value }) => `Corrected ${patient(record)} to ${value ? "a" : "no"} response`,
   import: ({ record, value }, noun) =>
-    `Added ${counted(value.observations, noun)} in ${upload(record)}`,
+    value.observations
+      ? `Added ${counted(value.observations, noun)} in ${upload(record)}`
+      : `Added ${upload(record)}, with ${noun === "patient" ? "no new outcome" : "a metric alone"}`,
   summary({ record, value, previous }, noun) {
     const totals = ({ observations, sum }) =>
       `${counted(observations, noun)} with a sum of ${sum.toLocaleString("en-US", { maximumSignificantDigits: 12 })}`;

@@ -15,6 +15,14 @@ export function servedAfter({ serve, design, decision }) {
   return serve ?? ((trusted && decision.recommendation) || design.fallback_arm);
 }
 
+/** The options of a list of what to serve. */
+export function servingOptions(experiment) {
+  const harms = ({ metrics }) => Object.values(metrics ?? {}).some((m) => m.status === "harmful");
+  const harmful = new Set(experiment.arms.filter(harms).map(({ name }) => name));
+  const label = (name) => (harmful.has(name) ? `${name} (fails a guardrail)` : name);
+  return servable(experiment).map((name) => [name, label(name)]);
+}
+
 /** The names that can be served. A space's fallback need not have been tried. */
 export function servable({ arms, disabled, design, decision }) {
   const names = [design.fallback_arm, decision.recommendation, ...arms.map(({ name }) => name)];

@@ -5,14 +5,14 @@ import { el } from "../../common/dom.js";
 import { field, reasonField, required, valueOf } from "../../common/form.js";
 import { plainly } from "../../common/vocabulary.js";
 import { kindsOf } from "../../kinds/registry.js";
-import { servable, servedAfter, steers } from "../traffic.js";
+import { servedAfter, servingOptions, steers } from "../traffic.js";
 
 export const setPaused = (subject, paused) => subject.send("PATCH", "", { paused });
 
 export function confirmStop(subject) {
   const { design } = subject.latest;
   const usual = servedAfter(subject.latest);
-  const choices = servable(subject.latest).map((name) => [name, name]);
+  const choices = servingOptions(subject.latest);
   openDialog({
     title: "Stop this experiment?",
     action: "Stop now",

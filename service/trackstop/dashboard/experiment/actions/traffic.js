@@ -7,7 +7,7 @@ import { checkbox, field, invalid, reasonField, required, valueOf } from "../../
 import { AS, readLines } from "../../common/typed.js";
 import { named } from "../../common/widgets.js";
 import { kindsOf } from "../../kinds/registry.js";
-import { servable } from "../traffic.js";
+import { servable, servingOptions } from "../traffic.js";
 
 /** `read` gives the setting's new value from the form's controls. */
 function change(subject, setting, { title, about, fields, read }) {
@@ -32,7 +32,6 @@ function change(subject, setting, { title, about, fields, read }) {
 /** `wanted` is chosen at first, if it is a name. */
 export function chooseServed(subject, wanted) {
   const { serve } = subject.latest;
-  const names = servable(subject.latest);
   change(subject, "serve", {
     title: "Serve one variant to everyone",
     about:
@@ -41,7 +40,7 @@ export function chooseServed(subject, wanted) {
       name: "serve",
       pointer: "/serve",
       value: wanted ?? serve,
-      options: [["", "Whatever the experiment gives them"], ...names.map((name) => [name, name])],
+      options: [["", "Whatever the experiment gives them"], ...servingOptions(subject.latest)],
     }),
     read: (controls) => controls.serve.value || null,
   });

@@ -7,13 +7,17 @@ import { field, invalid, reasonField, required } from "../../common/form.js";
 import { counted, moment, sentence } from "../../common/format.js";
 import { plainly } from "../../common/vocabulary.js";
 import { kindsOf, nounOf } from "../../kinds/registry.js";
-import { uploadOptions } from "./options.js";
-import { isRepeat, preview } from "./report.js";
+import { aboutOverlap, uploadOptions } from "./options.js";
+import { additions, isRepeat, preview } from "./report.js";
 
 export function openUpload(subject) {
   const { design } = subject.latest;
   const noun = nounOf(design);
   const options = uploadOptions(design);
+  const totals = subject.latest.trial ? ", in order" : ", or totals for each day";
+  const unfinished = subject.latest.trial
+    ? "Leave the outcome empty for a patient in follow-up."
+    : "Include only outcomes that are final.";
   const progress = el("progress", { hidden: true, "aria-label": "Upload" });
   const question = el("div", { role: "alert" });
   const shown = el("div", { role: "status" });
@@ -25,15 +29,12 @@ export function openUpload(subject) {
     title: "Upload outcomes",
     action: "Preview",
     content: [
-      el(
-        "p",
-        `One row for each ${noun}, or totals for each day. You see what it holds before it counts.`,
-      ),
+      el("p", `One row for each ${noun}${totals}. You see what it holds before it counts.`),
       field("File", {
         name: "file",
         type: "file",
         pointer: "/file",
-        hint: "CSV, TSV, JSON Lines or xlsx. Include only outcomes that are final.",
+        hint: `CSV, TSV, JSON Lines or xlsx. ${unfinished}`,
       }),
       question,
       options.asked,
@@ -76,13 +77,13 @@ export function openUpload(subject) {
     try {
       const answer = await post({ file, query: `${query}&dry_run=true` }, closed);
       if (edits !== before) return KEEP_OPEN;
-      patch(shown, preview(answer, subject));
-      if (answer.accepted > 0)
-        [previewed, submit.textContent] = [
-          { file, query },
-          `Add ${counted(answer.accepted, noun)}`,
-        ];
+      const metric = design.metrics.find(({ name }) => name === query.get("metric"));
+      const adds = additions(answer, subject.latest, metric);
+      patch(shown, preview(answer, subject, metric));
+      if (answer.warnings.length) options.askForIds();
+      if (adds) [previewed, submit.textContent] = [{ file, query, metric }, `Add ${adds}`];
     } catch (problem) {
+      if (problem.status === 409) throw new Problem(409, { detail: aboutOverlap(problem.message) });
       const asked = problem.code === "invalid_file" && options.ask(problem.message);
       if (!asked) throw problem;
       patch(question, el("p.notice", sentence(asked)));
@@ -91,6 +92,7 @@ export function openUpload(subject) {
   }
 
   async function commit(closed) {
+    const { metric } = previewed;
     const answer = await post(previewed, closed)
       .catch((problem) => {
         if (problem.code !== "cancelled") throw problem;
@@ -98,9 +100,9 @@ export function openUpload(subject) {
         throw new Problem(0, { detail });
       })
       .finally(subject.refresh);
-    const headline = isRepeat(answer)
+    const headline = isRepeat(answer, subject.latest)
       ? "This file had already arrived, and it counts once."
-      : `Added ${counted(answer.accepted, noun)}.`;
+      : `Added ${additions(answer, subject.latest, metric)}.`;
     return [
       el("p.headline", headline),
       el("p", plainly(answer.decision.summary, kindsOf(design).goal.words)),
@@ -110,7 +112,8 @@ export function openUpload(subject) {
 }
 
 export function voidUpload(subject, { record, at, value }) {
-  const size = counted(value.observations, nounOf(subject.latest.design));
+  const noun = nounOf(subject.latest.design);
+  const size = value.observations ? counted(value.observations, noun) : "data";
   openDialog({
     title: "Void this upload?",
     action: "Void it",

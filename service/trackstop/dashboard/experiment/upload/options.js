@@ -6,7 +6,17 @@ import { kindsOf, nounOf } from "../../kinds/registry.js";
 
 // Where the server's message turns from the cause to the options that settle it.
 const ADVICE =
-  /(?:^|(?<=\.) )(?:Pass|(?:Correct it|Delete them|Delete the row[^.]*?), or pass) (?=[a-z])/;
+  /(?:^|(?<=\.) )(?:Pass|(?:Correct it|Delete them|Delete the row[^.]*?), or pass) (?=[a-z])|(?<=not the reward:) pass /;
+
+/** The server's refusal of a file that may count already, in the words of the page. */
+export const aboutOverlap = (message) =>
+  message
+    .replace(/\bimport-([0-9a-f]{6})[0-9a-f]+/g, "upload $1")
+    .replace(/(oid that) import(?: with a correction)?/, "$1 upload in the timeline")
+    .replace(
+      "pass repeats=separate",
+      "choose “Count each by itself” under “More ways to read the file”",
+    );
 
 export function uploadOptions(design) {
   const noun = nounOf(design);
@@ -30,7 +40,9 @@ export function uploadOptions(design) {
     ["unit", `One ${noun}`],
     ["sum", `A total over ${noun}s`],
   ]);
-  column(`Column with the ${noun}'s id`, "unit_column");
+  column(`Column with the ${noun}'s id`, "unit_column", {
+    hint: "With it, nobody counts twice in the file.",
+  });
   choice(`Several rows of one ${noun}`, "repeats", [
     ["first", "Keep the first"],
     ["last", "Keep the last"],
@@ -61,8 +73,13 @@ export function uploadOptions(design) {
   option("Sheet", "sheet", { placeholder: "Detected" });
   option("Encoding", "encoding", { placeholder: "Detected" });
 
-  const asked = el("div.fields");
+  const metrics = design.metrics.map(({ name }) => [name, `Only “${name}”`]);
+  if (metrics.length) choice("The file holds", "metric", metrics, "Outcomes, and any metrics");
+
   const rest = el("div.fields", [...fields.values()]);
+  const asked = el("div.fields", fields.get("metric"));
+  const bringForward = (elements) =>
+    asked.append(...elements.filter((each) => !asked.contains(each)));
   return {
     asked,
     others: el("details", el("summary", "More ways to read the file"), rest, headers),
@@ -70,6 +87,7 @@ export function uploadOptions(design) {
       const pairs = [...fields].map(([name, each]) => [name, controlOf(each).value.trim()]);
       return new URLSearchParams(pairs.filter(([, value]) => value));
     },
+    askForIds: () => bringForward([fields.get("unit_column")]),
     /** Brings forward the fields that a refusal names. Gives it in the form's words, or null. */
     ask(message) {
       const start = message.search(ADVICE);
@@ -86,13 +104,14 @@ export function uploadOptions(design) {
           suggested.map((value) => el("option", { value })),
         );
       const elements = wanted.map(([, each]) => each);
-      // A file with its own names for things is often one of daily totals.
-      if (known) elements.splice(2, 0, fields.get("count_column"));
-      asked.append(...elements.filter((each) => !asked.contains(each)));
+      // A file with its own names for things is often one of daily totals, or has repeats that
+      // only its ids can show.
+      if (known) elements.splice(2, 0, fields.get("unit_column"), fields.get("count_column"));
+      bringForward(elements);
       controlOf(elements[0]).focus();
       const request =
         elements.length > 1 ? "Fill in what applies" : `Answer “${labelOf(elements[0])}”`;
-      return `${message.slice(0, start)} ${request} below.`;
+      return `${message.slice(0, start).replace(/:$/, ".")} ${request} below.`;
     },
   };
 }

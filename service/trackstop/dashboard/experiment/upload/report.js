@@ -27,24 +27,52 @@ const CAUSES = {
   repeated_unit: "of someone who counts once",
 };
 
-export const isRepeat = ({ accepted, duplicates }) => duplicates > 0 && accepted === 0;
+const WITHOUT_IDS = {
+  patients_without_unit:
+    "The patients have no ids, so a longer log sent later could count them twice. Fill in “Column with the patient's id”.",
+  patients_without_outcome:
+    "The trial will not wait for the rows with no outcome, and may change the dose without them. If they are in follow-up, give each an id, and leave “An empty outcome means” unchosen.",
+};
 
-export function preview(answer, { latest, timeline }) {
+/** The rows with no outcome that a trial takes as patients in follow-up. */
+function awaited({ left_out: omissions, warnings }, { trial }) {
+  if (!trial || warnings.some(({ code }) => code === "patients_without_outcome")) return 0;
+  return omissions.find(({ cause }) => cause === "empty_reward")?.rows ?? 0;
+}
+
+/** What the file adds, in words, or "". `metric` is the one that it holds in place of outcomes. */
+export function additions(answer, latest, metric) {
+  const [{ accepted }, waiting] = [answer, awaited(answer, latest)];
+  if (metric) return accepted ? `${counted(accepted, "value")} of “${metric.name}”` : "";
+  const noun = nounOf(latest.design);
+  const parts = [
+    accepted > 0 && counted(accepted, noun),
+    waiting > 0 && `${accepted ? count(waiting) : counted(waiting, noun)} in follow-up`,
+  ];
+  return parts.filter(Boolean).join(" and ");
+}
+
+export const isRepeat = (answer, latest) => answer.duplicates > 0 && !additions(answer, latest);
+
+export function preview(answer, { latest, timeline }, metric) {
   const { design } = latest;
-  if (isRepeat(answer))
+  const notice = (text) => text && el("p.notice", text);
+  if (isRepeat(answer, latest))
     return el("p.headline", "This file already counts, so there is nothing to add.");
+  const isOmitted = ({ cause }) => cause !== "empty_reward" || !awaited(answer, latest);
   return [
-    el("p.headline", `This would add ${counted(answer.accepted, nounOf(design))}.`),
-    totals(answer.arms, design),
-    leftOut(answer.left_out),
-    cautions(answer, latest, timeline).map((text) => text && el("p.notice", text)),
+    el("p.headline", `This would add ${additions(answer, latest, metric) || "nothing"}.`),
+    answer.warnings.map(({ code, message }) => notice(WITHOUT_IDS[code] ?? message)),
+    answer.arms.length > 0 && totals(answer.arms, design, metric ?? design),
+    leftOut(answer.left_out.filter(isOmitted)),
+    cautions(answer, latest, timeline, metric).map(notice),
   ];
 }
 
-function totals(arms, design) {
+function totals(arms, design, { reward }) {
   const shown = arms.slice(0, MOST_ROWS);
   const meanOf = ({ observations, sum }) => (observations ? sum / observations : null);
-  const units = unitsOf(design.reward, shown.map(meanOf));
+  const units = unitsOf(reward, shown.map(meanOf));
   const head = [`${sentence(nounOf(design))}s`, "Sum", units.noun];
   const row = (arm) =>
     el(
@@ -79,7 +107,7 @@ function leftOut(omissions) {
   return omissions.length > 0 && el("div.notice", "Left out:", el("ul", omissions.map(omission)));
 }
 
-function cautions({ arms }, { design, decision }, timeline) {
+function cautions({ arms, warnings, duplicates }, { design, decision, trial }, timeline, metric) {
   const present = new Set(arms.map(({ name }) => name));
   const absent = design.arms.map(({ name }) => name).filter((name) => !present.has(name));
   const hasUploads = timeline.items.some((each) => each.event === "import" && !each.void);
@@ -87,18 +115,26 @@ function cautions({ arms }, { design, decision }, timeline) {
     ? " If it is a newer copy of an upload, void that in the timeline first."
     : "";
   const noun = nounOf(design);
+  const earlier = metric ? 0 : decision.observations + decision.pending;
+  const isMatched = trial && !warnings.length;
+  const guardrails = design.metrics.filter(({ margin }) => margin !== null).map(({ name }) => name);
   return [
     kindsOf(design).goal.compares &&
       absent.length > 0 &&
       `The file has nothing for ${quoted(absent)}.`,
-    decision.observations + decision.pending > 0 &&
+    isMatched &&
+      duplicates > 0 &&
+      `${counted(duplicates, "outcome")} of the file will not count again.`,
+    !isMatched &&
+      earlier > 0 &&
       `It adds to what is here: a ${noun} who is in both would count twice.${cure}`,
     design.min_seconds > 0 &&
       decision.observations + decision.pending === 0 &&
       `The minimum of ${duration(design.min_seconds)} starts now. If this test has already run, duplicate the experiment with no minimum and upload there.`,
     decision.stop &&
       "The experiment has stopped. These outcomes are marked as later, and can withdraw the decision but not replace it.",
-    design.metrics.some(({ margin }) => margin !== null) &&
-      "A file holds no guardrail values, and no variant can win without them.",
+    !metric &&
+      guardrails.length > 0 &&
+      `A guardrail is read only from a column with its own name: ${quoted(guardrails)}. No variant can win without it.`,
   ];
 }

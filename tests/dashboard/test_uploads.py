@@ -1,0 +1,69 @@
+"""Files with guardrails, files that have grown, and a trial's log of patients."""
+
+from playwright.sync_api import expect
+
+from tests.support.browser import choose_file, fill, press, region, visit
+from tests.support.doses import patients
+
+
+def upload(page, header, rows):
+    press(page, "Upload")
+    choose_file(page, "\n".join([header, *rows]))
+    return page.get_by_role("dialog")
+
+
+def add(dialog, what):
+    press(dialog, f"Add {what}")
+    expect(dialog).to_contain_text(f"Added {what}.")
+    press(dialog, "Done")
+
+
+def test_a_guardrail_comes_in_a_file_of_its_own_and_a_grown_file_is_refused(page, api, provoked):
+    provoked |= {"409", "422"}
+    latency = {"name": "latency", "reward": {"family": "numeric"}, "direction": "minimize"}
+    experiment = api.create(metrics=[latency | {"margin": 50}])
+    visit(page, experiment)
+    outcomes = [f"u{n},{'ab'[n % 2]},{int(n % 5 == 0)}" for n in range(120)]
+    dialog = upload(page, "unit,arm,reward", outcomes[:100])
+    expect(dialog).to_contain_text("only from a column with its own name: “latency”")
+    add(dialog, "100 visitors")
+
+    upload(page, "unit,arm,latency", [f"u{n},{'ab'[n % 2]},{300 + n}" for n in range(100)])
+    fill(dialog, {"Column with the outcome": "latency"})
+    press(dialog, "Preview")
+    expect(dialog).to_contain_text("not the reward. Answer “The file holds” below.")
+    fill(dialog, {"The file holds": ("latency",)})
+    press(dialog, "Preview")
+    expect(dialog.locator("tbody td:last-child")).to_contain_text(["349", "350"])
+    expect(dialog.locator("tbody")).not_to_contain_text("%")
+    add(dialog, "100 values of “latency”")
+    expect(region(page, "Timeline")).to_contain_text("with a metric alone")
+    assert [each["latency"]["mean"] for each in experiment.column("metrics")] == [349, 350]
+    assert experiment.column("observations") == [50, 50]
+
+    upload(page, "unit,arm,reward", outcomes)
+    expect(dialog).to_contain_text("Void that upload in the timeline first")
+    expect(dialog).to_contain_text("choose “Count each by itself”")
+
+
+def test_a_trial_is_told_of_the_patients_in_follow_up(page, api):
+    goal = {"kind": "dose", "target": 0.3}
+    trial = api.create(["low", "high"], goal=goal, max_observations=12)
+    visit(page, trial)
+    dialog = upload(page, "patient,arm,reward", ["P1,low,0", "P2,low,", "P3,low,"])
+    expect(dialog).to_contain_text("The patients have no ids")
+    expect(dialog).to_contain_text("The trial will not wait for the rows with no outcome")
+    fill(dialog, {"Column with the patient's id": "patient"})
+    press(dialog, "Preview")
+    expect(dialog).to_contain_text("This would add 1 patient and 2 in follow-up.")
+    expect(dialog.locator(".notice")).to_have_count(0)
+    add(dialog, "1 patient and 2 in follow-up")
+    assert [each["reward"] for each in patients(trial)] == [0, None, None]
+
+    log = ["P1,low,0", "P2,low,0", "P3,low,0"]
+    upload(page, "unit,arm,reward", log)
+    expect(dialog).to_contain_text("1 outcome of the file will not count again")
+    expect(dialog).not_to_contain_text("count twice")
+    add(dialog, "2 patients")
+    add(upload(page, "unit,arm,reward", [*log, "P4,high,"]), "1 patient in follow-up")
+    assert [each["reward"] for each in patients(trial)] == [0, 0, 0, None]
