@@ -31,7 +31,7 @@ def test_a_guardrail_comes_in_a_file_of_its_own_and_a_grown_file_is_refused(page
     upload(page, "unit,arm,latency", [f"u{n},{'ab'[n % 2]},{300 + n}" for n in range(100)])
     fill(dialog, {"Column with the outcome": "latency"})
     press(dialog, "Preview")
-    expect(dialog).to_contain_text("not the reward. Answer “The file holds” below.")
+    expect(dialog).to_contain_text("a sum, answer “Column with the number of visitors” below.")
     fill(dialog, {"The file holds": ("latency",)})
     press(dialog, "Preview")
     expect(dialog.locator("tbody td:last-child")).to_contain_text(["349", "350"])
@@ -62,7 +62,7 @@ def test_a_trial_is_told_of_the_patients_in_follow_up(page, api):
 
     log = ["P1,low,0", "P2,low,0", "P3,low,0"]
     upload(page, "unit,arm,reward", log)
-    expect(dialog).to_contain_text("1 outcome of the file will not count again")
+    expect(dialog).to_contain_text("Patients are matched by their ids")
     expect(dialog).not_to_contain_text("count twice")
     add(dialog, "2 patients")
     add(upload(page, "unit,arm,reward", [*log, "P4,high,"]), "1 patient in follow-up")

@@ -2,11 +2,12 @@
 
 import { el, patch } from "../../common/dom.js";
 import { controlOf, field, labelOf } from "../../common/form.js";
+import { sentence } from "../../common/format.js";
 import { kindsOf, nounOf } from "../../kinds/registry.js";
 
 // Where the server's message turns from the cause to the options that settle it.
 const ADVICE =
-  /(?:^|(?<=\.) )(?:Pass|(?:Correct it|Delete them|Delete the row[^.]*?), or pass) (?=[a-z])|(?<=not the reward:) pass /;
+  /(?:^|(?<=\.) )(?:Pass|(?:Correct it|Delete them|Delete the row[^.]*?), or pass) (?=[a-z])|(?<=[,:]) pass (?=[a-z]+[_=])/;
 
 /** The server's refusal of a file that may count already, in the words of the page. */
 export const aboutOverlap = (message) =>
@@ -109,9 +110,10 @@ export function uploadOptions(design) {
       if (known) elements.splice(2, 0, fields.get("unit_column"), fields.get("count_column"));
       bringForward(elements);
       controlOf(elements[0]).focus();
+      const cause = message.slice(0, start);
       const request =
-        elements.length > 1 ? "Fill in what applies" : `Answer “${labelOf(elements[0])}”`;
-      return `${message.slice(0, start).replace(/:$/, ".")} ${request} below.`;
+        elements.length > 1 ? "fill in what applies" : `answer “${labelOf(elements[0])}”`;
+      return `${cause} ${/[,:]$/.test(cause) ? request : sentence(request)} below.`;
     },
   };
 }

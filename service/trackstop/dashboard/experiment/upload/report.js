@@ -107,7 +107,7 @@ function leftOut(omissions) {
   return omissions.length > 0 && el("div.notice", "Left out:", el("ul", omissions.map(omission)));
 }
 
-function cautions({ arms, warnings, duplicates }, { design, decision, trial }, timeline, metric) {
+function cautions({ arms, warnings }, { design, decision, trial }, timeline, metric) {
   const present = new Set(arms.map(({ name }) => name));
   const absent = design.arms.map(({ name }) => name).filter((name) => !present.has(name));
   const hasUploads = timeline.items.some((each) => each.event === "import" && !each.void);
@@ -122,12 +122,10 @@ function cautions({ arms, warnings, duplicates }, { design, decision, trial }, t
     kindsOf(design).goal.compares &&
       absent.length > 0 &&
       `The file has nothing for ${quoted(absent)}.`,
-    isMatched &&
-      duplicates > 0 &&
-      `${counted(duplicates, "outcome")} of the file will not count again.`,
-    !isMatched &&
-      earlier > 0 &&
-      `It adds to what is here: a ${noun} who is in both would count twice.${cure}`,
+    earlier > 0 &&
+      (isMatched
+        ? "Patients are matched by their ids, so what is here already does not count again."
+        : `It adds to what is here: a ${noun} who is in both would count twice.${cure}`),
     design.min_seconds > 0 &&
       decision.observations + decision.pending === 0 &&
       `The minimum of ${duration(design.min_seconds)} starts now. If this test has already run, duplicate the experiment with no minimum and upload there.`,
