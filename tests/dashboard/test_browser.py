@@ -84,6 +84,7 @@ def test_a_hold_is_accepted_with_a_reason_and_heeded_again(page, api):
     visit(page, experiment)
     expect(page.locator(".badge")).to_have_text("Held")
     expect(page.get_by_role("progressbar")).to_have_count(0)
+    expect(region(page, "Verdict")).to_contain_text("Leader\N{EN DASH}")
     press(page, "Accept")
     press(page, "Accept the risk")
     expect(error_beside(page, "Reason")).to_have_text("Say why it is safe.")

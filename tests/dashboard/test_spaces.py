@@ -24,6 +24,7 @@ def test_more_get_a_map_or_a_slice_and_their_names_stay_text(page, server):
     page.goto(f"/#/experiments/{experiment.id}")
     panel = page.get_by_role("region", name="Surface")
     expect(panel.locator(".cell")).to_have_count(41 * 41)
+    expect(page.get_by_role("progressbar")).to_have_count(0)
     panel.get_by_label("Across", exact=True).select_option("<b>")
     expect(panel.locator(".cell")).to_have_count(2 * 41)
     panel.get_by_label("Up", exact=True).select_option("")

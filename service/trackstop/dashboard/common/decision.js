@@ -47,9 +47,14 @@ function shareDone(decision) {
   return Math.min(Math.max(share, 0), 0.99);
 }
 
-/** Null where no decision is on its way. */
+/** A search of a space has outcomes, but no threshold and no estimate of what is left. */
+const isUnmeasured = ({ point, confident, remaining, threshold }) =>
+  point !== null && !confident && !remaining && threshold === null;
+
+/** Null where no decision is on its way, or nothing says how near it is. */
 export function progressBar(decision) {
-  if (decision.withdrawn || decision.held || isTied(decision)) return null;
+  if (decision.withdrawn || decision.held || isTied(decision) || isUnmeasured(decision))
+    return null;
   const value = Math.floor(100 * shareDone(decision));
   const kind = decision.confident ? "decided" : decision.state;
   const attributes = {

@@ -16,6 +16,9 @@ import {
   toxicityField,
 } from "./controls.js";
 
+/** Ids that differ only in case or spaces are one patient, typed twice. */
+const plain = (id) => id.toLowerCase().replace(/\s/g, "");
+
 /** `desk` holds the trial's `path` and `kind`, its `experiment` and `patients`, and `refresh`. */
 export function enrol(desk) {
   openDialog({
@@ -27,8 +30,9 @@ export function enrol(desk) {
     ],
     async onSubmit({ unit }) {
       const id = required(unit, "/unit", "Give the patient's id, so that they count once.");
-      const earlier = desk.patients.find((patient) => patient.unit === id);
-      if (earlier) throw invalid("/unit", `This patient is already in cohort ${earlier.cohort}.`);
+      const earlier = desk.patients.find((patient) => plain(patient.unit ?? "") === plain(id));
+      if (earlier)
+        throw invalid("/unit", `“${earlier.unit}” is already in cohort ${earlier.cohort}.`);
       const { arm, round, warnings } = await send("POST", `${desk.path}/assignments`, { unit: id });
       desk.refresh();
       if (warnings) return warnings.map(({ message }) => el("p.notice", message));

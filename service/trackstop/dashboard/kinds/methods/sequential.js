@@ -37,8 +37,9 @@ export const sequential = {
     const unknown = ["proven", "asymptotic"].includes(decision.guarantee) ? "–" : "No known bound";
     const limit = el("small", `limit ${plainPercent(design.delta)}`);
     const choice = decision.withdrawn ? "Was chosen" : "Choose";
+    const leader = decision.held && !decision.stop ? null : decision.recommendation;
     return [
-      [decision.confident ? choice : goal.words.leader, armName(decision.recommendation)],
+      [decision.confident ? choice : goal.words.leader, armName(leader)],
       [
         `${sentence(goal.words.unit ?? this.noun)}s`,
         count(decision.observations),
