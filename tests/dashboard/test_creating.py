@@ -116,6 +116,19 @@ def test_a_latency_guardrail_is_not_taken_for_a_rate_a_report_or_a_zero(form, ap
     expect(region(form, "Design")).to_contain_text("Repeat eventsOnly one counts")
 
 
+def test_latencies_are_not_added_up_with_the_orders(form, api, provoked):
+    provoked.add("422")
+    start(form, "revenue", {"Name": "Pages", "Variants": "old\nnew"})
+    fill(form, {"Revenue per visitor today": "$4", "Share of visitors who buy": "20"})
+    press(form, "Add a guardrail or metric")
+    fill(form, {"Metric's name": "wait", "Its direction": ("minimize",), "Its kind": ("numeric",)})
+    fill(form, {HARM: "50", "If none is reported": ("null",)})
+    rule = "of several values the first counts"
+    assert rule in create(form)
+    assert design_of(api, "pages")["metrics"][0]["adds_up"] is False
+    expect(region(form, "Guardrails and metrics")).to_contain_text(rule)
+
+
 def test_every_goal_and_family_is_estimated(form, api, provoked):
     provoked.add("422")
     start(form, "other", {"Name": "Capped", "Variants": "a\nb\nc", "Conversion rate today": "10"})

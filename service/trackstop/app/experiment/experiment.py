@@ -108,7 +108,7 @@ class Experiment:
         if self.progress.corrections:
             self.store.subjects.amended.add(self.key)
         if self.progress.events:
-            self.store.subjects.eventful[self.key] = self.design.aggregate
+            self.store.subjects.eventful[self.key] = self.design.adding
 
     def position(self, arm: str | Values, pointer: str) -> int:
         position = self.design.positions.get(arm) if isinstance(arm, str) else None

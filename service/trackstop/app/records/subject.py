@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from pydantic_core import from_json, to_json
 
-from trackstop.core.design.window import Aggregate, combined
+from trackstop.core.design.window import Adding, combined
 from trackstop.storage.rows import AssignmentRow, CorrectionRow, EventRow, ObservationRow
 
 Post: TypeAlias = ObservationRow | EventRow
@@ -39,12 +39,12 @@ class Subject:
             row.subject, assignment, row, row.arm, row.reward, metrics=values_of(row.metrics)
         )
 
-    def take(self, post: Post, aggregate: Aggregate) -> None:
+    def take(self, post: Post, adding: Adding) -> None:
         if isinstance(post, ObservationRow):
             self.observation = post
         else:
             self.events = [*self.events, post]
-        self._add(post, aggregate)
+        self._add(post, adding)
 
     def amend(self, correction: CorrectionRow) -> None:
         """A correction holds the whole state of its subject."""
@@ -53,7 +53,7 @@ class Subject:
         self.metrics, self.correction = values_of(correction.metrics), correction
 
     def replay(
-        self, events: Sequence[EventRow], correction: CorrectionRow | None, aggregate: Aggregate
+        self, events: Sequence[EventRow], correction: CorrectionRow | None, adding: Adding
     ) -> None:
         """Start from the last correction, and add what was posted after it."""
         self.events, self.reward, self.metrics = events, None, {}
@@ -61,14 +61,14 @@ class Subject:
             self.amend(correction)
         for post in self.posts:
             if correction is None or post.sequence > correction.sequence:
-                self._add(post, aggregate)
+                self._add(post, adding)
 
-    def _add(self, post: Post, aggregate: Aggregate) -> None:
+    def _add(self, post: Post, adding: Adding) -> None:
         if post.reward is not None:
-            self.reward = combined(aggregate, self.reward, post.reward)
+            self.reward = combined(adding.reward, self.reward, post.reward)
         if post.metrics is not None:
             self.metrics = dict(self.metrics) | {
-                name: combined(aggregate, self.metrics.get(name), value)
+                name: combined(adding.of(name), self.metrics.get(name), value)
                 for name, value in values_of(post.metrics).items()
             }
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import starmap
 
 from trackstop.app.records.subject import Subject, assignment_id
-from trackstop.core.design.window import Aggregate
+from trackstop.core.design.window import Adding
 from trackstop.storage.queries import Queries
 from trackstop.storage.rows import (
     EventRow,
@@ -43,7 +43,7 @@ class Subjects:
         self._by_id: dict[tuple[int, str], Subject] = {}
         self.amended: set[int] = set()
         """The experiments that have corrections. The others are spared a query."""
-        self.eventful: dict[int, Aggregate] = {}
+        self.eventful: dict[int, Adding] = {}
         """Likewise those that have events, and how they add them up."""
 
     def clear(self) -> None:
@@ -106,9 +106,9 @@ class Subjects:
         if experiment in self.eventful:
             for row in queries.events("subject", [(experiment, number) for number in fresh]):
                 events[row.subject].append(row)
-        aggregate = self.eventful.get(experiment, "once")
+        adding = self.eventful.get(experiment, Adding())
         for number in {*corrections, *events}:
-            fresh[number].replay(events[number], corrections.get(number), aggregate)
+            fresh[number].replay(events[number], corrections.get(number), adding)
             self.remember(fresh[number])
 
     def of_observations(self, rows: list[ObservationRow]) -> list[Subject]:

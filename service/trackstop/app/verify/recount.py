@@ -134,8 +134,8 @@ class Recount:
                 for series, amount in enumerate(given):
                     if amount is not None:
                         amounts[series].append(amount)
-        total = partial(combined, design.aggregate)
-        return {series: reduce(total, parts) for series, parts in amounts.items()}
+        how = [design.aggregate, *(design.adding.of(metric.name) for metric in design.metrics)]
+        return {n: reduce(partial(combined, how[n]), parts) for n, parts in amounts.items()}
 
     def _counted(
         self, values: dict[int, float], assignment: AssignmentRow | None

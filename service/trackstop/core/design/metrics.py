@@ -41,6 +41,10 @@ class Metric(Part):
     default_reward: Number | None = 0.0
     """What a unit counts as if its window closes with no value. Null leaves the unit out, and is
     the default for a time, such as `latency`."""
+    adds_up: bool | None = None
+    """Whether `window.aggregate` applies to it. If not, a unit's first value counts, so that fewer
+    page views cannot pass for a lower latency. Default: yes, but for a number whose
+    `default_reward` is null."""
     prior: Prior | None = None
     """The prior of its test. Default: derived from the rest."""
 
@@ -55,9 +59,7 @@ class Metric(Part):
 
     @quiet
     def resolved(self) -> Self:
-        if self.prior is not None:
-            return self
-        prior = default_prior(
+        prior = self.prior or default_prior(
             self.reward,
             arms=2,
             even=False,
@@ -68,5 +70,8 @@ class Metric(Part):
         )
         unstated = "default_reward" not in self.model_fields_set
         is_time = self.reward != Bernoulli() and _MEASURED.search(self.name)
-        missing = {"default_reward": None} if unstated and is_time else {}
-        return self.model_copy(update={"prior": prior, **missing})
+        silence = None if unstated and is_time else self.default_reward
+        measured = silence is None and self.reward != Bernoulli()
+        adds_up = not measured if self.adds_up is None else self.adds_up
+        settled = {"prior": prior, "default_reward": silence, "adds_up": adds_up}
+        return self.model_copy(update=settled)

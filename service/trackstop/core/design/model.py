@@ -21,7 +21,7 @@ from trackstop.core.design import spaces
 from trackstop.core.design.arms import MOST_ARMS, Arm, NamedArm
 from trackstop.core.design.metrics import MOST_METRICS, Metric
 from trackstop.core.design.validation import RULES, Draft
-from trackstop.core.design.window import LONGEST_WINDOW, Aggregate, Window
+from trackstop.core.design.window import LONGEST_WINDOW, Adding, Aggregate, Window
 from trackstop.core.dosing.base import DoseRule
 from trackstop.core.dosing.protocol import Protocol
 from trackstop.core.families import AnyFamily
@@ -211,6 +211,10 @@ class Design(Part):
     @cached_property
     def aggregate(self) -> Aggregate:
         return self.window.aggregate if self.window else "once"
+
+    @cached_property
+    def adding(self) -> Adding:
+        return Adding(self.aggregate, frozenset(m.name for m in self.metrics if not m.adds_up))
 
     @cached_property
     def measures(self) -> tuple["Design", ...]:

@@ -1,6 +1,6 @@
 """The time in which a unit's outcome may occur, and how its events make one reward."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -27,6 +27,17 @@ class Window(Part):
     aggregate: Aggregate = Field("once", exclude_if=lambda how: how == "once")
     """With `sum` or `max`, a unit takes many signed events, each with its own `id`. Their total
     is clamped to the range of the rewards when the window closes."""
+
+
+class Adding(NamedTuple):
+    """How a unit's events make its reward and its metrics."""
+
+    reward: Aggregate = "once"
+    measurements: frozenset[str] = frozenset()
+    """The metrics of which only the first value counts."""
+
+    def of(self, metric: str) -> Aggregate:
+        return "once" if metric in self.measurements else self.reward
 
 
 def combined(aggregate: Aggregate, earlier: float | None, amount: float) -> float:

@@ -85,7 +85,7 @@ class Control(Comparison):
         if not selected:
             return f"no treatment has been shown to beat “{self.control}”"
         beaten = f"“{self.control}” is beaten by {quoted(selected)}"
-        return f"{beaten}, and the other treatments are undecided"
+        return f"{beaten}, but not every comparison is settled"
 
 
 class SharedControl(Control):

@@ -10,6 +10,7 @@ const SEVERAL = {
   sum: ", and several values are added up",
   max: ", and of several values the largest counts",
 };
+const FIRST = ", and of several values the first counts";
 const STATUSES = {
   safe: ["Safe", "good"],
   harmful: ["Harmful", "bad"],
@@ -39,11 +40,13 @@ export function metricRule({ reward, direction, margin }) {
 }
 
 /** What a window makes of a visitor with no value of the metric, or with several. */
-export function metricCounting({ reward, default_reward: silence }, { window: delay }) {
+export function metricCounting(metric, { window: delay }) {
+  const { reward, default_reward: silence, adds_up: addsUp } = metric;
   if (!delay) return "";
   const none = silence === null ? "is left out of it" : `counts as ${number(silence)}`;
   const several = reward.family !== "bernoulli" && SEVERAL[delay.aggregate];
-  return ` A visitor with no value ${none}${several || ""}.`;
+  const counting = (addsUp ?? silence !== null) ? several : FIRST;
+  return ` A visitor with no value ${none}${several ? counting : ""}.`;
 }
 
 function section(metric, { design, decision, arms }, reference) {

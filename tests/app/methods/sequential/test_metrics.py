@@ -73,6 +73,44 @@ def test_a_window_adds_up_each_metric_and_fills_in_its_default(server):
     assert_verified(server.database)
 
 
+@pytest.mark.parametrize(
+    ("metric", "mean"),
+    [
+        ({"name": "latency"}, 300),
+        ({"name": "time_on_site", "default_reward": 0}, 600),
+        ({"name": "score", "default_reward": None}, 300),
+        ({"name": "time", "adds_up": True}, 600),
+        ({"name": "spend", "adds_up": False}, 300),
+    ],
+)
+def test_a_units_measurements_are_not_added_up_as_its_orders_are(server, metric, mean):
+    window, name = {"seconds": 60, "aggregate": "sum"}, metric["name"]
+    experiment = server.api.create(metrics=[SPEND | metric], window=window)
+    experiment.ask("u")
+    views = [{"unit": "u", "id": n, "metrics": {name: 100 * n}} for n in (3, 2, 1)]
+    experiment.tell_many(views[:2])
+    with Threaded(server.database) as replica:
+        replica.offset = server.offset
+        Handle(replica.api, experiment.id).tell_many(views[2:])
+    server.advance(70)
+    assert of(experiment, name, "mean")[0] == mean
+    assert_verified(server.database)
+
+
+def test_the_cure_for_missing_latencies_is_not_to_post_zeros(server):
+    latency = SPEND | {"name": "latency", "direction": "minimize", "margin": 50}
+    experiment = server.api.create(metrics=[latency], window={"seconds": 60})
+    experiment.tell_many(
+        [
+            {"assignment_id": each["id"], "reward": n % 5 == 0, "metrics": {"latency": 200 + n % 7}}
+            for n, each in enumerate(experiment.ask_many(2000))
+            if each["arm"] == "a" or n % 3 == 0
+        ]
+    )
+    server.advance(70)
+    assert "Post no zeros" in experiment.warnings()["unequal_response"]
+
+
 @pytest.mark.parametrize("stopping", ["chernoff", "betting"])
 def test_the_arms_beaten_by_a_harmful_leader_come_back_and_the_safe_one_wins(server, stopping):
     experiment = server.api.create("abc", metrics=[REFUND], stopping={"rule": stopping})

@@ -135,7 +135,7 @@ class Admission:
                 ledger.adjust_pending(arm, credit=1)
         else:
             ledger.book(subject, -1)
-        subject.take(post, self._design.aggregate)
+        subject.take(post, self._design.adding)
         ledger.book(subject, 1)
         if item.id is not None:
             self._subjects.remember(subject)
@@ -145,10 +145,10 @@ class Admission:
     def _store_together(self) -> list[Post]:
         """The same steps as `_store`, each for all at once."""
         subjects = [subject for _, subject, _ in self._admitted if subject is not None]
-        posts, aggregate = list(starmap(self._post, self._admitted)), self._design.aggregate
+        posts, adding = list(starmap(self._post, self._admitted)), self._design.adding
         self._ledger.book_all(subjects, -1)
         for subject, post in zip(subjects, posts, strict=True):
-            subject.take(post, aggregate)
+            subject.take(post, adding)
         self._ledger.book_all(subjects, 1)
         for subject, post in zip(subjects, posts, strict=True):
             if post.id is not None:

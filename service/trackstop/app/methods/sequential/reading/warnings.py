@@ -83,6 +83,13 @@ DOUBTS = {
         "Send a number that was known before the assignment",
     ),
 }
+_MEASURE_ALL = "Find out why values are missing, and send the real ones. Post no zeros for them"
+# A 0 in place of a missing latency would be the best value of all.
+_OF_MEASUREMENTS = {
+    Doubt.UNEQUAL_RESPONSE: ("The arms have it for unequal shares of their units", _MEASURE_ALL),
+    Doubt.LATE_OUTCOMES: ("It is missing or late more often in some arms", _MEASURE_ALL),
+    Doubt.METRIC_NEVER_POSTED: ("No value has been posted for one arm or for all", _MEASURE_ALL),
+}
 
 
 def warnings(ledger: Ledger) -> list[Notice]:
@@ -135,10 +142,12 @@ def _doubts(ledger: Ledger) -> Iterator[tuple[str, str]]:
 
 def _metrics(ledger: Ledger) -> Iterator[tuple[str, str]]:
     progress = ledger.progress
+    measurements = {each.name for each in ledger.design.metrics if each.default_reward is None}
     for name, codes in progress.metric_doubts.items():
+        texts = DOUBTS | _OF_MEASUREMENTS if name in measurements else DOUBTS
         for code in codes:
-            if (doubt := Doubt.named([code])) in DOUBTS and code not in progress.doubts:
-                yield code, "For the metric “{}”: {}. {}.".format(name, *DOUBTS[doubt])
+            if (doubt := Doubt.named([code])) in texts and code not in progress.doubts:
+                yield code, "For the metric “{}”: {}. {}.".format(name, *texts[doubt])
     silent = [
         metric.name
         for series, metric in enumerate(ledger.design.metrics, 1)
