@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import contextmanager
 
@@ -8,6 +9,12 @@ from tests.support.histories import populate
 from tests.support.postgres import Postgres, find_binaries
 from tests.support.servers import Threaded
 from trackstop.storage.backup import backup
+
+
+def pytest_collection_finish():
+    """As `trackstop serve` does, so that the servers in this process do not rescan its heap."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")
