@@ -1,4 +1,3 @@
-import gc
 import os
 from contextlib import contextmanager
 
@@ -8,13 +7,13 @@ from tests.support.databases import KINDS, scratch_postgresql, unavailable
 from tests.support.histories import populate
 from tests.support.postgres import Postgres, find_binaries
 from tests.support.servers import Threaded
+from trackstop.server import tune_collector
 from trackstop.storage.backup import backup
 
 
 def pytest_collection_finish():
     """As `trackstop serve` does, so that the servers in this process do not rescan its heap."""
-    gc.freeze()
-    gc.set_threshold(50_000)
+    tune_collector()
 
 
 @pytest.fixture(scope="session")
