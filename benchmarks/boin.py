@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import mean, options, scenario, table
-from trackstop.core.simulation import simulate
+from trackstop.planning.simulators import simulate
 
 
 def trials(settings: dict, rates: list[float], args):

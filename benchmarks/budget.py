@@ -10,8 +10,8 @@ from spotify_confidence.analysis.frequentist.confidence_computers.z_test_compute
 )
 
 from benchmarks.measure import options, percent, scenario, table
-from trackstop.core.simulation import simulate
-from trackstop.core.simulation.traffic import Traffic
+from trackstop.planning.simulators import simulate
+from trackstop.simulation.traffic import Traffic
 
 DELTA = 0.05
 POWER = 0.8

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from benchmarks.measure import lengths, mean, options, percent, ratio, table
 from benchmarks.validity import NUDGE
-from trackstop.core.simulation import simulate
-from trackstop.core.simulation.scenario import Scenario, Strata
-from trackstop.core.simulation.traffic import Drift, Traffic
+from trackstop.planning.simulators import simulate
+from trackstop.simulation.scenario import Scenario, Strata
+from trackstop.simulation.traffic import Drift, Traffic
 
 DELTA = 0.1
 BETTING = {"stopping": {"rule": "betting"}}

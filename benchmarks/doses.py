@@ -1,9 +1,9 @@
 """The dose goal under Track-and-Stop: what increasing means save, and its error at a tie."""
 
 from benchmarks.measure import lengths, mean, options, percent, ratio, scenario, table
-from trackstop.core.simulation import plan, simulate
-from trackstop.core.simulation.scenario import Scenario
-from trackstop.core.simulation.traffic import Traffic
+from trackstop.planning.simulators import plan, simulate
+from trackstop.simulation.scenario import Scenario
+from trackstop.simulation.traffic import Traffic
 
 GAUSSIAN, BERNOULLI = {"family": "gaussian", "sd": 1}, {"family": "bernoulli"}
 INSTANCES = (

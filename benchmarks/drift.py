@@ -12,8 +12,8 @@ from benchmarks.measure import (
     scenario,
     table,
 )
-from trackstop.core.simulation import simulate
-from trackstop.core.simulation.traffic import Drift, Traffic
+from trackstop.planning.simulators import simulate
+from trackstop.simulation.traffic import Drift, Traffic
 
 ONE_BEST = (0.11, 0.1, 0.1, 0.1)
 TIED = (0.1, 0.1, 0.1, 0.1)

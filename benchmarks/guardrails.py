@@ -4,9 +4,9 @@ import numpy as np
 
 from benchmarks.measure import mean, options, percent, table
 from benchmarks.validity import NUDGE
-from trackstop.core.simulation import plan, simulate
-from trackstop.core.simulation.scenario import Scenario
-from trackstop.core.simulation.traffic import Traffic
+from trackstop.planning.simulators import plan, simulate
+from trackstop.simulation.scenario import Scenario
+from trackstop.simulation.traffic import Traffic
 
 DELTA = 0.1
 MARGIN = 0.03

@@ -26,7 +26,7 @@ from trackstop.client import Client, Experiment
 PAUSE_SECONDS = 0.01
 IDLE_SECONDS = 2
 IN_THREAD = (
-    "import sys, trackstop.app.transfer.imports as imports, trackstop.cli;"
+    "import sys, trackstop.transfer.imports as imports, trackstop.cli;"
     "imports.LARGEST_IN_THREAD = 2**40; sys.exit(trackstop.cli.main())"
 )
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from benchmarks.measure import mean, options, table
 from benchmarks.population import Population
-from trackstop.core.design.model import Design
-from trackstop.core.simulation import simulate
-from trackstop.core.simulation.traffic import Traffic
+from trackstop.design.model import Design
+from trackstop.planning.simulators import simulate
+from trackstop.simulation.traffic import Traffic
 
 RATINGS = {"unfunny": 1.0, "somewhat_funny": 2.0, "funny": 3.0}
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from trackstop.core.simulation import simulate
-from trackstop.core.simulation.scenario import Scenario
-from trackstop.core.simulation.traffic import Traffic
+from trackstop.planning.simulators import simulate
+from trackstop.simulation.scenario import Scenario
+from trackstop.simulation.traffic import Traffic
 
 MU1 = (0.5, 0.45, 0.43, 0.4)
 MU2 = (0.3, 0.21, 0.2, 0.19, 0.18)

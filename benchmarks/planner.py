@@ -6,9 +6,9 @@ from collections import defaultdict
 import numpy as np
 
 from benchmarks.measure import lengths, mean, options, scenario, table
-from trackstop.core.simulation import plan
-from trackstop.core.simulation.results import Need
-from trackstop.core.simulation.scenario import Scenario
+from trackstop.planning.simulators import plan
+from trackstop.simulation.results import Need
+from trackstop.simulation.scenario import Scenario
 
 FAMILIES = {
     "bernoulli": {"family": "bernoulli"},

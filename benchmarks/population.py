@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from trackstop.core.data.totals import Totals
-from trackstop.core.numerics.arrays import Array
+from trackstop.stats.data.totals import Totals
+from trackstop.stats.numerics.arrays import Array
 
 
 class Population:

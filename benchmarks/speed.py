@@ -9,9 +9,9 @@ from best_arm.stopping_conditions import ChernoffStoppingCondition
 from best_arm.utils import _compute_w_star
 
 from benchmarks.measure import MU2, lengths, mean, options, ratio, scenario, table
-from trackstop.core.allocation.targets import TOLERANCE
-from trackstop.core.numerics.arrays import quiet
-from trackstop.core.simulation.sequential.simulator import solve
+from trackstop.kinds.comparison.allocation.targets import TOLERANCE
+from trackstop.kinds.comparison.simulation.simulator import solve
+from trackstop.stats.numerics.arrays import quiet
 
 HEURISTIC = {"threshold": "heuristic"}
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.measure import MU1, MU2, mean, options, scenario, table
-from trackstop.core.simulation import plan, simulate
-from trackstop.core.simulation.traffic import Traffic
+from trackstop.planning.simulators import plan, simulate
+from trackstop.simulation.traffic import Traffic
 
 DELTAS = (1e-1, 1e-3, 1e-10, 1e-30, 1e-100)
 THRESHOLDS = ("mixture", "informational")

@@ -5,7 +5,7 @@ from itertools import product
 
 from benchmarks.measure import options, table
 from tests.support.doses import design_for, distances, scenarios, simulation_for
-from trackstop.core.simulation.characteristics import Simulation, characteristics
+from trackstop.planning.characteristics import Simulation, characteristics
 
 CUT_RULES = ("boin", "tite_boin", "crm")
 CUT_RATES = (

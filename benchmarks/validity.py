@@ -9,14 +9,14 @@ from scipy.special import bdtrc
 
 from benchmarks.measure import options, scenario, table
 from benchmarks.population import Population
-from trackstop.core.data.dataset import Dataset, Rounds
-from trackstop.core.data.totals import Totals
-from trackstop.core.inference.look import take_look
-from trackstop.core.inference.memory import Memory
-from trackstop.core.numerics.arrays import mark
-from trackstop.core.simulation import simulate
-from trackstop.core.simulation.scenario import Scenario
-from trackstop.core.simulation.traffic import Traffic
+from trackstop.kinds.comparison.evidence.look import take_look
+from trackstop.kinds.comparison.evidence.memory import Memory
+from trackstop.planning.simulators import simulate
+from trackstop.simulation.scenario import Scenario
+from trackstop.simulation.traffic import Traffic
+from trackstop.stats.data.dataset import Dataset, Rounds
+from trackstop.stats.data.totals import Totals
+from trackstop.stats.numerics.arrays import mark
 
 DELTA = 0.1
 SIGNIFICANCE = 0.001

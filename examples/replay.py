@@ -17,12 +17,12 @@ from ftfy import fix_encoding
 
 from trackstop.cli.terminal import print_table, printable
 from trackstop.client import Client, ClientError, Experiment
-from trackstop.files import FileError, Layout, folded, read_outcomes
-from trackstop.files.cells.arms import Arms
-from trackstop.files.columns.header import find_header
-from trackstop.files.formats.detection import open_tables
-from trackstop.files.rows.left_out import LeftOutRows
-from trackstop.files.rows.row_filter import RowFilter
+from trackstop.transfer.files import FileError, Layout, folded, read_outcomes
+from trackstop.transfer.files.cells.arms import Arms
+from trackstop.transfer.files.columns.header import find_header
+from trackstop.transfer.files.formats.detection import open_tables
+from trackstop.transfer.files.rows.left_out import LeftOutRows
+from trackstop.transfer.files.rows.row_filter import RowFilter
 
 MOST_ARMS = 10_000
 # The import options that a message about a file of single outcomes can ask for.

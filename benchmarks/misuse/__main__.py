@@ -9,9 +9,9 @@ from benchmarks.measure import MU1, MU2, options, scenario, table
 from benchmarks.misuse.mistakes import MISTAKES
 from benchmarks.misuse.sound import SOUND
 from tests.support.servers import Threaded
-from trackstop.core.data.doubts import Doubt
-from trackstop.core.simulation import simulate
-from trackstop.core.simulation.traffic import Traffic
+from trackstop.planning.simulators import simulate
+from trackstop.simulation.traffic import Traffic
+from trackstop.stats.data.doubts import Doubt
 
 LONG_RUNS = {
     "μ1": (scenario(MU1), {}),

@@ -23,11 +23,11 @@ from benchmarks.service.rig import (
     trackstop,
 )
 from tests.support.records import execute
-from trackstop.app.commands.manage import OpenRound
-from trackstop.app.commands.records.summarize import Summarize
-from trackstop.app.runtime.writer import Writer
-from trackstop.app.schemas.clock import system_clock
-from trackstop.app.schemas.outcomes import Summary
+from trackstop.experiments.commands.manage import OpenRound
+from trackstop.experiments.commands.records.summarize import Summarize
+from trackstop.experiments.runtime.writer import Writer
+from trackstop.experiments.schemas.clock import system_clock
+from trackstop.experiments.schemas.outcomes import Summary
 from trackstop.storage.database import Database
 
 ROUNDS = 1200

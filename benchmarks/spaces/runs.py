@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from trackstop.core.design.model import Design
-from trackstop.core.simulation.space.run import Run
+from trackstop.design.model import Design
+from trackstop.kinds.space.simulation.run import Run
 
 # A run with no budget is given up here.
 HORIZON = 200_000

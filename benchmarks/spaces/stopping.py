@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.measure import lengths, mean, options, scenario, table
 from benchmarks.spaces import functions
 from benchmarks.spaces.runs import box, finish, start
-from trackstop.core.surrogate.space.space import Space
+from trackstop.kinds.space.surrogate.space.space import Space
 
 
 def known(sd: float) -> dict:

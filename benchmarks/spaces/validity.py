@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 from benchmarks.measure import mean, options, table
 from benchmarks.spaces import functions
 from benchmarks.spaces.runs import box, finish, start
-from trackstop.core.surrogate.process.kernels import length_prior
-from trackstop.core.surrogate.space.space import Space
+from trackstop.kinds.space.surrogate.process.kernels import length_prior
+from trackstop.kinds.space.surrogate.space.space import Space
 
 EPSILON, WAVES = 0.1, 2000
 MODEL = {"length_scale": 0.3, "amplitude": 1, "norm_bound": 2}

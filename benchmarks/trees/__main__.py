@@ -5,8 +5,8 @@ import numpy as np
 from benchmarks.measure import error, mean, options, table
 from benchmarks.trees import cost, lucb
 from benchmarks.trees.shapes import PUBLISHED, case, game, inherited, uneven
-from trackstop.core.simulation import simulate
-from trackstop.core.simulation.traffic import Traffic
+from trackstop.planning.simulators import simulate
+from trackstop.simulation.traffic import Traffic
 
 PARTS = ("published", "random", "shapes", "errors", "cost")
 LEVELS = (lucb.smaller_level, lucb.larger_level)

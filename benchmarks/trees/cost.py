@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.trees.shapes import game
-from trackstop.app.commands.assign import Assign
-from trackstop.app.commands.lifecycle import Create
-from trackstop.app.commands.records.observe import Observe
-from trackstop.app.runtime.writer import Writer
-from trackstop.app.schemas.clock import system_clock
-from trackstop.app.schemas.outcomes import NewObservation
-from trackstop.app.schemas.requests import NewExperiment
+from trackstop.experiments.commands.assign import Assign
+from trackstop.experiments.commands.lifecycle import Create
+from trackstop.experiments.commands.records.observe import Observe
+from trackstop.experiments.runtime.writer import Writer
+from trackstop.experiments.schemas.clock import system_clock
+from trackstop.experiments.schemas.outcomes import NewObservation
+from trackstop.experiments.schemas.requests import NewExperiment
 from trackstop.server import tune_collector
 from trackstop.storage.database import Database
 from trackstop.storage.schema import migrate

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trackstop.core.simulation.scenario import Scenario
+from trackstop.simulation.scenario import Scenario
 
 PUBLISHED = [[0.45, 0.5, 0.55], [0.35, 0.4, 0.6], [0.3, 0.47, 0.52]]
 

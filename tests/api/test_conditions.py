@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.servers import ok, problem
-from trackstop.app.commands.manage import Change
-from trackstop.app.commands.precondition import StaleError
-from trackstop.app.runtime.writer import Writer
-from trackstop.app.schemas.requests import ExperimentChange
-from trackstop.app.transfer.export import Export
+from trackstop.experiments.commands.manage import Change
+from trackstop.experiments.commands.precondition import StaleError
+from trackstop.experiments.runtime.writer import Writer
+from trackstop.experiments.schemas.requests import ExperimentChange
+from trackstop.transfer.export import Export
 
 WRITES = {
     "delete": ("DELETE", "", {}),

@@ -7,11 +7,11 @@ import pytest
 
 from tests.support import doses
 from tests.support.servers import Threaded
-from trackstop.app.transfer import export, trail
 from trackstop.cli import main
 from trackstop.cli.files import LAYOUT_FLAGS
 from trackstop.client import transport
-from trackstop.files import Layout
+from trackstop.transfer import export, trail
+from trackstop.transfer.files import Layout
 
 STEERING = "\x1b[2J\x9b[red]"
 

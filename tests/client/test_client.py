@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 
 import trackstop.client
-from trackstop.app.schemas import replies
-from trackstop.app.transfer import import_list
 from trackstop.client import ApiError, Client, ClientError, UnreachableError, transport
+from trackstop.experiments.schemas import replies
+from trackstop.transfer import import_list
 
 
 class Network(httpx.HTTPTransport):

@@ -5,7 +5,7 @@ import pytest
 
 import trackstop
 from tests.support.servers import problem
-from trackstop.core.data.doubts import BEYOND_REPAIR
+from trackstop.stats.data.doubts import BEYOND_REPAIR
 
 DASHBOARD = Path(trackstop.__file__).parent / "dashboard"
 

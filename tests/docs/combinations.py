@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from trackstop.core.design.model import Design
+from trackstop.design.model import Design
 
 PAGE = Path(__file__).parents[2] / "docs" / "api.md"
 START, END = "<!-- python -m tests.docs.combinations -->\n", "<!-- end -->\n"

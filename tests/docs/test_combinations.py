@@ -9,10 +9,10 @@ import pytest
 from tests.docs import combinations
 from tests.support.servers import ok
 from trackstop.cli import main
-from trackstop.core.design.model import Design
-from trackstop.core.simulation import simulate
-from trackstop.core.simulation.scenario import Scenario
-from trackstop.core.simulation.traffic import Traffic
+from trackstop.design.model import Design
+from trackstop.planning.simulators import simulate
+from trackstop.simulation.scenario import Scenario
+from trackstop.simulation.traffic import Traffic
 
 MEANS = {"a": 0.04, "b": 0.4, "c": 0.96}
 RIGHT = {"best": "c", "best with epsilon": "c", "top": "c", "control": "c", "dose": "b"}

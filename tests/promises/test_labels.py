@@ -9,8 +9,8 @@ import pytest
 
 from tests.promises.release import RELEASED
 from tests.support.servers import Handle, Threaded
-from trackstop.app.schemas.clock import system_clock
 from trackstop.cli import main
+from trackstop.experiments.schemas.clock import system_clock
 
 FIRST = RELEASED / "1.0.0"
 STOP = {"reason": "confident", "observations": 9, "pending": 0}

@@ -11,8 +11,8 @@ from tests.promises.kinds import ANSWERS, enrol, is_trial, play
 from tests.promises.release import KEPT, RELEASED, flags
 from tests.support.servers import Handle, Threaded, ok
 from trackstop.api.application import create_app
-from trackstop.app.schemas.clock import system_clock
 from trackstop.cli import main
+from trackstop.experiments.schemas.clock import system_clock
 from trackstop.settings import Settings
 
 each_release = pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from tests.support.faults import ACKNOWLEDGEMENT, COMMIT, Faults
 from tests.support.histories import BETTING, TRIAL, WINDOW, upload
 from tests.support.records import assert_verified, dump
 from tests.support.servers import Threaded, ok, problem
-from trackstop.app.runtime.service import Service
-from trackstop.app.schemas.clock import SECOND
+from trackstop.experiments.runtime.service import Service
+from trackstop.experiments.schemas.clock import SECOND
 
 KEY = {"Idempotency-Key": "once"}
 

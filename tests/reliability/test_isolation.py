@@ -15,12 +15,12 @@ from tests.support.databases import scratch_postgresql
 from tests.support.histories import WINDOW
 from tests.support.records import assert_verified, dump, locked, stored
 from tests.support.servers import Api, Process, Threaded, ok, problem, wait_for
-from trackstop.app.commands import lifecycle
-from trackstop.app.commands.assign import Assign
-from trackstop.app.commands.base import Reply
-from trackstop.app.runtime import batcher
-from trackstop.app.runtime.service import Service
-from trackstop.app.runtime.writer import Writer
+from trackstop.experiments.commands import lifecycle
+from trackstop.experiments.commands.assign import Assign
+from trackstop.experiments.commands.base import Reply
+from trackstop.experiments.runtime import batcher
+from trackstop.experiments.runtime.service import Service
+from trackstop.experiments.runtime.writer import Writer
 from trackstop.storage.database import UnavailableError
 from trackstop.storage.dialects import Postgresql
 from trackstop.storage.errors import LockedError
@@ -37,7 +37,7 @@ def postgres(postgres_url):
 
 
 def test_a_locked_experiment_holds_up_only_its_own_writes(postgres, monkeypatch):
-    monkeypatch.setattr("trackstop.app.runtime.service.EXPERIMENTS_PER_TICK", 1)
+    monkeypatch.setattr("trackstop.experiments.runtime.service.EXPERIMENTS_PER_TICK", 1)
     monkeypatch.setattr(batcher, "LOCK_SECONDS", 600)
     api, idle = postgres.api, postgres.api.create()
     stuck, other = (api.create(window=WINDOW) for _ in range(2))

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from tests.support.crowd import ENDLESS, Crowd, send_ask
 from tests.support.records import assert_verified, locked, stored
 from tests.support.servers import Api, Process, Threaded, ok, problem, wait_for
-from trackstop.app.runtime import batcher, service
+from trackstop.experiments.runtime import batcher, service
 from trackstop.storage.backup import backup
 from trackstop.storage.rows import AssignmentRow
 

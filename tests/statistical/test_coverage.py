@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from benchmarks.validity import DELTA, exceeds_delta
-from tests.core.parts import FAMILIES, data_of, design_of, drawn, label
-from trackstop.core.checks.conditions import Conditions
-from trackstop.core.data.dataset import Dataset, Rounds
-from trackstop.core.data.totals import Totals
-from trackstop.core.inference.intervals import comparisons
-from trackstop.core.inference.live_intervals import arm_ranges
+from tests.stats.parts import FAMILIES, data_of, design_of, drawn, label
+from trackstop.kinds.comparison.checks.conditions import Conditions
+from trackstop.kinds.comparison.evidence.intervals import comparisons
+from trackstop.kinds.comparison.evidence.live_intervals import arm_ranges
+from trackstop.stats.data.dataset import Dataset, Rounds
+from trackstop.stats.data.totals import Totals
 
 SAMPLES = 150
 MEAN = 0.3

@@ -10,8 +10,8 @@ from scipy.special import ndtr
 from benchmarks import covariates, guardrails
 from benchmarks.measure import scenario
 from benchmarks.validity import DELTA, NUDGE, exceeds_delta
-from trackstop.core.simulation import simulate
-from trackstop.core.simulation.traffic import Traffic
+from trackstop.planning.simulators import simulate
+from trackstop.simulation.traffic import Traffic
 
 RUNS = 200
 ARGS = SimpleNamespace(runs=RUNS, seed=1, growth=0.15)

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from tests.core.parts import design_of, totals_of
-from trackstop.core.data.dataset import PILOT_SIZE, Dataset, Pilot, Rounds, Scale
-from trackstop.core.inference.look import take_look
-from trackstop.core.inference.memory import Memory
+from tests.stats.parts import design_of, totals_of
+from trackstop.kinds.comparison.evidence.look import take_look
+from trackstop.kinds.comparison.evidence.memory import Memory
+from trackstop.stats.data.dataset import PILOT_SIZE, Dataset, Pilot, Rounds, Scale
 
 FAMILIES = {
     "gaussian": lambda scale, shift: {"family": "gaussian", "sd": 1.5 * scale},

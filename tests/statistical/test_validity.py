@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks import validity
 from benchmarks.validity import DELTA, REWARDS, RULES, TRAPS, exceeds_delta, set_up
-from tests.core import parts
-from trackstop.core.simulation.traffic import Drift, Traffic
+from tests.stats import parts
+from trackstop.simulation.traffic import Drift, Traffic
 
 RUNS = 300
 BERNOULLI, TIE = REWARDS[0], TRAPS[0]

@@ -11,7 +11,7 @@ import httpx
 
 from tests.support.records import assert_verified, stored
 from tests.support.servers import Api, ok, wait_for
-from trackstop.app.records.subject import assignment_id
+from trackstop.experiments.records.subject import assignment_id
 from trackstop.storage.rows import AssignmentRow, ObservationRow
 
 # It never stops, and any number is a reward, so each reward can be told from every other.

@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 
 from tests.support.servers import ok
-from trackstop.app.schemas.clock import DAY, as_datetime
+from trackstop.experiments.schemas.clock import DAY, as_datetime
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "reference" / "doses.json").read_text())
 RULES = {

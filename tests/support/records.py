@@ -4,9 +4,9 @@ from contextlib import closing, contextmanager
 
 from sqlalchemy import select
 
-from trackstop.app.verify.compare import verify
 from trackstop.storage.database import Database
 from trackstop.storage.tables import metadata
+from trackstop.verify.compare import verify
 
 
 def differences(url):

@@ -19,7 +19,7 @@ import uvicorn
 from tests.support.postgres import free_port
 from trackstop.api.application import create_app
 from trackstop.api.limits.connection import Connection
-from trackstop.app.schemas.clock import SECOND, system_clock
+from trackstop.experiments.schemas.clock import SECOND, system_clock
 from trackstop.settings import Settings
 from trackstop.storage.database import Database
 from trackstop.storage.schema import migrate

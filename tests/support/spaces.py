@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from trackstop.app.verify.compare import verify
 from trackstop.storage.database import Database
+from trackstop.verify.compare import verify
 
 LINE = {"x": {"low": 0, "high": 10, "step": 0.5}}
 PROVEN = {"length_scale": 0.3, "amplitude": 1, "norm_bound": 2}

@@ -28,23 +28,23 @@ from trackstop.api.routes import (
     pages,
     planning,
     records,
-    spaces,
     teams,
     traffic,
-    trials,
 )
 from trackstop.api.webhooks.addresses import Destinations
 from trackstop.api.webhooks.dispatcher import Dispatcher
-from trackstop.app.planning.planner import Planner
-from trackstop.app.queries.flags import Flags
-from trackstop.app.runtime.service import Service
-from trackstop.app.schemas.clock import Clock, system_clock
-from trackstop.app.teams.erasure import Erasures
-from trackstop.app.teams.keys import StoredKeys
-from trackstop.app.transfer.export import Exports
-from trackstop.app.transfer.imports import Imports
+from trackstop.experiments.queries.flags import Flags
+from trackstop.experiments.runtime.service import Service
+from trackstop.experiments.schemas.clock import Clock, system_clock
+from trackstop.kinds.space import routes as spaces
+from trackstop.kinds.trial import routes as trials
+from trackstop.planning.planner import Planner
 from trackstop.settings import Settings
 from trackstop.storage.database import Database
+from trackstop.teams.erasure import Erasures
+from trackstop.teams.keys import StoredKeys
+from trackstop.transfer.export import Exports
+from trackstop.transfer.imports import Imports
 
 # Routes are tried in order, so the busiest come first.
 MODULES = (

@@ -18,16 +18,16 @@ from trackstop.api.limits.body import JSON as JSON
 from trackstop.api.limits.body import Bodies
 from trackstop.api.problems import ProblemError
 from trackstop.api.webhooks.addresses import Destinations
-from trackstop.app.commands import batch_reply
-from trackstop.app.commands.base import Command, Idempotency, Reply
-from trackstop.app.planning.planner import Planner
-from trackstop.app.queries.flags import Flags
-from trackstop.app.records.store import Store
-from trackstop.app.runtime.service import Answer, Arguments, Service
-from trackstop.app.teams.erasure import Erasures
-from trackstop.app.teams.principal import Principal
-from trackstop.app.transfer.export import Exports
-from trackstop.app.transfer.imports import Imports
+from trackstop.experiments.commands import batch_reply
+from trackstop.experiments.commands.base import Command, Idempotency, Reply
+from trackstop.experiments.queries.flags import Flags
+from trackstop.experiments.records.store import Store
+from trackstop.experiments.runtime.service import Answer, Arguments, Service
+from trackstop.planning.planner import Planner
+from trackstop.teams.erasure import Erasures
+from trackstop.teams.principal import Principal
+from trackstop.transfer.export import Exports
+from trackstop.transfer.imports import Imports
 
 LONGEST_IDEMPOTENCY_KEY = 256
 

@@ -4,7 +4,7 @@ import re
 
 from starlette.datastructures import Headers
 
-from trackstop.app.commands.precondition import Revisions
+from trackstop.experiments.commands.precondition import Revisions
 
 # A revision has at most 16 digits, so the digest of another answer is never taken for one.
 _REVISION = re.compile(r'"[ed]([0-9a-f]{1,16})"')

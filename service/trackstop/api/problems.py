@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
 
-from trackstop.app.commands.precondition import StaleError
-from trackstop.app.schemas.errors import (
+from trackstop.experiments.commands.precondition import StaleError
+from trackstop.experiments.schemas.errors import (
     BusyError,
     ConflictError,
     ForbiddenError,
@@ -20,9 +20,9 @@ from trackstop.app.schemas.errors import (
     NotFoundError,
     RequestError,
 )
-from trackstop.app.schemas.faults import cause_of, pointer_to
-from trackstop.core.reply import ReplyBody
-from trackstop.core.wording import counted
+from trackstop.experiments.schemas.faults import cause_of, pointer_to
+from trackstop.stats.reply import ReplyBody
+from trackstop.stats.wording import counted
 from trackstop.storage.database import UnavailableError
 
 log = logging.getLogger(__name__)

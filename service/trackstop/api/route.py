@@ -19,10 +19,10 @@ from starlette.requests import ClientDisconnect
 from trackstop.api.access.keys import RANKS
 from trackstop.api.call import JSON, Call, Context
 from trackstop.api.problems import ProblemError, as_problem, invalid_parameters
-from trackstop.app.schemas.errors import ForbiddenError, unknown_experiment
-from trackstop.app.schemas.requests import ID_PATTERN, LONGEST_ID
-from trackstop.app.schemas.teams import Role
-from trackstop.app.teams.principal import ANONYMOUS
+from trackstop.experiments.schemas.errors import ForbiddenError, unknown_experiment
+from trackstop.experiments.schemas.requests import ID_PATTERN, LONGEST_ID
+from trackstop.experiments.schemas.teams import Role
+from trackstop.teams.principal import ANONYMOUS
 
 EXPERIMENT = "/v1/experiments/{id}"
 FLAG = "/ofrep/v1/evaluate/flags/{id"

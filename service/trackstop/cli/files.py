@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from trackstop.cli.terminal import CommandError, Commands, printable, progress_bar
-from trackstop.core.wording import counted
+from trackstop.stats.wording import counted
 
 if TYPE_CHECKING:
     from trackstop.client import Experiment, Imported

@@ -13,8 +13,8 @@ from trackstop.cli.terminal import (
     database_errors,
     printable,
 )
-from trackstop.core.wording import counted
 from trackstop.settings import Settings
+from trackstop.stats.wording import counted
 
 
 def add_commands(commands: Commands) -> None:
@@ -49,8 +49,8 @@ def _migrate(options: argparse.Namespace) -> None:
 
 
 def _verify(options: argparse.Namespace) -> int:
-    from trackstop.app.verify.compare import verify
     from trackstop.storage.database import Database
+    from trackstop.verify.compare import verify
 
     experiments = records = differences = 0
     with closing(Database(_location(options), read_only=True)) as database:

@@ -29,7 +29,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _plan(options: argparse.Namespace) -> None:
-    from trackstop.app.planning.planner import PlanRequest
+    from trackstop.planning.planner import PlanRequest
 
     request = requests.scenario(options, PlanRequest)
     plan = request.plan()
@@ -54,7 +54,7 @@ def _plan(options: argparse.Namespace) -> None:
 
 
 def _simulate(options: argparse.Namespace) -> None:
-    from trackstop.core.simulation.characteristics import Simulation, characteristics
+    from trackstop.planning.characteristics import Simulation, characteristics
 
     simulation = requests.scenario(options, Simulation)
     with progress_bar() as bar:

@@ -33,8 +33,8 @@ def add_commands(commands: Commands) -> None:
 def _protocol(options: argparse.Namespace) -> None:
     from pydantic import ValidationError
 
-    from trackstop.app.planning.protocol.page import page
-    from trackstop.app.planning.protocol.study import Study, results
+    from trackstop.kinds.trial.protocol.page import page
+    from trackstop.kinds.trial.protocol.study import Study, results
 
     study = requests.validated(Study, _body(options))
     try:

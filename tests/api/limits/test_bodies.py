@@ -10,9 +10,9 @@ from tests.support.servers import Threaded, ok, problem, wait_for
 from trackstop.api.limits import body, shape
 from trackstop.api.problems import ProblemError
 from trackstop.api.route import Route
-from trackstop.app.planning.planner import PlanRequest
-from trackstop.app.schemas.faults import hasty
-from trackstop.app.schemas.requests import NewExperiment
+from trackstop.experiments.schemas.faults import hasty
+from trackstop.experiments.schemas.requests import NewExperiment
+from trackstop.planning.planner import PlanRequest
 
 JSON = {"Content-Type": "application/json"}
 FLOODS = [

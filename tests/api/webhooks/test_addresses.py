@@ -5,7 +5,7 @@ from ipaddress import ip_address
 import pytest
 
 from trackstop.api.webhooks.addresses import Destinations, is_public
-from trackstop.app.schemas.errors import InvalidError
+from trackstop.experiments.schemas.errors import InvalidError
 from trackstop.settings import Settings, SettingsError
 
 NOT_PUBLIC = [

@@ -13,7 +13,7 @@ from tests.support.records import dump, execute
 from tests.support.servers import Process, Threaded, ok, problem, wait_for
 from tests.support.teams import Receiver, keyed, team
 from trackstop.api.webhooks import dispatcher, sender
-from trackstop.app.teams.deliveries import BACKOFF, CLAIM_SECONDS
+from trackstop.teams.deliveries import BACKOFF, CLAIM_SECONDS
 
 STOPS = {"events": ["experiment.stopped"]}
 
@@ -107,7 +107,7 @@ def test_what_an_earlier_release_stored_is_no_news_but_its_next_change_is(hooked
 
 
 def test_a_failure_is_retried_with_backoff_until_it_is_given_up_and_forgotten(hooked, monkeypatch):
-    monkeypatch.setattr("trackstop.app.teams.deliveries.BACKOFF", backoff := BACKOFF[-3:])
+    monkeypatch.setattr("trackstop.teams.deliveries.BACKOFF", backoff := BACKOFF[-3:])
     with Receiver(*range(501, 599)) as receiver:
         hook = subscribe(hooked.api, receiver.url, **STOPS)
         ok(hooked.api.create().post("stop"))
@@ -210,7 +210,7 @@ def test_tls_is_checked_against_the_name_and_not_the_address(tmp_path, monkeypat
 
 
 def test_a_retried_request_makes_one_webhook_and_a_team_has_a_limit(hooked, monkeypatch):
-    monkeypatch.setattr("trackstop.app.teams.webhooks.MOST_IN_A_PREFIX", 1)
+    monkeypatch.setattr("trackstop.teams.webhooks.MOST_IN_A_PREFIX", 1)
     body, key = {"url": "http://127.0.0.1:1/"}, {"Idempotency-Key": "1"}
     with team(hooked, "us", "us-") as us:
         first, again = (ok(us.post("/v1/webhooks", json=body, headers=key)) for _ in range(2))

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from typing import cast
 
 from trackstop.api.problems import ProblemError
-from trackstop.app.schemas.teams import Role
-from trackstop.app.teams.keys import StoredKeys
-from trackstop.app.teams.principal import ANONYMOUS, Principal
+from trackstop.experiments.schemas.teams import Role
 from trackstop.settings import SettingsError
+from trackstop.teams.keys import StoredKeys
+from trackstop.teams.principal import ANONYMOUS, Principal
 
 RANKS = {"read": 0, "write": 1, "admin": 2}
 

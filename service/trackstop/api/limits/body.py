@@ -14,7 +14,7 @@ from starlette.types import Message, Receive
 from trackstop.api.limits.connection import ARRIVED
 from trackstop.api.limits.shape import Shape
 from trackstop.api.problems import ProblemError, invalid
-from trackstop.app.schemas.faults import hasty
+from trackstop.experiments.schemas.faults import hasty
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from trackstop import logs
 from trackstop.api.monitoring import metrics
-from trackstop.app.runtime.service import Service
+from trackstop.experiments.runtime.service import Service
 
 log = logging.getLogger("trackstop.access")
 

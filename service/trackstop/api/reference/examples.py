@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from trackstop.api.reference.trial_examples import TRIAL_EXAMPLES
-from trackstop.app.schemas.teams import Delivery, StoredKey, Webhook
+from trackstop.experiments.schemas.teams import Delivery, StoredKey, Webhook
+from trackstop.kinds.trial.examples import TRIAL_EXAMPLES
 
 _AT = "2026-03-02T09:30:00Z"
 _DECISION = {

@@ -10,27 +10,27 @@ from trackstop.api import etags
 from trackstop.api.call import Call, ThisCall, written
 from trackstop.api.problems import invalid
 from trackstop.api.route import EXPERIMENT, Id, needs, router
-from trackstop.app.commands.lifecycle import Create, Delete
-from trackstop.app.commands.manage import Change, Reopen, StopByHand
-from trackstop.app.commands.trials.budget import AmendBudget
-from trackstop.app.queries import experiments
-from trackstop.app.queries.clone import request_like
-from trackstop.app.schemas.errors import InvalidError
-from trackstop.app.schemas.faults import hasty
-from trackstop.app.schemas.replies import (
+from trackstop.experiments.commands.lifecycle import Create, Delete
+from trackstop.experiments.commands.manage import Change, Reopen, StopByHand
+from trackstop.experiments.queries import experiments
+from trackstop.experiments.queries.clone import request_like
+from trackstop.experiments.schemas.errors import InvalidError
+from trackstop.experiments.schemas.faults import hasty
+from trackstop.experiments.schemas.replies import (
     Decision,
     ExperimentStatus,
     History,
     ListedExperiment,
     Page,
 )
-from trackstop.app.schemas.requests import (
+from trackstop.experiments.schemas.requests import (
     CloneRequest,
     ExperimentChange,
     NewExperiment,
     ReopenRequest,
     StopRequest,
 )
+from trackstop.kinds.trial.commands.budget import AmendBudget
 
 routes = router("Experiments")
 

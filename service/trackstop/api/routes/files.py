@@ -13,11 +13,11 @@ from trackstop.api.call import ThisCall, plain
 from trackstop.api.limits.body import check_length, too_large
 from trackstop.api.problems import ProblemError
 from trackstop.api.route import EXPERIMENT, Id, needs, router
-from trackstop.app.queries.paging import Paging
-from trackstop.app.schemas.replies import Page
-from trackstop.app.transfer.export import MAIN_COLUMNS, Export, ExportOptions, Exports
-from trackstop.app.transfer.import_list import Imported, ImportRecord, list_imports
-from trackstop.files import Layout
+from trackstop.experiments.queries.paging import Paging
+from trackstop.experiments.schemas.replies import Page
+from trackstop.transfer.export import MAIN_COLUMNS, Export, ExportOptions, Exports
+from trackstop.transfer.files import Layout
+from trackstop.transfer.import_list import Imported, ImportRecord, list_imports
 
 routes = router("Files")
 

@@ -8,8 +8,8 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from trackstop.api.call import JSON, ThisCall
 from trackstop.api.monitoring import metrics
 from trackstop.api.route import needs, public, router
-from trackstop.app.schemas.requests import example
-from trackstop.core.reply import ReplyBody
+from trackstop.experiments.schemas.requests import example
+from trackstop.stats.reply import ReplyBody
 
 routes = router("Operations")
 

@@ -9,11 +9,11 @@ from trackstop.api.call import JSON, ThisCall, plain
 from trackstop.api.fast_route import FastRoute
 from trackstop.api.problems import ProblemError
 from trackstop.api.route import Id, Route, needs, router
-from trackstop.app.commands.assign import Assign
-from trackstop.app.schemas.errors import unknown_experiment
-from trackstop.app.schemas.replies import Assignment
-from trackstop.app.schemas.requests import Unit, example
-from trackstop.core.reply import ReplyBody
+from trackstop.experiments.commands.assign import Assign
+from trackstop.experiments.schemas.errors import unknown_experiment
+from trackstop.experiments.schemas.replies import Assignment
+from trackstop.experiments.schemas.requests import Unit, example
+from trackstop.stats.reply import ReplyBody
 
 _EVALUATION = {
     "key": "checkout",

@@ -6,10 +6,10 @@ from fastapi import Query, Response
 
 from trackstop.api.call import ThisCall
 from trackstop.api.route import EXPERIMENT, Id, needs, router
-from trackstop.app.queries.overview import Overview, OverviewFilter, overview
-from trackstop.app.queries.paging import Paging
-from trackstop.app.queries.timeline import TimelineEvent, timeline
-from trackstop.app.schemas.replies import Page
+from trackstop.experiments.queries.overview import Overview, OverviewFilter, overview
+from trackstop.experiments.queries.paging import Paging
+from trackstop.experiments.queries.timeline import TimelineEvent, timeline
+from trackstop.experiments.schemas.replies import Page
 
 routes = router("Experiments")
 

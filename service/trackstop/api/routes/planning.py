@@ -4,8 +4,8 @@ from fastapi import Response
 
 from trackstop.api.call import ThisCall, plain
 from trackstop.api.route import needs, router
-from trackstop.app.planning.planner import PlanRequest, SimulationRequest
-from trackstop.core.simulation.results import Characteristics, Plan
+from trackstop.planning.planner import PlanRequest, SimulationRequest
+from trackstop.simulation.results import Characteristics, Plan
 
 routes = router("Planning")
 

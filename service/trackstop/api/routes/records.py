@@ -6,13 +6,13 @@ from fastapi import Path, Query, Response
 
 from trackstop.api.call import ThisCall
 from trackstop.api.route import EXPERIMENT, Id, needs, router
-from trackstop.app.commands.manage import OpenRound
-from trackstop.app.commands.records.correct import Correct
-from trackstop.app.commands.records.summarize import Summarize
-from trackstop.app.queries import experiments, records
-from trackstop.app.schemas.errors import InvalidError
-from trackstop.app.schemas.outcomes import NewCorrection, Summary
-from trackstop.app.schemas.replies import (
+from trackstop.experiments.commands.manage import OpenRound
+from trackstop.experiments.commands.records.correct import Correct
+from trackstop.experiments.commands.records.summarize import Summarize
+from trackstop.experiments.queries import experiments, records
+from trackstop.experiments.schemas.errors import InvalidError
+from trackstop.experiments.schemas.outcomes import NewCorrection, Summary
+from trackstop.experiments.schemas.replies import (
     Allocation,
     AssignmentRecord,
     Corrected,
@@ -20,7 +20,7 @@ from trackstop.app.schemas.replies import (
     ObservationRecord,
     Page,
 )
-from trackstop.app.schemas.requests import RoundRequest
+from trackstop.experiments.schemas.requests import RoundRequest
 
 routes = router("Records")
 LONGEST_KEY = 256

@@ -6,11 +6,11 @@ from fastapi import Path, Query, Response
 
 from trackstop.api.call import ThisCall, plain, written
 from trackstop.api.route import needs, router
-from trackstop.app.commands.base import Reply
-from trackstop.app.queries.paging import Paging
-from trackstop.app.schemas.errors import ConflictError
-from trackstop.app.schemas.replies import Page
-from trackstop.app.schemas.teams import (
+from trackstop.experiments.commands.base import Reply
+from trackstop.experiments.queries.paging import Paging
+from trackstop.experiments.schemas.errors import ConflictError
+from trackstop.experiments.schemas.replies import Page
+from trackstop.experiments.schemas.teams import (
     CreatedKey,
     CreatedWebhook,
     Delivery,
@@ -22,7 +22,7 @@ from trackstop.app.schemas.teams import (
     StoredKey,
     Webhook,
 )
-from trackstop.app.teams import keys, webhooks
+from trackstop.teams import keys, webhooks
 
 routes = router("Teams")
 _ADMIN = needs("admin", scopes_itself=True)

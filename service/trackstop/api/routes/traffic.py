@@ -8,17 +8,17 @@ from fastapi import Response
 from trackstop.api.call import ThisCall
 from trackstop.api.fast_route import FastRoute
 from trackstop.api.route import EXPERIMENT, Id, needs, router
-from trackstop.app.commands.assign import Assign
-from trackstop.app.commands.records.observe import Observe
-from trackstop.app.schemas.outcomes import NewObservation, ObservationBatch
-from trackstop.app.schemas.replies import (
+from trackstop.experiments.commands.assign import Assign
+from trackstop.experiments.commands.records.observe import Observe
+from trackstop.experiments.schemas.outcomes import NewObservation, ObservationBatch
+from trackstop.experiments.schemas.replies import (
     Assignment,
     AssignmentBatch,
     Decision,
     Observed,
     ObservedBatch,
 )
-from trackstop.app.schemas.requests import AssignmentBatchRequest, AssignmentRequest
+from trackstop.experiments.schemas.requests import AssignmentBatchRequest, AssignmentRequest
 
 routes = router("Main loop", FastRoute)
 _WRITE: dict[str, Any] = {

@@ -8,7 +8,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 
 import httpx
 
-from trackstop.app.schemas.errors import InvalidError
+from trackstop.experiments.schemas.errors import InvalidError
 
 Address = IPv4Address | IPv6Address
 _HOST = re.compile(r"[\w.:-]+")

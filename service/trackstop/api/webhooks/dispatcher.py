@@ -5,10 +5,10 @@ import logging
 
 from trackstop.api.webhooks.addresses import Destinations
 from trackstop.api.webhooks.sender import Sender
-from trackstop.app.runtime.chores import repeat, report
-from trackstop.app.runtime.service import Service
-from trackstop.app.teams.deliveries import Claim, Settle, webhooks_with_work
+from trackstop.experiments.runtime.chores import repeat, report
+from trackstop.experiments.runtime.service import Service
 from trackstop.storage.rows import WebhookRow
+from trackstop.teams.deliveries import Claim, Settle, webhooks_with_work
 
 log = logging.getLogger(__name__)
 

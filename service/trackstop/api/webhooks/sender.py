@@ -11,10 +11,10 @@ from functools import cache
 import httpx
 
 from trackstop.api.webhooks.addresses import Address, Destinations, resolve
-from trackstop.app.schemas.errors import InvalidError
-from trackstop.app.teams.deliveries import ATTEMPT_SECONDS, Attempt
-from trackstop.app.teams.webhooks import MOST_WEBHOOKS, SECRET_PREFIX
+from trackstop.experiments.schemas.errors import InvalidError
 from trackstop.storage.rows import DeliveryRow, WebhookRow
+from trackstop.teams.deliveries import ATTEMPT_SECONDS, Attempt
+from trackstop.teams.webhooks import MOST_WEBHOOKS, SECRET_PREFIX
 
 # Short of a whole attempt, so that a host's next address gets its turn.
 CONNECT_SECONDS = 4

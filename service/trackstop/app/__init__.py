@@ -1,1 +1,0 @@
-"""Use cases and the writer. Knows no HTTP and no SQL."""

@@ -1,1 +1,0 @@
-"""Sampling until the evidence is enough: Track-and-Stop and its relatives."""

@@ -1,1 +1,0 @@
-"""The search for the best move in a game tree."""

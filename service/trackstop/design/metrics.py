@@ -1,0 +1,77 @@
+"""Further numbers that are measured on the same units as the reward."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from trackstop.design.default_prior import default_prior
+from trackstop.stats.bets.prior import Prior
+from trackstop.stats.families import AnyFamily
+from trackstop.stats.families.bernoulli import Bernoulli
+from trackstop.stats.numerics.arrays import quiet
+from trackstop.stats.part import Part
+from trackstop.stats.values import Name, Number
+
+MOST_METRICS = 20
+# Arms times metrics.
+MOST_METRIC_CELLS = 10_000
+# A guardrail that faces the wrong way passes the harmful arm, so these names must say which way.
+_HARM = re.compile(
+    "refund|return|chargeback|cancel|churn|unsub|bounce|abandon|complain|error|crash|fail|fraud"
+    "|latency|load|delay|time|cost|tox|adverse",
+    re.IGNORECASE,
+)
+# A measurement that was not taken is missing. To count it as 0 would make it the best possible.
+_MEASURED = re.compile(
+    "latency|duration|(?<![a-z])(load|delay|time|seconds|ms|lcp|ttfb)(?![a-z])", re.IGNORECASE
+)
+
+
+class Metric(Part):
+    """With a `margin` it is a guardrail. Without, it is only reported."""
+
+    name: Annotated[Name, Field(examples=["refund"])]
+    reward: AnyFamily = Bernoulli()
+    """The kind of its values."""
+    direction: Literal["maximize", "minimize"] = "maximize"
+    """Whether high or low values are good. Refunds, errors and latency are `minimize`."""
+    margin: Annotated[Number, Field(gt=0)] | None = None
+    """An arm is safe if it is less than this much worse than the control or the fallback arm."""
+    default_reward: Number | None = 0.0
+    """What a unit counts as if its window closes with no value. Null leaves the unit out, and is
+    the default for a time, such as `latency`."""
+    adds_up: bool | None = None
+    """Whether `window.aggregate` applies to it. If not, a unit's first value counts, so that fewer
+    page views cannot pass for a lower latency. Default: yes, but for a number whose
+    `default_reward` is null."""
+    prior: Prior | None = None
+    """The prior of its test. Default: derived from the rest."""
+
+    @model_validator(mode="after")
+    def _suits_its_family(self) -> Self:
+        low, high = self.reward.support
+        if self.margin is not None and self.margin >= high - low:
+            raise ValueError("margin is in the metric's own units, so it must be below their range")
+        if self.margin and "direction" not in self.model_fields_set and _HARM.search(self.name):
+            raise ValueError('low values of this look good: give its direction, such as "minimize"')
+        return self
+
+    @quiet
+    def resolved(self) -> Self:
+        prior = self.prior or default_prior(
+            self.reward,
+            arms=2,
+            even=False,
+            star=False,
+            margin=self.margin or 0.0,
+            effect=None,
+            baseline=None,
+        )
+        unstated = "default_reward" not in self.model_fields_set
+        is_time = self.reward != Bernoulli() and _MEASURED.search(self.name)
+        silence = None if unstated and is_time else self.default_reward
+        measured = silence is None and self.reward != Bernoulli()
+        adds_up = not measured if self.adds_up is None else self.adds_up
+        settled = {"prior": prior, "default_reward": silence, "adds_up": adds_up}
+        return self.model_copy(update=settled)

@@ -1,0 +1,280 @@
+"""An experiment's design, checked as a whole and with every default resolved."""
+
+import secrets
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import takewhile
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from trackstop.design import spaces
+from trackstop.design.arms import MOST_ARMS, Arm, NamedArm
+from trackstop.design.metrics import MOST_METRICS, Metric
+from trackstop.design.parts import AnyGoal, AnySampling, AnyStopping, usual_sampling
+from trackstop.design.validation import RULES, Draft
+from trackstop.design.window import LONGEST_WINDOW, Adding, Aggregate, Window
+from trackstop.kinds.space.surrogate.process.sample import Problem
+from trackstop.kinds.space.surrogate.space.rules import Model
+from trackstop.kinds.space.surrogate.space.space import LONGEST_POINT, Space
+from trackstop.kinds.trial.dosing.base import DoseRule
+from trackstop.kinds.trial.dosing.protocol import Protocol
+from trackstop.stats.bets.prior import Prior
+from trackstop.stats.covariates.pairs import Covariate
+from trackstop.stats.data.doubts import Accepted
+from trackstop.stats.families import AnyFamily
+from trackstop.stats.families.base import Family
+from trackstop.stats.families.bernoulli import Bernoulli
+from trackstop.stats.goals.best import Best
+from trackstop.stats.goals.control import SharedControl
+from trackstop.stats.part import Part
+from trackstop.stats.question.question import Guarantee, Question, weakest
+from trackstop.stats.question.rules import MethodName
+from trackstop.stats.sampling.base import SamplingRule
+from trackstop.stats.stopping.base import StoppingRule
+from trackstop.stats.values import Count, Number, Share
+
+
+class Design(Part):
+    """What is tested and how. It cannot change once the experiment exists."""
+
+    space: Space | None = Field(None, exclude_if=lambda space: space is None)
+    """In place of `arms`: parameters, of which the best setting is sought."""
+    arms: tuple[NamedArm, ...] = Field(max_length=MOST_ARMS)
+    """At least two names, or objects with a name and a payload. With a `space`, none."""
+    reward: AnyFamily = Bernoulli()
+    """The kind of reward."""
+    goal: AnyGoal = Best()
+    """What the experiment should find."""
+    model: Model | None = Field(None, exclude_if=lambda model: model is None)
+    """With a `space`: what is known of the function. It asks for the proven rule."""
+    delta: Annotated[Number, Field(ge=1e-100, le=0.5)] = 0.05
+    """The largest accepted probability of a wrong answer."""
+    sampling: AnySampling = Field(
+        default_factory=lambda fields: Draft(fields).usual_sampling(), validate_default=True
+    )
+    """How the next arm is chosen. Default: `tracking`; `boin` for a Bernoulli dose goal, and
+    `tree_search` for a move."""
+    stopping: AnyStopping = Field(
+        default_factory=lambda fields: Draft(fields).usual_stopping(), validate_default=True
+    )
+    """When to stop. Default: `chernoff` with the `mixture` threshold, `boin` with `boin`, or
+    `trial` with another dose rule."""
+    expected_effect: Annotated[Number, Field(gt=0)] | None = None
+    """A guess at the gap between the two best means. A wrong one costs time, never validity."""
+    baseline: Number | None = None
+    """A guess at the level of the means."""
+    min_observations: Count = 0
+    """Nothing stops or is eliminated before this, except for a dose's safety."""
+    max_observations: Annotated[Count, Field(ge=1)] | None = Field(None, validate_default=True)
+    """Enrolment ends when observations and pending assignments reach this."""
+    window: Window | None = None
+    """For outcomes that come late or not at all."""
+    rounds: Literal["auto", "manual"] = "auto"
+    """With `manual`, the published weights change only when a round is opened."""
+    fallback_arm: str = Field(
+        default_factory=lambda fields: Draft(fields).usual_fallback(), max_length=LONGEST_POINT
+    )
+    """Served to whoever is not enrolled. Default: the control, else the first arm. In a space it
+    names a point, as in `price=20, layout=grid`, and the default is the middle."""
+    seed: Annotated[int, Field(strict=True, ge=0, lt=2**53)] = Field(
+        default_factory=lambda: secrets.randbelow(2**53)
+    )
+    """Makes a run repeatable. Default: random."""
+    prior: Prior = Field(default_factory=lambda fields: Draft(fields).usual_prior())
+    """The mixture's prior. Default: derived from the rest of the design."""
+    method: Annotated[Literal[1, 2], Field(validate_default=True)] = 2
+    """The version of the statistical method, which an upgrade never changes. Under 2, a claim must
+    also pass a test that compares arms only within a block of traffic."""
+    accept: Accepted = ()
+    """Warnings that hold nothing back. While one of them stands, the guarantee is `heuristic`."""
+    metrics: tuple[Metric, ...] = Field((), max_length=MOST_METRICS)
+    """Further numbers about the same units: guardrails, or only reported."""
+    covariate: Covariate | None = None
+    """The range of a number that each assignment may bring, to lower the rewards' variance."""
+    coverage: Share = 1.0
+    """The share of new units that is enrolled at first. The rest get `fallback_arm`."""
+    on_stop: Literal["recommendation", "if_confident", "fallback"] = "recommendation"
+    """What is served after the stop. `if_confident` serves `fallback_arm` unless the stop is
+    confident and not withdrawn."""
+    min_seconds: Annotated[Number, Field(ge=0, le=LONGEST_WINDOW)] = 0
+    """No claim about the reward passes until this long after the first enrolment or outcome."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_default(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        known = cls.model_fields
+        given = {k: v for k, v in fields.items() if v is not None or k not in known or k == "arms"}
+        if "space" in given and given.get("arms") is None:
+            given["arms"] = ()
+        rule = usual_sampling(given.get("stopping"))
+        return given if rule is None else {"sampling": {"rule": rule}} | given
+
+    @field_validator("arms")
+    @classmethod
+    def _can_be_compared(cls, arms: tuple[Arm, ...], info: ValidationInfo) -> tuple[Arm, ...]:
+        if info.data.get("space", "refused") is not None:
+            return arms
+        if len(arms) < 2:
+            raise ValueError("an experiment needs at least 2 arms")
+        name, times = Counter(arm.name for arm in arms).most_common(1)[0]
+        if times > 1:
+            raise ValueError(f"arm names must differ, but {name!r} appears {times} times")
+        return arms
+
+    @field_validator("*")
+    @classmethod
+    def _suits_the_rest(cls, value: Any, info: ValidationInfo) -> Any:
+        """Judge a field by the ones before it, unless one of those has already failed."""
+        assert info.field_name is not None
+        earlier = takewhile(lambda name: name != info.field_name, cls.model_fields)
+        if not info.data.keys() >= set(earlier):
+            return value
+        name, draft = info.field_name, Draft(info.data)
+        if info.data.get("space") is not None:
+            value = spaces.check(name, value, cls.model_fields[name].default, draft)
+            if name == "fallback_arm":
+                return value
+        if "goal" in info.data:
+            draft.goal.check_setting(name, value)
+        return RULES[name](value, draft) if name in RULES else value
+
+    def extended(self, points: Iterable[str]) -> "Design":
+        """A space's design with further points, by name, among its arms."""
+        return self.with_arms((*self.arms, *map(self.arm_named, points)))
+
+    def with_arms(self, arms: tuple[Arm, ...]) -> "Design":
+        fields = {name: getattr(self, name) for name in Design.model_fields}
+        fields["arms"] = arms
+        return Design.model_construct(**fields)
+
+    def arm_named(self, name: str) -> Arm:
+        """Any point of a space is an arm, with its values as the payload."""
+        if self.space is None or name in self.positions:
+            return self.arms[self.positions[name]]
+        values: Any = self.space.values(name)
+        return Arm.model_construct(name=name, payload=values)
+
+    def point(self, name: str | None) -> Any:
+        return self.arm_named(name).payload if self.space and name else None
+
+    @cached_property
+    def problem(self) -> Problem:
+        goal = self.goal
+        assert self.space is not None, "only a space has a function to model"
+        assert isinstance(goal, Best)
+        return Problem(
+            self.space, self.reward, goal.sign, goal.epsilon, self.delta, self.model, self.seed
+        )
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(arm.name for arm in self.arms)
+
+    @cached_property
+    def choices(self) -> tuple[str, ...]:
+        return self.goal.choices(self.names)
+
+    @property
+    def run_by(self) -> MethodName:
+        return self.goal.method or self.stopping.method
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    @cached_property
+    def question(self) -> Question:
+        margin = self.expected_effect + self.goal.margin if self.expected_effect else 0.0
+        guardrails = sum(metric.margin is not None for metric in self.metrics)
+        goal = self.goal.variant(guardrails, pooled=self.stopping.pools_witnesses)
+        return Question(
+            self.names, self.reward, goal, self.delta, self.prior, margin, self.max_observations
+        )
+
+    @cached_property
+    def reference(self) -> int:
+        """The arm that the others are compared with: the control, or else the fallback."""
+        control = self.goal.reference(self.names)
+        return self.positions[self.fallback_arm] if control is None else control
+
+    @cached_property
+    def aggregate(self) -> Aggregate:
+        return self.window.aggregate if self.window else "once"
+
+    @cached_property
+    def adding(self) -> Adding:
+        return Adding(self.aggregate, frozenset(m.name for m in self.metrics if not m.adds_up))
+
+    @cached_property
+    def measures(self) -> tuple["Design", ...]:
+        """Each metric as a design of its own, in which to beat the reference is to do harm."""
+        treatments = len(self.arms) - 1
+        more = self.question.goal.multiplicity(len(self.arms)) - treatments
+        return tuple(
+            Design(
+                arms=self.arms,
+                reward=metric.reward,
+                goal=SharedControl(
+                    control=self.names[self.reference],
+                    direction="minimize" if metric.direction == "maximize" else "maximize",
+                    epsilon=metric.margin or 0.0,
+                    more=more,
+                ),
+                **self.model_dump(include={"delta", "seed", "accept"}) | {"prior": metric.prior},
+            )
+            for metric in self.metrics
+        )
+
+    @cached_property
+    def guardrails(self) -> dict[str, "Design"]:
+        """The `measures` that have a margin, by name."""
+        both = zip(self.metrics, self.measures, strict=True)
+        return {metric.name: measure for metric, measure in both if metric.margin is not None}
+
+    def counted(self, family: Family, value: float) -> float:
+        """What the totals take of a unit's reward or metric."""
+        return family.counted(value) if self.aggregate == "once" else family.clamped(value)
+
+    @cached_property
+    def mathematics(self) -> str:
+        """Equal for designs whose looks and allocations differ in nothing but names and seeds."""
+        control = self.goal.reference(self.names)
+        labels = {"arms", "fallback_arm", "seed", "window", "rounds", "coverage", "on_stop"}
+        if not self.stopping.uses_budget:
+            labels.add("max_observations")
+        return f"{len(self.arms)} {control} {self.model_dump_json(exclude=labels)}"
+
+    @cached_property
+    def protocol(self) -> Protocol:
+        assert isinstance(self.sampling, DoseRule), "only a trial has a protocol"
+        budget = self.max_observations or 0
+        return self.sampling.protocol(self.question, self.min_observations, budget)
+
+    @cached_property
+    def sampler(self) -> SamplingRule:
+        assert isinstance(self.sampling, SamplingRule), "a trial has no sampler"
+        return self.sampling
+
+    @cached_property
+    def stopper(self) -> StoppingRule:
+        assert isinstance(self.stopping, StoppingRule), "a trial has no stopper"
+        return self.stopping
+
+    @cached_property
+    def guarantee(self) -> Guarantee:
+        own = self.stopping.guarantee(self.question)
+        return weakest([own, *(each.guarantee for each in self.guardrails.values())])
+
+    @cached_property
+    def tests_in_blocks(self) -> bool:
+        """The published thresholds stay as published, under any method."""
+        return self.method >= 2 and self.stopper.remembers

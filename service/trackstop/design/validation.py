@@ -1,0 +1,225 @@
+"""How a design's fields depend on each other: their defaults, and what is refused."""
+
+from collections.abc import Callable
+from typing import Any
+
+from trackstop.design.default_prior import default_prior
+from trackstop.design.metrics import MOST_METRIC_CELLS, Metric
+from trackstop.design.window import Window
+from trackstop.stats.bets.prior import Prior
+from trackstop.stats.covariates.pairs import Covariate
+from trackstop.stats.families.base import Family
+from trackstop.stats.goals.base import Goal
+from trackstop.stats.numerics.arrays import quiet
+from trackstop.stats.question.rules import Sampling, Stopping
+
+
+class Draft:
+    """The fields of a design that have been accepted so far."""
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        self.fields = fields
+
+    @property
+    def family(self) -> Family:
+        family: Family = self.fields["reward"]
+        return family
+
+    @property
+    def names(self) -> list[str]:
+        return [arm.name for arm in self.fields["arms"]]
+
+    @property
+    def goal(self) -> Goal:
+        goal: Goal = self.fields["goal"]
+        return goal
+
+    @property
+    def sampling(self) -> Sampling:
+        sampling: Sampling = self.fields["sampling"]
+        return sampling
+
+    @property
+    def stopping(self) -> Stopping:
+        stopping: Stopping = self.fields["stopping"]
+        return stopping
+
+    def needs(self, field: str) -> None:
+        """Refuse a field that the design's method, or its version, would not honour."""
+        if field not in self.stopping.honours or not self.goal.compares_arms:
+            raise ValueError(f"only the goals best, top and control take {field}")
+        if self.fields["method"] < 2:
+            raise ValueError(f"method 1 does not take {field}")
+
+    def usual_sampling(self) -> Any:
+        return {"rule": "surrogate" if self.fields["space"] else self.goal.usual_sampling}
+
+    def usual_stopping(self) -> Any:
+        return {"rule": "norm_bound" if self.fields["model"] else self.sampling.usual_stopping}
+
+    def usual_fallback(self) -> str:
+        if space := self.fields["space"]:
+            return str(space.middle)
+        return self.names[self.goal.reference(self.names) or 0]
+
+    @quiet
+    def usual_prior(self) -> Prior:
+        return default_prior(
+            self.family,
+            arms=len(self.names),
+            even=len(self.names) == 2 or self.sampling.even,
+            star=self.goal.star,
+            margin=self.goal.margin,
+            effect=self.fields["expected_effect"],
+            baseline=self.fields["baseline"],
+            lopsided=self.goal.lopsided,
+        )
+
+
+def _goal(goal: Goal, draft: Draft) -> Goal:
+    goal.check(draft.names, draft.family)
+    return goal
+
+
+def _model(model: Any, draft: Draft) -> Any:
+    if model is not None and draft.fields["space"] is None:
+        raise ValueError("a model describes a function on a space, and this design has arms")
+    return model
+
+
+def _sampling(rule: Sampling, draft: Draft) -> Sampling:
+    return rule.resolved(draft.names, draft.family, draft.goal)
+
+
+def _stopping(rule: Stopping, draft: Draft) -> Stopping:
+    rule.check(draft.sampling, len(draft.names), draft.family, draft.goal)
+    return rule
+
+
+def _expected_effect(effect: float | None, draft: Draft) -> float | None:
+    low, high = draft.family.support
+    if effect is not None and effect > high - low:
+        raise ValueError("expected_effect is in reward units, so it cannot exceed their range")
+    return effect
+
+
+def _baseline(baseline: float | None, draft: Draft) -> float | None:
+    if baseline is not None:
+        draft.family.check_mean(baseline)
+    return baseline
+
+
+def _max_observations(budget: int | None, draft: Draft) -> int | None:
+    draft.sampling.check_budget(budget)
+    if budget is None and draft.stopping.uses_budget:
+        raise ValueError("this stopping rule spends delta by max_observations, so it needs one")
+    if budget is not None and budget < draft.fields["min_observations"]:
+        raise ValueError("max_observations cannot be below min_observations")
+    return budget
+
+
+def _window(window: Window, draft: Draft) -> Window:
+    if draft.goal.treats_patients:
+        raise ValueError(
+            "a dose goal takes no window: its default_reward would read a missing outcome as "
+            "no toxicity"
+        )
+    try:
+        draft.family.check(window.default_reward)
+    except ValueError as error:
+        raise ValueError(f"default_reward does not suit the rewards: {error}") from None
+    _takes_events(window, draft.family)
+    return window
+
+
+def _takes_events(window: Window, family: Family) -> None:
+    try:
+        if window.aggregate != "once":
+            family.check(family.clamped(0))
+    except ValueError:
+        raise ValueError(
+            "events can add up to 0, which this family cannot take: use numeric"
+        ) from None
+
+
+def _rounds(rounds: str, draft: Draft) -> str:
+    draft.sampling.check_rounds(rounds)
+    return rounds
+
+
+def _method(version: int, draft: Draft) -> int:
+    if version < 2 and (draft.family.guarantee != "proven" or draft.stopping.uses_budget):
+        raise ValueError("this design rests on the within-block test, which method 1 lacks")
+    return version
+
+
+def _arm(name: str, draft: Draft) -> str:
+    if name not in draft.names:
+        raise ValueError(f"{name!r} is not one of the arms")
+    return name
+
+
+def _metrics(metrics: tuple[Metric, ...], draft: Draft) -> tuple[Metric, ...]:
+    if not metrics:
+        return metrics
+    draft.needs("metrics")
+    if len({metric.name for metric in metrics}) < len(metrics):
+        raise ValueError("metric names must differ")
+    if len(metrics) * len(draft.names) > MOST_METRIC_CELLS:
+        raise ValueError(f"arms × metrics may be at most {MOST_METRIC_CELLS:,}")
+    if guardrails := sum(metric.margin is not None for metric in metrics):
+        draft.goal.variant(guardrails, pooled=False)
+        draft.stopping.check_guardrails(draft.sampling)
+    for metric in metrics:
+        if window := draft.fields["window"]:
+            _takes_events(window, metric.reward)
+        if window and metric.default_reward is not None:
+            try:
+                metric.reward.check(metric.default_reward)
+            except ValueError as error:
+                raise ValueError(f"the default_reward of {metric.name!r}: {error}") from None
+    return tuple(metric.resolved() for metric in metrics)
+
+
+def _covariate(covariate: Covariate, draft: Draft) -> Covariate:
+    draft.needs("covariate")
+    draft.stopping.check_covariate(draft.family)
+    return covariate
+
+
+def _coverage(share: float, draft: Draft) -> float:
+    if share < 1 and draft.goal.treats_patients:
+        raise ValueError("a dose is never served to someone who is not enrolled")
+    return share
+
+
+def _on_stop(served: str, draft: Draft) -> str:
+    if served != "recommendation" and draft.goal.treats_patients:
+        raise ValueError("no dose is served after the stop")
+    return served
+
+
+def _min_seconds(seconds: float, draft: Draft) -> float:
+    if seconds:
+        draft.needs("min_seconds")
+    return seconds
+
+
+RULES: dict[str, Callable[[Any, Draft], Any]] = {
+    "goal": _goal,
+    "model": _model,
+    "sampling": _sampling,
+    "stopping": _stopping,
+    "expected_effect": _expected_effect,
+    "baseline": _baseline,
+    "max_observations": _max_observations,
+    "window": _window,
+    "rounds": _rounds,
+    "fallback_arm": _arm,
+    "method": _method,
+    "metrics": _metrics,
+    "covariate": _covariate,
+    "coverage": _coverage,
+    "on_stop": _on_stop,
+    "min_seconds": _min_seconds,
+}

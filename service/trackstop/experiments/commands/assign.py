@@ -1,0 +1,121 @@
+"""Asking which arm comes next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import NoReturn
+
+from trackstop.experiments.commands.base import Applied, Command, Reply, Stage
+from trackstop.experiments.commands.batch_reply import batch_body
+from trackstop.experiments.experiment import together
+from trackstop.experiments.experiment.decision import state_of
+from trackstop.experiments.experiment.enrolment import Ask
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.experiment.serving import (
+    PLACEHOLDERS,
+    assignment_for,
+    imposed,
+    served_arm,
+)
+from trackstop.experiments.ledger.effect import Effect
+from trackstop.experiments.records.subjects import Wanted
+from trackstop.experiments.schemas.errors import ConflictError, InvalidError
+from trackstop.stats.wording import MOST_LISTED
+
+
+@dataclass
+class Assign(Command):
+    units: Sequence[str | None]
+    batch: bool = False
+    covariates: Sequence[float | None] = ()
+
+    @property
+    def stage(self) -> Stage:
+        return Stage.ENROL
+
+    @property
+    def size(self) -> int:
+        return len(self.units)
+
+    def want(self, key: int, wanted: Wanted) -> None:
+        wanted.units.update((key, unit) for unit in self.units if unit is not None)
+
+    def apply(self, experiment: Experiment) -> Applied:
+        enrolment, subjects, key = experiment.enrolment, experiment.store.subjects, experiment.key
+        design, controls = experiment.design, experiment.progress.controls
+        if design.covariate is None and any(each is not None for each in self.covariates):
+            pointer = "/covariates" if self.batch else "/covariate"
+            raise InvalidError("no_covariate", "the experiment's design has no covariate", pointer)
+        enrolled_only = not design.goal.serves_outsiders
+        if enrolled_only:
+            known = {unit: subjects.by_unit(key, unit) for unit in self.units if unit}
+            if voided := [unit for unit, subject in known.items() if subject and subject.void]:
+                detail = f"The assignment of {voided[0]!r} was voided, and a unit has only one."
+                raise ConflictError("assignment_void", detail)
+            named = {unit for unit, subject in known.items() if subject is None}
+            newcomers = self.units.count(None) + len(named - enrolment.units.keys())
+            if newcomers > enrolment.room(newcomers):
+                _refuse_newcomer(experiment)
+        waiting, drawn = len(enrolment.asks), controls.anonymous
+        over = experiment.progress.stop is not None and not enrolled_only
+        callers = zip_longest(self.units, self.covariates)
+        asks = [None if over else enrolment.ask(*caller) for caller in callers]
+        created = len(enrolment.asks) > waiting
+
+        def reply() -> Reply:
+            subjects = [ask.subject if ask else None for ask in asks]
+            if self.batch:
+                return Reply(
+                    batch_body(experiment, zip(subjects, self.units, strict=True)), created
+                )
+            served = assignment_for(
+                experiment.design, controls, experiment.decision, subjects[0], self.units[0]
+            )
+            if enrolled_only and subjects[0]:
+                served.warnings = experiment.method.warnings_for(subjects[0])
+            return Reply.of(served, created=created)
+
+        noted = _note_placeholders(experiment, asks) | _note_switches(experiment, self.units)
+        return Applied(reply, Effect.STATE if noted or controls.anonymous > drawn else Effect.NONE)
+
+
+def _note_placeholders(experiment: Experiment, asks: list[Ask | None]) -> bool:
+    seen = experiment.progress.sending.placeholders
+    found = {
+        ask.unit for ask in asks if ask and ask.unit and ask.unit.strip().lower() in PLACEHOLDERS
+    }
+    fresh = sorted(found.difference(seen))[: MOST_LISTED - len(seen)]
+    seen += fresh
+    return bool(fresh)
+
+
+def _note_switches(experiment: Experiment, units: Sequence[str | None]) -> bool:
+    """A unit that sees another arm may owe its outcome to that one, if the experiment goes on."""
+    design, progress, noted = experiment.design, experiment.progress, False
+    controls, stop = progress.controls, progress.stop
+    may_reopen = stop is not None and (stop.withdrawn or stop.reason == "manual")
+    if design.goal.treats_patients or not (may_reopen if stop else controls.used):
+        return False
+    for unit in filter(None, units):
+        subject = experiment.store.subjects.by_unit(experiment.key, unit)
+        if subject is None or not experiment.ledger.is_pending(subject):
+            continue
+        arm = imposed(design, controls, subject, unit)
+        if arm is None and stop is not None:
+            arm = design.positions.get(served_arm(design, controls, experiment.decision) or "")
+        if arm not in (None, subject.arm):
+            controls.switched[subject.arm] = controls.switched.get(subject.arm, 0) + 1
+            noted = True
+    return noted
+
+
+def _refuse_newcomer(experiment: Experiment) -> NoReturn:
+    """A dose or a playout is never given to someone who is not enrolled."""
+    progress = experiment.progress
+    if progress.stop or progress.paused:
+        raise ConflictError("not_enrolling", f"The experiment is {state_of(progress)}.")
+    if room := experiment.enrolment.room(10**9):
+        raise ConflictError("too_few_places", f"Only {room} more can be enrolled now.")
+    # Those who asked earlier in this transaction are among the patients awaited.
+    together.enrol([experiment])
+    raise experiment.method.why_no_places()

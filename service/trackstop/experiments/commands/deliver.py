@@ -1,0 +1,45 @@
+"""Recording the result of work that another process has done."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from trackstop.experiments.commands.base import Applied, Command, Idempotency, Reply
+from trackstop.experiments.commands.idempotency import KEPT_FOR
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.storage.rows import ReplyRow
+
+
+@dataclass
+class Deliver(Command):
+    ticket: Any
+    result: Any
+
+    def apply(self, experiment: Experiment) -> Applied:
+        return Applied(lambda: Reply(""), experiment.method.deliver(self.ticket, self.result))
+
+
+@dataclass
+class Restate(Command):
+    """Gives a reply that has waited for work the decision as it now stands, replays included."""
+
+    earlier: Reply
+    kept_under: Idempotency | None
+
+    def apply(self, experiment: Experiment) -> Applied:
+        def reply() -> Reply:
+            body, decision = from_json(self.earlier.body), experiment.decision
+            text = to_json(
+                body | {"decision": decision} if "decision" in body else decision
+            ).decode()
+            if self.kept_under is not None:
+                store, created = experiment.store, self.earlier.created
+                store.transaction.add(
+                    ReplyRow(
+                        experiment.key, *self.kept_under[:2], created, text, store.now + KEPT_FOR
+                    )
+                )
+            return self.earlier._replace(body=text)
+
+        return Applied(reply)

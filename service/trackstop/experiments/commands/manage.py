@@ -1,0 +1,126 @@
+"""Relabelling, pausing, stopping and reopening an experiment, and opening its rounds."""
+
+from dataclasses import dataclass
+
+from trackstop.experiments.commands import controls
+from trackstop.experiments.commands.base import Applied, Command, Reply, Stage
+from trackstop.experiments.experiment import status
+from trackstop.experiments.experiment.decision import state_of
+from trackstop.experiments.experiment.experiment import Experiment, search_text
+from trackstop.experiments.ledger.effect import Effect
+from trackstop.experiments.records.subjects import Wanted
+from trackstop.experiments.schemas.errors import ConflictError
+from trackstop.experiments.schemas.requests import ExperimentChange
+
+MOST_ROUNDS = 10_000
+
+
+@dataclass
+class Change(Command):
+    change: ExperimentChange
+
+    @property
+    def stage(self) -> Stage:
+        """Some changes bear on the look."""
+        early = {"accept", "disabled", "overrides"} & self.change.model_fields_set
+        return Stage.RECORD if early else Stage.STEER
+
+    def want(self, key: int, wanted: Wanted) -> None:
+        wanted.units.update((key, unit) for unit in self.change.overrides)
+
+    def apply(self, experiment: Experiment) -> Applied:
+        change, progress = self.change, experiment.progress
+        effect, accepting = Effect.NONE, "accept" in change.model_fields_set
+        settings = controls.checked(experiment, change)
+        if accepting and progress.stop is not None:
+            detail = "A stopped experiment accepts no warnings. Reopen it first."
+            raise ConflictError("experiment_stopped", detail, "/accept")
+        if "paused" in change.model_fields_set:
+            if progress.stop is not None:
+                detail = "A stopped experiment cannot be paused or resumed."
+                raise ConflictError("experiment_stopped", detail, "/paused")
+            if change.paused != progress.paused:
+                progress.paused = change.paused
+                experiment.record("pause" if change.paused else "resume", self.author, change.note)
+        if accepting and set(change.accept) != set(experiment.method.accepted):
+            before = list(experiment.method.accepted)
+            experiment.method.accept(codes := sorted(set(change.accept)))
+            note = change.note or ", ".join(codes)
+            experiment.record("accept", self.author, note, value=[*codes], previous=[*before])
+            effect = Effect.OUTCOMES
+        effect = max(effect, controls.put_in_force(experiment, settings, self.author, change.note))
+        if labels := change.model_dump(exclude_unset=True, include={"name", "description"}):
+            row = experiment.row._replace(**labels)
+            if row.name != experiment.row.name:
+                names = {"value": row.name, "previous": experiment.row.name}
+                experiment.record("rename", self.author, change.note, **names)
+            experiment.row = row._replace(search=search_text(row.id, row.name, row.description))
+            experiment.store.transaction.relabel(experiment.row)
+            effect = max(effect, Effect.STATE)
+        if change.note and change.model_fields_set == {"note"}:
+            experiment.record("note", self.author, change.note)
+        return Applied(lambda: Reply.of(status.of_experiment(experiment)), effect)
+
+
+@dataclass
+class StopByHand(Command):
+    note: str | None
+    serve: str | None = None
+
+    @property
+    def stage(self) -> Stage:
+        return Stage.STEER
+
+    def apply(self, experiment: Experiment) -> Applied:
+        if self.serve is not None:
+            settings = controls.checked(experiment, ExperimentChange(serve=self.serve))
+            controls.put_in_force(experiment, settings, self.author, self.note)
+        if experiment.progress.stop is None:
+            experiment.stop("manual", author=self.author, note=self.note)
+        elif self.note:
+            experiment.record("note", self.author, self.note)
+        return Applied(lambda: Reply.of(experiment.decision))
+
+
+@dataclass
+class Reopen(Command):
+    note: str
+
+    def apply(self, experiment: Experiment) -> Applied:
+        if not experiment.method.can_reopen():
+            detail = "Only a stop that was withdrawn, or made by hand, can be reopened."
+            raise ConflictError("cannot_reopen", detail)
+        experiment.progress.stop, experiment.progress.paused = None, False
+        experiment.method.forget()
+        experiment.record("reopen", self.author, self.note)
+        return Applied(lambda: Reply.of(experiment.decision), Effect.OUTCOMES)
+
+
+@dataclass
+class OpenRound(Command):
+    @property
+    def stage(self) -> Stage:
+        return Stage.STEER
+
+    def apply(self, experiment: Experiment) -> Applied:
+        method, rounds = experiment.method, experiment.ledger.rounds
+        if not method.publishes_rounds:
+            raise method.why_no_rounds()
+        if experiment.progress.stop is not None:
+            raise ConflictError("experiment_stopped", "A stopped experiment opens no more rounds.")
+        if rounds.current.number >= MOST_ROUNDS:
+            raise ConflictError("too_many_rounds", f"At most {MOST_ROUNDS:,} rounds can be opened.")
+        method.open_round()
+        progress = experiment.progress
+        opened = status.of_round(
+            experiment.design, progress.controls, rounds.current, state_of(progress)
+        )
+        return Applied(lambda: Reply.of(opened, created=True))
+
+
+@dataclass
+class Tick(Command):
+    """Asks for nothing: every transaction first closes the windows that are due."""
+
+    def apply(self, experiment: Experiment) -> Applied:
+        return Applied(lambda: Reply(""))

@@ -1,0 +1,284 @@
+"""Checking rewards against the records and each other, so that each counts exactly once."""
+
+from itertools import starmap
+from typing import TypeAlias
+
+from trackstop.experiments.commands.records.losses import Losses
+from trackstop.experiments.commands.records.repeats import (
+    ADD_THEM_UP,
+    CORRECT_IT,
+    Values,
+    conflict,
+    news_in,
+    values_in,
+)
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.ledger.effect import Effect
+from trackstop.experiments.records.series import REWARD
+from trackstop.experiments.records.subject import Post, Subject, values_text
+from trackstop.experiments.schemas.clock import SECOND, as_moment
+from trackstop.experiments.schemas.errors import ConflictError, InvalidError, RequestError
+from trackstop.experiments.schemas.outcomes import NewObservation
+from trackstop.storage.rows import EventRow, ObservationRow
+
+# A reward may seem to precede its assignment by this much, because clocks differ.
+CLOCK_SKEW = 60 * SECOND
+# Further out than this, its time raises a warning.
+MISDATED = 600 * SECOND
+MOST_EVENTS = 1000
+
+
+Admitted: TypeAlias = tuple[NewObservation, Subject | None, int]
+"""A checked observation, its assignment if it has one, and its arm."""
+
+
+class Admission:
+    """Checks observations against the records and each other, and only then records them."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self._experiment, self._design = experiment, experiment.design
+        self._subjects, self._key = experiment.store.subjects, experiment.key
+        self._method, self._ledger = experiment.method, experiment.ledger
+        self._admitted: list[Admitted] = []
+        self._by_id: dict[str, Admitted] = {}
+        self._by_subject: dict[int, list[NewObservation]] = {}
+        self._adds_up = self._design.aggregate != "once"
+        self._of_patients = self._design.goal.treats_patients
+        self._possible: set[tuple[type, float]] = set()
+        self.losses = Losses(experiment)
+        self.repeated: list[str | None] = []
+        """For each repeat, the id of the post that it repeats."""
+
+    def check(self, item: NewObservation, *, followed: bool = False) -> None:
+        """With `followed`, the caller has checked a patient's follow-up itself."""
+        repeats = len(self.losses.repeats)
+        try:
+            self._check(item, followed)
+        except RequestError as error:
+            if repeats == len(self.losses.repeats) and not self._of_patients:
+                self._note_refusal(item, error)
+            raise
+
+    def _note_refusal(self, item: NewObservation, error: RequestError) -> None:
+        subject = self._subjects.by_assignment(self._key, item.assignment_id or "")
+        subject = subject or self._subjects.by_unit(self._key, item.unit or "")
+        if subject is not None and not subject.void:
+            is_late = error.code in ("window_closed", "outside_window")
+            (self.losses.too_late if is_late else self.losses.refused).append((item, subject))
+
+    def _check(self, item: NewObservation, followed: bool) -> None:
+        reward = item.reward
+        if reward is not None and (type(reward), reward) not in self._possible:
+            self._check_reward(item, reward)
+            self._possible.add((type(reward), reward))
+        if item.metrics:
+            self._experiment.check_metrics(item.metrics, event=self._adds_up)
+        if item.arm is not None:
+            self._method.check_by_arm()
+            subject, arm = None, self._experiment.position(item.arm, "/arm")
+        elif item.point is not None:
+            self._method.check_by_arm()
+            subject, arm = None, self._experiment.position(item.point, "/point")
+        elif subject := self._assignment(item):
+            arm = subject.arm
+        else:
+            return
+        if item.id is not None and self._repeats_id(item, item.id, subject, arm):
+            return
+        if subject is None:
+            subject = self._method.answered_by(arm, item.reward, self._by_subject)
+        admitted = item, subject, arm
+        if subject is not None:
+            if self._adds_up:
+                self._check_event(item, subject)
+            elif self._repeats_values(item, subject):
+                return
+            if self._design.window is not None:
+                self._check_timing(item, subject)
+            if self._of_patients and not followed:
+                self._method.check_outcome(subject, reward, item.occurred_at)
+            self._by_subject.setdefault(subject.number, []).append(item)
+        if item.id is not None:
+            self._by_id[item.id] = admitted
+        self._admitted.append(admitted)
+
+    def record(self) -> tuple[list[Post], Effect]:
+        ledger, method = self._experiment.ledger, self._method
+        method.check_room(sum([subject is None for _, subject, _ in self._admitted]))
+        before, effect = ledger.observations, self.losses.note()
+        admitted = self._admitted
+        # Rewards for distinct assignments do not depend on each other, so any order will do.
+        apart = len(self._by_subject) == len(admitted) > 1
+        if apart and all(item.reward is not None for item, _, _ in admitted):
+            stored = self._store_together()
+        else:
+            stored = [self._store(*each) for each in admitted]
+        metrics = any(item.metrics for item, _, _ in admitted)
+        if metrics or self._may_be_notable():
+            self.losses.note_stored(admitted)
+        self._experiment.note_later_records()
+        counted = ledger.observations > before or (metrics and not self._design.window)
+        return stored, Effect.OUTCOMES if counted else effect
+
+    def _may_be_notable(self) -> bool:
+        """Most batches change nothing that `Losses` keeps, and need not be read again."""
+        sending, top = self._experiment.progress.sending, self._design.reward.support[1]
+        first = self._design.window is not None and not sending.rewarded
+        lost = sending.refused.get(REWARD) or sending.missed_by.get(REWARD)
+        return bool(first or lost) or any(r > top for _, r in self._possible)
+
+    def _store(self, item: NewObservation, subject: Subject | None, arm: int) -> Post:
+        ledger, post = self._ledger, self._post(item, subject, arm)
+        if subject is None:
+            subject = Subject(post.sequence, None, None, arm, None)
+            if post.reward is not None and ledger.waiting[arm]:
+                ledger.adjust_pending(arm, credit=1)
+        else:
+            ledger.book(subject, -1)
+        subject.take(post, self._design.adding)
+        ledger.book(subject, 1)
+        if item.id is not None:
+            self._subjects.remember(subject)
+        self._method.noted(subject)
+        return post
+
+    def _store_together(self) -> list[Post]:
+        """The same steps as `_store`, each for all at once."""
+        subjects = [subject for _, subject, _ in self._admitted if subject is not None]
+        posts, adding = list(starmap(self._post, self._admitted)), self._design.adding
+        self._ledger.book_all(subjects, -1)
+        for subject, post in zip(subjects, posts, strict=True):
+            subject.take(post, adding)
+        self._ledger.book_all(subjects, 1)
+        for subject, post in zip(subjects, posts, strict=True):
+            if post.id is not None:
+                self._subjects.remember(subject)
+            self._method.noted(subject)
+        return posts
+
+    def _post(self, item: NewObservation, subject: Subject | None, arm: int) -> Post:
+        ledger, reward, occurred = self._ledger, item.reward, None
+        sequence, now, progress = ledger.next_sequence(), ledger.store.now, ledger.progress
+        if item.occurred_at is not None:
+            occurred = as_moment(item.occurred_at)
+            earliest = subject.origin.at - MISDATED if subject else 0
+            progress.sending.misdated += not earliest <= occurred <= now + MISDATED
+        is_event = reward is None or (subject is not None and subject.observation is not None)
+        progress.events += is_event
+        post = (EventRow if is_event else ObservationRow)._make(
+            (
+                self._key,
+                sequence if subject is None else subject.number,
+                sequence,
+                now,
+                arm,
+                None if reward is None else float(reward),
+                self._method.cohort_for(arm) if subject is None else None,
+                item.id,
+                occurred,
+                values_text(item.metrics) if item.metrics else None,
+            )
+        )
+        ledger.store.transaction.add(post)
+        return post
+
+    def _check_reward(self, item: NewObservation, reward: float) -> None:
+        try:
+            self._experiment.check_reward(reward, event=self._adds_up)
+        except InvalidError as error:
+            if reward < 0 and item.id is not None and item.arm is None and not self._adds_up:
+                self.losses.repeats.append(reward)
+                error.detail += f". {ADD_THEM_UP}"
+            raise
+
+    def _assignment(self, item: NewObservation) -> Subject | None:
+        """The assignment that the reward answers, or None for someone who does not count."""
+        controls = self._experiment.progress.controls
+        if item.assignment_id is not None:
+            subject = self._subjects.by_assignment(self._key, item.assignment_id)
+            if subject is None:
+                detail = f"this experiment has no assignment {item.assignment_id!r}"
+                raise InvalidError("unknown_assignment", detail, "/assignment_id")
+        else:
+            subject = None if item.unit is None else self._subjects.by_unit(self._key, item.unit)
+        if subject is not None:
+            return None if controls.overrides and subject.unit in controls.overrides else subject
+        left_out = (
+            controls.used or self._design.coverage < 1 or not self._experiment.enrolment.room(1)
+        )
+        if left_out and self._method.ignores_strangers():
+            return None
+        if item.unit is None:
+            detail = "assignment_id is null, but everyone who asks is being enrolled"
+            raise InvalidError("unknown_assignment", detail, "/assignment_id")
+        raise InvalidError("unknown_unit", f"the unit {item.unit!r} has no assignment", "/unit")
+
+    def _repeats_id(
+        self, item: NewObservation, name: str, subject: Subject | None, arm: int
+    ) -> bool:
+        stored = self._subjects.by_observation(self._key, name)
+        if stored is not None and (post := stored.post_named(name)):
+            earlier: tuple[Subject | None, int, Values] = stored, post.arm, values_in(post)
+        elif twin := self._by_id.get(name):
+            earlier = twin[1], twin[2], values_in(twin[0])
+        else:
+            return False
+        same_subject = earlier[0] is subject if subject else earlier[1] == arm
+        if not same_subject or earlier[2] != values_in(item):
+            cure = "A refund needs an id of its own." if self._adds_up else CORRECT_IT
+            detail = f"The observation {name!r} was stored with other values. {cure}"
+            raise ConflictError("observation_conflict", detail, "/id")
+        self.repeated.append(name)
+        return True
+
+    def _repeats_values(self, item: NewObservation, subject: Subject) -> bool:
+        twins = self._by_subject.get(subject.number, ())
+        if not (twins or subject.observation or subject.events or subject.correction):
+            return False
+        news = news_in(item, subject, twins)
+        if news:
+            self._check_not_void(subject)
+        fault = conflict(news, subject, twins)
+        second = fault.code == "reward_conflict" if fault else not news and bool(item.reward)
+        if (
+            second
+            and item.id is not None
+            and not (self._design.reward.support == (0, 1) and item.reward in (0, 1))
+        ):
+            self.losses.repeats.append(item.reward or 0)
+        if fault is not None:
+            if second and not self._of_patients:
+                fault.detail += f" {ADD_THEM_UP}"
+            raise fault
+        if not news:
+            self.repeated.append(subject.observation_id)
+        return not news
+
+    def _check_event(self, item: NewObservation, subject: Subject) -> None:
+        if item.id is None:
+            detail = "where a window adds events up, each needs an id, so that it counts once"
+            raise InvalidError("id_required", detail, "/id")
+        self._check_not_void(subject)
+        if len(subject.posts) + len(self._by_subject.get(subject.number, ())) >= MOST_EVENTS:
+            raise ConflictError("too_many_events", f"A unit takes at most {MOST_EVENTS:,} events.")
+
+    def _check_not_void(self, subject: Subject) -> None:
+        if subject.void:
+            detail = f"The assignment {subject.assignment_id} was voided. {CORRECT_IT}"
+            raise ConflictError("assignment_void", detail, "/reward")
+
+    def _check_timing(self, item: NewObservation, subject: Subject) -> None:
+        window, now = self._design.window, self._experiment.store.now
+        assert window is not None
+        start, closed = subject.origin.at, subject.number <= self._experiment.progress.closed
+        if closed or now >= start + (self._method.lifetime(self._design) or 0):
+            detail = f"The window has closed, and the unit has counted without this. {CORRECT_IT}"
+            raise ConflictError("window_closed", detail)
+        occurred = now if item.occurred_at is None else as_moment(item.occurred_at)
+        if not start - CLOCK_SKEW <= occurred <= start + window.seconds * SECOND:
+            raise ConflictError(
+                "outside_window",
+                f"A reward must occur within {window.seconds:g} seconds after its assignment. If "
+                "it did and is only posted late, give its occurred_at.",
+                "/occurred_at",
+            )

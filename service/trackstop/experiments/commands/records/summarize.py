@@ -1,0 +1,120 @@
+"""Totals put under a key."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from trackstop.experiments.commands.base import Applied, Command, Reply
+from trackstop.experiments.commands.records.finality import with_changes_counted
+from trackstop.experiments.commands.records.totals import paired_tallies, rounding_of, tally_of
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.records.series import COVARIATE, REWARD, families_of
+from trackstop.experiments.records.summaries import Cells, Detail, Put, Revision
+from trackstop.experiments.records.tallies import as_text
+from trackstop.experiments.schemas.errors import InvalidError
+from trackstop.experiments.schemas.faults import escaped
+from trackstop.experiments.schemas.outcomes import ArmSummary, MetricSummary, Summary
+from trackstop.experiments.schemas.replies import Decided
+from trackstop.storage.rows import SummaryRow
+
+
+@dataclass
+class Summarize(Command):
+    key: str
+    summary: Summary
+
+    @property
+    def size(self) -> int:
+        return len(self.summary.arms)
+
+    def apply(self, experiment: Experiment) -> Applied:
+        def reply() -> Reply:
+            return Reply.of(Decided(decision=experiment.decision))
+
+        def version(**which: int) -> Put:
+            where = {"kind": "summary", "key": self.key, **which}
+            found = experiment.store.queries.latest(SummaryRow, experiment.key, 1, **where)
+            return Put.of(found[0]) if found else Put()
+
+        families, latest, earlier = (
+            families_of(experiment.design),
+            self._checked(experiment),
+            version(),
+        )
+        if earlier.sequence and _content(latest) == _content(earlier):
+            return Applied(reply)
+        latest = replace(latest, sequence=experiment.ledger.next_sequence(), key=self.key)
+        if experiment.progress.stop is None:
+            latest = with_changes_counted(earlier, latest, experiment.design)
+        revision = Revision.replacing(earlier, latest, families, lambda n: version(sequence=n))
+        experiment.store.transaction.add(
+            SummaryRow(
+                experiment=experiment.key,
+                kind="summary",
+                key=self.key,
+                sequence=latest.sequence,
+                at=experiment.store.now,
+                author=self.author,
+                round=latest.round,
+                totals=as_text(latest.tallies),
+                patients=0,
+                detail=revision.latest.detail.text(),
+            )
+        )
+        return Applied(reply, experiment.method.replace_totals(revision))
+
+    def _checked(self, experiment: Experiment) -> Put:
+        design, number = experiment.design, self.summary.round
+        families = families_of(design)
+        experiment.method.check_takes_summaries()
+        latest = experiment.ledger.rounds.current.number
+        if number is not None and number > latest:
+            detail = f"round {number} has not been opened; the current round is {latest}"
+            raise InvalidError("unknown_round", detail, "/round")
+        given: defaultdict[int, dict[int, MetricSummary]] = defaultdict(dict)
+        cells: Cells = {}
+        for index, arm in enumerate(self.summary.arms):
+            pointer = f"/arms/{index}"
+            position = experiment.position(arm.arm, f"{pointer}/arm")
+            if position in given[REWARD]:
+                raise InvalidError("repeated_arm", f"{arm.arm!r} is listed twice", f"{pointer}/arm")
+            parts: dict[int, tuple[MetricSummary, str]] = {REWARD: (arm, pointer)}
+            for name, sums in arm.metrics.items():
+                where = f"{pointer}/metrics/{escaped(name)}"
+                parts[experiment.series(name, where)] = sums, where
+            for series, (sums, where) in parts.items():
+                with _possible(arm, where):
+                    cells[series, position] = tally_of(families[series], sums)
+                given[series][position] = sums
+            if arm.covariate is not None:
+                if design.covariate is None:
+                    detail = "the experiment's design has no covariate"
+                    raise InvalidError("no_covariate", detail, f"{pointer}/covariate")
+                with _possible(arm, f"{pointer}/covariate"):
+                    paired = paired_tallies(
+                        families[COVARIATE], cells[REWARD, position], arm.covariate
+                    )
+                cells |= {(series, position): tally for series, tally in paired.items()}
+        experiment.method.check_summary(given[REWARD], number)
+        if len({arm.covariate is None for arm in self.summary.arms if arm.count}) > 1:
+            detail = "give the covariate's totals for every arm that has units, or for none"
+            raise InvalidError("invalid_request", detail, "/arms")
+        rounding = {
+            series * len(design.arms) + arm: slack
+            for series, arms in given.items()
+            for arm, slack in rounding_of(families[series], arms).items()
+        }
+        return Put.holding(cells, number, Detail(final=self.summary.final, rounding=rounding))
+
+
+@contextmanager
+def _possible(arm: ArmSummary, pointer: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InvalidError("impossible_totals", f"for {arm.arm!r}, {error}", pointer) from None
+
+
+def _content(put: Put) -> tuple[object, ...]:
+    return put.tallies, put.round, put.detail.final, put.detail.rounding, put.detail.series

@@ -1,0 +1,72 @@
+"""What webhooks are told: how the decision differs from the last one that was saved.
+
+The deliveries are written in the transaction that made the difference.
+"""
+
+import secrets
+from collections.abc import Iterator
+
+from pydantic import JsonValue
+from pydantic_core import from_json, to_json
+
+from trackstop.experiments.ledger.progress import Announced
+from trackstop.experiments.methods.base import Method
+from trackstop.experiments.schemas.clock import as_datetime
+from trackstop.experiments.schemas.replies import Decision
+from trackstop.experiments.schemas.teams import EventType
+from trackstop.storage.rows import DeliveryRow
+from trackstop.storage.teams import webhooks
+
+
+def standing(method: Method, decision: Decision) -> Announced:
+    """A trial names no dose while it waits, which is no change of dose."""
+    before = method.progress.announced
+    return Announced(
+        stop=decision.stop,
+        withdrawn=decision.withdrawn,
+        warnings=[notice.code for notice in decision.warnings],
+        eliminated=method.eliminated(),
+        dose=decision.next_dose or (before.dose if before else None),
+    )
+
+
+def announce(experiment_id: str, method: Method, decision: Decision) -> None:
+    progress, store = method.progress, method.ledger.store
+    before, after = progress.announced, standing(method, decision)
+    progress.announced = after
+    if before is None or before == after:
+        return
+    listening = [
+        row
+        for row in webhooks.listed(store.queries, disabled=False)
+        if experiment_id.startswith(row.prefix)
+    ]
+    for order, (kind, facts) in enumerate(_events(method, decision, before, after)):
+        data = {"experiment": experiment_id, **facts, "decision": decision}
+        body = to_json({"type": kind, "timestamp": as_datetime(store.now), "data": data}).decode()
+        for row in listening:
+            if kind in from_json(row.events):
+                # A microsecond apart, so that they are sent and listed in this order.
+                at = max(store.now, row.created_at) + order
+                identifier = f"msg_{secrets.token_hex(12)}"
+                store.transaction.add(
+                    DeliveryRow(row.id, at, identifier, kind, experiment_id, body, due_at=at)
+                )
+
+
+def _events(
+    method: Method, decision: Decision, before: Announced, after: Announced
+) -> Iterator[tuple[EventType, dict[str, JsonValue]]]:
+    if before.stop and not after.stop:
+        yield "experiment.reopened", {}
+    for notice in decision.warnings:
+        if notice.code not in before.warnings:
+            yield "warning.raised", {"warning": notice.model_dump()}
+    if fresh := sorted(set(after.eliminated).difference(before.eliminated)):
+        yield "arm.eliminated", {"arms": [method.design.names[arm] for arm in fresh]}
+    if after.dose != before.dose:
+        yield "dose.changed", {"dose": after.dose, "previous": before.dose}
+    if after.stop and not before.stop:
+        yield "experiment.stopped", {}
+    if after.withdrawn and not before.withdrawn:
+        yield "decision.withdrawn", {}

@@ -1,0 +1,85 @@
+"""Enrolment. All who ask in one transaction get their arms from one allocation."""
+
+import secrets
+from dataclasses import dataclass
+
+from trackstop.experiments.experiment.serving import coverage_of, is_covered
+from trackstop.experiments.methods.base import Method
+from trackstop.experiments.records.subject import Subject
+from trackstop.storage.rows import AssignmentRow
+
+TOKEN_LENGTH = 12
+
+
+@dataclass(slots=True)
+class Ask:
+    unit: str | None
+    subject: Subject | None = None
+    """Filled in by `admit`."""
+    covariate: float | None = None
+
+
+class Enrolment:
+    def __init__(self, method: Method) -> None:
+        self._method = method
+        self.asks: list[Ask] = []
+        self.units: dict[str, Ask] = {}
+
+    def room(self, wanted: int) -> int:
+        """How many of the wanted places are free."""
+        progress = self._method.progress
+        closed = progress.stop or progress.paused or progress.controls.serve is not None
+        places = 0 if closed else self._method.places()
+        return wanted if places is None else min(wanted, places - len(self.asks))
+
+    def ask(self, unit: str | None, covariate: float | None = None) -> Ask | None:
+        """A known unit with its subject, a new ask, or None for someone who is not enrolled."""
+        ledger = self._method.ledger
+        if unit is not None:
+            if subject := ledger.store.subjects.by_unit(ledger.key, unit):
+                return Ask(unit, subject)
+            if unit in self.units:
+                return self.units[unit]
+        if not (self.room(1) and self._is_eligible(unit)):
+            return None
+        self.asks.append(ask := Ask(unit, covariate=covariate))
+        if unit is not None:
+            self.units[unit] = ask
+        return ask
+
+    def _is_eligible(self, unit: str | None) -> bool:
+        design, controls = self._method.design, self._method.progress.controls
+        if unit in controls.overrides:
+            return False
+        if coverage_of(design, controls) == 1:
+            return True
+        controls.anonymous += unit is None
+        return is_covered(design, controls, unit or f"\0{controls.anonymous}")
+
+    def admit(self, arms: list[int], round_number: int) -> None:
+        """Give every new ask its arm, and record it."""
+        asks, self.asks, self.units = self.asks, [], {}
+        method = self._method
+        ledger, progress, store = method.ledger, method.progress, method.ledger.store
+        tokens = secrets.token_hex(len(asks) * TOKEN_LENGTH // 2)
+        subjects = []
+        for number, (ask, arm) in enumerate(zip(asks, arms, strict=True)):
+            token = tokens[number * TOKEN_LENGTH : (number + 1) * TOKEN_LENGTH]
+            sequence = ledger.next_sequence()
+            row = AssignmentRow(
+                ledger.key, sequence, store.now, token, arm, round_number, ask.unit, ask.covariate
+            )
+            store.transaction.add(row)
+            ask.subject = subject = Subject.of(row, None)
+            store.subjects.remember(subject)
+            subjects.append(subject)
+            if not number:
+                # It may open the block that the others share.
+                ledger.book(subject, 1)
+        if len(subjects) > 1:
+            ledger.book_all(subjects[1:], 1)
+        for subject in subjects:
+            method.noted(subject)
+        progress.assignments += len(asks)
+        if progress.due_at is None and (span := method.lifetime(ledger.design)) is not None:
+            progress.due_at = store.now + span

@@ -1,0 +1,95 @@
+"""Which arm someone is served, and whether they may be enrolled."""
+
+import hashlib
+
+from trackstop.design.model import Design
+from trackstop.experiments.ledger.progress import Controls
+from trackstop.experiments.records.subject import Subject
+from trackstop.experiments.schemas.replies import Assignment, Decision
+
+# What a missing id turns into on its way through JavaScript, Python, SQL and spreadsheets.
+PLACEHOLDERS = frozenset(
+    {"", "undefined", "null", "none", "nil", "nan", "n/a", "[object object]"}
+    | {"00000000-0000-0000-0000-000000000000"}
+)
+
+
+def coverage_of(design: Design, controls: Controls) -> float:
+    return design.coverage if controls.coverage is None else controls.coverage
+
+
+def is_covered(design: Design, controls: Controls, unit: str) -> bool:
+    """Each unit has one place between 0 and 1, so a wider share keeps everyone who was in."""
+    place = hashlib.blake2b(f"{design.seed}:{unit}".encode(), digest_size=8).digest()
+    return int.from_bytes(place) < coverage_of(design, controls) * 2**64
+
+
+def imposed(
+    design: Design, controls: Controls, subject: Subject | None, unit: str | None
+) -> int | None:
+    """The arm that an admin's settings give this unit, whatever its assignment."""
+    if controls.serve is not None:
+        return controls.serve
+    override = controls.overrides.get(unit or "")
+    own = subject.arm if override is None and subject else override
+    return design.positions[design.fallback_arm] if own in controls.disabled else override
+
+
+def served_arm(design: Design, controls: Controls, decision: Decision) -> str | None:
+    """What someone who is not enrolled gets. Nobody gets a dose or a playout that way."""
+    if not design.goal.serves_outsiders:
+        return None
+    if controls.serve is not None:
+        return design.names[controls.serve]
+    trusted = {
+        "recommendation": decision.stop,
+        "if_confident": decision.confident and not decision.withdrawn,
+        "fallback": False,
+    }[design.on_stop]
+    return (trusted and decision.recommendation) or design.fallback_arm
+
+
+def sole_weights(design: Design, controls: Controls, decision: Decision) -> dict[str, float] | None:
+    """The weights while all traffic goes to one arm, or else None."""
+    if not decision.stop and controls.serve is None:
+        return None
+    served = served_arm(design, controls, decision)
+    return {name: float(name == served) for name in design.names}
+
+
+def assignment_for(
+    design: Design,
+    controls: Controls,
+    decision: Decision,
+    subject: Subject | None,
+    unit: str | None,
+) -> Assignment:
+    """A unit that is served another arm than its own is told of no assignment."""
+    arm = imposed(design, controls, subject, unit)
+    if subject and arm in (None, subject.arm) and unit not in controls.overrides:
+        return of_subject(design, decision, subject)
+    if arm is None:
+        arm = design.positions[served_arm(design, controls, decision) or ""]
+    served = design.arms[arm]
+    return Assignment(
+        id=None,
+        arm=served.name,
+        payload=served.payload,
+        point=design.point(served.name),
+        unit=unit,
+        state=decision.state,
+        round=None,
+    )
+
+
+def of_subject(design: Design, decision: Decision, subject: Subject) -> Assignment:
+    arm = design.arms[subject.arm]
+    return Assignment(
+        id=subject.assignment_id,
+        arm=arm.name,
+        payload=arm.payload,
+        point=design.point(arm.name),
+        unit=subject.unit,
+        state=decision.state,
+        round=subject.origin.round,
+    )

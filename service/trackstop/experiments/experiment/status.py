@@ -1,0 +1,85 @@
+"""An experiment and its rounds as callers read them."""
+
+from typing import Any
+
+from pydantic_core import from_json
+
+from trackstop.design.model import Design
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.experiment.serving import coverage_of, sole_weights
+from trackstop.experiments.ledger.progress import Controls
+from trackstop.experiments.records.designs import stored_design
+from trackstop.experiments.schemas.clock import as_datetime
+from trackstop.experiments.schemas.replies import (
+    Allocation,
+    ArmStatus,
+    ExperimentStatus,
+)
+from trackstop.experiments.schemas.requests import State
+from trackstop.storage.rows import RoundRow
+
+
+def of_experiment(experiment: Experiment) -> ExperimentStatus:
+    ledger, row = experiment.ledger, experiment.row
+    means, pending = ledger.totals().means[0].tolist(), ledger.pending_by_arm()[0].tolist()
+    arms = [
+        ArmStatus(
+            name=name,
+            point=experiment.design.point(name),
+            observations=tally.size,
+            pending=int(waiting),
+            sum=float(tally.total),
+            mean=mean if tally.size else None,
+            low=None,
+            high=None,
+            weight=0,
+            eliminated=False,
+        )
+        for name, tally, mean, waiting in zip(
+            experiment.design.names, ledger.tallies, means, pending, strict=True
+        )
+    ]
+    cohorts = experiment.method.describe(arms)
+    design, progress = experiment.design, experiment.progress
+    controls = progress.controls
+    if weights := sole_weights(design, controls, experiment.decision):
+        for arm in arms:
+            arm.weight = weights[arm.name]
+    return ExperimentStatus(
+        id=row.id,
+        name=row.name,
+        description=row.description,
+        created_at=as_datetime(row.created_at),
+        decision=experiment.decision,
+        design=experiment.method.amended_design() or stored_design(row.design),
+        accept=list(experiment.method.accepted),
+        **settings_of(design, controls),
+        earliest_stop=None
+        if progress.ripe or not progress.ripe_at
+        else as_datetime(progress.ripe_at),
+        arms=arms,
+        cohorts=cohorts,
+        moves=experiment.method.moves(arms),
+        trial=experiment.method.trial_status(),
+    )
+
+
+def settings_of(design: Design, controls: Controls) -> dict[str, Any]:
+    names = design.names
+    return {
+        "serve": None if controls.serve is None else names[controls.serve],
+        "disabled": [names[arm] for arm in controls.disabled],
+        "coverage": coverage_of(design, controls),
+        "overrides": {unit: names[arm] for unit, arm in controls.overrides.items()},
+    }
+
+
+def of_round(design: Design, controls: Controls, row: RoundRow, state: State) -> Allocation:
+    weights = dict(zip(design.names, from_json(row.weights), strict=True))
+    return Allocation(
+        round=row.number,
+        weights=weights,
+        opened_at=as_datetime(row.at),
+        state=state,
+        coverage=coverage_of(design, controls),
+    )

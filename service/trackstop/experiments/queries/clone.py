@@ -1,0 +1,53 @@
+"""An experiment's design as the request that would create it again."""
+
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from trackstop.design.model import Design
+from trackstop.experiments.queries.experiments import head_of
+from trackstop.experiments.records.designs import stored_design
+from trackstop.experiments.records.store import Store
+
+# If these were left to their defaults, they follow whatever a clone replaces.
+DERIVED = ("prior", "fallback_arm", "sampling", "stopping")
+# The parts whose fields are replaced one by one, and the field that says which kind each is.
+TAGS = {"goal": "kind", "reward": "family", "sampling": "rule", "stopping": "rule", "window": ""}
+
+
+def request_like(store: Store, experiment_id: str, sent: dict[str, Any]) -> dict[str, Any]:
+    """With what was sent, a new id and seed, and the current version of the method."""
+    row = store.queries.experiment(head_of(store.queries, experiment_id).key)
+    design, fields = stored_design(row.design), from_json(row.design)
+    del fields["seed"], fields["method"]
+    # In another order, the same arms would have another default, and so another reference.
+    keeps_fallback = (
+        isinstance(arms := sent.get("arms"), list)
+        and "goal" not in sent
+        and any(
+            design.fallback_arm == (arm.get("name") if isinstance(arm, dict) else arm)
+            for arm in arms
+        )
+    )
+    for name in DERIVED:
+        if name == "fallback_arm" and keeps_fallback and not design.goal.treats_patients:
+            continue
+        rest = {key: value for key, value in fields.items() if key != name}
+        with suppress(ValidationError):
+            if Design.model_validate(rest).model_dump(include={name}) == design.model_dump(
+                include={name}
+            ):
+                fields = rest
+    changed = {name: _merged(name, fields.get(name), value) for name, value in sent.items()}
+    return {"name": row.name, "description": row.description, **fields, **changed}
+
+
+def _merged(name: str, stored: Any, sent: Any) -> Any:
+    """To send a goal's epsilon alone must not reset its kind or its direction."""
+    if name not in TAGS or not (isinstance(stored, dict) and isinstance(sent, dict)):
+        return sent
+    if sent.get(tag := TAGS[name], stored.get(tag)) == stored.get(tag):
+        return stored | sent
+    return {"direction": "minimize"} | sent if stored.get("direction") == "minimize" else sent

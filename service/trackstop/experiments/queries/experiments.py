@@ -1,0 +1,118 @@
+"""Reading experiments, their history and their rounds."""
+
+from collections.abc import Callable
+
+from pydantic import Field
+from pydantic_core import from_json
+
+from trackstop.experiments.experiment import status
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.experiment.serving import sole_weights
+from trackstop.experiments.ledger.progress import PROGRESS
+from trackstop.experiments.methods import method_for
+from trackstop.experiments.queries.paging import Paging
+from trackstop.experiments.records.designs import stored_design
+from trackstop.experiments.records.store import Store
+from trackstop.experiments.schemas.clock import as_datetime
+from trackstop.experiments.schemas.errors import NotFoundError, unknown_experiment
+from trackstop.experiments.schemas.replies import (
+    Allocation,
+    Checkpoint,
+    Decision,
+    History,
+    ListedExperiment,
+    Page,
+)
+from trackstop.experiments.schemas.requests import State, Title
+from trackstop.kinds.space.surrogate.surface import Axes, Surface
+from trackstop.stats.part import Part
+from trackstop.storage.queries import Head, Listed, Queries
+from trackstop.storage.rows import CheckpointRow, RoundRow, StateRow
+
+LONGEST_HISTORY = 5000
+# Programs written against release 1.0.0 cause these, and do not expect them in the history.
+TIMELINE_ONLY = ("pause", "resume", "rename", "note")
+
+
+class ExperimentFilter(Paging):
+    state: State | None = Field(None, description="Only experiments in this state.")
+    q: Title | None = Field(None, description="Text in the id, name or description, in any case.")
+
+
+class RoundFilter(Part):
+    round: int | None = Field(None, ge=1, le=2**31 - 1, description="Default: the current round.")
+
+
+def head_of(queries: Queries, experiment_id: str) -> Head:
+    head = queries.heads([experiment_id]).get(experiment_id)
+    if head is None:
+        raise unknown_experiment(experiment_id)
+    return head
+
+
+def load(store: Store, experiment_id: str) -> Experiment:
+    return Experiment.load(store, head_of(store.queries, experiment_id).key)
+
+
+def experiment(store: Store, experiment_id: str) -> tuple[int, str]:
+    """The revision, and the experiment as JSON."""
+    found = load(store, experiment_id)
+    return found.revision, status.of_experiment(found).model_dump_json()
+
+
+def surface(store: Store, experiment_id: str, axes: Axes) -> tuple[int, Callable[[], Surface]]:
+    """The revision, and the work that draws the surface."""
+    found = load(store, experiment_id)
+    return found.revision, found.method.surface(axes)
+
+
+def experiments(store: Store, wanted: ExperimentFilter) -> Page[ListedExperiment]:
+    rows = store.queries.experiments(
+        state=wanted.state,
+        search=wanted.q and wanted.q.casefold(),
+        before=None if wanted.cursor is None else int(wanted.cursor),
+        limit=wanted.limit + 1,
+    )
+    items = [as_listed(row) for row in rows[: wanted.limit]]
+    more = len(rows) > wanted.limit
+    return Page(items=items, next_cursor=str(rows[wanted.limit - 1].key) if more else None)
+
+
+def as_listed(row: Listed) -> ListedExperiment:
+    return ListedExperiment(
+        id=row.id,
+        name=row.name,
+        description=row.description,
+        created_at=as_datetime(row.created_at),
+        decision=Decision.model_validate_json(row.decision),
+    )
+
+
+def history(store: Store, experiment_id: str) -> History:
+    key = head_of(store.queries, experiment_id).key
+    rows = reversed(store.queries.latest(CheckpointRow, key, LONGEST_HISTORY))
+    return History(items=[as_checkpoint(row) for row in rows if row.event not in TIMELINE_ONLY])
+
+
+def as_checkpoint(row: CheckpointRow) -> Checkpoint:
+    return Checkpoint.model_validate(
+        from_json(row.detail) | {"at": as_datetime(row.at), "event": row.event}
+    )
+
+
+def allocation(store: Store, experiment_id: str, wanted: RoundFilter) -> Allocation:
+    key, _, stored = head_of(store.queries, experiment_id)
+    decision = Decision.model_validate_json(stored)
+    design = stored_design(store.queries.experiment(key).design)
+    if not method_for(design).publishes_rounds:
+        raise method_for(design).why_no_rounds()
+    rows = store.queries.latest(
+        RoundRow, key, 1, **{"number": wanted.round} if wanted.round else {}
+    )
+    if not rows:
+        raise NotFoundError("unknown_round", f"Round {wanted.round} has not been opened.")
+    controls = PROGRESS.validate_json(store.queries.rows(StateRow, key)[0].progress).controls
+    found = status.of_round(design, controls, rows[0], decision.state)
+    if wanted.round is None:
+        found.weights = sole_weights(design, controls, decision) or found.weights
+    return found

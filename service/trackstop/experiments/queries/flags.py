@@ -1,0 +1,108 @@
+"""Every experiment's arm for one unit, without enrolling it anywhere.
+
+A flag's text depends on the unit only through its arm and its assignment's id. So each text is
+kept, with a gap for the id, for as long as the experiment's revision stands.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager
+from typing import NamedTuple
+
+from trackstop.experiments.experiment.serving import assignment_for
+from trackstop.experiments.ledger.progress import PROGRESS
+from trackstop.experiments.records.cache import Cache
+from trackstop.experiments.records.designs import with_points
+from trackstop.experiments.records.store import Store
+from trackstop.experiments.records.subject import Subject
+from trackstop.experiments.schemas.errors import BusyError
+from trackstop.experiments.schemas.replies import Assignment, Decision
+from trackstop.storage import flags
+from trackstop.storage.rows import AssignmentRow
+
+MOST_FLAGS = 1000
+LONGEST_WAIT_SECONDS = 10.0
+CACHED_BYTES = 32 * 2**20
+
+Text = tuple[str, str | None]
+"""What comes before the assignment's id, and after it. With no id, the second is None."""
+
+
+class _Flag(NamedTuple):
+    revision: int
+    amended: bool
+    overridden: Collection[str]
+    texts: dict[int | None, Text]
+    """By the unit's own arm, or None if it has none."""
+
+
+class Flags:
+    def __init__(self, render: Callable[[str, Assignment], str]) -> None:
+        """`render` words an experiment's id and what it serves. The assignment's id comes last."""
+        self._render = render
+        self._cache: Cache[int, _Flag] = Cache(CACHED_BYTES)
+        self._turn = asyncio.Lock()
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """A crowd of page loads gets one of the readers, and leaves the others free."""
+        try:
+            async with asyncio.timeout(LONGEST_WAIT_SECONDS):
+                await self._turn.acquire()
+        except TimeoutError:
+            raise BusyError("queue_full", "Too many reads are waiting. Retry shortly.") from None
+        try:
+            yield
+        finally:
+            self._turn.release()
+
+    def for_unit(self, store: Store, unit: str | None) -> list[str]:
+        """Newest first. Doses and playouts are never among them."""
+        current: dict[int, _Flag | None] = {}
+        for key, revision in flags.revisions(store.queries, MOST_FLAGS):
+            flag = self._cache.get(key)
+            current[key] = flag if flag and flag.revision == revision else None
+        arms, ids, amended = {}, {}, []
+        units = [] if unit is None else [(key, unit) for key in current]
+        for key, sequence, token, arm in flags.enrolments(store.queries, units):
+            arms[key], ids[key] = arm, f"{sequence}-{token}"
+            if (flag := current[key]) is None or flag.amended:
+                amended.append((key, sequence))
+        arms |= flags.corrected_arms(store.queries, amended)
+        texts = {
+            key: flag.texts.get(arms.get(key)) if flag and unit not in flag.overridden else None
+            for key, flag in current.items()
+        }
+        if missing := [key for key, text in texts.items() if text is None]:
+            for row in flags.stored(store.queries, missing):
+                texts[row.key] = self._learn(store, row, current[row.key], arms.get(row.key), unit)
+        return [
+            text[0] if text[1] is None else f"{text[0]}{ids[key]}{text[1]}"
+            for key, text in texts.items()
+            if text and text[0]
+        ]
+
+    def _learn(
+        self,
+        store: Store,
+        row: flags.StoredFlag,
+        known: _Flag | None,
+        arm: int | None,
+        unit: str | None,
+    ) -> Text:
+        design = with_points(store.queries, row.key, row.design)
+        progress = PROGRESS.validate_json(row.progress)
+        controls, decision = progress.controls, Decision.model_validate_json(row.decision)
+        text: Text = "", None
+        if design.goal.serves_outsiders:
+            subject = None
+            if arm is not None and not decision.stop:
+                subject = Subject.of(AssignmentRow(row.key, 0, 0, "gap", arm, 0, unit), None)
+            served = assignment_for(design, controls, decision, subject, unit)
+            whole = self._render(row.id, served)
+            text = whole.rpartition(served.id)[::2] if served.id else (whole, None)
+        texts = (known.texts if known else {}) | ({} if unit in controls.overrides else {arm: text})
+        flag = _Flag(row.revision, bool(progress.corrections), set(controls.overrides), texts)
+        held = [*(each[0] for each in texts.values()), *flag.overridden]
+        self._cache.put(row.key, flag, 800 + sum(200 + each.__sizeof__() for each in held))
+        return text

@@ -1,0 +1,106 @@
+"""Looking up assignments and observations."""
+
+from pydantic import Field
+
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.experiment.serving import of_subject
+from trackstop.experiments.queries.experiments import load
+from trackstop.experiments.queries.paging import Paging
+from trackstop.experiments.records.store import Store
+from trackstop.experiments.records.subject import Subject, observation_id
+from trackstop.experiments.records.subjects import Wanted
+from trackstop.experiments.schemas.clock import as_datetime
+from trackstop.experiments.schemas.replies import AssignmentRecord, ObservationRecord, Page
+from trackstop.stats.values import Name
+
+# A filtered page reads at most this many records before it hands back a cursor.
+LONGEST_SCAN = 10_000
+
+
+class RecordFilter(Paging):
+    unit: Name | None = Field(None, description="Only this unit's record.")
+    assignment_id: Name | None = Field(None, description="Only this assignment's record.")
+    pending: bool | None = Field(None, description="Only those that have not counted, or the rest.")
+
+
+def assignments(store: Store, experiment_id: str, wanted: RecordFilter) -> Page[AssignmentRecord]:
+    found = load(store, experiment_id)
+    subjects, cursor = _page(found, wanted, observed=False)
+    items = [
+        AssignmentRecord(
+            **vars(of_subject(found.design, found.decision, subject))
+            | {"warnings": found.method.warnings_for(subject)},
+            at=as_datetime(subject.origin.at),
+            pending=_uncounted(found, subject),
+            reward=subject.reward
+            if subject.reward is not None
+            else found.ledger.counted_reward(subject),
+            void=subject.void,
+            metrics=dict(subject.metrics),
+            covariate=subject.covariate,
+        )
+        for subject in subjects
+    ]
+    return Page(items=items, next_cursor=cursor)
+
+
+def observations(store: Store, experiment_id: str, wanted: RecordFilter) -> Page[ObservationRecord]:
+    found = load(store, experiment_id)
+    subjects, cursor = _page(found, wanted, observed=True)
+    items = [
+        ObservationRecord(
+            id=observation_id(row),
+            assignment_id=subject.assignment_id,
+            unit=subject.unit,
+            arm=found.design.names[subject.arm],
+            point=found.design.point(found.design.names[subject.arm]),
+            reward=subject.reward,
+            at=as_datetime(row.at),
+            occurred_at=as_datetime(row.at if row.occurred_at is None else row.occurred_at),
+            pending=_uncounted(found, subject),
+            corrected=subject.correction is not None,
+            metrics=dict(subject.metrics),
+            void=subject.void,
+        )
+        for subject in subjects
+        if (row := subject.observation)
+    ]
+    return Page(items=items, next_cursor=cursor)
+
+
+def _uncounted(found: Experiment, subject: Subject) -> bool:
+    return not subject.void and found.ledger.counted_reward(subject) is None
+
+
+def _page(
+    found: Experiment, wanted: RecordFilter, *, observed: bool
+) -> tuple[list[Subject], str | None]:
+    """Subjects in the order of their enrolment, and the cursor to go on from."""
+    store, key, after = found.store, found.key, int(wanted.cursor or 0)
+
+    def matches(subject: Subject) -> bool:
+        return (
+            wanted.pending in (None, _uncounted(found, subject))
+            and wanted.unit in (None, subject.unit)
+            and wanted.assignment_id in (None, subject.assignment_id)
+        )
+
+    if wanted.unit is not None or wanted.assignment_id is not None:
+        ids, unit, identifier = Wanted(), wanted.unit or "", wanted.assignment_id or ""
+        ids.units.add((key, unit))
+        ids.assignment(key, identifier)
+        store.subjects.fetch(ids)
+        subject = store.subjects.by_unit(key, unit) or store.subjects.by_assignment(key, identifier)
+        return [subject] if subject and matches(subject) else [], None
+
+    size = wanted.limit + 1 if wanted.pending is None else LONGEST_SCAN
+    if wanted.pending and found.design.window:
+        after = max(after, found.progress.closed)
+    if observed:
+        scanned = store.subjects.of_observations(store.queries.observations_after(key, after, size))
+    else:
+        scanned = store.subjects.after(key, after, size)
+    kept = [subject for subject in scanned if matches(subject)]
+    if len(kept) > wanted.limit:
+        return kept[: wanted.limit], str(kept[wanted.limit - 1].number)
+    return kept, str(scanned[-1].number) if len(scanned) == size else None

@@ -1,0 +1,148 @@
+"""Everything that was done to an experiment, in one order: who, what, why, and the old value."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from pydantic import JsonValue
+from pydantic_core import from_json
+
+from trackstop.experiments.queries.experiments import as_checkpoint, head_of
+from trackstop.experiments.queries.paging import Paging
+from trackstop.experiments.records.designs import with_points
+from trackstop.experiments.records.store import Store
+from trackstop.experiments.records.tallies import from_text
+from trackstop.experiments.schemas.clock import as_datetime
+from trackstop.experiments.schemas.replies import Page
+from trackstop.stats.reply import ReplyBody
+from trackstop.storage.rows import CheckpointRow, CorrectionRow, SummaryRow
+from trackstop.storage.timeline import Recent
+
+
+class TimelineEvent(ReplyBody):
+    sequence: int
+    """The same as in the export."""
+    at: datetime
+    event: str
+    """An event of the history other than `look`; or `pause`, `resume`, `rename`, `note`, `import`
+    or `summary`; or in a trial `cohort`, `backfill`, `close`, `start` or `response`."""
+    author: str | None
+    note: str | None = None
+    """The reason that was given."""
+    record: str | None = None
+    """An import's id, a summary's key, or what was corrected: an import, or else the unit or the
+    observation's id."""
+    value: JsonValue = None
+    """What a setting, a corrected record or a key's totals became."""
+    previous: JsonValue = None
+    void: bool = False
+    """For an import, that it no longer counts. For a correction, that it voided its record."""
+    observations: int | None = None
+    """The decision's count at the time. Null for imports, summaries, corrections and cohorts."""
+    summary: str | None = None
+    """The decision's sentence at the time. Null for the same."""
+
+
+def timeline(store: Store, experiment_id: str, wanted: Paging) -> Page[TimelineEvent]:
+    key = head_of(store.queries, experiment_id).key
+    before = None if wanted.cursor is None else int(wanted.cursor)
+    recent = Recent(store.queries, key, before, wanted.limit + 1)
+    # A correction's own record says more than the checkpoint that follows it.
+    checkpoints = recent.checkpoints(other_than=("look", "correction"))
+    events = [
+        *map(_of_checkpoint, checkpoints),
+        *_of_summaries(store, key, recent.summaries()),
+        *_of_corrections(store, key, recent),
+        *_of_trial(store, key, recent),
+    ]
+    events.sort(key=lambda event: -event.sequence)
+    items = events[: wanted.limit]
+    more = len(events) > len(items)
+    return Page(items=items, next_cursor=str(items[-1].sequence) if more else None)
+
+
+def _of_checkpoint(row: CheckpointRow) -> TimelineEvent:
+    fields = as_checkpoint(row).model_dump(include=set(TimelineEvent.model_fields))
+    return TimelineEvent(sequence=row.sequence, **fields)
+
+
+def _of_summaries(
+    store: Store, key: int, rows: list[tuple[SummaryRow, str | None]]
+) -> Iterator[TimelineEvent]:
+    imports = [row.sequence for row, _ in rows if row.kind == "import"]
+    voided = store.queries.corrections(key, imports)
+    for row, replaced in rows:
+        is_import = row.kind == "import"
+        yield TimelineEvent(
+            sequence=row.sequence,
+            at=as_datetime(row.at),
+            event="import" if is_import else "summary",
+            author=row.author,
+            record=row.key,
+            value={"observations": row.patients} if row.patients else _totals(row.totals),
+            previous=None if is_import or replaced is None else _totals(replaced),
+            void=row.sequence in voided,
+        )
+
+
+def _totals(text: str) -> JsonValue:
+    tallies = from_text(text).values()
+    return {
+        "observations": sum(tally.size for tally in tallies),
+        "sum": sum(float(tally.total) for tally in tallies),
+    }
+
+
+def _of_corrections(store: Store, key: int, recent: Recent) -> Iterator[TimelineEvent]:
+    queries, rows = store.queries, recent.corrections()
+    if not rows:
+        return
+    names = with_points(queries, key, queries.experiment(key).design).names
+    subjects = [row.subject for row in rows]
+    labels = _labels(store, key, subjects) | recent.imports(subjects)
+    for row in rows:
+        yield _of_correction(row, labels.get(row.subject), names)
+
+
+def _of_trial(store: Store, key: int, recent: Recent) -> Iterator[TimelineEvent]:
+    rows = recent.trial_events()
+    labels = _labels(store, key, [row.subject for row in rows if row.subject is not None])
+    for row in rows:
+        value: JsonValue = row.value if row.cohort is None else row.cohort
+        if row.event == "start" and row.value is not None:
+            value = as_datetime(row.value).isoformat()
+        yield TimelineEvent(
+            sequence=row.sequence,
+            at=as_datetime(row.at),
+            event=row.event,
+            author=row.author,
+            note=row.note,
+            record=None if row.subject is None else labels.get(row.subject),
+            value=value,
+        )
+
+
+def _labels(store: Store, key: int, subjects: list[int]) -> dict[int, str]:
+    """Each subject's unit, or else its observation's id."""
+    queries, keys = store.queries, {(key, subject) for subject in subjects}
+    labels = {row.subject: row.id for row in queries.observations("subject", keys) if row.id}
+    assigned = queries.assignments("sequence", keys)
+    return labels | {row.sequence: row.unit for row, _ in assigned if row and row.unit}
+
+
+def _of_correction(row: CorrectionRow, label: str | None, names: Sequence[str]) -> TimelineEvent:
+    def outcome(arm: int | None, reward: float | None, metrics: str | None) -> JsonValue:
+        if arm is None:
+            return None
+        return {"arm": names[arm], "reward": reward, "metrics": from_json(metrics or "{}")}
+
+    return TimelineEvent(
+        sequence=row.sequence,
+        at=as_datetime(row.at),
+        event="correction",
+        author=row.author,
+        note=row.reason,
+        record=label,
+        value=None if row.void else outcome(row.arm, row.reward, row.metrics),
+        previous=outcome(row.previous_arm, row.previous_reward, row.previous_metrics),
+        void=row.void,
+    )

@@ -1,0 +1,25 @@
+"""Stored designs. A space's point becomes an arm when first used, and keeps its position."""
+
+from trackstop.design.model import Design
+from trackstop.experiments.records.cache import Cache, parsed_size
+from trackstop.storage.queries import Queries
+from trackstop.storage.rows import PointRow
+
+_designs: Cache[str, Design] = Cache(32 * 2**20)
+
+
+def stored_design(text: str) -> Design:
+    """As it was created. To name a record's arm, use `with_points`."""
+    if (design := _designs.get(text)) is None:
+        _designs.put(text, design := Design.model_validate_json(text), parsed_size(text))
+    return design
+
+
+def with_points(queries: Queries, key: int, text: str) -> Design:
+    """The design with the arms that the records refer to. A space's first is its fallback."""
+    design = stored_design(text)
+    if design.space is None:
+        return design
+    return design.extended(
+        [design.fallback_arm, *(row.name for row in queries.rows(PointRow, key))]
+    )

@@ -1,0 +1,173 @@
+"""The application's one entrance: a queue for writes, threads for reads, and the timekeeper."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Concatenate, ParamSpec, TypeVar
+
+from trackstop.experiments.commands.base import Command, Job, Reply
+from trackstop.experiments.commands.lifecycle import Forget, Purge
+from trackstop.experiments.commands.manage import Tick
+from trackstop.experiments.records.store import Store
+from trackstop.experiments.runtime.background import Background
+from trackstop.experiments.runtime.batcher import PATIENCE_SECONDS, Batcher
+from trackstop.experiments.runtime.chores import repeat
+from trackstop.experiments.runtime.writer import Writer
+from trackstop.experiments.schemas.clock import Clock, system_clock
+from trackstop.experiments.schemas.errors import BusyError, NotFoundError, unknown_experiment
+from trackstop.storage.database import Database, reconnecting
+from trackstop.storage.errors import LockedError
+from trackstop.storage.queries import Head
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+# In records: a batch counts for each one in it.
+QUEUE_CAPACITY = 100_000
+READERS = 4
+TICK_SECONDS = 0.5
+CATCH_UP_SECONDS = 2
+CLEANING_SECONDS = 60
+LONGEST_REST_SECONDS = 0.02
+EXPERIMENTS_PER_TICK = 16
+
+
+class Service:
+    def __init__(
+        self, database: Database, clock: Clock = system_clock, capacity: int = QUEUE_CAPACITY
+    ) -> None:
+        self.database, self.clock = database, clock
+        self.writes: Batcher[Command | Job, Reply] = Batcher(
+            "write", Writer(database, clock).write, capacity
+        )
+        # Polls are batched like writes, so a crowd of dashboards costs one query a turn.
+        self._polls: Batcher[str, Head] = Batcher("poll", self._heads, QUEUE_CAPACITY)
+        self._probes: Batcher[None, None] = Batcher("probe", self._probe, QUEUE_CAPACITY)
+        self._readers = ThreadPoolExecutor(READERS, "read")
+        self.background = Background(self.writes)
+        self._chores: list[asyncio.Task[None]] = []
+
+    async def start(self) -> None:
+        """What fell due while no server ran is done first, if that is quick."""
+        caught_up = asyncio.Event()
+
+        async def keep_time() -> None:
+            try:
+                await self.catch_up()
+            finally:
+                caught_up.set()
+
+        self._chores += [
+            asyncio.create_task(repeat(keep_time, TICK_SECONDS, "windows cannot be closed")),
+            asyncio.create_task(repeat(self.purge, TICK_SECONDS, "deletions cannot be finished")),
+            asyncio.create_task(repeat(self.clean, CLEANING_SECONDS, "old rows cannot be removed")),
+        ]
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(caught_up.wait(), CATCH_UP_SECONDS)
+
+    async def close(self) -> None:
+        """Finish every write that has been accepted, and let go of the database."""
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
+        await self.background.close()
+        await self.writes.close()
+        await self._polls.close()
+        await self._probes.close()
+        self._readers.shutdown()
+        self.database.close()
+
+    async def write(self, work: Command | Job, *, waits: bool = True) -> Reply:
+        """Returns after the commit. Unless it `waits`, a locked experiment fails it at once."""
+        reply = await self.writes.submit(work, max(work.size, 1), waits=waits)
+        if reply.work is not None and isinstance(work, Command):
+            return await self.background.follow(work, reply)
+        return reply
+
+    def poll(self, experiment_id: str) -> asyncio.Future[Head]:
+        """An experiment's revision and decision, as committed by any process before this call."""
+        return self._polls.submit(experiment_id)
+
+    async def read(
+        self,
+        query: Callable[Concatenate[Store, Arguments], Answer],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Answer:
+        """Run a query on one snapshot of the database."""
+        return await self.read_within("", query, *args, **kwargs)
+
+    async def read_within(
+        self,
+        prefix: str,
+        query: Callable[Concatenate[Store, Arguments], Answer],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Answer:
+        """Likewise, with its lists kept to the experiments whose ids start with the prefix."""
+        asked = time.monotonic()
+
+        def run() -> Answer:
+            # Reads that each wait for a silent database would otherwise queue without end.
+            if time.monotonic() - asked > PATIENCE_SECONDS:
+                raise BusyError("queue_full", "Too many reads are waiting. Retry shortly.")
+            with self.database.snapshot() as queries:
+                queries.prefix = prefix
+                return query(Store(queries, self.clock()), *args, **kwargs)
+
+        return await asyncio.get_running_loop().run_in_executor(self._readers, reconnecting, run)
+
+    async def check_ready(self) -> None:
+        self.writes.check_room(1)
+        await self._probes.submit(None)
+
+    async def catch_up(self) -> None:
+        """Close every window that is due, in steps that let other writes through.
+
+        An experiment that is locked, or that fails, is left until next time.
+        """
+        left: dict[str, BaseException] = {}
+
+        def due(store: Store) -> list[str]:
+            found = store.queries.due(store.now, EXPERIMENTS_PER_TICK + len(left))
+            return [name for name in found if name not in left]
+
+        while names := await self.read(due):
+            ticks = [self.write(Tick(name), waits=False) for name in names]
+            results = await asyncio.gather(*ticks, return_exceptions=True)
+            for name, result in zip(names, results, strict=True):
+                if isinstance(result, BaseException):
+                    left[name] = result
+        for failure in left.values():
+            if not isinstance(failure, LockedError | NotFoundError):
+                raise failure
+
+    async def purge(self) -> None:
+        """Finish the deletions that any process has begun."""
+        if await self.read(lambda store: store.queries.deletion_is_waiting()):
+            await self._in_steps(Purge())
+
+    async def clean(self) -> None:
+        await self._in_steps(Forget())
+
+    async def _in_steps(self, job: Job) -> None:
+        """After each step the writer gets as long again for other work."""
+        while True:
+            started = time.monotonic()
+            if not (await self.write(job)).created:
+                return
+            await asyncio.sleep(min(time.monotonic() - started, LONGEST_REST_SECONDS))
+
+    def _probe(self, waiting: list[None]) -> list[None]:
+        reconnecting(self.database.check_writable)
+        return waiting
+
+    def _heads(self, ids: list[str]) -> list[Head | Exception]:
+        def read() -> dict[str, Head]:
+            with self.database.read() as queries:
+                return queries.heads(set(ids))
+
+        heads = reconnecting(read)
+        return [heads.get(each) or unknown_experiment(each) for each in ids]

@@ -1,0 +1,156 @@
+"""Group commit: many commands, across experiments, in one transaction."""
+
+from collections.abc import Sequence
+from typing import TypeAlias, TypeGuard
+
+from trackstop.experiments.commands.base import Applied, Command, Job, Later, Reply, Stage
+from trackstop.experiments.commands.idempotency import StoredReplies
+from trackstop.experiments.commands.precondition import check_revision
+from trackstop.experiments.experiment import together
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.ledger.effect import Effect
+from trackstop.experiments.records.cache import Cache
+from trackstop.experiments.records.store import Store
+from trackstop.experiments.records.subjects import Wanted
+from trackstop.experiments.schemas.clock import Clock
+from trackstop.experiments.schemas.errors import RequestError, unknown_experiment
+from trackstop.storage.database import Database, UnavailableError, reconnecting
+from trackstop.storage.transaction import held_elsewhere
+
+Result: TypeAlias = Reply | Exception
+CACHED_BYTES = 128 * 2**20
+
+
+class Writer:
+    """Lock, load, apply in memory, write in bulk, commit, and only then answer.
+
+    Experiments are cached between transactions, but used only if the locked row still has the
+    cached revision. Losing the cache, or having many processes, changes nothing but speed.
+    """
+
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database, self._clock = database, clock
+        self.cache: Cache[int, Experiment] = Cache(CACHED_BYTES)
+
+    def write(self, work: Sequence[Command | Job]) -> list[Result]:
+        shared = [each for each in work if _shares(each)]
+        results = iter(self._commands(shared) if shared else [])
+        return [next(results) if _shares(each) else self._alone(each) for each in work]
+
+    def _alone(self, work: Command | Job) -> Result:
+        return self._commands([work])[0] if isinstance(work, Command) else self._job(work)
+
+    def _job(self, job: Job) -> Result:
+        def run() -> Reply:
+            with self._database.write() as transaction:
+                return job.run(Store(transaction, self._clock()))
+
+        try:
+            return reconnecting(run)
+        except Exception as error:
+            return error
+
+    def _commands(self, commands: list[Command]) -> list[Result]:
+        try:
+            return reconnecting(lambda: self._transact(commands))
+        except UnavailableError as error:
+            return [error] * len(commands)
+        except Exception as error:
+            if len(commands) == 1:
+                return [error]
+            # Nothing was committed, so halving finds the command at fault and spares the rest.
+            half = len(commands) // 2
+            return self._commands(commands[:half]) + self._commands(commands[half:])
+
+    def _transact(self, commands: list[Command]) -> list[Result]:
+        with self._database.write() as transaction:
+            locks = transaction.lock_each({command.experiment_id for command in commands})
+            store = Store(transaction, self._clock())
+            experiments = {name: self._take(store, *lock) for name, lock in locks.items() if lock}
+            held = locks.keys() - experiments.keys()
+            free = [command for command in commands if command.experiment_id not in held]
+            results = iter(_apply(store, experiments, free))
+        # Only what has been committed returns to the cache.
+        store.subjects.clear()
+        for experiment in experiments.values():
+            self.cache.put(experiment.key, experiment, experiment.size())
+        return [
+            held_elsewhere(each.experiment_id) if each.experiment_id in held else next(results)
+            for each in commands
+        ]
+
+    def _take(self, store: Store, key: int, revision: int) -> Experiment:
+        experiment = self.cache.pop(key)
+        if experiment is None or experiment.revision != revision:
+            return Experiment.load(store, key, stale=experiment)
+        experiment.attach(store)
+        return experiment
+
+
+def _shares(work: Command | Job) -> TypeGuard[Command]:
+    """A revision changes once a transaction, so a command that expects one must run alone."""
+    return isinstance(work, Command) and work.expected is None
+
+
+def _apply(
+    store: Store, experiments: dict[str, Experiment], commands: list[Command]
+) -> list[Result]:
+    """Commands in one transaction are concurrent, so outcomes may all come before the asks."""
+    wanted, replies = Wanted(), StoredReplies(store, (command.idempotency for command in commands))
+    for command in commands:
+        if experiment := experiments.get(command.experiment_id):
+            command.want(experiment.key, wanted)
+    store.subjects.fetch(wanted)
+    effects = {experiment: experiment.time_out() for experiment in experiments.values()}
+    results: dict[int, Later | RequestError] = {}
+    informative: set[int] = set()
+
+    def run(stage: Stage) -> None:
+        for position, command in enumerate(commands):
+            if command.stage is stage:
+                try:
+                    if (experiment := experiments.get(command.experiment_id)) is None:
+                        raise unknown_experiment(command.experiment_id)
+                    results[position], effect = _apply_once(experiment, replies, command)
+                    effects[experiment] = max(effects[experiment], effect)
+                    if effect >= Effect.OUTCOMES:
+                        informative.add(position)
+                except RequestError as error:
+                    results[position] = error
+                    if error.noted and experiment is not None:
+                        effects[experiment] = max(effects[experiment], Effect.OUTCOMES)
+
+    run(Stage.RECORD)
+    effects = {each: each.method.prepare(effect) for each, effect in effects.items()}
+    together.look(effects)
+    run(Stage.STEER)
+    for experiment in effects:
+        experiment.refresh_round()
+    run(Stage.ENROL)
+    together.enrol(effects)
+    for experiment, effect in effects.items():
+        experiment.save(effect)
+    work = {experiment: experiment.method.work() for experiment in effects}
+
+    def answer(position: int, command: Command) -> Result:
+        if isinstance(reply := results[position], RequestError):
+            return reply
+        experiment = experiments[command.experiment_id]
+        if (due := work[experiment]) and position not in informative:
+            due = due._replace(awaited=False)
+        return reply()._replace(revision=experiment.revision, work=due)
+
+    return [answer(position, command) for position, command in enumerate(commands)]
+
+
+def _apply_once(experiment: Experiment, replies: StoredReplies, command: Command) -> Applied:
+    if replay := replies.replay(command.idempotency):
+        return Applied(replay)
+    check_revision(command.expected, experiment.revision)
+    arms = len(experiment.design.arms)
+    try:
+        reply, effect = command.apply(experiment)
+    except RequestError:
+        experiment.keep_arms(arms)
+        raise
+    return Applied(replies.keep(experiment.key, command.idempotency, reply), effect)

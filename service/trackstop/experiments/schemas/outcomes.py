@@ -1,0 +1,234 @@
+"""The outcomes that callers send: observations, summaries and corrections."""
+
+from itertools import islice
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    ValidationError,
+    ValidationInfo,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
+from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import PydanticCustomError
+
+from trackstop.design.arms import MOST_ARMS
+from trackstop.design.metrics import MOST_METRICS
+from trackstop.experiments.schemas.clock import Moment
+from trackstop.experiments.schemas.faults import cause_of, hasty, pointer_to
+from trackstop.experiments.schemas.requests import MOST_IN_BATCH, Text, Unit, example
+from trackstop.kinds.space.surrogate.space.space import Point
+from trackstop.stats.part import Part
+from trackstop.stats.values import LARGEST_COUNT, LARGEST_REWARD, Count, Name, Number
+
+# A bool passes as it is, because only the experiment knows whether it stands for a reward.
+Reward = Annotated[
+    Number,
+    WrapValidator(
+        lambda value, check: value if type(value) is bool else check(value),
+        json_schema_input_type=Number | bool,
+    ),
+]
+Values = Annotated[dict[Name, Reward], Field(max_length=MOST_METRICS)]
+# Warehouses write a count of 100 as 100.0.
+WholeCount = Annotated[
+    Count,
+    BeforeValidator(
+        lambda value: int(value) if type(value) is float and value.is_integer() else value
+    ),
+]
+Sum = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Squares = Annotated[Sum, Field(ge=0, le=LARGEST_COUNT * LARGEST_REWARD**2)]
+
+
+class NewObservation(Part):
+    """A reward, for exactly one of `assignment_id`, `unit`, `arm` and `point`."""
+
+    model_config = example({"unit": "visitor-17", "reward": 1})
+
+    metrics: Values | None = None
+    """Values of the design's metrics, by name. They may come with the reward or apart from it."""
+    reward: Reward | None = Field(None, validate_default=True)
+    """A number. A Bernoulli reward may also be `true` or `false`. Only `metrics` can stand in."""
+    assignment_id: Name | None = None
+    """Null, as returned to someone who was not enrolled, stores nothing."""
+    unit: Unit | None = None
+    arm: Name | None = None
+    """For an outcome that has no assignment."""
+    point: Point | None = None
+    """The same in a space: a value for each parameter."""
+    id: Unit | None = None
+    """Your own id, such as an order's. The same id again counts once."""
+    occurred_at: Moment | None = None
+    """When it happened: a time with its zone, or epoch seconds or milliseconds. Default: now."""
+    response: Reward | None = None
+    """For `boin12`: 1 for a response, and 0 for none. To add it later, send the reward again."""
+
+    @field_validator("reward")
+    @classmethod
+    def _has_a_value(cls, reward: float | None, info: ValidationInfo) -> float | None:
+        if reward is None and not info.data.get("metrics", True):
+            raise PydanticCustomError("missing", "Field required: a number")
+        return reward
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        given = (self.assignment_id is not None) + (self.unit is not None) + (self.arm is not None)
+        given += self.point is not None
+        if given > 1 or not (given or "assignment_id" in self.model_fields_set):
+            raise ValueError("give exactly one of assignment_id, unit and arm (or point)")
+        return self
+
+
+class Malformed(Part):
+    """A row that is no observation. It is kept in its place, so that the others can go on."""
+
+    pointer: str
+    detail: str
+
+    @classmethod
+    def of(cls, row: Any) -> "NewObservation | Malformed":
+        if isinstance(row, dict):
+            # One unknown field is as good as a thousand.
+            row = dict(islice(row.items(), len(NewObservation.model_fields) + 1))
+        try:
+            observation: NewObservation = hasty(NewObservation).validate_python(row)
+            return observation
+        except ValidationError as error:
+            first = error.errors(include_url=False, include_input=False)[0]
+            return cls(pointer=pointer_to(first, row), detail=cause_of(first))
+
+
+Row = Annotated[
+    NewObservation | SkipJsonSchema[Annotated[Any, AfterValidator(Malformed.of)]],
+    Field(union_mode="left_to_right"),
+]
+
+
+class ObservationBatch(Part):
+    model_config = example({"observations": [{"arm": "blue", "reward": 0, "id": "order-1"}]})
+
+    observations: list[Row] = Field(max_length=MOST_IN_BATCH)
+    """Stored with one look at the evidence."""
+    on_error: Literal["refuse", "skip"] = "refuse"
+    """With `refuse`, one bad row refuses them all. With `skip`, the good rows are stored."""
+
+
+class MetricSummary(Part):
+    """Totals: `sum` and `sum_squares`, or `mean` and `variance`."""
+
+    count: WholeCount
+    """The units, with those whose value is 0."""
+    sum: Sum | None = None
+    sum_squares: Squares | None = None
+    """Needed for `bounded`, `numeric`, and for `gaussian` without `sd`."""
+    mean: Number | None = None
+    variance: Squares | None = None
+    """Over count − 1."""
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if self.sum is not None and self.mean is not None:
+            raise ValueError("give sum or mean, not both")
+        if self.sum_squares is not None and self.variance is not None:
+            raise ValueError("give sum_squares or variance, not both")
+        if self.count and self.sum is None and self.mean is None:
+            raise ValueError("give sum or mean")
+        if self.sum is not None and abs(self.sum) > LARGEST_REWARD * max(self.count, 1):
+            raise ValueError(f"a mean reward may be at most {LARGEST_REWARD:g} in size")
+        return self
+
+
+class CovariateSummary(Part):
+    """Over all of the arm's units."""
+
+    sum: Sum
+    sum_squares: Squares
+    sum_products: Sum
+    """Of each unit's covariate times its reward."""
+
+
+class ArmSummary(MetricSummary):
+    """One arm's totals: `sum` and `sum_squares`, or `mean` and `variance`."""
+
+    arm: Name
+    metrics: Annotated[dict[Name, MetricSummary], Field(max_length=MOST_METRICS)] = Field(
+        default_factory=dict
+    )
+    """The totals of the design's metrics, by name. Each has the arm's `count` by default."""
+    covariate: CovariateSummary | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _share_the_count(cls, arm: Any) -> Any:
+        if not (isinstance(arm, dict) and isinstance(arm.get("metrics"), dict) and "count" in arm):
+            return arm
+        return arm | {
+            "metrics": {
+                name: {"count": arm["count"]} | sums if isinstance(sums, dict) else sums
+                for name, sums in arm["metrics"].items()
+            }
+        }
+
+
+class Summary(Part):
+    model_config = example(
+        {
+            "arms": [
+                {"arm": "blue", "count": 900, "sum": 41},
+                {"arm": "green", "count": 880, "sum": 57},
+            ]
+        }
+    )
+
+    arms: list[ArmSummary] = Field(min_length=1, max_length=MOST_ARMS)
+    round: Annotated[Count, Field(ge=1)] | None = None
+    """The round whose weights assigned these units. Required under `betting`."""
+    final: StrictBool = True
+    """False for totals to date, whose outcomes may still change. Two snapshots in a row must then
+    agree, and the guarantee is `asymptotic` and about the metric to date."""
+
+
+class NewCorrection(Part):
+    """Names one record, and gives a new `reward`, `arm` or `metrics`, or else `void`."""
+
+    model_config = example({"observation_id": "order-1", "reward": 1, "reason": "Paid late."})
+
+    reason: Annotated[Text, Field(pattern=r"\S")]
+    """Why, for the audit trail."""
+    observation_id: Unit | None = None
+    """An observation's id, or an import's."""
+    assignment_id: Name | None = None
+    reward: Reward | None = None
+    """The true outcome. It also restores a voided record."""
+    arm: Name | None = None
+    """The arm or dose actually given."""
+    point: Point | None = None
+    """In a space: the point actually tried."""
+    void: StrictBool = False
+    """Leave the record out altogether."""
+    author: Name | None = None
+    """Who decided this. The name of the API key is recorded as well."""
+    metrics: Values | None = None
+    """The true values of these metrics."""
+    response: Reward | None = None
+    """For `boin12`: the true response."""
+    started_at: Moment | None = None
+    """In a dose trial: when treatment really began."""
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if (self.observation_id is None) == (self.assignment_id is None):
+            raise ValueError("give either observation_id or assignment_id")
+        if self.arm is not None and self.point is not None:
+            raise ValueError("give arm or point, not both")
+        moves = self.arm is not None or self.point is not None
+        facts = self.response is not None or self.started_at is not None
+        if self.void == (self.reward is not None or moves or facts or bool(self.metrics)):
+            raise ValueError("give a new reward, a new arm or new metrics, or else void: true")
+        return self

@@ -1,0 +1,164 @@
+"""What callers send."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    model_validator,
+)
+
+from trackstop.design.arms import MOST_ARMS
+from trackstop.design.model import Design
+from trackstop.stats.data.doubts import Accepted
+from trackstop.stats.part import Part
+from trackstop.stats.values import (
+    ArmName,
+    Count,
+    Name,
+    Number,
+    Share,
+    storable,
+)
+
+MOST_IN_BATCH = 10_000
+MOST_OVERRIDES = 200
+ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]*$"
+LONGEST_ID = 128
+
+
+def _is_whole(value: Any) -> bool:
+    """A float beyond 2⁵³ has lost digits on the way, so it may stand for another unit."""
+    return type(value) is int or (
+        type(value) is float and value.is_integer() and abs(value) < 2**53
+    )
+
+
+ExperimentId = Annotated[str, Field(pattern=ID_PATTERN, max_length=LONGEST_ID)]
+Title = Annotated[str, Field(max_length=256), AfterValidator(storable)]
+Text = Annotated[str, Field(max_length=10_000), AfterValidator(storable)]
+# An id is often a number in one system and text in another.
+Unit = Annotated[
+    Name,
+    BeforeValidator(
+        lambda unit: str(int(unit)) if _is_whole(unit) else unit,
+        json_schema_input_type=Name | int,
+    ),
+]
+State = Literal["running", "paused", "stopped"]
+
+
+def example(*bodies: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": list(bodies)})
+
+
+def _arms_or_space(schema: dict[str, Any]) -> None:
+    del schema["required"]
+    schema["examples"] = [{"id": "checkout", "arms": ["blue", "green", "red"]}]
+
+
+class NewExperiment(Design):
+    """A design, with the labels that identify it. Only `arms` or `space` is required."""
+
+    model_config = ConfigDict(json_schema_extra=_arms_or_space)
+
+    id: ExperimentId | None = None
+    """A letter or digit, then letters, digits, `.`, `_` or `-`. Default: generated."""
+    name: Title | None = None
+    """Free text for people."""
+    description: Text | None = None
+    """Free text for people."""
+
+
+class ExperimentChange(Part):
+    """The fields that may change. Those left out stay as they are."""
+
+    model_config = example({"paused": True})
+
+    name: Title | None = None
+    description: Text | None = None
+    paused: StrictBool = False
+    """While paused nobody new is enrolled, and rewards still count."""
+    accept: Accepted = ()
+    """Warnings that hold nothing back, in place of those accepted so far. While one of them
+    stands, the guarantee is `heuristic`."""
+    serve: ArmName | None = None
+    """Everyone gets this arm at once, in any state, and nobody is enrolled. Null lifts it."""
+    disabled: Annotated[tuple[Name, ...], Field(max_length=MOST_ARMS)] = ()
+    """All the arms that are never served or recommended. Their units get `fallback_arm`."""
+    coverage: Share = 1.0
+    """The share of new units that is enrolled. Raising it keeps everyone who was in."""
+    overrides: Annotated[dict[Name, ArmName], Field(max_length=MOST_OVERRIDES)] = Field(
+        default_factory=dict
+    )
+    """All the units that are served a given arm and never counted, such as testers."""
+    max_observations: Count | None = None
+    """Amends a dose trial's budget. It needs a `note`, and goes with no other change."""
+    note: Text | None = None
+    """Why, for the audit trail. Sent alone, it is a note in the timeline."""
+
+
+class StopRequest(Part):
+    model_config = example({"note": "The campaign is over."})
+
+    note: Text | None = None
+    """Why, for the audit trail."""
+    serve: ArmName | None = None
+    """The arm that everyone gets from now on, whatever the design's `on_stop`."""
+
+
+class ReopenRequest(Part):
+    model_config = example({"note": "The tracking fault is mended."})
+
+    note: Annotated[Text, Field(pattern=r"\S")]
+    """Why, for the audit trail."""
+
+
+class CloneRequest(BaseModel):
+    """Any fields of a new experiment. Each replaces the original's."""
+
+    model_config = example({"id": "checkout-2", "delta": 0.01}) | ConfigDict(extra="allow")
+
+
+class RoundRequest(Part):
+    """It has no fields: the weights follow from the outcomes so far."""
+
+    model_config = example({})
+
+
+class AssignmentRequest(Part):
+    model_config = example({"unit": "visitor-17"})
+
+    unit: Unit | None = None
+    """A visitor or patient, who keeps one assignment however often they ask."""
+    covariate: Number | None = None
+    """For a design with a `covariate`. A unit keeps its first."""
+
+
+class AssignmentBatchRequest(Part):
+    """Give either `count` or `units`."""
+
+    model_config = example({"count": 100})
+
+    count: Annotated[Count, Field(ge=1, le=MOST_IN_BATCH)] | None = None
+    """How many anonymous assignments to make."""
+    units: Annotated[list[Unit], Field(min_length=1, max_length=MOST_IN_BATCH)] | None = None
+    """The units to assign, in the order of the answer."""
+    covariates: (
+        Annotated[list[Number | None], Field(max_length=MOST_IN_BATCH, fail_fast=True)] | None
+    ) = None
+    """For a design with a `covariate`: one for each assignment, or null where it is not known."""
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if (self.count is None) == (self.units is None):
+            raise ValueError("give either count or units")
+        if self.covariates is not None and len(self.covariates) != (
+            self.count or len(self.units or ())
+        ):
+            raise ValueError("give one of the covariates for each assignment")
+        return self

@@ -1,0 +1,145 @@
+"""Keys, webhooks and erasures, as callers send and read them."""
+
+from datetime import datetime
+from typing import Annotated, Literal, get_args
+
+from pydantic import BeforeValidator, Field
+
+from trackstop.experiments.schemas.requests import ID_PATTERN, Unit, example
+from trackstop.stats.part import Part
+from trackstop.stats.reply import ReplyBody
+
+Role = Literal["read", "write", "admin"]
+EventType = Literal[
+    "experiment.stopped",
+    "experiment.reopened",
+    "arm.eliminated",
+    "warning.raised",
+    "decision.withdrawn",
+    "dose.changed",
+]
+DeliveryState = Literal["pending", "delivered", "failed"]
+KEY_NAME = r"^[A-Za-z0-9][A-Za-z0-9._@ -]*$"
+
+# It leaves room in an id for the part that the server makes up.
+Prefix = Annotated[
+    Annotated[str, Field(pattern=ID_PATTERN, max_length=100)] | None,
+    BeforeValidator(lambda prefix: None if prefix == "" else prefix),
+]
+
+_AT = "2026-03-02T09:30:00Z"
+_ME = {"name": "shop-backend", "role": "write", "prefix": "shop-"}
+_KEY = _ME | {"created_at": _AT, "author": "ops"}
+_NEW_HOOK = {"url": "https://hooks.example/ab", "events": ["experiment.stopped"], "prefix": "shop-"}
+_HOOK = _NEW_HOOK | {"id": "wh_5f0c2a9be1d34c77", "created_at": _AT, "author": "ops"}
+_HOOK_STATE = {"disabled": False}
+_DELIVERY = {
+    "id": "msg_3fa85f6457174562b3fc2c96",
+    "event": "experiment.stopped",
+    "experiment": "shop-checkout",
+    "created_at": _AT,
+    "state": "delivered",
+    "attempts": 1,
+    "next_attempt_at": None,
+    "status": 204,
+    "error": None,
+}
+
+
+class Me(ReplyBody):
+    model_config = example(_ME)
+
+    name: str
+    role: Role
+    prefix: str | None
+    """The key sees and touches only experiments whose id starts with this. Null for all."""
+
+
+class NewKey(Part):
+    model_config = example(_ME)
+
+    name: Annotated[str, Field(pattern=KEY_NAME, max_length=128)]
+    """Unique on the server. It is recorded as the author of what the key changes."""
+    role: Role
+    prefix: Prefix = None
+    """Only experiments whose id starts with this. End it with a separator: `shop` also covers
+    `shopping`."""
+
+
+class StoredKey(Me):
+    model_config = example(_KEY)
+
+    created_at: datetime
+    author: str
+    """The name of the key that made it."""
+
+
+class CreatedKey(StoredKey):
+    model_config = example(_KEY | {"secret": "tsk_…"})
+
+    secret: str
+    """Answered only this once. The server keeps its hash."""
+
+
+class NewWebhook(Part):
+    model_config = example(_NEW_HOOK)
+
+    url: Annotated[str, Field(max_length=2000, pattern=r"^[^\x00-\x20\x7f]+$")]
+    """An `http` or `https` URL that takes a POST."""
+    events: Annotated[tuple[EventType, ...], Field(min_length=1, max_length=100)] = get_args(
+        EventType
+    )
+    prefix: Prefix = None
+    """Only experiments whose id starts with this. Default: the prefix of your key."""
+
+
+class Webhook(ReplyBody):
+    model_config = example(_HOOK | _HOOK_STATE)
+
+    id: str
+    url: str
+    events: list[str]
+    prefix: str | None
+    created_at: datetime
+    author: str
+    """The name of the key that made it."""
+    disabled: bool
+    """True once the receiver has answered 410. It then gets no new events."""
+
+
+class CreatedWebhook(Webhook):
+    model_config = example(_HOOK | _HOOK_STATE | {"secret": "whsec_…"})
+
+    secret: str
+    """What the receiver checks signatures with. It is not listed later."""
+
+
+class Delivery(ReplyBody):
+    model_config = example(_DELIVERY)
+
+    id: str
+    """The `webhook-id` header, which is the same in every attempt."""
+    event: str
+    experiment: str
+    created_at: datetime
+    state: DeliveryState
+    attempts: int
+    next_attempt_at: datetime | None
+    status: int | None
+    """The receiver's last HTTP status."""
+    error: str | None
+    """Why the last attempt failed."""
+
+
+class NewErasure(Part):
+    model_config = example({"unit": "visitor-17"})
+
+    unit: Unit
+    """Exactly as it was sent to the experiments."""
+
+
+class Erased(ReplyBody):
+    model_config = example({"experiments": ["checkout"]})
+
+    experiments: list[str]
+    """Those that held the identifier. None does now."""

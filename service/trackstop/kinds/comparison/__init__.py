@@ -1,0 +1,1 @@
+"""Comparisons of a fixed list of arms, by Track-and-Stop and its relatives."""

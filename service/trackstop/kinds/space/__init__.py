@@ -1,0 +1,1 @@
+"""The search for the best price or setting in a range."""

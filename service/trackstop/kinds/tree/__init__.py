@@ -1,0 +1,1 @@
+"""The search for the best move of a game tree."""

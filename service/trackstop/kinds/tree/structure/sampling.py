@@ -1,0 +1,21 @@
+"""The sampling rule of the move goal. Its work is done in `core/tree_search/`."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Literal, Self
+
+from trackstop.stats.families.base import Family
+from trackstop.stats.goals.base import Goal
+from trackstop.stats.question.rules import Sampling
+
+
+class TreeSearch(Sampling):
+    """Sample the leaves of the proof that looks cheapest to finish, its weakest claims first."""
+
+    rule: Literal["tree_search"] = "tree_search"
+
+    bursts: ClassVar[bool] = True
+
+    def resolved(self, names: Sequence[str], family: Family, goal: Goal) -> Self:
+        if goal.usual_sampling != self.rule:
+            raise ValueError("tree_search needs a tree, which only the move goal has")
+        return self

@@ -1,0 +1,235 @@
+"""Importing a trial's patients. Those who are known by their unit count once, however often the
+log is sent."""
+
+import re
+from collections.abc import Sequence
+from itertools import compress
+
+from trackstop.experiments.commands.records.admission import Admission
+from trackstop.experiments.commands.records.correct import Correct
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.methods import trial_of
+from trackstop.experiments.records.subject import Subject
+from trackstop.experiments.records.summaries import Put
+from trackstop.experiments.schemas.errors import ConflictError, InvalidError, RequestError
+from trackstop.experiments.schemas.outcomes import NewCorrection, NewObservation
+from trackstop.experiments.schemas.replies import Notice
+from trackstop.kinds.trial.commands.cohorts import check_patient, enrol_and_record
+from trackstop.kinds.trial.commands.facts import record_facts
+from trackstop.kinds.trial.patient_log.rows import PatientRow
+from trackstop.kinds.trial.schemas import NewPatient
+from trackstop.stats.wording import counted
+from trackstop.storage.rows import SummaryRow
+from trackstop.transfer.files import Cause, FileError, LeftOut
+
+
+class PatientLog:
+    """Making one checks every row, and changes nothing."""
+
+    def __init__(
+        self, experiment: Experiment, rows: Sequence[PatientRow], *, separate: bool
+    ) -> None:
+        self._experiment, self._trial, self._rows = experiment, trial_of(experiment.method), rows
+        queries, key = experiment.store.queries, experiment.key
+        imports = queries.rows(SummaryRow, key, kind="import")
+        voids = queries.corrections(key, [row.sequence for row in imports])
+        self._voidings = {(row.at, row.reason) for row in voids.values()}
+        self._admission = Admission(experiment)
+        self._known = [experiment.store.subjects.by_unit(key, row.unit or "") for row in rows]
+        self._patients = list(map(self._checked, rows, self._known))
+        adding = list(compress(rows, map(self._adds, self._patients, self._known)))
+        self.news = sum(row.reward is not None for row in adding)
+        """The rows with an outcome that add something."""
+        self.has_more = len(adding) > self.news
+        """Whether a row with none does."""
+        if None in self._known:
+            self._check_spellings()
+            self._check_newcomers()
+            for earlier in () if separate else imports:
+                if earlier.sequence not in voids:
+                    self._check_no_overlap(earlier)
+
+    def _is_restored(self, subject: Subject) -> bool:
+        """Voided with a whole import, and not as someone who cannot be evaluated."""
+        last = subject.correction
+        return subject.void and last is not None and (last.at, last.reason) in self._voidings
+
+    def _adds(self, patient: NewPatient, subject: Subject | None) -> bool:
+        if subject is None or subject.void:
+            return subject is None or self._is_restored(subject)
+        roster = self._trial.roster
+        responds = patient.response is not None and subject.number not in roster.responses
+        dates = patient.started_at is not None and subject.number not in roster.starts
+        return responds or (subject.reward is None and (patient.reward is not None or dates))
+
+    def _checked(self, row: PatientRow, subject: Subject | None) -> NewPatient:
+        protocol = self._trial.roster.protocol
+        try:
+            patient = NewPatient(
+                unit=row.unit,
+                reward=row.reward,
+                response=row.responded() if protocol.weighs_response else None,
+                started_at=row.started() if protocol.window else None,
+            )
+            if subject and self._is_restored(subject) and row.reward is None:
+                detail = (
+                    f"{row.unit!r} was voided with an earlier import, and only an outcome restores "
+                    "them. Until there is one, list them under another unit."
+                )
+                raise ConflictError("assignment_void", detail)
+            if subject is None or subject.void:
+                check_patient(self._experiment, self._admission, patient, None, row.arm)
+            else:
+                # The log may still show what a correction has since replaced.
+                arm = (
+                    subject.arm
+                    if row.arm == subject.origin.arm and subject.observation
+                    else row.arm
+                )
+                check_patient(self._experiment, self._admission, patient, subject, arm)
+        except FileError as error:
+            raise InvalidError("invalid_file", str(error)) from None
+        except RequestError as error:
+            raise type(error)(error.code, f"Line {row.line}: {error.detail}") from None
+        return patient
+
+    def _check_spellings(self) -> None:
+        """A spreadsheet turns 001 into 1."""
+        listed = {row.unit for row in self._rows}
+        absent = (s.unit for s in self._trial.roster.enrolled() if s.unit and s.unit not in listed)
+        by_spelling = {_plain(unit): unit for unit in absent}
+        for row, subject in zip(self._rows, self._known, strict=True):
+            if subject is None and (twin := by_spelling.get(_plain(row.unit or ""))):
+                raise ConflictError(
+                    "patients_may_repeat",
+                    f"Line {row.line}: {row.unit!r} looks like the patient {twin!r}, spelt another "
+                    "way. Spell it as before or, if this is someone else, give them another id.",
+                )
+
+    def _check_newcomers(self) -> None:
+        """A new row may be an awaited patient whom it does not name."""
+        roster, named = self._trial.roster, all(row.unit for row in self._rows)
+        answered = {subject.number for subject in self._known if subject}
+        overlaps = named and roster.protocol.window is not None
+        awaited = [
+            s for s in roster.pending() if s.number not in answered and not (overlaps and s.unit)
+        ]
+        if awaited:
+            detail = (
+                "No new patient can be imported until these outcomes are in, or are in the file "
+                f"under their unit: {', '.join(map(roster.named, awaited))}."
+            )
+            raise ConflictError("awaiting_outcomes", detail)
+        self._trial.check_room(self._known.count(None))
+
+    def _check_no_overlap(self, earlier: SummaryRow) -> None:
+        size, experiment = earlier.patients, self._experiment
+        before: list[tuple[int, float | None]]
+        rows = [(row.arm, row.reward) for row in self._rows if row.reward is not None]
+        if (numbers := Put.of(earlier).detail.subjects) is None:
+            found = experiment.store.queries.observations_after(
+                experiment.key, earlier.sequence, size
+            )
+            before = [(row.arm, row.reward) for row in found] if size < len(rows) else []
+        elif any(row.unit for row in self._rows):
+            return
+        else:
+            subjects = (self._trial.roster.subjects[number] for number in sorted(numbers))
+            before = [(each.arm, each.reward) for each in subjects]
+        if len(before) > 1 and before == rows[: len(before)]:
+            raise ConflictError(
+                "patients_may_repeat",
+                f"The first {len(before)} rows equal those of {earlier.key}, and one of the two "
+                "has no unit to match patients by. If they are the same patients, give the log a "
+                "unit column, and void that import if it had none. If they are others, pass "
+                "repeats=separate.",
+            )
+
+    def record(self, author: str) -> list[int]:
+        """The subjects whose outcome has come from this file."""
+        experiment, roster = self._experiment, self._trial.roster
+        listed = list(zip(self._rows, self._patients, self._known, strict=True))
+        added = [s.number for s in self._known if s and s.reward is None and not s.void]
+        self._admission.record()
+        for row, patient, subject in listed:
+            if subject and self._is_restored(subject):
+                self._restore(row, subject, author)
+                added.append(subject.number)
+            if subject and not subject.void:
+                record_facts(experiment, subject, patient.response, patient.started_at, author)
+        last: tuple[PatientRow, int] | None = None
+        for row, patient, subject in listed:
+            if subject is None:
+                subject = self._add(row, patient, self._cohort(row, last, author), author)
+                added.append(subject.number)
+            last = row, subject.origin.round or 0
+            if row.backfill and subject.number in added and last[1] not in roster.marks:
+                roster.record("backfill", author, cohort=last[1])
+        return [number for number in added if roster.subjects[number].reward is not None]
+
+    def _restore(self, row: PatientRow, subject: Subject, author: str) -> None:
+        correction = NewCorrection(
+            reason="Imported again",
+            assignment_id=subject.assignment_id,
+            reward=row.reward,
+            arm=self._experiment.design.names[row.arm],
+        )
+        Correct(self._experiment.row.id, correction, author=author).apply(self._experiment)
+
+    def _cohort(self, row: PatientRow, last: tuple[PatientRow, int] | None, author: str) -> int:
+        """A change of label closes a cohort. Without labels, a dose fills cohorts in turn."""
+        roster = self._trial.roster
+        if row.cohort is None or last is None:
+            joined = None if row.backfill else roster.cohort_joined(row.arm)
+            return joined or roster.new_cohort()
+        before, number = last
+        if before.cohort == row.cohort:
+            return number
+        if number not in roster.marks and not row.backfill:
+            roster.record("close", author, cohort=number)
+        return roster.new_cohort()
+
+    def _add(self, row: PatientRow, patient: NewPatient, number: int, author: str) -> Subject:
+        experiment, roster = self._experiment, self._trial.roster
+        admission = Admission(experiment)
+        if row.unit is not None:
+            enrol_and_record(experiment, admission, [patient], [None], row.arm, number, author)
+            if row.reward is None:
+                roster.record("listed", author, subject=roster.newest().number)
+            return roster.newest()
+        with self._trial.entering(number):
+            admission.check(NewObservation(arm=experiment.design.names[row.arm], reward=row.reward))
+            admission.record()
+        record_facts(experiment, roster.newest(), patient.response, patient.started_at, author)
+        return roster.newest()
+
+
+def _plain(unit: str) -> str:
+    """Without case, spaces, leading zeros or a final .0."""
+    return re.sub(r"\s|(?<!\d)0+(?=\d)|[.,]0+$", "", unit.casefold())
+
+
+def notices(
+    rows: Sequence[PatientRow], left_out: Sequence[LeftOut], *, again: bool
+) -> list[Notice]:
+    found = []
+    if unnamed := sum(row.unit is None for row in rows):
+        result = (
+            "This very file counts already, so nothing was added, even if these are new patients."
+            if again
+            else "Each counts as a new patient, so a longer log sent later would count them twice."
+        )
+        message = (
+            f"There is no unit to match {counted(unnamed, 'patient')} by. {result} Give the file a "
+            "unit column of patient ids, or name that column with unit_column."
+        )
+        found.append(Notice(code="patients_without_unit", message=message))
+    empty = sum(each.rows for each in left_out if each.cause == Cause.EMPTY_REWARD)
+    if (lost := empty - sum(row.reward is None for row in rows)) > 0:
+        message = (
+            f"The trial was not told of {counted(lost, 'row')} with no outcome. If they are "
+            "patients in follow-up, give each a unit of its own and leave out empty=skip, or post "
+            "them as a pending cohort, so that it waits for them."
+        )
+        found.append(Notice(code="patients_without_outcome", message=message))
+    return found

@@ -1,0 +1,31 @@
+"""Checks a trial's events against its patients, and its stored decision against a new replay."""
+
+from collections.abc import Iterator
+
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.methods import trial_of
+from trackstop.experiments.records.store import Store
+from trackstop.experiments.schemas.replies import Decision
+from trackstop.storage.queries import Queries
+from trackstop.storage.rows import StateRow, TrialEventRow
+
+
+def differences(queries: Queries, state: StateRow) -> Iterator[str]:
+    """For a trial whose totals agree with its records."""
+    experiment = Experiment.load(Store(queries, 0), state.experiment)
+    roster, sound = trial_of(experiment.method).roster, True
+    for row in queries.rows(TrialEventRow, state.experiment):
+        if row.subject not in (None, *roster.subjects) or row.cohort not in (None, *roster.cohorts):
+            sound = False
+            yield f"record {row.sequence} is about a patient or cohort that is missing"
+        elif row.event == "response" and row.value not in (0, 1):
+            sound = False
+            yield f"record {row.sequence} holds the response {row.value}"
+    # While a renewal is due, the decision rests on the time at which it was stored.
+    if not sound or state.due_at is not None or any(map(roster.window_end, roster.awaited())):
+        return
+    stored = Decision.model_validate_json(state.decision)
+    for name in ("next_dose", "current_selection"):
+        was, now = getattr(stored, name), getattr(experiment.decision, name)
+        if was != now:
+            yield f"the decision's {name} is stored as {was!r}, but the records give {now!r}"

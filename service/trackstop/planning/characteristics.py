@@ -1,0 +1,84 @@
+"""A simulation as a user asks for it, and its operating characteristics."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from trackstop.design.arms import MOST_ARMS
+from trackstop.kinds.trial.simulation.clinic import Clinic
+from trackstop.planning.simulators import simulate, simulator_for
+from trackstop.simulation.base import Listener
+from trackstop.simulation.results import QUANTILES, REASONS, Characteristics
+from trackstop.simulation.scenario import Scenario
+from trackstop.simulation.traffic import Drift, Traffic
+from trackstop.stats.values import Count
+
+MOST_RUNS = 100_000
+MOST_CELLS = 2_000_000
+# A run with no budget is given up here, and counted as undecided.
+HORIZON = 10**8
+
+
+class Simulation(Clinic, Scenario):
+    runs: Annotated[Count, Field(ge=1, le=MOST_RUNS)] = 1000
+    """How many independent runs to simulate."""
+    seed: Annotated[int, Field(strict=True, ge=0, lt=2**63)] = 0
+    """The same seed gives the same result."""
+    batch_size: Annotated[Count, Field(ge=1)] | None = None
+    """Visitors between two looks. Default: a thousandth of the visitors so far, at least one."""
+    drift: Drift | None = None
+    """How the baseline moves."""
+    delay: Count | Annotated[tuple[Count, ...], Field(max_length=MOST_ARMS)] = 0
+    """How many visitors later an outcome arrives: one number, or one for each arm."""
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        design = self.design
+        simulator = simulator_for(design)
+        if self.runs * simulator.slots * simulator.cells_per_arm > MOST_CELLS:
+            raise ValueError(
+                f"runs × arms may be at most {MOST_CELLS:,}; a top goal counts its claims "
+                "in place of its arms, and betting counts a hundredfold"
+            )
+        if isinstance(self.delay, tuple) and len(self.delay) != len(design.arms):
+            raise ValueError(
+                f"delay needs one value, or one for each of the {len(design.arms)} arms"
+            )
+        simulator.check(self.traffic)
+        self.check_suits(design.protocol if design.sampling.escalates else None)
+        for step in self.drift.steps if self.drift else ():
+            for mean in (min(self.means), max(self.means)):
+                try:
+                    design.reward.check_mean(mean + step.shift)
+                except ValueError as error:
+                    raise ValueError(f"a mean with its drift {error}") from None
+        return self
+
+    @property
+    def traffic(self) -> Traffic:
+        delays = self.delay if isinstance(self.delay, tuple) else [self.delay] * len(self.means)
+        return Traffic(self.batch_size, horizon=HORIZON, drift=self.drift, delays=delays)
+
+
+def characteristics(
+    simulation: Simulation, progress: Listener = lambda ended, running: None
+) -> Characteristics:
+    design, simulator = simulation.design, simulator_for(simulation.design)
+    endings = simulate(
+        design, simulation, simulation.runs, simulation.seed, simulation.traffic, progress
+    )
+    sizes = endings.counts.sum(axis=1)
+    decided = simulator.decided(endings)
+    usual = Characteristics(
+        runs=simulation.runs,
+        mean_observations=sizes.mean(),
+        standard_error=sizes.std(ddof=1) / simulation.runs**0.5 if simulation.runs > 1 else None,
+        quantiles=dict(zip(map(str, QUANTILES), np.quantile(sizes, QUANTILES), strict=True)),
+        error_rate=(decided & simulator.wrong(simulation, endings)).mean(),
+        undecided_rate=1 - decided.mean(),
+        selection=endings.answer.mean(axis=0).tolist(),
+        mean_counts=endings.counts.mean(axis=0).tolist(),
+        reasons={r: endings.ended(r).mean() for r in REASONS if r and endings.ended(r).any()},
+    )
+    return Characteristics(**dict(usual) | simulator.further_figures(endings, simulation))

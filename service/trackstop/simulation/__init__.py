@@ -1,0 +1,1 @@
+"""What every kind's simulator shares: supposed worlds, traffic and results."""

@@ -1,0 +1,57 @@
+"""A covariate's range, and its totals beside the rewards'."""
+
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from trackstop.stats.data.totals import Totals
+from trackstop.stats.numerics.arrays import Array, Bundle
+from trackstop.stats.part import Part
+from trackstop.stats.values import SMALLEST_SCALE, Number
+
+
+class Covariate(Part):
+    """A number that is known before the assignment and predicts the reward."""
+
+    low: Annotated[Number, Field(examples=[0])]
+    high: Annotated[Number, Field(examples=[500])]
+    """A covariate beyond `low` or `high` counts as that bound."""
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if self.high - self.low < SMALLEST_SCALE:
+            raise ValueError("high must be above low")
+        return self
+
+    def counted(self, value: float) -> float:
+        return min(max(value, self.low), self.high)
+
+
+@dataclass(frozen=True)
+class Pairs(Bundle):
+    """The outcomes that have a covariate, shaped (runs, blocks or rounds, arms)."""
+
+    covariates: Totals
+    rewards: Totals
+    covariances: Array
+
+    @classmethod
+    def of(cls, covariates: Totals, rewards: Totals, sums: Totals) -> "Pairs":
+        """`sums` are the totals of each reward plus its covariate."""
+        joint = (sums.variances - covariates.variances - rewards.variances) / 2
+        largest = np.sqrt(covariates.variances * rewards.variances)
+        return cls(covariates, rewards, np.clip(joint, -largest, largest))
+
+    def without(self, arms: Array) -> "Pairs":
+        return self.mapped(lambda values: np.where(arms, 0.0, values))
+
+    def residuals(self, totals: Totals, slopes: Array, pivots: Array) -> Totals:
+        """The totals of reward − slope·(covariate − pivot). A missing covariate is the pivot."""
+        share = self.covariates.counts / np.maximum(totals.counts, 1)
+        step = slopes * (self.covariates.means - pivots)
+        spread = share * (slopes**2 * self.covariates.variances + (1 - share) * step**2)
+        joint = share * (slopes * self.covariances + step * (self.rewards.means - totals.means))
+        variances = np.maximum(totals.variances + spread - 2 * joint, 0)
+        return Totals(totals.counts, totals.means - share * step, variances)

@@ -1,0 +1,1 @@
+"""Goals: what an experiment should find. `design/parts.py` lists them."""

@@ -1,0 +1,1 @@
+"""Sampling rules: where the next units go. `design/parts.py` lists them."""

@@ -1,0 +1,1 @@
+"""Stopping rules: how evidence is weighed. `design/parts.py` lists them."""

@@ -1,0 +1,155 @@
+"""What every stopping rule provides."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from trackstop.stats.claims.pairs import Claims
+from trackstop.stats.data.dataset import Dataset
+from trackstop.stats.data.totals import Totals
+from trackstop.stats.families.base import Family
+from trackstop.stats.families.bernoulli import Bernoulli
+from trackstop.stats.goals.base import Goal
+from trackstop.stats.numerics.arrays import Array
+from trackstop.stats.question.question import Guarantee, Question
+from trackstop.stats.question.rules import MethodName, Sampling, Stopping
+from trackstop.stats.stopping.mixture import WITNESSES, pair_evidence
+
+# Beyond this many arms, differences come from the arms' own intervals, which is quicker.
+MOST_INVERTED_ARMS = 200
+
+
+class StoppingRule(Stopping):
+    """A stopping rule weighs the evidence for claims. A claim passes at log(1/δ)."""
+
+    method: ClassVar[MethodName] = "sequential"
+    allows_drift: ClassVar[bool] = False
+    """Whether its proof lets the baseline move."""
+    honours: ClassVar[frozenset[str]] = frozenset({"metrics", "covariate", "min_seconds"})
+
+    @property
+    def remembers(self) -> bool:
+        """Whether a claim that has passed stays certified."""
+        return True
+
+    def guarantee(self, question: Question) -> Guarantee:
+        return "proven"
+
+    def check_covariate(self, family: Family) -> None:
+        if family.guarantee == "proven":
+            raise ValueError(
+                "this rule's proof cannot use a covariate: choose the betting or group_sequential "
+                "stopping rule, or the numeric family"
+            )
+
+    def check_guardrails(self, sampling: Sampling) -> None:
+        if not self.remembers:
+            raise ValueError("a guardrail needs the mixture threshold")
+        if not (sampling.tracks or sampling.even):
+            raise ValueError("a guardrail needs the tracking, racing or uniform sampling rule")
+
+    def weigh_score(
+        self, question: Question, errors: Array, weights: Array, counts: Array, total: Array
+    ) -> Array | None:
+        """The log evidence when two arms with `counts` of the `total` observations lie so many
+        standard errors apart within blocks, whose w add up to `weights`. None leaves that to the
+        within-block test's bets."""
+        return None
+
+    def estimates(self, question: Question, data: Dataset) -> Totals:
+        """The means that the answer and the sampling follow."""
+        totals = data.totals
+        if data.adjustment is not None:
+            means = np.clip(totals.means + data.adjustment.shifts, *question.family.support)
+            totals = replace(totals, means=means)
+        return question.family.estimates(totals)
+
+    def ceiling(self, question: Question, statistic: Array, observations: Array) -> Array:
+        """Roughly the most evidence that a claim with Chernoff's statistic Z can have.
+
+        Claims far below the level are not weighed, which can delay a stop but never cause one.
+        """
+        return 1.5 * statistic - np.log(question.goal.multiplicity(question.arms))
+
+    def falls_short(
+        self, question: Question, data: Dataset, estimates: Totals, claims: Claims, floor: float
+    ) -> Array:
+        """Which of a flat list of claims `weigh` would surely find below the floor, as far as
+        that can be told at much less cost."""
+        return np.zeros(len(claims.run), dtype=bool)
+
+    def interval_level(self, question: Question, observations: Array) -> Array:
+        """The level β of the divergence intervals that steer `lucb`."""
+        return np.log(
+            2 * question.arms * (np.log(np.maximum(observations, 1)) + 1) / question.delta
+        )
+
+    @abstractmethod
+    def weigh(
+        self,
+        question: Question,
+        data: Dataset,
+        estimates: Totals,
+        claims: Claims,
+        statistic: Array,
+        floor: float,
+    ) -> Array:
+        """The log evidence for a flat list of claims, net of their multiplicity.
+
+        A result at or above the floor is never overstated; one below it may be an estimate.
+        """
+
+    def inverts_differences(self, question: Question) -> bool:
+        """Whether to find a difference's interval with `weigh_pairs`, or from the arms' own."""
+        return question.arms <= MOST_INVERTED_ARMS and question.family.inverts_differences
+
+    def weigh_pairs(
+        self, question: Question, data: Dataset, estimates: Totals, claims: Claims, floor: float
+    ) -> Array:
+        """The log evidence for claims with any offset, before they share δ."""
+        return pair_evidence(question, data, estimates, claims, floor)
+
+
+class ThresholdRule(StoppingRule):
+    """A rule that compares divergences with a threshold β."""
+
+    threshold: Literal["mixture", "informational", "heuristic"] = "mixture"
+    """`mixture` is proven for every family and goal. `informational` is proven only for the best
+    Bernoulli arm and needs far more observations. `heuristic` is not proven."""
+
+    @property
+    def remembers(self) -> bool:
+        return self.threshold == "mixture"
+
+    def check(self, sampling: Sampling, arms: int, family: Family, goal: Goal) -> None:
+        super().check(sampling, arms, family, goal)
+        if family.guarantee != "proven" and self.threshold != "mixture":
+            raise ValueError("numeric rewards have a test of their own: leave out the threshold")
+
+    def guarantee(self, question: Question) -> Guarantee:
+        textbook = isinstance(question.family, Bernoulli) and question.goal.pools_witnesses
+        if self.threshold == "mixture" or (self.threshold == "informational" and textbook):
+            return question.family.guarantee
+        return "heuristic"
+
+    def ceiling(self, question: Question, statistic: Array, observations: Array) -> Array:
+        if self.threshold != "mixture":
+            return statistic - self.penalty(question, observations)
+        if question.family.estimates_variance:
+            return super().ceiling(question, statistic, observations)
+        pooled = min(WITNESSES, question.arms - 1) if question.goal.pools_witnesses else 1
+        return statistic + np.log(pooled / question.goal.multiplicity(question.arms))
+
+    def interval_level(self, question: Question, observations: Array) -> Array:
+        if self.threshold == "mixture":
+            return super().interval_level(question, observations)
+        return self.penalty(question, observations) - np.log(question.delta)
+
+    def penalty(self, question: Question, observations: Array) -> Array:
+        """β − log(1/δ) for the two thresholds that depend on time alone."""
+        observations = np.maximum(observations, 1)
+        if self.threshold == "informational":
+            return np.log(2 * (question.arms - 1) * observations)
+        return np.log(np.log(observations) + 1)

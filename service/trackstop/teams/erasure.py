@@ -1,0 +1,163 @@
+"""Erasing a unit's identifier. Its assignment and outcomes stay, as those of nobody in particular.
+
+The search runs in a reader. The writer only changes the few rows that were found.
+"""
+
+import asyncio
+import re
+import secrets
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json, to_json
+
+from trackstop.experiments.commands.base import Job, Reply
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.ledger.effect import Effect
+from trackstop.experiments.ledger.progress import PROGRESS, Progress
+from trackstop.experiments.records.store import Store
+from trackstop.experiments.records.subject import Post
+from trackstop.experiments.runtime.service import Service
+from trackstop.experiments.schemas.errors import BusyError
+from trackstop.experiments.schemas.teams import Erased
+from trackstop.storage.queries import Queries
+from trackstop.storage.rows import CheckpointRow, ReplyRow, Row, StateRow
+from trackstop.storage.teams.erasure import deliveries_holding, holding, rewrite
+from trackstop.teams.mentions import mention_texts, without
+from trackstop.teams.principal import Principal
+
+EXPERIMENTS_PER_SEARCH = 200
+MOST_PASSES = 4
+
+
+class Edit(NamedTuple):
+    row: Row
+    column: str
+    value: str | None
+
+
+class Erasures:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        # A search reads a day of stored answers, so it gets one of the readers and no more.
+        self._turn = asyncio.Lock()
+
+    async def erase(self, unit: str, caller: Principal) -> Erased:
+        erased: list[str] = []
+        service, before = self._service, None
+        while page := await service.read_within(caller.prefix, _experiments, before):
+            erased += await self._erase_from(page, unit, caller.name)
+            before = min(page)
+        async with self._turn:
+            edits = await service.read_within(caller.prefix, _in_deliveries, unit)
+        if edits:
+            await service.write(Rewrite(edits))
+        return Erased(experiments=sorted(erased))
+
+    async def _erase_from(self, ids: dict[int, str], unit: str, author: str) -> set[str]:
+        """Search again after each change, for what was written in between."""
+        erased: set[str] = set()
+        for _ in range(MOST_PASSES):
+            async with self._turn:
+                found = await self._service.read(_search, ids, unit)
+            if not found:
+                return erased
+            for key, edits in found.items():
+                await self._service.write(Erase(ids[key], key, unit, edits, author))
+                erased.add(ids[key])
+            ids = {key: ids[key] for key in found}
+        raise BusyError("unit_in_use", "The unit is still being sent. Stop that, and retry.")
+
+
+@dataclass
+class Rewrite(Job):
+    edits: list[Edit]
+
+    def run(self, store: Store) -> Reply:
+        for edit in self.edits:
+            rewrite(store.transaction, *edit)
+        return Reply("")
+
+
+@dataclass
+class Erase(Job):
+    experiment_id: str
+    key: int
+    unit: str
+    edits: list[Edit]
+    author: str
+
+    def run(self, store: Store) -> Reply:
+        head = store.transaction.lock(self.experiment_id)
+        if head is None or head.key != self.key:
+            return Reply("")
+        Rewrite(self.edits).run(store)
+        # Loaded after the edits. Its new revision makes every process load it again.
+        experiment = Experiment.load(store, self.key)
+        progress = experiment.progress
+        progress.controls.overrides.pop(self.unit, None)
+        if self.unit in progress.sending.placeholders:
+            progress.sending.placeholders.remove(self.unit)
+        experiment.record("erasure", self.author)
+        experiment.save(Effect.STATE)
+        return Reply("")
+
+
+def _experiments(store: Store, before: int | None) -> dict[int, str]:
+    rows = store.queries.experiments(
+        state=None, search=None, before=before, limit=EXPERIMENTS_PER_SEARCH
+    )
+    return {row.key: row.id for row in rows}
+
+
+def _search(store: Store, keys: Collection[int], unit: str) -> dict[int, list[Edit]]:
+    queries, keys = store.queries, list(keys)
+    found: defaultdict[int, list[Edit]] = defaultdict(list)
+    renamed: defaultdict[int, dict[str, str]] = defaultdict(dict)
+    pairs = [(key, unit) for key in keys]
+    assignments = [row for row, _ in queries.assignments("unit", pairs) if row]
+    for assignment in assignments:
+        found[assignment.experiment].append(Edit(assignment, "unit", None))
+    subjects = [(row.experiment, row.sequence) for row in assignments]
+    for post in _posts_named_after(queries, unit, pairs, subjects):
+        renamed[post.experiment][post.id or ""] = name = f"erased-{secrets.token_hex(8)}"
+        found[post.experiment].append(Edit(post, "id", name))
+    for state in holding(queries, StateRow, keys, "progress", to_json(unit).decode()):
+        if _is_listed(PROGRESS.validate_json(state.progress), unit):
+            found.setdefault(state.experiment, [])
+    texts = mention_texts(unit, {old for names in renamed.values() for old in names})
+    for kind, column in ((CheckpointRow, "detail"), (ReplyRow, "body")):
+        row: Any
+        for row in holding(queries, kind, keys, column, *texts):
+            if edit := _edit(row, column, unit, renamed[row.experiment]):
+                found[row.experiment].append(edit)
+    return dict(found)
+
+
+def _in_deliveries(store: Store, unit: str) -> list[Edit]:
+    rows = deliveries_holding(store.queries, *mention_texts(unit))
+    return [edit for row in rows if (edit := _edit(row, "body", unit, {}))]
+
+
+def _edit(row: Row, column: str, unit: str, renamed: dict[str, str]) -> Edit | None:
+    stored = from_json(getattr(row, column))
+    clean = without(stored, unit, renamed)
+    return None if clean == stored else Edit(row, column, to_json(clean).decode())
+
+
+def _posts_named_after(
+    queries: Queries, unit: str, pairs: list[tuple[int, str]], subjects: list[tuple[int, int]]
+) -> Iterator[Post]:
+    """Those whose id is the unit, and the unit's own whose id has it as a word."""
+    word = re.compile(rf"(?<![^\W_]){re.escape(unit)}(?![^\W_])")
+    for read in (queries.observations, queries.events):
+        posts: set[Post] = {*read("id", pairs), *read("subject", subjects)}
+        for post in posts:
+            if post.id and word.search(post.id) and not post.id.startswith("erased-"):
+                yield post
+
+
+def _is_listed(progress: Progress, unit: str) -> bool:
+    return unit in progress.controls.overrides or unit in progress.sending.placeholders

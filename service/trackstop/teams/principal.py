@@ -1,0 +1,28 @@
+"""Who is calling, and which experiments they may see."""
+
+from typing import NamedTuple
+
+from trackstop.experiments.schemas.errors import ForbiddenError
+from trackstop.experiments.schemas.teams import Role
+
+
+class Principal(NamedTuple):
+    name: str
+    role: Role
+    prefix: str = ""
+    """Empty for every experiment."""
+    stored: bool = False
+    """Whether the key was made through the API."""
+
+    def covers(self, name: str) -> bool:
+        """Whether an experiment's id, or everything under another prefix, is within the scope."""
+        return name.startswith(self.prefix)
+
+    def check_covers(self, name: str, pointer: str) -> None:
+        """For what the caller is about to make. What exists beyond the scope is just not found."""
+        if not self.covers(name):
+            detail = f"With your key, the {pointer[1:]} must start with {self.prefix!r}."
+            raise ForbiddenError("out_of_scope", detail, pointer)
+
+
+ANONYMOUS = Principal("anonymous", "admin")

@@ -1,0 +1,33 @@
+"""The reader's one error, and how a file's own text appears in its message."""
+
+from collections.abc import Sequence
+
+from ftfy import fix_encoding
+
+from trackstop.transfer.files.cells.names import garbled
+
+_LONGEST_VALUE = 40
+_LONGEST_LIST = 20
+
+
+class FileError(Exception):
+    """A file that cannot be imported. The message gives the place, then the cause or the fix."""
+
+    def __init__(self, cause: str, line: int | None = None, column: str | None = None) -> None:
+        place = f"Line {line}" if column is None else f"Line {line}, column {quoted(column)}"
+        super().__init__(cause if line is None else f"{place}: {cause}")
+        self.line = line
+        self.column = column
+
+
+def quoted(text: str) -> str:
+    """Shorten a value and escape its control characters, since messages reach terminals."""
+    if len(text) <= 4 * _LONGEST_VALUE and garbled(mended := fix_encoding(text)) == text:
+        text = mended
+    return repr(text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…")
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = ", ".join(quoted(name) for name in names[:_LONGEST_LIST])
+    hidden = len(names) - _LONGEST_LIST
+    return f"{shown} and {hidden:,} more" if hidden > 0 else shown

@@ -1,0 +1,69 @@
+"""Tells a file's format from its content."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from trackstop.transfer.files.errors import FileError
+from trackstop.transfer.files.formats.delimited import delimited_tables
+from trackstop.transfer.files.formats.json_lines import json_lines_table
+from trackstop.transfer.files.formats.table import Table
+from trackstop.transfer.files.formats.text import find_encoding, open_text
+from trackstop.transfer.files.formats.workbook import workbook_tables
+from trackstop.transfer.files.layout import Layout
+
+_HEAD_SIZE = 4096
+_READABLE = "Send CSV, TSV, JSON Lines or xlsx."
+
+_OTHER_BINARY_FORMATS = {
+    b"\xd0\xcf\x11\xe0": (
+        "This is an old Excel (xls) file or a workbook with a password. "
+        "Save it as xlsx with no password, or as CSV."
+    ),
+    b"%PDF-": f"This is a PDF document. {_READABLE}",
+    b"\x1f\x8b": "This file is compressed with gzip. Unpack it first.",
+    b"\x28\xb5\x2f\xfd": "This file is compressed with zstd. Unpack it first.",
+    b"\xfd7zXZ": "This file is compressed with xz. Unpack it first.",
+    b"PAR1\x15": f"This is a Parquet file. {_READABLE}",
+    b"SQLite format 3\0": f"This is a SQLite database. {_READABLE}",
+}
+_OTHER_TEXT_FORMATS = {
+    r"\[\s*[\[{\]]": (
+        "This is a JSON array. Send JSON Lines, one object on each line: jq -c '.[]' converts it."
+    ),
+    r"(?i)<(\?xml|!doctype|html|table)": f"This is an HTML or XML document. {_READABLE}",
+    r"--\S+\r\n(?i:content-disposition):": (
+        "This is a multipart form. Send the file itself as the body, as curl --data-binary does."
+    ),
+}
+_JSON_OBJECT = re.compile(r"""(?:(?:#|//|```).*\n\s*+)*+\{\s*["'}]""")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19]")
+
+
+@contextmanager
+def open_tables(stream: BinaryIO, layout: Layout) -> Iterator[list[Table]]:
+    """Give the ways in which the file could be a table, or say why it is none."""
+    stream.seek(0)
+    head = stream.read(_HEAD_SIZE)
+    for signature, message in _OTHER_BINARY_FORMATS.items():
+        if head.startswith(signature):
+            raise FileError(message)
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        with workbook_tables(stream, layout.sheet) as tables:
+            yield tables
+    else:
+        yield _text_tables(stream, find_encoding(stream, layout.encoding))
+
+
+def _text_tables(stream: BinaryIO, encoding: str) -> list[Table]:
+    with open_text(stream, encoding) as text:
+        opening = text.read(_HEAD_SIZE).lstrip("\ufeff \t\r\n")
+    if len(_CONTROL_CHARACTER.findall(opening)) > max(4, len(opening) / 20):
+        raise FileError(f"The file is not text. {_READABLE}")
+    for pattern, message in _OTHER_TEXT_FORMATS.items():
+        if re.match(pattern, opening):
+            raise FileError(message)
+    if _JSON_OBJECT.match(opening):
+        return [json_lines_table(stream, encoding)]
+    return delimited_tables(stream, encoding, opening)

@@ -1,0 +1,167 @@
+"""Sets aside the rows of a table that are not outcomes."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from trackstop.transfer.files.cells.arms import Arms
+from trackstop.transfer.files.cells.names import folded
+from trackstop.transfer.files.cells.numerals import BOOLEANS, is_number
+from trackstop.transfer.files.columns.header import Header
+from trackstop.transfer.files.errors import FileError, quoted
+from trackstop.transfer.files.formats.table import MAX_OMITTED_CELLS, Row, too_sparse
+from trackstop.transfer.files.layout import Layout
+from trackstop.transfer.files.rows.left_out import Cause, LeftOutRows
+from trackstop.transfer.files.rows.totals import LABELS, doubtful_total, is_total_label
+
+_COUNTED = {"": False, "0": False, "1": True} | {
+    word: bool(value) for word, value in BOOLEANS.items()
+}
+_BRACKETS = {"design": 1, "end": -1}
+
+
+class RowFilter:
+    def __init__(self, header: Header, layout: Layout, arms: Arms, left_out: LeftOutRows) -> None:
+        self._header = header
+        self._layout = layout
+        self._arms = arms
+        self._left_out = left_out
+        self._arm = None if layout.arm else header.arm
+        self._empty_rows_are_zeros = layout.empty == "zero" and bool(
+            header.arm_by_position or len(header.names) == 1
+        )
+        # Trailing delimiters give a header further columns, with no names.
+        self._named = max((at + 1 for at, name in enumerate(header.names) if name), default=0)
+        self._omitted_cells = 0
+        self._doubt: FileError | None = None
+        # Each export's design row opens it and its end row closes it, however they are sorted.
+        self._unfinished = 0
+
+    def rows(self) -> Iterator[Row]:
+        """Give the rows below the header that may hold outcomes, each as wide as the header."""
+        header = self._header
+        width = len(header.names)
+        is_export = header.counted is not None
+        labels = frozenset() if is_export or self._layout.total_rows == "count" else LABELS
+        with closing(header.table.rows()) as rows:
+            for line, cells in rows:
+                if line >= header.line:
+                    break
+                self._skip_title(cells, line)
+            for line, cells in rows:
+                if len(cells) != width:
+                    if cause := self._misfit_cause(cells):
+                        self._left_out.add(cause, line)
+                        continue
+                    cells = self._fit(cells, line)
+                if is_export and self._is_audit_record(cells, line):
+                    self._left_out.add(Cause.NOT_COUNTED, line)
+                elif not labels.isdisjoint(cells) and self._is_total(cells, line):
+                    self._left_out.add(Cause.TOTAL_ROW, line)
+                else:
+                    yield line, cells
+        if self._unfinished > 0:
+            raise FileError(
+                "this export was cut short: it has no end row. Export it again or, to import only "
+                "these rows, delete its design row.",
+                line,
+            )
+
+    def confirm_outcome(self) -> None:
+        """Below the last outcome, "Total" means a total. Above one, it may be a plain value."""
+        if self._doubt is not None:
+            raise self._doubt
+
+    def excuses(self, cells: list[str], line: int) -> bool:
+        """Leave out a row that could not be read, if it was never meant as an outcome."""
+        cause = self._cause(cells)
+        if cause is Cause.EMPTY_ROW and self._empty_rows_are_zeros:
+            return False
+        if cause is not None:
+            self._left_out.add(cause, line)
+        return cause is not None
+
+    def _skip_title(self, cells: list[str], line: int) -> None:
+        arm, reward = self._arm, self._header.reward
+        if (
+            arm is not None
+            and reward is not None
+            and len(cells) > max(arm, reward)
+            and self._arms.find(cells[arm]) is not None
+            and is_number(cells[reward])
+        ):
+            # Sorting a whole sheet can carry the header down among the rows.
+            raise FileError(
+                f"this looks like an outcome, but the header is below it, on line "
+                f"{self._header.line}. Move the header to the top, or delete this row.",
+                line,
+            )
+        self._left_out.add(Cause.ABOVE_HEADER if "".join(cells).strip() else Cause.EMPTY_ROW, line)
+
+    def _cause(self, cells: list[str]) -> Cause | None:
+        if not folded("".join(cells)):
+            return Cause.EMPTY_ROW
+        if list(map(folded, cells)) == list(map(folded, self._header.names)):
+            return Cause.REPEATED_HEADER
+        if self._arm is not None and is_total_label(cells[self._arm], self._arms):
+            return None if self._arms.find(cells[self._arm]) is not None else Cause.TOTAL_ROW
+        if _is_comment(cells):
+            return Cause.COMMENT
+        return None
+
+    def _misfit_cause(self, cells: list[str]) -> Cause | None:
+        """Analytics tools label their row of totals in a cell beyond the header's last."""
+        if not cells:
+            return Cause.EMPTY_ROW
+        beyond = [cell for cell in cells[self._named :] if cell.strip()]
+        if not beyond or not all(is_total_label(cell, self._arms) for cell in beyond):
+            return None
+        has_arm = self._arm is not None and self._arms.find(cells[self._arm]) is not None
+        return None if has_arm else Cause.TOTAL_ROW
+
+    def _fit(self, cells: list[str], line: int) -> list[str]:
+        names = self._header.names
+        if len(cells) < len(names):
+            self._omitted_cells += len(names) - len(cells)
+            if self._omitted_cells > MAX_OMITTED_CELLS:
+                raise too_sparse(line)
+            return cells + [""] * (len(names) - len(cells))
+        extra = next((cell for cell in cells[self._named :] if cell.strip()), None)
+        if extra and self._header.table.format == "delimited" and not _is_comment(cells):
+            raise FileError(
+                f"the row has {len(cells)} cells and the header {len(names)}, which leaves "
+                f"{quoted(extra)} with no column. Put quotes around any cell that holds "
+                f"{self._header.table.delimiter!r}.",
+                line,
+            )
+        return cells[: len(names)]
+
+    def _is_audit_record(self, cells: list[str], line: int) -> bool:
+        record, position = self._header.record, self._header.counted
+        assert record is not None
+        assert position is not None
+        self._unfinished += _BRACKETS.get(cells[record].strip().lower(), 0)
+        counted = _COUNTED.get(cells[position].strip().lower())
+        if counted is None and self._cause(cells) is None:
+            column = self._header.names[position]
+            raise FileError(f"{quoted(cells[position])} is not true or false.", line, column)
+        return counted is False and any(cells)
+
+    def _is_total(self, cells: list[str], line: int) -> bool:
+        if self._arm is not None and self._arms.find(cells[self._arm]) is None:
+            return not cells[self._arm].strip() or is_total_label(cells[self._arm], self._arms)
+        if self._cause(cells) is Cause.REPEATED_HEADER:
+            return False
+        for position, cell in enumerate(cells):
+            if cell in LABELS and position != self._header.arm:
+                if self._layout.total_rows is None and self._doubt is None:
+                    self._doubt = doubtful_total(cell, line, self._header.names[position])
+                return True
+        # The label is in the arm column, where it is the name of an arm or else a total.
+        return self._arms.find(cells[self._header.arm or 0]) is None
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """A spreadsheet error such as #REF! is no comment, nor is a row with a number in it."""
+    return (cells[0] == "#" or cells[0].startswith(("# ", "```"))) and not any(
+        map(is_number, cells[1:])
+    )

@@ -1,0 +1,97 @@
+"""Takes in a file: spools it to disk, and reads it where it cannot slow the service down."""
+
+import asyncio
+import hashlib
+import tempfile
+from collections.abc import AsyncIterable
+from pathlib import Path
+
+from trackstop.design.model import Design
+from trackstop.experiments.methods import method_for
+from trackstop.experiments.queries.experiments import head_of
+from trackstop.experiments.records.designs import stored_design
+from trackstop.experiments.records.store import Store
+from trackstop.experiments.runtime.service import Service
+from trackstop.experiments.runtime.workers import in_subprocess
+from trackstop.experiments.schemas.errors import BusyError
+from trackstop.storage.rows import SummaryRow
+from trackstop.transfer.files import Layout
+from trackstop.transfer.import_file import ImportFile
+from trackstop.transfer.parsing import Contents, Parse
+
+MOST_IMPORTS = 8
+# A thread that parses holds the interpreter's lock, and every request then waits its turn for
+# it. Only a file that is read sooner than a process starts is worth that.
+LARGEST_IN_THREAD = 64 * 2**10
+
+
+class Imports:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._thread, self._process = asyncio.Lock(), asyncio.Lock()
+        self.running = 0
+
+    async def prepare(
+        self, experiment_id: str, layout: Layout, content: AsyncIterable[bytes]
+    ) -> ImportFile:
+        """The command that commits the file. What can be refused without reading it is."""
+        key, design, earlier = await self._service.read(_design, experiment_id)
+        method = method_for(design)
+        method.check_takes_files()
+        if self.running >= MOST_IMPORTS:
+            detail = f"{MOST_IMPORTS} imports are running or waiting. Retry shortly."
+            raise BusyError("importer_busy", detail)
+        self.running += 1
+        try:
+            with tempfile.TemporaryDirectory(prefix="trackstop-import-") as folder:
+                path = Path(folder, "upload")
+                fingerprint = await _spool(content, layout, path)
+                parse = Parse(
+                    path,
+                    layout,
+                    design.names,
+                    design.reward,
+                    method.imports_rows,
+                    earlier,
+                    design.metrics,
+                    design.space,
+                )
+                return ImportFile(experiment_id, key, layout, await self._read(parse), fingerprint)
+        finally:
+            self.running -= 1
+
+    async def _read(self, parse: Parse) -> Contents:
+        if _is_light(parse.path):
+            async with self._thread:
+                return await asyncio.to_thread(parse.run)
+        async with self._process:
+            return await in_subprocess(parse.run)
+
+
+def _design(store: Store, experiment_id: str) -> tuple[int, Design, set[str]]:
+    """Also the imports of release 1.0.0 that still count. Their rows have no detail."""
+    key = head_of(store.queries, experiment_id).key
+    rows = store.queries.rows(SummaryRow, key, kind="import", detail=None)
+    voided = store.queries.corrections(key, [row.sequence for row in rows])
+    earlier = {row.key for row in rows if row.sequence not in voided}
+    return key, stored_design(store.queries.experiment(key).design), earlier
+
+
+async def _spool(content: AsyncIterable[bytes], layout: Layout, path: Path) -> str:
+    """Write the file, and give the request's fingerprint, which must not change by release."""
+    digest = hashlib.sha256(layout.model_dump_json(exclude_none=True).encode())
+    try:
+        with path.open("wb") as spool:
+            async for chunk in content:
+                digest.update(chunk)
+                await asyncio.to_thread(spool.write, chunk)
+    except OSError as error:
+        detail = f"The file cannot be held in the server's temporary folder: {error.strerror}."
+        raise BusyError("no_room_for_file", detail) from error
+    return f"import-{digest.hexdigest()[:32]}"
+
+
+def _is_light(path: Path) -> bool:
+    """A workbook is a zip archive, so its size says nothing of the work."""
+    with path.open("rb") as stream:
+        return stream.read(2) != b"PK" and path.stat().st_size <= LARGEST_IN_THREAD

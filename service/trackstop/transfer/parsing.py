@@ -1,0 +1,264 @@
+"""Reduces a file to what the writer commits: each arm's exact totals, or a trial's patients."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal, localcontext
+from pathlib import Path
+from typing import BinaryIO
+
+from trackstop.design.metrics import Metric
+from trackstop.experiments.records.series import REWARD
+from trackstop.experiments.records.tallies import added_up
+from trackstop.experiments.schemas.errors import InvalidError
+from trackstop.kinds.space.surrogate.space.space import Space
+from trackstop.kinds.trial.patient_log.gaps import awaited_rows, skipping_blanks
+from trackstop.kinds.trial.patient_log.rows import (
+    MOST_PATIENT_ROWS,
+    PatientRow,
+    too_many_rows,
+    with_columns,
+)
+from trackstop.stats.data.shape import Shape
+from trackstop.stats.data.totals import EXACT, Tally
+from trackstop.stats.families.base import Family
+from trackstop.stats.values import LARGEST_COUNT, LARGEST_REWARD
+from trackstop.transfer.files import (
+    FileError,
+    Layout,
+    LeftOut,
+    Outcome,
+    PointOutcomes,
+    read_outcomes,
+)
+from trackstop.transfer.files.cells.names import Names
+from trackstop.transfer.files.columns.header import Header
+from trackstop.transfer.files.reader import NoOutcomesError, Outcomes
+from trackstop.transfer.identity import first_release_id, import_id
+
+# Equal rewards are counted and then added once, until there are this many different ones.
+DIFFERENT_REWARDS = 5000
+
+
+@dataclass
+class Contents:
+    totals: dict[int, Tally] = field(default_factory=dict)
+    patients: list[PatientRow] = field(default_factory=list)
+    """For a trial, in place of totals: its patients, in the order of the file."""
+    shapes: dict[int, Shape] = field(default_factory=dict)
+    """Of the rewards that the file gives one by one, for a family that watches their skew."""
+    left_out: tuple[LeftOut, ...] = ()
+    id: str = ""
+    first_release_id: str | None = None
+    """The id under which release 1.0.0 imported the same rewards, if it did."""
+    points: Sequence[str] = ()
+    """For a space: the names of the file's own points, which the totals are keyed by."""
+    metrics: dict[int, dict[int, Tally]] = field(default_factory=dict)
+    """By series and arm."""
+    metric_ids: list[str] = field(default_factory=list)
+    """The id that each of the metrics' columns would have as an import of its own."""
+    edges: tuple[set[str], ...] = ()
+    """The units of its first rows and of its last."""
+    clipped: dict[int, int] = field(default_factory=dict)
+    """Each series' values that lay above its range."""
+
+    @property
+    def by_arm(self) -> dict[int, Tally]:
+        rewards: Counter[tuple[int, float | Decimal]] = Counter(
+            (row.arm, row.reward) for row in self.patients if row.reward is not None
+        )
+        return self.totals or next(iter(self.metrics.values()), added_up(rewards))
+
+    @property
+    def observations(self) -> int:
+        return sum(tally.size for tally in self.by_arm.values())
+
+
+@dataclass
+class Parse:
+    """Everything that the reading needs, so that another process can do it."""
+
+    path: Path
+    layout: Layout
+    arms: Sequence[str]
+    family: Family
+    row_by_row: bool
+    first_release_ids: Collection[str] = ()
+    metrics: Sequence[Metric] = ()
+    space: Space | None = None
+
+    def run(self) -> Contents:
+        """Each metric is read in a pass of its own, from the column of its name."""
+        if self.layout.metric is not None:
+            return self._metric_alone(self.layout.metric)
+        contents, header = self._read()
+        columns = Names(header.names)
+        for series, metric in enumerate(self.metrics, 1):
+            found = [] if header.counted is not None else columns.find(metric.name)
+            if header.reward in found and metric.name != "reward":
+                detail = f"This column is a metric, not the reward: pass metric={metric.name}."
+                raise InvalidError("invalid_file", detail)
+            if found:
+                squares = f"{metric.name}_sum_squares"
+                count = None if header.count is None else header.names[header.count]
+                options = {
+                    "reward_column": metric.name,
+                    "count_column": count,
+                    "sum_squares_column": squares if count and columns.find(squares) else None,
+                }
+                layout = self.layout.model_copy(update=options)
+                part, _ = replace(self, layout=layout, family=metric.reward)._read(as_metric=True)
+                contents.metrics[series] = part.totals
+                contents.metric_ids.append(part.id)
+                contents.clipped[series] = part.clipped[REWARD]
+        return contents
+
+    def _metric_alone(self, name: str) -> Contents:
+        for series, metric in enumerate(self.metrics, 1):
+            if metric.name == name:
+                column = self.layout.reward_column or name
+                layout = self.layout.model_copy(update={"reward_column": column})
+                part, _ = replace(self, layout=layout, family=metric.reward)._read()
+                found = {series: part.totals}
+                return Contents(
+                    left_out=part.left_out,
+                    id=part.id,
+                    metrics=found,
+                    metric_ids=[part.id],
+                    edges=part.edges,
+                    clipped={series: part.clipped[REWARD]},
+                )
+        raise InvalidError("unknown_metric", f"{name!r} is not one of the metrics", "/metric")
+
+    def _read(self, *, as_metric: bool = False) -> tuple[Contents, Header]:
+        with self.path.open("rb") as stream, localcontext(EXACT):
+            at_points = self.space and PointOutcomes(stream, self.layout, self.space)
+            layout = skipping_blanks(self.layout) if self.row_by_row else self.layout
+            outcomes = at_points or read_outcomes(stream, layout, self.arms)
+            rows: Iterable[Outcome] = outcomes
+            if as_metric and self.layout.sum_squares_column is None:
+                # A column that is only called sum_squares belongs to the reward.
+                rows = (replace(each, sum_squares=None) for each in outcomes)
+            try:
+                if self.row_by_row:
+                    contents = Contents(patients=self._patients(stream, outcomes))
+                else:
+                    contents = _totals(self.family, rows)
+                    contents.edges = outcomes.edges.units()
+            except FileError as error:
+                raise InvalidError("invalid_file", str(error)) from None
+            header, arms = outcomes.header, contents.by_arm
+            contents.points = at_points.points if at_points else ()
+            only_arm = (contents.points or self.arms)[min(arms)] if len(arms) == 1 else None
+            contents.left_out = outcomes.left_out
+            contents.id = import_id(stream, header, arms or {row.arm for row in contents.patients})
+            contents.first_release_id = first_release_id(
+                stream, header, self.layout, only_arm, self.first_release_ids
+            )
+        return contents, header
+
+    def _patients(self, stream: BinaryIO, outcomes: Outcomes) -> list[PatientRow]:
+        """A log may hold nothing but patients in follow-up."""
+        kept, nothing = [], None
+        try:
+            kept = _evaluated(self.family, outcomes)
+        except NoOutcomesError as error:
+            nothing = error
+        causes = [each.cause for each in outcomes.left_out]
+        rows = kept + awaited_rows(stream, self.layout, self.arms, kept, causes)
+        rows.sort(key=lambda row: row.line)
+        if nothing and not rows:
+            raise nothing
+        cells = outcomes.cells({row.line for row in rows})
+        return with_columns(rows, outcomes.header, cells, has_ids=self.layout.repeats != "separate")
+
+
+def _evaluated(family: Family, outcomes: Iterable[Outcome]) -> list[PatientRow]:
+    patients: list[PatientRow] = []
+    for outcome in outcomes:
+        if outcome.count != 1:
+            cause = "a trial needs one row for each patient, in order, and not totals."
+            raise FileError(cause, outcome.line, outcome.column)
+        if len(patients) == MOST_PATIENT_ROWS:
+            raise too_many_rows(outcome.line)
+        patients.append(PatientRow(outcome.line, outcome.arm, _reward(family, outcome)))
+    return patients
+
+
+def _totals(family: Family, outcomes: Iterable[Outcome]) -> Contents:
+    singles = _Singles(family)
+    totals: defaultdict[int, Tally] = defaultdict(Tally)
+    for outcome in outcomes:
+        if outcome.single:
+            singles.add(outcome)
+            continue
+        totals[outcome.arm] = totals[outcome.arm].plus(_tally(family, outcome))
+        if totals[outcome.arm].size > LARGEST_COUNT:
+            cause = f"an arm may have at most {LARGEST_COUNT:,} units in one import."
+            raise FileError(cause, outcome.line)
+    singles.settle()
+    for arm, shape in singles.shapes.items():
+        totals[arm] = totals[arm].plus(shape.tally)
+        if totals[arm].size > LARGEST_COUNT:
+            raise FileError(f"An arm may have at most {LARGEST_COUNT:,} units in one import.")
+    shapes = dict(singles.shapes) if family.watches_shape else {}
+    return Contents(dict(totals), shapes=shapes, clipped={REWARD: singles.clipped})
+
+
+class _Singles:
+    """Adds up rewards as the ledger does, so that a file and its rows posted one by one agree."""
+
+    def __init__(self, family: Family) -> None:
+        self._family = family
+        self._checked: dict[Decimal, float] = {}
+        self._waiting: Counter[tuple[int, float]] = Counter()
+        self.shapes: defaultdict[int, Shape] = defaultdict(Shape)
+        self._clips, self._top, self.clipped = family.clips, family.support[1], 0
+
+    def add(self, outcome: Outcome) -> None:
+        reward = self._checked.get(outcome.total)
+        if reward is None:
+            reward = self._checked[outcome.total] = _reward(self._family, outcome)
+        self._waiting[outcome.arm, reward] += outcome.count
+        if self._clips and float(outcome.total) > self._top:
+            self.clipped += outcome.count
+        if max(len(self._waiting), len(self._checked)) >= DIFFERENT_REWARDS:
+            self.settle()
+
+    def settle(self) -> None:
+        for (arm, reward), times in self._waiting.items():
+            self.shapes[arm] = self.shapes[arm].plus(Shape.of(reward, times))
+        self._waiting.clear()
+        self._checked.clear()
+
+
+def _reward(family: Family, outcome: Outcome) -> float:
+    reward = float(outcome.total)
+    try:
+        if abs(reward) > LARGEST_REWARD:
+            raise ValueError(f"a reward may be at most {LARGEST_REWARD:g} in size")
+        family.check(reward)
+    except ValueError as error:
+        hint = " If each row is a sum, pass count_column." if reward > 1 else ""
+        if outcome.rows > 1:
+            hint = f" It is the sum of this unit's {outcome.rows:,} rows: try repeats=max."
+        raise FileError(f"{error}.{hint}", outcome.line, outcome.column) from None
+    return family.counted(reward)
+
+
+def _tally(family: Family, outcome: Outcome) -> Tally:
+    count, squares = outcome.count, outcome.sum_squares
+    try:
+        if abs(outcome.total) > LARGEST_REWARD * count:
+            raise ValueError(f"a mean reward may be at most {LARGEST_REWARD:g} in size")
+        if squares is not None and squares > LARGEST_COUNT * LARGEST_REWARD**2:
+            raise ValueError("the sum of squares is too large")
+        if squares is None and family.estimates_variance and count > 1:
+            raise ValueError(
+                "this reward family also needs each row's sum of squared rewards. Pass "
+                "sum_squares_column, or import one row for each outcome"
+            )
+        return family.tally(count, outcome.total, squares)
+    except ValueError as error:
+        hint = "If the count is how many units had this reward, pass it as weight_column."
+        raise FileError(f"{error}. {hint}", outcome.line, outcome.column) from None

@@ -1,0 +1,316 @@
+"""An experiment's whole audit trail, in order, from one snapshot and in flat memory.
+
+Every record appears as it was made. Of the rows about one unit or one key of totals, only the one
+that holds what counts now is `counted`, so the counted rows add up to the arms' totals.
+Where no record holds what counts, a row that is worked out from them does.
+"""
+
+import heapq
+from collections.abc import Collection, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from itertools import islice
+from operator import itemgetter
+from typing import Any, TypeAlias, TypeVar
+
+from pydantic_core import from_json
+
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.methods import trial_of
+from trackstop.experiments.records.series import COVARIATE, PAIRED
+from trackstop.experiments.records.subject import (
+    Post,
+    Subject,
+    assignment_id,
+    correction_id,
+    observation_id,
+    values_of,
+)
+from trackstop.experiments.records.summaries import Put
+from trackstop.stats.data.totals import EXACT, Tally
+from trackstop.storage.rows import (
+    AssignmentRow,
+    CheckpointRow,
+    CorrectionRow,
+    EventRow,
+    ObservationRow,
+    RoundRow,
+    Row,
+    SummaryRow,
+    TrialEventRow,
+)
+from trackstop.transfer.import_list import Kept
+
+Record: TypeAlias = dict[str, Any]
+AnyRow = TypeVar("AnyRow", bound=Row)
+
+ROWS_PER_LOOKUP = 500
+
+
+class Trail:
+    def __init__(self, experiment: Experiment) -> None:
+        self._experiment, self._key = experiment, experiment.key
+        self._queries, self._names = experiment.store.queries, experiment.design.names
+        self._cursors = ExitStack()
+        self._ordered = experiment.method.ordered_subjects()
+        """If the order matters, these are what counts, in place of the records as they came."""
+
+    def records(self) -> Generator[Record, None, None]:
+        with self._cursors:
+            yield from self._design()
+            yield from heapq.merge(
+                self._rounds(),
+                self._assignments(),
+                self._posts("observation", self._stream(ObservationRow)),
+                self._posts("event", self._stream(EventRow)),
+                self._summaries(),
+                self._corrections(),
+                self._trial_events(),
+                self._checkpoints(),
+                key=itemgetter("sequence"),
+            )
+            yield from self._patients()
+            yield self._end()
+
+    def _design(self) -> Iterator[Record]:
+        """Arms and weights get a row each: ten thousand would not fit in a spreadsheet's cell."""
+        row = self._experiment.row
+        design, start = from_json(row.design), {"sequence": 0, "at": row.created_at}
+        del design["arms"]
+        labels = {"name": row.name, "description": row.description}
+        yield start | {"record": "design", "id": row.id, "detail": labels | design}
+        for arm in self._experiment.design.arms:
+            detail = None if arm.payload is None else {"payload": arm.payload}
+            yield start | {"record": "arm", "arm": arm.name, "detail": detail}
+
+    def _rounds(self) -> Iterator[Record]:
+        if not self._experiment.method.publishes_rounds:
+            return
+        for row in self._stream(RoundRow):
+            for name, weight in zip(self._names, from_json(row.weights), strict=True):
+                yield _record("round", row, round=row.number, arm=name, weight=weight)
+
+    def _assignments(self) -> Iterator[Record]:
+        design = self._experiment.design
+        for rows in _chunks(self._stream(AssignmentRow)):
+            subjects = {}
+            if design.window or design.metrics or design.reward.clips:
+                subjects = self._subjects([row.sequence for row in rows])
+            for row in rows:
+                identifier = assignment_id(row)
+                about = {"unit": row.unit, "round": row.round, "assignment_id": identifier}
+                arm = self._names[row.arm]
+                yield _record(
+                    "assignment", row, id=identifier, arm=arm, covariate=row.covariate, **about
+                )
+                if subject := subjects.get(row.sequence):
+                    yield from self._derived(subject)
+
+    def _derived(self, subject: Subject) -> Iterator[Record]:
+        """Nothing is stored when a window closes, so these rows have no place of their own."""
+        design, ledger, origin = self._experiment.design, self._experiment.ledger, subject.origin
+        span = self._experiment.method.lifetime(design) if design.window else 0
+        about = _about(subject) | {"at": origin.at + (span or 0), "arm": self._names[subject.arm]}
+        reward = ledger.counted_reward(subject)
+        if reward is not None and not self._is_as_posted(subject):
+            kind = "default" if subject.reward is None else "total"
+            yield _record(kind, origin, reward=reward, count=1, counted=True, **about)
+        if metrics := ledger.counted_metrics(subject):
+            named = {design.metrics[series - 1].name: value for series, value in metrics.items()}
+            yield _record("metrics", origin, metrics=named, **about)
+
+    def _posts(self, kind: str, stream: Iterable[Post]) -> Iterator[Record]:
+        for rows in _chunks(stream):
+            subjects = self._subjects({row.subject for row in rows})
+            for row in rows:
+                subject = subjects[row.subject]
+                holds = kind == "observation" and _last_word(subject) == row.sequence
+                yield _record(
+                    kind,
+                    row,
+                    id=observation_id(row),
+                    arm=self._names[row.arm],
+                    reward=row.reward,
+                    count=1 if kind == "observation" else None,
+                    counted=holds and self._counts(subject),
+                    occurred_at=row.occurred_at,
+                    metrics=values_of(row.metrics) or None,
+                    **_about(subject),
+                )
+                if row.subject == row.sequence:
+                    yield from self._derived(subject)
+
+    def _summaries(self) -> Iterator[Record]:
+        for row in self._stream(SummaryRow):
+            (last,) = self._queries.latest(SummaryRow, self._key, kind=row.kind, key=row.key)
+            voided = self._queries.corrections(self._key, [row.sequence])
+            shared = _record(row.kind, row, id=row.key, round=row.round, author=row.author)
+            put = Put.of(row)
+            totals = put.tallies
+            if not put.detail.final:
+                shared["detail"] = {"final": False}
+            if row.kind == "import":
+                read = Kept.of(row).model_dump(mode="json", include={"options", "left_out"})
+                detail = {"patients": row.patients} | read
+                shared["detail"] = {name: each for name, each in detail.items() if each} or None
+            if not put.arms:
+                yield shared
+            for arm in sorted(put.arms):
+                tally = totals.get(arm, Tally())
+                yield (
+                    shared
+                    | self._further_totals(put, arm)
+                    | {
+                        "arm": self._names[arm],
+                        "reward": tally.total,
+                        "count": tally.size,
+                        "sum_squares": tally.squares,
+                        "counted": last.sequence == row.sequence and not voided,
+                    }
+                )
+
+    def _further_totals(self, put: Put, arm: int) -> Record:
+        def given(series: int) -> dict[str, float] | None:
+            if (tally := put.series.get(series, {}).get(arm)) is None:
+                return None
+            return {
+                "count": tally.size,
+                "sum": float(tally.total),
+                "sum_squares": float(tally.squares),
+            }
+
+        metrics = enumerate(self._experiment.design.metrics, 1)
+        named = {metric.name: sums for series, metric in metrics if (sums := given(series))}
+        covariate = given(COVARIATE)
+        if covariate is not None:
+            own, rewards, both = (put.series[series][arm].squares for series in PAIRED)
+            covariate["sum_products"] = float(EXACT.subtract(both, EXACT.add(own, rewards))) / 2
+        return {"metrics": named or None, "covariate": covariate}
+
+    def _corrections(self) -> Iterator[Record]:
+        for rows in _chunks(self._stream(CorrectionRow)):
+            subjects = self._subjects({row.subject for row in rows})
+            for row in rows:
+                # The subject of a voided import is no unit.
+                subject = subjects.get(row.subject)
+                holds = subject is not None and _last_word(subject) == row.sequence
+                has_reward = row.reward is not None and not row.void
+                yield _record(
+                    "correction",
+                    row,
+                    id=correction_id(row.sequence),
+                    arm=self._name(row.arm),
+                    reward=row.reward if has_reward else None,
+                    count=1 if has_reward else None,
+                    counted=holds and has_reward and subject is not None and self._counts(subject),
+                    author=row.author,
+                    reason=row.reason,
+                    void=bool(row.void),
+                    previous_arm=self._name(row.previous_arm),
+                    previous_reward=row.previous_reward,
+                    metrics=values_of(row.metrics) or None,
+                    detail=row.previous_metrics
+                    and {"previous_metrics": values_of(row.previous_metrics)},
+                    **_about(subject) if subject else {"subject": row.subject},
+                )
+
+    def _trial_events(self) -> Iterator[Record]:
+        for row in self._stream(TrialEventRow):
+            subject = trial_of(self._experiment.method).roster.subjects.get(row.subject or 0)
+            about = _about(subject) if subject else {"round": row.cohort}
+            values: dict[str, Record] = {
+                "start": {"started_at": row.value},
+                "response": {"response": row.value},
+                "budget": {"detail": {"max_observations": row.value}},
+            }
+            yield (
+                _record("trial", row, event=row.event, author=row.author, reason=row.note)
+                | about
+                | values.get(row.event, {})
+            )
+
+    def _checkpoints(self) -> Iterator[Record]:
+        for row in self._stream(CheckpointRow):
+            detail = from_json(row.detail)
+            shown = ("recommendation", "next_dose", "summary", "author")
+            columns = {name: detail.pop(name, None) for name in shown}
+            columns["reason"] = detail.pop("note", None)
+            yield _record("checkpoint", row, event=row.event, detail=detail, **columns)
+
+    def _patients(self) -> Iterator[Record]:
+        if not self._ordered:
+            return
+        roster = trial_of(self._experiment.method).roster
+        backfill = {cohort.number for cohort in roster.standing.cohorts if cohort.backfill}
+        for subject in self._ordered:
+            if subject.reward is not None and not subject.void:
+                yield _about(subject) | {
+                    "record": "patient",
+                    "sequence": self._experiment.progress.sequence,
+                    "at": subject.origin.at,
+                    "id": subject.observation_id,
+                    "arm": self._names[subject.arm],
+                    "reward": subject.reward,
+                    "count": 1,
+                    "counted": True,
+                    "response": roster.responses.get(subject.number),
+                    "started_at": roster.starts.get(subject.number),
+                    "backfill": subject.origin.round in backfill or None,
+                }
+
+    def _end(self) -> Record:
+        """It tells a whole file from one that was cut short, wherever the file goes."""
+        decision = self._experiment.decision.model_dump(mode="json")
+        shown = {name: decision.pop(name) for name in ("recommendation", "next_dose", "summary")}
+        sequence = self._experiment.progress.sequence
+        return {"record": "end", "sequence": sequence, "detail": decision} | shown
+
+    def _subjects(self, numbers: Collection[int]) -> dict[int, Subject]:
+        subjects = self._experiment.store.subjects
+        subjects.clear()
+        return {subject.number: subject for subject in subjects.numbered(self._key, numbers)}
+
+    def _counts(self, subject: Subject) -> bool:
+        return self._ordered is None and self._is_as_posted(subject)
+
+    def _is_as_posted(self, subject: Subject) -> bool:
+        """Whether the reward that counts stands in one record."""
+        counted = self._experiment.ledger.counted_reward(subject)
+        whole = self._experiment.design.aggregate == "once"
+        return whole and counted is not None and counted == subject.reward
+
+    def _name(self, arm: int | None) -> str | None:
+        return None if arm is None else self._names[arm]
+
+    def _stream(self, kind: type[AnyRow]) -> Iterator[AnyRow]:
+        """A cursor that is closed before its connection is, however the export ends."""
+
+        def rows() -> Generator[AnyRow, None, None]:
+            yield from self._queries.stream(kind, self._key)
+
+        return self._cursors.enter_context(closing(rows()))
+
+
+def _record(kind: str, row: Any, **columns: Any) -> Record:
+    return {"record": kind, "sequence": row.sequence, "at": row.at, **columns}
+
+
+def _about(subject: Subject) -> Record:
+    return {
+        "unit": subject.unit,
+        "round": subject.origin.round,
+        "assignment_id": subject.assignment_id,
+        "subject": subject.number,
+    }
+
+
+def _last_word(subject: Subject) -> int:
+    """The number of the last record that set the reward."""
+    return max(
+        (row.sequence for row in (subject.observation, subject.correction) if row), default=0
+    )
+
+
+def _chunks(rows: Iterable[AnyRow]) -> Iterator[list[AnyRow]]:
+    waiting = iter(rows)
+    while chunk := list(islice(waiting, ROWS_PER_LOOKUP)):
+        yield chunk

@@ -1,0 +1,117 @@
+import random
+
+import pytest
+
+from tests.support.servers import ok, problem
+from trackstop.kinds.comparison.randomized import prefix
+
+BETTING = {"rule": "betting"}
+RATES = {"a": 0.2, "b": 0.3, "c": 0.5}
+GOALS = [
+    ({}, "c", None),
+    ({"direction": "minimize"}, "a", None),
+    ({"kind": "top", "count": 2}, "c", ["b", "c"]),
+    ({"kind": "control", "control": "b", "epsilon": 0.05}, "c", ["c"]),
+]
+
+
+def outcomes(assignments, rates, chance):
+    return [
+        {"assignment_id": each["id"], "reward": chance.random() < rates[each["arm"]]}
+        for each in assignments
+    ]
+
+
+@pytest.mark.parametrize(("goal", "recommendation", "selected"), GOALS)
+def test_betting_decides_through_assignments(api, goal, recommendation, selected):
+    experiment, chance = api.create(RATES, stopping=BETTING, goal=goal), random.Random(4)
+    for _ in range(40):
+        decision = experiment.tell_many(outcomes(experiment.ask_many(200), RATES, chance))[
+            "decision"
+        ]
+        if decision["stop"]:
+            break
+    assert (decision["confident"], decision["guarantee"]) == (True, "proven")
+    assert (decision["recommendation"], decision["selected"]) == (recommendation, selected)
+
+
+@pytest.mark.parametrize(("goal", "recommendation", "selected"), GOALS)
+def test_betting_decides_through_summaries_while_the_baseline_swings(
+    api, goal, recommendation, selected
+):
+    experiment = api.create(RATES, stopping=BETTING, goal=goal, rounds="manual")
+    allocation = ok(experiment.get("allocation"))
+    for number in range(1, 30):
+        counts = {arm: round(500 * share) for arm, share in allocation["weights"].items()}
+        totals = {
+            arm: (n, round(n * (RATES[arm] + 0.4 * (number % 2)))) for arm, n in counts.items()
+        }
+        decision = ok(experiment.put(number, totals, round=number))["decision"]
+        if decision["stop"]:
+            break
+        allocation = ok(experiment.post("rounds"))
+    assert decision["confident"]
+    assert (decision["recommendation"], decision["selected"]) == (recommendation, selected)
+
+
+def test_assignments_are_drawn_from_the_recorded_weights(api):
+    experiment = api.create(RATES, stopping=BETTING, rounds="manual")
+    ok(experiment.put(1, {"a": (500, 130), "b": (500, 150), "c": (500, 151)}, round=1))
+    weights, asked = ok(experiment.post("rounds"))["weights"], experiment.ask_many(5000)
+    assert {each["round"] for each in asked} == {2}
+    for arm, share in weights.items():
+        assert sum(each["arm"] == arm for each in asked) / 5000 == pytest.approx(share, abs=0.025)
+
+
+def test_data_that_belong_to_no_round_are_refused(api):
+    experiment = api.create(stopping=BETTING)
+    problem(experiment.post("observations", {"arm": "a", "reward": 1}), 422, "assignment_required")
+    problem(experiment.put("k", {"a": (5, 1), "b": (5, 1)}), 422, "round_required")
+    problem(experiment.put("k", {"a": (5, 1)}, round=1), 422, "arm_missing")
+    move = {"assignment_id": experiment.ask()["id"], "arm": "b", "reason": "r"}
+    problem(experiment.post("corrections", move), 422, "arm_is_fixed")
+
+
+def test_outcomes_that_lag_on_one_arm_hold_the_evidence_back(api):
+    """With equal arms, counting the prompt arm's outcomes alone would eliminate the other."""
+    experiment, chance = api.create(stopping=BETTING), random.Random(6)
+    rates, asked = {"a": 0.5, "b": 0.5}, experiment.ask_many(2000)
+    batch = outcomes(asked, rates, chance)
+    late = [each["arm"] == "b" and item["reward"] for each, item in zip(asked, batch, strict=True)]
+    decision = experiment.tell_many(
+        [item for item, lags in zip(batch, late, strict=True) if not lags]
+    )["decision"]
+    assert experiment.column("mean")[1] == 0
+    assert not decision["stop"]
+    assert asked[late.index(True)]["id"] in experiment.warnings()["evidence_held_back"]
+    decision = experiment.tell_many(batch)["decision"]
+    assert (decision["stop"], decision["observations"], decision["warnings"]) == (False, 2000, [])
+
+
+def test_voiding_the_gap_releases_the_evidence(api):
+    experiment = api.create(stopping=BETTING)
+    gap, *rest = experiment.ask_many(200)
+    assert not experiment.tell_many(outcomes(rest, {"a": 0, "b": 1}, random.Random(0)))["decision"][
+        "stop"
+    ]
+    assert experiment.correct(assignment_id=gap["id"], void=True)["decision"]["confident"]
+
+
+def test_a_window_gives_betting_its_complete_prefix(server):
+    experiment = server.api.create(stopping=BETTING, window={"seconds": 60})
+    asked = experiment.ask_many(200)
+    experiment.tell_many(
+        [{"assignment_id": each["id"], "reward": 1} for each in asked if each["arm"] == "b"]
+    )
+    server.advance(67)
+    decision = experiment.decision()
+    assert (decision["confident"], decision["recommendation"]) == (True, "b")
+
+
+def test_a_long_backlog_is_admitted_in_bounded_steps(server, monkeypatch):
+    monkeypatch.setattr(prefix, "PREFIX_STEP", 50)
+    experiment = server.api.create(stopping=BETTING, min_observations=200)
+    batch = outcomes(experiment.ask_many(200), {"a": 0, "b": 1}, random.Random(0))
+    assert not experiment.tell_many(batch)["decision"]["stop"]
+    server.advance(0)
+    assert experiment.decision()["confident"]

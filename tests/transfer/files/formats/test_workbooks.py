@@ -1,0 +1,105 @@
+import datetime
+import io
+import zipfile
+
+import openpyxl
+import pytest
+
+from tests.transfer.files.reading import refusal, rewards
+from trackstop.transfer.files.formats import workbook as limits
+
+TABLE = [["arm", "reward"], ["blue", 1], ["green", 0]]
+SHEET = "xl/worksheets/sheet1.xml"
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    saved = io.BytesIO()
+    book.save(saved)
+    return saved.getvalue()
+
+
+def archive(parts):
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as packed:
+        for name, data in parts.items():
+            packed.writestr(name, data)
+    return saved.getvalue()
+
+
+def edited(content, old, new):
+    with zipfile.ZipFile(io.BytesIO(content)) as packed:
+        parts = {name: packed.read(name) for name in packed.namelist()}
+    assert old in parts[SHEET]
+    return archive(parts | {SHEET: parts[SHEET].replace(old, new)})
+
+
+def test_stored_numbers_keep_their_value_beside_typed_text():
+    rows = [["Spring"], [], [None, "Arm", "Reward"]]
+    rows += [[None, 1, reward] for reward in (1.234, "1.234", "2,5", True, 1e-7, None)]
+    found = rewards(workbook(Data=[*rows, [None, "Total", 9]]), ("1", "2"))
+    assert found == [("1", reward) for reward in (1.234, 1234, 2.5, 1, 1e-7)]
+
+
+def test_the_one_sheet_with_outcomes_is_found():
+    assert rewards(workbook(Notes=[["Read me"]], Data=TABLE)) == [("blue", 1), ("green", 0)]
+
+
+def test_several_sheets_with_outcomes_need_the_sheet_option():
+    content = workbook(May=TABLE, June=[["arm", "reward"], ["green", 5]])
+    assert (
+        refusal(content) == "The sheets 'May', 'June' all hold outcomes. Pass sheet to choose one."
+    )
+    assert rewards(content, sheet="june") == [("green", 5)]
+    assert "Sheets: 'May', 'June'" in refusal(content, sheet="July")
+
+
+def test_a_reward_that_became_a_date_is_refused():
+    content = workbook(Data=[*TABLE, ["blue", datetime.date(2024, 5, 1)]])
+    assert refusal(content).startswith("Line 4, column 'reward': '2024-05-01")
+
+
+def test_formulas_with_no_stored_value_are_named():
+    assert "formulas" in refusal(workbook(Data=[["arm", "reward"], ["blue", "=1+1"]]))
+
+
+def test_a_sheet_that_understates_its_size_is_read_whole():
+    content = edited(workbook(Data=TABLE), b'ref="A1:B3"', b'ref="A1:B2"')
+    assert rewards(content) == [("blue", 1), ("green", 0)]
+
+
+@pytest.mark.parametrize(
+    ("parts", "named"),
+    [
+        ({"content.xml": ""}, "ods"),
+        ({"data.csv": ""}, "zip archive"),
+        ({"xl/workbook.xml": ""}, "damaged"),
+    ],
+)
+def test_other_archives_are_named(parts, named):
+    assert named in refusal(archive(parts))
+
+
+def test_a_damaged_workbook_is_refused():
+    content = workbook(Data=TABLE)
+    assert "damaged" in refusal(content[:-100])
+    assert "damaged" in refusal(edited(content, b"</sheetData>", b""))
+
+
+@pytest.mark.parametrize(
+    ("limit", "part"), [("MAX_UNPACKED_BYTES", SHEET), ("MAX_SHARED_BYTES", "xl/styles.xml")]
+)
+def test_a_workbook_that_unpacks_too_large_is_not_opened(monkeypatch, limit, part):
+    monkeypatch.setattr(limits, limit, 1_000_000)
+    assert "limit of 1 MB" in refusal(archive({part: " " * 1_000_001}))
+
+
+def test_a_far_off_row_does_not_keep_the_reader_busy(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ROWS", 2000)
+    content = edited(workbook(Data=TABLE), b'<row r="3"', b'<row r="999999999"')
+    assert "limit of 2,000 rows" in refusal(content)

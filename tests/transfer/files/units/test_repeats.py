@@ -1,0 +1,102 @@
+import random
+import tracemalloc
+
+import pytest
+
+from tests.transfer.files.reading import left_out, refusal, start, totals
+from trackstop.transfer.files.units import disk
+
+ORDERS = "unit,arm,reward\nu1,blue,2\nu2,green,1\nu1,blue,7\n u1 ,blue,3\nu3,green,\nu3,green,4\n"
+
+
+def test_a_repeated_unit_is_named_with_both_lines():
+    message = refusal(ORDERS)
+    assert message.startswith("Line 4, column 'unit': 'u1' is on line 2 too")
+    assert "repeats=" in message
+
+
+@pytest.mark.parametrize(
+    ("rule", "blue", "lines"),
+    [("first", 2, (4, 5)), ("last", 3, (2, 4)), ("sum", 12, (4, 5)), ("max", 7, (4, 5))],
+)
+def test_a_units_rows_become_one_outcome(rule, blue, lines):
+    assert totals(ORDERS, repeats=rule) == {"blue": (1, blue), "green": (2, 5)}
+    assert left_out(ORDERS, repeats=rule)["repeated_unit"] == (2, lines)
+
+
+def test_separate_rows_all_count():
+    assert totals(ORDERS, repeats="separate") == {"blue": (3, 12), "green": (2, 5)}
+
+
+def test_another_column_is_checked_only_when_it_is_named():
+    content = ORDERS.replace("unit", "User ID")
+    assert totals(content)["blue"] == (3, 12)
+    assert "repeats=" in refusal(content, unit_column="user id")
+    assert totals(content, unit_column="user id", repeats="max")["blue"] == (1, 7)
+    assert "Pass unit_column" in refusal(content, repeats="max")
+
+
+@pytest.mark.parametrize("options", [{}, {"repeats": "sum"}])
+def test_rows_with_no_unit_are_not_one_unit(options):
+    content = "unit,arm,reward\n" + ",blue,1\nNA,blue,1\nu1,green,\n" * 2 + "u1,green,1\n"
+    assert totals(content, **options) == {"blue": (4, 4), "green": (1, 1)}
+
+
+def test_a_unit_in_two_arms_is_not_added_up():
+    content = "unit,arm,reward\nu1,blue,1\nu1,green,0\n"
+    assert "repeats=" in refusal(content)
+    assert "another arm on line 2" in refusal(content, repeats="max")
+    assert totals(content, repeats="first") == {"blue": (1, 1)}
+
+
+@pytest.mark.parametrize("units", [["ms"] * 4, ["ICU", "ward", "ICU", "ward"]])
+def test_a_unit_of_measure_is_no_identifier(units):
+    content = "arm,reward,unit\nblue,5,{}\nblue,6,{}\ngreen,7,{}\ngreen,8,{}\n"
+    assert totals(content.format(*units)) == {"blue": (2, 11), "green": (2, 15)}
+    assert "repeats=" in refusal(content.format(*units), unit_column="unit")
+    assert "repeats=" in refusal(content.format("ann", "ann", "bo", "cy"))
+
+
+def test_rows_of_totals_may_share_a_unit_but_are_not_merged():
+    content = "unit,arm,reward,count\ns1,blue,3,10\ns1,blue,4,10\n"
+    assert totals(content) == {"blue": (20, 7)}
+    assert "stands for several units" in refusal(content, repeats="max")
+
+
+def test_repeats_are_found_and_merged_beyond_what_memory_holds(monkeypatch):
+    monkeypatch.setattr(disk, "HASHES_AT_ONCE", 64)
+    monkeypatch.setattr(disk, "RECORDS_AT_ONCE", 120)
+    once = "unit,arm,reward\n" + "".join(f"u{n},blue,1\n" for n in range(9000))
+    assert totals(once) == {"blue": (9000, 9000)}
+    assert refusal(once + "u0,blue,1\n").startswith("Line 9002, column 'unit': 'u0' is on line 2")
+    chance = random.Random(0)
+    rows = [(chance.randrange(300), chance.randrange(99)) for _ in range(1000)]
+    content = "unit,arm,reward\n" + "".join(f"{unit},blue,{reward}\n" for unit, reward in rows)
+    last = dict(rows)
+    assert totals(content, repeats="last") == {"blue": (len(last), sum(last.values()))}
+
+
+@pytest.mark.parametrize("options", [{}, {"repeats": "max"}])
+def test_units_are_not_held_in_memory(monkeypatch, options):
+    monkeypatch.setattr(disk, "HASHES_AT_ONCE", 4096)
+    monkeypatch.setattr(disk, "RECORDS_AT_ONCE", 2000)
+    content = "unit,arm,reward\n" + "".join(f"{n:0100},blue,1\n" for n in range(30_000))
+    outcomes = start(content, **options)
+    tracemalloc.start()
+    try:
+        assert sum(each.count for each in outcomes) == 30_000
+        assert tracemalloc.get_traced_memory()[1] < 3_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_worst_case_keeps_to_the_documented_memory(tmp_path):
+    """Every row has one unit, so one slice holds all the hashes."""
+    with (tmp_path / "hashes").open("w+b") as file:
+        file.truncate(file.seek(8 * 6_000_000))
+        tracemalloc.start()
+        try:
+            assert disk.repeated_hashes(file) == {0}
+            assert tracemalloc.get_traced_memory()[1] < 100 * 2**20
+        finally:
+            tracemalloc.stop()

@@ -1,0 +1,209 @@
+"""Files that an import must ask about, dry runs, the list of imports, and counting a file once."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.servers import ok, problem
+from trackstop.transfer import import_file, parsing
+
+CASES = Path(__file__).parent / "files" / "cases"
+SEGMENTS = "Segment,Visit,Order,count\na,1,0,1\nb,0,0,1\na,1,1,1\n"
+COLUMNS = {"arm_column": "segment", "reward_column": "visit"}
+BLANKS = "arm,reward\na,1\nb,\nb,0\n"
+
+
+def send(experiment, content, **options):
+    return experiment.post("imports", content=content, params=options)
+
+
+def totals(experiment):
+    return [(arm["observations"], arm["sum"]) for arm in experiment.read()["arms"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "reward", "options", "answer", "right"),
+    [
+        ("repeated_unit", {}, {}, {"repeats": "max"}, [(10, 2), (10, 1)]),
+        (
+            "count_column",
+            {"family": "poisson"},
+            {"reward_column": "orders"},
+            {"count_column": "count"},
+            [(5000, 300), (1000, 150)],
+        ),
+        (
+            "blank_revenue",
+            {"family": "bounded", "low": 0, "high": 50},
+            {},
+            {"empty": "zero"},
+            [(400, 1639), (400, 4199)],
+        ),
+        (
+            "frequency",
+            {},
+            {"arm_column": "Headline", "reward_column": "Click", "count_column": "Rate"},
+            {"weight_column": "Rate", "count_column": None},
+            [(1000, 14), (1000, 8)],
+        ),
+        ("unassigned", {}, {}, {"unknown_arms": "skip"}, [(1, 1), (1, 0)]),
+    ],
+)
+def test_a_doubtful_file_names_the_option_that_reads_it(api, name, reward, options, answer, right):
+    experiment = api.create(reward=reward or {"family": "bernoulli"})
+    content = (CASES / f"{name}.csv").read_bytes()
+    refusal = problem(send(experiment, content, **options), 422, "invalid_file")
+    assert f"{next(iter(answer))}=" in refusal["detail"]
+    assert totals(experiment) == [(0, 0), (0, 0)]
+    ok(send(experiment, content, **{k: v for k, v in (options | answer).items() if v}), 201)
+    assert totals(experiment) == right
+
+
+@pytest.mark.parametrize("ending", ["\n", ",\n"])
+def test_a_grand_total_is_left_out(api, ending):
+    experiment = api.create()
+    content = (CASES / "grand_total.csv").read_text().replace("\n", ending)
+    options = {"arm_column": "Variant", "reward_column": "Key events"}
+    answer = ok(send(experiment, content, count_column="Total users", **options), 201)
+    assert {"cause": "total_row", "rows": 1, "lines": [4]} in answer["left_out"]
+    assert totals(experiment) == [(1000, 41), (1000, 80)]
+
+
+def test_weights_give_the_evidence_of_the_rows_that_they_stand_for(api):
+    table = [("a", 1, 30), ("a", 5, 12), ("b", 2, 25), ("b", 4, 20)]
+    weighted, spelt = (api.create(reward={"family": "gaussian"}) for _ in range(2))
+    content = "arm,reward,n\n" + "".join(f"{arm},{x},{n}\n" for arm, x, n in table)
+    ok(send(weighted, content, weight_column="n"), 201)
+    ok(send(spelt, "arm,reward\n" + "".join(f"{arm},{x}\n" * n for arm, x, n in table)), 201)
+    assert weighted.decision() == spelt.decision()
+
+
+def test_a_sum_of_clicks_that_is_no_click_names_the_cure(api):
+    refusal = problem(send(api.create(), "unit,arm,reward\nu,a,1\nu,a,1\n", repeats="sum"), 422)
+    assert "repeats=max" in refusal["detail"]
+
+
+def test_merged_patients_keep_the_order_of_the_file(api):
+    trial = api.create(("1", "2"), goal={"kind": "dose", "target": 0.3}, max_observations=30)
+    rows = [f"p{n},{1 + n // 3},0\n" for n in range(6)]
+    content = "unit,arm,reward\n" + "".join(rows) + "p5,2,1\n"
+    ok(send(trial, content, repeats="max"), 201)
+    cohorts = [(each["dose"], each["toxicities"]) for each in trial.read()["cohorts"]]
+    assert cohorts == [("1", 0), ("2", 1)]
+    assert ok(send(trial, content, repeats="last"), 200)["duplicates"] == 6
+    assert "would drop this toxicity" in send(trial, content, repeats="first").text
+    problem(send(trial, content, repeats="separate"), 409, "imported_differently")
+    assert ok(trial.get("imports"))["items"][0]["arms"][1]["sum"] == 1
+
+
+def test_a_dry_run_answers_the_totals_and_stores_nothing(api):
+    experiment = api.create()
+    before = experiment.get("export").text.splitlines()[:-1]
+    dry = ok(send(experiment, BLANKS, dry_run="true"), 200)
+    assert dry["arms"] == [
+        {"name": "a", "observations": 1, "sum": 1},
+        {"name": "b", "observations": 1, "sum": 0},
+    ]
+    assert experiment.get("export").text.splitlines()[:-1] == before
+    real = ok(send(experiment, BLANKS, dry_run="false"), 201)
+    assert dry == real | {"dry_run": True, "decision": dry["decision"]}
+    assert ok(send(experiment, BLANKS, dry_run="true"), 200)["duplicates"] == 2
+
+
+def test_imports_are_listed_in_order_with_whether_each_is_void(api):
+    experiment = api.create()
+    first = ok(send(experiment, BLANKS, empty="skip"), 201)
+    experiment.correct(observation_id=first["id"], void=True)
+    ok(send(experiment, SEGMENTS, **COLUMNS), 201)
+    ok(send(experiment, BLANKS, empty="zero"), 201)
+    page = ok(experiment.get("imports", limit=2))
+    rest = ok(experiment.get("imports", cursor=page["next_cursor"]))
+    items = page["items"] + rest["items"]
+    assert [(each["void"], each["accepted"]) for each in items] == [
+        (True, 2),
+        (False, 3),
+        (False, 3),
+    ]
+    assert (items[0]["options"], rest["next_cursor"]) == ({"empty": "skip"}, None)
+    assert all(items[0][key] == first[key] for key in ("id", "arms", "left_out"))
+
+
+def test_the_export_says_how_a_file_was_read(api):
+    experiment = api.create()
+    answer = ok(send(experiment, BLANKS, empty="skip"), 201)
+    records = map(json.loads, experiment.get("export", format="jsonl").text.splitlines())
+    details = [each["detail"] for each in records if each["record"] == "import"]
+    assert details == [{"options": {"empty": "skip"}, "left_out": answer["left_out"]}] * 2
+
+
+RESPELLINGS = [
+    {"arm_column": "Segment"},
+    {"reward_column": " VISIT"},
+    {"count_column": "count"},
+    {"decimal": ".", "encoding": "utf8", "total_rows": "skip"},
+    {"empty": "zero", "repeats": "separate", "unknown_arms": "skip"},
+]
+
+
+@pytest.mark.parametrize("options", RESPELLINGS)
+def test_a_file_counts_once_however_its_options_are_spelt(api, options):
+    experiment = api.create()
+    first = ok(send(experiment, SEGMENTS, **COLUMNS), 201)
+    again = ok(send(experiment, SEGMENTS, **COLUMNS | options), 200)
+    assert (again["id"], again["duplicates"]) == (first["id"], 3)
+    assert totals(experiment) == [(2, 2), (1, 0)]
+
+
+def test_another_reading_of_the_same_rewards_must_replace_the_first(api):
+    experiment = api.create()
+    first = ok(send(experiment, BLANKS), 201)
+    refusal = problem(send(experiment, BLANKS, empty="zero"), 409, "imported_differently")
+    assert first["id"] in refusal["detail"]
+    assert totals(experiment) == [(1, 1), (1, 0)]
+
+
+def test_an_import_of_the_first_release_is_recognised(api, monkeypatch):
+    """That release hashed the options as typed, and its rows have no detail."""
+    typed = '{"arm_column":"SEGMENT","reward_column":"Visit"}'
+    old = "import-" + hashlib.sha256((typed + SEGMENTS).encode()).hexdigest()[:32]
+    experiment, row = api.create(), import_file.ImportFile._row
+    with monkeypatch.context() as patch:
+        patch.setattr(parsing, "import_id", lambda *_: old)
+        patch.setattr(import_file.ImportFile, "_row", lambda *x: row(*x)._replace(detail=None))
+        ok(send(experiment, SEGMENTS, **COLUMNS), 201)
+    for options in RESPELLINGS:
+        assert ok(send(experiment, SEGMENTS, **COLUMNS | options), 200)["id"] == old
+    assert ok(experiment.get("imports"))["items"][0]["options"] is None
+    ok(send(experiment, SEGMENTS, arm_column="segment", reward_column="order"), 201)
+    experiment.correct(observation_id=old, void=True)
+    assert ok(send(experiment, SEGMENTS, **COLUMNS), 201)["id"] != old
+
+
+def log(units):
+    return "unit,arm,reward\n" + "".join(f"u{n},{'ab'[n % 2]},{int(n % 3 == 0)}\n" for n in units)
+
+
+@pytest.mark.parametrize("grown", [range(150), range(149, -1, -1)], ids=["oldest", "newest"])
+def test_a_log_that_has_grown_is_refused_until_the_first_is_voided(api, grown):
+    experiment = api.create()
+    first = ok(send(experiment, log(n for n in grown if n < 100)), 201)["id"]
+    for options in ({}, {"dry_run": True}):
+        refused = problem(send(experiment, log(grown), **options), 409, "units_may_repeat")
+        assert first in refused["detail"]
+    experiment.correct(observation_id=first, void=True)
+    ok(send(experiment, log(grown)), 201)
+    ok(send(experiment, log(range(150, 250))), 201)
+    ok(send(experiment, log(range(200, 250)), repeats="separate"), 201)
+    assert experiment.decision()["observations"] == 300
+
+
+def test_a_file_of_units_that_count_already_is_refused(api):
+    windowed, answered, waiting = api.create(window={"seconds": 60}), api.create(), api.create()
+    for each in (windowed, answered, waiting):
+        each.ask("u1")
+    answered.tell(answered.ask("u1"), 1)
+    for each in (windowed, answered):
+        assert "'u1'" in problem(send(each, log(range(4))), 409, "units_may_repeat")["detail"]
+    assert ok(send(waiting, log(range(4))), 201)["accepted"] == 4
