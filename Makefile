@@ -10,13 +10,18 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 # The tests start many servers, and each would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint pins
+.PHONY: run test test-slow lint pins
 
 run: $(VENV)/.run
 	exec $(BIN)/trackstop serve $(ARGS)
 
+# Every test is in exactly one of these two tiers.
+PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 test: $(VENV)/.test
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.test
+	$(PYTEST) -m slow $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

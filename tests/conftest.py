@@ -1,5 +1,8 @@
+"""Shared fixtures, and the rules that divide the tests into a quick and a slow tier."""
+
 import os
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +12,29 @@ from tests.support.postgres import Postgres, find_binaries
 from tests.support.servers import Threaded
 from trackstop.server import tune_collector
 from trackstop.storage.backup import backup
+
+TESTS = Path(__file__).parent
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if is_slow(item):
+            item.add_marker(pytest.mark.slow)
+
+
+def is_slow(item):
+    """Browser and fault tests are slow, and so is PostgreSQL outside the storage contract.
+
+    Any other test joins them with `@pytest.mark.slow`.
+    """
+    if "browser" in item.fixturenames or item.path.is_relative_to(TESTS / "reliability"):
+        return True
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    on_postgresql = {"postgres_url", "postgres_binaries"} & set(item.fixturenames) or any(
+        isinstance(each, str) and each == "postgresql" for each in parameters
+    )
+    return bool(on_postgresql) and not item.path.is_relative_to(TESTS / "storage")
 
 
 def pytest_collection_finish():

@@ -31,6 +31,7 @@ def counts(api):
 @pytest.mark.parametrize(
     ("ending", "keys"), [(signal.SIGINT, ""), (signal.SIGTERM, "ann:read:looking")]
 )
+@pytest.mark.slow
 def test_the_demo_runs_its_experiments_and_leaves_nothing_behind(tmp_path, ending, keys):
     environment = clean_environment() | {
         "TMPDIR": str(tmp_path),

@@ -12,6 +12,8 @@ from tests.support.servers import Handle, Threaded
 from trackstop.cli import main
 from trackstop.experiments.schemas.clock import system_clock
 
+pytestmark = pytest.mark.slow
+
 FIRST = RELEASED / "1.0.0"
 STOP = {"reason": "confident", "observations": 9, "pending": 0}
 SAID = (

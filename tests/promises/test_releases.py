@@ -1,4 +1,15 @@
-"""Programs written against a release keep working, and its data keep opening."""
+"""Programs written against a release keep working, and its data keep opening.
+
+The only breaks allowed are those that CHANGELOG.md lists. To make one on purpose, add an item under
+the coming release that says what changed and what a caller must do. Below the item, copy each line
+that these tests or `test_signatures.py` report into a comment of its own:
+
+    - **A plan no longer has `days`.** Divide `observations` by your daily traffic.
+      <!-- allows: POST /v1/plans: 200/application/json/days is gone -->
+
+A `*` stands for any text, which helps when a field appears in many routes. A comment that matches
+no break fails too. A change of behaviour that these tests cannot see needs the item alone.
+"""
 
 import copy
 import json
@@ -6,15 +17,18 @@ import random
 
 import pytest
 
+from tests.promises import changelog, signatures
 from tests.promises.compatibility import breaks
 from tests.promises.kinds import ANSWERS, enrol, is_trial, play
 from tests.promises.release import KEPT, RELEASED, flags
 from tests.support.servers import Handle, Threaded, ok
+from trackstop import client
 from trackstop.api.application import create_app
 from trackstop.cli import main
 from trackstop.experiments.schemas.clock import system_clock
 from trackstop.settings import Settings
 
+STORED_DESIGN = "stored design"
 each_release = pytest.mark.parametrize(
     "release", sorted(RELEASED.iterdir()), ids=lambda path: path.name
 )
@@ -31,14 +45,40 @@ def document():
 
 @each_release
 def test_no_route_or_field_has_broken(release, document):
-    assert list(breaks(recorded(release, "openapi"), document)) == []
+    assert changelog.unlisted(release.name, breaks(recorded(release, "openapi"), document)) == []
+
+
+def lost_flags(release):
+    now = flags()
+    for command, names in recorded(release, "flags").items():
+        for name in names:
+            if name not in now.get(command, ()):
+                yield f"trackstop {command} {name} is gone"
 
 
 @each_release
 def test_no_command_or_flag_has_gone(release):
-    now = flags()
-    for command, names in recorded(release, "flags").items():
-        assert set(names) <= set(now[command])
+    assert changelog.unlisted(release.name, lost_flags(release)) == []
+
+
+def test_the_changelog_allows_no_break_that_was_not_made(document):
+    found = []
+    for release in RELEASED.iterdir():
+        found += breaks(recorded(release, "openapi"), document)
+        found += lost_flags(release)
+        found += signatures.breaks(recorded(release, "client"), signatures.of_package(client))
+    # Changes to stored designs show only once a frozen database has been opened.
+    patterns = [each for each in changelog.patterns_since("1.0.0") if STORED_DESIGN not in each]
+    unused = [each for each in patterns if not any(changelog.matches(each, one) for one in found)]
+    assert unused == []
+
+
+def test_a_listed_break_is_allowed_only_against_earlier_releases(tmp_path, monkeypatch):
+    monkeypatch.setattr(changelog, "CHANGELOG", tmp_path / "CHANGELOG.md")
+    changelog.CHANGELOG.write_text("## 1.10.0\n- Days go.\n  <!-- allows: */days is gone -->\n")
+    found = ["GET /a: 200/days is gone", "GET /a: 200/weekdays is gone"]
+    assert changelog.unlisted("1.9.0", found) == found[1:]
+    assert changelog.unlisted("1.10.0", found) == found
 
 
 @pytest.mark.parametrize(
@@ -85,11 +125,16 @@ def test_every_operation_has_a_description_and_every_body_an_example(document):
                         assert schemas[name].get("examples"), name
 
 
-def is_kept(before, now):
-    """An object may gain fields, at any depth."""
-    if isinstance(before, dict):
-        return all(name in now and is_kept(value, now[name]) for name, value in before.items())
-    return before == now
+def changed(before, now, where):
+    """What an object has lost or altered. It may gain fields, at any depth."""
+    if isinstance(before, dict) and isinstance(now, dict):
+        for name, value in before.items():
+            if name in now:
+                yield from changed(value, now[name], f"{where}/{name}")
+            else:
+                yield f"{where}/{name} is gone"
+    elif before != now:
+        yield f"{where} has another value"
 
 
 def stored_facts(experiment):
@@ -103,6 +148,7 @@ def stored_facts(experiment):
     return experiment["name"], experiment["created_at"], arms, decision
 
 
+@pytest.mark.slow
 @each_release
 def test_a_frozen_database_opens_whole_and_every_experiment_finishes(release, database):
     frozen, chance = recorded(release, "experiments"), random.Random(2)
@@ -117,8 +163,10 @@ def test_a_frozen_database_opens_whole_and_every_experiment_finishes(release, da
         asked = {}
         for before in frozen["experiments"]:
             experiment = Handle(server.api, before["id"])
-            assert stored_facts(now := experiment.read()) == stored_facts(before)
-            assert is_kept(before["design"], now["design"])
+            now = experiment.read()
+            assert stored_facts(now) == stored_facts(before)
+            changes = changed(before["design"], now["design"], STORED_DESIGN)
+            assert changelog.unlisted(release.name, changes) == []
             assert not now["decision"]["stop"]
             retry = experiment.post("assignments", {"unit": "waiting"}, headers=KEPT)
             asked[experiment] = [ok(retry, 201)]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.promises import signatures
+from tests.promises import changelog, signatures
 from tests.promises.release import RELEASED, write
 from trackstop import client
 from trackstop.client import Assignment, Client, Decision, Experiment
@@ -13,7 +13,8 @@ from trackstop.client.answers import Notice
 
 def breaks(release):
     frozen = json.loads((release / "client.json").read_text(encoding="utf-8"))
-    return list(signatures.breaks(frozen, signatures.of_package(client)))
+    found = signatures.breaks(frozen, signatures.of_package(client))
+    return changelog.unlisted(release.name, found)
 
 
 @pytest.mark.parametrize("release", sorted(RELEASED.iterdir()), ids=lambda path: path.name)
@@ -21,6 +22,7 @@ def test_no_name_or_signature_has_broken(release):
     assert breaks(release) == []
 
 
+@pytest.mark.slow
 def test_a_new_release_records_the_client(tmp_path):
     write(tmp_path / "next")
     assert json.loads((tmp_path / "next/client.json").read_text()) == signatures.of_package(client)
