@@ -176,7 +176,7 @@ def endless(server, monkeypatch):
         while True:
             yield {"record": "patient", "summary": "x" * 50_000}
 
-    monkeypatch.setattr(trail.Trail, "_patients", patients)
+    monkeypatch.setattr(trail.Trail, "_closing_records", patients)
     yield server.api.create()
     wait_for(lambda: not server.app.state.context.exports.running)
     wait_for(lambda: server.service.database.engine.pool.checkedout() == 0)

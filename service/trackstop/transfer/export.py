@@ -22,7 +22,7 @@ from trackstop.experiments.schemas.errors import BusyError
 from trackstop.stats.part import Part
 from trackstop.storage.database import reconnecting
 from trackstop.transfer.files import spreadsheet_text
-from trackstop.transfer.trail import Record, Trail
+from trackstop.transfer.trail import ReadTrail, Record
 
 # Every line of JSON has the main columns. It has the others only where they apply.
 MAIN_COLUMNS = (
@@ -111,7 +111,7 @@ class Exports:
         with service.database.snapshot() as queries:
             experiment = load(Store(queries, service.clock()), experiment_id)
             write = _csv_writer(text) if options.format == "csv" else _json_writer(text)
-            with closing(Trail(experiment).records()) as records:
+            with closing(experiment.kind.handle(ReadTrail()).records()) as records:
                 for record in _sharing_the_interpreter(records):
                     write(_with_times(record))
                     if text.tell() >= PIECE_SIZE:

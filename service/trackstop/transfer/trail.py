@@ -15,7 +15,7 @@ from typing import Any, TypeAlias, TypeVar
 from pydantic_core import from_json
 
 from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.methods import trial_of
+from trackstop.experiments.experiment.timeouts import lifetime
 from trackstop.experiments.records.series import COVARIATE, PAIRED
 from trackstop.experiments.records.subject import (
     Post,
@@ -36,7 +36,6 @@ from trackstop.storage.rows import (
     RoundRow,
     Row,
     SummaryRow,
-    TrialEventRow,
 )
 from trackstop.transfer.import_list import Kept
 
@@ -46,13 +45,17 @@ AnyRow = TypeVar("AnyRow", bound=Row)
 ROWS_PER_LOOKUP = 500
 
 
+class ReadTrail:
+    def apply(self, experiment: Experiment) -> "Trail":
+        return Trail(experiment)
+
+
 class Trail:
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, *, has_rounds: bool = True) -> None:
+        self._has_rounds = has_rounds
         self._experiment, self._key = experiment, experiment.key
         self._queries, self._names = experiment.store.queries, experiment.design.names
         self._cursors = ExitStack()
-        self._ordered = experiment.method.ordered_subjects()
-        """If the order matters, these are what counts, in place of the records as they came."""
 
     def records(self) -> Generator[Record, None, None]:
         with self._cursors:
@@ -64,11 +67,11 @@ class Trail:
                 self._posts("event", self._stream(EventRow)),
                 self._summaries(),
                 self._corrections(),
-                self._trial_events(),
+                self._own_records(),
                 self._checkpoints(),
                 key=itemgetter("sequence"),
             )
-            yield from self._patients()
+            yield from self._closing_records()
             yield self._end()
 
     def _design(self) -> Iterator[Record]:
@@ -83,11 +86,11 @@ class Trail:
             yield start | {"record": "arm", "arm": arm.name, "detail": detail}
 
     def _rounds(self) -> Iterator[Record]:
-        if not self._experiment.method.publishes_rounds:
+        if not self._has_rounds:
             return
         for row in self._stream(RoundRow):
             for name, weight in zip(self._names, from_json(row.weights), strict=True):
-                yield _record("round", row, round=row.number, arm=name, weight=weight)
+                yield record_of("round", row, round=row.number, arm=name, weight=weight)
 
     def _assignments(self) -> Iterator[Record]:
         design = self._experiment.design
@@ -99,7 +102,7 @@ class Trail:
                 identifier = assignment_id(row)
                 about = {"unit": row.unit, "round": row.round, "assignment_id": identifier}
                 arm = self._names[row.arm]
-                yield _record(
+                yield record_of(
                     "assignment", row, id=identifier, arm=arm, covariate=row.covariate, **about
                 )
                 if subject := subjects.get(row.sequence):
@@ -108,15 +111,18 @@ class Trail:
     def _derived(self, subject: Subject) -> Iterator[Record]:
         """Nothing is stored when a window closes, so these rows have no place of their own."""
         design, ledger, origin = self._experiment.design, self._experiment.ledger, subject.origin
-        span = self._experiment.method.lifetime(design) if design.window else 0
-        about = _about(subject) | {"at": origin.at + (span or 0), "arm": self._names[subject.arm]}
+        span = lifetime(design) if design.window else 0
+        about = about_subject(subject) | {
+            "at": origin.at + (span or 0),
+            "arm": self._names[subject.arm],
+        }
         reward = ledger.counted_reward(subject)
         if reward is not None and not self._is_as_posted(subject):
             kind = "default" if subject.reward is None else "total"
-            yield _record(kind, origin, reward=reward, count=1, counted=True, **about)
+            yield record_of(kind, origin, reward=reward, count=1, counted=True, **about)
         if metrics := ledger.counted_metrics(subject):
             named = {design.metrics[series - 1].name: value for series, value in metrics.items()}
-            yield _record("metrics", origin, metrics=named, **about)
+            yield record_of("metrics", origin, metrics=named, **about)
 
     def _posts(self, kind: str, stream: Iterable[Post]) -> Iterator[Record]:
         for rows in _chunks(stream):
@@ -124,7 +130,7 @@ class Trail:
             for row in rows:
                 subject = subjects[row.subject]
                 holds = kind == "observation" and _last_word(subject) == row.sequence
-                yield _record(
+                yield record_of(
                     kind,
                     row,
                     id=observation_id(row),
@@ -134,7 +140,7 @@ class Trail:
                     counted=holds and self._counts(subject),
                     occurred_at=row.occurred_at,
                     metrics=values_of(row.metrics) or None,
-                    **_about(subject),
+                    **about_subject(subject),
                 )
                 if row.subject == row.sequence:
                     yield from self._derived(subject)
@@ -143,7 +149,7 @@ class Trail:
         for row in self._stream(SummaryRow):
             (last,) = self._queries.latest(SummaryRow, self._key, kind=row.kind, key=row.key)
             voided = self._queries.corrections(self._key, [row.sequence])
-            shared = _record(row.kind, row, id=row.key, round=row.round, author=row.author)
+            shared = record_of(row.kind, row, id=row.key, round=row.round, author=row.author)
             put = Put.of(row)
             totals = put.tallies
             if not put.detail.final:
@@ -194,7 +200,7 @@ class Trail:
                 subject = subjects.get(row.subject)
                 holds = subject is not None and _last_word(subject) == row.sequence
                 has_reward = row.reward is not None and not row.void
-                yield _record(
+                yield record_of(
                     "correction",
                     row,
                     id=correction_id(row.sequence),
@@ -210,23 +216,16 @@ class Trail:
                     metrics=values_of(row.metrics) or None,
                     detail=row.previous_metrics
                     and {"previous_metrics": values_of(row.previous_metrics)},
-                    **_about(subject) if subject else {"subject": row.subject},
+                    **about_subject(subject) if subject else {"subject": row.subject},
                 )
 
-    def _trial_events(self) -> Iterator[Record]:
-        for row in self._stream(TrialEventRow):
-            subject = trial_of(self._experiment.method).roster.subjects.get(row.subject or 0)
-            about = _about(subject) if subject else {"round": row.cohort}
-            values: dict[str, Record] = {
-                "start": {"started_at": row.value},
-                "response": {"response": row.value},
-                "budget": {"detail": {"max_observations": row.value}},
-            }
-            yield (
-                _record("trial", row, event=row.event, author=row.author, reason=row.note)
-                | about
-                | values.get(row.event, {})
-            )
+    def _own_records(self) -> Iterator[Record]:
+        """The records that only this kind of experiment keeps, in order."""
+        return iter(())
+
+    def _closing_records(self) -> Iterator[Record]:
+        """What this kind of experiment works out from its records, and lists after them."""
+        return iter(())
 
     def _checkpoints(self) -> Iterator[Record]:
         for row in self._stream(CheckpointRow):
@@ -234,28 +233,7 @@ class Trail:
             shown = ("recommendation", "next_dose", "summary", "author")
             columns = {name: detail.pop(name, None) for name in shown}
             columns["reason"] = detail.pop("note", None)
-            yield _record("checkpoint", row, event=row.event, detail=detail, **columns)
-
-    def _patients(self) -> Iterator[Record]:
-        if not self._ordered:
-            return
-        roster = trial_of(self._experiment.method).roster
-        backfill = {cohort.number for cohort in roster.standing.cohorts if cohort.backfill}
-        for subject in self._ordered:
-            if subject.reward is not None and not subject.void:
-                yield _about(subject) | {
-                    "record": "patient",
-                    "sequence": self._experiment.progress.sequence,
-                    "at": subject.origin.at,
-                    "id": subject.observation_id,
-                    "arm": self._names[subject.arm],
-                    "reward": subject.reward,
-                    "count": 1,
-                    "counted": True,
-                    "response": roster.responses.get(subject.number),
-                    "started_at": roster.starts.get(subject.number),
-                    "backfill": subject.origin.round in backfill or None,
-                }
+            yield record_of("checkpoint", row, event=row.event, detail=detail, **columns)
 
     def _end(self) -> Record:
         """It tells a whole file from one that was cut short, wherever the file goes."""
@@ -270,7 +248,7 @@ class Trail:
         return {subject.number: subject for subject in subjects.numbered(self._key, numbers)}
 
     def _counts(self, subject: Subject) -> bool:
-        return self._ordered is None and self._is_as_posted(subject)
+        return self._is_as_posted(subject)
 
     def _is_as_posted(self, subject: Subject) -> bool:
         """Whether the reward that counts stands in one record."""
@@ -290,11 +268,11 @@ class Trail:
         return self._cursors.enter_context(closing(rows()))
 
 
-def _record(kind: str, row: Any, **columns: Any) -> Record:
+def record_of(kind: str, row: Any, **columns: Any) -> Record:
     return {"record": kind, "sequence": row.sequence, "at": row.at, **columns}
 
 
-def _about(subject: Subject) -> Record:
+def about_subject(subject: Subject) -> Record:
     return {
         "unit": subject.unit,
         "round": subject.origin.round,

@@ -7,14 +7,16 @@ from typing import NamedTuple, TypeAlias
 
 from trackstop.design.model import Design
 from trackstop.experiments.experiment.decision import state_of
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.experiment.timeouts import lifetime
+from trackstop.experiments.kind import kind_for
 from trackstop.experiments.ledger.books.shapes import shape_of
 from trackstop.experiments.ledger.progress import PROGRESS, Progress
-from trackstop.experiments.methods import method_for
 from trackstop.experiments.records.designs import with_points
 from trackstop.experiments.records.series import REWARD
+from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.tallies import from_columns
 from trackstop.experiments.schemas.replies import Decision
-from trackstop.kinds.trial import verify as trials
 from trackstop.stats.data.shape import Shape
 from trackstop.stats.data.totals import EXACT, Tally
 from trackstop.storage.database import Database
@@ -30,6 +32,7 @@ from trackstop.storage.rows import (
 )
 from trackstop.storage.scan import scan, scan_experiments
 from trackstop.storage.schema import require_current
+from trackstop.verify.audit import Audit
 from trackstop.verify.recount import Recount
 
 # Sums keep 200 digits. Only a variance's quotient or a reward below 1e-60 needs more, and then
@@ -92,8 +95,8 @@ def _verify(queries: Queries, experiment: ExperimentRow) -> Verified:
     ]
     if recount.orphans:
         differences.append(f"the first record of {abs(recount.orphans):,} subjects is missing")
-    if design.sampling.escalates and not differences:
-        differences.extend(trials.differences(queries, state))
+    if not differences:
+        differences = Experiment.load(Store(queries, 0), key).kind.handle(Audit(state))
     return Verified(experiment.id, recount.records, differences)
 
 
@@ -150,7 +153,7 @@ def _counters(design: Design, progress: Progress, recount: Recount) -> Iterator[
     yield "the number of assignments", progress.assignments, recount.assignments
     yield "the number of corrections", progress.corrections, recount.corrections
     yield "the number of events", progress.events, recount.events
-    if method_for(design).counts_by_round and not design.window:
+    if kind_for(design).counts_by_round and not design.window:
         yield "the end of the complete prefix", progress.closed, recount.complete
         yield "the awaited assignment", progress.awaited, recount.awaited
 
@@ -161,7 +164,7 @@ def _schedule(
     yield "the timekeeper's due time", state.due_at, progress.wake_at
     for name, cursor in (("closed", progress.closed), ("expired", progress.expired)):
         yield f"the last {name} assignment", cursor, min(cursor, recount.last_sequence)
-    span, oldest = method_for(design).lifetime(design), recount.next_to_time_out
+    span, oldest = lifetime(design), recount.next_to_time_out
     if span is not None and oldest is not None:
         # An early wake-up is harmless. A late one, or none, leaves windows open.
         due = oldest.at + span

@@ -17,8 +17,8 @@ from pydantic_core import from_json
 
 from trackstop.design.model import Design
 from trackstop.design.window import combined
+from trackstop.experiments.kind import kind_for
 from trackstop.experiments.ledger.progress import Progress
-from trackstop.experiments.methods import method_for
 from trackstop.experiments.records.series import REWARD, families_of, paired_values
 from trackstop.experiments.records.subject import assignment_id
 from trackstop.experiments.records.summaries import Put
@@ -53,7 +53,7 @@ class Recount:
         starts: Mapping[bool, Sequence[int]],
     ) -> None:
         self._queries, self._key, self._design = queries, key, design
-        self._by_round = method_for(design).counts_by_round
+        self._by_round = kind_for(design).counts_by_round
         self._timed_out = progress.closed if design.window else progress.expired
         self.arms: defaultdict[int, Tally] = defaultdict(Tally)
         self.rounds: defaultdict[tuple[int, int, int], Tally] = defaultdict(Tally)

@@ -18,8 +18,10 @@ from trackstop.experiments.experiment.serving import (
     served_arm,
 )
 from trackstop.experiments.ledger.effect import Effect
+from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.records.subjects import Wanted
 from trackstop.experiments.schemas.errors import ConflictError, InvalidError
+from trackstop.experiments.schemas.replies import Notice
 from trackstop.stats.wording import MOST_LISTED
 
 
@@ -55,7 +57,7 @@ class Assign(Command):
             named = {unit for unit, subject in known.items() if subject is None}
             newcomers = self.units.count(None) + len(named - enrolment.units.keys())
             if newcomers > enrolment.room(newcomers):
-                _refuse_newcomer(experiment)
+                self._refuse_newcomer(experiment)
         waiting, drawn = len(enrolment.asks), controls.anonymous
         over = experiment.progress.stop is not None and not enrolled_only
         callers = zip_longest(self.units, self.covariates)
@@ -65,18 +67,35 @@ class Assign(Command):
         def reply() -> Reply:
             subjects = [ask.subject if ask else None for ask in asks]
             if self.batch:
-                return Reply(
-                    batch_body(experiment, zip(subjects, self.units, strict=True)), created
-                )
+                served_to = zip(subjects, self.units, strict=True)
+                return Reply(batch_body(experiment, served_to, self.warnings_for), created)
             served = assignment_for(
                 experiment.design, controls, experiment.decision, subjects[0], self.units[0]
             )
             if enrolled_only and subjects[0]:
-                served.warnings = experiment.method.warnings_for(subjects[0])
+                served.warnings = self.warnings_for(subjects[0])
             return Reply.of(served, created=created)
 
         noted = _note_placeholders(experiment, asks) | _note_switches(experiment, self.units)
         return Applied(reply, Effect.STATE if noted or controls.anonymous > drawn else Effect.NONE)
+
+    def _refuse_newcomer(self, experiment: Experiment) -> NoReturn:
+        """A dose or a playout is never given to someone who is not enrolled."""
+        progress = experiment.progress
+        if progress.stop or progress.paused:
+            raise ConflictError("not_enrolling", f"The experiment is {state_of(progress)}.")
+        if room := experiment.enrolment.room(10**9):
+            raise ConflictError("too_few_places", f"Only {room} more can be enrolled now.")
+        # Those who asked earlier in this transaction are among the patients awaited.
+        together.enrol([experiment])
+        raise self.why_no_places()
+
+    def why_no_places(self) -> ConflictError:
+        return ConflictError("not_enrolling", "The experiment has reached max_observations.")
+
+    def warnings_for(self, subject: Subject) -> list[Notice]:
+        """What whoever asks for this subject's assignment must be told."""
+        return []
 
 
 def _note_placeholders(experiment: Experiment, asks: list[Ask | None]) -> bool:
@@ -107,15 +126,3 @@ def _note_switches(experiment: Experiment, units: Sequence[str | None]) -> bool:
             controls.switched[subject.arm] = controls.switched.get(subject.arm, 0) + 1
             noted = True
     return noted
-
-
-def _refuse_newcomer(experiment: Experiment) -> NoReturn:
-    """A dose or a playout is never given to someone who is not enrolled."""
-    progress = experiment.progress
-    if progress.stop or progress.paused:
-        raise ConflictError("not_enrolling", f"The experiment is {state_of(progress)}.")
-    if room := experiment.enrolment.room(10**9):
-        raise ConflictError("too_few_places", f"Only {room} more can be enrolled now.")
-    # Those who asked earlier in this transaction are among the patients awaited.
-    together.enrol([experiment])
-    raise experiment.method.why_no_places()

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 
 from trackstop.experiments.commands.precondition import Revisions
 from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.kind import Work
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.methods.base import Work
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.subjects import Wanted
 

@@ -5,7 +5,7 @@ caller reads it. That short form is a storage format.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from pydantic_core import from_json, to_json
@@ -13,11 +13,16 @@ from pydantic_core import from_json, to_json
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.experiment.serving import assignment_for
 from trackstop.experiments.records.subject import Subject
+from trackstop.experiments.schemas.replies import Notice
 
 PIECE_BYTES = 256 * 2**10
 
 
-def batch_body(experiment: Experiment, callers: Iterable[tuple[Subject | None, str | None]]) -> str:
+def batch_body(
+    experiment: Experiment,
+    callers: Iterable[tuple[Subject | None, str | None]],
+    warnings_for: Callable[[Subject], list[Notice]],
+) -> str:
     design, controls = experiment.design, experiment.progress.controls
     alike: dict[object, dict[str, Any]] = {}
     rows, warns = [], not design.goal.serves_outsiders
@@ -27,7 +32,7 @@ def batch_body(experiment: Experiment, callers: Iterable[tuple[Subject | None, s
             served_arm = assignment_for(design, controls, experiment.decision, subject, unit)
             row = alike[kind] = {k: v for k, v in vars(served_arm).items() if k != "warnings"}
         rows.append(row | {"id": row["id"] and subject and subject.assignment_id, "unit": unit})
-        if subject and warns and (warnings := experiment.method.warnings_for(subject)):
+        if subject and warns and (warnings := warnings_for(subject)):
             rows[-1]["warnings"] = warnings
     payloads = {row["arm"]: row["payload"] for row in alike.values()}
     served = Counter(row["arm"] for row in rows)

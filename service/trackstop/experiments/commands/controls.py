@@ -27,7 +27,7 @@ def checked(experiment: Experiment, change: ExperimentChange) -> Controls:
         controls.serve = None if serve is None else experiment.position(serve, "/serve")
     if "disabled" in given:
         if change.disabled:
-            experiment.method.check_can_disable()
+            experiment.kind.check_can_disable()
         named = enumerate(change.disabled)
         controls.disabled = sorted({experiment.position(a, f"/disabled/{n}") for n, a in named})
     if "coverage" in given:
@@ -55,7 +55,7 @@ def put_in_force(
         return effect
     progress.controls = replace(controls, used=True)
     if before["disabled"] != after["disabled"]:
-        effect = experiment.method.disabled_changed()
+        effect = experiment.kind.disabled_changed()
     for name in SETTINGS:
         if before[name] != after[name]:
             experiment.record(name, author, note, value=after[name], previous=before[name])

@@ -17,7 +17,8 @@ class Deliver(Command):
     result: Any
 
     def apply(self, experiment: Experiment) -> Applied:
-        return Applied(lambda: Reply(""), experiment.method.deliver(self.ticket, self.result))
+        """The kind that asked for the work takes this over. Any other has no use for it."""
+        return Applied(lambda: Reply(""))
 
 
 @dataclass

@@ -57,7 +57,7 @@ class Create(Job):
         else:
             experiment = Experiment.load(store, head.key)
             stored = stored_design(experiment.row.design)
-            designs = stored, experiment.method.amended_design() or stored
+            designs = stored, status.of_experiment(experiment).design
             for name in sorted(new.model_fields_set & _DESIGN_FIELDS):
                 if not any(_agrees(getattr(new, name), getattr(each, name)) for each in designs):
                     detail = f"{identifier!r} exists with another {name}, and a design is fixed."

@@ -42,9 +42,9 @@ class Change(Command):
             if change.paused != progress.paused:
                 progress.paused = change.paused
                 experiment.record("pause" if change.paused else "resume", self.author, change.note)
-        if accepting and set(change.accept) != set(experiment.method.accepted):
-            before = list(experiment.method.accepted)
-            experiment.method.accept(codes := sorted(set(change.accept)))
+        if accepting and set(change.accept) != set(experiment.kind.accepted):
+            before = list(experiment.kind.accepted)
+            experiment.kind.accept(codes := sorted(set(change.accept)))
             note = change.note or ", ".join(codes)
             experiment.record("accept", self.author, note, value=[*codes], previous=[*before])
             effect = Effect.OUTCOMES
@@ -86,12 +86,16 @@ class StopByHand(Command):
 class Reopen(Command):
     note: str
 
+    def is_allowed(self, experiment: Experiment) -> bool:
+        stop = experiment.progress.stop
+        return stop is not None and (stop.withdrawn or stop.reason == "manual")
+
     def apply(self, experiment: Experiment) -> Applied:
-        if not experiment.method.can_reopen():
+        if not self.is_allowed(experiment):
             detail = "Only a stop that was withdrawn, or made by hand, can be reopened."
             raise ConflictError("cannot_reopen", detail)
         experiment.progress.stop, experiment.progress.paused = None, False
-        experiment.method.forget()
+        experiment.kind.forget()
         experiment.record("reopen", self.author, self.note)
         return Applied(lambda: Reply.of(experiment.decision), Effect.OUTCOMES)
 
@@ -103,14 +107,12 @@ class OpenRound(Command):
         return Stage.STEER
 
     def apply(self, experiment: Experiment) -> Applied:
-        method, rounds = experiment.method, experiment.ledger.rounds
-        if not method.publishes_rounds:
-            raise method.why_no_rounds()
+        kind, rounds = experiment.kind, experiment.ledger.rounds
         if experiment.progress.stop is not None:
             raise ConflictError("experiment_stopped", "A stopped experiment opens no more rounds.")
         if rounds.current.number >= MOST_ROUNDS:
             raise ConflictError("too_many_rounds", f"At most {MOST_ROUNDS:,} rounds can be opened.")
-        method.open_round()
+        kind.open_round()
         progress = experiment.progress
         opened = status.of_round(
             experiment.design, progress.controls, rounds.current, state_of(progress)

@@ -1,24 +1,22 @@
 """The decision as callers read it."""
 
+from trackstop.experiments.kind import Kind
 from trackstop.experiments.ledger.progress import Progress
-from trackstop.experiments.methods.base import Method
-from trackstop.experiments.methods.warnings import about_input
 from trackstop.experiments.schemas.replies import Decision, Notice
 from trackstop.experiments.schemas.requests import State
+from trackstop.experiments.warnings import about_input
+from trackstop.stats.question.question import Guarantee
 
 
 def state_of(progress: Progress) -> State:
     return "stopped" if progress.stop else "paused" if progress.paused else "running"
 
 
-def decide(method: Method) -> Decision:
-    design, progress = method.design, method.progress
+def decide(kind: Kind) -> Decision:
+    design, progress = kind.design, kind.progress
     stop, finding, names = progress.stop, progress.finding, design.names
-    counts, withdrawn = stop or method.ledger, stop is not None and stop.withdrawn
-    guarantee = "none" if withdrawn else method.guarantee()
-    choice = method.recommended()
-    dose, selected = method.next_dose(), finding.selected
-    current = method.current_selection()
+    counts, withdrawn = stop or kind.ledger, stop is not None and stop.withdrawn
+    selected = finding.selected
     if selected is None and design.goal.selects_a_set:
         selected = []
     elif selected is not None and progress.controls.disabled:
@@ -28,26 +26,33 @@ def decide(method: Method) -> Decision:
         stop=stop is not None,
         reason=stop.reason if stop else None,
         confident=stop is not None and stop.reason == "confident",
-        recommendation=choice,
+        recommendation=None,
         line=finding.line,
-        point=design.point(choice),
         selected=None if selected is None else [names[arm] for arm in selected],
         statistic=finding.statistic,
         threshold=finding.threshold,
-        risk=finding.risk if guarantee in ("proven", "asymptotic", "model") else None,
-        guarantee=guarantee,
-        held=stop is None and method.is_held(),
+        risk=finding.risk,
+        guarantee="none",
+        held=False,
         withdrawn=withdrawn,
         observations=counts.observations,
         pending=counts.pending,
         remaining=0 if stop else finding.remaining,
-        next_dose=None if dose is None else names[dose],
-        current_selection=None if current is None else names[current],
+        next_dose=None,
         summary="",
-        warnings=method.warnings()
-        + [Notice(code=c, message=m) for c, m in about_input(method.ledger)],
+        warnings=[Notice(code=c, message=m) for c, m in about_input(kind.ledger)],
     )
-    decision.summary = method.sentence(decision)
+    kind.verdict(decision)
     if (served := progress.controls.serve) is not None:
         decision.summary = f"{decision.summary[:-1]}; everyone is served “{names[served]}”."
     return decision
+
+
+def recommend(
+    decision: Decision, choice: str | None, guarantee: Guarantee, *, held: bool = False
+) -> None:
+    """For a kind's `verdict`: set the recommendation, and what can be promised of it."""
+    decision.recommendation, decision.held = choice, held and not decision.stop
+    decision.guarantee = "none" if decision.withdrawn else guarantee
+    if decision.guarantee not in ("proven", "asymptotic", "model"):
+        decision.risk = None

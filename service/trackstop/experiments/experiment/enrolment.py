@@ -4,7 +4,8 @@ import secrets
 from dataclasses import dataclass
 
 from trackstop.experiments.experiment.serving import coverage_of, is_covered
-from trackstop.experiments.methods.base import Method
+from trackstop.experiments.experiment.timeouts import lifetime
+from trackstop.experiments.kind import Kind
 from trackstop.experiments.records.subject import Subject
 from trackstop.storage.rows import AssignmentRow
 
@@ -20,21 +21,21 @@ class Ask:
 
 
 class Enrolment:
-    def __init__(self, method: Method) -> None:
-        self._method = method
+    def __init__(self, kind: Kind) -> None:
+        self._kind = kind
         self.asks: list[Ask] = []
         self.units: dict[str, Ask] = {}
 
     def room(self, wanted: int) -> int:
         """How many of the wanted places are free."""
-        progress = self._method.progress
+        progress = self._kind.progress
         closed = progress.stop or progress.paused or progress.controls.serve is not None
-        places = 0 if closed else self._method.places()
+        places = 0 if closed else self._kind.places()
         return wanted if places is None else min(wanted, places - len(self.asks))
 
     def ask(self, unit: str | None, covariate: float | None = None) -> Ask | None:
         """A known unit with its subject, a new ask, or None for someone who is not enrolled."""
-        ledger = self._method.ledger
+        ledger = self._kind.ledger
         if unit is not None:
             if subject := ledger.store.subjects.by_unit(ledger.key, unit):
                 return Ask(unit, subject)
@@ -48,7 +49,7 @@ class Enrolment:
         return ask
 
     def _is_eligible(self, unit: str | None) -> bool:
-        design, controls = self._method.design, self._method.progress.controls
+        design, controls = self._kind.design, self._kind.progress.controls
         if unit in controls.overrides:
             return False
         if coverage_of(design, controls) == 1:
@@ -59,8 +60,8 @@ class Enrolment:
     def admit(self, arms: list[int], round_number: int) -> None:
         """Give every new ask its arm, and record it."""
         asks, self.asks, self.units = self.asks, [], {}
-        method = self._method
-        ledger, progress, store = method.ledger, method.progress, method.ledger.store
+        kind = self._kind
+        ledger, progress, store = kind.ledger, kind.progress, kind.ledger.store
         tokens = secrets.token_hex(len(asks) * TOKEN_LENGTH // 2)
         subjects = []
         for number, (ask, arm) in enumerate(zip(asks, arms, strict=True)):
@@ -79,7 +80,7 @@ class Enrolment:
         if len(subjects) > 1:
             ledger.book_all(subjects[1:], 1)
         for subject in subjects:
-            method.noted(subject)
+            kind.note(subject)
         progress.assignments += len(asks)
-        if progress.due_at is None and (span := method.lifetime(ledger.design)) is not None:
+        if progress.due_at is None and (span := lifetime(ledger.design)) is not None:
             progress.due_at = store.now + span

@@ -2,7 +2,8 @@
 
 import math
 import random
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from pydantic import JsonValue
@@ -12,12 +13,12 @@ from trackstop.design.model import Design
 from trackstop.experiments.experiment.announcements import announce, standing
 from trackstop.experiments.experiment.decision import decide
 from trackstop.experiments.experiment.enrolment import Enrolment
-from trackstop.experiments.experiment.timeouts import ripen, start_clock, time_out
+from trackstop.experiments.experiment.timeouts import lifetime, ripen, start_clock, time_out
+from trackstop.experiments.kind import kind_for
 from trackstop.experiments.ledger.books.rounds import RoundBook
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.ledger.ledger import Ledger
 from trackstop.experiments.ledger.progress import PROGRESS, PilotSample, Progress, Stop
-from trackstop.experiments.methods import method_for
 from trackstop.experiments.records.cache import parsed_size
 from trackstop.experiments.records.designs import stored_design, with_points
 from trackstop.experiments.records.store import Store
@@ -36,6 +37,19 @@ _CHECKPOINT_FIELDS = Checkpoint.model_fields.keys() & Decision.model_fields.keys
 
 # About what an experiment takes in memory, and each arm, exact sum and patient of it.
 BASE_BYTES, CELL_BYTES = 40_000, 700
+
+
+@dataclass
+class PlaceArms:
+    """Asks for the positions of names or points that are not among the design's arms."""
+
+    arms: Sequence[str | Values]
+    pointer: str
+
+    def apply(self, experiment: "Experiment") -> list[int]:
+        if isinstance(name := self.arms[0], str):
+            raise InvalidError("unknown_arm", f"{name!r} is not one of the arms", self.pointer)
+        raise InvalidError("invalid_point", "this experiment has arms, and no space", self.pointer)
 
 
 class Experiment:
@@ -59,8 +73,8 @@ class Experiment:
         self.ledger = Ledger(store, row.key, design, progress, rounds)
         self.store = store
         self.note_later_records()
-        self.method = method_for(design)(self.ledger)
-        self.enrolment = Enrolment(self.method)
+        self.kind = kind_for(design)(self)
+        self.enrolment = Enrolment(self.kind)
         self._saved_through = progress.sequence
         self._decision: Decision | None = None
 
@@ -78,7 +92,7 @@ class Experiment:
         loaded = cls(store, queries.experiment(key), progress, latest, state.revision, earlier)
         if progress.announced is None:
             # An earlier release stored it, and what happened then is no news.
-            progress.announced = standing(loaded.method, loaded.decision)
+            progress.announced = standing(loaded.kind, loaded.decision)
         return loaded
 
     @classmethod
@@ -96,13 +110,12 @@ class Experiment:
     def size(self) -> int:
         """About the bytes that it takes."""
         ledger = self.ledger
-        cells = len(ledger.tallies) + ledger.rounds.cells() + self.method.cells()
+        cells = len(ledger.tallies) + ledger.rounds.cells() + self.kind.size()
         return BASE_BYTES + self._design_bytes + CELL_BYTES * cells
 
     def attach(self, store: Store) -> None:
         self.store = self.ledger.store = store
         self.note_later_records()
-        self.method.attach()
 
     def note_later_records(self) -> None:
         if self.progress.corrections:
@@ -112,12 +125,7 @@ class Experiment:
 
     def position(self, arm: str | Values, pointer: str) -> int:
         position = self.design.positions.get(arm) if isinstance(arm, str) else None
-        return self.method.add_arms([arm], pointer)[0] if position is None else position
-
-    def keep_arms(self, count: int) -> None:
-        """Take back the arms that a refused command has added."""
-        if len(self.design.arms) > count:
-            self.ledger.redesign(self.design.with_arms(self.design.arms[:count]))
+        return self.kind.handle(PlaceArms([arm], pointer))[0] if position is None else position
 
     def check_reward(self, reward: float, *, event: bool = False) -> None:
         """An `event` is a part of a reward."""
@@ -137,13 +145,13 @@ class Experiment:
         raise InvalidError("unknown_metric", f"{metric!r} is not one of the metrics", pointer)
 
     def time_out(self) -> Effect:
-        return max(time_out(self.ledger, self.method.lifetime(self.design)), ripen(self.ledger))
+        return max(time_out(self.ledger, lifetime(self.design)), ripen(self.ledger))
 
     def looked(self, effect: Effect, reason: Reason | None) -> None:
         """Record what the transaction's look or review has found."""
         if reason is not None:
             self.stop(reason)
-        elif effect == Effect.CORRECTION or self.method.checkpoint_is_due():
+        elif effect == Effect.CORRECTION or self.kind.checkpoint_is_due():
             self.record("correction" if effect == Effect.CORRECTION else "look")
             self.progress.checkpoint_at = (
                 math.floor(self.ledger.observations * CHECKPOINT_GROWTH) + 1
@@ -152,23 +160,23 @@ class Experiment:
     def refresh_round(self) -> None:
         if self.progress.stop is not None:
             return
-        if self.method.round_is_void():
-            self.method.open_round()
+        if self.kind.round_is_void():
+            self.kind.open_round()
         elif self.design.rounds == "auto":
-            self.method.refresh_round()
+            self.kind.refresh_round()
 
     def stop(self, reason: Reason, **remarks: str | None) -> None:
         self.progress.stop = Stop(
             reason, self.ledger.observations, self.ledger.pending, sequence=self.progress.sequence
         )
-        self.method.stopped()
+        self.kind.stopped()
         self.record("stop", **remarks)
 
     def record(
         self, kind: str, author: str | None = None, note: str | None = None, **change: JsonValue
     ) -> None:
         """Add to the history. Later steps of the transaction may change the decision again."""
-        detail = decide(self.method).model_dump(include=_CHECKPOINT_FIELDS)
+        detail = decide(self.kind).model_dump(include=_CHECKPOINT_FIELDS)
         text = to_json(detail | {"author": author, "note": note} | change).decode()
         row = CheckpointRow(self.key, self.ledger.next_sequence(), self.store.now, kind, text)
         self.store.transaction.add(row)
@@ -177,7 +185,7 @@ class Experiment:
     def decision(self) -> Decision:
         """As of the last save."""
         if self._decision is None:
-            self._decision = decide(self.method)
+            self._decision = decide(self.kind)
         return self._decision
 
     def save(self, effect: Effect) -> None:
@@ -187,11 +195,11 @@ class Experiment:
             return
         self.ledger.save()
         start_clock(self.ledger)
-        self.method.save()
+        self.kind.save()
         # Random rather than counted, so that no cache or ETag outlives a restore from backup.
         self.revision, self._saved_through = random.getrandbits(62), progress.sequence
-        self._decision = decision = decide(self.method)
-        announce(self.row.id, self.method, decision)
+        self._decision = decision = decide(self.kind)
+        announce(self.row.id, self.kind, decision)
         stored = PROGRESS.dump_json(progress).decode(), decision.model_dump_json()
         add(StateRow(self.key, self.revision, decision.state, progress.wake_at, *stored))
 

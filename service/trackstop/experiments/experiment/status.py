@@ -39,29 +39,27 @@ def of_experiment(experiment: Experiment) -> ExperimentStatus:
             experiment.design.names, ledger.tallies, means, pending, strict=True
         )
     ]
-    cohorts = experiment.method.describe(arms)
     design, progress = experiment.design, experiment.progress
     controls = progress.controls
-    if weights := sole_weights(design, controls, experiment.decision):
-        for arm in arms:
-            arm.weight = weights[arm.name]
-    return ExperimentStatus(
+    status = ExperimentStatus(
         id=row.id,
         name=row.name,
         description=row.description,
         created_at=as_datetime(row.created_at),
         decision=experiment.decision,
-        design=experiment.method.amended_design() or stored_design(row.design),
-        accept=list(experiment.method.accepted),
+        design=stored_design(row.design),
+        accept=list(experiment.kind.accepted),
         **settings_of(design, controls),
         earliest_stop=None
         if progress.ripe or not progress.ripe_at
         else as_datetime(progress.ripe_at),
         arms=arms,
-        cohorts=cohorts,
-        moves=experiment.method.moves(arms),
-        trial=experiment.method.trial_status(),
     )
+    experiment.kind.describe(status)
+    if weights := sole_weights(design, controls, experiment.decision):
+        for arm in status.arms:
+            arm.weight = weights[arm.name]
+    return status
 
 
 def settings_of(design: Design, controls: Controls) -> dict[str, Any]:

@@ -1,12 +1,22 @@
 """What the clock does: it closes windows, expires assignments and ends `min_seconds`."""
 
+from trackstop.design.model import Design
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.ledger.ledger import Ledger
 from trackstop.experiments.ledger.steps import one_step
-from trackstop.experiments.schemas.clock import SECOND
+from trackstop.experiments.schemas.clock import DAY, SECOND
 
 # The most assignments that one transaction closes, so that other writes never wait long.
 STEP = 2000
+# Without a window, an unanswered assignment stops weighing on sampling and budget after this.
+EXPIRY = DAY
+
+
+def lifetime(design: Design) -> int | None:
+    """How long an assignment stays pending. A dose rule waits for each patient for good."""
+    if design.window:
+        return round((design.window.seconds + design.window.grace_seconds) * SECOND)
+    return None if design.sampling.escalates else EXPIRY
 
 
 def time_out(ledger: Ledger, span: int | None) -> Effect:

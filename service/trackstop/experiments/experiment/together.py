@@ -1,11 +1,11 @@
-"""The steps that a transaction takes once for all its experiments, so methods can share them."""
+"""The steps that a transaction takes once for all its experiments, so kinds can share them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.kind import Kind
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.methods.base import Method
 
 
 def look(effects: Mapping[Experiment, Effect]) -> None:
@@ -14,24 +14,24 @@ def look(effects: Mapping[Experiment, Effect]) -> None:
     running = [each for each in due if each.progress.stop is None]
     for experiment in due:
         if experiment.progress.stop is not None:
-            experiment.method.review(effects[experiment])
+            experiment.kind.review(effects[experiment])
             experiment.looked(effects[experiment], None)
-    for kind, group in _by_method(running).items():
-        reasons = kind.look_at([each.method for each in group])
+    for kind, group in _by_kind(running).items():
+        reasons = kind.look_at([each.kind for each in group])
         for experiment, reason in zip(group, reasons, strict=True):
             experiment.looked(effects[experiment], reason)
 
 
 def enrol(experiments: Iterable[Experiment]) -> None:
     """Give everyone who has asked an arm."""
-    for kind, group in _by_method(each for each in experiments if each.enrolment.asks).items():
-        choices = kind.choose_for({each.method: len(each.enrolment.asks) for each in group})
+    for kind, group in _by_kind(each for each in experiments if each.enrolment.asks).items():
+        choices = kind.choose_for({each.kind: len(each.enrolment.asks) for each in group})
         for experiment, choice in zip(group, choices, strict=True):
             experiment.enrolment.admit(*choice)
 
 
-def _by_method(experiments: Iterable[Experiment]) -> dict[type[Method], list[Experiment]]:
-    groups: defaultdict[type[Method], list[Experiment]] = defaultdict(list)
+def _by_kind(experiments: Iterable[Experiment]) -> dict[type[Kind], list[Experiment]]:
+    groups: defaultdict[type[Kind], list[Experiment]] = defaultdict(list)
     for experiment in experiments:
-        groups[type(experiment.method)].append(experiment)
+        groups[type(experiment.kind)].append(experiment)
     return groups

@@ -1,6 +1,6 @@
 """Reading experiments, their history and their rounds."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 from pydantic import Field
 from pydantic_core import from_json
@@ -8,10 +8,8 @@ from pydantic_core import from_json
 from trackstop.experiments.experiment import status
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.experiment.serving import sole_weights
-from trackstop.experiments.ledger.progress import PROGRESS
-from trackstop.experiments.methods import method_for
+from trackstop.experiments.kind import Answer, Request
 from trackstop.experiments.queries.paging import Paging
-from trackstop.experiments.records.designs import stored_design
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.schemas.clock import as_datetime
 from trackstop.experiments.schemas.errors import NotFoundError, unknown_experiment
@@ -24,10 +22,9 @@ from trackstop.experiments.schemas.replies import (
     Page,
 )
 from trackstop.experiments.schemas.requests import State, Title
-from trackstop.kinds.space.surrogate.surface import Axes, Surface
 from trackstop.stats.part import Part
 from trackstop.storage.queries import Head, Listed, Queries
-from trackstop.storage.rows import CheckpointRow, RoundRow, StateRow
+from trackstop.storage.rows import CheckpointRow, RoundRow
 
 LONGEST_HISTORY = 5000
 # Programs written against release 1.0.0 cause these, and do not expect them in the history.
@@ -54,16 +51,15 @@ def load(store: Store, experiment_id: str) -> Experiment:
     return Experiment.load(store, head_of(store.queries, experiment_id).key)
 
 
+def ask(store: Store, experiment_id: str, request: Request[Answer]) -> Answer:
+    """A read whose answer depends on the kind of experiment."""
+    return load(store, experiment_id).kind.handle(request)
+
+
 def experiment(store: Store, experiment_id: str) -> tuple[int, str]:
     """The revision, and the experiment as JSON."""
     found = load(store, experiment_id)
     return found.revision, status.of_experiment(found).model_dump_json()
-
-
-def surface(store: Store, experiment_id: str, axes: Axes) -> tuple[int, Callable[[], Surface]]:
-    """The revision, and the work that draws the surface."""
-    found = load(store, experiment_id)
-    return found.revision, found.method.surface(axes)
 
 
 def experiments(store: Store, wanted: ExperimentFilter) -> Page[ListedExperiment]:
@@ -100,19 +96,22 @@ def as_checkpoint(row: CheckpointRow) -> Checkpoint:
     )
 
 
+@dataclass
+class ReadAllocation:
+    round: int | None
+
+    def apply(self, experiment: Experiment) -> Allocation:
+        design, controls = experiment.design, experiment.progress.controls
+        which = {"number": self.round} if self.round else {}
+        rows = experiment.store.queries.latest(RoundRow, experiment.key, 1, **which)
+        if not rows:
+            raise NotFoundError("unknown_round", f"Round {self.round} has not been opened.")
+        decision = experiment.decision
+        found = status.of_round(design, controls, rows[0], decision.state)
+        if self.round is None:
+            found.weights = sole_weights(design, controls, decision) or found.weights
+        return found
+
+
 def allocation(store: Store, experiment_id: str, wanted: RoundFilter) -> Allocation:
-    key, _, stored = head_of(store.queries, experiment_id)
-    decision = Decision.model_validate_json(stored)
-    design = stored_design(store.queries.experiment(key).design)
-    if not method_for(design).publishes_rounds:
-        raise method_for(design).why_no_rounds()
-    rows = store.queries.latest(
-        RoundRow, key, 1, **{"number": wanted.round} if wanted.round else {}
-    )
-    if not rows:
-        raise NotFoundError("unknown_round", f"Round {wanted.round} has not been opened.")
-    controls = PROGRESS.validate_json(store.queries.rows(StateRow, key)[0].progress).controls
-    found = status.of_round(design, controls, rows[0], decision.state)
-    if wanted.round is None:
-        found.weights = sole_weights(design, controls, decision) or found.weights
-    return found
+    return ask(store, experiment_id, ReadAllocation(wanted.round))

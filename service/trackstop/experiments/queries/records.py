@@ -1,16 +1,18 @@
 """Looking up assignments and observations."""
 
+from dataclasses import dataclass
+
 from pydantic import Field
 
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.experiment.serving import of_subject
-from trackstop.experiments.queries.experiments import load
+from trackstop.experiments.queries.experiments import ask, load
 from trackstop.experiments.queries.paging import Paging
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.subject import Subject, observation_id
 from trackstop.experiments.records.subjects import Wanted
 from trackstop.experiments.schemas.clock import as_datetime
-from trackstop.experiments.schemas.replies import AssignmentRecord, ObservationRecord, Page
+from trackstop.experiments.schemas.replies import AssignmentRecord, Notice, ObservationRecord, Page
 from trackstop.stats.values import Name
 
 # A filtered page reads at most this many records before it hands back a cursor.
@@ -23,25 +25,35 @@ class RecordFilter(Paging):
     pending: bool | None = Field(None, description="Only those that have not counted, or the rest.")
 
 
+@dataclass
+class ListAssignments:
+    wanted: RecordFilter
+
+    def warnings_for(self, subject: Subject) -> list[Notice]:
+        return []
+
+    def apply(self, experiment: Experiment) -> Page[AssignmentRecord]:
+        subjects, cursor = _page(experiment, self.wanted, observed=False)
+        items = [
+            AssignmentRecord(
+                **vars(of_subject(experiment.design, experiment.decision, subject))
+                | {"warnings": self.warnings_for(subject)},
+                at=as_datetime(subject.origin.at),
+                pending=_uncounted(experiment, subject),
+                reward=subject.reward
+                if subject.reward is not None
+                else experiment.ledger.counted_reward(subject),
+                void=subject.void,
+                metrics=dict(subject.metrics),
+                covariate=subject.covariate,
+            )
+            for subject in subjects
+        ]
+        return Page(items=items, next_cursor=cursor)
+
+
 def assignments(store: Store, experiment_id: str, wanted: RecordFilter) -> Page[AssignmentRecord]:
-    found = load(store, experiment_id)
-    subjects, cursor = _page(found, wanted, observed=False)
-    items = [
-        AssignmentRecord(
-            **vars(of_subject(found.design, found.decision, subject))
-            | {"warnings": found.method.warnings_for(subject)},
-            at=as_datetime(subject.origin.at),
-            pending=_uncounted(found, subject),
-            reward=subject.reward
-            if subject.reward is not None
-            else found.ledger.counted_reward(subject),
-            void=subject.void,
-            metrics=dict(subject.metrics),
-            covariate=subject.covariate,
-        )
-        for subject in subjects
-    ]
-    return Page(items=items, next_cursor=cursor)
+    return ask(store, experiment_id, ListAssignments(wanted))
 
 
 def observations(store: Store, experiment_id: str, wanted: RecordFilter) -> Page[ObservationRecord]:

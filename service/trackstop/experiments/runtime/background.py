@@ -1,4 +1,4 @@
-"""Runs the work that methods ask for, such as a model's fit, and brings the results to the writer.
+"""Runs the work that kinds ask for, such as a model's fit, and brings the results to the writer.
 
 Nothing here matters to the records. Work that is lost is asked for again by the next transaction.
 """
@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from trackstop.experiments.commands.base import Command, Job, Reply
 from trackstop.experiments.commands.deliver import Deliver, Restate
-from trackstop.experiments.methods.base import Work
+from trackstop.experiments.kind import Work
 from trackstop.experiments.runtime.batcher import Batcher
 from trackstop.experiments.runtime.workers import Workers
 from trackstop.experiments.schemas.errors import BusyError, RequestError

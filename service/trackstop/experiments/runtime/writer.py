@@ -121,7 +121,7 @@ def _apply(
                         effects[experiment] = max(effects[experiment], Effect.OUTCOMES)
 
     run(Stage.RECORD)
-    effects = {each: each.method.prepare(effect) for each, effect in effects.items()}
+    effects = {each: each.kind.prepare(effect) for each, effect in effects.items()}
     together.look(effects)
     run(Stage.STEER)
     for experiment in effects:
@@ -130,7 +130,7 @@ def _apply(
     together.enrol(effects)
     for experiment, effect in effects.items():
         experiment.save(effect)
-    work = {experiment: experiment.method.work() for experiment in effects}
+    work = {experiment: experiment.kind.work() for experiment in effects}
 
     def answer(position: int, command: Command) -> Result:
         if isinstance(reply := results[position], RequestError):
@@ -147,10 +147,5 @@ def _apply_once(experiment: Experiment, replies: StoredReplies, command: Command
     if replay := replies.replay(command.idempotency):
         return Applied(replay)
     check_revision(command.expected, experiment.revision)
-    arms = len(experiment.design.arms)
-    try:
-        reply, effect = command.apply(experiment)
-    except RequestError:
-        experiment.keep_arms(arms)
-        raise
+    reply, effect = experiment.kind.handle(command)
     return Applied(replies.keep(experiment.key, command.idempotency, reply), effect)

@@ -35,3 +35,11 @@ class BusyError(RequestError):
 
 def unknown_experiment(experiment_id: str) -> NotFoundError:
     return NotFoundError("unknown_experiment", f"There is no experiment {experiment_id!r}.")
+
+
+def not_a_trial() -> ConflictError:
+    detail = (
+        "Only a trial under a dose rule, such as boin, has cohorts, patients and a budget that "
+        "can be amended. For another budget, clone the experiment."
+    )
+    return ConflictError("not_a_trial", detail)

@@ -8,14 +8,19 @@ from typing import NoReturn, Self
 import numpy as np
 
 from trackstop.design.model import Design
+from trackstop.experiments.experiment.decision import recommend
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.kind import Choice, Counted, Kind
 from trackstop.experiments.ledger.books.memories import Memories
 from trackstop.experiments.ledger.books.rounds import RoundBook
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.ledger.ledger import Ledger
-from trackstop.experiments.methods.base import Choice, Counted, Method
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.records.summaries import Revision
-from trackstop.experiments.schemas.replies import ArmStatus, Decision, Notice, Reason
+from trackstop.experiments.schemas.replies import (
+    Decision,
+    ExperimentStatus,
+    Reason,
+)
 from trackstop.kinds.comparison import sending, stacking
 from trackstop.kinds.comparison.allocation.rounds import round_end, round_is_due, round_weights
 from trackstop.kinds.comparison.allocation.split import misfit_arm
@@ -39,9 +44,10 @@ from trackstop.stats.numerics.arrays import Array, quiet, stacked
 from trackstop.stats.question.question import Guarantee, weakest
 
 
-class Sequential(Method):
-    def __init__(self, ledger: Ledger) -> None:
-        super().__init__(ledger)
+class Sequential(Kind):
+    def __init__(self, experiment: Experiment) -> None:
+        super().__init__(experiment)
+        ledger = self.ledger
         arms = len(self.design.arms)
         self._stored = stored = Memories(ledger.store, ledger.key)
         blank, target = Memory.blank(self.design), Target.blank(arms)
@@ -293,19 +299,20 @@ class Sequential(Method):
         accepted = Doubt.named(self.accepted)
         return any(doubts & holding(design) & ~accepted for design, doubts in self._parts())
 
-    def warnings(self) -> list[Notice]:
-        return warnings(self.ledger)
-
-    def sentence(self, decision: Decision) -> str:
-        return sentence(self.ledger, decision, Doubt.named(self.accepted))
+    def verdict(self, decision: Decision) -> None:
+        arm = self.recommendation()
+        choice = None if arm is None else self.design.choices[arm]
+        recommend(decision, choice, self.guarantee(), held=self.is_held())
+        decision.warnings[:0] = warnings(self.ledger)
+        decision.summary = sentence(self.ledger, decision, Doubt.named(self.accepted))
 
     def eliminated(self) -> list[int]:
         out = _dropped(self.memory) if self.design.sampling.eliminates else self.memory.harmful
         arms: list[int] = out.nonzero()[1].tolist()
         return arms
 
-    def describe(self, arms: list[ArmStatus]) -> None:
-        weights = self._weights()
+    def describe(self, status: ExperimentStatus) -> None:
+        arms, weights = status.arms, self._weights()
         eliminated = set(self.eliminated())
         for position, arm in enumerate(arms):
             arm.weight, arm.eliminated = float(weights[position]), position in eliminated

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from trackstop.experiments import losses
 from trackstop.experiments.ledger.ledger import Ledger
 from trackstop.experiments.ledger.progress import Sending
-from trackstop.experiments.methods import losses
 from trackstop.experiments.records.series import REWARD
 from trackstop.experiments.records.summaries import Put, Revision
 from trackstop.experiments.schemas.clock import SECOND

@@ -8,12 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TypeVar
 
-from trackstop.experiments.methods.base import Method
+from trackstop.experiments.kind import Kind
 
 # With more arms than this, the overhead no longer matters.
 MOST_ARMS = 100
 
-AnyMethod = TypeVar("AnyMethod", bound=Method)
+AnyMethod = TypeVar("AnyMethod", bound=Kind)
 
 
 def similar(methods: Iterable[AnyMethod]) -> list[list[AnyMethod]]:

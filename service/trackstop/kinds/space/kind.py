@@ -3,19 +3,32 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import Any
 
+from trackstop.experiments.commands.base import Applied, Reply
+from trackstop.experiments.commands.deliver import Deliver
+from trackstop.experiments.commands.manage import OpenRound
+from trackstop.experiments.commands.records.summarize import Summarize
+from trackstop.experiments.experiment.decision import recommend
+from trackstop.experiments.experiment.experiment import Experiment, PlaceArms
+from trackstop.experiments.experiment.timeouts import lifetime
+from trackstop.experiments.kind import Choice, Kind, Request, Work, no_rounds
 from trackstop.experiments.ledger.books.shapes import ShapeTotals
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.ledger.ledger import Ledger
 from trackstop.experiments.ledger.progress import Finding
-from trackstop.experiments.methods.base import Choice, Method, Work
+from trackstop.experiments.queries.experiments import ReadAllocation
+from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.summaries import Revision
 from trackstop.experiments.schemas.clock import SECOND
-from trackstop.experiments.schemas.errors import ConflictError, InvalidError
+from trackstop.experiments.schemas.errors import ConflictError, InvalidError, RequestError
 from trackstop.experiments.schemas.faults import escaped
-from trackstop.experiments.schemas.replies import ArmStatus, Decision, Notice, Reason
-from trackstop.kinds.space.running import overlap, traffic, wording
+from trackstop.experiments.schemas.replies import (
+    Decision,
+    ExperimentStatus,
+    Reason,
+)
+from trackstop.kinds.space.requests import ImportPoints, ReadSurface
+from trackstop.kinds.space.running import traffic, wording
 from trackstop.kinds.space.running.answers import AnswerBook
 from trackstop.kinds.space.running.state import Seen, State
 from trackstop.kinds.space.surrogate.fit import Evidence, Fit
@@ -24,9 +37,10 @@ from trackstop.kinds.space.surrogate.search.plan import opening
 from trackstop.kinds.space.surrogate.space.parameter import Value
 from trackstop.kinds.space.surrogate.space.space import MOST_POINTS, PointError
 from trackstop.kinds.space.surrogate.surface import Axes, Surface, surface
-from trackstop.stats.data.totals import Tally
 from trackstop.stats.question.question import Guarantee
 from trackstop.storage.rows import PointRow
+from trackstop.transfer.import_file import ImportFile
+from trackstop.transfer.trail import ReadTrail, Trail
 
 # Outcomes too few to call for a fit get one when the last is this old.
 REST = 5 * SECOND
@@ -36,36 +50,57 @@ FEW, LEAP = 1000, 0.25
 LOST = 0.5
 
 
-class Search(Method):
-    publishes_rounds: ClassVar[bool] = False
-
-    def __init__(self, ledger: Ledger) -> None:
-        super().__init__(ledger)
+class Search(Kind):
+    def __init__(self, experiment: Experiment) -> None:
+        super().__init__(experiment)
+        ledger = self.ledger
         self.problem = self.design.problem
         blank = State(seen=Seen(accepted=list(self.design.accept)))
         self.state = State.load(ledger.store, ledger.key) or blank
         self._stored_points = len(self.design.arms)
-        self._delivered = self._changed = False
+        self._changed = False
+        self._delivered_in: Store | None = None
+        """The transaction in which the last fit arrived."""
         self._answers = AnswerBook(ledger)
         watched = self.design.model is not None and self.design.reward.watches_shape
         self._shapes = ShapeTotals(ledger) if watched else None
         ledger.accumulators += filter(None, (self._answers, self._shapes))
 
-    def attach(self) -> None:
-        self._delivered = False
+    @property
+    def _delivered(self) -> bool:
+        return self._delivered_in is self.ledger.store
 
-    # Admission
+    def handle(self, request: Request[Any]) -> Any:
+        """A request that is refused leaves none of its new points among the arms."""
+        arms = len(self.design.arms)
+        try:
+            return self._carry_out(request)
+        except RequestError:
+            if len(self.design.arms) > arms:
+                self.ledger.redesign(self.design.with_arms(self.design.arms[:arms]))
+            raise
 
-    def check_takes_summaries(self) -> None:
-        detail = "a space takes no summaries: post observations by point, or import rows of totals"
-        raise InvalidError("summary_not_allowed", detail)
+    def _carry_out(self, request: Request[Any]) -> Any:
+        match request:
+            case PlaceArms():
+                return self._add_arms(request.arms, request.pointer)
+            case Deliver():
+                return Applied(lambda: Reply(""), self._deliver(request.ticket, request.result))
+            case ReadSurface():
+                return self.experiment.revision, self._surface(request.axes)
+            case ImportFile():
+                return ImportPoints(**vars(request)).apply(self.experiment)
+            case ReadTrail():
+                return Trail(self.experiment, has_rounds=False)
+            case Summarize():
+                raise InvalidError("summary_not_allowed", wording.NO_SUMMARIES)
+            case OpenRound() | ReadAllocation():
+                raise no_rounds(wording.NO_ROUNDS)
+        return super().handle(request)
 
-    @classmethod
-    def why_no_rounds(cls) -> ConflictError:
-        detail = "A space publishes no weights: ask for each assignment, or for a batch."
-        return ConflictError("no_rounds", detail)
+    # Points
 
-    def add_arms(self, arms: Sequence[str | Mapping[str, Value]], pointer: str) -> list[int]:
+    def _add_arms(self, arms: Sequence[str | Mapping[str, Value]], pointer: str) -> list[int]:
         space = self.problem.space
         try:
             names = [space.name(space.values(arm) if isinstance(arm, str) else arm) for arm in arms]
@@ -90,9 +125,6 @@ class Search(Method):
         if new := self._new(names):
             self.ledger.redesign(self.design.extended(new))
         return [self.design.positions[name] for name in names]
-
-    def check_file_is_new(self, totals: Mapping[int, Tally]) -> None:
-        overlap.check_is_new(self.ledger, totals)
 
     def replace_totals(self, revision: Revision) -> Effect:
         self.ledger.revise(revision)
@@ -144,7 +176,7 @@ class Search(Method):
             assignments=self.progress.assignments,
             may_stop=self._may_stop(ledger.observations),
             accepted=tuple(self.accepted),
-            answer=self.recommended() if self.progress.stop else None,
+            answer=self._recommended() if self.progress.stop else None,
             answered=self._answers.answered(),
             shapes=self._shapes.in_use() if self._shapes else (),
         )
@@ -153,13 +185,13 @@ class Search(Method):
         ripe = self.progress.ripe or not self.design.min_seconds
         return ripe and observations >= self.design.min_observations
 
-    def deliver(self, ticket: Seen, result: Fit) -> Effect:
+    def _deliver(self, ticket: Seen, result: Fit) -> Effect:
         """Another replica may have been quicker, or the experiment may have been replaced."""
         state = self.state
         if ticket.experiment != self.ledger.key or result.number != state.fit.number + 1:
             return Effect.NONE
         state.fit, state.seen = result, ticket
-        self._delivered = self._changed = True
+        self._delivered_in, self._changed = self.ledger.store, True
         return Effect.OUTCOMES
 
     def look(self) -> Reason | None:
@@ -238,7 +270,7 @@ class Search(Method):
         self._stored_points, self._changed = len(names), False
         if self._outdated or ledger.observations != self.state.fit.observations:
             # Should this process end first, any replica's timekeeper then finds the work.
-            soon = ledger.store.now + min(REST, self.lifetime(self.design) or REST)
+            soon = ledger.store.now + min(REST, lifetime(self.design) or REST)
             progress.due_at = min(progress.due_at or soon, soon)
 
     # What callers read
@@ -260,12 +292,9 @@ class Search(Method):
     def _overruled(self) -> bool:
         return any(code in self.accepted for code in self._doubts())
 
-    def is_held(self) -> bool:
-        return bool(self._holding())
-
-    def guarantee(self) -> Guarantee:
+    def _guarantee(self) -> Guarantee:
         stop = self.progress.stop
-        if (stop is None or stop.reason != "confident") and self.is_held():
+        if (stop is None or stop.reason != "confident") and self._holding():
             return "none"
         if stop is None:
             doubted = self._overruled()
@@ -273,29 +302,33 @@ class Search(Method):
             doubted = self.state.doubted_at_stop or bool(self._doubts_after_stop())
         return "heuristic" if doubted else self.design.guarantee
 
-    def recommended(self) -> str | None:
-        return super().recommended() if self.progress.stop else self.state.fit.leader
+    def _recommended(self) -> str | None:
+        """While the search runs, its leader need not be among the arms yet."""
+        if self.progress.stop is None:
+            return self.state.fit.leader
+        arm = self.progress.finding.recommendation
+        return None if arm is None else self.design.names[arm]
 
-    def warnings(self) -> list[Notice]:
+    def verdict(self, decision: Decision) -> None:
+        recommend(decision, self._recommended(), self._guarantee(), held=bool(self._holding()))
+        decision.point = self.design.point(decision.recommendation)
         codes = dict.fromkeys([*self.state.fit.doubts, *self._doubts()])
-        codes.pop("repeated_events", None)  # Every method is given that one.
-        return wording.warnings(self.ledger, codes, self.state.fit)
+        codes.pop("repeated_events", None)  # Every kind is given that one.
+        decision.warnings[:0] = wording.warnings(self.ledger, codes, self.state.fit)
+        decision.summary = wording.sentence(self.design, decision, self._holding())
 
-    def sentence(self, decision: Decision) -> str:
-        return wording.sentence(self.design, decision, self._holding())
-
-    def describe(self, arms: list[ArmStatus]) -> None:
-        found = self.state.fit
+    def describe(self, status: ExperimentStatus) -> None:
+        arms, found = status.arms, self.state.fit
         plan = Counter(found.plan or self._opening)
         for arm, estimate in zip(arms, found.estimates, strict=False):
             arm.estimate = estimate
         for arm in arms:
             arm.weight = plan[arm.name] / plan.total()
 
-    def surface(self, axes: Axes) -> Callable[[], Surface]:
+    def _surface(self, axes: Axes) -> Callable[[], Surface]:
         for name, parameter in axes:
             if parameter is not None and parameter not in self.problem.space.root:
                 detail = f"{parameter!r} is not a parameter of the space"
                 raise InvalidError("unknown_parameter", detail, f"/{name}")
-        through = self.recommended() or self.design.fallback_arm
+        through = self._recommended() or self.design.fallback_arm
         return partial(surface, self.problem, self._evidence(), self.state.fit, through, axes)

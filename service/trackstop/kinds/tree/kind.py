@@ -1,6 +1,6 @@
 """The search of a game tree, for one stored experiment.
 
-It keeps the sequential method's books and doubts, and replaces its look and its sampling. So that
+It keeps the comparison's books and doubts, and replaces its look and its sampling. So that
 a request costs about the same in any tree, draws are chosen a step ahead and stored, and a large
 tree takes one look for several outcomes.
 """
@@ -10,10 +10,14 @@ from typing import Self
 
 import numpy as np
 
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.kind import Choice
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.ledger.ledger import Ledger
-from trackstop.experiments.methods.base import Choice
-from trackstop.experiments.schemas.replies import ArmStatus, Decision, MoveStatus, Reason
+from trackstop.experiments.schemas.replies import (
+    Decision,
+    ExperimentStatus,
+    Reason,
+)
 from trackstop.kinds.comparison.allocation.rounds import round_end
 from trackstop.kinds.comparison.evidence.live_intervals import arm_ranges
 from trackstop.kinds.comparison.kind import Sequential
@@ -35,8 +39,9 @@ _NO_DRAWS = np.zeros(0, dtype=int)
 
 
 class TreeSearch(Sequential):
-    def __init__(self, ledger: Ledger) -> None:
-        super().__init__(ledger)
+    def __init__(self, experiment: Experiment) -> None:
+        super().__init__(experiment)
+        ledger = self.ledger
         self._game = game = Game(self.design)
         stored, blank = self._stored, vars(Proof.blank(game))
         self._proof = Proof(**{name: stored.get(name, value) for name, value in blank.items()})
@@ -47,9 +52,7 @@ class TreeSearch(Sequential):
         self._looked_at = stored.get("looked_at", np.zeros(1, dtype=int))
         self._stride = max(len(game.tree.arms), game.tree.multiplicity) // SIZE_PER_OUTCOME
         self._began_with = ledger.observations
-
-    def attach(self) -> None:
-        self._began_with = self.ledger.observations
+        """The observations before this transaction."""
 
     def forget(self) -> None:
         super().forget()
@@ -144,6 +147,7 @@ class TreeSearch(Sequential):
 
     def save(self) -> None:
         super().save()
+        self._began_with = self.ledger.observations
         self._stored.put(
             self.ledger.store,
             **vars(self._proof),
@@ -152,24 +156,22 @@ class TreeSearch(Sequential):
             looked_at=self._looked_at,
         )
 
-    def describe(self, arms: list[ArmStatus]) -> None:
+    def describe(self, status: ExperimentStatus) -> None:
+        arms = status.arms
         for arm, weight in zip(arms, self._weights().tolist(), strict=True):
             arm.weight = weight
         if self.ledger.observations:
             reading.add_intervals(arms, arm_ranges(self.design, self.data(), self._conditions()))
-
-    def moves(self, arms: list[ArmStatus]) -> list[MoveStatus]:
         withdrawn = bool(self.progress.stop and self.progress.stop.withdrawn)
-        return reading.moves_of(self._game, self.estimates, self._proof, arms, withdrawn=withdrawn)
-
-    def sentence(self, decision: Decision) -> str:
-        said, move = super().sentence(decision), self.progress.finding.recommendation
-        if not decision.stop or decision.confident or move is None:
-            return said
-        tree = self._game.tree
-        unplayed = (self.estimates.counts[0, np.unique(tree.arms[tree.move_of == move])] == 0).sum()
-        return (
-            f"{said} Its value leaves out {counted(int(unplayed), 'arm')} with no playout."
-            if unplayed
-            else said
+        status.moves = reading.moves_of(
+            self._game, self.estimates, self._proof, arms, withdrawn=withdrawn
         )
+
+    def verdict(self, decision: Decision) -> None:
+        super().verdict(decision)
+        move, tree = self.progress.finding.recommendation, self._game.tree
+        if not decision.stop or decision.confident or move is None:
+            return
+        counts = self.estimates.counts[0, np.unique(tree.arms[tree.move_of == move])]
+        if unplayed := int((counts == 0).sum()):
+            decision.summary += f" Its value leaves out {counted(unplayed, 'arm')} with no playout."

@@ -1,128 +1,98 @@
 """A dose trial. It is small, so it is replayed from all its patients after each change."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from datetime import datetime
-from typing import ClassVar
+from collections.abc import Callable
+from typing import Any
 
 from pydantic_core import from_json
 
 from trackstop.design.model import Design
+from trackstop.experiments.commands.assign import Assign
+from trackstop.experiments.commands.manage import OpenRound, Reopen
+from trackstop.experiments.commands.records.correct import Correct
+from trackstop.experiments.commands.records.observe import Observe
+from trackstop.experiments.commands.records.summarize import Summarize
+from trackstop.experiments.experiment.decision import recommend
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.kind import Choice, Counted, Kind, Request, no_rounds
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.ledger.ledger import Ledger
 from trackstop.experiments.ledger.progress import Finding
-from trackstop.experiments.methods.base import Choice, Counted, Method
+from trackstop.experiments.queries.experiments import ReadAllocation
+from trackstop.experiments.queries.records import ListAssignments
 from trackstop.experiments.records.subject import Subject
-from trackstop.experiments.schemas.clock import DAY, SECOND, as_moment
-from trackstop.experiments.schemas.errors import ConflictError, InvalidError
+from trackstop.experiments.schemas.clock import DAY, SECOND
+from trackstop.experiments.schemas.errors import InvalidError
 from trackstop.experiments.schemas.replies import (
-    ArmStatus,
-    CohortStatus,
     Decision,
-    Notice,
+    ExperimentStatus,
     Reason,
-    TrialStatus,
 )
+from trackstop.kinds.trial.commands import shared
+from trackstop.kinds.trial.commands.base import TrialRequest
+from trackstop.kinds.trial.patient_log.command import ImportLog
 from trackstop.kinds.trial.running import reading, warnings, wording
 from trackstop.kinds.trial.running.roster import MOST_RECORDED, THE_RULES, Roster
-from trackstop.kinds.trial.schemas import PatientRecord
+from trackstop.kinds.trial.trail import TrialTrail
+from trackstop.kinds.trial.verify import differences
 from trackstop.storage.rows import StateRow
+from trackstop.transfer.import_file import ImportFile
+from trackstop.transfer.trail import ReadTrail
+from trackstop.verify.audit import Audit
 
 # While follow-up grows, a timed trial's stored decision is renewed this often. An ask never waits
 # for that: it decides afresh.
 RENEWALS_IN_WINDOW = 500
 LONGEST_BETWEEN_RENEWALS = 600 * SECOND
+NO_SUMMARIES = "a trial needs its patients in order: post cohorts or observations, or import rows"
+NO_ROUNDS = "A dose trial has cohorts, not rounds: ask for each patient's assignment."
+
+# The shared requests that a trial carries out in its own way.
+OWN_VERSIONS: dict[type, Callable[..., Request[Any]]] = {
+    Assign: shared.AssignPatients,
+    Observe: shared.ObservePatients,
+    Correct: shared.CorrectPatient,
+    Reopen: shared.ReopenTrial,
+    ListAssignments: shared.ListPatientAssignments,
+    ImportFile: ImportLog,
+}
 
 
-class Escalation(Method):
-    publishes_rounds: ClassVar[bool] = False
-    imports_rows: ClassVar[bool] = True
-
-    def __init__(self, ledger: Ledger) -> None:
-        super().__init__(ledger)
-        self.roster = Roster(ledger)
+class Trial(Kind):
+    def __init__(self, experiment: Experiment) -> None:
+        super().__init__(experiment)
+        self._roster, self._store = Roster(self.ledger), self.ledger.store
         self._is_news = True
-        self._entering: int | None = None
 
-    def attach(self) -> None:
-        self.roster.time_has_passed()
-        for subject in self.roster.subjects.values():
-            self.ledger.store.subjects.remember(subject)
+    @property
+    def roster(self) -> Roster:
+        """A new transaction must work on the same patients as the roster, and has a new time."""
+        if self._store is not self.ledger.store:
+            self._store = self.ledger.store
+            self._roster.time_has_passed()
+            for subject in self._roster.subjects.values():
+                self._store.subjects.remember(subject)
+        return self._roster
 
-    def cells(self) -> int:
+    def handle(self, request: Request[Any]) -> Any:
+        experiment, roster = self.experiment, self.roster
+        match request:
+            case TrialRequest():
+                return request.run(experiment, roster)
+            case ReadTrail():
+                return TrialTrail(experiment, roster)
+            case Audit():
+                return list(differences(experiment, roster, request.state))
+            case Summarize():
+                raise InvalidError("summary_not_allowed", NO_SUMMARIES)
+            case OpenRound() | ReadAllocation():
+                raise no_rounds(NO_ROUNDS)
+        if own := OWN_VERSIONS.get(type(request)):
+            request = own(**vars(request), roster=roster)
+        return super().handle(request)
+
+    def size(self) -> int:
         return 2 * (self.ledger.observations + self.ledger.pending)
 
-    # Admission
-
-    @classmethod
-    def lifetime(cls, design: Design) -> None:
-        return None
-
-    def _awaiting(self, cause: str, cure: str = "", pointer: str | None = None) -> ConflictError:
-        awaited = ", ".join(map(self.roster.named, self.roster.awaited()))
-        return ConflictError("awaiting_outcomes", f"{cause}: {awaited}.{cure}", pointer)
-
-    def check_takes_summaries(self) -> None:
-        detail = "a trial needs its patients in order: post cohorts or observations, or import rows"
-        raise InvalidError("summary_not_allowed", detail)
-
-    def check_room(self, newcomers: int) -> None:
-        if len(self.roster.subjects) + newcomers > MOST_RECORDED:
-            raise ConflictError(
-                "trial_full", f"A trial records at most {MOST_RECORDED:,} patients."
-            )
-
-    def check_followed(self, started: int, occurred: datetime | None) -> None:
-        """Before "no toxicity" is recorded."""
-        now = self.ledger.store.now
-        if self.roster.is_too_soon(started, min(as_moment(occurred), now) if occurred else now):
-            detail = (
-                "a reward of 0 means no toxicity in the whole window, which has not ended. Send no "
-                "reward while the patient is in follow-up. If treatment began earlier, give its "
-                "started_at in a cohort or a correction"
-            )
-            raise InvalidError("follow_up_incomplete", detail, "/reward")
-
-    def check_outcome(
-        self, subject: Subject, reward: float | None, occurred: datetime | None
-    ) -> None:
-        if reward == 0:
-            self.check_followed(self.roster.started(subject), occurred)
-
-    def answered_by(self, arm: int, reward: float | None, taken: Collection[int]) -> Subject | None:
-        """The oldest open assignment at that dose. A toxicity is never refused."""
-        waiting = [subject for subject in self.roster.pending() if subject.number not in taken]
-        for subject in waiting:
-            if subject.arm == arm:
-                return subject
-        above_all = waiting and arm > max(subject.arm for subject in waiting)
-        if above_all and not reward and self.roster.protocol.window is None:
-            cure = (
-                " If one of them was given this dose instead, post a correction of the arm first. "
-                "If this is someone else, post a cohort."
-            )
-            raise self._awaiting("Outcomes are awaited at a lower dose", cure, "/arm")
-        return None
-
-    @contextmanager
-    def entering(self, cohort: int) -> Iterator[None]:
-        """Meanwhile, outcomes by dose join this cohort."""
-        self._entering = cohort
-        try:
-            yield
-        finally:
-            self._entering = None
-
-    def cohort_for(self, arm: int) -> int:
-        roster = self.roster
-        if self._entering is not None:
-            return self._entering
-        if roster.protocol.window is None and self.ledger.pending:
-            roster.record("aside", THE_RULES, cohort=(number := roster.new_cohort()))
-            return number
-        return roster.cohort_joined(arm) or roster.new_cohort()
-
-    def noted(self, subject: Subject) -> None:
+    def note(self, subject: Subject) -> None:
         self.roster.note(subject)
 
     def corrected(self, subject: Subject, before: Counted, after: Counted) -> Effect:
@@ -163,11 +133,6 @@ class Escalation(Method):
     def _is_ruled_out(self, dose: int) -> bool:
         return reading.ruled_out(self.roster)[dose]
 
-    def can_reopen(self) -> bool:
-        stop = self.progress.stop
-        differs = stop is not None and (stop.contradicted or warnings.would_go_on(self.roster))
-        return differs or super().can_reopen()
-
     def forget(self) -> None:
         if self.roster.converged:
             self.roster.record("resume", THE_RULES)
@@ -185,18 +150,8 @@ class Escalation(Method):
 
     # Enrolment
 
-    @classmethod
-    def why_no_rounds(cls) -> ConflictError:
-        detail = "A dose trial has cohorts, not rounds: ask for each patient's assignment."
-        return ConflictError("no_rounds", detail)
-
     def places(self) -> int:
         return min(self.roster.standing.places, MOST_RECORDED - len(self.roster.subjects))
-
-    def why_no_places(self) -> ConflictError:
-        if self.roster.awaited():
-            return self._awaiting(f"{wording.why_nobody(self.roster)} These outcomes are awaited")
-        return ConflictError("not_enrolling", wording.why_nobody(self.roster))
 
     def choose(self, count: int) -> Choice:
         return [self.roster.standing.dose] * count, self.roster.standing.cohort
@@ -214,7 +169,7 @@ class Escalation(Method):
 
     def recommendation(self) -> int | None:
         """Until the end, a model's choice goes no higher than the doses that have outcomes."""
-        stop, dose = self.progress.stop, super().recommendation()
+        stop, dose = self.progress.stop, self.progress.finding.recommendation
         if dose is None:
             return None
         if stop is None:
@@ -223,32 +178,24 @@ class Escalation(Method):
         has_none = stop.reason == "manual" or (stop.withdrawn and self._is_ruled_out(dose))
         return None if has_none else dose
 
-    def warnings(self) -> list[Notice]:
-        return warnings.of_trial(self.roster, self.recommendation(), self.current_selection())
+    def verdict(self, decision: Decision) -> None:
+        choice, selection = self.recommendation(), self.current_selection()
+        recommend(decision, self._name(choice), self.design.guarantee)
+        decision.next_dose = self._name(self.next_dose())
+        decision.current_selection = self._name(selection)
+        decision.warnings[:0] = warnings.of_trial(self.roster, choice, selection)
+        decision.summary = wording.sentence(self.roster, decision)
 
-    def warnings_for(self, subject: Subject) -> list[Notice]:
-        return warnings.of_patient(self.roster, subject)
+    def _name(self, dose: int | None) -> str | None:
+        return None if dose is None else self.design.names[dose]
 
-    def sentence(self, decision: Decision) -> str:
-        return wording.sentence(self.roster, decision)
-
-    def ordered_subjects(self) -> list[Subject]:
-        """Late and corrected outcomes do not keep the order in which patients were treated."""
-        return self.roster.ordered()
-
-    def amended_design(self) -> Design | None:
-        budget = self.roster.protocol.max_patients
-        if budget == self.design.protocol.max_patients:
-            return None
-        return Design.model_validate(self.design.model_dump() | {"max_observations": budget})
-
-    def describe(self, arms: list[ArmStatus]) -> list[CohortStatus]:
-        reading.describe_arms(self.roster, arms, self.next_dose())
-        return reading.cohorts(self.roster)
-
-    def trial_status(self) -> TrialStatus:
-        progress = self.progress
-        return reading.trial(self.roster, 0 if progress.stop or progress.paused else self.places())
-
-    def patients(self) -> list[PatientRecord]:
-        return reading.patients(self.roster)
+    def describe(self, status: ExperimentStatus) -> None:
+        roster, progress = self.roster, self.progress
+        reading.describe_arms(roster, status.arms, self.next_dose())
+        status.cohorts = reading.cohorts(roster)
+        status.trial = reading.trial(
+            roster, 0 if progress.stop or progress.paused else self.places()
+        )
+        if (budget := roster.protocol.max_patients) != self.design.protocol.max_patients:
+            amended = self.design.model_dump() | {"max_observations": budget}
+            status.design = Design.model_validate(amended)

@@ -6,9 +6,10 @@ from fastapi import Query, Response
 
 from trackstop.api.call import ThisCall
 from trackstop.api.route import EXPERIMENT, Id, needs, router
+from trackstop.experiments.queries.experiments import ask
 from trackstop.experiments.schemas.replies import Decided
-from trackstop.kinds.trial import queries as trials
 from trackstop.kinds.trial.commands.cohorts import CloseOpenCohort, RecordCohort
+from trackstop.kinds.trial.queries import ListPathways, ListPatients
 from trackstop.kinds.trial.schemas import CloseCohort, NewCohort, PathwayDepth, Pathways, Patients
 
 routes = router("Dose trials")
@@ -40,7 +41,7 @@ async def close_cohort(call: ThisCall, id: Id, body: CloseCohort | None = None) 
 @routes.get(f"{EXPERIMENT}/patients", response_model=Patients, openapi_extra=_READ)
 async def list_patients(call: ThisCall, id: Id) -> Response:
     """Every patient, with their dose, outcome, follow-up and corrections."""
-    return call.conditional(await call.service.read(trials.patients, id))
+    return call.conditional(await call.service.read(ask, id, ListPatients()))
 
 
 @routes.get(f"{EXPERIMENT}/pathways", response_model=Pathways, openapi_extra=_READ)
@@ -52,4 +53,4 @@ async def list_pathways(
     The first step finishes everyone who is awaited or may be enrolled now. Each patient is taken
     to complete follow-up before the next decision.
     """
-    return call.conditional(await call.service.read(trials.pathways, id, query))
+    return call.conditional(await call.service.read(ask, id, ListPathways(query.cohorts)))

@@ -3,17 +3,14 @@
 from collections.abc import Iterator
 
 from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.methods import trial_of
-from trackstop.experiments.records.store import Store
 from trackstop.experiments.schemas.replies import Decision
-from trackstop.storage.queries import Queries
+from trackstop.kinds.trial.running.roster import Roster
 from trackstop.storage.rows import StateRow, TrialEventRow
 
 
-def differences(queries: Queries, state: StateRow) -> Iterator[str]:
+def differences(experiment: Experiment, roster: Roster, state: StateRow) -> Iterator[str]:
     """For a trial whose totals agree with its records."""
-    experiment = Experiment.load(Store(queries, 0), state.experiment)
-    roster, sound = trial_of(experiment.method).roster, True
+    queries, sound = experiment.store.queries, True
     for row in queries.rows(TrialEventRow, state.experiment):
         if row.subject not in (None, *roster.subjects) or row.cohort not in (None, *roster.cohorts):
             sound = False

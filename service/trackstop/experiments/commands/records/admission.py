@@ -13,11 +13,17 @@ from trackstop.experiments.commands.records.repeats import (
     values_in,
 )
 from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.experiment.timeouts import lifetime
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.records.series import REWARD
 from trackstop.experiments.records.subject import Post, Subject, values_text
 from trackstop.experiments.schemas.clock import SECOND, as_moment
-from trackstop.experiments.schemas.errors import ConflictError, InvalidError, RequestError
+from trackstop.experiments.schemas.errors import (
+    ConflictError,
+    InvalidError,
+    RequestError,
+    not_a_trial,
+)
 from trackstop.experiments.schemas.outcomes import NewObservation
 from trackstop.storage.rows import EventRow, ObservationRow
 
@@ -35,10 +41,12 @@ Admitted: TypeAlias = tuple[NewObservation, Subject | None, int]
 class Admission:
     """Checks observations against the records and each other, and only then records them."""
 
+    takes_responses = False
+
     def __init__(self, experiment: Experiment) -> None:
         self._experiment, self._design = experiment, experiment.design
         self._subjects, self._key = experiment.store.subjects, experiment.key
-        self._method, self._ledger = experiment.method, experiment.ledger
+        self._kind, self._ledger = experiment.kind, experiment.ledger
         self._admitted: list[Admitted] = []
         self._by_id: dict[str, Admitted] = {}
         self._by_subject: dict[int, list[NewObservation]] = {}
@@ -49,11 +57,10 @@ class Admission:
         self.repeated: list[str | None] = []
         """For each repeat, the id of the post that it repeats."""
 
-    def check(self, item: NewObservation, *, followed: bool = False) -> None:
-        """With `followed`, the caller has checked a patient's follow-up itself."""
+    def check(self, item: NewObservation) -> None:
         repeats = len(self.losses.repeats)
         try:
-            self._check(item, followed)
+            self._check(item)
         except RequestError as error:
             if repeats == len(self.losses.repeats) and not self._of_patients:
                 self._note_refusal(item, error)
@@ -66,18 +73,20 @@ class Admission:
             is_late = error.code in ("window_closed", "outside_window")
             (self.losses.too_late if is_late else self.losses.refused).append((item, subject))
 
-    def _check(self, item: NewObservation, followed: bool) -> None:
+    def _check(self, item: NewObservation) -> None:
         reward = item.reward
+        if item.response is not None and not self.takes_responses:
+            raise not_a_trial()
         if reward is not None and (type(reward), reward) not in self._possible:
             self._check_reward(item, reward)
             self._possible.add((type(reward), reward))
         if item.metrics:
             self._experiment.check_metrics(item.metrics, event=self._adds_up)
         if item.arm is not None:
-            self._method.check_by_arm()
+            self._kind.check_by_arm()
             subject, arm = None, self._experiment.position(item.arm, "/arm")
         elif item.point is not None:
-            self._method.check_by_arm()
+            self._kind.check_by_arm()
             subject, arm = None, self._experiment.position(item.point, "/point")
         elif subject := self._assignment(item):
             arm = subject.arm
@@ -86,7 +95,7 @@ class Admission:
         if item.id is not None and self._repeats_id(item, item.id, subject, arm):
             return
         if subject is None:
-            subject = self._method.answered_by(arm, item.reward, self._by_subject)
+            subject = self._answered_by(item, arm)
         admitted = item, subject, arm
         if subject is not None:
             if self._adds_up:
@@ -95,16 +104,25 @@ class Admission:
                 return
             if self._design.window is not None:
                 self._check_timing(item, subject)
-            if self._of_patients and not followed:
-                self._method.check_outcome(subject, reward, item.occurred_at)
+            self._check_outcome(item, subject)
             self._by_subject.setdefault(subject.number, []).append(item)
         if item.id is not None:
             self._by_id[item.id] = admitted
         self._admitted.append(admitted)
 
+    def _answered_by(self, item: NewObservation, arm: int) -> Subject | None:
+        """The assignment that an outcome answers although it names only its arm."""
+        return None
+
+    def _check_outcome(self, item: NewObservation, subject: Subject) -> None:
+        """A last check before someone who is enrolled already gets an outcome."""
+
+    def _round_for(self, arm: int) -> int | None:
+        """The round of a subject who was given this arm without an assignment."""
+        return None
+
     def record(self) -> tuple[list[Post], Effect]:
-        ledger, method = self._experiment.ledger, self._method
-        method.check_room(sum([subject is None for _, subject, _ in self._admitted]))
+        ledger = self._experiment.ledger
         before, effect = ledger.observations, self.losses.note()
         admitted = self._admitted
         # Rewards for distinct assignments do not depend on each other, so any order will do.
@@ -139,7 +157,7 @@ class Admission:
         ledger.book(subject, 1)
         if item.id is not None:
             self._subjects.remember(subject)
-        self._method.noted(subject)
+        self._kind.note(subject)
         return post
 
     def _store_together(self) -> list[Post]:
@@ -153,7 +171,7 @@ class Admission:
         for subject, post in zip(subjects, posts, strict=True):
             if post.id is not None:
                 self._subjects.remember(subject)
-            self._method.noted(subject)
+            self._kind.note(subject)
         return posts
 
     def _post(self, item: NewObservation, subject: Subject | None, arm: int) -> Post:
@@ -173,7 +191,7 @@ class Admission:
                 now,
                 arm,
                 None if reward is None else float(reward),
-                self._method.cohort_for(arm) if subject is None else None,
+                self._round_for(arm) if subject is None else None,
                 item.id,
                 occurred,
                 values_text(item.metrics) if item.metrics else None,
@@ -206,7 +224,8 @@ class Admission:
         left_out = (
             controls.used or self._design.coverage < 1 or not self._experiment.enrolment.room(1)
         )
-        if left_out and self._method.ignores_strangers():
+        # No dose is served to someone who is not enrolled, so no patient's outcome is dropped.
+        if left_out and not self._of_patients:
             return None
         if item.unit is None:
             detail = "assignment_id is null, but everyone who asks is being enrolled"
@@ -271,7 +290,7 @@ class Admission:
         window, now = self._design.window, self._experiment.store.now
         assert window is not None
         start, closed = subject.origin.at, subject.number <= self._experiment.progress.closed
-        if closed or now >= start + (self._method.lifetime(self._design) or 0):
+        if closed or now >= start + (lifetime(self._design) or 0):
             detail = f"The window has closed, and the unit has counted without this. {CORRECT_IT}"
             raise ConflictError("window_closed", detail)
         occurred = now if item.occurred_at is None else as_moment(item.occurred_at)

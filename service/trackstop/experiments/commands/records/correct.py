@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from trackstop.experiments.commands.base import Applied, Command, Reply
 from trackstop.experiments.commands.records.losses import note_correction
 from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.kind import Counted
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.methods.base import Counted
 from trackstop.experiments.records.subject import Subject, correction_id, values_text
 from trackstop.experiments.records.subjects import Wanted
 from trackstop.experiments.records.summaries import Put, Revision
-from trackstop.experiments.schemas.errors import ConflictError, InvalidError
+from trackstop.experiments.schemas.errors import ConflictError, InvalidError, not_a_trial
 from trackstop.experiments.schemas.outcomes import NewCorrection
 from trackstop.experiments.schemas.replies import Corrected
-from trackstop.kinds.trial.commands.facts import check_facts, record_facts
 from trackstop.storage.rows import CorrectionRow, SummaryRow
 
 
@@ -52,9 +51,9 @@ class Correct(Command):
         if asked.reward is not None:
             experiment.check_reward(asked.reward)
         experiment.check_metrics(asked.metrics or {})
-        check_facts(experiment, asked.response, asked.started_at)
+        self._check_further_facts()
         if asked.arm is not None:
-            experiment.method.check_new_arm()
+            experiment.kind.check_new_arm()
             arm = experiment.position(asked.arm, "/arm")
         elif asked.point is not None:
             arm = experiment.position(asked.point, "/point")
@@ -79,10 +78,17 @@ class Correct(Command):
         ledger.book(subject, -1)
         subject.amend(row)
         ledger.book(subject, 1)
-        experiment.method.noted(subject)
-        record_facts(experiment, subject, asked.response, asked.started_at, row.author, row.reason)
+        experiment.kind.note(subject)
+        self._record_further_facts(subject, row)
         now = Counted.of(ledger, subject)
-        return row.sequence, experiment.method.corrected(subject, counted, now)
+        return row.sequence, experiment.kind.corrected(subject, counted, now)
+
+    def _check_further_facts(self) -> None:
+        if self.correction.response is not None or self.correction.started_at is not None:
+            raise not_a_trial()
+
+    def _record_further_facts(self, subject: Subject, row: CorrectionRow) -> None:
+        """For a kind that keeps more about a subject than its arm, reward and metrics."""
 
     def _void_import(self, experiment: Experiment) -> tuple[int, Effect]:
         asked, store, key = self.correction, experiment.store, experiment.key
@@ -102,7 +108,7 @@ class Correct(Command):
         else:
             patients = store.queries.observations("subject", [(key, each) for each in numbers])
         row = self._record(experiment, imported.sequence, (None, None), (None, None))
-        effect = experiment.method.replace_totals(Revision.voiding(Put.of(imported)))
+        effect = experiment.kind.replace_totals(Revision.voiding(Put.of(imported)))
         for subject in store.subjects.of_observations(patients):
             if not subject.void:
                 effect = max(effect, self._amend(experiment, subject)[1])

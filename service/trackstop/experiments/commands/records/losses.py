@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from trackstop.design.model import Design
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.methods.losses import MOST_REFUSED
+from trackstop.experiments.losses import MOST_REFUSED
 from trackstop.experiments.records.series import REWARD, families_of
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.outcomes import NewCorrection, NewObservation

@@ -11,7 +11,6 @@ from trackstop.experiments.records.subjects import Wanted
 from trackstop.experiments.schemas.errors import InvalidError, RequestError
 from trackstop.experiments.schemas.outcomes import Malformed, NewObservation
 from trackstop.experiments.schemas.replies import Observed, ObservedBatch, Rejected
-from trackstop.kinds.trial.commands.facts import Responses
 
 
 @dataclass
@@ -36,21 +35,25 @@ class Observe(Command):
             if item.id is not None:
                 wanted.observations.add((key, item.id))
 
+    def admission(self, experiment: Experiment) -> Admission:
+        return Admission(experiment)
+
     def apply(self, experiment: Experiment) -> Applied:
-        admission, responses, faults = Admission(experiment), Responses(experiment), {}
+        admission, faults = self.admission(experiment), {}
         for position, item in enumerate(self.items):
             try:
                 if isinstance(item, Malformed):
                     raise InvalidError("invalid_request", item.detail, item.pointer)
-                responses.check(item, admission.check)
+                admission.check(item)
             except RequestError as error:
                 faults[position] = error
         if faults and not self.skip:
             refusal = self._refusal(faults)
             refusal.noted = bool(admission.losses.note())
             raise refusal
+        before = experiment.progress.sequence
         (stored, effect), repeated = admission.record(), admission.repeated
-        responded = responses.record(self.author)
+        created = experiment.progress.sequence > before
 
         def reply() -> Reply:
             body: Observed | ObservedBatch
@@ -70,12 +73,12 @@ class Observe(Command):
                 body = Observed(
                     id=ids[0] if ids else None,
                     stored=bool(ids),
-                    duplicate=bool(repeated and not responded),
+                    duplicate=bool(repeated and not created),
                     decision=experiment.decision,
                 )
-            return Reply.of(body, created=bool(stored or responded))
+            return Reply.of(body, created=created)
 
-        return Applied(reply, max(effect, responded))
+        return Applied(reply, effect)
 
     def _refusal(self, faults: dict[int, RequestError]) -> RequestError:
         """The first fault, which names the others. A malformed row comes before any."""

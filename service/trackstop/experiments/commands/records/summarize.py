@@ -62,12 +62,11 @@ class Summarize(Command):
                 detail=revision.latest.detail.text(),
             )
         )
-        return Applied(reply, experiment.method.replace_totals(revision))
+        return Applied(reply, experiment.kind.replace_totals(revision))
 
     def _checked(self, experiment: Experiment) -> Put:
         design, number = experiment.design, self.summary.round
         families = families_of(design)
-        experiment.method.check_takes_summaries()
         latest = experiment.ledger.rounds.current.number
         if number is not None and number > latest:
             detail = f"round {number} has not been opened; the current round is {latest}"
@@ -96,7 +95,7 @@ class Summarize(Command):
                         families[COVARIATE], cells[REWARD, position], arm.covariate
                     )
                 cells |= {(series, position): tally for series, tally in paired.items()}
-        experiment.method.check_summary(given[REWARD], number)
+        experiment.kind.check_summary(given[REWARD], number)
         if len({arm.covariate is None for arm in self.summary.arms if arm.count}) > 1:
             detail = "give the covariate's totals for every arm that has units, or for none"
             raise InvalidError("invalid_request", detail, "/arms")

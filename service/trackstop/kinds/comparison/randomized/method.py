@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Collection
 from typing import ClassVar
 
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.kind import Choice, Counted, assignment_required
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.ledger.ledger import Ledger
-from trackstop.experiments.methods.base import Choice, Counted, assignment_required
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.errors import InvalidError
 from trackstop.kinds.comparison.allocation.rounds import round_centre, round_line
@@ -22,8 +22,9 @@ from trackstop.storage.rows import CorrectionRow
 class Randomized(Sequential):
     counts_by_round: ClassVar[bool] = True
 
-    def __init__(self, ledger: Ledger) -> None:
-        super().__init__(ledger)
+    def __init__(self, experiment: Experiment) -> None:
+        super().__init__(experiment)
+        ledger = self.ledger
         self._outcomes = RoundOutcomes(ledger)
         ledger.accumulators.append(self._outcomes)
         if self.progress.voided is None:
@@ -66,7 +67,7 @@ class Randomized(Sequential):
         last = {row.subject: row for row in rows}
         return dict(Counter(row.arm for row in last.values() if row.void and row.arm is not None))
 
-    def noted(self, subject: Subject) -> None:
+    def note(self, subject: Subject) -> None:
         progress = self.progress
         if progress.awaited is None and not self.design.window and subject.number > progress.closed:
             progress.awaited = subject.assignment_id

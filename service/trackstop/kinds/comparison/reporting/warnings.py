@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from trackstop.experiments.ledger.ledger import Ledger
-from trackstop.experiments.methods.warnings import LOSSES, REPEATED_EVENTS, about_stop
 from trackstop.experiments.schemas.replies import Notice
+from trackstop.experiments.warnings import LOSSES, REPEATED_EVENTS, about_stop
 from trackstop.kinds.comparison.sending import voided_most
 from trackstop.stats.data.doubts import Doubt
 from trackstop.stats.wording import listed, quoted

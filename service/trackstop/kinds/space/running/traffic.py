@@ -1,7 +1,7 @@
 """What the way in which outcomes arrive says against a stop. It needs no fit."""
 
+from trackstop.experiments import losses
 from trackstop.experiments.ledger.ledger import Ledger
-from trackstop.experiments.methods import losses
 from trackstop.experiments.records.series import REWARD
 from trackstop.kinds.space.running.answers import AnswerBook
 

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from trackstop.design.model import Design
 from trackstop.experiments.ledger.ledger import Ledger
-from trackstop.experiments.methods.warnings import LOSSES, REPEATED_EVENTS, about_stop
 from trackstop.experiments.schemas.replies import Decision, Notice
+from trackstop.experiments.warnings import LOSSES, REPEATED_EVENTS, about_stop
 from trackstop.kinds.space.surrogate.fit import Fit
 from trackstop.stats.wording import counted
 
+NO_SUMMARIES = "a space takes no summaries: post observations by point, or import rows of totals"
+NO_ROUNDS = "A space publishes no weights: ask for each assignment, or for a batch."
 # Each doubt's cause, and its cure.
 DOUBTS = {
     "wild_reward": (

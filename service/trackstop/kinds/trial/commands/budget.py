@@ -2,26 +2,27 @@
 
 from dataclasses import dataclass
 
-from trackstop.experiments.commands.base import Applied, Command, Reply
+from trackstop.experiments.commands.base import Applied, Reply
 from trackstop.experiments.experiment import status
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.methods import trial_of
 from trackstop.experiments.schemas.errors import ConflictError, InvalidError
 from trackstop.experiments.schemas.requests import ExperimentChange
+from trackstop.kinds.trial.commands.base import TrialCommand
+from trackstop.kinds.trial.running.roster import Roster
 
 _POINTER = "/max_observations"
 
 
 @dataclass
-class AmendBudget(Command):
+class AmendBudget(TrialCommand):
     """A trial that ended at its budget goes on when that is raised."""
 
     change: ExperimentChange
 
-    def apply(self, experiment: Experiment) -> Applied:
-        roster, progress = trial_of(experiment.method).roster, experiment.progress
-        budget, note = self._checked(experiment), self.change.note
+    def run(self, experiment: Experiment, roster: Roster) -> Applied:
+        progress = experiment.progress
+        budget, note = self._checked(experiment, roster), self.change.note
         applied = Applied(lambda: Reply.of(status.of_experiment(experiment)))
         if budget == (earlier := roster.protocol.max_patients):
             return applied
@@ -38,7 +39,7 @@ class AmendBudget(Command):
         experiment.record("amend", self.author, f"From {earlier} to {budget} patients. {note}")
         return applied._replace(effect=Effect.OUTCOMES)
 
-    def _checked(self, experiment: Experiment) -> int:
+    def _checked(self, experiment: Experiment, roster: Roster) -> int:
         change, budget = self.change, self.change.max_observations
         if change.model_fields_set - {"max_observations", "note"}:
             detail = "an amendment of max_observations takes a note, and no other change"
@@ -52,7 +53,7 @@ class AmendBudget(Command):
             experiment.design.sampling.check_budget(budget)
         except ValueError as error:
             raise InvalidError("invalid_amendment", str(error), _POINTER) from None
-        enrolled = sum(1 for _ in trial_of(experiment.method).roster.enrolled())
+        enrolled = sum(1 for _ in roster.enrolled())
         if budget < enrolled:
             detail = f"{enrolled} patients are enrolled already."
             raise ConflictError("budget_below_enrolment", detail, _POINTER)

@@ -2,24 +2,25 @@
 
 from dataclasses import dataclass
 
-from trackstop.experiments.commands.base import Applied, Command, Reply
-from trackstop.experiments.commands.records.admission import Admission
+from trackstop.experiments.commands.base import Applied, Reply
 from trackstop.experiments.experiment.enrolment import Ask
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.methods import trial_of
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.clock import as_moment
 from trackstop.experiments.schemas.errors import ConflictError, RequestError
 from trackstop.experiments.schemas.outcomes import NewObservation
 from trackstop.experiments.schemas.replies import Decided
+from trackstop.kinds.trial.commands.admission import PatientAdmission, check_followed, check_room
+from trackstop.kinds.trial.commands.base import TrialCommand
 from trackstop.kinds.trial.commands.facts import check_facts, check_same_response, record_facts
 from trackstop.kinds.trial.commands.matching import enrolled
+from trackstop.kinds.trial.running.roster import Roster
 from trackstop.kinds.trial.schemas import NewCohort, NewPatient
 
 
 @dataclass
-class RecordCohort(Command):
+class RecordCohort(TrialCommand):
     """Patients who are enrolled already get their outcomes, and any others join their cohort."""
 
     cohort: NewCohort
@@ -28,28 +29,31 @@ class RecordCohort(Command):
     def size(self) -> int:
         return len(self.cohort.patients)
 
-    def apply(self, experiment: Experiment) -> Applied:
-        trial, patients = trial_of(experiment.method), self.cohort.patients
+    def run(self, experiment: Experiment, roster: Roster) -> Applied:
+        patients = self.cohort.patients
         arm, before = experiment.position(self.cohort.arm, "/arm"), experiment.progress.sequence
-        known, admission = enrolled(experiment, self.cohort, arm), Admission(experiment)
+        known, admission = (
+            enrolled(roster, self.cohort, arm),
+            PatientAdmission(experiment, roster, self.author),
+        )
         for position, (patient, subject) in enumerate(zip(patients, known, strict=True)):
             try:
-                check_patient(experiment, admission, patient, subject, arm)
+                check_patient(experiment, roster, admission, patient, subject, arm)
             except RequestError as error:
                 error.pointer = f"/patients/{position}{error.pointer or ''}"
                 raise
-        trial.check_room(known.count(None))
-        number = self._closed(experiment, known)
-        enrol_and_record(experiment, admission, patients, known, arm, number, self.author)
+        check_room(roster, known.count(None))
+        number = self._closed(roster, known)
+        enrol_and_record(experiment, roster, admission, patients, known, arm, number, self.author)
         changed = experiment.progress.sequence > before
         return Applied(
             lambda: Reply.of(Decided(decision=experiment.decision), created=changed),
             Effect.OUTCOMES if changed else Effect.NONE,
         )
 
-    def _closed(self, experiment: Experiment, known: list[Subject | None]) -> int:
+    def _closed(self, roster: Roster, known: list[Subject | None]) -> int:
         """The cohort's number, once it is on the record as whole."""
-        roster, cohort = trial_of(experiment.method).roster, self.cohort
+        cohort = self.cohort
         numbers = {subject.origin.round or 0 for subject in known if subject}
         if not numbers:
             number = roster.new_cohort()
@@ -78,20 +82,21 @@ class RecordCohort(Command):
 
 def check_patient(
     experiment: Experiment,
-    admission: Admission,
+    roster: Roster,
+    admission: PatientAdmission,
     patient: NewPatient,
     subject: Subject | None,
     arm: int,
 ) -> None:
-    trial, start = trial_of(experiment.method), patient.started_at
-    check_facts(experiment, patient.response, start)
+    start = patient.started_at
+    check_facts(roster, patient.response, start)
     if patient.reward is not None:
         experiment.check_reward(patient.reward)
     if patient.reward == 0 and start is not None:
-        trial.check_followed(as_moment(start), patient.occurred_at)
+        check_followed(roster, as_moment(start), patient.occurred_at)
     if subject is None:
         return
-    roster, cure = trial.roster, "To change that, post a correction."
+    cure = "To change that, post a correction."
     if subject.void:
         raise ConflictError("assignment_void", f"{patient.unit!r} was voided. {cure}", "/unit")
     if subject.arm != arm:
@@ -108,7 +113,8 @@ def check_patient(
 
 def enrol_and_record(
     experiment: Experiment,
-    admission: Admission,
+    roster: Roster,
+    admission: PatientAdmission,
     patients: list[NewPatient],
     known: list[Subject | None],
     arm: int,
@@ -121,7 +127,7 @@ def enrol_and_record(
     experiment.enrolment.admit([arm] * len(fresh), number)
     for patient, ask, subject in zip(patients, asks, known, strict=True):
         assert ask.subject is not None
-        record_facts(experiment, ask.subject, patient.response, patient.started_at, author)
+        record_facts(roster, ask.subject, patient.response, patient.started_at, author)
         if subject is None and patient.reward is not None:
             admission.check(_outcome(patient, ask.subject), followed=True)
     admission.record()
@@ -135,11 +141,10 @@ def _outcome(patient: NewPatient, subject: Subject) -> NewObservation:
 
 
 @dataclass
-class CloseOpenCohort(Command):
+class CloseOpenCohort(TrialCommand):
     note: str | None
 
-    def apply(self, experiment: Experiment) -> Applied:
-        roster = trial_of(experiment.method).roster
+    def run(self, experiment: Experiment, roster: Roster) -> Applied:
         if roster.standing.open is None:
             raise ConflictError("no_open_cohort", "No cohort is waiting for more patients.")
         roster.record("close", self.author, cohort=roster.standing.open, note=self.note)

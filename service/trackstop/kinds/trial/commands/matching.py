@@ -1,26 +1,23 @@
 """Which of a posted cohort's patients are enrolled already."""
 
-from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.methods import trial_of
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.clock import as_moment
+from trackstop.kinds.trial.running.roster import Roster
 from trackstop.kinds.trial.schemas import NewCohort, NewPatient
 
 
-def enrolled(experiment: Experiment, cohort: NewCohort, arm: int) -> list[Subject | None]:
+def enrolled(roster: Roster, cohort: NewCohort, arm: int) -> list[Subject | None]:
     """By unit. With none, a cohort may be sent again with its outcomes; and where each cohort is
     awaited, any outcome answers someone at that dose who was asked for or has no unit."""
-    roster, patients = trial_of(experiment.method).roster, cohort.patients
-    known = [
-        experiment.store.subjects.by_unit(experiment.key, each.unit or "") for each in patients
-    ]
+    ledger, patients = roster.ledger, cohort.patients
+    known = [ledger.store.subjects.by_unit(ledger.key, each.unit or "") for each in patients]
     cohorts = [
         roster.members(number)
         for number in sorted(roster.cohorts)
         if not cohort.backfill or roster.marks.get(number) == "backfill"
     ]
     for members in cohorts:
-        if _restates(experiment, patients, members, arm):
+        if _restates(roster, patients, members, arm):
             return list(members)
     if roster.protocol.window is not None:
         return known
@@ -32,13 +29,11 @@ def enrolled(experiment: Experiment, cohort: NewCohort, arm: int) -> list[Subjec
     ]
 
 
-def _restates(
-    experiment: Experiment, patients: list[NewPatient], members: list[Subject], arm: int
-) -> bool:
+def _restates(roster: Roster, patients: list[NewPatient], members: list[Subject], arm: int) -> bool:
     """Whether these are the members in order: they add an outcome, and contradict nothing."""
     if len(patients) != len(members):
         return False
-    roster, adds = trial_of(experiment.method).roster, False
+    adds = False
     for patient, subject in zip(patients, members, strict=True):
         if patient.unit not in (None, subject.unit) or not subject.assignment or subject.arm != arm:
             return False

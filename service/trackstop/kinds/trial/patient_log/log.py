@@ -5,18 +5,18 @@ import re
 from collections.abc import Sequence
 from itertools import compress
 
-from trackstop.experiments.commands.records.admission import Admission
 from trackstop.experiments.commands.records.correct import Correct
 from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.methods import trial_of
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.records.summaries import Put
 from trackstop.experiments.schemas.errors import ConflictError, InvalidError, RequestError
 from trackstop.experiments.schemas.outcomes import NewCorrection, NewObservation
 from trackstop.experiments.schemas.replies import Notice
+from trackstop.kinds.trial.commands.admission import PatientAdmission, check_room
 from trackstop.kinds.trial.commands.cohorts import check_patient, enrol_and_record
 from trackstop.kinds.trial.commands.facts import record_facts
 from trackstop.kinds.trial.patient_log.rows import PatientRow
+from trackstop.kinds.trial.running.roster import THE_RULES, Roster
 from trackstop.kinds.trial.schemas import NewPatient
 from trackstop.stats.wording import counted
 from trackstop.storage.rows import SummaryRow
@@ -27,14 +27,14 @@ class PatientLog:
     """Making one checks every row, and changes nothing."""
 
     def __init__(
-        self, experiment: Experiment, rows: Sequence[PatientRow], *, separate: bool
+        self, experiment: Experiment, roster: Roster, rows: Sequence[PatientRow], *, separate: bool
     ) -> None:
-        self._experiment, self._trial, self._rows = experiment, trial_of(experiment.method), rows
+        self._experiment, self._roster, self._rows = experiment, roster, rows
         queries, key = experiment.store.queries, experiment.key
         imports = queries.rows(SummaryRow, key, kind="import")
         voids = queries.corrections(key, [row.sequence for row in imports])
         self._voidings = {(row.at, row.reason) for row in voids.values()}
-        self._admission = Admission(experiment)
+        self._admission = PatientAdmission(experiment, roster, THE_RULES)
         self._known = [experiment.store.subjects.by_unit(key, row.unit or "") for row in rows]
         self._patients = list(map(self._checked, rows, self._known))
         adding = list(compress(rows, map(self._adds, self._patients, self._known)))
@@ -57,13 +57,13 @@ class PatientLog:
     def _adds(self, patient: NewPatient, subject: Subject | None) -> bool:
         if subject is None or subject.void:
             return subject is None or self._is_restored(subject)
-        roster = self._trial.roster
+        roster = self._roster
         responds = patient.response is not None and subject.number not in roster.responses
         dates = patient.started_at is not None and subject.number not in roster.starts
         return responds or (subject.reward is None and (patient.reward is not None or dates))
 
     def _checked(self, row: PatientRow, subject: Subject | None) -> NewPatient:
-        protocol = self._trial.roster.protocol
+        protocol = self._roster.protocol
         try:
             patient = NewPatient(
                 unit=row.unit,
@@ -78,7 +78,9 @@ class PatientLog:
                 )
                 raise ConflictError("assignment_void", detail)
             if subject is None or subject.void:
-                check_patient(self._experiment, self._admission, patient, None, row.arm)
+                check_patient(
+                    self._experiment, self._roster, self._admission, patient, None, row.arm
+                )
             else:
                 # The log may still show what a correction has since replaced.
                 arm = (
@@ -86,7 +88,9 @@ class PatientLog:
                     if row.arm == subject.origin.arm and subject.observation
                     else row.arm
                 )
-                check_patient(self._experiment, self._admission, patient, subject, arm)
+                check_patient(
+                    self._experiment, self._roster, self._admission, patient, subject, arm
+                )
         except FileError as error:
             raise InvalidError("invalid_file", str(error)) from None
         except RequestError as error:
@@ -96,7 +100,7 @@ class PatientLog:
     def _check_spellings(self) -> None:
         """A spreadsheet turns 001 into 1."""
         listed = {row.unit for row in self._rows}
-        absent = (s.unit for s in self._trial.roster.enrolled() if s.unit and s.unit not in listed)
+        absent = (s.unit for s in self._roster.enrolled() if s.unit and s.unit not in listed)
         by_spelling = {_plain(unit): unit for unit in absent}
         for row, subject in zip(self._rows, self._known, strict=True):
             if subject is None and (twin := by_spelling.get(_plain(row.unit or ""))):
@@ -108,7 +112,7 @@ class PatientLog:
 
     def _check_newcomers(self) -> None:
         """A new row may be an awaited patient whom it does not name."""
-        roster, named = self._trial.roster, all(row.unit for row in self._rows)
+        roster, named = self._roster, all(row.unit for row in self._rows)
         answered = {subject.number for subject in self._known if subject}
         overlaps = named and roster.protocol.window is not None
         awaited = [
@@ -120,7 +124,7 @@ class PatientLog:
                 f"under their unit: {', '.join(map(roster.named, awaited))}."
             )
             raise ConflictError("awaiting_outcomes", detail)
-        self._trial.check_room(self._known.count(None))
+        check_room(self._roster, self._known.count(None))
 
     def _check_no_overlap(self, earlier: SummaryRow) -> None:
         size, experiment = earlier.patients, self._experiment
@@ -134,7 +138,7 @@ class PatientLog:
         elif any(row.unit for row in self._rows):
             return
         else:
-            subjects = (self._trial.roster.subjects[number] for number in sorted(numbers))
+            subjects = (self._roster.subjects[number] for number in sorted(numbers))
             before = [(each.arm, each.reward) for each in subjects]
         if len(before) > 1 and before == rows[: len(before)]:
             raise ConflictError(
@@ -147,7 +151,7 @@ class PatientLog:
 
     def record(self, author: str) -> list[int]:
         """The subjects whose outcome has come from this file."""
-        experiment, roster = self._experiment, self._trial.roster
+        roster = self._roster
         listed = list(zip(self._rows, self._patients, self._known, strict=True))
         added = [s.number for s in self._known if s and s.reward is None and not s.void]
         self._admission.record()
@@ -156,7 +160,7 @@ class PatientLog:
                 self._restore(row, subject, author)
                 added.append(subject.number)
             if subject and not subject.void:
-                record_facts(experiment, subject, patient.response, patient.started_at, author)
+                record_facts(roster, subject, patient.response, patient.started_at, author)
         last: tuple[PatientRow, int] | None = None
         for row, patient, subject in listed:
             if subject is None:
@@ -178,7 +182,7 @@ class PatientLog:
 
     def _cohort(self, row: PatientRow, last: tuple[PatientRow, int] | None, author: str) -> int:
         """A change of label closes a cohort. Without labels, a dose fills cohorts in turn."""
-        roster = self._trial.roster
+        roster = self._roster
         if row.cohort is None or last is None:
             joined = None if row.backfill else roster.cohort_joined(row.arm)
             return joined or roster.new_cohort()
@@ -190,17 +194,18 @@ class PatientLog:
         return roster.new_cohort()
 
     def _add(self, row: PatientRow, patient: NewPatient, number: int, author: str) -> Subject:
-        experiment, roster = self._experiment, self._trial.roster
-        admission = Admission(experiment)
+        experiment, roster = self._experiment, self._roster
+        admission = PatientAdmission(experiment, roster, author, cohort=number)
         if row.unit is not None:
-            enrol_and_record(experiment, admission, [patient], [None], row.arm, number, author)
+            enrol_and_record(
+                experiment, roster, admission, [patient], [None], row.arm, number, author
+            )
             if row.reward is None:
                 roster.record("listed", author, subject=roster.newest().number)
             return roster.newest()
-        with self._trial.entering(number):
-            admission.check(NewObservation(arm=experiment.design.names[row.arm], reward=row.reward))
-            admission.record()
-        record_facts(experiment, roster.newest(), patient.response, patient.started_at, author)
+        admission.check(NewObservation(arm=experiment.design.names[row.arm], reward=row.reward))
+        admission.record()
+        record_facts(roster, roster.newest(), patient.response, patient.started_at, author)
         return roster.newest()
 
 

@@ -1,0 +1,54 @@
+"""A trial's export: the shared audit trail, its own events, and its patients in order."""
+
+from collections.abc import Iterator
+
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.records.subject import Subject
+from trackstop.kinds.trial.running.roster import Roster
+from trackstop.storage.rows import TrialEventRow
+from trackstop.transfer.trail import Record, Trail, about_subject, record_of
+
+
+class TrialTrail(Trail):
+    def __init__(self, experiment: Experiment, roster: Roster) -> None:
+        super().__init__(experiment, has_rounds=False)
+        self._roster = roster
+
+    def _counts(self, subject: Subject) -> bool:
+        """Only the closing list of patients counts, because an import needs them in order."""
+        return False
+
+    def _own_records(self) -> Iterator[Record]:
+        for row in self._stream(TrialEventRow):
+            subject = self._roster.subjects.get(row.subject or 0)
+            about = about_subject(subject) if subject else {"round": row.cohort}
+            values: dict[str, Record] = {
+                "start": {"started_at": row.value},
+                "response": {"response": row.value},
+                "budget": {"detail": {"max_observations": row.value}},
+            }
+            yield (
+                record_of("trial", row, event=row.event, author=row.author, reason=row.note)
+                | about
+                | values.get(row.event, {})
+            )
+
+    def _closing_records(self) -> Iterator[Record]:
+        """Late and corrected outcomes are out of order, so the patients are listed again."""
+        roster = self._roster
+        backfill = {cohort.number for cohort in roster.standing.cohorts if cohort.backfill}
+        for subject in roster.ordered():
+            if subject.reward is not None and not subject.void:
+                yield about_subject(subject) | {
+                    "record": "patient",
+                    "sequence": self._experiment.progress.sequence,
+                    "at": subject.origin.at,
+                    "id": subject.observation_id,
+                    "arm": self._names[subject.arm],
+                    "reward": subject.reward,
+                    "count": 1,
+                    "counted": True,
+                    "response": roster.responses.get(subject.number),
+                    "started_at": roster.starts.get(subject.number),
+                    "backfill": subject.origin.round in backfill or None,
+                }

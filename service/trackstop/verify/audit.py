@@ -1,0 +1,16 @@
+"""The part of verification that only an experiment's own kind can do."""
+
+from dataclasses import dataclass
+
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.storage.rows import StateRow
+
+
+@dataclass
+class Audit:
+    """Asks how a stored state differs from the records, once its totals are known to agree."""
+
+    state: StateRow
+
+    def apply(self, experiment: Experiment) -> list[str]:
+        return []
