@@ -64,6 +64,9 @@ class Route(APIRoute):
         stated = self.openapi_extra or {}
         self.names_experiment = path.startswith((EXPERIMENT, FLAG))
         self.scopes_itself: bool = stated.get("x-scopes-itself", False)
+        # A write that takes no body still waits for one that was declared, so that a request
+        # which was cut short changes nothing.
+        self.ignores_body = "GET" not in (self.methods or ()) and "requestBody" not in stated
         self.role: Role | None = stated.get("x-role")
         if self.role not in (RANKS if stated.get("security") != [] else [None]):
             raise RouteError(f"{path} must state openapi_extra=needs(role), or else public()")
@@ -81,6 +84,8 @@ class Route(APIRoute):
             try:
                 call = await self._admit(request)
                 body = model and await call.context.bodies.read(request, model, optional=optional)
+                if model is None and self.ignores_body:
+                    await call.context.bodies.discard(request)
                 return await self.answer(call, body)
             except ClientDisconnect:
                 return ProblemError(400, "incomplete_body", "The body was cut short.").response()

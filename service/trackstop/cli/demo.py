@@ -137,6 +137,7 @@ def _serving(settings: Settings, public: socket.socket) -> Iterator["httpx.Clien
     from trackstop import logs
     from trackstop.api.access.keys import Keys
     from trackstop.api.application import create_app
+    from trackstop.api.limits.connection import Connection
     from trackstop.storage.database import Database
     from trackstop.storage.schema import migrate
 
@@ -148,7 +149,12 @@ def _serving(settings: Settings, public: socket.socket) -> Iterator["httpx.Clien
         keys = (*settings.api_keys, f"demo:admin:{secret}")
         settings = settings.model_copy(update={"api_keys": keys})
     config = uvicorn.Config(
-        create_app(settings), log_config=None, access_log=False, timeout_graceful_shutdown=3
+        create_app(settings),
+        http=Connection,
+        ws="none",
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=3,
     )
     server, own = uvicorn.Server(config), _without_delay(socket.create_server(("127.0.0.1", 0)))
     thread = threading.Thread(target=server.run, args=([public, own],), daemon=True)

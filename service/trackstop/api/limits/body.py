@@ -43,6 +43,7 @@ class Bodies:
         content: bytes = message.get("body", b"")
         if message.get("more_body") or len(content) > SMALL_BODY:
             content = await self._gather(message, request.receive, _is_json(request))
+        check_arrived(request, len(content))
         if optional and (not content or content == b"null"):
             return None
         if not content:
@@ -57,6 +58,12 @@ class Bodies:
         except ValidationError as error:
             raise invalid(error, _any_json(content)) from None
         return parsed
+
+    async def discard(self, request: Request) -> None:
+        """Wait for the whole of a body that the route has no use for."""
+        check_length(request, LARGEST_BODY)
+        content = await self._gather(await _next(request.receive), request.receive, is_json=False)
+        check_arrived(request, len(content))
 
     async def _gather(self, message: Message, receive: Receive, is_json: bool) -> bytes:
         now: Callable[[], float] = asyncio.get_running_loop().time
@@ -96,6 +103,17 @@ def check_length(request: Request, limit: int) -> None:
     """Refuse a body by its declared length, before any of it is read."""
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large(limit)
+
+
+def check_arrived(request: Request, size: int) -> None:
+    """Refuse a body that is shorter than was declared, so that it cannot pass for an absent one.
+
+    Our own connection never hands one over, but the application may run under another server.
+    """
+    headers = request.headers
+    lost_to_upgrade = not size and "upgrade" in headers and "transfer-encoding" in headers
+    if lost_to_upgrade or size < int(headers.get("content-length", 0)):
+        raise ClientDisconnect
 
 
 async def _next(receive: Receive, left: float = WHOLE_SECONDS) -> Message:

@@ -1,11 +1,13 @@
 """uvicorn's HTTP connection, with the limits that it lacks.
 
-It takes headers of any size, and waits for good on a peer that stops sending or reading.
+It takes headers of any size, and waits for good on a peer that stops sending or reading. It also
+drops the body of a request that offers another protocol, as Java's client and `curl --http2` do.
 """
 
 import asyncio
 from collections.abc import Callable
 
+import httptools
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from trackstop.api.problems import ProblemError
@@ -16,6 +18,7 @@ HEAD_SECONDS = 20.0
 UNREAD_SECONDS = 60.0
 # In the scope of a request whose body is all there, so that reading it needs no timer.
 ARRIVED = "trackstop.arrived"
+_INVALID = "Invalid HTTP request received."
 
 
 class Connection(HttpToolsProtocol):
@@ -24,6 +27,8 @@ class Connection(HttpToolsProtocol):
     _unparsed = 0
     """Bytes since the parser last passed on a head, part of a body, or the end of a request."""
     _in_body = False
+    _plain_head: bytes | None = None
+    """The head of a request that offered an upgrade, without the offer, until it is read again."""
     _refusal: ProblemError | None = None
     _sending: asyncio.TimerHandle | None = None
     _reading: asyncio.TimerHandle | None = None
@@ -43,11 +48,43 @@ class Connection(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         self._unparsed += len(data)
         if self._refusal is None:
-            super().data_received(data)
+            self._parse(data)
         if self._refusal is None and self._unparsed > LARGEST_HEAD:
             self._refuse(_head_too_large())
         elif self._sending is None and (self._unparsed or self._in_body):
             self._sending = self._after(HEAD_SECONDS, self._check_sender)
+
+    def _parse(self, data: bytes | memoryview) -> None:
+        """Decline any offer to upgrade, as RFC 9110 allows, and go on in HTTP/1.1.
+
+        The parser takes whatever follows such a head for the other protocol. So a new parser reads
+        the head again without the offer, and then finds the body where it belongs.
+        """
+        self._unset_keepalive_if_required()
+        try:
+            while (head_end := self._feed(data)) is not None and self._plain_head is not None:
+                head, self._plain_head = self._plain_head, None
+                self.parser = httptools.HttpRequestParser(self)
+                # As in uvicorn, bytes after a request with Connection: close are no error.
+                self.parser.set_dangerous_leniencies(lenient_data_after_close=True)
+                self.parser.feed_data(head)
+                data = memoryview(data)[head_end:]
+        except httptools.HttpParserError:
+            self.logger.warning(_INVALID)
+            self.send_400_response(_INVALID)
+
+    def _feed(self, data: bytes | memoryview) -> int | None:
+        """Where the parser stopped for an upgrade, or None if it took everything."""
+        try:
+            self.parser.feed_data(data)
+        except httptools.HttpParserUpgrade as upgrade:
+            return int(upgrade.args[0])
+        return None
+
+    def _head_without_upgrade(self) -> bytes:
+        method, version = self.parser.get_method(), self.parser.get_http_version().encode()
+        headers = (b"%s: %s\r\n" % each for each in self.headers if each[0] != b"upgrade")
+        return b"%s %s HTTP/%s\r\n%s\r\n" % (method, self.url, version, b"".join(headers))
 
     def on_message_begin(self) -> None:
         self._unparsed = self._unparsed or 1
@@ -58,9 +95,15 @@ class Connection(HttpToolsProtocol):
             size = len(self.url) + sum(len(name) + len(value) + 4 for name, value in self.headers)
             if size > LARGEST_HEAD:
                 self._refuse(_head_too_large())
-        if self._refusal is None:
+        if self._refusal is not None:
+            return
+        if not self.parser.should_upgrade():
             self._unparsed, self._in_body = 0, True
             super().on_headers_complete()
+        elif self.parser.get_method() == b"CONNECT":
+            self._refuse(ProblemError(400, "not_a_proxy", "This server opens no tunnels."))
+        else:
+            self._plain_head = self._head_without_upgrade()
 
     def on_body(self, body: bytes) -> None:
         if self._refusal is None:
@@ -68,7 +111,7 @@ class Connection(HttpToolsProtocol):
             super().on_body(body)
 
     def on_message_complete(self) -> None:
-        if self._refusal is not None:
+        if self._refusal is not None or self._plain_head is not None:
             return
         self._unparsed, self._in_body = 0, False
         self.scope[ARRIVED] = True  # type: ignore[literal-required]

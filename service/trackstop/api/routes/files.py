@@ -10,7 +10,7 @@ from pydantic import Field
 from starlette.types import Message, Receive, Scope, Send
 
 from trackstop.api.call import ThisCall, plain
-from trackstop.api.limits.body import check_length, too_large
+from trackstop.api.limits.body import check_arrived, check_length, too_large
 from trackstop.api.problems import ProblemError
 from trackstop.api.route import EXPERIMENT, Id, needs, router
 from trackstop.experiments.queries.paging import Paging
@@ -127,6 +127,7 @@ async def _content(request: Request) -> AsyncIterator[bytes]:
             detail = f"No part of the file arrived for {SILENCE_SECONDS:g} seconds."
             raise ProblemError(408, "upload_stalled", detail) from None
         if chunk is None:
+            check_arrived(request, size)
             return
         size += len(chunk)
         if size > LARGEST_FILE:
