@@ -27,6 +27,6 @@ WORKDIR /data
 VOLUME /data
 EXPOSE 8000
 # http.client ignores proxy variables, which would send the probe elsewhere.
-HEALTHCHECK --interval=10s --timeout=5s --start-period=30s CMD ["python3", "-c", "import http.client, os, sys; server = http.client.HTTPConnection('127.0.0.1', int(os.environ['TRACKSTOP_PORT']), timeout=4); server.request('GET', '/readyz'); sys.exit(server.getresponse().status != 200)"]
+HEALTHCHECK --interval=10s --timeout=5s --start-period=30s CMD ["python3", "-c", "import http.client, sys; from trackstop.settings import Settings; server = http.client.HTTPConnection('127.0.0.1', Settings.read().port, timeout=4); server.request('GET', '/readyz'); sys.exit(server.getresponse().status != 200)"]
 ENTRYPOINT ["trackstop"]
 CMD ["serve"]

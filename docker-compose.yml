@@ -1,36 +1,47 @@
-# `docker compose up` works with an empty environment. To publish beyond 127.0.0.1, first set
-# TRACKSTOP_API_KEYS and POSTGRES_PASSWORD, and remove TRACKSTOP_NO_AUTH below.
+# `docker compose up` works with an empty environment. The server then makes an admin key:
+#   docker compose exec trackstop cat /data/admin.key
 services:
   trackstop:
     build: .
     ports:
+      # Docker before version 28 lets the local network reach this too, so a key is always needed.
       - "127.0.0.1:${TRACKSTOP_PORT:-8000}:8000"
     environment:
-      TRACKSTOP_DATABASE: postgresql://trackstop@database/trackstop
-      # Kept out of the URL, where characters such as @ and / would need escaping.
-      PGPASSWORD: ${POSTGRES_PASSWORD:-trackstop}
+      TRACKSTOP_DATABASE: postgresql://trackstop@/trackstop?host=/var/run/postgresql
+      # The file is used only while the next two are empty.
+      TRACKSTOP_ADMIN_KEY_FILE: /data/admin.key
       TRACKSTOP_API_KEYS: ${TRACKSTOP_API_KEYS:-}
-      # Lets the server start with no keys. Keys that are set still apply.
-      TRACKSTOP_NO_AUTH: "true"
+      TRACKSTOP_NO_AUTH: ${TRACKSTOP_NO_AUTH:-}
       TRACKSTOP_WORKERS: ${TRACKSTOP_WORKERS:-}
       TRACKSTOP_ALLOWED_HOSTS: ${TRACKSTOP_ALLOWED_HOSTS:-}
       TRACKSTOP_CORS_ORIGINS: ${TRACKSTOP_CORS_ORIGINS:-}
+      TRACKSTOP_WEBHOOK_HOSTS: ${TRACKSTOP_WEBHOOK_HOSTS:-}
+      TRACKSTOP_ROOT_PATH: ${TRACKSTOP_ROOT_PATH:-}
       TRACKSTOP_LOG_LEVEL: ${TRACKSTOP_LOG_LEVEL:-}
       TRACKSTOP_QUEUE_SIZE: ${TRACKSTOP_QUEUE_SIZE:-}
+    volumes:
+      - data:/data
+      - socket:/var/run/postgresql
     depends_on:
       database:
         condition: service_healthy
     restart: unless-stopped
-    # Longer than the server's own wait for requests in progress.
-    stop_grace_period: 30s
+    # The server gives requests in progress 20 seconds, and then commits the writes that wait.
+    stop_grace_period: 45s
 
   database:
     image: postgres:17
+    # It can be reached only through its socket, in a volume that it shares with the server.
+    network_mode: none
     environment:
       POSTGRES_USER: trackstop
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-trackstop}
+      # The image insists on a password. It opens nothing, because logins over a network are
+      # rejected, and the socket asks for none.
+      POSTGRES_PASSWORD: unused
+      POSTGRES_HOST_AUTH_METHOD: reject
     volumes:
       - database:/var/lib/postgresql/data
+      - socket:/var/run/postgresql
     healthcheck:
       # Over TCP, because the image's first-run server listens only on a socket.
       test: ["CMD", "pg_isready", "--host", "127.0.0.1", "--username", "trackstop"]
@@ -38,6 +49,9 @@ services:
       timeout: 3s
       retries: 30
     restart: unless-stopped
+    stop_grace_period: 45s
 
 volumes:
+  data:
   database:
+  socket:

@@ -12,12 +12,14 @@ import uvicorn
 from fastapi import FastAPI
 
 from trackstop import logs
+from trackstop.api.access.key_file import with_admin_key
 from trackstop.api.access.keys import Keys
 from trackstop.api.application import create_app
 from trackstop.api.limits.connection import Connection
 from trackstop.settings import Settings, SettingsError
 from trackstop.storage.database import Database
 from trackstop.storage.schema import migrate
+from trackstop.storage.sole_writer import sole_writer
 
 log = logging.getLogger(__name__)
 
@@ -30,15 +32,21 @@ WORKER_SILENCE_SECONDS = 15
 
 def serve(settings: Settings) -> None:
     """Check the settings, migrate, and serve until a signal says to stop."""
+    logs.configure(settings.log_level)
+    settings = with_admin_key(settings)
     if not (Keys(settings.api_keys) or settings.is_loopback or settings.no_auth):
         raise SettingsError(
             f"refusing to listen on {settings.host} with no API keys: set TRACKSTOP_API_KEYS, or "
             "pass --no-auth if something else guards the port"
         )
-    logs.configure(settings.log_level)
     # uvicorn raises the signal again once it has shut down, which would otherwise read as a
     # failure. And as a container's first process, one with no handler would ignore it.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with sole_writer(settings.database, settings.workers, waived=settings.accept_sqlite_risk):
+        _migrate_and_run(settings)
+
+
+def _migrate_and_run(settings: Settings) -> None:
     with closing(Database(settings.database)) as database:
         before, after = migrate(database)
     if before != after:

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 PREFIX = "TRACKSTOP_"
+DEFAULT_PORT = 8000
 # Under one of these, nobody could tell whether a proxy had stripped the prefix from a path.
 _OWN_PATHS = re.compile(
     r"/(v1|docs|healthz|readyz|metrics|openapi\.json)|/(v1/experiments|ofrep|static)(/.*)?"
@@ -52,6 +53,15 @@ def _bare_hosts(entries: tuple[str, ...]) -> tuple[str, ...]:
     return entries
 
 
+def _own_port(value: Any) -> Any:
+    """Kubernetes sets TRACKSTOP_PORT to a Service's address if the Service is named trackstop.
+
+    That is where callers connect, and says nothing of where this process should listen.
+    """
+    is_link = isinstance(value, str) and value.startswith(("tcp://", "udp://", "sctp://"))
+    return DEFAULT_PORT if is_link else value
+
+
 def _default_database() -> str:
     return os.environ.get(f"{PREFIX}DATABASE_URL") or "trackstop.db"
 
@@ -61,11 +71,13 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=0, le=65535)
+    port: Annotated[int, Field(ge=0, le=65535), BeforeValidator(_own_port)] = DEFAULT_PORT
     database: str = Field(default_factory=_default_database, repr=False)
     workers: int = Field(1, ge=1)
     api_keys: Listed = Field((), repr=False)
+    admin_key_file: str = ""
     no_auth: bool = False
+    accept_sqlite_risk: bool = False
     allowed_hosts: Listed = ()
     cors_origins: Listed = ()
     webhook_hosts: Annotated[Listed, AfterValidator(_bare_hosts)] = ()

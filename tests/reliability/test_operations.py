@@ -129,7 +129,9 @@ def test_logs_are_json_with_request_ids_and_hold_no_secret(database):
 def test_metrics_add_up_over_workers_and_outlive_one(database, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     with ExitStack() as stack:
-        server = Process(database, "--workers", "2", env={"TMPDIR": str(scratch)})
+        server = Process(
+            database, "--workers", "2", "--accept-sqlite-risk", env={"TMPDIR": str(scratch)}
+        )
         identifier = stack.enter_context(server).api.create().id
         wait_for(lambda: server.log().count("startup complete") == 2)
         first, second = map(int, re.findall(r"server process \[(\d+)\]", server.log()))

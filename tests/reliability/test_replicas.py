@@ -46,7 +46,8 @@ def started(request, tmp_path_factory):
     with ExitStack() as stack:
         database = stack.enter_context(empty_database(request, tmp_path_factory.mktemp("replicas")))
         pool = stack.enter_context(ThreadPoolExecutor(8))
-        servers = list(pool.map(stack.enter_context, [Process(database), Process(database)]))
+        replicas = [Process(database, "--accept-sqlite-risk") for _ in range(2)]
+        servers = list(pool.map(stack.enter_context, replicas))
         yield Replicas(database, servers, pool)
 
 

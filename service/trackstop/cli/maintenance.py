@@ -3,7 +3,7 @@
 import argparse
 import signal
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 
 from trackstop.cli.terminal import (
@@ -36,10 +36,13 @@ def add_commands(commands: Commands) -> None:
 
 def _migrate(options: argparse.Namespace) -> None:
     from trackstop.storage.database import Database
-    from trackstop.storage.schema import migrate
+    from trackstop.storage.schema import is_current, migrate
 
     with closing(Database(_location(options))) as database:
-        before, after = migrate(database)
+        # With nothing to do it only reads, which is safe beside a server.
+        guard = nullcontext() if is_current(database) else _as_sole_writer(options)
+        with guard:
+            before, after = migrate(database)
     if before == after:
         print(f"The schema is at version {after} already.")
     elif before is None:
@@ -83,7 +86,16 @@ def _backup(options: argparse.Namespace) -> None:
 def _restore(options: argparse.Namespace) -> None:
     from trackstop.storage.backup import restore
 
-    print(f"Restored {counted(restore(options.file, _location(options)), 'experiment')}.")
+    with _as_sole_writer(options):
+        count = restore(options.file, _location(options))
+    print(f"Restored {counted(count, 'experiment')}.")
+
+
+def _as_sole_writer(options: argparse.Namespace) -> AbstractContextManager[None]:
+    from trackstop.storage.sole_writer import sole_writer
+
+    settings = Settings.read(database=options.database)
+    return sole_writer(settings.database, waived=settings.accept_sqlite_risk)
 
 
 def _location(options: argparse.Namespace) -> str:

@@ -18,6 +18,17 @@ def add_commands(commands: Commands) -> None:
     add_database_option(parser)
     parser.add_argument("--workers", type=int, help="server processes (default: 1)")
     parser.add_argument(
+        "--admin-key-file",
+        metavar="PATH",
+        help="when no keys are set, take an admin key from this file, which is made if need be",
+    )
+    parser.add_argument(
+        "--accept-sqlite-risk",
+        action="store_true",
+        default=None,
+        help="let several processes write to a file although this SQLite can then corrupt it",
+    )
+    parser.add_argument(
         "--no-auth", action="store_true", default=None, help="listen beyond loopback with no keys"
     )
     parser.add_argument(

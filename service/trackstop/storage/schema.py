@@ -58,6 +58,11 @@ def required_version(connection: Connection) -> str:
     return version
 
 
+def is_current(database: Database) -> bool:
+    with database.connect() as connection:
+        return version_of(connection) == latest_version()
+
+
 def require_current(database: Database) -> None:
     with database.connect() as connection:
         version = required_version(connection)
