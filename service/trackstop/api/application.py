@@ -41,6 +41,7 @@ from trackstop.kinds.trial import routes as trials
 from trackstop.planning.planner import Planner
 from trackstop.settings import Settings
 from trackstop.storage.database import Database
+from trackstop.storage.schema import latest_version
 from trackstop.teams.erasure import Erasures
 from trackstop.teams.keys import StoredKeys
 from trackstop.transfer.export import Exports
@@ -70,7 +71,8 @@ DESCRIPTION = (
 
 def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
     """The application, on a database that has been migrated."""
-    service = Service(Database(settings.database), clock, settings.queue_size)
+    database = Database(settings.database, version=latest_version())
+    service = Service(database, clock, settings.queue_size)
     keys = KeyCheck(Keys(settings.api_keys), StoredKeys(service.database))
     destinations = Destinations(settings.webhook_hosts)
     dispatcher = Dispatcher(service, destinations)

@@ -24,6 +24,7 @@ from trackstop.experiments.schemas.faults import cause_of, pointer_to
 from trackstop.stats.reply import ReplyBody
 from trackstop.stats.wording import counted
 from trackstop.storage.database import UnavailableError
+from trackstop.storage.errors import SchemaChangedError
 
 log = logging.getLogger(__name__)
 
@@ -101,6 +102,12 @@ def as_problem(error: Exception) -> ProblemError:
         named = [error, *error.others][:MOST_ROWS_NAMED]
         errors = [FieldError(pointer=each.pointer or "", detail=each.detail) for each in named]
         return ProblemError(status, error.code, detail, errors)
+    if isinstance(error, SchemaChangedError):
+        detail = (
+            f"Another version of trackstop has migrated the database: {error}. Nothing was "
+            "written. Retry at an upgraded server."
+        )
+        return ProblemError(503, "schema_changed", detail)
     if isinstance(error, UnavailableError):
         log.warning("the database is unavailable: %s", error)
         detail = (

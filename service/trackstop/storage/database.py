@@ -12,7 +12,12 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from trackstop.storage.dialects import Dialect, Postgresql, Sqlite
-from trackstop.storage.errors import DisconnectedError, LockedError, UncertainError
+from trackstop.storage.errors import (
+    DisconnectedError,
+    LockedError,
+    SchemaChangedError,
+    UncertainError,
+)
 from trackstop.storage.errors import StorageError as StorageError
 from trackstop.storage.errors import UnavailableError as UnavailableError
 from trackstop.storage.queries import Queries
@@ -58,8 +63,14 @@ def parse_url(location: str) -> URL:
 
 
 class Database:
-    def __init__(self, location: str, *, read_only: bool = False) -> None:
-        """With `read_only`, a SQLite file is neither created nor changed, even in its header."""
+    def __init__(
+        self, location: str, *, read_only: bool = False, version: str | None = None
+    ) -> None:
+        """With `read_only`, a SQLite file is neither created nor changed, even in its header.
+
+        With `version`, every read and write first checks that the schema still has that version.
+        """
+        self._version = version
         self.url = parse_url(location)
         self.dialect: Dialect = Sqlite() if self.url.drivername == "sqlite" else Postgresql()
         untouched = read_only and isinstance(self.dialect, Sqlite)
@@ -105,8 +116,19 @@ class Database:
         except exc.TimeoutError as error:
             raise UnavailableError("every database connection is in use") from error
 
+    def _check_version(self, connection: Connection) -> None:
+        """Inside a transaction, this read also keeps any migration waiting until the end."""
+        if self._version is None:
+            return
+        found = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+        if found != self._version:
+            raise SchemaChangedError(
+                f"the database has schema version {found}, and this server needs {self._version}"
+            )
+
     def check_writable(self) -> None:
         with self.connect() as connection:
+            self._check_version(connection)
             if self.dialect.is_read_only(connection):
                 connection.invalidate()
                 raise DisconnectedError("the database is read-only")
@@ -115,12 +137,14 @@ class Database:
     def read(self) -> Iterator[Queries]:
         """For a read of one statement."""
         with self.connect() as connection:
+            self._check_version(connection)
             yield Queries(connection, self.dialect)
 
     @contextmanager
     def snapshot(self) -> Iterator[Queries]:
         """For reads that must agree with each other. It never blocks a writer."""
         with self.connect(self.dialect.begin_snapshot) as connection:
+            self._check_version(connection)
             yield Queries(connection, self.dialect)
             # After a rollback, psycopg would drop the connection's prepared statements.
             connection.commit()
@@ -129,13 +153,14 @@ class Database:
     def write(self) -> Iterator[Transaction]:
         """A transaction that is durable once the block has been left without an error."""
         with self.connect(self.dialect.begin_write) as connection:
+            self._check_version(connection)
             transaction = Transaction(connection, self.dialect)
             yield transaction
             _commit(transaction)
 
     @contextmanager
     def migration(self) -> Iterator[Transaction]:
-        """A write that may change the schema, and that no other such write runs beside."""
+        """A write that may change the schema, and that no other write runs beside."""
         with self.connect() as connection:
             # Its settings must not serve another write, so it never returns to the pool.
             connection.detach()

@@ -52,7 +52,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def lock_schema(self, connection: Connection) -> None:
-        """Wait for other migrations, and keep them out until the commit."""
+        """Wait for migrations and for servers' transactions, and keep both out until the commit."""
 
     @abstractmethod
     def try_lock(self, connection: Connection, name: str) -> bool:
@@ -201,6 +201,10 @@ class Postgresql(Dialect):
     def lock_schema(self, connection: Connection) -> None:
         wait = f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'"
         connection.exec_driver_sql(f"{wait}; SELECT pg_advisory_xact_lock({ADVISORY_LOCK})")
+        # A server's transaction starts by reading this table. So one that is under way ends before
+        # the migration begins, and any later one sees the new version.
+        if connection.exec_driver_sql("SELECT to_regclass('alembic_version')").scalar():
+            connection.exec_driver_sql("LOCK TABLE alembic_version IN ACCESS EXCLUSIVE MODE")
 
     def try_lock(self, connection: Connection, name: str) -> bool:
         sql = f"SELECT pg_try_advisory_xact_lock(hashtextextended(%s, {ADVISORY_LOCK}))"

@@ -19,3 +19,7 @@ class DisconnectedError(UnavailableError):
 
 class UncertainError(UnavailableError):
     """A commit failed, and may or may not have taken effect. It must not be repeated blindly."""
+
+
+class SchemaChangedError(UnavailableError):
+    """Another version of trackstop has migrated the database, so this one must not use it."""

@@ -28,7 +28,7 @@ async def check_health(call: ThisCall) -> Response:
 
 @routes.get("/readyz", response_model=Health, openapi_extra=public())
 async def check_readiness(call: ThisCall) -> Response:
-    """The database answers and writes are being taken; otherwise 503."""
+    """The database answers, has this server's schema and takes writes; otherwise 503."""
     await call.service.check_ready()
     return Response(Health().model_dump_json(), media_type=JSON)
 
