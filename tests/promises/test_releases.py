@@ -168,8 +168,9 @@ def test_a_frozen_database_opens_whole_and_every_experiment_finishes(release, da
             changes = changed(before["design"], now["design"], STORED_DESIGN)
             assert changelog.unlisted(release.name, changes) == []
             assert not now["decision"]["stop"]
+            # The answers that 1.0.0 stored are not replayed, but the unit keeps its assignment.
             retry = experiment.post("assignments", {"unit": "waiting"}, headers=KEPT)
-            asked[experiment] = [ok(retry, 201)]
+            asked[experiment] = [ok(retry, 200 if release.name == "1.0.0" else 201)]
         for _ in range(40):
             play(server, asked, chance)
             for experiment in [each for each in asked if each.decision()["stop"]]:

@@ -2,10 +2,9 @@ import re
 
 import pytest
 
-from tests.support.records import all_text, contents, dump, execute
+from tests.support.records import all_text, contents, dump
 from tests.support.servers import Api, Threaded, ok, problem, wait_for
 from tests.support.teams import ROOT_KEY, Receiver, bearer, keyed, team
-from trackstop.api.call import digest
 from trackstop.api.route import Route
 from trackstop.client import Client
 from trackstop.storage.backup import backup, restore
@@ -143,17 +142,6 @@ def test_a_name_that_passes_to_another_team_brings_no_stored_answers(shared):
             made = ok(api.post("/v1/experiments", json={"arms": ["a", "b"]}, headers=ONE), 201)
             assert made["id"].startswith(prefix)
         shared.api.delete("/v1/keys/ci")
-
-
-def test_an_answer_that_the_first_release_stored_is_still_replayed(shared):
-    experiment = shared.api.create()
-    first = ok(experiment.post("observations", REWARD, headers=ONE), 201)
-    unnamed = digest(f"{experiment.path}/observations\n1".encode())
-    execute(shared.database, f"UPDATE replies SET key = '{unnamed}'")
-    assert ok(experiment.post("observations", REWARD, headers=ONE), 201) == first
-    with team(shared, "newer") as newer:
-        ok(newer.post(f"{experiment.path}/observations", json=REWARD, headers=ONE), 201)
-    assert experiment.decision()["observations"] == 2
 
 
 def test_the_client_covers_the_routes_and_a_backup_holds_what_they_made(database, tmp_path):

@@ -1,13 +1,11 @@
 """Files that an import must ask about, dry runs, the list of imports, and counting a file once."""
 
-import hashlib
 import json
 from pathlib import Path
 
 import pytest
 
 from tests.support.servers import ok, problem
-from trackstop.transfer import import_file, parsing
 
 CASES = Path(__file__).parent / "files" / "cases"
 SEGMENTS = "Segment,Visit,Order,count\na,1,0,1\nb,0,0,1\na,1,1,1\n"
@@ -162,23 +160,6 @@ def test_another_reading_of_the_same_rewards_must_replace_the_first(api):
     refusal = problem(send(experiment, BLANKS, empty="zero"), 409, "imported_differently")
     assert first["id"] in refusal["detail"]
     assert totals(experiment) == [(1, 1), (1, 0)]
-
-
-def test_an_import_of_the_first_release_is_recognised(api, monkeypatch):
-    """That release hashed the options as typed, and its rows have no detail."""
-    typed = '{"arm_column":"SEGMENT","reward_column":"Visit"}'
-    old = "import-" + hashlib.sha256((typed + SEGMENTS).encode()).hexdigest()[:32]
-    experiment, row = api.create(), import_file.ImportFile._row
-    with monkeypatch.context() as patch:
-        patch.setattr(parsing, "import_id", lambda *_: old)
-        patch.setattr(import_file.ImportFile, "_row", lambda *x: row(*x)._replace(detail=None))
-        ok(send(experiment, SEGMENTS, **COLUMNS), 201)
-    for options in RESPELLINGS:
-        assert ok(send(experiment, SEGMENTS, **COLUMNS | options), 200)["id"] == old
-    assert ok(experiment.get("imports"))["items"][0]["options"] is None
-    ok(send(experiment, SEGMENTS, arm_column="segment", reward_column="order"), 201)
-    experiment.correct(observation_id=old, void=True)
-    assert ok(send(experiment, SEGMENTS, **COLUMNS), 201)["id"] != old
 
 
 def log(units):

@@ -94,11 +94,10 @@ class Call:
             raise ProblemError(422, "invalid_idempotency_key", detail)
         if isinstance(body, BaseModel):
             body = body.model_dump_json(exclude_unset=True).encode()
-        caller, unnamed = self.caller, f"{self.request.scope['path']}\n{key}"
+        caller, path = self.caller, self.request.scope["path"]
         # With the prefix, because a deleted key's name may pass to another team.
-        named = digest(f"{caller.name}:{caller.prefix}:{unnamed}".encode())
-        earlier = None if caller.stored else digest(unnamed.encode())
-        return Idempotency(named, digest(body or b"{}"), earlier)
+        scoped = digest(f"{caller.name}:{caller.prefix}:{path}\n{key}".encode())
+        return Idempotency(scoped, digest(body or b"{}"))
 
     async def write(self, command: Command, body: BaseModel | bytes | None = None) -> Response:
         command.author, command.expected = self.author, etags.revisions(self.request.headers)

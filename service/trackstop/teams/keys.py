@@ -44,7 +44,7 @@ class StoredKeys:
         if row is None:
             self._trusted.pop(digest, None)
             return None
-        principal = Principal(row.name, cast(Role, row.role), row.prefix, stored=True)
+        principal = Principal(row.name, cast(Role, row.role), row.prefix)
         self._trusted[digest] = principal, now + TRUSTED_SECONDS
         return principal
 

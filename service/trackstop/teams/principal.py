@@ -11,8 +11,6 @@ class Principal(NamedTuple):
     role: Role
     prefix: str = ""
     """Empty for every experiment."""
-    stored: bool = False
-    """Whether the key was made through the API."""
 
     def covers(self, name: str) -> bool:
         """Whether an experiment's id, or everything under another prefix, is within the scope."""

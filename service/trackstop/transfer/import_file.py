@@ -50,10 +50,9 @@ class ImportFile(Command):
             detail = "The experiment was deleted and created again while the file was being read."
             raise ConflictError("experiment_replaced", detail)
         queries, contents = experiment.store.queries, self.contents
-        for name in filter(None, (contents.id, contents.first_release_id)):
-            found = queries.latest(SummaryRow, experiment.key, kind="import", key=name)
-            if not found or queries.corrections(experiment.key, [found[0].sequence]):
-                continue
+        name = contents.id
+        found = queries.latest(SummaryRow, experiment.key, kind="import", key=name)
+        if found and not queries.corrections(experiment.key, [found[0].sequence]):
             if not self._read_alike(found[0]):
                 raise ConflictError(
                     "imported_differently",

@@ -14,7 +14,6 @@ from trackstop.experiments.records.store import Store
 from trackstop.experiments.runtime.service import Service
 from trackstop.experiments.runtime.workers import in_subprocess
 from trackstop.experiments.schemas.errors import BusyError
-from trackstop.storage.rows import SummaryRow
 from trackstop.transfer.files import Layout
 from trackstop.transfer.import_file import ImportFile
 from trackstop.transfer.parsing import Contents, Parse
@@ -35,7 +34,7 @@ class Imports:
         self, experiment_id: str, layout: Layout, content: AsyncIterable[bytes]
     ) -> ImportFile:
         """The command that commits the file. What can be refused without reading it is."""
-        key, design, earlier = await self._service.read(_design, experiment_id)
+        key, design = await self._service.read(_design, experiment_id)
         kind_for(design).check_takes_files()
         if self.running >= MOST_IMPORTS:
             detail = f"{MOST_IMPORTS} imports are running or waiting. Retry shortly."
@@ -51,7 +50,6 @@ class Imports:
                     design.names,
                     design.reward,
                     design.sampling.escalates,
-                    earlier,
                     design.metrics,
                     design.space,
                 )
@@ -67,17 +65,13 @@ class Imports:
             return await in_subprocess(parse.run)
 
 
-def _design(store: Store, experiment_id: str) -> tuple[int, Design, set[str]]:
-    """Also the imports of release 1.0.0 that still count. Their rows have no detail."""
+def _design(store: Store, experiment_id: str) -> tuple[int, Design]:
     key = head_of(store.queries, experiment_id).key
-    rows = store.queries.rows(SummaryRow, key, kind="import", detail=None)
-    voided = store.queries.corrections(key, [row.sequence for row in rows])
-    earlier = {row.key for row in rows if row.sequence not in voided}
-    return key, stored_design(store.queries.experiment(key).design), earlier
+    return key, stored_design(store.queries.experiment(key).design)
 
 
 async def _spool(content: AsyncIterable[bytes], layout: Layout, path: Path) -> str:
-    """Write the file, and give the request's fingerprint, which must not change by release."""
+    """Write the file, and give the request's fingerprint, which is stored with its answer."""
     digest = hashlib.sha256(layout.model_dump_json(exclude_none=True).encode())
     try:
         with path.open("wb") as spool:

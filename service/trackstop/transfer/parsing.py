@@ -1,7 +1,7 @@
 """Reduces a file to what the writer commits: each arm's exact totals, or a trial's patients."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal, localcontext
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import BinaryIO
 from trackstop.design.metrics import Metric
 from trackstop.experiments.records.series import REWARD
 from trackstop.experiments.records.tallies import added_up
-from trackstop.experiments.schemas.errors import InvalidError
+from trackstop.experiments.schemas.errors import BusyError, InvalidError
 from trackstop.kinds.space.surrogate.space.space import Space
 from trackstop.kinds.trial.patient_log.gaps import awaited_rows, skipping_blanks
 from trackstop.kinds.trial.patient_log.rows import (
@@ -34,7 +34,7 @@ from trackstop.transfer.files import (
 from trackstop.transfer.files.cells.names import Names
 from trackstop.transfer.files.columns.header import Header
 from trackstop.transfer.files.reader import NoOutcomesError, Outcomes
-from trackstop.transfer.identity import first_release_id, import_id
+from trackstop.transfer.identity import import_id
 
 # Equal rewards are counted and then added once, until there are this many different ones.
 DIFFERENT_REWARDS = 5000
@@ -49,8 +49,6 @@ class Contents:
     """Of the rewards that the file gives one by one, for a family that watches their skew."""
     left_out: tuple[LeftOut, ...] = ()
     id: str = ""
-    first_release_id: str | None = None
-    """The id under which release 1.0.0 imported the same rewards, if it did."""
     points: Sequence[str] = ()
     """For a space: the names of the file's own points, which the totals are keyed by."""
     metrics: dict[int, dict[int, Tally]] = field(default_factory=dict)
@@ -83,7 +81,6 @@ class Parse:
     arms: Sequence[str]
     family: Family
     row_by_row: bool
-    first_release_ids: Collection[str] = ()
     metrics: Sequence[Metric] = ()
     space: Space | None = None
 
@@ -147,14 +144,13 @@ class Parse:
                     contents.edges = outcomes.edges.units()
             except FileError as error:
                 raise InvalidError("invalid_file", str(error)) from None
+            except OSError as error:
+                detail = f"The file cannot be read in the server's temporary folder: {error}."
+                raise BusyError("no_room_for_file", detail) from None
             header, arms = outcomes.header, contents.by_arm
             contents.points = at_points.points if at_points else ()
-            only_arm = (contents.points or self.arms)[min(arms)] if len(arms) == 1 else None
             contents.left_out = outcomes.left_out
             contents.id = import_id(stream, header, arms or {row.arm for row in contents.patients})
-            contents.first_release_id = first_release_id(
-                stream, header, self.layout, only_arm, self.first_release_ids
-            )
         return contents, header
 
     def _patients(self, stream: BinaryIO, outcomes: Outcomes) -> list[PatientRow]:

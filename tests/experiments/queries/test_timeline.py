@@ -56,4 +56,13 @@ def test_every_event_is_there_in_order_with_its_reason_and_its_old_value(api):
         paged, query = paged + page["items"], {"cursor": page["next_cursor"]}
     assert paged[::-1] == events
     in_history = {each["event"] for each in ok(experiment.get("history"))["items"]}
-    assert in_history == {"look", "correction", "accept", "stop"}
+    assert in_history == {
+        "look",
+        "correction",
+        "accept",
+        "stop",
+        "pause",
+        "resume",
+        "rename",
+        "note",
+    }

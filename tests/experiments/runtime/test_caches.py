@@ -16,6 +16,7 @@ from trackstop.experiments.commands.manage import OpenRound
 from trackstop.experiments.commands.records.observe import Observe
 from trackstop.experiments.commands.records.summarize import Summarize
 from trackstop.experiments.ledger.books.rounds import RECENT_ROUNDS
+from trackstop.experiments.records.cache import Cache
 from trackstop.experiments.runtime import writer
 from trackstop.experiments.schemas.clock import system_clock
 from trackstop.experiments.schemas.outcomes import NewObservation, Summary
@@ -98,9 +99,9 @@ def test_the_writer_counts_at_least_the_bytes_that_it_keeps(tmp_path, design):
         kept, _ = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         assert kept < replica.cache.size - before < 10 * kept
-        replica.cache.capacity = before
-        fill("one-more")
-        assert replica.cache.size < 1.1 * before
+        replica.cache = Cache(before)
+        fill("one"), fill("two"), fill("three")
+        assert 0 < replica.cache.size <= before
 
 
 def test_all_flags_take_a_few_statements_and_follow_every_change(database):

@@ -12,12 +12,14 @@ from typing import NamedTuple
 
 from prometheus_client import Counter, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from structlog.contextvars import bind_contextvars
 
 from trackstop import logs
 from trackstop.api.monitoring import metrics
 from trackstop.experiments.runtime.service import Service
 
 log = logging.getLogger("trackstop.access")
+_access = logs.direct_logger(log.name)
 
 _USABLE_ID = re.compile(rb"[A-Za-z0-9._:=/+-]{1,128}")
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
@@ -33,7 +35,7 @@ class Observer:
             await self._app(scope, receive, send)
             return
         started, status, identifier = time.perf_counter(), 500, _request_id(scope)
-        logs.request_id.set(identifier.decode())
+        bind_contextvars(request_id=identifier.decode())
 
         async def tagged(message: Message) -> None:
             nonlocal status
@@ -58,9 +60,8 @@ class Observer:
             self._queued = queued
         if log.isEnabledFor(series.level):
             # The query is left out: it can hold a visitor's or a patient's id.
-            fields = {"method": method, "path": scope["path"][:300], "status": status}
-            fields["ms"] = round(seconds * 1000, 2)
-            logs.write(logging.getLevelName(series.level).lower(), log.name, "request", fields)
+            path, ms = scope["path"][:300], round(seconds * 1000, 2)
+            _access.log(series.level, "request", method=method, path=path, status=status, ms=ms)
 
 
 class Series(NamedTuple):

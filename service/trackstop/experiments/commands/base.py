@@ -21,8 +21,6 @@ class Idempotency(NamedTuple):
     """A hash of the caller's name, their key, the route and the experiment's id."""
     fingerprint: str
     """A hash of the request."""
-    unnamed_key: str | None = None
-    """The hash without the name, under which release 1.0.0 may have stored the answer."""
 
 
 class Reply(NamedTuple):

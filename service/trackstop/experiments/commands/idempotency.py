@@ -17,16 +17,14 @@ class StoredReplies:
 
     def __init__(self, store: Store, keys: Iterable[Idempotency | None]) -> None:
         self._store = store
-        hashes = {key for each in keys if each for key in (each.key, each.unnamed_key) if key}
+        hashes = {each.key for each in keys if each}
         self._stored = store.queries.replies(hashes, store.now)
         self._fresh: dict[str, tuple[str, Later]] = {}
 
     def replay(self, idempotency: Idempotency | None) -> Later | None:
         if idempotency is None:
             return None
-        if row := self._stored.get(idempotency.key) or self._stored.get(
-            idempotency.unnamed_key or ""
-        ):
+        if row := self._stored.get(idempotency.key):
             later: Later = partial(Reply, row.body, bool(row.created))
             fingerprint = row.fingerprint
         elif idempotency.key in self._fresh:

@@ -27,8 +27,6 @@ from trackstop.storage.queries import Head, Listed, Queries
 from trackstop.storage.rows import CheckpointRow, RoundRow
 
 LONGEST_HISTORY = 5000
-# Programs written against release 1.0.0 cause these, and do not expect them in the history.
-TIMELINE_ONLY = ("pause", "resume", "rename", "note")
 
 
 class ExperimentFilter(Paging):
@@ -87,7 +85,7 @@ def as_listed(row: Listed) -> ListedExperiment:
 def history(store: Store, experiment_id: str) -> History:
     key = head_of(store.queries, experiment_id).key
     rows = reversed(store.queries.latest(CheckpointRow, key, LONGEST_HISTORY))
-    return History(items=[as_checkpoint(row) for row in rows if row.event not in TIMELINE_ONLY])
+    return History(items=[as_checkpoint(row) for row in rows])
 
 
 def as_checkpoint(row: CheckpointRow) -> Checkpoint:

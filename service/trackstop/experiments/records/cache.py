@@ -1,8 +1,10 @@
 """A cache that is bounded by bytes, and that threads may share."""
 
 import threading
-from collections import OrderedDict
+from operator import itemgetter
 from typing import Generic, TypeVar
+
+from cachetools import LRUCache
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -12,29 +14,24 @@ class Cache(Generic[Key, Value]):
     """The least recently used go first. The last one put always stays, however large."""
 
     def __init__(self, capacity: int) -> None:
-        self.capacity, self.size = capacity, 0
-        self._entries: OrderedDict[Key, tuple[Value, int]] = OrderedDict()
-        self._lock = threading.Lock()
+        self._capacity, self._lock = capacity, threading.Lock()
+        self._entries: LRUCache[Key, tuple[Value, int]] = LRUCache(capacity, itemgetter(1))
+
+    @property
+    def size(self) -> int:
+        return int(self._entries.currsize)
 
     def get(self, key: Key) -> Value | None:
         with self._lock:
-            if (entry := self._entries.get(key)) is None:
-                return None
-            self._entries.move_to_end(key)
-            return entry[0]
+            return self._entries.get(key, (None, 0))[0]
 
     def pop(self, key: Key) -> Value | None:
         with self._lock:
-            value, size = self._entries.pop(key, (None, 0))
-            self.size -= size
-            return value
+            return self._entries.pop(key, (None, 0))[0]
 
     def put(self, key: Key, value: Value, size: int) -> None:
         with self._lock:
-            self.size += size - self._entries.pop(key, (None, 0))[1]
-            self._entries[key] = value, size
-            while self.size > self.capacity and len(self._entries) > 1:
-                self.size -= self._entries.popitem(last=False)[1][1]
+            self._entries[key] = value, min(size, self._capacity)
 
 
 def parsed_size(text: str) -> int:

@@ -50,9 +50,12 @@ def test_any_byte_order_mark_is_recognised(encoding):
     assert rewards(f"\ufeff{CLEAN}".encode(encoding), ACCENTED) == EXPECTED
 
 
-def test_a_first_accent_far_into_the_file_still_decides_the_encoding():
+@pytest.mark.parametrize("options", [{}, {"unknown_arms": "skip"}])
+def test_a_first_accent_far_into_the_file_is_utf_8_or_needs_the_option(options):
     content = "arm,reward,note\n" + f"blue,1,{'x' * 1000}\n" * 300 + "grün,2,\n"
-    assert rewards(content.encode("cp1252"), ACCENTED)[-1] == ("grün", 2)
+    assert rewards(content, ACCENTED, **options)[-1] == ("grün", 2)
+    assert "encoding" in refusal(content.encode("cp1252"), ACCENTED, **options)
+    assert rewards(content.encode("cp1252"), ACCENTED, encoding="cp1252")[-1] == ("grün", 2)
 
 
 def test_an_accent_that_ends_the_file_is_read():

@@ -4,7 +4,6 @@ import tracemalloc
 import pytest
 
 from tests.transfer.files.reading import left_out, refusal, start, totals
-from trackstop.transfer.files.units import disk
 
 ORDERS = "unit,arm,reward\nu1,blue,2\nu2,green,1\nu1,blue,7\n u1 ,blue,3\nu3,green,\nu3,green,4\n"
 
@@ -63,9 +62,7 @@ def test_rows_of_totals_may_share_a_unit_but_are_not_merged():
     assert "stands for several units" in refusal(content, repeats="max")
 
 
-def test_repeats_are_found_and_merged_beyond_what_memory_holds(monkeypatch):
-    monkeypatch.setattr(disk, "HASHES_AT_ONCE", 64)
-    monkeypatch.setattr(disk, "RECORDS_AT_ONCE", 120)
+def test_repeats_are_found_and_merged_however_far_apart():
     once = "unit,arm,reward\n" + "".join(f"u{n},blue,1\n" for n in range(9000))
     assert totals(once) == {"blue": (9000, 9000)}
     assert refusal(once + "u0,blue,1\n").startswith("Line 9002, column 'unit': 'u0' is on line 2")
@@ -77,9 +74,7 @@ def test_repeats_are_found_and_merged_beyond_what_memory_holds(monkeypatch):
 
 
 @pytest.mark.parametrize("options", [{}, {"repeats": "max"}])
-def test_units_are_not_held_in_memory(monkeypatch, options):
-    monkeypatch.setattr(disk, "HASHES_AT_ONCE", 4096)
-    monkeypatch.setattr(disk, "RECORDS_AT_ONCE", 2000)
+def test_units_are_not_held_in_memory(options):
     content = "unit,arm,reward\n" + "".join(f"{n:0100},blue,1\n" for n in range(30_000))
     outcomes = start(content, **options)
     tracemalloc.start()
@@ -88,15 +83,3 @@ def test_units_are_not_held_in_memory(monkeypatch, options):
         assert tracemalloc.get_traced_memory()[1] < 3_000_000
     finally:
         tracemalloc.stop()
-
-
-def test_the_worst_case_keeps_to_the_documented_memory(tmp_path):
-    """Every row has one unit, so one slice holds all the hashes."""
-    with (tmp_path / "hashes").open("w+b") as file:
-        file.truncate(file.seek(8 * 6_000_000))
-        tracemalloc.start()
-        try:
-            assert disk.repeated_hashes(file) == {0}
-            assert tracemalloc.get_traced_memory()[1] < 100 * 2**20
-        finally:
-            tracemalloc.stop()

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterator
 from functools import partial
-from itertools import dropwhile, islice
 from typing import BinaryIO, TextIO
 
 import chardet
@@ -13,31 +12,27 @@ from trackstop.transfer.files.errors import FileError
 from trackstop.transfer.files.formats.table import reopen
 
 MAX_LINE_LENGTH = 1_000_000
+# What a byte becomes if it does not fit the encoding.
+DAMAGED = "\ufffd"
 
-_BLOCK_SIZE = 1 << 15
 # These show themselves, by a byte-order mark or by zero bytes, whatever the sender says.
 _EVIDENT = ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-# What the option means for any other file.
-_CODECS = {None: "sloppy-windows-1252", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}
+_CODECS = {"ascii": "utf-8", "cp1252": "sloppy-windows-1252"}
+# Python's own codecs of these names fail on a file that has no byte-order mark.
+_WITHOUT_MARK = {"utf-16": "utf-16-le", "utf-32": "utf-32-le"}
 
 
 def find_encoding(stream: BinaryIO, requested: str | None) -> str:
     found = chardet.detect(
-        _sample(stream),
-        include_encodings=_EVIDENT if requested else (*_EVIDENT, "utf-8"),
-        no_match_encoding=None,
-        empty_input_encoding=None,
+        reopen(stream).read(chardet.DEFAULT_MAX_BYTES),
+        include_encodings=(*_EVIDENT, "ascii", "utf-8", "cp1252"),
+        no_match_encoding="utf-8",
         compat_names=False,
-    )
-    return found["encoding"] or _CODECS.get(requested) or str(requested)
-
-
-def _sample(stream: BinaryIO) -> bytes:
-    """The file's start and its first accents, which can be on the last line."""
-    blocks = iter(partial(reopen(stream).read, _BLOCK_SIZE), b"")
-    sample = b"".join([*islice(blocks, 1), *islice(dropwhile(bytes.isascii, blocks), 2)])
-    # An accent that ends the file would pass for a character cut in two, so more must follow.
-    return sample * 2 if len(sample) % _BLOCK_SIZE else sample
+    )["encoding"]
+    if requested and found not in _EVIDENT:
+        return _WITHOUT_MARK.get(requested, requested)
+    # No encoding is found for bytes that are not text, which the caller goes on to refuse.
+    return _CODECS.get(found, found) if found else "utf-8"
 
 
 def open_text(stream: BinaryIO, encoding: str) -> TextIO:

@@ -7,6 +7,7 @@ from trackstop.transfer.files.cells.names import folded
 from trackstop.transfer.files.cells.numerals import is_number
 from trackstop.transfer.files.columns.numbers import NumberColumn
 from trackstop.transfer.files.errors import FileError, quoted
+from trackstop.transfer.files.formats.text import DAMAGED
 from trackstop.transfer.files.outcome import Outcome
 from trackstop.transfer.files.questions.counts import FirstRows
 from trackstop.transfer.files.rows.left_out import Cause
@@ -114,7 +115,11 @@ class RowPerOutcome(TableShape):
             cell = cell.removeprefix("'")
         arm = self._arms.find(cell)
         skips = self._layout.unknown_arms == "skip"
-        if arm is None and cell.strip() and (not skips or self._arms.matches(cell)):
+        if (
+            arm is None
+            and cell.strip()
+            and (not skips or DAMAGED in cell or self._arms.matches(cell))
+        ):
             raise self._arms.error(cell, line, header.names[header.arm])
         return arm
 

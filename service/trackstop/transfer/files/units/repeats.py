@@ -1,22 +1,20 @@
 """Counts each unit once."""
 
 import hashlib
-import tempfile
-from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from decimal import Decimal
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import itemgetter
 
+from trackstop.storage.sorter import Sorter
 from trackstop.transfer.files.cells.numerals import MISSING
 from trackstop.transfer.files.errors import FileError, quoted
 from trackstop.transfer.files.outcome import Outcome
 from trackstop.transfer.files.rows.left_out import Cause, LeftOutRows
-from trackstop.transfer.files.units.disk import in_order, repeated_hashes
 
 NO_UNIT = MISSING | {"nan", "undefined"}
-_BUFFERED_HASHES = 8192
 _MOST_LABELS = 20
 
 
@@ -24,31 +22,24 @@ def checked(
     outcomes: Iterable[Outcome], again: Callable[[], Iterable[Outcome]], column: str, named: bool
 ) -> Iterator[Outcome]:
     """Pass the outcomes on, and then ask for `repeats` if two of them had one unit."""
-    with tempfile.TemporaryFile() as file:
-        hashes = array("q")
+    with closing(Sorter[tuple[bytes, int]](2)) as units:
         for outcome in outcomes:
             if outcome.count == 1 and outcome.unit.lower() not in NO_UNIT:
-                hashes.append(hash(outcome.unit))
-                if len(hashes) == _BUFFERED_HASHES:
-                    file.write(hashes)
-                    del hashes[:]
+                units.add((_digest(outcome.unit), outcome.line))
             yield outcome
-        file.write(hashes)
-        suspects = repeated_hashes(file)
-    if not suspects or (not named and _are_labels(again())):
+        pairs = pairwise(units.in_order())
+        repeat = min(((b[1], a[1]) for a, b in pairs if a[0] == b[0]), default=None)
+    if repeat is None or (not named and _are_labels(again())):
         return
-    lines: dict[str, int] = {}
-    for outcome in again():
-        if outcome.count == 1 and hash(outcome.unit) in suspects:
-            first = lines.setdefault(outcome.unit, outcome.line)
-            if first != outcome.line:
-                raise FileError(
-                    f"{quoted(outcome.unit)} is on line {first} too, and a unit counts once. Pass "
-                    "repeats=first, last, sum or max to make one outcome of its rows, or "
-                    "repeats=separate if they are independent outcomes.",
-                    outcome.line,
-                    column,
-                )
+    line, first = repeat
+    unit = next(each.unit for each in again() if each.line == first)
+    raise FileError(
+        f"{quoted(unit)} is on line {first} too, and a unit counts once. Pass "
+        "repeats=first, last, sum or max to make one outcome of its rows, or "
+        "repeats=separate if they are independent outcomes.",
+        line,
+        column,
+    )
 
 
 def _are_labels(outcomes: Iterable[Outcome]) -> bool:
@@ -68,7 +59,7 @@ def merged(
     outcomes: Iterable[Outcome], rule: str, units: str, rewards: str, left_out: LeftOutRows
 ) -> Iterator[Outcome]:
     """One outcome for each unit, in no set order. `units` and `rewards` name the columns."""
-    for _, group in groupby(in_order(_records(outcomes, units)), key=itemgetter(0)):
+    for _, group in groupby(_by_unit(outcomes, units), key=itemgetter(0)):
         rows = iter(group)
         _, line, arm, text = next(rows)
         total, added = Decimal(text), 1
@@ -90,14 +81,18 @@ def merged(
         yield Outcome(line, rewards, arm, 1, total, None, True, rows=added)
 
 
-def _records(outcomes: Iterable[Outcome], column: str) -> Iterator[tuple[bytes, int, int, str]]:
-    """A digest stands for the unit, so that long ids take no more memory than short ones."""
-    for each in outcomes:
-        if each.count != 1:
-            cause = "this row stands for several units, so repeats cannot apply. Leave it out."
-            raise FileError(cause, each.line, column)
-        if each.unit.lower() in NO_UNIT:
-            key = each.line.to_bytes(8)
-        else:
-            key = hashlib.blake2b(each.unit.encode(errors="surrogatepass"), digest_size=16).digest()
-        yield key, each.line, each.arm, str(each.total)
+def _by_unit(outcomes: Iterable[Outcome], column: str) -> Iterator[tuple[bytes, int, int, str]]:
+    """Each outcome's unit, line, arm and reward, in order of unit and then of line."""
+    with closing(Sorter[tuple[bytes, int, int, str]](4)) as records:
+        for each in outcomes:
+            if each.count != 1:
+                cause = "this row stands for several units, so repeats cannot apply. Leave it out."
+                raise FileError(cause, each.line, column)
+            key = each.line.to_bytes(8) if each.unit.lower() in NO_UNIT else _digest(each.unit)
+            records.add((key, each.line, each.arm, str(each.total)))
+        yield from records.in_order()
+
+
+def _digest(unit: str) -> bytes:
+    """It stands for the unit, so that long ids take no more room than short ones."""
+    return hashlib.blake2b(unit.encode(errors="surrogatepass"), digest_size=16).digest()
