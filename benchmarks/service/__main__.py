@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 
+from benchmarks.service.designs import GUARDRAILS, varied
 from benchmarks.service.isolation import isolation, replicas
 from benchmarks.service.profile import writer_profiles
 from benchmarks.service.rig import (
@@ -23,6 +24,7 @@ from benchmarks.service.rig import (
     timed,
     trackstop,
 )
+from benchmarks.service.wide import wide
 from tests.support.databases import KINDS, scratch_postgresql
 from tests.support.postgres import Postgres, find_binaries
 
@@ -30,9 +32,6 @@ BATCH = 10_000
 CYCLES = 500
 TURN = 25
 WINDOW = 45
-GUARDRAILS = [
-    {"name": f"m{number}", "reward": {"family": "bernoulli"}, "margin": 0.01} for number in range(3)
-]
 
 
 def batch(caller, prefix, size):
@@ -52,39 +51,60 @@ def fill(caller, prefix, observations):
         caller.post(prefix, "observations/batch", batch(caller, prefix, min(observations, BATCH)))
 
 
+def ask_and_observe(server, seconds, mode="loop", experiments=1, **design):
+    caller = Caller(server.port)
+    prefix = caller.create(experiments, **design)
+    speed = load(server.port, seconds, mode, prefix, experiments)
+    decisions = [
+        caller.send("GET", f"/v1/experiments/{prefix}{number}/decision")
+        for number in range(experiments)
+    ]
+    assert not any(each["stop"] for each in decisions)
+    assert sum(each["observations"] for each in decisions) > 0.4 * speed.rate * seconds
+    return speed
+
+
+def batches(body, server, seconds):
+    prefix = (caller := Caller(server.port)).create()
+    bodies = [body(caller, prefix, BATCH) for _ in range(5)]
+    times = [timed(caller.post, prefix, "observations/batch", each) for each in bodies]
+    return Speed.of(times, BATCH)
+
+
+def polls(server, seconds):
+    return load(server.port, seconds, "poll", Caller(server.port).create())
+
+
+def loops(new_database, options):
+    """Ask and observe, on one experiment and on a hundred with different designs."""
+    hundred = partial(ask_and_observe, mode="varied", experiments=100, vary=varied)
+    figures = {
+        "Ask and observe, one experiment": ask_and_observe,
+        "Ask and observe, 100 different experiments": hundred,
+    }
+    against_the_empty_route(figures, new_database, options)
+
+
 def throughput(new_database, options):
+    guarded = partial(ask_and_observe, mode="guarded", metrics=GUARDRAILS)
+    figures = {
+        "Ask and observe, three guardrails": guarded,
+        "Unchanged decision": polls,
+        "Observations in batches, by arm": partial(batches, batch_by_arm),
+        "Observations in batches, by assignment": partial(batches, batch),
+    }
+    against_the_empty_route(figures, new_database, options)
+
+
+def against_the_empty_route(figures, new_database, options):
     """Each figure is taken between two of the empty route, because a shared machine's speed
     drifts. Of the repeats, the one with the median ratio is shown."""
     with trackstop(new_database()) as server, empty_route() as port:
-        caller, seconds = Caller(server.port), options.seconds
-
-        def loop(experiments, **design):
-            prefix = caller.create(experiments, **design)
-            speed = load(server.port, seconds, "guarded" if design else "loop", prefix, experiments)
-            decision = caller.send("GET", f"/v1/experiments/{prefix}0/decision")
-            assert not decision["stop"]
-            assert decision["observations"] > 0.4 * speed.rate * seconds / experiments
-            return speed
-
-        def batches(body):
-            prefix = caller.create()
-            bodies = [body(caller, prefix, BATCH) for _ in range(5)]
-            times = [timed(caller.post, prefix, "observations/batch", each) for each in bodies]
-            return Speed.of(times, BATCH)
-
-        figures = {
-            "Ask and observe, one experiment": lambda: loop(1),
-            "The same, with three guardrails": lambda: loop(1, metrics=GUARDRAILS),
-            "Ask and observe, 100 experiments": lambda: loop(100),
-            "Unchanged decision": lambda: load(server.port, seconds, "poll", caller.create()),
-            "Observations in batches, by arm": lambda: batches(batch_by_arm),
-            "Observations in batches, by assignment": lambda: batches(batch),
-        }
         empties = [load(port, 1, "empty")]
         for name, measure in figures.items():
             pairs = []
             for _ in range(options.repeats):
-                speed = measure()
+                speed = measure(server, options.seconds)
                 empties.append(load(port, 1, "empty"))
                 pairs.append((speed, (empties[-2].rate + empties[-1].rate) / 2))
             ratios = sorted((speed.rate / empty, speed) for speed, empty in pairs)
@@ -204,7 +224,8 @@ def meanwhile(new_database, options):
 
 
 def main():
-    usual, slow = (throughput, isolation, replicas, profile), (sequential, history, arms, meanwhile)
+    usual = (loops, throughput, wide, isolation, replicas, profile)
+    slow = (sequential, history, arms, meanwhile)
     parts = {part.__name__: part for part in usual + slow}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts)[: len(usual)])

@@ -1,6 +1,7 @@
 -- A wrk script. Arguments: a mode, an API key, the experiments' prefix and how many there are.
 -- In "loop" mode every assignment is answered, with the same rate on all arms so that none stops.
--- "guarded" is the same with three metrics beside each reward.
+-- "guarded" is the same with three metrics beside each reward. In "varied" mode an experiment
+-- has as many metrics as the remainder of its number by four, as in designs.py.
 local mode, prefix, count, headers
 local waiting, first, last, turn = {}, 1, 0, 0
 
@@ -26,9 +27,11 @@ function request()
     local number, id = unpack(waiting[first])
     waiting[first], first = nil, first + 1
     local body = '{"assignment_id":"' .. id .. '","reward":' .. event()
-    if mode == "guarded" then
-      body = body .. string.format(',"metrics":{"m0":%d,"m1":%d,"m2":%d}', event(), event(), event())
+    local metrics = {}
+    for index = 1, mode == "guarded" and 3 or mode == "varied" and tonumber(number) % 4 or 0 do
+      metrics[index] = string.format('"m%d":%d', index - 1, event())
     end
+    if #metrics > 0 then body = body .. ',"metrics":{' .. table.concat(metrics, ",") .. "}" end
     body = body .. "}"
     return wrk.format("POST", path(number, "observations"), headers, body)
   end

@@ -47,12 +47,16 @@ class Caller:
         assert response.status < 300, answer
         return json.loads(answer) if parse and answer else None
 
-    def create(self, experiments=1, arms=5, **fields):
-        """Default designs. Returns the prefix of their ids."""
+    def create(self, experiments=1, vary=lambda number: {}, **fields):
+        """Default designs with these fields, and those that `vary` gives for each one's number.
+
+        `arms` is how many there are. Returns the prefix of the ids.
+        """
         prefix = next(_names)
         for number in range(experiments):
-            design = {"id": f"{prefix}{number}", "arms": [f"{number}-{arm}" for arm in range(arms)]}
-            self.send("POST", "/v1/experiments", design | fields)
+            design = {"id": f"{prefix}{number}", "arms": 5} | fields | vary(number)
+            design["arms"] = [f"{number}-{arm}" for arm in range(design["arms"])]
+            self.send("POST", "/v1/experiments", design)
         return prefix
 
     def post(self, prefix, route, body=b""):
