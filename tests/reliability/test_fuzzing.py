@@ -161,6 +161,6 @@ def test_the_same_of_keys_webhooks_and_erasure(database, generated, monkeypatch)
             example.path_parameters = {name: made[name] for name in example.path_parameters}
             response = example.call_and_validate(server.url, session, key, checks=CHECKS)
             assert response.status_code < 300, (operation.label, response.text)
-            made |= response.json() if response.status_code == 201 else {}
+            made = (response.json() if response.status_code == 201 else {}) | made
             for case in cases:
                 case.call_and_validate(server.url, session, key, checks=CHECKS)

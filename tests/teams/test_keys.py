@@ -44,7 +44,11 @@ def test_no_route_shows_or_changes_anything_of_another_team(shared):
             "POST /v1/webhooks": [(url | {"prefix": p}, 403) for p in ("us", "them-")],
             "GET /v1/webhooks": [(None, 200)],
             "DELETE /v1/webhooks/{id}": [(None, 404)],
+            "GET /v1/webhooks/{id}": [(None, 404)],
             "GET /v1/webhooks/{id}/deliveries": [(None, 404)],
+            "POST /v1/webhooks/{id}/test": [(None, 404)],
+            "POST /v1/webhooks/{id}/enable": [(None, 404)],
+            "POST /v1/webhooks/{id}/rotate": [(None, 404)],
             "POST /v1/erasures": [({"unit": "ann"}, 200)],
         }
         before = dump(shared.service.database)

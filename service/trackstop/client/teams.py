@@ -34,6 +34,25 @@ class Teams:
     def webhooks(self) -> Iterator[Json]:
         return self._transport.pages("/v1/webhooks")
 
+    def webhook(self, id: str) -> Json:
+        """One webhook, with its `health`."""
+        return self._transport.json("GET", f"/v1/webhooks/{segment(id)}")
+
+    def test_webhook(self, id: str) -> Json:
+        """Queue a test message. The answer is its delivery, whose result `deliveries` will show."""
+        return self._transport.json("POST", f"/v1/webhooks/{segment(id)}/test")
+
+    def enable_webhook(self, id: str) -> Json:
+        """Have a disabled or throttled webhook sent events again."""
+        return self._transport.json("POST", f"/v1/webhooks/{segment(id)}/enable")
+
+    def rotate_webhook_secret(
+        self, id: str, *, overlap_seconds: int | None = None, idempotency_key: str | None = None
+    ) -> Json:
+        """The answer has the new `secret`. By default the old one also signs for a day."""
+        path, body = f"/v1/webhooks/{segment(id)}/rotate", given(overlap_seconds=overlap_seconds)
+        return self._transport.json("POST", path, body, idempotency_key=idempotency_key)
+
     def delete_webhook(self, id: str) -> None:
         self._transport.send("DELETE", f"/v1/webhooks/{segment(id)}")
 

@@ -213,6 +213,12 @@ class WebhookRow(NamedTuple):
     created_at: int
     author: str
     disabled: bool = False
+    failures: int = 0
+    failing_since: int | None = None
+    succeeded_at: int | None = None
+    paused_until: int | None = None
+    disabled_reason: str | None = None
+    rotation: str | None = None
 
 
 class DeliveryRow(NamedTuple):

@@ -307,6 +307,12 @@ webhooks = Table(
     _required("created_at", BigInteger),
     _required("author", Text),
     _required("disabled", Boolean),
+    _required("failures", Integer),
+    Column("failing_since", BigInteger),
+    Column("succeeded_at", BigInteger),
+    Column("paused_until", BigInteger),
+    Column("disabled_reason", Text),
+    Column("rotation", Text),
 )
 
 # No foreign key, so that deleting a webhook can never fail the write that causes an event.

@@ -13,20 +13,25 @@ from trackstop.experiments.records.store import Store
 from trackstop.experiments.schemas.clock import SECOND
 from trackstop.storage.rows import DeliveryRow, WebhookRow
 from trackstop.storage.teams import webhooks
+from trackstop.teams.webhook_health import Attempt, after_attempt, is_paused
+from trackstop.teams.webhook_secrets import signing_secrets
 
-ATTEMPT_SECONDS = 10
-CLAIM_SECONDS = 15
+ATTEMPT_SECONDS = 15
+CLAIM_SECONDS = 20
 HOUR = 3600
 # The seconds before each further attempt: about three days in all.
 BACKOFF = (1, 4, 15, 60, 300, 1800, 2 * HOUR, 5 * HOUR, 10 * HOUR, 14 * HOUR, 20 * HOUR, 24 * HOUR)
-GONE = 410
+# The event of a message that an admin has asked for. It gets one attempt.
+TEST_EVENT = "webhook.test"
+GIVEN_UP = "The webhook was disabled before this could be delivered."
 
 
-class Attempt(NamedTuple):
-    status: int | None = None
-    error: str | None = None
-    """None if it was delivered."""
-    retry_after: int = 0
+class Message(NamedTuple):
+    """All that an attempt needs, as it stood when the delivery was claimed."""
+
+    delivery: DeliveryRow
+    url: str
+    secrets: list[str]
 
 
 def webhooks_with_work(store: Store) -> list[WebhookRow]:
@@ -36,15 +41,21 @@ def webhooks_with_work(store: Store) -> list[WebhookRow]:
 @dataclass
 class Claim(Job):
     webhook: str
-    claimed: DeliveryRow | None = None
-    """Once it has run: the next delivery, if one is due."""
+    claimed: Message | None = None
+    """Once it has run: the next message, if one is due and the receiver may be called."""
 
     def run(self, store: Store) -> Reply:
         self.claimed, found = None, webhooks.listed(store.queries, id=self.webhook)
-        if found and (row := webhooks.next_due(store.transaction, found[0], store.now)):
-            self.claimed = row._replace(attempts=row.attempts + 1)
-            until = store.now + CLAIM_SECONDS * SECOND
-            webhooks.change(store.transaction, row, attempts=row.attempts + 1, due_at=until)
+        if not found or is_paused(webhook := found[0], store.now):
+            return Reply("")
+        if webhook.disabled:
+            # Another process queued these while the webhook was being disabled.
+            webhooks.fail_pending(store.transaction, webhook, GIVEN_UP)
+        elif row := webhooks.next_due(store.transaction, webhook, store.now):
+            attempts, until = row.attempts + 1, store.now + CLAIM_SECONDS * SECOND
+            webhooks.change(store.transaction, row, attempts=attempts, due_at=until)
+            secrets = signing_secrets(webhook, store.now)
+            self.claimed = Message(row._replace(attempts=attempts), webhook.url, secrets)
         return Reply("")
 
 
@@ -52,18 +63,24 @@ class Claim(Job):
 class Settle(Job):
     delivery: DeliveryRow
     attempt: Attempt
+    disabled_for: str | None = None
+    """Once it has run: the reason, if the webhook is now disabled."""
 
     def run(self, store: Store) -> Reply:
-        row, (status, error, retry_after) = self.delivery, self.attempt
-        state, due_at = "failed" if error else "delivered", None
-        if status == GONE:
-            webhooks.disable(store.transaction, row.webhook)
-        elif error and row.attempts <= len(BACKOFF):
+        row, attempt, transaction = self.delivery, self.attempt, store.transaction
+        if (before := webhooks.locked(transaction, row.webhook)) is None:
+            return Reply("")
+        webhooks.save(transaction, webhook := after_attempt(before, attempt, store.now))
+        self.disabled_for = webhook.disabled_reason
+        state, due_at = "failed" if attempt.error else "delivered", None
+        is_last = webhook.disabled or row.event == TEST_EVENT or row.attempts > len(BACKOFF)
+        if attempt.error and not is_last:
             # Jitter keeps deliveries that failed together from returning together.
-            wait = BACKOFF[row.attempts - 1] * random.uniform(1, 1.2)
-            wait = max(wait, min(retry_after, BACKOFF[-1]))
+            wait = max(BACKOFF[row.attempts - 1] * random.uniform(1, 1.2), attempt.granted_wait)
             state, due_at = "pending", store.now + round(wait * SECOND)
         webhooks.change(
-            store.transaction, row, state=state, due_at=due_at, status=status, error=error
+            transaction, row, state=state, due_at=due_at, status=attempt.status, error=attempt.error
         )
+        if webhook.disabled:
+            webhooks.fail_pending(transaction, webhook, GIVEN_UP)
         return Reply("")

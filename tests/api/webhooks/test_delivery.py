@@ -12,35 +12,9 @@ from tests.support.histories import DAY, TRIAL
 from tests.support.records import dump, execute
 from tests.support.servers import Process, Threaded, ok, problem, wait_for
 from tests.support.teams import Receiver, keyed, team
-from trackstop.api.webhooks import dispatcher, sender
+from tests.support.webhooks import STOPS, deliveries, settled, subscribe
+from trackstop.api.webhooks import sender
 from trackstop.teams.deliveries import BACKOFF, CLAIM_SECONDS
-
-STOPS = {"events": ["experiment.stopped"]}
-
-
-@pytest.fixture(autouse=True)
-def _prompt(monkeypatch):
-    monkeypatch.setattr(dispatcher, "POLL_SECONDS", 0.03)
-
-
-@pytest.fixture
-def hooked(database):
-    with keyed(database, webhook_hosts="127.0.0.1") as server:
-        yield server
-
-
-def subscribe(api, url, **fields):
-    return ok(api.post("/v1/webhooks", json={"url": url} | fields), 201)
-
-
-def deliveries(api, hook):
-    return ok(api.get(f"/v1/webhooks/{hook['id']}/deliveries"))["items"]
-
-
-def settled(api, hook, **wanted):
-    return wait_for(lambda: [d for d in deliveries(api, hook)[:1] if wanted.items() <= d.items()])[
-        0
-    ]
 
 
 def test_each_event_is_sent_once_in_order_and_its_signature_passes_the_standards_library(hooked):
@@ -108,15 +82,15 @@ def test_what_an_earlier_release_stored_is_no_news_but_its_next_change_is(hooked
 
 def test_a_failure_is_retried_with_backoff_until_it_is_given_up_and_forgotten(hooked, monkeypatch):
     monkeypatch.setattr("trackstop.teams.deliveries.BACKOFF", backoff := BACKOFF[-3:])
-    with Receiver(*range(501, 599)) as receiver:
+    with Receiver(*range(511, 599)) as receiver:
         hook = subscribe(hooked.api, receiver.url, **STOPS)
         ok(hooked.api.create().post("stop"))
         for attempts, wait in enumerate(backoff, 1):
-            settled(hooked.api, hook, attempts=attempts, status=500 + attempts)
+            settled(hooked.api, hook, attempts=attempts, status=510 + attempts)
             [row] = dump(hooked.service.database)["deliveries"]
             assert wait - 30 < (row.due_at - hooked.clock()) / 1e6 <= 1.2 * wait
             hooked.advance(1.2 * wait)
-        assert settled(hooked.api, hook, state="failed")["status"] == 504
+        assert settled(hooked.api, hook, state="failed")["status"] == 514
     assert len({headers["webhook-id"] for headers, _ in receiver.received}) == 1
     assert len(receiver.received) == len(backoff) + 1
     hooked.advance(30 * DAY)

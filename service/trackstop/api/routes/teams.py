@@ -19,6 +19,7 @@ from trackstop.experiments.schemas.teams import (
     NewErasure,
     NewKey,
     NewWebhook,
+    SecretRotation,
     StoredKey,
     Webhook,
 )
@@ -86,6 +87,44 @@ async def create_webhook(call: ThisCall, body: NewWebhook) -> Response:
 async def list_webhooks(call: ThisCall, query: Pages) -> Response:
     """The webhooks within the caller's prefix, oldest first, without their secrets."""
     return plain(await call.read(webhooks.list_webhooks, query))
+
+
+@routes.get("/v1/webhooks/{id}", response_model=Webhook, openapi_extra=_ADMIN)
+async def read_webhook(call: ThisCall, id: WebhookId) -> Response:
+    """One webhook with its health, and without its secret."""
+    return plain(await call.read(webhooks.read_webhook, id))
+
+
+@routes.post(
+    "/v1/webhooks/{id}/test",
+    status_code=201,
+    response_model=Delivery,
+    responses={200: {"description": "An earlier test message is still waiting, and this is it."}},
+    openapi_extra=_ADMIN,
+)
+async def test_webhook(call: ThisCall, id: WebhookId) -> Response:
+    """Queue a signed `webhook.test` message. It gets one attempt, which the deliveries show."""
+    return written(await call.service.write(webhooks.SendTest(id, call.caller)))
+
+
+@routes.post("/v1/webhooks/{id}/enable", response_model=Webhook, openapi_extra=_ADMIN)
+async def enable_webhook(call: ThisCall, id: WebhookId) -> Response:
+    """Send to a disabled or throttled webhook again. Events that it has missed are not sent."""
+    return written(await call.service.write(webhooks.EnableWebhook(id, call.caller)))
+
+
+@routes.post(
+    "/v1/webhooks/{id}/rotate",
+    response_model=CreatedWebhook,
+    openapi_extra=needs("admin", idempotent=True, scopes_itself=True),
+)
+async def rotate_webhook_secret(
+    call: ThisCall, id: WebhookId, body: SecretRotation | None = None
+) -> Response:
+    """Make a new signing secret. For a while, each message is also signed with the old one."""
+    overlap = (body or SecretRotation()).overlap_seconds
+    job = webhooks.RotateSecret(id, overlap, call.caller, call.idempotency(body))
+    return _with_secret(await call.service.write(job))
 
 
 @routes.delete("/v1/webhooks/{id}", status_code=204, openapi_extra=_ADMIN)

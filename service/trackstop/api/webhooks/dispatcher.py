@@ -40,12 +40,14 @@ class Dispatcher:
         try:
             while True:
                 await self._service.write(claim := Claim(webhook.id))
-                if (delivery := claim.claimed) is None:
+                if (message := claim.claimed) is None:
                     return
-                attempt = await self._sender.send(webhook, delivery)
-                await self._service.write(Settle(delivery, attempt))
+                delivery, attempt = message.delivery, await self._sender.send(message)
+                await self._service.write(settle := Settle(delivery, attempt))
                 if attempt.error:
                     log.warning("%s did not reach %s: %s", delivery.id, webhook.id, attempt.error)
+                if settle.disabled_for:
+                    log.error("the webhook %s is disabled: %s", webhook.id, settle.disabled_for)
         except Exception as error:
             report(_TROUBLE, error)
         finally:

@@ -12,9 +12,11 @@ import httpx
 
 from trackstop.api.webhooks.addresses import Address, Destinations, resolve
 from trackstop.experiments.schemas.errors import InvalidError
-from trackstop.storage.rows import DeliveryRow, WebhookRow
-from trackstop.teams.deliveries import ATTEMPT_SECONDS, Attempt
-from trackstop.teams.webhooks import MOST_WEBHOOKS, SECRET_PREFIX
+from trackstop.retry_after import seconds_to_wait
+from trackstop.teams.deliveries import ATTEMPT_SECONDS, Message
+from trackstop.teams.webhook_health import Attempt
+from trackstop.teams.webhook_secrets import SECRET_PREFIX
+from trackstop.teams.webhooks import MOST_WEBHOOKS
 
 # Short of a whole attempt, so that a host's next address gets its turn.
 CONNECT_SECONDS = 4
@@ -29,10 +31,10 @@ class Sender:
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    async def send(self, webhook: WebhookRow, delivery: DeliveryRow) -> Attempt:
+    async def send(self, message: Message) -> Attempt:
         try:
             async with asyncio.timeout(ATTEMPT_SECONDS):
-                response = await self._post(webhook, delivery)
+                response = await self._post(message)
         except InvalidError as error:
             return Attempt(error=f"{error.detail}.")
         except (TimeoutError, httpx.TimeoutException):
@@ -42,21 +44,21 @@ class Sender:
         except httpx.HTTPError:
             # Its text can quote whatever the other end has sent.
             return Attempt(error="The receiver gave no valid HTTP answer.")
-        status, wait = response.status_code, response.headers.get("retry-after", "")
+        status = response.status_code
         if response.is_success:
             return Attempt(status)
         note = " Redirects are not followed." if 300 <= status < 400 else ""
-        seconds = int(wait[:9]) if wait.isdecimal() else 0
+        seconds = seconds_to_wait(response.headers.get("retry-after"))
         return Attempt(status, f"The receiver answered {status}.{note}", seconds)
 
-    async def _post(self, webhook: WebhookRow, delivery: DeliveryRow) -> httpx.Response:
+    async def _post(self, message: Message) -> httpx.Response:
         """It connects to the very address that was checked, so no second lookup can differ."""
-        url, loop = httpx.URL(webhook.url), asyncio.get_running_loop()
+        url, loop = httpx.URL(message.url), asyncio.get_running_loop()
         host = url.raw_host.decode()
         found = await loop.run_in_executor(self._threads, resolve, host)
         *others, last = self._destinations.permitted(host, found)
         trust = await loop.run_in_executor(self._threads, _trust)
-        headers = _signed(webhook.secret, delivery) | {"Host": url.netloc.decode()}
+        headers = _signed(message) | {"Host": url.netloc.decode()}
 
         async def post_to(address: Address) -> httpx.Response:
             options = {"sni_hostname": host, "timeout": {"connect": CONNECT_SECONDS}}
@@ -64,7 +66,7 @@ class Sender:
                 "POST",
                 url.copy_with(host=str(address)),
                 headers=headers,
-                content=delivery.body,
+                content=message.delivery.body,
                 extensions=options,
             )
             # A bare transport follows no redirect and uses no proxy. The body is never read.
@@ -81,15 +83,21 @@ class Sender:
         return await post_to(last)
 
 
-def _signed(secret: str, delivery: DeliveryRow) -> dict[str, str]:
-    key, now = base64.b64decode(secret.removeprefix(SECRET_PREFIX)), int(time.time())
-    signature = hmac.digest(key, f"{delivery.id}.{now}.{delivery.body}".encode(), "sha256")
+def _signature(secret: str, content: bytes) -> str:
+    key = base64.b64decode(secret.removeprefix(SECRET_PREFIX))
+    return "v1," + base64.b64encode(hmac.digest(key, content, "sha256")).decode()
+
+
+def _signed(message: Message) -> dict[str, str]:
+    """During a rotation there is a signature for each secret, and a receiver may match any."""
+    delivery, now = message.delivery, int(time.time())
+    content = f"{delivery.id}.{now}.{delivery.body}".encode()
     return {
         "Content-Type": "application/json",
         "User-Agent": "trackstop",
         "webhook-id": delivery.id,
         "webhook-timestamp": str(now),
-        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+        "webhook-signature": " ".join(_signature(secret, content) for secret in message.secrets),
     }
 
 

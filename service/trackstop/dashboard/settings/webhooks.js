@@ -26,8 +26,14 @@ const EVENTS = {
   "dose.changed": "A trial's dose changes",
 };
 const STATES = { delivered: "good", pending: "warn", failed: "bad" };
+const HEALTH = {
+  healthy: ["Healthy", "good"],
+  failing: ["Failing", "warn"],
+  throttled: ["Slowed down", "warn"],
+};
+const DISABLED = { gone: "Ended by its receiver", failing: "Disabled after three days of failures" };
 
-const eventName = (event) => EVENTS[event] ?? event;
+const eventName = (event) => (event === "webhook.test" ? "A test" : (EVENTS[event] ?? event));
 const pathOf = ({ id }) => `v1/webhooks/${id}`;
 
 export const webhooksCard = (signal) =>
@@ -40,21 +46,27 @@ export const webhooksCard = (signal) =>
     add,
     signal,
     columns: [
-      [
-        "Address",
-        ({ url, disabled }) => [named(url), disabled && tag("Ended by its receiver", "warn")],
-      ],
+      ["Address", ({ url, health }) => [named(url), healthTag(health)]],
       ["Told when", ({ events }) => events.map((event) => el("small", eventName(event)))],
       scopeColumn,
       [
         "Actions",
         (hook, refresh) => [
           button("Deliveries", () => showDeliveries(hook), "link"),
+          hook.disabled
+            ? button("Enable", () => enable(hook, refresh), "link")
+            : button("Test", () => sendTest(hook), "link"),
+          button("New secret", () => rotate(hook), "link"),
           button("Delete", () => remove(hook, refresh), "link risky"),
         ],
       ],
     ],
   });
+
+function healthTag({ status, disabled_reason: reason }) {
+  if (status === "disabled") return tag(DISABLED[reason], "bad");
+  return status in HEALTH && tag(...HEALTH[status]);
+}
 
 function add(refresh) {
   const token = randomText(16);
@@ -117,6 +129,44 @@ function showDeliveries(hook) {
     },
   });
   dialog.querySelector("form").requestSubmit();
+}
+
+function sendTest(hook) {
+  openDialog({
+    title: "Send a test message?",
+    action: "Send it",
+    content: el("p", "One signed message of the type webhook.test goes to ", named(hook.url)),
+    async onSubmit() {
+      await send("POST", `${pathOf(hook)}/test`);
+      return el("p.headline", "It is on its way. Deliveries shows what became of it.");
+    },
+  });
+}
+
+function enable(hook, refresh) {
+  openDialog({
+    title: "Enable this webhook?",
+    action: "Enable it",
+    content: el("p", "It is told of new events again, but not of those that it has missed."),
+    async onSubmit() {
+      await send("POST", `${pathOf(hook)}/enable`).finally(refresh);
+    },
+  });
+}
+
+function rotate(hook) {
+  const token = randomText(16);
+  openDialog({
+    title: "Make a new secret?",
+    action: "Make it",
+    content: el("p", "For 24 hours, each message is signed with both the old and the new secret."),
+    async onSubmit() {
+      const options = { method: "POST", body: {}, headers: keyedBy(token, {}) };
+      const response = await request(`${pathOf(hook)}/rotate`, options);
+      const { secret } = await response.json().catch(unreachable);
+      return secretShown("Give this to the receiver within 24 hours.", secret);
+    },
+  });
 }
 
 function remove(hook, refresh) {

@@ -108,3 +108,7 @@ Moment = Annotated[
     Field(ge=_EPOCH, lt=datetime(9999, 1, 1, tzinfo=UTC)),
     BeforeValidator(_with_zone, json_schema_input_type=datetime | float),
 ]
+
+
+def optional_datetime(moment: int | None) -> datetime | None:
+    return None if moment is None else as_datetime(moment)

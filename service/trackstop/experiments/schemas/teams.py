@@ -19,6 +19,8 @@ EventType = Literal[
     "dose.changed",
 ]
 DeliveryState = Literal["pending", "delivered", "failed"]
+HealthStatus = Literal["unknown", "healthy", "failing", "throttled", "disabled"]
+DisabledReason = Literal["gone", "failing"]
 KEY_NAME = r"^[A-Za-z0-9][A-Za-z0-9._@ -]*$"
 
 # It leaves room in an id for the part that the server makes up.
@@ -32,7 +34,15 @@ _ME = {"name": "shop-backend", "role": "write", "prefix": "shop-"}
 _KEY = _ME | {"created_at": _AT, "author": "ops"}
 _NEW_HOOK = {"url": "https://hooks.example/ab", "events": ["experiment.stopped"], "prefix": "shop-"}
 _HOOK = _NEW_HOOK | {"id": "wh_5f0c2a9be1d34c77", "created_at": _AT, "author": "ops"}
-_HOOK_STATE = {"disabled": False}
+_HEALTH = {
+    "status": "healthy",
+    "failures": 0,
+    "failing_since": None,
+    "last_success_at": _AT,
+    "throttled_until": None,
+    "disabled_reason": None,
+}
+_HOOK_STATE = {"disabled": False, "health": _HEALTH, "overlap_ends_at": None}
 _DELIVERY = {
     "id": "msg_3fa85f6457174562b3fc2c96",
     "event": "experiment.stopped",
@@ -93,6 +103,28 @@ class NewWebhook(Part):
     """Only experiments whose id starts with this. Default: the prefix of your key."""
 
 
+class SecretRotation(Part):
+    model_config = example({"overlap_seconds": 3600})
+
+    overlap_seconds: Annotated[int, Field(ge=0, le=7 * 86_400)] = 86_400
+    """For how long the earlier secrets sign beside the new one. With 0 they stop at once."""
+
+
+class WebhookHealth(ReplyBody):
+    model_config = example(_HEALTH)
+
+    status: HealthStatus
+    """`unknown` until an attempt has been made, and `throttled` while the receiver is being left
+    alone because it asked for that or was overloaded."""
+    failures: int
+    """The attempts that have failed since the last success."""
+    failing_since: datetime | None
+    last_success_at: datetime | None
+    throttled_until: datetime | None
+    disabled_reason: DisabledReason | None
+    """`gone` if the receiver answered 410, and `failing` if it failed for three days."""
+
+
 class Webhook(ReplyBody):
     model_config = example(_HOOK | _HOOK_STATE)
 
@@ -104,7 +136,11 @@ class Webhook(ReplyBody):
     author: str
     """The name of the key that made it."""
     disabled: bool
-    """True once the receiver has answered 410. It then gets no new events."""
+    """True once the receiver has answered 410, or has failed for three days. It is then sent
+    nothing until it is enabled."""
+    health: WebhookHealth
+    overlap_ends_at: datetime | None
+    """After a rotation, the time until which an earlier secret still signs."""
 
 
 class CreatedWebhook(Webhook):
@@ -121,6 +157,7 @@ class Delivery(ReplyBody):
     """The `webhook-id` header, which is the same in every attempt."""
     event: str
     experiment: str
+    """Empty for a test message."""
     created_at: datetime
     state: DeliveryState
     attempts: int

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, delete, exists, select, tuple_, update
+from sqlalchemy import ColumnElement, and_, delete, exists, func, select, tuple_, update
 
 from trackstop.storage import tables
 from trackstop.storage.queries import Queries, starts_with
@@ -19,8 +19,16 @@ def listed(queries: Queries, prefix: str = "", **equal: object) -> list[WebhookR
     return [WebhookRow(*row) for row in rows]
 
 
-def disable(transaction: Transaction, webhook: str) -> None:
-    transaction.connection.execute(update(_HOOKS).filter_by(id=webhook).values(disabled=True))
+def locked(transaction: Transaction, webhook: str) -> WebhookRow | None:
+    """The webhook, which no other process can change until the commit."""
+    query = select(_HOOKS).filter_by(id=webhook).with_for_update()
+    row = transaction.connection.execute(query).first()
+    return None if row is None else WebhookRow(*row)
+
+
+def save(transaction: Transaction, row: WebhookRow) -> None:
+    """Replace a webhook that this transaction has locked."""
+    transaction.connection.execute(update(_HOOKS).filter_by(id=row.id).values(row._asdict()))
 
 
 def remove(transaction: Transaction, webhook: str) -> None:
@@ -37,7 +45,20 @@ def deliveries(queries: Queries, webhook: WebhookRow, skip: int, limit: int) -> 
 
 def with_work(queries: Queries, now: int) -> list[WebhookRow]:
     due = exists().where(_belongs_to(_HOOKS.c), _DELIVERIES.c.due_at <= now)
-    return [WebhookRow(*row) for row in queries.connection.execute(select(_HOOKS).where(due))]
+    free = _HOOKS.c.disabled | (func.coalesce(_HOOKS.c.paused_until, 0) <= now)
+    return [WebhookRow(*row) for row in queries.connection.execute(select(_HOOKS).where(free, due))]
+
+
+def pending(queries: Queries, webhook: WebhookRow, event: str) -> DeliveryRow | None:
+    """A delivery of this event that still waits, if there is one."""
+    query = select(_DELIVERIES).filter_by(event=event).where(_waits_for(webhook)).limit(1)
+    row = queries.connection.execute(query).first()
+    return None if row is None else DeliveryRow(*row)
+
+
+def fail_pending(transaction: Transaction, webhook: WebhookRow, error: str) -> None:
+    query = update(_DELIVERIES).where(_waits_for(webhook))
+    transaction.connection.execute(query.values(state="failed", due_at=None, error=error))
 
 
 def next_due(transaction: Transaction, webhook: WebhookRow, now: int) -> DeliveryRow | None:
@@ -62,6 +83,10 @@ def forget(transaction: Transaction, before: int, limit: int) -> int:
     return transaction.connection.execute(
         delete(_DELIVERIES).where(tuple_(*key).in_(some))
     ).rowcount
+
+
+def _waits_for(webhook: WebhookRow) -> ColumnElement[bool]:
+    return and_(_belongs_to(webhook), _DELIVERIES.c.due_at.is_not(None))
 
 
 def _belongs_to(webhook: Any) -> ColumnElement[bool]:
