@@ -6,10 +6,13 @@ such as `check`, and also passes the tables to compare with.
 
 from alembic import context
 
+from trackstop.storage.version_table import VERSION_TABLE
+
 attributes = context.config.attributes
 context.configure(
     connection=attributes["connection"],
     target_metadata=attributes.get("metadata"),
+    version_table=VERSION_TABLE,
     render_as_batch=True,
 )
 context.run_migrations()

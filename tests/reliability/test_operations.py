@@ -53,7 +53,7 @@ def frozen(worker):
 
 def test_a_server_refuses_a_newer_schema(database):
     main(["migrate", "--database", database])
-    execute(database, "UPDATE alembic_version SET version_num = '9999'")
+    execute(database, "UPDATE trackstop_version SET version_num = '9999'")
     assert "newer than this trackstop" in refusal("--database", database)
 
 

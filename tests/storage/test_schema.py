@@ -13,6 +13,7 @@ from trackstop.storage import schema, tables
 from trackstop.storage.database import Database, StorageError
 from trackstop.storage.rows import TABLES, ExperimentRow
 from trackstop.storage.schema import latest_version, migrate
+from trackstop.storage.version_table import VERSION_TABLE
 
 
 def test_each_table_has_a_row_type_with_its_columns_in_order():
@@ -26,7 +27,8 @@ def test_the_migrations_build_the_tables_that_the_code_describes(database):
     with closing(Database(database)) as migrated:
         migrate(migrated)
         with migrated.connect() as connection:
-            assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+            context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+            assert compare_metadata(context, tables.metadata) == []
             # Alembic does not compare primary keys.
             for name, table in tables.metadata.tables.items():
                 key = inspect(connection).get_pk_constraint(name)["constrained_columns"]
@@ -74,6 +76,6 @@ def test_the_command_says_what_it_did_and_reads_the_variable(database, capsys, m
 def test_a_newer_schema_is_refused(database, command, capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     main(["migrate", "--database", database])
-    execute(database, "UPDATE alembic_version SET version_num = '9999'")
+    execute(database, "UPDATE trackstop_version SET version_num = '9999'")
     assert main([*command, "--database", database]) == 1
     assert "version 9999, which is newer" in capsys.readouterr().err

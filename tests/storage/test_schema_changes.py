@@ -15,7 +15,7 @@ from trackstop.storage.schema import latest_version, migrate
 def set_version(url, version):
     with closing(Database(url)) as newer, newer.migration() as transaction:
         transaction.connection.exec_driver_sql(
-            f"UPDATE alembic_version SET version_num = '{version}'"
+            f"UPDATE trackstop_version SET version_num = '{version}'"
         )
 
 

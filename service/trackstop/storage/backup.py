@@ -17,6 +17,7 @@ from trackstop.storage.rows import SHARED
 from trackstop.storage.scan import pages
 from trackstop.storage.schema import latest_version, required_version, upgrade, version_of
 from trackstop.storage.transaction import Transaction
+from trackstop.storage.version_table import keep_readable_by_its_release
 
 _KEY_SEQUENCE = "pg_get_serial_sequence('experiments', 'key')"
 
@@ -40,8 +41,10 @@ def backup(source: str, destination: str | Path) -> int:
                 # One file, which is written once and can be read from a read-only disk.
                 connection.exec_driver_sql("PRAGMA journal_mode = DELETE")
             with copy.write() as transaction:
-                upgrade(transaction.connection, required_version(snapshot.connection))
+                version = required_version(snapshot.connection)
+                upgrade(transaction.connection, version)
                 count = _copy(snapshot.connection, transaction, _tables(transaction.connection))
+                keep_readable_by_its_release(transaction.connection, version)
         _publish(partial, destination)
     return count
 

@@ -22,6 +22,7 @@ from trackstop.storage.errors import StorageError as StorageError
 from trackstop.storage.errors import UnavailableError as UnavailableError
 from trackstop.storage.queries import Queries
 from trackstop.storage.transaction import Transaction
+from trackstop.storage.version_table import VERSION_TABLE
 
 Result = TypeVar("Result")
 # An @ after the one that ends the password, and before any value of the query.
@@ -120,7 +121,7 @@ class Database:
         """Inside a transaction, this read also keeps any migration waiting until the end."""
         if self._version is None:
             return
-        found = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+        found = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
         if found != self._version:
             raise SchemaChangedError(
                 f"the database has schema version {found}, and this server needs {self._version}"

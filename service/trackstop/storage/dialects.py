@@ -16,6 +16,7 @@ from pydantic_core import to_json
 from sqlalchemy import URL, Connection, Table
 
 from trackstop.storage.rows import Row
+from trackstop.storage.version_table import VERSION_TABLE
 
 LOCK_WAIT_SECONDS = 8
 # A write skips the locks that it expects. For any other it waits this long, and steps aside.
@@ -203,8 +204,8 @@ class Postgresql(Dialect):
         connection.exec_driver_sql(f"{wait}; SELECT pg_advisory_xact_lock({ADVISORY_LOCK})")
         # A server's transaction starts by reading this table. So one that is under way ends before
         # the migration begins, and any later one sees the new version.
-        if connection.exec_driver_sql("SELECT to_regclass('alembic_version')").scalar():
-            connection.exec_driver_sql("LOCK TABLE alembic_version IN ACCESS EXCLUSIVE MODE")
+        if connection.exec_driver_sql(f"SELECT to_regclass('{VERSION_TABLE}')").scalar():
+            connection.exec_driver_sql(f"LOCK TABLE {VERSION_TABLE} IN ACCESS EXCLUSIVE MODE")
 
     def try_lock(self, connection: Connection, name: str) -> bool:
         sql = f"SELECT pg_try_advisory_xact_lock(hashtextextended(%s, {ADVISORY_LOCK}))"

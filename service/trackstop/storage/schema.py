@@ -1,14 +1,15 @@
 """Brings a database to this version's schema."""
 
 from pathlib import Path
+from typing import Any
 
 from alembic import command
 from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection
+from sqlalchemy import Connection, event
 
 from trackstop.storage.database import Database, StorageError
+from trackstop.storage.version_table import move_to_own_table, stored_version
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the migrations inside the package; a checkout has them at its root.
@@ -36,12 +37,29 @@ def upgrade(connection: Connection, version: str) -> None:
     """Run the migrations up to this one, in the caller's transaction."""
     config = alembic_config()
     config.attributes["connection"] = connection
-    command.upgrade(config, version)
+    move_to_own_table(connection)
+    event.listen(connection, "before_cursor_execute", _without_temporary_table, retval=True)
+    try:
+        command.upgrade(config, version)
+    finally:
+        event.remove(connection, "before_cursor_execute", _without_temporary_table)
+
+
+def _without_temporary_table(
+    connection: Connection, cursor: Any, statement: str, parameters: Any, context: Any, many: bool
+) -> tuple[str, Any]:
+    """Migration 0002 makes a temporary table, for which a PostgreSQL role may have no right.
+
+    A released migration is never edited, so its statement is changed on the way. An ordinary table
+    serves as well, because the migration drops it in the same transaction.
+    """
+    temporary, ordinary = "CREATE TEMPORARY TABLE old_round_totals", "CREATE TABLE old_round_totals"
+    return statement.replace(temporary, ordinary), parameters
 
 
 def version_of(connection: Connection) -> str | None:
     """None for a database that has never been migrated. A newer schema is refused."""
-    version = MigrationContext.configure(connection).get_current_revision()
+    version = stored_version(connection)
     known = {script.revision for script in _scripts().walk_revisions()}
     if version is not None and version not in known:
         raise StorageError(
