@@ -6,13 +6,14 @@ import random
 import time
 from functools import partial
 
-from benchmarks.service.rig import Caller, Speed, reward, show, timed, trackstop
+from benchmarks.service.rig import Caller, Speed, show, timed, trackstop
 
 MANY_ARMS = 5000
 REWARDS = 300
 TURN = 25
 TOP, OF = 300, 630
 ASKS_A_SECOND = 50
+_chance = random.Random(1)
 
 
 def wide(new_database, options):
@@ -35,12 +36,22 @@ def wide(new_database, options):
             show(name, speed, note)
 
 
+def outcome(assignment, arms):
+    """Rates fall from 0.9 to 0.1 across the arms, and the best two tie so that nothing stops.
+
+    With equal rates no stop is near, and a look at the evidence can end early.
+    """
+    position = max(int(assignment["arm"].partition("-")[2]) - 1, 0)
+    rate = 0.9 - 0.8 * position / (arms - 2)
+    return {"assignment_id": assignment["id"], "reward": int(_chance.random() < rate)}
+
+
 def with_history(caller, arms):
-    """An experiment that has had 50,000 rewards, at the same rate on every arm."""
+    """An experiment that has had 100,000 rewards."""
     prefix = caller.create(arms=arms, delta=1e-6)
-    for _ in range(5):
+    for _ in range(10):
         asked = caller.post(prefix, "assignments/batch", {"count": 10_000})["assignments"]
-        items = [{"assignment_id": each["id"], "reward": reward()} for each in asked]
+        items = [outcome(each, arms) for each in asked]
         caller.post(prefix, "observations/batch", {"observations": items})
     return prefix
 
@@ -51,8 +62,9 @@ def compare_rewards(caller, prefixes):
     for _ in range(REWARDS // TURN):
         for count, prefix in prefixes.items():
             for each in caller.post(prefix, "assignments/batch", {"count": TURN})["assignments"]:
-                outcome = {"assignment_id": each["id"], "reward": reward()}
-                times[count].append(timed(caller.post, prefix, "observations", outcome))
+                times[count].append(
+                    timed(caller.post, prefix, "observations", outcome(each, count))
+                )
     few, many = map(Speed.of, times.values())
     show("A reward at 5 arms", few)
     show(f"A reward at {MANY_ARMS:,} arms", many, f"cost × {few.rate / many.rate:.1f}")
@@ -62,8 +74,8 @@ def rewards(port, prefix):
     """Takes one step for each assignment that is asked for and answered."""
     caller = Caller(port)
     while True:
-        outcome = {"assignment_id": caller.post(prefix, "assignments")["id"], "reward": reward()}
-        yield caller.post(prefix, "observations", outcome)
+        assignment = caller.post(prefix, "assignments")
+        yield caller.post(prefix, "observations", outcome(assignment, MANY_ARMS))
 
 
 def summaries(port, prefix):
