@@ -14,6 +14,7 @@ def prefixed(tmp_path_factory):
 
 
 @pytest.mark.parametrize("passed_on", ["", ROOT])
+@pytest.mark.slow
 def test_addresses_keep_the_prefix_whether_or_not_the_proxy_strips_it(prefixed, passed_on):
     created = prefixed.post(f"{passed_on}/v1/experiments", json={"arms": ["a", "b"]})
     assert created.headers["location"] == f"{ROOT}/v1/experiments/{ok(created)['id']}"
@@ -24,6 +25,7 @@ def test_addresses_keep_the_prefix_whether_or_not_the_proxy_strips_it(prefixed, 
     assert ok(prefixed.post(flag, json={"context": {"targetingKey": "u"}}))["reason"] == "SPLIT"
 
 
+@pytest.mark.slow
 def test_the_bare_prefix_leads_to_the_dashboard(prefixed):
     assert prefixed.get(ROOT).headers["location"] == f"{ROOT}/"
     problem(prefixed.get(f"{ROOT}v1/experiments"), 404)

@@ -77,6 +77,7 @@ def draw(chance, family, mean, count):
     return laws.get(family, lambda: chance.normal(mean, 0.04, count))().astype(float)
 
 
+@pytest.mark.slow
 def test_windows_corrections_and_summaries_work_with_every_pair_of_choices(server, accepted):
     chance, running = np.random.default_rng(1), {}
     for number, names in enumerate(covering(accepted)):

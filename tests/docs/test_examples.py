@@ -36,11 +36,11 @@ def is_part_of(shown, actual):
     "page",
     [
         "README.md",
-        "docs/ab-testing.md",
-        "docs/metrics.md",
-        "docs/dose-finding.md",
-        "docs/spaces.md",
-        "docs/trees.md",
+        pytest.param("docs/ab-testing.md", marks=pytest.mark.slow),
+        pytest.param("docs/metrics.md", marks=pytest.mark.slow),
+        pytest.param("docs/dose-finding.md", marks=pytest.mark.slow),
+        pytest.param("docs/spaces.md", marks=pytest.mark.slow),
+        pytest.param("docs/trees.md", marks=pytest.mark.slow),
     ],
 )
 def test_a_pages_examples_give_the_answers_shown(page, tmp_path):

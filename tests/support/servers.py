@@ -10,7 +10,9 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import cache
+from pathlib import Path
 from unittest import mock
 
 import httpx
@@ -107,12 +109,33 @@ class Handle:
         return {each["code"]: each["message"] for each in self.decision()["warnings"]}
 
 
+class PromptServer(uvicorn.Server):
+    """It stops without uvicorn's two pauses of a tenth of a second, which tests would pay often."""
+
+    async def main_loop(self):
+        while not await self.on_tick(0):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.stopping.wait(), 1)
+
+    async def startup(self, sockets=None):
+        self.stopping = asyncio.Event()
+        await super().startup(sockets)
+
+    async def shutdown(self, sockets=None):
+        for each in self.servers:
+            each.close()
+        for connection in list(self.server_state.connections):
+            connection.shutdown()
+        while self.server_state.connections or self.server_state.tasks:
+            await asyncio.sleep(0.001)
+        await self.lifespan.shutdown()
+
+
 class Threaded:
     """A server in this process, whose clock can be moved forward."""
 
     def __init__(self, database, **settings):
-        with closing(Database(database)) as fresh:
-            migrate(fresh)
+        make_current(database)
         self.database, self.offset = database, 0
         with mock.patch.dict(os.environ, clean_environment(), clear=True):
             self.app = create_app(Settings(database=database, **settings), self.clock)
@@ -120,7 +143,7 @@ class Threaded:
         self.socket = socket.create_server(("127.0.0.1", 0))
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://127.0.0.1:{self.socket.getsockname()[1]}"
-        self.server = uvicorn.Server(
+        self.server = PromptServer(
             uvicorn.Config(
                 self.app,
                 http=Connection,
@@ -156,6 +179,8 @@ class Threaded:
     def __exit__(self, *error):
         self.api.close()
         self.server.should_exit = True
+        with suppress(RuntimeError):  # The loop has already seen the flag, and closed.
+            self.loop.call_soon_threadsafe(self.server.stopping.set)
         self.thread.join(30)
 
 
@@ -201,6 +226,23 @@ class Process:
         self.process.terminate()
         self.process.wait(30)
         self.errors.close()
+
+
+def make_current(url):
+    """Migrate a database. A new SQLite file is copied from one that was migrated once."""
+    with closing(Database(url)) as database:
+        if database.url.drivername == "sqlite" and not Path(database.url.database).exists():
+            Path(database.url.database).write_bytes(migrated_file())
+        else:
+            migrate(database)
+
+
+@cache
+def migrated_file():
+    with tempfile.TemporaryDirectory() as folder:
+        with closing(Database(f"{folder}/t.db")) as database:
+            migrate(database)
+        return Path(folder, "t.db").read_bytes()
 
 
 def clean_environment():
