@@ -15,6 +15,7 @@ WRITES = {
     "delete": ("DELETE", "", {}),
     "patch": ("PATCH", "", {"json": {"paused": True}}),
     "stop": ("POST", "/stop", {}),
+    "clone": ("POST", "/clone", {}),
     "assign": ("POST", "/assignments", {}),
     "assign many": ("POST", "/assignments/batch", {"json": {"count": 2}}),
     "observe": ("POST", "/observations", {"json": {"arm": "a", "reward": 1}}),
@@ -61,6 +62,36 @@ def test_a_correction_a_round_and_a_reopening_need_the_current_tag(api):
     ):
         problem(experiment.post(route, body, headers=stale), 412)
         ok(experiment.post(route, body, headers={"If-Match": tag(experiment)}))
+
+
+def test_of_racing_puts_that_may_not_replace_a_summary_one_succeeds(api):
+    experiment = api.create()
+
+    def put(count):
+        body = {"arms": [{"arm": "a", "count": count, "sum": 1}]}
+        return api.put(f"{experiment.path}/summaries/k", json=body, headers={"If-None-Match": "*"})
+
+    with ThreadPoolExecutor(6) as pool:
+        statuses = [each.status_code for each in pool.map(put, range(1, 7))]
+    assert sorted(statuses) == [200] + [412] * 5
+    winner = statuses.index(200) + 1
+    problem(put(winner), 412, "precondition_failed")
+    assert experiment.column("observations") == [winner, 0]
+
+
+@pytest.mark.parametrize(
+    ("write", "held"), [("delete", "*"), ("patch", "*"), ("patch", '"e1"'), ("summary", '"e1"')]
+)
+def test_if_none_match_is_never_ignored_by_a_change(api, write, held):
+    (method, route, options), experiment = WRITES[write], api.create()
+    before, headers = tag(experiment), {"If-None-Match": held}
+    problem(api.request(method, experiment.path + route, headers=headers, **options), 412)
+    assert tag(experiment) == before
+
+
+def test_if_match_cannot_be_met_by_what_has_no_tag(api):
+    problem(api.delete("/v1/webhooks/wh_1", headers={"If-Match": '"e1"'}), 412)
+    problem(api.delete("/v1/webhooks/wh_1", headers={"If-Match": "*"}), 404)
 
 
 def test_the_forms_of_if_match(api):

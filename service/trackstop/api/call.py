@@ -14,6 +14,7 @@ from starlette.requests import ClientDisconnect
 from trackstop.api import etags
 from trackstop.api.access.keys import KeyCheck
 from trackstop.api.access.origins import Origins
+from trackstop.api.idempotency_key import idempotency_key
 from trackstop.api.limits.body import JSON as JSON
 from trackstop.api.limits.body import Bodies
 from trackstop.api.problems import ProblemError
@@ -28,8 +29,6 @@ from trackstop.teams.erasure import Erasures
 from trackstop.teams.principal import Principal
 from trackstop.transfer.export import Exports
 from trackstop.transfer.imports import Imports
-
-LONGEST_IDEMPOTENCY_KEY = 256
 
 
 @dataclass(frozen=True)
@@ -86,12 +85,8 @@ class Call:
 
     def idempotency(self, body: BaseModel | bytes | None) -> Idempotency | None:
         """The key that was sent, scoped to its caller, its experiment and its route."""
-        key = self.request.headers.get("idempotency-key")
-        if key is None:
+        if (key := idempotency_key(self.request.headers)) is None:
             return None
-        if not 0 < len(key) <= LONGEST_IDEMPOTENCY_KEY:
-            detail = f"Idempotency-Key must have 1 to {LONGEST_IDEMPOTENCY_KEY} characters."
-            raise ProblemError(422, "invalid_idempotency_key", detail)
         if isinstance(body, BaseModel):
             body = body.model_dump_json(exclude_unset=True).encode()
         caller, path = self.caller, self.request.scope["path"]

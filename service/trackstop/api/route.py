@@ -16,6 +16,7 @@ from pydantic import BaseModel
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 
+from trackstop.api import etags
 from trackstop.api.access.keys import RANKS
 from trackstop.api.call import JSON, Call, Context
 from trackstop.api.problems import ProblemError, as_problem, invalid_parameters
@@ -32,17 +33,24 @@ Id = Annotated[str, Path(description="The experiment's id.", examples=["checkout
 
 
 def needs(
-    role: Role, *, idempotent: bool = False, etag: bool = False, scopes_itself: bool = False
+    role: Role,
+    *,
+    idempotent: bool = False,
+    etag: bool = False,
+    creates: bool = False,
+    scopes_itself: bool = False,
 ) -> dict[str, Any]:
     """A route's `openapi_extra`. The role stated there is the one that is enforced.
 
     A key's prefix is checked against the experiment in the path. A route that has none is closed to
     such a key, unless it `scopes_itself`: it keeps to `call.caller`'s scope, or holds no data.
+    A PUT that `creates` what is missing must itself honour `If-None-Match: *`.
     """
     return {
         "x-role": role,
         "x-idempotent": idempotent,
         "x-etag": etag,
+        "x-creates": creates,
         "x-scopes-itself": scopes_itself,
     }
 
@@ -64,6 +72,7 @@ class Route(APIRoute):
         stated = self.openapi_extra or {}
         self.names_experiment = path.startswith((EXPERIMENT, FLAG))
         self.scopes_itself: bool = stated.get("x-scopes-itself", False)
+        self.creates: bool = stated.get("x-creates", False)
         # A write that takes no body still waits for one that was declared, so that a request
         # which was cut short changes nothing.
         self.ignores_body = "GET" not in (self.methods or ()) and "requestBody" not in stated
@@ -125,6 +134,8 @@ class Route(APIRoute):
         elif caller.prefix and not self.scopes_itself:
             detail = "This is about the whole server, so it needs a key that has no prefix."
             raise ForbiddenError("out_of_scope", detail)
+        if request.method in ("PUT", "PATCH", "DELETE"):
+            etags.refuse_unmet(request.headers, tagged=self.names_experiment, creates=self.creates)
         return Call(request, context, caller)
 
 

@@ -10,10 +10,21 @@ import cattrs
 Json: TypeAlias = dict[str, Any]
 
 
+class Tagged(dict[str, Any]):
+    """A JSON object that also holds the ETag with which it came."""
+
+    etag: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Answer:
     raw: Json = field(default_factory=dict, repr=False, compare=False)
     """The answer as it came, with any fields that a newer server has added."""
+
+    @property
+    def etag(self) -> str | None:
+        """For `Experiment.if_match`. The answers of `status`, `decision` and `update` have one."""
+        return self.raw.etag if isinstance(self.raw, Tagged) else None
 
     @classmethod
     def _of(cls, raw: Json) -> Self:

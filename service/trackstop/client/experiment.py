@@ -17,6 +17,7 @@ from trackstop.client.answers import (
     ObservedBatch,
     Status,
 )
+from trackstop.client.errors import ClientError
 from trackstop.client.transfers import File, Progress
 from trackstop.client.transport import Transport, given, segment
 from trackstop.client.trials import TrialCalls
@@ -33,6 +34,15 @@ class Experiment(TrialCalls):
 
     def __repr__(self) -> str:
         return f"<Experiment {self.id!r}>"
+
+    def if_match(self, etag: str | None) -> "Experiment":
+        """The same experiment, whose writes are refused with 412 if it has changed since `etag`.
+
+        Take the tag from the `etag` of what `status`, `decision` or `update` gave.
+        """
+        if not etag:
+            raise ClientError("if_match needs the etag of a status or of a decision that was read")
+        return Experiment(self._transport.requiring(etag), self.id)
 
     def assign(
         self,
@@ -140,10 +150,15 @@ class Experiment(TrialCalls):
         *,
         round: int | None = None,
         final: bool | None = None,
+        only_if_new: bool = False,
     ) -> Decision:
-        """Replace the totals under a key. Say `final=False` if their outcomes may still change."""
+        """Replace the totals under a key. Say `final=False` if their outcomes may still change.
+
+        With `only_if_new`, a key that has totals already is refused with 412.
+        """
         body = given(arms=[dict(each) for each in arms], round=round, final=final)
-        answer = self._transport.json("PUT", f"{self._path}/summaries/{segment(key)}", body)
+        path, condition = f"{self._path}/summaries/{segment(key)}", {"If-None-Match": "*"}
+        answer = self._transport.json("PUT", path, body, headers=condition if only_if_new else None)
         return Decision._of(answer["decision"])
 
     def correct(
@@ -248,11 +263,12 @@ class Experiment(TrialCalls):
 
     def clone(self, *, idempotency_key: str | None = None, **design: Any) -> "Experiment":
         """A new experiment from this design, with these fields replaced."""
-        return Experiment(self._transport, self._post("clone", design, idempotency_key)["id"])
+        made = self._post("clone", design, idempotency_key)
+        return Experiment(self._transport.requiring(None), made["id"])
 
     def delete(self) -> None:
         """Delete the experiment and all its records, for good."""
-        self._transport.send("DELETE", self._path)
+        self._transport.delete(self._path)
 
     def _get(self, route: str, **query: Any) -> Json:
         return self._transport.json("GET", f"{self._path}/{route}", query=query)

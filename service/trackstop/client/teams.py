@@ -22,7 +22,7 @@ class Teams:
         return self._transport.pages("/v1/keys")
 
     def delete_key(self, name: str) -> None:
-        self._transport.send("DELETE", f"/v1/keys/{segment(name)}")
+        self._transport.delete(f"/v1/keys/{segment(name)}")
 
     def create_webhook(
         self, url: str, events: Sequence[str] | None = None, *, prefix: str | None = None
@@ -54,7 +54,7 @@ class Teams:
         return self._transport.json("POST", path, body, idempotency_key=idempotency_key)
 
     def delete_webhook(self, id: str) -> None:
-        self._transport.send("DELETE", f"/v1/webhooks/{segment(id)}")
+        self._transport.delete(f"/v1/webhooks/{segment(id)}")
 
     def deliveries(self, webhook_id: str) -> Iterator[Json]:
         """The newest first."""

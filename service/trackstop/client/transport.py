@@ -5,9 +5,8 @@ import random
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
-from email.utils import parsedate_to_datetime
 from itertools import count
 from typing import Any
 from urllib.parse import quote
@@ -15,8 +14,10 @@ from uuid import UUID
 
 import httpx
 
-from trackstop.client.answers import Json
+from trackstop.client import attempts
+from trackstop.client.answers import Json, Tagged
 from trackstop.client.errors import ApiError, ClientError, UnreachableError
+from trackstop.retry_after import seconds_to_wait
 
 RETRIED_STATUSES = frozenset({429, 502, 503, 504})
 FIRST_DELAY, LONGEST_DELAY = 0.25, 8.0
@@ -27,8 +28,12 @@ SLOW_SECONDS = 900.0
 
 
 class Transport:
-    def __init__(self, http: httpx.Client, retries: int) -> None:
-        self.http, self._retries = http, retries
+    def __init__(self, http: httpx.Client, retries: int, if_match: str | None = None) -> None:
+        self.http, self._retries, self._if_match = http, retries, if_match
+
+    def requiring(self, etag: str | None) -> "Transport":
+        """The same connections, with every write made conditional on this ETag, or on none."""
+        return Transport(self.http, self._retries, etag)
 
     def send(
         self,
@@ -45,14 +50,18 @@ class Transport:
         retry: bool = True,
     ) -> httpx.Response:
         """The successful response, after `read` has taken its body."""
-        headers, timeout = dict(headers or {}), self.http.timeout
+        sent, timeout = httpx.Headers(headers, encoding="utf-8"), self.http.timeout
         if method == "POST":
-            headers["Idempotency-Key"] = idempotency_key = idempotency_key or str(uuid.uuid4())
+            idempotency_key = idempotency_key or str(uuid.uuid4())
+            sent["Idempotency-Key"] = attempts.idempotency_header(idempotency_key)
+        if method != "GET" and self._if_match is not None:
+            sent["If-Match"] = self._if_match
         content = None if body is None else json.dumps(body, default=_plain).encode()
         if content:
-            headers["Content-Type"] = "application/json"
+            sent["Content-Type"] = "application/json"
         if slow and timeout.read is not None:
             timeout = httpx.Timeout(**timeout.as_dict() | {"read": max(timeout.read, SLOW_SECONDS)})
+        maybe_applied = False
         for attempt in count():
             error: ClientError
             try:
@@ -61,7 +70,7 @@ class Transport:
                     path,
                     content=upload() if upload else content,
                     params=given(**query or {}),
-                    headers=headers,
+                    headers=sent,
                     timeout=timeout,
                 ) as response:
                     if response.is_success:
@@ -77,12 +86,17 @@ class Transport:
                 error, wait = UnreachableError(f"{message}: {cause}", idempotency_key), 0.0
                 error.__cause__ = cause
             else:
-                # An earlier attempt deleted it, and its answer was lost.
-                if attempt and method == "DELETE" and response.status_code == 404:
+                error = _refusal(response, idempotency_key)
+                wait = seconds_to_wait(response.headers.get("retry-after"))
+                if maybe_applied and method == "DELETE" and attempts.says_absent(error):
+                    # An earlier attempt deleted it, and its answer was lost.
                     return response
-                error, wait = _refusal(response, idempotency_key), _retry_after(response)
-                if response.status_code not in RETRIED_STATUSES:
+                # A POST that had been applied would have been replayed under its key.
+                if maybe_applied and method != "POST" and error.status == 412:
+                    raise attempts.overtaken() from error
+                if error.status not in RETRIED_STATUSES:
                     break
+            maybe_applied = maybe_applied or attempts.may_have_been_applied(error)
             if not retry or attempt >= self._retries or wait > LONGEST_RETRY_AFTER:
                 break
             # Jitter keeps callers who failed together from returning together.
@@ -95,8 +109,17 @@ class Transport:
     ) -> Json:
         response = self.send(method, path, body, **options)
         if (answer := _as_object(response)) is None:
-            raise ClientError(f"the answer to {method} {path} is not trackstop's: check the URL")
-        return answer
+            raise _not_ours(method, path)
+        tagged = Tagged(answer)
+        # A proxy that compresses the answer marks its tag as weak, and If-Match takes no such tag.
+        tagged.etag = response.headers.get("etag", "").removeprefix("W/") or None
+        return tagged
+
+    def delete(self, path: str) -> None:
+        """Only the server's own 204 is a success. A proxy's page with status 200 is not."""
+        response = self.send("DELETE", path)
+        if response.is_success and response.status_code != 204:
+            raise _not_ours("DELETE", path)
 
     def pages(self, path: str, **query: Any) -> Iterator[Json]:
         cursor = None
@@ -134,6 +157,10 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
 
 
+def _not_ours(method: str, path: str) -> ClientError:
+    return ClientError(f"the answer to {method} {path} is not trackstop's: check the URL")
+
+
 def _as_object(response: httpx.Response) -> Json | None:
     try:
         answer = response.json()
@@ -152,14 +179,3 @@ def _refusal(response: httpx.Response, idempotency_key: str | None) -> ApiError:
         problem.get("errors") or (),
         idempotency_key,
     )
-
-
-def _retry_after(response: httpx.Response) -> float:
-    value = response.headers.get("retry-after", "0")
-    try:
-        return max(0.0, float(value))
-    except ValueError:
-        try:
-            return max(0.0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
-        except (TypeError, ValueError):
-            return 0.0

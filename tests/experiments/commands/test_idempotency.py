@@ -66,3 +66,19 @@ def test_a_key_expires_after_a_day(server):
         server.advance(wait)
         experiment.post("observations", ITEM, headers=KEY)
         assert experiment.decision()["observations"] == count
+
+
+@pytest.mark.parametrize(("bare", "quoted"), [("k-1", '"k-1"'), ('a"b\\', '"a\\"b\\\\"')])
+def test_a_quoted_key_is_the_same_key(api, bare, quoted):
+    experiment = api.create()
+    first, again = (
+        experiment.post("assignments", headers={"Idempotency-Key": key}) for key in (bare, quoted)
+    )
+    assert ok(first) == ok(again)
+    assert experiment.decision()["pending"] == 1
+
+
+@pytest.mark.parametrize("keys", [['""'], ["one", "two"]])
+def test_an_empty_or_ambiguous_key_is_refused(api, keys):
+    refused = api.create().post("assignments", headers=[("Idempotency-Key", key) for key in keys])
+    problem(refused, 422, "invalid_idempotency_key")

@@ -7,7 +7,8 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from starlette.routing import BaseRoute
 
-from trackstop.api.call import JSON, LONGEST_IDEMPOTENCY_KEY
+from trackstop.api.call import JSON
+from trackstop.api.idempotency_key import LONGEST_IDEMPOTENCY_KEY
 from trackstop.api.problems import MEDIA_TYPE, Problem
 from trackstop.api.reference.examples import ANSWERS
 from trackstop.api.route import EXPERIMENT, Route
@@ -28,6 +29,12 @@ _IF_NONE_MATCH = {
     "in": "header",
     "description": "The `ETag` of an earlier answer.",
     "schema": {"type": "string"},
+}
+_IF_ABSENT = {
+    "name": "If-None-Match",
+    "in": "header",
+    "description": "With `*`, the answer is 412 and nothing is written if this exists already.",
+    "schema": {"type": "string", "enum": ["*"]},
 }
 _IF_MATCH = {
     "name": "If-Match",
@@ -84,6 +91,8 @@ def _complete(operation: dict[str, Any]) -> None:
         responses[status] = {"description": description, "content": content}
     if operation.pop("x-idempotent", False):
         parameters.append(_IDEMPOTENCY_KEY)
+    if operation.pop("x-creates", False):
+        parameters.append(_IF_ABSENT)
     if operation.pop("x-etag", False):
         parameters.append(_IF_NONE_MATCH)
         responses["304"] = {"description": "Unchanged since the given `ETag`."}

@@ -12,6 +12,7 @@ from trackstop.api.problems import invalid
 from trackstop.api.route import EXPERIMENT, Id, needs, router
 from trackstop.experiments.commands.lifecycle import Create, Delete
 from trackstop.experiments.commands.manage import Change, Reopen, StopByHand
+from trackstop.experiments.commands.precondition import check_revision
 from trackstop.experiments.queries import experiments
 from trackstop.experiments.queries.clone import request_like
 from trackstop.experiments.schemas.errors import InvalidError
@@ -57,6 +58,8 @@ async def create_experiment(call: ThisCall, body: NewExperiment) -> Response:
 async def clone_experiment(call: ThisCall, id: Id, body: CloneRequest | None = None) -> Response:
     """A new experiment from this design, with the fields sent replaced. No data or controls are
     copied."""
+    if (expected := etags.revisions(call.request.headers)) is not None:
+        check_revision(expected, (await call.service.poll(id)).revision)
     fields = await call.service.read(request_like, id, body.model_dump() if body else {})
     try:
         new = hasty(NewExperiment).validate_python(fields)

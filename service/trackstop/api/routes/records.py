@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Path, Query, Response
 
+from trackstop.api import etags
 from trackstop.api.call import ThisCall
 from trackstop.api.route import EXPERIMENT, Id, needs, router
 from trackstop.experiments.commands.manage import OpenRound
@@ -62,7 +63,9 @@ async def correct(call: ThisCall, id: Id, body: NewCorrection) -> Response:
 
 
 @routes.put(
-    f"{EXPERIMENT}/summaries/{{key:path}}", response_model=Decided, openapi_extra=needs("write")
+    f"{EXPERIMENT}/summaries/{{key:path}}",
+    response_model=Decided,
+    openapi_extra=needs("write", creates=True),
 )
 async def put_summary(call: ThisCall, id: Id, key: Key, body: Summary) -> Response:
     """Put totals under a key. Different keys add up, and a PUT replaces its whole key.
@@ -73,7 +76,7 @@ async def put_summary(call: ThisCall, id: Id, key: Key, body: Summary) -> Respon
     """
     if not 0 < len(key) <= LONGEST_KEY or "\0" in key:
         raise InvalidError("invalid_request", f"1 to {LONGEST_KEY} characters, and no NUL", "/key")
-    return await call.write(Summarize(id, key, body))
+    return await call.write(Summarize(id, key, body, etags.only_if_absent(call.request.headers)))
 
 
 @routes.get(f"{EXPERIMENT}/allocation", response_model=Allocation, openapi_extra=_READ)

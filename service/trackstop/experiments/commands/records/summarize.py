@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from trackstop.experiments.commands.base import Applied, Command, Reply
+from trackstop.experiments.commands.precondition import StaleError
 from trackstop.experiments.commands.records.finality import with_changes_counted
 from trackstop.experiments.commands.records.totals import paired_tallies, rounding_of, tally_of
 from trackstop.experiments.experiment.experiment import Experiment
@@ -23,6 +24,7 @@ from trackstop.storage.rows import SummaryRow
 class Summarize(Command):
     key: str
     summary: Summary
+    only_if_new: bool = False
 
     @property
     def size(self) -> int:
@@ -42,6 +44,8 @@ class Summarize(Command):
             self._checked(experiment),
             version(),
         )
+        if earlier.sequence and self.only_if_new:
+            raise StaleError("precondition_failed", "Nothing was written: this key has totals.")
         if earlier.sequence and _content(latest) == _content(earlier):
             return Applied(reply)
         latest = replace(latest, sequence=experiment.ledger.next_sequence(), key=self.key)
