@@ -222,6 +222,7 @@ class Search(Kind):
             stop.observations = state.fit.observations
             stop.pending, stop.sequence = state.seen.pending, state.seen.sequence
         if state.fit.leader is not None:
+            # The guarantee is about this very point, so it joins the arms even past their limit.
             [self.progress.finding.recommendation] = self._positions([state.fit.leader])
         state.corrections_at_stop, state.seen.stopped = self.progress.corrections, True
         self._changed = True

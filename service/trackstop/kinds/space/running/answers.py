@@ -6,7 +6,6 @@ from pydantic_core import from_json, to_json
 from trackstop.experiments.ledger.ledger import Ledger
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.records.summaries import Revision
-from trackstop.kinds.space.surrogate.space.space import MOST_POINTS
 from trackstop.stats.numerics.arrays import Array
 from trackstop.storage.rows import MemoryRow
 
@@ -23,10 +22,16 @@ class AnswerBook:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._changed = ledger, False
-        self._counts = np.zeros((3, MOST_POINTS), dtype=np.int64)
+        self._held = np.zeros((3, 0), dtype=np.int64)
         for row in ledger.store.queries.rows(MemoryRow, ledger.key, name=NAME):
-            stored = from_json(row.value)
-            self._counts[:, : len(stored[0])] = stored
+            self._held = np.array(from_json(row.value), dtype=np.int64)
+
+    @property
+    def _counts(self) -> Array:
+        """The three counts, with a column for every point that the experiment has by now."""
+        if (missing := len(self._ledger.design.arms) - self._held.shape[1]) > 0:
+            self._held = np.pad(self._held, ((0, 0), (0, missing)))
+        return self._held
 
     def book(self, subject: Subject, reward: float | None, sign: int) -> None:
         if subject.assignment is None:
