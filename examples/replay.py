@@ -33,6 +33,8 @@ FILE_OPTIONS = {
     "empty": ("skip", "zero"),
     "unknown_arms": ("skip",),
     "each_row": ("unit",),
+    "unit_column": None,
+    "quotes": ("enclosing", "literal"),
 }
 
 

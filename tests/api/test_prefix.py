@@ -31,6 +31,7 @@ def test_the_bare_prefix_leads_to_the_dashboard(prefixed):
     problem(prefixed.get(f"{ROOT}v1/experiments"), 404)
 
 
+@pytest.mark.slow
 def test_a_retry_by_the_other_address_counts_once(prefixed):
     path, key = f"{prefixed.create().path}/assignments", {"Idempotency-Key": "once"}
     assert ok(prefixed.post(path, headers=key)) == ok(prefixed.post(ROOT + path, headers=key))

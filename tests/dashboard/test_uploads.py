@@ -31,7 +31,7 @@ def test_a_guardrail_comes_in_a_file_of_its_own_and_a_grown_file_is_refused(page
     upload(page, "unit,arm,latency", [f"u{n},{'ab'[n % 2]},{300 + n}" for n in range(100)])
     fill(dialog, {"Column with the outcome": "latency"})
     press(dialog, "Preview")
-    expect(dialog).to_contain_text("a sum, answer “Column with the number of visitors” below.")
+    expect(dialog).to_contain_text("Answer “Column with the number of visitors” below.")
     fill(dialog, {"The file holds": ("latency",)})
     press(dialog, "Preview")
     expect(dialog.locator("tbody td:last-child")).to_contain_text(["349", "350"])
@@ -42,7 +42,7 @@ def test_a_guardrail_comes_in_a_file_of_its_own_and_a_grown_file_is_refused(page
     assert experiment.column("observations") == [50, 50]
 
     upload(page, "unit,arm,reward", outcomes)
-    expect(dialog).to_contain_text("Void that upload in the timeline first")
+    expect(dialog).to_contain_text("void that upload in the timeline first")
     expect(dialog).to_contain_text("choose “Count each by itself”")
 
 

@@ -1,14 +1,15 @@
 """Programs written against a release keep working, and its data keep opening.
 
-The only breaks allowed are those that CHANGELOG.md lists. To make one on purpose, add an item under
-the coming release that says what changed and what a caller must do. Below the item, copy each line
+The only breaks allowed are those that CHANGELOG.md lists. To make one on purpose, add a row under
+the coming release that says what changed and what a caller must do. Below the table, copy each line
 that these tests or `test_signatures.py` report into a comment of its own:
 
-    - **A plan no longer has `days`.** Divide `observations` by your daily traffic.
-      <!-- allows: POST /v1/plans: 200/application/json/days is gone -->
+    | A plan no longer has `days`. | Divide `observations` by your daily traffic. |
+
+    <!-- allows: POST /v1/plans: 200/application/json/days is gone -->
 
 A `*` stands for any text, which helps when a field appears in many routes. A comment that matches
-no break fails too. A change of behaviour that these tests cannot see needs the item alone.
+no break fails too. A change of behaviour that these tests cannot see needs the row alone.
 """
 
 import copy

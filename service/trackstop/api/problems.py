@@ -7,7 +7,7 @@ from typing import Any
 
 from fastapi import Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
 
@@ -21,6 +21,7 @@ from trackstop.experiments.schemas.errors import (
     RequestError,
 )
 from trackstop.experiments.schemas.faults import cause_of, pointer_to
+from trackstop.experiments.schemas.questions import FileQuestion
 from trackstop.stats.reply import ReplyBody
 from trackstop.stats.wording import counted
 from trackstop.storage.database import UnavailableError
@@ -61,6 +62,8 @@ class Problem(ReplyBody):
     code: str
     """Stable, for programs."""
     errors: list[FieldError]
+    question: FileQuestion | None = Field(None, exclude_if=lambda question: question is None)
+    """Only for a file that an option of the import would let through."""
 
 
 class ProblemError(Exception):
@@ -71,10 +74,12 @@ class ProblemError(Exception):
         detail: str,
         errors: Sequence[FieldError] = (),
         headers: Mapping[str, str] | None = None,
+        question: FileQuestion | None = None,
     ) -> None:
         super().__init__(detail)
         self.status, self.code, self.detail = status, code, detail
         self.errors, self.headers = list(errors), dict(headers or {})
+        self.question = question
         if status == 503:
             self.headers["Retry-After"] = "1"
 
@@ -85,6 +90,7 @@ class ProblemError(Exception):
             detail=self.detail,
             code=self.code,
             errors=self.errors,
+            question=self.question,
         )
         return Response(problem.model_dump_json(), self.status, self.headers, MEDIA_TYPE)
 
@@ -95,7 +101,7 @@ def as_problem(error: Exception) -> ProblemError:
     if isinstance(error, RequestError):
         status, pointer = _STATUSES[type(error)], error.pointer
         if pointer is None:
-            return ProblemError(status, error.code, error.detail)
+            return ProblemError(status, error.code, error.detail, question=error.question)
         detail = f"{pointer}: {error.detail}" if status == 422 else error.detail
         if error.others:
             detail = f"{detail} (and {counted(len(error.others), 'more fault')})"

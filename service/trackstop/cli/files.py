@@ -33,6 +33,10 @@ LAYOUT_FLAGS = {
     "weight_column": ("COLUMN", "how many units had the row's reward"),
     "unknown_arms": ("{skip}", "leave out and count the rows that have no known arm"),
     "each_row": ("{unit,sum}", "confirm what a row is, where the file suggests otherwise"),
+    "arms_in": ("{header}", "confirm that each arm has a column under its own name"),
+    "quotes": ("{enclosing,literal}", "whether quotes enclose cells or are ordinary text"),
+    "parameter_columns": ("NAME=COLUMN,...", "the columns of a space's parameters"),
+    "unfinished": ("{skip,count}", "what to do with a space's trials that did not finish"),
 }
 
 
@@ -50,7 +54,9 @@ def add_commands(commands: Commands) -> None:
         parser.add_argument(
             "--url", help="the server (default: TRACKSTOP_URL, else http://127.0.0.1:8000)"
         )
-    importing.add_argument("file", help="CSV, TSV, JSON Lines or xlsx, or - for standard input")
+    importing.add_argument(
+        "file", help="CSV, TSV, JSON Lines, Parquet or xlsx, gzipped or not; - is standard input"
+    )
     importing.add_argument("--json", action="store_true", help="print the route's answer")
     importing.add_argument(
         "--dry-run", action="store_true", help="print each arm's totals, and store nothing"
@@ -102,9 +108,23 @@ def _report(imported: "Imported") -> Iterator[str]:
         lines = ", ".join(map(str, each.lines)) + ", ..." * (each.rows > len(each.lines))
         cause, plural = each.cause.replace("_", " "), "s" * (each.rows > 1)
         yield f"Left out {counted(each.rows, 'row')} ({cause}): line{plural} {lines}"
+    yield from _columns(imported)
     yield imported.decision.summary
     for warning in (*(imported.warnings or ()), *imported.decision.warnings):
         yield f"Warning: {warning.message}"
+
+
+def _columns(imported: "Imported") -> Iterator[str]:
+    read = (f"{each.name} ({each.role.replace('_', ' ')})" for each in imported.columns)
+    yield f"Read: {', '.join(read)}"
+    if imported.unread_columns:
+        yield f"Not read: {', '.join(imported.unread_columns)}"
+    for metric in imported.metrics:
+        if metric.column is None:
+            yield f"Metric {metric.name}: the file has no column of this name"
+        for arm in metric.arms:
+            values = counted(arm.observations, "value")
+            yield f"Metric {metric.name}, {arm.name}: {values}, sum {arm.sum:,.15g}"
 
 
 def _export(options: argparse.Namespace) -> None:

@@ -130,6 +130,20 @@ class ArmInFile(Answer):
 
 
 @dataclass(frozen=True)
+class ColumnRead(Answer):
+    name: str
+    role: str
+    of: str | None
+
+
+@dataclass(frozen=True)
+class MetricInFile(Answer):
+    name: str
+    column: str | None
+    arms: list[ArmInFile]
+
+
+@dataclass(frozen=True)
 class Imported(Answer):
     id: str
     accepted: int
@@ -139,6 +153,9 @@ class Imported(Answer):
     warnings: list[Notice] = field(default_factory=list, kw_only=True)
     arms: list[ArmInFile] = field(default_factory=list)
     dry_run: bool = False
+    metrics: list[MetricInFile] = field(default_factory=list)
+    columns: list[ColumnRead] = field(default_factory=list)
+    unread_columns: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

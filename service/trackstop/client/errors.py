@@ -1,6 +1,7 @@
 """What a call raises."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 
 class ClientError(Exception):
@@ -28,9 +29,12 @@ class ApiError(ClientError):
         detail: str,
         errors: Sequence[Mapping[str, str]] = (),
         idempotency_key: str | None = None,
+        question: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(status, code, detail)
         self.status, self.code, self.detail, self.errors = status, code, detail, list(errors)
+        self.question = question
+        """For a refused file: what is in doubt, and the options that settle it."""
         self.idempotency_key = idempotency_key
 
     def __str__(self) -> str:

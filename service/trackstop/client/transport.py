@@ -178,4 +178,5 @@ def _refusal(response: httpx.Response, idempotency_key: str | None) -> ApiError:
         str(problem.get("detail") or problem.get("errorDetails") or response.reason_phrase),
         problem.get("errors") or (),
         idempotency_key,
+        problem.get("question"),
     )

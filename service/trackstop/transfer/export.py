@@ -154,9 +154,11 @@ def _csv_writer(text: io.StringIO) -> Callable[[Record], object]:
         cells = [""] * len(COLUMNS)
         cells[_POSITIONS["counted"]] = "false"
         for name, value in record.items():
-            if value is not None:
-                is_text = isinstance(value, str)
-                cells[_POSITIONS[name]] = spreadsheet_text(value) if is_text else _json(value)
+            if isinstance(value, str):
+                cells[_POSITIONS[name]] = spreadsheet_text(value)
+            elif value is not None:
+                # A spreadsheet may start a cell after a semicolon, which JSON can spell otherwise.
+                cells[_POSITIONS[name]] = _json(value).replace(";", r"\u003b")
         writer.writerow(cells)
 
     return write

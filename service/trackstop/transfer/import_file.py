@@ -13,7 +13,7 @@ from trackstop.experiments.records.tallies import as_text, from_text
 from trackstop.experiments.schemas.errors import ConflictError
 from trackstop.storage.rows import SummaryRow
 from trackstop.transfer.files import Layout
-from trackstop.transfer.import_list import Imported, Kept, RowsLeftOut, arms_in_file
+from trackstop.transfer.import_list import Imported, Kept, MetricInFile, RowsLeftOut, arms_in_file
 from trackstop.transfer.known_units import check_units_are_new, marks
 from trackstop.transfer.parsing import Contents
 
@@ -92,13 +92,24 @@ class ImportFile(Command):
         )
 
     def _answer(self, experiment: Experiment, earlier: str | None, news: int) -> Imported:
-        size = self.contents.observations
+        size, columns, design = self.contents.observations, self.contents.columns, experiment.design
+        metrics = [
+            MetricInFile(
+                name=metric.name,
+                column=columns.of_metric(metric.name),
+                arms=arms_in_file(design.names, self.contents.metrics.get(series, {})),
+            )
+            for series, metric in enumerate(design.metrics, 1)
+        ]
         return Imported(
             id=earlier or self.contents.id,
             accepted=news,
             duplicates=size - news,
             left_out=self._kept().left_out or [],
             arms=arms_in_file(experiment.design.names, self.contents.by_arm),
+            metrics=metrics,
+            columns=columns.read,
+            unread_columns=columns.unread,
             dry_run=self.is_dry_run,
             warnings=[],
             decision=experiment.decision,

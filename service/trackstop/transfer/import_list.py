@@ -16,6 +16,7 @@ from trackstop.experiments.schemas.replies import Decided, Notice, Page
 from trackstop.stats.data.totals import Tally
 from trackstop.stats.reply import ReplyBody
 from trackstop.storage.rows import SummaryRow
+from trackstop.transfer.columns_read import ColumnRead
 from trackstop.transfer.files import Cause
 
 
@@ -36,6 +37,15 @@ class ArmInFile(ReplyBody):
     sum: float
 
 
+class MetricInFile(ReplyBody):
+    """What a file holds of one of the design's metrics."""
+
+    name: str
+    column: str | None
+    """Null if the file has no column for it, as when its header is misspelt."""
+    arms: list[ArmInFile]
+
+
 class Imported(Decided):
     """What a file added or, in a dry run, would add."""
 
@@ -48,6 +58,12 @@ class Imported(Decided):
     left_out: list[RowsLeftOut]
     arms: list[ArmInFile]
     """The file's own totals, for each arm that it has outcomes of."""
+    metrics: list[MetricInFile] = Field(default_factory=list)
+    """Every metric of the design, with the file's totals of it."""
+    columns: list[ColumnRead] = Field(default_factory=list)
+    """Every column that was read, in the file's order."""
+    unread_columns: list[str] = Field(default_factory=list)
+    """The headers of the others, up to 200."""
     dry_run: bool
     """If true, nothing was stored, and `decision` is the one without the file."""
     warnings: list[Notice] = Field(default_factory=list)

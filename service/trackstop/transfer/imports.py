@@ -15,6 +15,7 @@ from trackstop.experiments.runtime.service import Service
 from trackstop.experiments.runtime.workers import in_subprocess
 from trackstop.experiments.schemas.errors import BusyError
 from trackstop.transfer.files import Layout
+from trackstop.transfer.files.formats.detection import is_compressed
 from trackstop.transfer.import_file import ImportFile
 from trackstop.transfer.parsing import Contents, Parse
 
@@ -85,6 +86,5 @@ async def _spool(content: AsyncIterable[bytes], layout: Layout, path: Path) -> s
 
 
 def _is_light(path: Path) -> bool:
-    """A workbook is a zip archive, so its size says nothing of the work."""
     with path.open("rb") as stream:
-        return stream.read(2) != b"PK" and path.stat().st_size <= LARGEST_IN_THREAD
+        return not is_compressed(stream.read(4)) and path.stat().st_size <= LARGEST_IN_THREAD

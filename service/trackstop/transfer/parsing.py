@@ -10,12 +10,13 @@ from typing import BinaryIO
 from trackstop.design.metrics import Metric
 from trackstop.experiments.records.series import REWARD
 from trackstop.experiments.records.tallies import added_up
-from trackstop.experiments.schemas.errors import BusyError, InvalidError
+from trackstop.experiments.schemas.errors import InvalidError
 from trackstop.kinds.space.surrogate.space.space import Space
 from trackstop.kinds.trial.patient_log.gaps import awaited_rows, skipping_blanks
 from trackstop.kinds.trial.patient_log.rows import (
     MOST_PATIENT_ROWS,
     PatientRow,
+    fact_columns,
     too_many_rows,
     with_columns,
 )
@@ -23,18 +24,23 @@ from trackstop.stats.data.shape import Shape
 from trackstop.stats.data.totals import EXACT, Tally
 from trackstop.stats.families.base import Family
 from trackstop.stats.values import LARGEST_COUNT, LARGEST_REWARD
+from trackstop.transfer.columns_read import Columns
 from trackstop.transfer.files import (
     FileError,
     Layout,
     LeftOut,
     Outcome,
     PointOutcomes,
+    Question,
     read_outcomes,
 )
 from trackstop.transfer.files.cells.names import Names
 from trackstop.transfer.files.columns.header import Header
+from trackstop.transfer.files.formats.packed import unpacked
+from trackstop.transfer.files.questions.misfits import MisfitError
 from trackstop.transfer.files.reader import NoOutcomesError, Outcomes
 from trackstop.transfer.identity import import_id
+from trackstop.transfer.questions import refusing_bad_files
 
 # Equal rewards are counted and then added once, until there are this many different ones.
 DIFFERENT_REWARDS = 5000
@@ -59,6 +65,7 @@ class Contents:
     """The units of its first rows and of its last."""
     clipped: dict[int, int] = field(default_factory=dict)
     """Each series' values that lay above its range."""
+    columns: Columns = field(default_factory=Columns)
 
     @property
     def by_arm(self) -> dict[int, Tally]:
@@ -85,16 +92,27 @@ class Parse:
     space: Space | None = None
 
     def run(self) -> Contents:
+        with refusing_bad_files(), self.path.open("rb") as file, unpacked(file) as stream:
+            if self.layout.metric is not None:
+                return self._metric_alone(stream, self.layout.metric)
+            return self._with_metrics(stream)
+
+    def _with_metrics(self, stream: BinaryIO) -> Contents:
         """Each metric is read in a pass of its own, from the column of its name."""
-        if self.layout.metric is not None:
-            return self._metric_alone(self.layout.metric)
-        contents, header = self._read()
+        contents, header = self._read(stream)
+        contents.columns.note(header, [*self.arms])
+        for position, fact in fact_columns(header).items() if self.row_by_row else ():
+            contents.columns.add(position, "patient", fact)
         columns = Names(header.names)
         for series, metric in enumerate(self.metrics, 1):
             found = [] if header.counted is not None else columns.find(metric.name)
             if header.reward in found and metric.name != "reward":
-                detail = f"This column is a metric, not the reward: pass metric={metric.name}."
-                raise InvalidError("invalid_file", detail)
+                raise Question(
+                    "This column is a metric, not the reward.",
+                    f"If the file holds no rewards, pass metric={metric.name}.",
+                    ("metric",),
+                    suggested={"metric": metric.name},
+                )
             if found:
                 squares = f"{metric.name}_sum_squares"
                 count = None if header.count is None else header.names[header.count]
@@ -104,31 +122,35 @@ class Parse:
                     "sum_squares_column": squares if count and columns.find(squares) else None,
                 }
                 layout = self.layout.model_copy(update=options)
-                part, _ = replace(self, layout=layout, family=metric.reward)._read(as_metric=True)
+                reading = replace(self, layout=layout, family=metric.reward)
+                part, read = reading._read(stream, as_metric=True)
+                read = read if layout.sum_squares_column else replace(read, sum_squares=None)
+                contents.columns.note(read, [*self.arms], metric.name)
                 contents.metrics[series] = part.totals
                 contents.metric_ids.append(part.id)
                 contents.clipped[series] = part.clipped[REWARD]
         return contents
 
-    def _metric_alone(self, name: str) -> Contents:
+    def _metric_alone(self, stream: BinaryIO, name: str) -> Contents:
         for series, metric in enumerate(self.metrics, 1):
             if metric.name == name:
                 column = self.layout.reward_column or name
                 layout = self.layout.model_copy(update={"reward_column": column})
-                part, _ = replace(self, layout=layout, family=metric.reward)._read()
-                found = {series: part.totals}
-                return Contents(
+                part, header = replace(self, layout=layout, family=metric.reward)._read(stream)
+                contents = Contents(
                     left_out=part.left_out,
                     id=part.id,
-                    metrics=found,
+                    metrics={series: part.totals},
                     metric_ids=[part.id],
                     edges=part.edges,
                     clipped={series: part.clipped[REWARD]},
                 )
+                contents.columns.note(header, [*self.arms], name)
+                return contents
         raise InvalidError("unknown_metric", f"{name!r} is not one of the metrics", "/metric")
 
-    def _read(self, *, as_metric: bool = False) -> tuple[Contents, Header]:
-        with self.path.open("rb") as stream, localcontext(EXACT):
+    def _read(self, stream: BinaryIO, *, as_metric: bool = False) -> tuple[Contents, Header]:
+        with localcontext(EXACT):
             at_points = self.space and PointOutcomes(stream, self.layout, self.space)
             layout = skipping_blanks(self.layout) if self.row_by_row else self.layout
             outcomes = at_points or read_outcomes(stream, layout, self.arms)
@@ -142,11 +164,9 @@ class Parse:
                 else:
                     contents = _totals(self.family, rows)
                     contents.edges = outcomes.edges.units()
-            except FileError as error:
-                raise InvalidError("invalid_file", str(error)) from None
-            except OSError as error:
-                detail = f"The file cannot be read in the server's temporary folder: {error}."
-                raise BusyError("no_room_for_file", detail) from None
+            except MisfitError as misfit:
+                could_be_sums = not (self.row_by_row or self.layout.each_row == "unit")
+                raise misfit.explained(outcomes.header, could_be_sums=could_be_sums) from None
             header, arms = outcomes.header, contents.by_arm
             contents.points = at_points.points if at_points else ()
             contents.left_out = outcomes.left_out
@@ -235,10 +255,7 @@ def _reward(family: Family, outcome: Outcome) -> float:
             raise ValueError(f"a reward may be at most {LARGEST_REWARD:g} in size")
         family.check(reward)
     except ValueError as error:
-        hint = " If each row is a sum, pass count_column." if reward > 1 else ""
-        if outcome.rows > 1:
-            hint = f" It is the sum of this unit's {outcome.rows:,} rows: try repeats=max."
-        raise FileError(f"{error}.{hint}", outcome.line, outcome.column) from None
+        raise MisfitError(f"{error}.", outcome) from None
     return family.counted(reward)
 
 
@@ -250,11 +267,13 @@ def _tally(family: Family, outcome: Outcome) -> Tally:
         if squares is not None and squares > LARGEST_COUNT * LARGEST_REWARD**2:
             raise ValueError("the sum of squares is too large")
         if squares is None and family.estimates_variance and count > 1:
-            raise ValueError(
-                "this reward family also needs each row's sum of squared rewards. Pass "
-                "sum_squares_column, or import one row for each outcome"
+            raise Question(
+                "this reward family also needs each row's sum of squared rewards.",
+                "Pass sum_squares_column, or import one row for each outcome.",
+                ("sum_squares_column",),
+                outcome.line,
+                outcome.column,
             )
         return family.tally(count, outcome.total, squares)
     except ValueError as error:
-        hint = "If the count is how many units had this reward, pass it as weight_column."
-        raise FileError(f"{error}. {hint}", outcome.line, outcome.column) from None
+        raise MisfitError(f"{error}.", outcome) from None

@@ -95,7 +95,10 @@ ANSWERS: dict[str, dict[str, Any]] = {
     "Observed": {"id": "order-1", "stored": True, "decision": _DECISION},
     "ObservedBatch": {"accepted": 98, "duplicates": 2, "ignored": 0, "decision": _DECISION},
     "Corrected": {"id": "correction-3571", "decision": _DECISION},
-    "Imported": _IMPORT | {"duplicates": 0, "dry_run": False, "decision": _DECISION},
+    "Imported": _IMPORT
+    | {"duplicates": 0, "dry_run": False, "decision": _DECISION}
+    | {"columns": [{"name": "variant", "role": "arm"}, {"name": "bought", "role": "reward"}]}
+    | {"unread_columns": ["country"], "metrics": []},
     "Page_ImportRecord_": {
         "items": [_IMPORT | {"at": _AT, "author": "shop", "void": False, "options": {}}],
         "next_cursor": None,

@@ -63,12 +63,13 @@ class ImportOptions(Layout):
     openapi_extra=needs("write", idempotent=True) | {"requestBody": _BODY},
 )
 async def import_file(call: ThisCall, id: Id, query: Annotated[ImportOptions, Query()]) -> Response:
-    """Add the outcomes in a CSV, TSV, JSON Lines or xlsx file, all or nothing.
+    """Add the outcomes in a CSV, TSV, JSON Lines, Parquet or xlsx file, all or nothing.
 
-    The file has a row for each outcome, rows of totals, or a column for each arm. **Include only
-    units whose outcome is final.** An error names the line, the column and the cause, or the
-    option that settles a doubt. The same rewards of the same file count once, however the options
-    are spelt, and a correction can void the import by its `id`.
+    The file has a row for each outcome, rows of totals, or a column for each arm, and may be
+    compressed with gzip. **Include only units whose outcome is final.** An error names the line,
+    the column and the cause, and its `question` has the options that settle a doubt. The same
+    rewards of the same file count once, however the options are spelt, and a correction can void
+    the import by its `id`.
     """
     request = call.request
     if request.headers.get("content-type", "").lower().startswith("multipart/"):

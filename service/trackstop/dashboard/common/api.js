@@ -13,6 +13,7 @@ export class Problem extends Error {
     this.status = status;
     this.code = details?.code;
     this.errors = details?.errors ?? [];
+    this.question = details?.question;
   }
 
   get isOutage() {

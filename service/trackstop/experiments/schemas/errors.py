@@ -1,5 +1,7 @@
 """Why a request was not carried out."""
 
+from trackstop.experiments.schemas.questions import FileQuestion
+
 
 class RequestError(Exception):
     """`code` is stable, and `pointer` is the JSON Pointer of the field at fault."""
@@ -9,6 +11,7 @@ class RequestError(Exception):
         self.code, self.detail, self.pointer = code, detail, pointer
         self.others: list[RequestError] = []
         """Further faults of the same request."""
+        self.question: FileQuestion | None = None
         self.noted = False
         """Whether the refusal itself has raised a warning, which must be saved."""
 

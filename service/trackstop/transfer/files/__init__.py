@@ -1,8 +1,8 @@
-"""Reads outcomes from the files people save: CSV, TSV, JSON Lines and xlsx."""
+"""Reads outcomes from the files people save: CSV, TSV, JSON Lines, Parquet and xlsx."""
 
 from trackstop.transfer.files.cells.names import folded, spreadsheet_text
 from trackstop.transfer.files.columns.header import Header
-from trackstop.transfer.files.errors import FileError
+from trackstop.transfer.files.errors import FileError, Question
 from trackstop.transfer.files.layout import Layout
 from trackstop.transfer.files.outcome import Outcome
 from trackstop.transfer.files.points import PointOutcomes
@@ -18,6 +18,7 @@ __all__ = [
     "Outcome",
     "Outcomes",
     "PointOutcomes",
+    "Question",
     "folded",
     "read_outcomes",
     "spreadsheet_text",

@@ -1,6 +1,6 @@
-"""The reader's one error, and how a file's own text appears in its message."""
+"""The reader's errors, and how a file's own text appears in its message."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ftfy import fix_encoding
 
@@ -18,6 +18,29 @@ class FileError(Exception):
         super().__init__(cause if line is None else f"{place}: {cause}")
         self.line = line
         self.column = column
+
+
+class Question(FileError):
+    """A file that can be read in more than one way, or only once an option has been passed.
+
+    The advice names the `options` in words. `suggested` has a likely value for some of them, and
+    `headers` are the file's own, for an option that names a column.
+    """
+
+    def __init__(
+        self,
+        cause: str,
+        advice: str,
+        options: Sequence[str],
+        line: int | None = None,
+        column: str | None = None,
+        *,
+        suggested: Mapping[str, str] | None = None,
+        headers: Sequence[str] = (),
+    ) -> None:
+        super().__init__(f"{cause} {advice}", line, column)
+        self.cause, self.options = cause, tuple(options)
+        self.suggested, self.headers = dict(suggested or {}), list(headers)
 
 
 def quoted(text: str) -> str:

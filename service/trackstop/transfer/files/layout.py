@@ -1,6 +1,7 @@
 """The options that say where a file keeps its outcomes."""
 
 import codecs
+import re
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -70,12 +71,39 @@ class Layout(BaseModel):
         default=None,
         description="Confirms that a row is one unit, or a sum, where the file suggests otherwise.",
     )
-
+    arms_in: Literal["header"] | None = Field(
+        default=None,
+        description="Confirms a column for each arm, where their header could be a row of data.",
+    )
+    quotes: Literal["enclosing", "literal"] | None = Field(
+        default=None,
+        description="Whether double quotes enclose cells, or are ordinary text such as inch marks.",
+    )
+    parameter_columns: str | None = Field(
+        default=None,
+        description="The columns of a space's parameters, such as `lr=learning_rate,depth=layers`.",
+    )
+    unfinished: Literal["skip", "count"] | None = Field(
+        default=None,
+        description="What to do with a space's rows whose state says that they did not finish.",
+    )
     metric: str | None = Field(
         default=None,
         min_length=1,
         description="The file holds this metric of the design, and no rewards.",
     )
+
+    @property
+    def column_by_parameter(self) -> dict[str, str]:
+        return dict(_pairs(self.parameter_columns)) if self.parameter_columns else {}
+
+    @field_validator("parameter_columns")
+    @classmethod
+    def _pair_each_parameter_once(cls, text: str | None) -> str | None:
+        pairs = [] if text is None else _pairs(text)
+        if not all(map(all, pairs)) or len(dict(pairs)) < len(pairs):
+            raise ValueError("name each parameter once, as in lr=learning_rate,depth=layers")
+        return text
 
     @field_validator("encoding")
     @classmethod
@@ -95,6 +123,12 @@ class Layout(BaseModel):
     def _take_arms_from_one_place(self) -> Self:
         if self.arm is not None and self.arm_column is not None:
             raise ValueError("pass arm for a one-arm file or arm_column, not both")
+        sources = (self.arm, self.arm_column, self.reward_column, self.count_column)
+        others = (self.sum_squares_column, self.weight_column, self.unit_column)
+        if self.arms_in and any((*sources, *others)):
+            raise ValueError("with arms_in=header, no other option names an arm or a column")
+        if self.arm_column and self.parameter_columns:
+            raise ValueError("pass arm_column for named points or parameter_columns, not both")
         return self
 
     @model_validator(mode="after")
@@ -106,3 +140,9 @@ class Layout(BaseModel):
                 "(weight_column) or one unit (each_row=unit): pass the options of only one"
             )
         return self
+
+
+def _pairs(text: str) -> list[tuple[str, str]]:
+    """A comma ends a pair only if another pair follows, so a column's name may hold one."""
+    parts = (each.partition("=") for each in re.split(r",(?=[^,=]*=)", text))
+    return [(name.strip(), column.strip()) for name, _, column in parts]

@@ -21,5 +21,7 @@ class Outcome:
     sum_squares: Decimal | None
     single: bool
     unit: str = ""
+    ids: tuple[str, ...] = ()
+    """The cells in the header's `id_positions`."""
     rows: int = 1
     """How many rows of one unit were added up for it."""

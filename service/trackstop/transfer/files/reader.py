@@ -88,22 +88,23 @@ class Outcomes:
 
     def _once_per_unit(self, header: Header) -> Iterator[Outcome]:
         outcomes, rule = self._rows(header, self._left_out), self._layout.repeats
-        if header.unit is None or header.reward is None or rule == "separate":
+        if not header.id_positions or header.reward is None or rule == "separate":
             return outcomes
-        column, outcomes = header.names[header.unit], self.edges.watching(outcomes)
+        outcomes = self.edges.watching(outcomes)
         if rule is not None:
-            return merged(outcomes, rule, column, header.names[header.reward], self._left_out)
+            units, rewards = header.names[header.id_positions[0]], header.names[header.reward]
+            return merged(outcomes, rule, units, rewards, self._left_out)
         named = self._layout.unit_column is not None
-        return checked(outcomes, lambda: self._rows(header, LeftOutRows()), column, named)
+        return checked(outcomes, lambda: self._rows(header, LeftOutRows()), header, named)
 
     def _no_outcomes(self, header: Header) -> FileError:
         causes = {each.cause for each in self.left_out}
         if Cause.UNKNOWN_ARM in causes:
             cause = f"no row has a reward and one of the arms {listed(self._arms)}."
             return FileError(cause, header.line or 1)
+        if Cause.UNFINISHED in causes:
+            return FileError("no evaluation in the file has finished.", header.line or 1)
         if Cause.EMPTY_REWARD not in causes:
             return FileError("there are no outcomes below the header.", header.line or 1)
-        cause = "every reward is empty."
-        if header.table.format == "xlsx":
-            cause += " If they are formulas, open and save the workbook to store their values."
-        return NoOutcomesError(cause, header.line or 1, header.names[header.number_positions[0]])
+        column = header.names[header.number_positions[0]]
+        return NoOutcomesError("every reward is empty.", header.line or 1, column)

@@ -1,4 +1,3 @@
-import gzip
 import io
 import tracemalloc
 
@@ -72,7 +71,7 @@ def test_a_damaged_byte_in_an_unread_column_changes_nothing(damage, arm, rows):
 
 
 def test_a_damaged_byte_garbles_no_header_total_or_message():
-    content = "note,arm,乙\n".encode() + b"\xff," + "café,1\n合計,café,1\n".encode()
+    content = "note,arm,乙\n".encode() + b"\xff," + "café,1\n合計,,1\n".encode()
     assert rewards(content, ("café", "thé"), reward_column="乙") == [("café", 1)]
     assert "'café' is not an arm" in refusal(content, reward_column="乙")
 
@@ -114,7 +113,7 @@ def test_options_that_make_no_sense_are_refused(options):
         (b"arm,reward\n", "no outcomes"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "xls"),
         (b"%PDF-1.7", "PDF"),
-        (gzip.compress(b"arm,reward\n", mtime=0), "gzip"),
+        (b"\x28\xb5\x2f\xfd", "zstd"),
         (b'[\n {"arm": "blue", "reward": 1}]', "JSON array"),
         (b"<!DOCTYPE html><p>Sign in", "HTML"),
         (b'--abc\r\nContent-Disposition: form-data; name="file"', "multipart"),
@@ -191,3 +190,30 @@ def test_a_file_is_streamed_and_left_open():
     finally:
         tracemalloc.stop()
     assert not stream.closed
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        'blue,"27 inch,x,1\ngreen,24",y,0\n',
+        'blue,"27 inch,x,1\ngreen,y,24",0\n',
+        'blue,"27,24",1\ngreen,x,y,0\n',
+    ],
+)
+def test_two_stray_quotes_that_pair_up_are_asked_about(rows):
+    content = "arm,size,note,reward\n" + rows
+    assert refusal(content).startswith("Line 2: a pair of quotes joins")
+    assert rewards(content, quotes="literal") == [("blue", 1), ("green", 0)]
+
+
+def test_a_cell_of_several_lines_that_looks_like_rows_can_be_confirmed():
+    content = 'arm,reward,note\nblue,1,"ordered\nred, white, blue"\n'
+    assert "quotes=enclosing" in refusal(content)
+    assert rewards(content, quotes="enclosing") == [("blue", 1)]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("name", ["c", "a_longer_name_"])
+def test_a_header_with_too_many_columns_is_told_so(delimiter, name):
+    header = delimiter.join(["arm", "reward", *(f"{name}{n}" for n in range(16_383))])
+    assert refusal(header + "\n") == "Line 1: there are more columns than the limit of 16,384."

@@ -1,11 +1,12 @@
 import datetime
 import io
+import tracemalloc
 import zipfile
 
 import openpyxl
 import pytest
 
-from tests.transfer.files.reading import refusal, rewards
+from tests.transfer.files.reading import refusal, rewards, totals
 from trackstop.transfer.files.formats import workbook as limits
 
 TABLE = [["arm", "reward"], ["blue", 1], ["green", 0]]
@@ -64,8 +65,47 @@ def test_a_reward_that_became_a_date_is_refused():
     assert refusal(content).startswith("Line 4, column 'reward': '2024-05-01")
 
 
-def test_formulas_with_no_stored_value_are_named():
-    assert "formulas" in refusal(workbook(Data=[["arm", "reward"], ["blue", "=1+1"]]))
+@pytest.mark.parametrize("options", [{}, {"empty": "zero"}, {"empty": "skip"}])
+def test_a_formula_with_no_stored_value_is_never_an_empty_cell(options):
+    content = workbook(Data=[*TABLE, ["blue", "=1+1"]])
+    assert refusal(content, **options).startswith("Line 4, column 'reward': this formula has no")
+
+
+def test_such_a_formula_matters_only_in_a_column_that_is_read():
+    rows = [["unit", "arm", "reward", "note"], ["u1", "blue", 1, "=1+1"]]
+    assert totals(workbook(Data=rows)) == {"blue": (1, 1)}
+    for row in (["=A2", "blue", 1], ["u2", "=B2", 1]):
+        content = workbook(Data=[*rows, row])
+        assert "formula" in refusal(content, unknown_arms="skip", repeats="first")
+
+
+def test_stored_results_are_read_unless_all_are_the_zeros_of_a_workbook_never_calculated():
+    content = workbook(Data=[["arm", "reward"], ["blue", "=1+1"], ["green", "=1-1"]])
+    zero = edited(content, b"<f>1-1</f><v />", b"<f>1-1</f><v>0</v>")
+    assert "formula" in refusal(edited(zero, b"<v />", b"<v>0</v>"))
+    assert rewards(edited(zero, b"<v />", b"<v>2</v>")) == [("blue", 2), ("green", 0)]
+    blank = edited(zero, b'"B2"><f>1+1</f><v />', b'"B2" t="str"><f>1+1</f><v></v>')
+    assert rewards(blank, empty="zero") == [("blue", 0), ("green", 0)]
+
+
+@pytest.mark.parametrize(
+    ("before", "filler", "limit"),
+    [
+        (b"</row></sheetData>", b"<c/>", "16,384"),
+        (b"</row></sheetData>", b'<c r="C3"/>', "16,384"),
+        (b"</c></row></sheetData>", b"<v/>", "300,000"),
+        (b"</sheetData>", b"<c/>", "300,000"),
+    ],
+)
+def test_a_flood_of_empty_cells_is_refused_as_it_is_read(before, filler, limit):
+    content = edited(workbook(Data=TABLE), b'<dimension ref="A1:B3" />', b"")
+    content = edited(content, before, filler * 1_000_000 + before)
+    tracemalloc.start()
+    try:
+        assert limit in refusal(content)
+        assert tracemalloc.get_traced_memory()[1] < 10_000_000
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_sheet_that_understates_its_size_is_read_whole():
@@ -99,7 +139,6 @@ def test_a_workbook_that_unpacks_too_large_is_not_opened(monkeypatch, limit, par
     assert "limit of 1 MB" in refusal(archive({part: " " * 1_000_001}))
 
 
-def test_a_far_off_row_does_not_keep_the_reader_busy(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_ROWS", 2000)
+def test_a_far_off_row_does_not_keep_the_reader_busy():
     content = edited(workbook(Data=TABLE), b'<row r="3"', b'<row r="999999999"')
-    assert "limit of 2,000 rows" in refusal(content)
+    assert "limit of 1,048,576 rows" in refusal(content)

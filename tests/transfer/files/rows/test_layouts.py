@@ -77,10 +77,12 @@ def test_a_column_of_numbers_under_an_unknown_arm_is_refused():
 
 def test_a_row_of_data_is_not_taken_for_a_header_of_numbered_arms():
     assert "The headers are 'dose', 'toxic'" in refusal("dose,toxic\n1,0\n1,1\n", ("0", "1"))
-    assert rewards("Title\n0,1\n5,6\n", ("0", "1")) == [("0", 5), ("1", 6)]
+    assert "arms_in=header" in refusal("Title\n0,1\n5,6\n", ("0", "1"))
+    assert rewards("0,1\n5,6\n", ("0", "1")) == [("0", 5), ("1", 6)]
+    assert rewards("Title\n0,1\n5,6\n", ("0", "1"), arms_in="header") == [("0", 5), ("1", 6)]
 
 
-@pytest.mark.parametrize("last", [",Total,1", "TOTAL:,,1", ",blue Total,1", "Total,blue,1"])
+@pytest.mark.parametrize("last", [",Total,1", "TOTAL:,,1", ",blue Total,1", "Total,All,1"])
 def test_a_row_of_totals_is_left_out(last):
     content = f"day,arm,reward\nMon,blue,1\n{last}\n"
     assert totals(content) == {"blue": (1, 1)}
@@ -134,3 +136,43 @@ def test_rows_with_no_known_arm_can_be_left_out(arm):
 def test_skipping_hides_neither_an_ambiguous_arm_nor_a_wrong_file():
     assert "could be any" in refusal("arm,reward\nAb,1\n", ("AB", "ab"), unknown_arms="skip")
     assert "no row has" in refusal("arm,reward\nred,1\n", unknown_arms="skip")
+
+
+@pytest.mark.parametrize(
+    ("content", "arms"),
+    [
+        ('"","group","y"\n"1",1,0\n"2",0,1\n', ("0", "1")),
+        ("group,y\nu0,1,0\nu1,2,1\nu2,2,1\n", ("0", "1")),
+        ("0,1\n1,0\n0,0\n", ("0", "1")),
+        ("u0,1,0\nu1,0,1\n", ("0", "1")),
+        (",shown,bought\n0,True,False\n1,False,False\n", ("true", "false")),
+        ("assigned,received,y\nblue,green,1\nblue,blue,0\n", ("blue", "green")),
+    ],
+)
+def test_a_row_of_data_that_names_two_arms_is_never_taken_for_their_header(content, arms):
+    assert "Pass arm_column and reward_column" in refusal(content, arms)
+
+
+def test_the_sender_can_confirm_a_header_of_numbered_arms():
+    found = totals("0,1\n1,0\n1,1\n", ("0", "1"), arms_in="header")
+    assert found == {"0": (2, 2), "1": (2, 1)}
+    assert "no row names two of the arms" in refusal("arm,reward\nblue,1\n", arms_in="header")
+
+
+def test_an_index_with_no_header_is_explained():
+    assert "write.table" in refusal('"arm","reward"\n"1","blue",1\n')
+
+
+@pytest.mark.parametrize(
+    "last", ["blue,Average,3.33", "blue,Mean,3.3333333333333335", "blue,Total,10", "green,Mean,1"]
+)
+def test_a_labelled_row_that_names_an_arm_is_never_dropped_unasked(last):
+    content = f"arm,day,reward\nblue,Mon,1\nblue,Tue,2\nblue,Wed,7\n{last}\n"
+    assert refusal(content).startswith("Line 5, column 'day'")
+    assert totals(content, total_rows="skip") == {"blue": (3, 10)}
+
+
+def test_a_rating_of_average_is_an_outcome_unless_it_is_the_mean():
+    content = "size,rating,reward\nS,Good,1\nM,Poor,0\nM,Average,0\nL,Good,1\nS,Average,0\n"
+    assert totals(content, arm="blue") == {"blue": (5, 2)}
+    assert "total_rows" in refusal("blue,green,rating\n1,0,Good\n0,1,Average\n")

@@ -7,7 +7,7 @@ import { field, invalid, reasonField, required } from "../../common/form.js";
 import { counted, moment, sentence } from "../../common/format.js";
 import { plainly } from "../../common/vocabulary.js";
 import { kindsOf, nounOf } from "../../kinds/registry.js";
-import { aboutOverlap, uploadOptions } from "./options.js";
+import { OVERLAPS, uploadOptions } from "./options.js";
 import { additions, isRepeat, preview } from "./report.js";
 
 export function openUpload(subject) {
@@ -34,7 +34,7 @@ export function openUpload(subject) {
         name: "file",
         type: "file",
         pointer: "/file",
-        hint: `CSV, TSV, JSON Lines or xlsx. ${unfinished}`,
+        hint: `CSV, TSV, JSON Lines, Parquet or xlsx, gzipped or not. ${unfinished}`,
       }),
       question,
       options.asked,
@@ -83,8 +83,8 @@ export function openUpload(subject) {
       if (answer.warnings.length) options.askForIds();
       if (adds) [previewed, submit.textContent] = [{ file, query, metric }, `Add ${adds}`];
     } catch (problem) {
-      if (problem.status === 409) throw new Problem(409, { detail: aboutOverlap(problem.message) });
-      const asked = problem.code === "invalid_file" && options.ask(problem.message);
+      if (problem.code in OVERLAPS) throw new Problem(409, { detail: OVERLAPS[problem.code] });
+      const asked = problem.question && options.ask(problem.question);
       if (!asked) throw problem;
       patch(question, el("p.notice", sentence(asked)));
     }

@@ -2,22 +2,20 @@
 
 import { el, patch } from "../../common/dom.js";
 import { controlOf, field, labelOf } from "../../common/form.js";
-import { sentence } from "../../common/format.js";
 import { kindsOf, nounOf } from "../../kinds/registry.js";
 
-// Where the server's message turns from the cause to the options that settle it.
-const ADVICE =
-  /(?:^|(?<=\.) )(?:Pass|(?:Correct it|Delete them|Delete the row[^.]*?), or pass) (?=[a-z])|(?<=[,:]) pass (?=[a-z]+[_=])/;
+const VOID = "void that upload in the timeline first.";
+const SEPARATE = "choose “Count each by itself” under “More ways to read the file”.";
+const mayRepeat = (what) =>
+  `${what} If this is a newer copy of an upload, ${VOID} If they are separate outcomes, ${SEPARATE}`;
 
-/** The server's refusal of a file that may count already, in the words of the page. */
-export const aboutOverlap = (message) =>
-  message
-    .replace(/\bimport-([0-9a-f]{6})[0-9a-f]+/g, "upload $1")
-    .replace(/(oid that) import(?: with a correction)?/, "$1 upload in the timeline")
-    .replace(
-      "pass repeats=separate",
-      "choose “Count each by itself” under “More ways to read the file”",
-    );
+/** The refusals of a file that may count already, by their code, in the words of the page. */
+export const OVERLAPS = {
+  imported_differently: `This file already counts, read in another way. To read it this way, ${VOID}`,
+  units_may_repeat: mayRepeat("Some ids in this file are enrolled or have been uploaded already."),
+  points_may_repeat: mayRepeat("This file repeats evaluations that count already."),
+  patients_may_repeat: mayRepeat("This file may hold patients whom the trial has already."),
+};
 
 export function uploadOptions(design) {
   const noun = nounOf(design);
@@ -71,6 +69,20 @@ export function uploadOptions(design) {
     ["skip", "Leave them out"],
     ["count", "Count them"],
   ]);
+  choice(`A column for each ${arm}`, "arms_in", [["header", "Yes, under its name"]], "Detected");
+  choice("Quotation marks", "quotes", [
+    ["enclosing", "Enclose cells"],
+    ["literal", 'Are ordinary text, as in 27"'],
+  ]);
+  if (design.space) {
+    option("Columns of the settings", "parameter_columns", {
+      hint: "Only where they have other names, as in lr=learning_rate, depth=layers.",
+    });
+    choice("Runs that did not finish", "unfinished", [
+      ["skip", "Leave them out"],
+      ["count", "Count them"],
+    ]);
+  }
   option("Sheet", "sheet", { placeholder: "Detected" });
   option("Encoding", "encoding", { placeholder: "Detected" });
 
@@ -89,31 +101,30 @@ export function uploadOptions(design) {
       return new URLSearchParams(pairs.filter(([, value]) => value));
     },
     askForIds: () => bringForward([fields.get("unit_column")]),
-    /** Brings forward the fields that a refusal names. Gives it in the form's words, or null. */
-    ask(message) {
-      const start = message.search(ADVICE);
-      const advice = start < 0 ? "" : message.slice(start);
-      const wanted = [...fields].filter(([name]) =>
-        new RegExp(`(?:[Pp]ass|,|and|or) ${name}\\b`).test(advice),
-      );
-      if (!wanted.length) return null;
-      const known = message.match(/The headers.*? are (.*)\. Pass/)?.[1].match(/'[^']*'/g);
-      const suggested = known?.map((each) => each.slice(1, -1));
-      if (suggested)
-        patch(
-          headers,
-          suggested.map((value) => el("option", { value })),
-        );
-      const elements = wanted.map(([, each]) => each);
+    /** Brings forward the fields that answer the server's question. Gives it in words, or null. */
+    ask({ cause, line, column, options, headers: known }) {
+      const names = options.map(({ name }) => name);
       // A file with its own names for things is often one of daily totals, or has repeats that
       // only its ids can show.
-      if (known) elements.splice(2, 0, fields.get("unit_column"), fields.get("count_column"));
+      if (names.includes("reward_column") || names.includes("arm_column"))
+        names.splice(2, 0, "unit_column", "count_column");
+      const elements = [...new Set(names)].map((name) => fields.get(name)).filter(Boolean);
+      if (!elements.length) return null;
+      const suggested = options
+        .filter(({ name }) => name.endsWith("_column"))
+        .flatMap(({ values }) => values);
+      const offered = [...new Set([...suggested, ...known])];
+      if (offered.length)
+        patch(
+          headers,
+          offered.map((value) => el("option", { value })),
+        );
       bringForward(elements);
       controlOf(elements[0]).focus();
-      const cause = message.slice(0, start);
+      const place = line ? `Line ${line}${column ? `, column “${column}”` : ""}: ` : "";
       const request =
-        elements.length > 1 ? "fill in what applies" : `answer “${labelOf(elements[0])}”`;
-      return `${cause} ${/[,:]$/.test(cause) ? request : sentence(request)} below.`;
+        elements.length > 1 ? "Fill in what applies" : `Answer “${labelOf(elements[0])}”`;
+      return `${place}${cause} ${request} below.`;
     },
   };
 }

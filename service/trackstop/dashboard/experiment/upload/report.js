@@ -25,6 +25,7 @@ const CAUSES = {
   not_counted: "of an export that hold no counted outcome",
   unknown_arm: "with an unknown name",
   repeated_unit: "of someone who counts once",
+  unfinished: "of runs that failed, were pruned or have not ended",
 };
 
 const WITHOUT_IDS = {
@@ -64,6 +65,8 @@ export function preview(answer, { latest, timeline }, metric) {
     el("p.headline", `This would add ${additions(answer, latest, metric) || "nothing"}.`),
     answer.warnings.map(({ code, message }) => notice(WITHOUT_IDS[code] ?? message)),
     answer.arms.length > 0 && totals(answer.arms, design, metric ?? design),
+    !metric && answer.metrics.map((each) => metricTotals(each, design)),
+    columnsRead(answer),
     leftOut(answer.left_out.filter(isOmitted)),
     cautions(answer, latest, timeline, metric).map(notice),
   ];
@@ -99,6 +102,16 @@ function totals(arms, design, { reward }) {
   ];
 }
 
+function metricTotals({ name, arms }, design) {
+  const metric = design.metrics.find((each) => each.name === name);
+  return arms.length > 0 && [el("p", `Metric “${name}”`), totals(arms, design, metric)];
+}
+
+function columnsRead({ columns, unread_columns: unread }) {
+  const others = unread.length ? ` Not read: ${quoted(unread)}.` : "";
+  return el("p.hint", `Columns read: ${quoted(columns.map(({ name }) => name))}.${others}`);
+}
+
 function leftOut(omissions) {
   const omission = ({ cause, rows, lines }) => {
     const where = `line${rows === 1 ? "" : "s"} ${lines.join(", ")}${rows > lines.length ? ", …" : ""}`;
@@ -107,7 +120,7 @@ function leftOut(omissions) {
   return omissions.length > 0 && el("div.notice", "Left out:", el("ul", omissions.map(omission)));
 }
 
-function cautions({ arms, warnings }, { design, decision, trial }, timeline, metric) {
+function cautions({ arms, metrics, warnings }, { design, decision, trial }, timeline, metric) {
   const present = new Set(arms.map(({ name }) => name));
   const absent = design.arms.map(({ name }) => name).filter((name) => !present.has(name));
   const hasUploads = timeline.items.some((each) => each.event === "import" && !each.void);
@@ -117,7 +130,10 @@ function cautions({ arms, warnings }, { design, decision, trial }, timeline, met
   const noun = nounOf(design);
   const earlier = metric ? 0 : decision.observations + decision.pending;
   const isMatched = trial && !warnings.length;
-  const guardrails = design.metrics.filter(({ margin }) => margin !== null).map(({ name }) => name);
+  const unread = metrics.filter(({ column }) => column === null).map(({ name }) => name);
+  const isGuardrail = (name) => design.metrics.find((each) => each.name === name).margin !== null;
+  const guardrails = unread.filter(isGuardrail);
+  const reported = unread.filter((name) => !isGuardrail(name));
   return [
     kindsOf(design).goal.compares &&
       absent.length > 0 &&
@@ -134,5 +150,6 @@ function cautions({ arms, warnings }, { design, decision, trial }, timeline, met
     !metric &&
       guardrails.length > 0 &&
       `A guardrail is read only from a column with its own name: ${quoted(guardrails)}. No variant can win without it.`,
+    !metric && reported.length > 0 && `The file has no column for ${quoted(reported)}.`,
   ];
 }

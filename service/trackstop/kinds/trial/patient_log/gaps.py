@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from trackstop.experiments.schemas.errors import InvalidError
 from trackstop.kinds.trial.patient_log.rows import MOST_PATIENT_ROWS, PatientRow, too_many_rows
-from trackstop.transfer.files import Cause, FileError, Layout, Outcome, read_outcomes
+from trackstop.transfer.files import Cause, FileError, Layout, Outcome, Question, read_outcomes
 from trackstop.transfer.files.cells.numerals import MISSING
 
 
@@ -42,8 +42,12 @@ def awaited_rows(
     rewards = {filled[row.line].unit: row.reward for row in kept if row.line in filled}
     for each in filled.values():
         if each.total and rewards.get(each.unit) == 0:
-            cause = f"repeats={layout.repeats} would drop this toxicity. Pass repeats=max."
-            raise FileError(cause, each.line, each.column)
+            cause, advice = (
+                f"repeats={layout.repeats} would drop this toxicity.",
+                "Pass repeats=max.",
+            )
+            place, suggested = (each.line, each.column), {"repeats": "max"}
+            raise Question(cause, advice, ("repeats",), *place, suggested=suggested)
     if layout.empty == "skip":
         return []
     awaited: dict[str, PatientRow] = {}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from trackstop.kinds.trial.dosing.base import MOST_PATIENTS
 from trackstop.transfer.files import FileError, Header, folded
 from trackstop.transfer.files.cells.numerals import BOOLEANS, MISSING
+from trackstop.transfer.files.errors import quoted
 
 LONGEST_UNIT = 256
 # As many as a trial can record, so that its export always fits.
@@ -39,12 +40,23 @@ class PatientRow(NamedTuple):
         except ValueError:
             start = datetime.min
         if not 1970 < start.year < 9999:
-            raise FileError("write the start as 2026-03-02.", self.line, "started_at")
+            cause = (
+                f"{quoted(self.started_at)} is not a date of the form YYYY-MM-DD. Write the year "
+                "first, then the month and the day, so that they cannot be confused."
+            )
+            raise FileError(cause, self.line, "started_at")
         return start if start.tzinfo else start.replace(tzinfo=UTC)
 
 
 def too_many_rows(line: int) -> FileError:
     return FileError(f"a trial records at most {MOST_PATIENT_ROWS:,} patients.", line)
+
+
+def fact_columns(header: Header) -> dict[int, str]:
+    """The position of each further column that a log may have, for the import's answer."""
+    cohort = "cohort" if header.counted is None else "round"
+    facts = (cohort, "backfill", "response", "started_at")
+    return {at: folded(name) for at, name in enumerate(header.names) if folded(name) in facts}
 
 
 def with_columns(
@@ -57,7 +69,7 @@ def with_columns(
     def cell(row: PatientRow, position: int | None) -> str | None:
         found = cells[row.line]
         text = "" if position is None or position >= len(found) else found[position].strip()
-        text = text.removeprefix("'") if is_export and header.table.format != "json_lines" else text
+        text = header.unescaped(text)
         return None if not text or text.lower() in MISSING else text
 
     units = [cell(row, header.unit) for row in rows]

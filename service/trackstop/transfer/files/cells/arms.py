@@ -4,7 +4,11 @@ from collections.abc import Callable, Sequence
 
 from trackstop.transfer.files.cells.names import Names
 from trackstop.transfer.files.cells.numerals import readings
-from trackstop.transfer.files.errors import FileError, listed, quoted
+from trackstop.transfer.files.errors import FileError, Question, listed, quoted
+from trackstop.transfer.files.formats.table import UNCALCULATED, uncalculated
+from trackstop.transfer.files.formats.text import DAMAGED, ENCODING_ADVICE
+
+SKIP_ADVICE = "Correct it, or pass unknown_arms=skip to leave such rows out."
 
 _CACHED_SPELLINGS = 30_000
 _LONGEST_CACHED_SPELLING = 200
@@ -36,22 +40,31 @@ class Arms:
             return self._index.find(text, self._mark_of(text))
         return matches
 
-    def error(self, text: str, line: int | None = None, column: str | None = None) -> FileError:
+    def why_not(self, text: str) -> str:
         """Explain why `find` gave nothing."""
         if matches := [self.names[position] for position in self.matches(text)]:
-            cause = f"{quoted(text)} could be any of the arms {listed(matches)}. Spell it exactly."
-            return FileError(cause, line, column)
+            return f"{quoted(text)} could be any of the arms {listed(matches)}. Spell it exactly."
         if not text.strip():
-            cause = "the arm is empty."
-        else:
-            cause = f"{quoted(text)} is not an arm. The arms are {listed(self.names)}."
-            if not text.isascii():
-                cause += " If its letters look wrong, pass the file's encoding."
-            for mark in ".,":
-                for position in self._index.find(text, mark):
-                    name = quoted(self.names[position])
-                    cause += f" With decimal={mark} it would be {name}."
-        if line is None:
-            return FileError(cause)
-        cause += " Correct it, or pass unknown_arms=skip to leave such rows out."
-        return FileError(cause, line, column)
+            return "the arm is empty."
+        cause = f"{quoted(text)} is not an arm. The arms are {listed(self.names)}."
+        for mark in ".,":
+            for position in self._index.find(text, mark):
+                cause += f" With decimal={mark} it would be {quoted(self.names[position])}."
+        return cause
+
+    def error(self, text: str, line: int, column: str) -> FileError:
+        """The refusal of a cell for which `find` gave nothing."""
+        if text == UNCALCULATED:
+            return uncalculated(line, column)
+        cause = self.why_not(text)
+        if self.matches(text):
+            return FileError(cause, line, column)
+        if DAMAGED in text:
+            return Question(cause, ENCODING_ADVICE, ("encoding",), line, column)
+        advice, options = SKIP_ADVICE, ["unknown_arms"]
+        if any(self._index.find(text, mark) for mark in ".,"):
+            options.insert(0, "decimal")
+        if not text.isascii():
+            advice = f"If its letters look wrong, pass the file's encoding. {advice}"
+            options.append("encoding")
+        return Question(cause, advice, options, line, column)

@@ -1,5 +1,6 @@
 """Matches the names of arms, columns and sheets as people retype and resave them."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,18 +12,34 @@ from ftfy import fix_encoding
 
 from trackstop.transfer.files.cells.numerals import readings
 
+# A spreadsheet that splits at semicolons or tabs ignores the quotes around a CSV cell, so a new
+# cell can start after either, or after a line break.
+_AFTER_BREAK = r"(?<=[;\t\r\n])"
+_FORMULA = r"[=+\-@＝＋－＠]"
 # The apostrophe is escaped too, so that dropping one always gives the original back.
-_ESCAPED_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠", "'")
+_TO_ESCAPE = re.compile(rf"\A(?=['\s]|{_FORMULA})|{_AFTER_BREAK}(?='|[\s\"]*+{_FORMULA})")
+_ESCAPE = re.compile(rf"(?:\A|{_AFTER_BREAK})'")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\x1a\xad\u200b\u200e\u200f\u2060\ufeff"))
 
 
 def spreadsheet_text(text: str) -> str:
     """Write a user's text for a CSV cell so that no spreadsheet runs it as a formula.
 
-    Text that starts with a formula's sign, white space or an apostrophe gains a leading
-    apostrophe. To reverse it, drop the first character of any cell that starts with one.
+    An apostrophe goes before a formula's sign or an apostrophe wherever a cell could start, and
+    before white space at the very start.
     """
-    return f"'{text}" if text.startswith(_ESCAPED_STARTS) or text[:1].isspace() else text
+    return _TO_ESCAPE.sub("'", text)
+
+
+def from_spreadsheet_text(cell: str) -> str:
+    """The reverse of `spreadsheet_text`."""
+    return _ESCAPE.sub("", cell) if "'" in cell else cell
+
+
+def words_of(header: str) -> set[str]:
+    """The words of a header such as userId or "# of views", folded. A blank one has one, empty."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)
+    return set(re.findall(r"[^\W\d_]+", folded(spaced))) or {""}
 
 
 def folded(text: str) -> str:

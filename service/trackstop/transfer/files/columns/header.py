@@ -1,27 +1,31 @@
 """Finds the header row, and in it the columns to read."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import dropwhile, islice
 
 from trackstop.transfer.files.cells.arms import Arms
-from trackstop.transfer.files.cells.names import Names, folded
+from trackstop.transfer.files.cells.names import (
+    Names,
+    folded,
+    from_spreadsheet_text,
+    spreadsheet_text,
+)
 from trackstop.transfer.files.cells.numerals import is_number
-from trackstop.transfer.files.errors import FileError, listed, quoted
+from trackstop.transfer.files.columns.arm_columns import check_arm_columns, may_be_data, row_of_arms
+from trackstop.transfer.files.errors import FileError, Question, listed, quoted
+from trackstop.transfer.files.formats.delimited import LongCellError
 from trackstop.transfer.files.formats.table import Row, Rows, Table
 from trackstop.transfer.files.layout import Layout
+from trackstop.transfer.files.questions.ids import names_a_unit
 
 MAX_HEADER_ROW = 50
 
 _ROWS_SEARCHED = 1000  # Empty ones included.
+_MOST_LIKELY_UNITS = 4
 _EXPORT_COLUMNS = {"record", "sequence", "counted"}
-# Numbers under these headers label the rows, and are not the rewards of a misspelt arm.
-_ROW_LABELS = frozenset(
-    {"", "#", "no", "no.", "id", "index", "row", "rownames", "unnamed: 0", "trial", "run"}
-    | {"replicate", "observation", "date", "day", "week"}
-)
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,12 @@ class Header:
     counted: int | None = None
     # Set only for one column per arm: the arm at each position.
     arm_by_position: dict[int, int] = field(default_factory=dict)
+    # Columns whose names suggest a unit's id. They are only checked for repeats.
+    likely_units: tuple[int, ...] = ()
+    # Set only for a space: the parameter at each position, and how to tell an unfinished trial.
+    parameters: dict[int, str] = field(default_factory=dict)
+    state: int | None = None
+    is_unfinished: Callable[[list[str], int], bool] | None = None
 
     @cached_property
     def units(self) -> int | None:
@@ -53,44 +63,79 @@ class Header:
         named = (self.reward, self.units, self.sum_squares)
         return [*self.arm_by_position, *(each for each in named if each is not None)]
 
+    @cached_property
+    def id_positions(self) -> tuple[int, ...]:
+        """The columns in which a repeated value may be a repeated unit."""
+        return self.likely_units if self.unit is None else (self.unit, *self.likely_units)
+
+    def unescaped(self, cell: str) -> str:
+        """The text of a cell, without the apostrophes that the service's CSV export adds."""
+        return from_spreadsheet_text(cell) if self._escapes else cell
+
+    def escaped(self, text: str) -> str:
+        return spreadsheet_text(text) if self._escapes else text
+
+    @cached_property
+    def _escapes(self) -> bool:
+        return self.counted is not None and self.table.format != "json_lines"
+
     def body(self) -> Rows:
         with closing(self.table.rows()) as rows:
             yield from dropwhile(lambda row: row[0] <= self.line, rows)
 
 
-def find_header(tables: Sequence[Table], layout: Layout, arms: Arms) -> Header:
+def find_header(
+    tables: Sequence[Table], layout: Layout, arms: Arms, *, needs_arm: bool = True
+) -> Header:
     found: list[Header] = []
-    likeliest: list[tuple[Table, Row]] = []
+    tops: list[tuple[Table, list[Row]]] = []
     damage: list[FileError] = []
+    required = _required(layout, needs_arm=needs_arm)
     for table in tables:
         top = _top_rows(table, damage)
-        if header := _named_columns(table, top, layout) or _arm_columns(table, top, layout, arms):
+        header = None if layout.arms_in else _named_columns(table, top, layout, required)
+        if header := header or _arm_columns(table, top, layout, arms):
             found.append(header)
         elif top:
-            likeliest.append((table, max(top, key=lambda row: _likeness(row[1]))))
+            tops.append((table, top))
     if len(found) > 1 and found[0].table.format == "xlsx":
-        sheets = listed([header.table.sheet or "" for header in found])
-        raise FileError(f"The sheets {sheets} all hold outcomes. Pass sheet to choose one.")
+        cause = (
+            f"The sheets {listed([each.table.sheet or '' for each in found])} all hold outcomes."
+        )
+        raise Question(cause, "Pass sheet to choose one.", ("sheet",))
     if found:
         return max(found, key=lambda header: len(header.names))
-    # Quotes that look broken under a wrong delimiter say nothing about the file.
+    # Under a wrong delimiter, quotes look broken and a whole row looks like one long cell.
+    for error in damage:
+        if not isinstance(error, Question | LongCellError):
+            raise error
     if damage and len(damage) == len(tables):
         raise damage[0]
-    if not likeliest:
+    if not tops:
         raise FileError("The file is empty.")
-    table, row = max(likeliest, key=lambda each: _likeness(each[1][1]))
-    raise _no_header(table, row, layout, several_sheets=len(tables) > 1 and bool(table.sheet))
+    with_arms = [
+        each for each in tops if _allows_arm_columns(layout) and row_of_arms(each[1], arms)
+    ]
+    table, top = max(with_arms or tops, key=lambda each: _likeness(_likeliest(*each)[1]))
+    several_sheets = len(tables) > 1 and bool(table.sheet)
+    row = _likeliest(table, top)
+    if layout.arms_in:
+        raise FileError(f"no row names two of the arms {listed(arms.names)}.", row[0] or 1)
+    raise _no_header(table, row, required, several_sheets, could_be_arms=bool(with_arms))
+
+
+def _likeliest(table: Table, top: list[Row]) -> Row:
+    return top[0] if table.has_schema else max(top, key=lambda row: _likeness(row[1]))
 
 
 def _top_rows(table: Table, damage: list[FileError]) -> list[Row]:
     top: list[Row] = []
-    limit = 1 if table.format == "json_lines" else MAX_HEADER_ROW
     try:
         with closing(table.rows()) as rows:
             for line, cells in islice(rows, _ROWS_SEARCHED):
                 if "".join(cells).strip():
                     top.append((line, cells))
-                if len(top) == limit:
+                if len(top) == MAX_HEADER_ROW:
                     break
     except FileError as error:
         damage.append(error)
@@ -102,17 +147,16 @@ def _likeness(cells: list[str]) -> int:
     return sum(bool(cell.strip()) and not is_number(cell) for cell in cells)
 
 
-def _required(layout: Layout) -> dict[str, str]:
+def _required(layout: Layout, *, needs_arm: bool = True) -> dict[str, str]:
     """The header that each option stands for, where the file must have it."""
     has_sums = layout.sum_squares_column or layout.each_row == "sum"
-    merges = layout.repeats not in (None, "separate")
     options = {
-        "arm_column": None if layout.arm else layout.arm_column or "arm",
+        "arm_column": None if layout.arm or not needs_arm else layout.arm_column or "arm",
         "reward_column": layout.reward_column or "reward",
         "count_column": layout.count_column or ("count" if has_sums else None),
         "sum_squares_column": layout.sum_squares_column,
         "weight_column": layout.weight_column,
-        "unit_column": layout.unit_column or ("unit" if merges else None),
+        "unit_column": layout.unit_column,
     }
     return {option: name for option, name in options.items() if name is not None}
 
@@ -128,9 +172,10 @@ def _row_naming(required: Collection[str], top: list[Row]) -> Row | None:
     return max(fitting, key=lambda row: sum(map(bool, row[1])), default=None)
 
 
-def _named_columns(table: Table, top: list[Row], layout: Layout) -> Header | None:
-    required = _required(layout)
-    row = _row_naming(required.values(), top)
+def _named_columns(
+    table: Table, top: list[Row], layout: Layout, required: dict[str, str]
+) -> Header | None:
+    row = _row_naming(required.values(), top[:1] if table.has_schema else top)
     if row is None:
         return None
     line, cells = row
@@ -162,72 +207,70 @@ def _named_columns(table: Table, top: list[Row], layout: Layout) -> Header | Non
     used = [each for each in (arm, reward, count, sum_squares, weight, unit) if each is not None]
     if twice := [cells[each] for each in used if used.count(each) > 1]:
         raise FileError(f"The options use the column {quoted(twice[0])} for two things.")
+    names, likely = [cell.strip() for cell in cells], []
     if is_export:
         unit = None  # The service has already decided which of a unit's rows count.
     elif unit is None:
         unit = next((each for each in index.find("unit") if each not in used), None)
+        others = (at for at in range(len(names)) if at != unit and at not in used)
+        likely = [at for at in others if names_a_unit(names[at])][:_MOST_LIKELY_UNITS]
+    if layout.repeats is not None:
+        if unit is None and layout.repeats != "separate" and not is_export:
+            unit = _only_unit(likely, names, line)
+        likely = []
     marks = (position("record"), position("counted")) if is_export else (None, None)
-    names = [cell.strip() for cell in cells]
-    return Header(table, line, names, arm, reward, count, sum_squares, weight, unit, *marks)
+    columns = (arm, reward, count, sum_squares, weight, unit, *marks)
+    return Header(table, line, names, *columns, likely_units=tuple(likely))
+
+
+def _only_unit(likely: list[int], names: list[str], line: int) -> int:
+    if len(likely) == 1:
+        return likely[0]
+    if likely:
+        cause = f"the unit could be in any of {listed([names[each] for each in likely])}."
+    else:
+        cause = f"no column is named 'unit'. The headers are {listed([*filter(None, names)])}."
+    raise Question(cause, "Pass unit_column.", ("unit_column",), line or 1, headers=names)
+
+
+def _allows_arm_columns(layout: Layout) -> bool:
+    named = layout.arm or layout.arm_column or layout.reward_column
+    return not named and len(_required(layout)) == 2 and layout.repeats in (None, "separate")
 
 
 def _arm_columns(table: Table, top: list[Row], layout: Layout, arms: Arms) -> Header | None:
-    if layout.arm or layout.arm_column or layout.reward_column or len(_required(layout)) > 2:
+    found = row_of_arms(top[:1] if table.has_schema else top, arms)
+    if found is None or not _allows_arm_columns(layout):
         return None
-    for index, (line, cells) in enumerate(top):
-        matches = ((position, arms.find(cell)) for position, cell in enumerate(cells))
-        arm_by_position = {position: arm for position, arm in matches if arm is not None}
-        if len(set(arm_by_position.values())) < 2:
-            continue
-        # With arms named 0 and 1, a row of data under some other header would fit as well.
-        if all(is_number(cells[position]) for position in arm_by_position) and any(
-            sum(map(bool, above)) >= sum(map(bool, cells)) for _, above in top[:index]
-        ):
-            return None
-        names = [cell.strip() for cell in cells]
-        header = Header(table, line, names, arm_by_position=arm_by_position)
-        _check_arm_columns(header, arms)
-        return header
-    return None
+    index, arm_by_position = found
+    is_certain = layout.arms_in or table.has_schema
+    if not is_certain and may_be_data(top, index, list(arm_by_position), arms):
+        return None
+    check_arm_columns(top[index:], arm_by_position, arms)
+    line, cells = top[index]
+    return Header(table, line, [cell.strip() for cell in cells], arm_by_position=arm_by_position)
 
 
-def _check_arm_columns(header: Header, arms: Arms) -> None:
-    seen: set[int] = set()
-    for position, arm in header.arm_by_position.items():
-        if arm in seen:
-            raise FileError("this arm has two columns.", header.line or 1, header.names[position])
-        seen.add(arm)
-    others = [
-        position
-        for position, name in enumerate(header.names)
-        if position not in header.arm_by_position and folded(name) not in _ROW_LABELS
-    ]
-    if not others:
-        return
-    with closing(header.body()) as rows:
-        sample = [cells for _, cells in islice(rows, MAX_HEADER_ROW)]
-    for position in others:
-        values = [cells[position] for cells in sample if any(cells[position : position + 1])]
-        if 2 * sum(map(is_number, values)) > len(values):
-            raise FileError(
-                f"the other headers are arms, but {arms.error(header.names[position])} Rename or "
-                "delete the column, or import one column at a time with arm and reward_column.",
-                header.line or 1,
-            )
-
-
-def _no_header(table: Table, row: Row, layout: Layout, *, several_sheets: bool) -> FileError:
+def _no_header(
+    table: Table, row: Row, required: dict[str, str], several_sheets: bool, could_be_arms: bool
+) -> Question:
     line, cells = row
     index = Names(cells)
-    missing = {option: name for option, name in _required(layout).items() if not index.find(name)}
-    advice = " and ".join(missing)
+    missing = {option: name for option, name in required.items() if not index.find(name)}
+    advice, options = " and ".join(missing), list(missing)
     if "arm_column" in missing:
         advice += " (for a one-arm file, arm in place of arm_column)"
+        options.append("arm")
+    if could_be_arms and not table.has_schema:
+        advice += ", or arms_in=header if each arm has a column under its own name"
+        options.append("arms_in")
     if several_sheets:
         advice += ", or sheet if the outcomes are on another"
+        options.append("sheet")
     on_sheet = f" on sheet {quoted(table.sheet)}" if table.sheet else ""
-    return FileError(
+    headers = [cell.strip() for cell in cells if cell.strip()]
+    cause = (
         f"no column is named {' or '.join(map(quoted, missing.values()))}. The headers{on_sheet} "
-        f"are {listed([cell.strip() for cell in cells if cell.strip()])}. Pass {advice}.",
-        line or 1,
+        f"are {listed(headers)}."
     )
+    return Question(cause, f"Pass {advice}.", options, line or 1, headers=headers)

@@ -8,8 +8,8 @@ from functools import cached_property
 from trackstop.transfer.files.cells.names import folded
 from trackstop.transfer.files.cells.numerals import BOOLEANS, MISSING, Readings, readings, thousands
 from trackstop.transfer.files.columns.header import Header
-from trackstop.transfer.files.errors import FileError, quoted
-from trackstop.transfer.files.formats.table import TypedNumber
+from trackstop.transfer.files.errors import FileError, Question, quoted
+from trackstop.transfer.files.formats.table import UNCALCULATED, TypedNumber, uncalculated
 
 _CACHED_CELLS = 50_000
 _LONGEST_CACHED_CELL = 40
@@ -28,8 +28,8 @@ class Convention:
     def __init__(self, header: Header, decimal: str | None) -> None:
         self.requested = decimal
         self.cache_size = _CACHED_CELLS // len(header.number_positions)
-        # Where commas part the cells, or the file is JSON, 1.234 is not a thousand.
-        self.machine_written = header.table.delimiter == "," or header.table.format == "json_lines"
+        # Where commas part the cells, or the file is JSON or Parquet, 1.234 is not a thousand.
+        self.machine_written = header.table.delimiter == "," or header.table.has_schema
         self._header = header
 
     @cached_property
@@ -128,6 +128,8 @@ class NumberColumn:
             return Decimal(cell)
         if self._mark == "," and "." not in cell and _PLAIN.fullmatch(cell.replace(",", ".")):
             return Decimal(cell.replace(",", "."))
+        if cell == UNCALCULATED:
+            raise uncalculated(line, self.name)
         word = folded(cell)
         if word in MISSING:
             return None
@@ -160,11 +162,13 @@ class NumberColumn:
             return next(iter(proofs.values()))
         if self._convention.machine_written and "." in cell:
             return ".", line
-        raise self.error(
-            cell,
+        raise Question(
+            f"{quoted(cell)} is {found.point} with a decimal point and {found.comma} with a "
+            "decimal comma, and no other number in the column says which.",
+            "Pass decimal=. or decimal=, to choose.",
+            ("decimal",),
             line,
-            f"is {found.point} with a decimal point and {found.comma} with a decimal comma, and "
-            "no other number in the column says which. Pass decimal=. or decimal=, to choose.",
+            self.name,
         )
 
     def _wrong_mark(self, mark: str, cell: str, line: int) -> FileError:

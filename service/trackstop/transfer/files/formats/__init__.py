@@ -1,1 +1,1 @@
-"""From bytes to a table of text: CSV, TSV, JSON Lines and xlsx."""
+"""From bytes to a table of text: CSV, TSV, JSON Lines, Parquet and xlsx."""

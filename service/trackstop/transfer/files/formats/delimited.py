@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import BinaryIO, TextIO
 
-from trackstop.transfer.files.errors import FileError
+from trackstop.transfer.files.errors import FileError, Question
 from trackstop.transfer.files.formats.table import MAX_COLUMNS, Rows, Table, too_many_columns
 from trackstop.transfer.files.formats.text import (
     MAX_LINE_LENGTH,
@@ -21,11 +21,17 @@ _DELIMITERS = ";\t,|"
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^\w"\r\n ])"?[ ,;\t]*[\r\n]', re.IGNORECASE)
 
 
-def delimited_tables(stream: BinaryIO, encoding: str, opening: str) -> list[Table]:
+class LongCellError(FileError):
+    """A cell is too long, which may only mean that the delimiter is another."""
+
+
+def delimited_tables(
+    stream: BinaryIO, encoding: str, opening: str, quotes: str | None
+) -> list[Table]:
     """Offer the file under each likely delimiter; the header decides between them."""
     declared = _DECLARED_DELIMITER.match(opening)
     return [
-        Table("delimited", partial(_rows, stream, encoding, delimiter), delimiter=delimiter)
+        Table("delimited", partial(_rows, stream, encoding, delimiter, quotes), delimiter=delimiter)
         for delimiter in (declared[1] if declared else _DELIMITERS)
     ]
 
@@ -36,7 +42,8 @@ class _Lines:
     def __init__(self, text: TextIO) -> None:
         self._text = text
         self.row_start = 1
-        self.last = ""
+        self.row: list[str] = []
+        """The lines of the row that is being read."""
 
     def __iter__(self) -> Iterator[str]:
         length = 0
@@ -44,17 +51,24 @@ class _Lines:
             length = len(line) + (0 if number == self.row_start else length)
             if length > MAX_LINE_LENGTH:
                 raise line_too_long(self.row_start)
-            self.last = line
+            self.row.append(line)
             yield line
 
 
-def _rows(stream: BinaryIO, encoding: str, delimiter: str) -> Rows:
+def _rows(stream: BinaryIO, encoding: str, delimiter: str, quotes: str | None) -> Rows:
     with open_text(stream, encoding) as text:
-        lines = _Lines(text)
+        lines, width = _Lines(text), 0
         # Without strict, one stray quote silently swallows every row up to the next.
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+        reader = csv.reader(
+            lines,
+            delimiter=delimiter,
+            quoting=csv.QUOTE_NONE if quotes == "literal" else csv.QUOTE_MINIMAL,
+            skipinitialspace=True,
+            strict=True,
+        )
         while True:
             line = lines.row_start = reader.line_num + 1
+            lines.row.clear()
             try:
                 cells = next(reader)
             except StopIteration:
@@ -62,10 +76,37 @@ def _rows(stream: BinaryIO, encoding: str, delimiter: str) -> Rows:
             except csv.Error as error:
                 if reader.line_num > line:
                     raise _bad_quoting(line, error) from error
-                cells = _split_leniently(lines.last, delimiter, line)
+                cells = _split_leniently(lines.row[-1] if lines.row else "", delimiter, line)
             if len(cells) > MAX_COLUMNS:
                 raise too_many_columns(line)
+            if len(lines.row) > 1 or len(cells) < width:
+                if quotes is None and _reads_without_quotes(lines.row, delimiter, cells, width):
+                    raise _doubtful_quotes(line, reader.line_num)
+            else:
+                width = len(cells)
             yield line, cells
+
+
+def _reads_without_quotes(lines: list[str], delimiter: str, cells: list[str], width: int) -> bool:
+    """Whether two stray quotes, such as inch marks, may have joined whole rows or cells.
+
+    `cells` is what the lines give with their quotes, and `width` is that of the widest row so far.
+    """
+    first, *later = (line.count(delimiter) + 1 for line in lines)
+    if not later:
+        return first == width and '"' in lines[0]
+    return len(cells) > 1 and min(first, max(later)) >= min(len(cells), width or len(cells))
+
+
+def _doubtful_quotes(line: int, last: int) -> Question:
+    joined = f"lines {line} to {last} into one row" if last > line else "two cells into one"
+    return Question(
+        f"a pair of quotes joins {joined}, but the text also fits the table without them.",
+        "Pass quotes=literal if quotes are ordinary text in this file, or quotes=enclosing if "
+        "they enclose a cell.",
+        ("quotes",),
+        line,
+    )
 
 
 def _split_leniently(text: str, delimiter: str, line: int) -> list[str]:
@@ -82,11 +123,15 @@ def _split_leniently(text: str, delimiter: str, line: int) -> list[str]:
 
 def _bad_quoting(line: int, error: csv.Error | None = None) -> FileError:
     if "field limit" in str(error):
-        return FileError(
+        return LongCellError(
             f"a cell is longer than the limit of {csv.field_size_limit():,} characters, "
             "or a quote that opens here is never closed.",
             line,
         )
-    return FileError(
-        'a quote that opens here is not closed. Inside a quoted cell, write " as "".', line
+    return Question(
+        "a quote that opens here is not closed.",
+        'Inside a quoted cell, write " as "". If no cell is quoted, pass quotes=literal.',
+        ("quotes",),
+        line,
+        suggested={"quotes": "literal"},
     )

@@ -11,6 +11,8 @@ from trackstop.transfer.files.errors import FileError
 MAX_COLUMNS = 16_384
 # A few bytes can stand for thousands of empty cells, each of which costs time.
 MAX_OMITTED_CELLS = 100_000_000
+# Stands for a formula that was never calculated. It is not an empty cell.
+UNCALCULATED = "#UNCALCULATED!"
 
 Row = tuple[int, list[str]]
 Rows = Generator[Row, None, None]
@@ -26,10 +28,22 @@ class TypedNumber(str):
 class Table:
     """One way to see a file as rows: with one delimiter, or on one sheet."""
 
-    format: Literal["delimited", "json_lines", "xlsx"]
+    format: Literal["delimited", "json_lines", "parquet", "xlsx"]
     rows: Callable[[], Rows]
     delimiter: str | None = None
     sheet: str | None = None
+
+    @property
+    def has_schema(self) -> bool:
+        """Whether the format itself names the columns, which then come as row 0."""
+        return self.format in ("json_lines", "parquet")
+
+
+def uncalculated(line: int, column: str) -> FileError:
+    cause = (
+        "this formula has no stored value. Open and save the workbook to calculate its formulas."
+    )
+    return FileError(cause, line, column)
 
 
 def too_many_columns(line: int) -> FileError:

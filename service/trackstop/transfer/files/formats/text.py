@@ -14,6 +14,7 @@ from trackstop.transfer.files.formats.table import reopen
 MAX_LINE_LENGTH = 1_000_000
 # What a byte becomes if it does not fit the encoding.
 DAMAGED = "\ufffd"
+ENCODING_ADVICE = "Some of its bytes could not be read: pass encoding, such as windows-1252."
 
 # These show themselves, by a byte-order mark or by zero bytes, whatever the sender says.
 _EVIDENT = ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")

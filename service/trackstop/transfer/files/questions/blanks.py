@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from trackstop.transfer.files.errors import FileError
+from trackstop.transfer.files.errors import Question
 
 FEWEST_BLANKS = 10
 
@@ -25,9 +25,10 @@ class Blanks:
             return
         mostly = (n >= FEWEST_BLANKS and n > self.filled[a] > 0 for a, n in self._empty.items())
         if 4 * empty > filled or any(mostly):
-            raise FileError(
-                f"{empty:,} of {empty + filled:,} rewards are empty, starting here. Pass "
-                "empty=zero if those units had a reward of 0, such as visitors who bought "
+            raise Question(
+                f"{empty:,} of {empty + filled:,} rewards are empty, starting here.",
+                "Pass empty=zero if those units had a reward of 0, such as visitors who bought "
                 "nothing, or empty=skip if their rewards are unknown.",
+                ("empty",),
                 *self._first,
             )

@@ -1,16 +1,16 @@
 """Asks what a row stands for: one unit, a sum over many, or many units with one reward."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 from statistics import mean, median
 
-from trackstop.transfer.files.cells.names import folded
+from trackstop.transfer.files.cells.names import folded, words_of
 from trackstop.transfer.files.cells.numerals import is_number, readings
 from trackstop.transfer.files.columns.header import Header
-from trackstop.transfer.files.errors import FileError, quoted
+from trackstop.transfer.files.errors import Question, quoted
 from trackstop.transfer.files.outcome import Outcome
+from trackstop.transfer.files.questions.ids import about_repeats, stays_in_one_arm
 
 _MOST_ROWS = 2000
 _MOST_CELLS = 20_000
@@ -33,8 +33,8 @@ class FirstRows:
 
     def __init__(self, header: Header) -> None:
         self._header = header
-        read = {header.arm, *header.number_positions}
-        self._words = {at: _words(name) for at, name in enumerate(header.names) if at not in read}
+        read = {header.arm, *header.parameters, *header.number_positions}
+        self._words = {at: words_of(name) for at, name in enumerate(header.names) if at not in read}
         self._rows: list[tuple[Outcome, list[str]]] = []
         self._room = min(_MOST_ROWS, max(2, _MOST_CELLS // len(header.names)))
 
@@ -51,9 +51,12 @@ class FirstRows:
             for position in self._unread_counts():
                 raise self._question(
                     position,
-                    "this looks like a number of units, but each row would count as one. Pass "
-                    "count_column={0} if each reward is a sum over that many, weight_column={0} if "
-                    "each of them had that reward, or each_row=unit if a row is one unit.",
+                    "this looks like a number of units, but each row would count as one.",
+                    "Pass count_column={0} if each reward is a sum over that many, "
+                    "weight_column={0} if each of them had that reward, or each_row=unit if a row "
+                    "is one unit.",
+                    ("count_column", "weight_column", "each_row"),
+                    "unit",
                 )
         elif any(each.count > 1 for each, _ in self._rows) and self._are_frequencies(
             [each.count for each, _ in self._rows]
@@ -61,13 +64,32 @@ class FirstRows:
             raise self._question(
                 header.count,
                 "this looks like how many units had each reward, but the rewards would be read as "
-                "sums. Pass weight_column={0} in place of count_column, or each_row=sum if they "
-                "are sums.",
+                "sums.",
+                "Pass weight_column={0} in place of count_column, or each_row=sum if they are "
+                "sums.",
+                ("weight_column", "each_row"),
+                "sum",
             )
 
-    def _question(self, position: int, cause: str) -> FileError:
-        name = self._header.names[position]
-        return FileError(cause.format(quoted(name)), self._header.line or 1, name)
+    def check_for_ids(self) -> None:
+        """Ask about a column that behaves like repeated ids, whatever it is called."""
+        header = self._header
+        for position, words in self._words.items():
+            cells = ((row[position], each.arm) for each, row in self._rows)
+            may_be_id = position not in header.id_positions and not words & (_LABELS - {"", "id"})
+            if may_be_id and header.names[position] and stays_in_one_arm(cells):
+                cause = "many values repeat here, each within one arm, as the ids of units would."
+                line, name = header.line or 1, header.names[position]
+                raise about_repeats(cause, line, name, is_the_unit=False)
+
+    def _question(
+        self, position: int, cause: str, advice: str, options: tuple[str, ...], each_row: str
+    ) -> Question:
+        name, line = self._header.names[position], self._header.line or 1
+        suggested = {"count_column": name, "weight_column": name, "each_row": each_row}
+        return Question(
+            cause, advice.format(quoted(name)), options, line, name, suggested=suggested
+        )
 
     def _unread_counts(self) -> Iterator[int]:
         counting = _COUNTS | _PEOPLE | _TRAFFIC
@@ -140,11 +162,6 @@ class FirstRows:
             or (same_scale and (len(shared) > 2 or max(counts) > 2 * min(counts)))
             or all(4 * each.get(Decimal(0), 0) > 3 * sum(each.values()) for each in groups.values())
         )
-
-
-def _words(name: str) -> set[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return set(re.findall(r"[^\W\d_]+", folded(spaced))) or {""}
 
 
 def _differ_by_arm(arms: list[int], counts: list[int]) -> bool:

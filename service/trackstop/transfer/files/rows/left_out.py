@@ -18,6 +18,7 @@ class Cause(StrEnum):
     NOT_COUNTED = "not_counted"
     UNKNOWN_ARM = "unknown_arm"
     REPEATED_UNIT = "repeated_unit"
+    UNFINISHED = "unfinished"
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,12 @@ from trackstop.transfer.files.errors import FileError, quoted
 from trackstop.transfer.files.formats.table import MAX_OMITTED_CELLS, Row, too_sparse
 from trackstop.transfer.files.layout import Layout
 from trackstop.transfer.files.rows.left_out import Cause, LeftOutRows
-from trackstop.transfer.files.rows.totals import LABELS, doubtful_total, is_total_label
+from trackstop.transfer.files.rows.totals import (
+    AVERAGE_LABELS,
+    LABELS,
+    doubtful_total,
+    is_total_label,
+)
 
 _COUNTED = {"": False, "0": False, "1": True} | {
     word: bool(value) for word, value in BOOLEANS.items()
@@ -33,8 +38,10 @@ class RowFilter:
         self._named = max((at + 1 for at, name in enumerate(header.names) if name), default=0)
         self._omitted_cells = 0
         self._doubt: FileError | None = None
+        self.doubtful_average: FileError | None = None
+        """Set while the row that was given last says "Average". Its reward shows what it is."""
         # Each export's design row opens it and its end row closes it, however they are sorted.
-        self._unfinished = 0
+        self._open_exports = 0
 
     def rows(self) -> Iterator[Row]:
         """Give the rows below the header that may hold outcomes, each as wide as the header."""
@@ -55,11 +62,14 @@ class RowFilter:
                     cells = self._fit(cells, line)
                 if is_export and self._is_audit_record(cells, line):
                     self._left_out.add(Cause.NOT_COUNTED, line)
+                elif header.is_unfinished and header.is_unfinished(cells, line):
+                    self._left_out.add(Cause.UNFINISHED, line)
                 elif not labels.isdisjoint(cells) and self._is_total(cells, line):
                     self._left_out.add(Cause.TOTAL_ROW, line)
                 else:
                     yield line, cells
-        if self._unfinished > 0:
+                    self.doubtful_average = None
+        if self._open_exports > 0:
             raise FileError(
                 "this export was cut short: it has no end row. Export it again or, to import only "
                 "these rows, delete its design row.",
@@ -127,10 +137,16 @@ class RowFilter:
             return cells + [""] * (len(names) - len(cells))
         extra = next((cell for cell in cells[self._named :] if cell.strip()), None)
         if extra and self._header.table.format == "delimited" and not _is_comment(cells):
+            index_advice = (
+                " If each row starts with an index, as R's write.table saves it, give that column "
+                "a header."
+            )
             raise FileError(
                 f"the row has {len(cells)} cells and the header {len(names)}, which leaves "
                 f"{quoted(extra)} with no column. Put quotes around any cell that holds "
-                f"{self._header.table.delimiter!r}.",
+                f"{self._header.table.delimiter!r}."
+                + index_advice
+                * (len(cells) == len(names) + 1),
                 line,
             )
         return cells[: len(names)]
@@ -139,7 +155,7 @@ class RowFilter:
         record, position = self._header.record, self._header.counted
         assert record is not None
         assert position is not None
-        self._unfinished += _BRACKETS.get(cells[record].strip().lower(), 0)
+        self._open_exports += _BRACKETS.get(cells[record].strip().lower(), 0)
         counted = _COUNTED.get(cells[position].strip().lower())
         if counted is None and self._cause(cells) is None:
             column = self._header.names[position]
@@ -147,17 +163,29 @@ class RowFilter:
         return counted is False and any(cells)
 
     def _is_total(self, cells: list[str], line: int) -> bool:
-        if self._arm is not None and self._arms.find(cells[self._arm]) is None:
-            return not cells[self._arm].strip() or is_total_label(cells[self._arm], self._arms)
+        """Whether to leave out a row in which some cell says "Total", "Average" or the like."""
         if self._cause(cells) is Cause.REPEATED_HEADER:
             return False
-        for position, cell in enumerate(cells):
-            if cell in LABELS and position != self._header.arm:
-                if self._layout.total_rows is None and self._doubt is None:
-                    self._doubt = doubtful_total(cell, line, self._header.names[position])
+        header, has_arm = self._header, False
+        if self._arm is not None:
+            has_arm = self._arms.find(cell := cells[self._arm]) is not None
+            if not has_arm and (not cell.strip() or is_total_label(cell, self._arms)):
                 return True
-        # The label is in the arm column, where it is the name of an arm or else a total.
-        return self._arms.find(cells[self._header.arm or 0]) is None
+        found = (at for at, cell in enumerate(cells) if cell in LABELS and at != header.arm)
+        if (position := next(found, None)) is None:
+            # The label is in the arm column, where it is the name of an arm or else a total.
+            return self._arms.find(cells[header.arm or 0]) is None
+        if self._layout.total_rows == "skip":
+            return True
+        doubt = doubtful_total(cells[position], line, header.names[position])
+        leads = not "".join(cells[:position]).strip()
+        if leads and not has_arm:
+            self._doubt = self._doubt or doubt
+            return True
+        if cells[position] in AVERAGE_LABELS and not leads and header.reward is not None:
+            self.doubtful_average = doubt
+            return False
+        raise doubt
 
 
 def _is_comment(cells: list[str]) -> bool:

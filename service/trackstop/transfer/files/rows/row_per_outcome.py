@@ -1,20 +1,23 @@
 """A table in which each row has one reward, or one sum of rewards."""
 
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 
 from trackstop.transfer.files.cells.names import folded
 from trackstop.transfer.files.cells.numerals import is_number
 from trackstop.transfer.files.columns.numbers import NumberColumn
-from trackstop.transfer.files.errors import FileError, quoted
-from trackstop.transfer.files.formats.text import DAMAGED
+from trackstop.transfer.files.errors import FileError, Question, quoted
+from trackstop.transfer.files.formats.table import UNCALCULATED, uncalculated
+from trackstop.transfer.files.formats.text import DAMAGED, ENCODING_ADVICE
 from trackstop.transfer.files.outcome import Outcome
 from trackstop.transfer.files.questions.counts import FirstRows
 from trackstop.transfer.files.rows.left_out import Cause
 from trackstop.transfer.files.rows.shape import TableShape
-from trackstop.transfer.files.rows.totals import RunningSum
+from trackstop.transfer.files.rows.totals import RunningMeans, RunningSum
 
 MAX_COUNT = 10**15
+_NOT_STORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class RowPerOutcome(TableShape):
@@ -26,8 +29,9 @@ class RowPerOutcome(TableShape):
         rewards = self._columns[header.reward]
         only_arm = None if layout.arm is None else self._arms.find(layout.arm)
         if layout.arm is not None and only_arm is None:
-            raise self._arms.error(layout.arm)
+            raise FileError(self._arms.why_not(layout.arm))
         running, first_rows = RunningSum(rewards.name), FirstRows(header)
+        means = RunningMeans(len(self._arms.names))
         told = (layout.each_row, header.weight, header.sum_squares, header.counted)
         sampling = all(each is None for each in told)
         for line, cells in kept.rows():
@@ -45,6 +49,9 @@ class RowPerOutcome(TableShape):
                 continue
             if arm is None:
                 raise self._arms.error("", line, header.names[header.arm or 0])
+            if kept.doubtful_average is not None and means.could_be(arm, total):
+                raise kept.doubtful_average
+            means.add(arm, total)
             kept.confirm_outcome()
             if header.arm is None and header.weight is None:
                 running.add(total, line)
@@ -52,8 +59,10 @@ class RowPerOutcome(TableShape):
             if header.units is not None and not self._add_count(outcome, cells):
                 self._left_out.add(Cause.ZERO_COUNT, line)
                 continue
+            if header.id_positions:
+                outcome.ids = tuple([cells[position].strip() for position in header.id_positions])
             if header.unit is not None:
-                outcome.unit = cells[header.unit].strip()
+                outcome.unit = self._unit(outcome.ids[0], line, header.names[header.unit])
             times = outcome.count if outcome.single else 1
             blanks.filled[arm] += times
             if not total:
@@ -63,6 +72,8 @@ class RowPerOutcome(TableShape):
         if layout.total_rows != "count":
             running.check()
         first_rows.check()
+        if layout.repeats is None and layout.unit_column is None and header.units is None:
+            first_rows.check_for_ids()
         if layout.empty is None:
             blanks.check()
 
@@ -94,11 +105,15 @@ class RowPerOutcome(TableShape):
             outcome.sum_squares = self._sum_squares(cells, line)
             outcome.single = outcome.count == 1 and outcome.sum_squares is None
         elif self._header.weight is None and outcome.total:
-            raise counts.error(
-                cells[counts.position],
+            raise Question(
+                f"{quoted(cells[counts.position])} units cannot have a reward of "
+                f"{quoted(str(outcome.total))}.",
+                "If this is how many units had that reward, pass weight_column in place of "
+                "count_column.",
+                ("weight_column",),
                 line,
-                f"units cannot have a reward of {quoted(str(outcome.total))}. If this is how many "
-                "units had that reward, pass weight_column in place of count_column.",
+                counts.name,
+                suggested={"weight_column": counts.name},
             )
         return outcome.count > 0
 
@@ -110,18 +125,29 @@ class RowPerOutcome(TableShape):
         if only_arm is not None:
             self._check_one_arm(cell, line, header.names[header.arm])
             return only_arm
-        if header.counted is not None and header.table.format != "json_lines":
-            # Here an apostrophe is always the escape, even if another arm starts with one.
-            cell = cell.removeprefix("'")
-        arm = self._arms.find(cell)
-        skips = self._layout.unknown_arms == "skip"
-        if (
-            arm is None
-            and cell.strip()
-            and (not skips or DAMAGED in cell or self._arms.matches(cell))
-        ):
-            raise self._arms.error(cell, line, header.names[header.arm])
+        arm = self._arms.find(cell := header.unescaped(cell))
+        if arm is None and cell.strip():
+            skips = self._layout.unknown_arms == "skip" and not self._is_illegible(cell)
+            if not skips or self._arms.matches(cell):
+                raise self._arms.error(cell, line, header.names[header.arm])
         return arm
+
+    def _is_illegible(self, cell: str) -> bool:
+        """Whether the cell may say something that did not reach the reader."""
+        return cell == UNCALCULATED or (DAMAGED in cell and self._layout.encoding is None)
+
+    def _unit(self, cell: str, line: int, column: str) -> str:
+        if self._layout.repeats == "separate":
+            return cell
+        if cell == UNCALCULATED:
+            raise uncalculated(line, column)
+        if self._is_illegible(cell):
+            cause = f"{quoted(cell)} cannot be told from other units."
+            raise Question(cause, ENCODING_ADVICE, ("encoding",), line, column)
+        if not cell.isprintable() and _NOT_STORABLE.search(cell):
+            cause = f"{quoted(cell)} holds a NUL or half of a surrogate pair, which a unit cannot."
+            raise FileError(cause, line, column)
+        return cell
 
     def _check_one_arm(self, cell: str, line: int, column: str) -> None:
         self._only_spelling = self._only_spelling or folded(cell)

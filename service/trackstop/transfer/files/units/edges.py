@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from trackstop.transfer.files.outcome import Outcome
-from trackstop.transfer.files.units.repeats import NO_UNIT
+from trackstop.transfer.files.questions.ids import NO_UNIT
 
 ROWS = 20
 

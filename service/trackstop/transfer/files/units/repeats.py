@@ -9,50 +9,56 @@ from itertools import groupby, pairwise
 from operator import itemgetter
 
 from trackstop.storage.sorter import Sorter
-from trackstop.transfer.files.cells.numerals import MISSING
-from trackstop.transfer.files.errors import FileError, quoted
+from trackstop.transfer.files.columns.header import Header
+from trackstop.transfer.files.errors import FileError, Question, quoted
 from trackstop.transfer.files.outcome import Outcome
+from trackstop.transfer.files.questions.ids import NO_UNIT, about_repeats
 from trackstop.transfer.files.rows.left_out import Cause, LeftOutRows
 
-NO_UNIT = MISSING | {"nan", "undefined"}
 _MOST_LABELS = 20
 
 
 def checked(
-    outcomes: Iterable[Outcome], again: Callable[[], Iterable[Outcome]], column: str, named: bool
+    outcomes: Iterable[Outcome], again: Callable[[], Iterable[Outcome]], header: Header, named: bool
 ) -> Iterator[Outcome]:
-    """Pass the outcomes on, and then ask for `repeats` if two of them had one unit."""
-    with closing(Sorter[tuple[bytes, int]](2)) as units:
+    """Pass the outcomes on, and then ask for `repeats` if two of them may have had one unit.
+
+    `named` says that the sender chose the unit's column.
+    """
+    with closing(Sorter[tuple[int, bytes, int]](3)) as units:
         for outcome in outcomes:
-            if outcome.count == 1 and outcome.unit.lower() not in NO_UNIT:
-                units.add((_digest(outcome.unit), outcome.line))
+            for index, unit in enumerate(outcome.ids if outcome.count == 1 else ()):
+                if unit.lower() not in NO_UNIT:
+                    units.add((index, _digest(unit), outcome.line))
             yield outcome
-        pairs = pairwise(units.in_order())
-        repeat = min(((b[1], a[1]) for a, b in pairs if a[0] == b[0]), default=None)
-    if repeat is None or (not named and _are_labels(again())):
-        return
-    line, first = repeat
-    unit = next(each.unit for each in again() if each.line == first)
-    raise FileError(
-        f"{quoted(unit)} is on line {first} too, and a unit counts once. Pass "
-        "repeats=first, last, sum or max to make one outcome of its rows, or "
-        "repeats=separate if they are independent outcomes.",
-        line,
-        column,
-    )
+        # For each column, the first line that repeats a value, and the line that it repeats.
+        repeats: dict[int, tuple[int, int]] = {}
+        for (index, digest, first), (other, same, line) in pairwise(units.in_order()):
+            if digest == same and index == other:
+                repeats[index] = min((line, first), repeats.get(index, (line, first)))
+    for index, (line, first) in repeats.items():
+        if named or not _are_labels((each.ids[index], each.arm) for each in again()):
+            unit = next(each.ids[index] for each in again() if each.line == first)
+            position = header.id_positions[index]
+            raise about_repeats(
+                f"{quoted(unit)} is on line {first} too, and a unit counts once.",
+                line,
+                header.names[position],
+                is_the_unit=position == header.unit or len(header.id_positions) == 1,
+            )
 
 
-def _are_labels(outcomes: Iterable[Outcome]) -> bool:
-    """A column headed `unit` can also say kg or ICU: a few words that all arms share."""
+def _are_labels(cells: Iterable[tuple[str, int]]) -> bool:
+    """A column headed `unit` or `member` can also hold kg, ICU or 1: few values, in every arm."""
     arms: defaultdict[str, set[int]] = defaultdict(set)
-    for outcome in outcomes:
-        if outcome.unit not in arms and (
-            len(arms) == _MOST_LABELS or any(map(str.isdigit, outcome.unit))
-        ):
+    for cell, arm in cells:
+        is_numbered = cell not in ("0", "1") and any(map(str.isdigit, cell))
+        if cell not in arms and (len(arms) == _MOST_LABELS or is_numbered):
             return False
-        if outcome.unit.lower() not in NO_UNIT:
-            arms[outcome.unit].add(outcome.arm)
-    return len(arms) == 1 or all(len(each) > 1 for each in arms.values())
+        if cell.lower() not in NO_UNIT:
+            arms[cell].add(arm)
+    is_constant = len(arms) == 1 and not arms.keys() <= {"0", "1"}
+    return is_constant or all(len(each) > 1 for each in arms.values())
 
 
 def merged(
@@ -65,11 +71,13 @@ def merged(
         total, added = Decimal(text), 1
         for _, later, other_arm, text in rows:
             if other_arm != arm and rule in ("sum", "max"):
-                raise FileError(
-                    f"this unit has another arm on line {line}, so its rows cannot be combined. "
+                raise Question(
+                    f"this unit has another arm on line {line}, so its rows cannot be combined.",
                     "Delete them, or pass repeats=first to keep each unit's first row.",
+                    ("repeats",),
                     later,
                     units,
+                    suggested={"repeats": "first"},
                 )
             left_out.add(Cause.REPEATED_UNIT, line if rule == "last" else later)
             if rule == "last":
