@@ -36,23 +36,32 @@ def wide(new_database, options):
             show(name, speed, note)
 
 
-def outcome(assignment, arms):
+def rate(position, arms):
     """Rates fall from 0.9 to 0.1 across the arms, and the best two tie so that nothing stops.
 
     With equal rates no stop is near, and a look at the evidence can end early.
     """
-    position = max(int(assignment["arm"].partition("-")[2]) - 1, 0)
-    rate = 0.9 - 0.8 * position / (arms - 2)
-    return {"assignment_id": assignment["id"], "reward": int(_chance.random() < rate)}
+    return 0.9 - 0.8 * max(position - 1, 0) / (arms - 2)
+
+
+def outcome(assignment, arms):
+    position = int(assignment["arm"].partition("-")[2])
+    return {
+        "assignment_id": assignment["id"],
+        "reward": int(_chance.random() < rate(position, arms)),
+    }
 
 
 def with_history(caller, arms):
-    """An experiment that has had 100,000 rewards."""
-    prefix = caller.create(arms=arms, delta=1e-6)
-    for _ in range(10):
-        asked = caller.post(prefix, "assignments/batch", {"count": 10_000})["assignments"]
-        items = [outcome(each, arms) for each in asked]
-        caller.post(prefix, "observations/batch", {"observations": items})
+    """An experiment in which each arm has had twenty rewards."""
+    prefix = caller.create(arms=arms)
+    items = [
+        {"arm": f"0-{position}", "reward": int(_chance.random() < rate(position, arms))}
+        for _ in range(20)
+        for position in range(arms)
+    ]
+    for start in range(0, len(items), 10_000):
+        caller.post(prefix, "observations/batch", {"observations": items[start : start + 10_000]})
     return prefix
 
 

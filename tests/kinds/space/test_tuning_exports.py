@@ -46,7 +46,7 @@ def test_scikit_learns_results_go_in_without_their_failed_fits(api, failed, caus
     text = (
         ",mean_fit_time,param_clf__max_depth,param_lr,params,mean_test_score,rank_test_score\n"
         "0,0.1,4,0.01,\"{'clf__max_depth': 4, 'lr': 0.01}\",0.71,2\n"
-        f"1,0.1,5,0.05,\"{{'clf__max_depth': 5, 'lr': 0.05}}\",{failed},3\n"
+        f"1,0.1,-1,0.05,\"{{'clf__max_depth': -1, 'lr': 0.05}}\",{failed},3\n"
         "2,0.1,6,0.1,\"{'clf__max_depth': 6, 'lr': 0.1}\",0.78,1\n"
     )
     options = {"reward_column": "mean_test_score"}
@@ -87,3 +87,11 @@ def test_a_row_of_totals_is_never_a_point(api):
     wider = {"heat": {"low": 0, "high": 5000}}
     assert asked(api, wider, text) == ["total_rows"]
     assert read(api, wider, text, total_rows="skip") == expected
+
+
+def test_comments_and_blank_rows_are_still_left_out_under_their_own_cause(api):
+    text = "lr,depth,reward\n0.01,4,0.71\n# second day\n,,\n7,4,\n0.1,6,0.78\n"
+    assert read(api, TUNING, text) == (
+        FINISHED,
+        {"comment": [3], "empty_row": [4], "empty_reward": [5]},
+    )

@@ -13,6 +13,8 @@ from typing import BinaryIO
 from trackstop.kinds.space.surrogate.space.parameter import Value
 from trackstop.kinds.space.surrogate.space.space import MOST_POINTS, PointError, Space
 from trackstop.transfer.files.cells.arms import SKIP_ADVICE, Arms
+from trackstop.transfer.files.cells.names import folded
+from trackstop.transfer.files.cells.numerals import MISSING
 from trackstop.transfer.files.columns.header import Header, find_header
 from trackstop.transfer.files.columns.numbers import Convention, NumberColumn
 from trackstop.transfer.files.columns.parameters import (
@@ -56,7 +58,9 @@ class PointOutcomes(Outcomes):
                 rest = namer.without_choices(cells)
                 is_total = layout.total_rows != "count" and not LABELS.isdisjoint(rest)
                 skips = layout.unknown_arms == "skip" and UNCALCULATED not in cells
-                if not (is_total or skips or kept.excuses(rest, line)):
+                if not (
+                    is_total or skips or namer.has_no_reward(cells) or kept.excuses(rest, line)
+                ):
                     raise
             if len(found) > MOST_POINTS:
                 cause = f"there are more than {MOST_POINTS:,} distinct points. Round the values."
@@ -88,6 +92,7 @@ class _Namer:
     def __init__(self, space: Space, header: Header, layout: Layout) -> None:
         assert header.arm is not None
         self._space, self._header, self._arm = space, header, header.arm
+        self._empty_is_zero = layout.empty == "zero"
         self._positions = list(header.parameters)
         # The parameters' columns help to settle the decimal mark.
         pairs = zip(self._positions, space.parameters, strict=False)
@@ -125,6 +130,13 @@ class _Namer:
                 values[name] = float(number)
         return values
 
+    def has_no_reward(self, cells: list[str]) -> bool:
+        """Such a row is left out wherever it lies: a fit often fails for its invalid values."""
+        position = self._header.reward
+        if position is None or position >= len(cells) or self._empty_is_zero:
+            return False
+        return folded(cells[position]) in MISSING
+
     def without_choices(self, cells: list[str]) -> list[str]:
         """A row that is at no point, with its choices hidden: "mean" is then no label of totals."""
         hidden = {
@@ -145,6 +157,8 @@ class _Namer:
                         name = self.name(cells, line)
                     except (FileError, IndexError):
                         cells = self.without_choices(cells)
+                        if self.has_no_reward(cells) and self._arm < len(cells):
+                            cells[self._arm] = ""
                     else:
                         cells = ["" if at in self._positions else c for at, c in enumerate(cells)]
                         cells[self._arm] = self._header.escaped(name)
