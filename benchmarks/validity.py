@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import bdtrc
+from trackstop.kinds.comparison.evidence.look import take_look
+from trackstop.kinds.comparison.evidence.memory import Memory
 
 from benchmarks.measure import options, scenario, table
 from benchmarks.population import Population
-from trackstop.kinds.comparison.evidence.look import take_look
-from trackstop.kinds.comparison.evidence.memory import Memory
 from trackstop.planning.simulators import simulate
 from trackstop.simulation.scenario import Scenario
 from trackstop.simulation.traffic import Traffic

@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 import pytest
+from trackstop.kinds.comparison.checks.conditions import Conditions
 
 from benchmarks.validity import DELTA, exceeds_delta
 from tests.stats.parts import FAMILIES, data_of, design_of, drawn, label
-from trackstop.kinds.comparison.checks.conditions import Conditions
 from trackstop.kinds.comparison.evidence.intervals import comparisons
 from trackstop.kinds.comparison.evidence.live_intervals import arm_ranges
 from trackstop.stats.data.dataset import Dataset, Rounds

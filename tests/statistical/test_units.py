@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-
-from tests.stats.parts import design_of, totals_of
 from trackstop.kinds.comparison.evidence.look import take_look
 from trackstop.kinds.comparison.evidence.memory import Memory
+
+from tests.stats.parts import design_of, totals_of
 from trackstop.stats.data.dataset import PILOT_SIZE, Dataset, Pilot, Rounds, Scale
 
 FAMILIES = {

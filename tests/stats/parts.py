@@ -5,11 +5,11 @@ from itertools import product
 from typing import Literal, get_args, get_origin
 
 import numpy as np
+from trackstop.kinds.comparison.evidence.look import take_look
+from trackstop.kinds.comparison.evidence.memory import Memory
 
 from trackstop.design.model import Design
 from trackstop.design.parts import AnyGoal, AnyStopping
-from trackstop.kinds.comparison.evidence.look import take_look
-from trackstop.kinds.comparison.evidence.memory import Memory
 from trackstop.stats.data.dataset import Dataset, Pilot, Rounds, Scale
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.families import AnyFamily

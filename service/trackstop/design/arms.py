@@ -1,12 +1,13 @@
 """An arm, and the payload that is served with it."""
 
 import json
+from collections.abc import Collection
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, JsonValue
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
 from trackstop.stats.part import Part
-from trackstop.stats.values import Name
+from trackstop.stats.values import Name, Number
 
 MOST_ARMS = 10_000
 MOST_PAYLOAD_BYTES = 16_384
@@ -49,3 +50,17 @@ NamedArm = Annotated[
         json_schema_input_type=Name | Arm,
     ),
 ]
+
+Split = Annotated[
+    dict[Name, Annotated[Number, Field(ge=0)]],
+    Field(max_length=MOST_ARMS, examples=[{"blue": 0.9, "green": 0.1}]),
+]
+"""Each arm's share. They are scaled to add up to 1, and an arm that is left out has none."""
+
+
+def check_split(split: dict[str, float], names: Collection[str]) -> dict[str, float]:
+    if unknown := sorted(split.keys() - set(names)):
+        raise ValueError(f"{unknown[0]!r} is not one of the arms")
+    if sum(share > 0 for share in split.values()) < 2:
+        raise ValueError("a split gives a share to at least 2 arms")
+    return split

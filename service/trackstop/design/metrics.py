@@ -1,6 +1,5 @@
 """Further numbers that are measured on the same units as the reward."""
 
-import re
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -16,16 +15,6 @@ from trackstop.stats.values import Name, Number
 MOST_METRICS = 20
 # Arms times metrics.
 MOST_METRIC_CELLS = 10_000
-# A guardrail that faces the wrong way passes the harmful arm, so these names must say which way.
-_HARM = re.compile(
-    "refund|return|chargeback|cancel|churn|unsub|bounce|abandon|complain|error|crash|fail|fraud"
-    "|latency|load|delay|time|cost|tox|adverse",
-    re.IGNORECASE,
-)
-# A measurement that was not taken is missing. To count it as 0 would make it the best possible.
-_MEASURED = re.compile(
-    "latency|duration|(?<![a-z])(load|delay|time|seconds|ms|lcp|ttfb)(?![a-z])", re.IGNORECASE
-)
 
 
 class Metric(Part):
@@ -35,12 +24,15 @@ class Metric(Part):
     reward: AnyFamily = Bernoulli()
     """The kind of its values."""
     direction: Literal["maximize", "minimize"] = "maximize"
-    """Whether high or low values are good. Refunds, errors and latency are `minimize`."""
+    """Whether high or low values are good. A guardrail must say: refunds, errors and latency are
+    `minimize`."""
     margin: Annotated[Number, Field(gt=0)] | None = None
     """An arm is safe if it is less than this much worse than the control or the fallback arm."""
     default_reward: Number | None = 0.0
-    """What a unit counts as if its window closes with no value. Null leaves the unit out, and is
-    the default for a time, such as `latency`."""
+    """What a unit counts as if its window closes with no value. Null says that such a unit was
+    not measured. With a window, a metric that is not `bernoulli` must give it."""
+    missing: Literal["skip"] | None = None
+    """`skip` says that whether a unit has a value does not depend on its arm or on that value."""
     adds_up: bool | None = None
     """Whether `window.aggregate` applies to it. If not, a unit's first value counts, so that fewer
     page views cannot pass for a lower latency. Default: yes, but for a number whose
@@ -53,9 +45,18 @@ class Metric(Part):
         low, high = self.reward.support
         if self.margin is not None and self.margin >= high - low:
             raise ValueError("margin is in the metric's own units, so it must be below their range")
-        if self.margin and "direction" not in self.model_fields_set and _HARM.search(self.name):
-            raise ValueError('low values of this look good: give its direction, such as "minimize"')
+        if self.margin and "direction" not in self.model_fields_set:
+            raise ValueError(
+                'a guardrail needs its direction: "minimize" if low values are good, as with '
+                'refunds or latency, or "maximize"'
+            )
         return self
+
+    @property
+    def has_default(self) -> bool:
+        """Whether it is known what a unit with no value counts as. An event that was not reported
+        did not happen, but a number that was not reported may be 0 or may be unknown."""
+        return "default_reward" in self.model_fields_set or self.reward == Bernoulli()
 
     @quiet
     def resolved(self) -> Self:
@@ -68,9 +69,7 @@ class Metric(Part):
             effect=None,
             baseline=None,
         )
-        unstated = "default_reward" not in self.model_fields_set
-        is_time = self.reward != Bernoulli() and _MEASURED.search(self.name)
-        silence = None if unstated and is_time else self.default_reward
+        silence = self.default_reward if self.has_default else None
         measured = silence is None and self.reward != Bernoulli()
         adds_up = not measured if self.adds_up is None else self.adds_up
         settled = {"prior": prior, "default_reward": silence, "adds_up": adds_up}

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from trackstop.design import spaces
-from trackstop.design.arms import MOST_ARMS, Arm, NamedArm
+from trackstop.design.arms import MOST_ARMS, Arm, NamedArm, Split
 from trackstop.design.metrics import MOST_METRICS, Metric
 from trackstop.design.parts import AnyGoal, AnySampling, AnyStopping, usual_sampling
 from trackstop.design.validation import RULES, Draft
@@ -27,7 +27,7 @@ from trackstop.kinds.trial.dosing.base import DoseRule
 from trackstop.kinds.trial.dosing.protocol import Protocol
 from trackstop.stats.bets.prior import Prior
 from trackstop.stats.covariates.pairs import Covariate
-from trackstop.stats.data.doubts import Accepted
+from trackstop.stats.data.doubts import Accepted, Doubt
 from trackstop.stats.families import AnyFamily
 from trackstop.stats.families.base import Family
 from trackstop.stats.families.bernoulli import Bernoulli
@@ -42,7 +42,7 @@ from trackstop.stats.values import Count, Number, Share
 
 
 class Design(Part):
-    """What is tested and how. It cannot change once the experiment exists."""
+    """What is tested and how. Later, only the answers to a warning's question can be added."""
 
     space: Space | None = Field(None, exclude_if=lambda space: space is None)
     """In place of `arms`: parameters, of which the best setting is sought."""
@@ -56,6 +56,8 @@ class Design(Part):
     """With a `space`: what is known of the function. It asks for the proven rule."""
     delta: Annotated[Number, Field(ge=1e-100, le=0.5)] = 0.05
     """The largest accepted probability of a wrong answer."""
+    window: Window | None = None
+    """For outcomes that come late or not at all."""
     sampling: AnySampling = Field(
         default_factory=lambda fields: Draft(fields).usual_sampling(), validate_default=True
     )
@@ -64,18 +66,17 @@ class Design(Part):
     stopping: AnyStopping = Field(
         default_factory=lambda fields: Draft(fields).usual_stopping(), validate_default=True
     )
-    """When to stop. Default: `chernoff` with the `mixture` threshold, `boin` with `boin`, or
-    `trial` with another dose rule."""
+    """When to stop. Default: `chernoff` with the `mixture` threshold; `betting` for bounded
+    rewards with a window of an hour or more; `boin` with `boin`; `trial` with other dose rules."""
     expected_effect: Annotated[Number, Field(gt=0)] | None = None
     """A guess at the gap between the two best means. A wrong one costs time, never validity."""
     baseline: Number | None = None
     """A guess at the level of the means."""
     min_observations: Count = 0
-    """Nothing stops or is eliminated before this, except for a dose's safety."""
+    """Nothing stops or is eliminated before this, except for safety. If it is left out, `numeric`
+    values need 1,000 observations of each arm."""
     max_observations: Annotated[Count, Field(ge=1)] | None = Field(None, validate_default=True)
     """Enrolment ends when observations and pending assignments reach this."""
-    window: Window | None = None
-    """For outcomes that come late or not at all."""
     rounds: Literal["auto", "manual"] = "auto"
     """With `manual`, the published weights change only when a round is opened."""
     fallback_arm: str = Field(
@@ -89,9 +90,6 @@ class Design(Part):
     """Makes a run repeatable. Default: random."""
     prior: Prior = Field(default_factory=lambda fields: Draft(fields).usual_prior())
     """The mixture's prior. Default: derived from the rest of the design."""
-    method: Annotated[Literal[1, 2], Field(validate_default=True)] = 2
-    """The version of the statistical method, which an upgrade never changes. Under 2, a claim must
-    also pass a test that compares arms only within a block of traffic."""
     accept: Accepted = ()
     """Warnings that hold nothing back. While one of them stands, the guarantee is `heuristic`."""
     metrics: tuple[Metric, ...] = Field((), max_length=MOST_METRICS)
@@ -100,11 +98,24 @@ class Design(Part):
     """The range of a number that each assignment may bring, to lower the rewards' variance."""
     coverage: Share = 1.0
     """The share of new units that is enrolled at first. The rest get `fallback_arm`."""
-    on_stop: Literal["recommendation", "if_confident", "fallback"] = "recommendation"
-    """What is served after the stop. `if_confident` serves `fallback_arm` unless the stop is
-    confident and not withdrawn."""
-    min_seconds: Annotated[Number, Field(ge=0, le=LONGEST_WINDOW)] = 0
-    """No claim about the reward passes until this long after the first enrolment or outcome."""
+    on_stop: Literal["recommendation", "if_confident", "fallback"] = Field(
+        default_factory=lambda fields: Draft(fields).usual_on_stop()
+    )
+    """What is served after the stop. `if_confident`, the default, serves `fallback_arm` unless
+    the decision is confident or a space has converged. A withdrawn answer is never served."""
+    min_seconds: Annotated[Number, Field(ge=0, le=LONGEST_WINDOW)] = Field(
+        default_factory=lambda fields: Draft(fields).usual_min_seconds()
+    )
+    """No claim about the reward passes until the units that count arrived over this long a time.
+    Default: a week if the window is an hour or more, and otherwise 0."""
+    split: Split | None = None
+    """The share that you meant each arm to have, in data that the service did not assign. Without
+    it, their counts must fit the equal split, the service's assignments or its weights."""
+    missing: Literal["skip"] | None = None
+    """`skip` says that whether a unit has an outcome does not depend on its arm or its value, so
+    that units without one can be left out."""
+    totals: Literal["separate"] | None = None
+    """`separate` says that every key, file and posted outcome counts different units."""
 
     @model_validator(mode="before")
     @classmethod
@@ -229,7 +240,11 @@ class Design(Part):
                     epsilon=metric.margin or 0.0,
                     more=more,
                 ),
-                **self.model_dump(include={"delta", "seed", "accept"}) | {"prior": metric.prior},
+                prior=metric.prior,
+                missing=metric.missing or self.missing,
+                # Harm need not wait for the minimum, but giving one lifts a family's own.
+                min_observations=min(self.min_observations, 1),
+                **self.model_dump(include={"delta", "seed", "accept", "totals"}),
             )
             for metric in self.metrics
         )
@@ -240,18 +255,20 @@ class Design(Part):
         both = zip(self.metrics, self.measures, strict=True)
         return {metric.name: measure for metric, measure in both if metric.margin is not None}
 
+    @cached_property
+    def tests(self) -> tuple["Design", ...]:
+        """The design of each measure that bears on the decision: the reward, then the
+        guardrails."""
+        return self, *self.guardrails.values()
+
+    @cached_property
+    def accepted(self) -> int:
+        """The accepted warnings, as the bits of `Doubt`."""
+        return Doubt.named(self.accept).value
+
     def counted(self, family: Family, value: float) -> float:
         """What the totals take of a unit's reward or metric."""
         return family.counted(value) if self.aggregate == "once" else family.clamped(value)
-
-    @cached_property
-    def mathematics(self) -> str:
-        """Equal for designs whose looks and allocations differ in nothing but names and seeds."""
-        control = self.goal.reference(self.names)
-        labels = {"arms", "fallback_arm", "seed", "window", "rounds", "coverage", "on_stop"}
-        if not self.stopping.uses_budget:
-            labels.add("max_observations")
-        return f"{len(self.arms)} {control} {self.model_dump_json(exclude=labels)}"
 
     @cached_property
     def protocol(self) -> Protocol:
@@ -273,8 +290,3 @@ class Design(Part):
     def guarantee(self) -> Guarantee:
         own = self.stopping.guarantee(self.question)
         return weakest([own, *(each.guarantee for each in self.guardrails.values())])
-
-    @cached_property
-    def tests_in_blocks(self) -> bool:
-        """The published thresholds stay as published, under any method."""
-        return self.method >= 2 and self.stopper.remembers

@@ -19,7 +19,7 @@ from trackstop.stats.wording import listed
 # Any other field is refused unless it has its default, so a new one is never silently ignored.
 HONOURED = {
     *("space", "reward", "min_observations", "window", "seed", "prior", "accept"),
-    *("coverage", "on_stop", "min_seconds"),
+    *("coverage", "on_stop", "min_seconds", "missing", "totals"),
     *("id", "name", "description"),
 }
 REASONS = {
@@ -28,7 +28,6 @@ REASONS = {
     "rounds": "it publishes no weights, so ask for each point or for a batch",
     "metrics": "the model is of one reward, and a guardrail needs a reference arm",
     "covariate": "the model takes each point's plain mean",
-    "method": "it is the version of the test between arms",
 }
 
 

@@ -1,8 +1,10 @@
 """How a design's fields depend on each other: their defaults, and what is refused."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
+from trackstop.design.arms import check_split
 from trackstop.design.default_prior import default_prior
 from trackstop.design.metrics import MOST_METRIC_CELLS, Metric
 from trackstop.design.window import Window
@@ -12,6 +14,10 @@ from trackstop.stats.families.base import Family
 from trackstop.stats.goals.base import Goal
 from trackstop.stats.numerics.arrays import quiet
 from trackstop.stats.question.rules import Sampling, Stopping
+
+# A design whose window is at least this many seconds long is taken to run on live traffic.
+LIVE_WINDOW = 3600
+WEEK = 7 * 86_400
 
 
 class Draft:
@@ -44,18 +50,33 @@ class Draft:
         stopping: Stopping = self.fields["stopping"]
         return stopping
 
+    @property
+    def is_live(self) -> bool:
+        """Whether it faces traffic that changes with the hour and the day of the week."""
+        window: Window | None = self.fields["window"]
+        return window is not None and window.seconds >= LIVE_WINDOW and self.goal.compares_arms
+
     def needs(self, field: str) -> None:
-        """Refuse a field that the design's method, or its version, would not honour."""
+        """Refuse a field that this kind of experiment would not honour."""
         if field not in self.stopping.honours or not self.goal.compares_arms:
             raise ValueError(f"only the goals best, top and control take {field}")
-        if self.fields["method"] < 2:
-            raise ValueError(f"method 1 does not take {field}")
 
     def usual_sampling(self) -> Any:
         return {"rule": "surrogate" if self.fields["space"] else self.goal.usual_sampling}
 
     def usual_stopping(self) -> Any:
-        return {"rule": "norm_bound" if self.fields["model"] else self.sampling.usual_stopping}
+        if self.fields["model"]:
+            return {"rule": "norm_bound"}
+        bounded = all(map(math.isfinite, self.family.support))
+        if self.is_live and bounded and (self.sampling.tracks or self.sampling.even):
+            return {"rule": "betting"}
+        return {"rule": self.sampling.usual_stopping}
+
+    def usual_on_stop(self) -> Any:
+        return "if_confident" if self.goal.serves_outsiders else "recommendation"
+
+    def usual_min_seconds(self) -> float:
+        return WEEK if self.is_live else 0
 
     def usual_fallback(self) -> str:
         if space := self.fields["space"]:
@@ -147,12 +168,6 @@ def _rounds(rounds: str, draft: Draft) -> str:
     return rounds
 
 
-def _method(version: int, draft: Draft) -> int:
-    if version < 2 and (draft.family.guarantee != "proven" or draft.stopping.uses_budget):
-        raise ValueError("this design rests on the within-block test, which method 1 lacks")
-    return version
-
-
 def _arm(name: str, draft: Draft) -> str:
     if name not in draft.names:
         raise ValueError(f"{name!r} is not one of the arms")
@@ -173,6 +188,12 @@ def _metrics(metrics: tuple[Metric, ...], draft: Draft) -> tuple[Metric, ...]:
     for metric in metrics:
         if window := draft.fields["window"]:
             _takes_events(window, metric.reward)
+            if not metric.has_default:
+                raise ValueError(
+                    f"give the default_reward of {metric.name!r}: 0 if a unit with no value has "
+                    "had none, as with an amount refunded, or null if it was only not measured, "
+                    "as with a latency"
+                )
         if window and metric.default_reward is not None:
             try:
                 metric.reward.check(metric.default_reward)
@@ -205,6 +226,17 @@ def _min_seconds(seconds: float, draft: Draft) -> float:
     return seconds
 
 
+def _split(split: dict[str, float], draft: Draft) -> dict[str, float]:
+    draft.needs("split")
+    return check_split(split, draft.names)
+
+
+def _about_outcomes(answer: str, draft: Draft) -> str:
+    if draft.sampling.escalates:
+        raise ValueError("a dose trial records and awaits each patient, so it does not take this")
+    return answer
+
+
 RULES: dict[str, Callable[[Any, Draft], Any]] = {
     "goal": _goal,
     "model": _model,
@@ -216,10 +248,12 @@ RULES: dict[str, Callable[[Any, Draft], Any]] = {
     "window": _window,
     "rounds": _rounds,
     "fallback_arm": _arm,
-    "method": _method,
     "metrics": _metrics,
     "covariate": _covariate,
     "coverage": _coverage,
     "on_stop": _on_stop,
     "min_seconds": _min_seconds,
+    "split": _split,
+    "missing": _about_outcomes,
+    "totals": _about_outcomes,
 }

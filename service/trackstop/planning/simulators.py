@@ -1,7 +1,7 @@
 """Planning and simulating a design against supposed means. Each method has one line here."""
 
 from trackstop.design.model import Design
-from trackstop.kinds.comparison.simulation.simulator import RandomizedSimulator, SequentialSimulator
+from trackstop.kinds.comparison.simulation.simulator import SequentialSimulator
 from trackstop.kinds.space.simulation.simulator import SpaceSimulator
 from trackstop.kinds.tree.simulation.simulator import TreeSimulator
 from trackstop.kinds.trial.simulation.simulator import EscalationSimulator
@@ -13,7 +13,6 @@ from trackstop.stats.question.rules import MethodName
 
 _SIMULATORS: dict[MethodName, type[Simulator]] = {
     "sequential": SequentialSimulator,
-    "randomized": RandomizedSimulator,
     "escalation": EscalationSimulator,
     "space": SpaceSimulator,
     "tree": TreeSimulator,

@@ -15,7 +15,12 @@ from trackstop.storage.database import Database, StorageError
 from trackstop.storage.dialects import Insert
 from trackstop.storage.rows import SHARED
 from trackstop.storage.scan import pages
-from trackstop.storage.schema import latest_version, required_version, upgrade, version_of
+from trackstop.storage.schema import (
+    bring_up_to_date,
+    required_version,
+    upgrade,
+    version_of,
+)
 from trackstop.storage.transaction import Transaction
 from trackstop.storage.version_table import keep_readable_by_its_release
 
@@ -64,7 +69,7 @@ def restore(source: str | Path, target: str) -> int:
             _require_empty(transaction.connection, version)
             upgrade(transaction.connection, version)
             count = _copy(snapshot.connection, transaction, _tables(snapshot.connection))
-            upgrade(transaction.connection, latest_version())
+            bring_up_to_date(transaction)
     return count
 
 

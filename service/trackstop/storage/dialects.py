@@ -221,7 +221,7 @@ class Postgresql(Dialect):
         return (
             "json_array_elements_text(%s::json) wanted CROSS JOIN"
             " LATERAL (SELECT id, key FROM experiments WHERE id = wanted.value LIMIT 1) found"
-            f" {'LEFT ' * lock}JOIN LATERAL (SELECT revision, decision FROM states"
+            f" {'LEFT ' * lock}JOIN LATERAL (SELECT revision, decision, stale FROM states"
             f" WHERE experiment = found.key LIMIT 1{' FOR NO KEY UPDATE SKIP LOCKED' * lock}) state"
             " ON true"
         )

@@ -6,7 +6,20 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic_core import to_json
-from sqlalchemy import ColumnElement, Connection, Select, Table, Text, and_, bindparam, func, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    Text,
+    and_,
+    bindparam,
+    func,
+    literal,
+    select,
+    tuple_,
+)
 
 from trackstop.storage import tables
 from trackstop.storage.dialects import Dialect, names
@@ -34,6 +47,7 @@ class Head(NamedTuple):
     key: int
     revision: int
     decision: str
+    stale: bool
 
 
 class Listed(NamedTuple):
@@ -57,7 +71,9 @@ class Queries:
 
     def heads(self, ids: Collection[str]) -> dict[str, Head]:
         """The experiments that exist among these ids."""
-        sql = f"SELECT id, key, revision, decision FROM {self.dialect.with_states(lock=False)}"
+        sql = (
+            f"SELECT id, key, revision, decision, stale FROM {self.dialect.with_states(lock=False)}"
+        )
         rows = self._with_json(sql, list(ids))
         return {row[0]: Head(*row[1:]) for row in rows}
 
@@ -85,10 +101,37 @@ class Queries:
         return [Listed(*row) for row in self._run(query.order_by(listed.key.desc()).limit(limit))]
 
     def due(self, now: int, limit: int) -> list[str]:
-        """The experiments in which a window has closed or an assignment has expired."""
+        """The experiments in which a window has closed, an assignment has expired or a look is
+        due."""
         due_at = tables.states.c.due_at
         query = select(tables.experiments.c.id).join(tables.states).where(due_at <= now)
         return [row[0] for row in self._run(query.order_by(due_at).limit(limit))]
+
+    def saved_after(self, moment: int) -> list[str]:
+        """The experiments that were last written when the clock showed a later time than this."""
+        later = tables.states.c.saved_at > moment
+        return [
+            row[0]
+            for row in self._run(select(tables.experiments.c.id).join(tables.states).where(later))
+        ]
+
+    def unbuilt(self) -> list[int]:
+        """The experiments whose totals a migration has left to be rebuilt from their records."""
+        states = tables.states.c
+        return [
+            row[0] for row in self._run(select(states.experiment).where(states.saved_at.is_(None)))
+        ]
+
+    def saved_since(self, kind: type[AnyRow], experiment: int, number: int) -> list[AnyRow]:
+        """The periods or cells that a later save than this one has written, in key order."""
+        query = _beyond(TABLES[kind], "saved")
+        return [kind(*row) for row in self._run(query, {"experiment": experiment, "last": number})]
+
+    def rounds_after(self, experiment: int, number: int) -> list[RoundRow]:
+        query = _beyond(tables.rounds, "number")
+        return [
+            RoundRow(*row) for row in self._run(query, {"experiment": experiment, "last": number})
+        ]
 
     def rows(self, kind: type[AnyRow], experiment: int, /, **equal: object) -> list[AnyRow]:
         """An experiment's rows of one table, in key order."""
@@ -150,9 +193,26 @@ class Queries:
         """The next assignments in sequence, each with its observation."""
         table = tables.assignments
         query = select(table).where(table.c.experiment == experiment, table.c.sequence > sequence)
-        found = [
-            AssignmentRow(*r) for r in self._run(query.order_by(table.c.sequence).limit(limit))
-        ]
+        return self._with_answers(experiment, query.order_by(table.c.sequence).limit(limit))
+
+    def assignments_by_time(
+        self, experiment: int, mark: tuple[int, int], limit: int
+    ) -> list[SubjectRows]:
+        """Those after a time and sequence number or, with a negative limit, those up to it."""
+        table = tables.assignments
+        place, edge = (
+            tuple_(table.c.at, table.c.sequence),
+            tuple_(*(literal(n, BigInteger) for n in mark)),
+        )
+        query = select(table).where(table.c.experiment == experiment).limit(abs(limit))
+        if limit > 0:
+            query = query.where(place > edge).order_by(table.c.at, table.c.sequence)
+        else:
+            query = query.where(place <= edge).order_by(table.c.at.desc(), table.c.sequence.desc())
+        return self._with_answers(experiment, query)
+
+    def _with_answers(self, experiment: int, query: Select[*tuple[Any, ...]]) -> list[SubjectRows]:
+        found = [AssignmentRow(*row) for row in self._run(query)]
         answers = self.observations("subject", [(experiment, row.sequence) for row in found])
         by_subject = {row.subject: row for row in answers}
         return [(row, by_subject.get(row.sequence)) for row in found]
@@ -211,6 +271,11 @@ def _in_order(table: Table, *equal: str) -> Select[*tuple[Any, ...]]:
     """Building a statement costs more than running it, and loading an experiment takes several."""
     conditions = (table.c[name] == bindparam(name) for name in ("experiment", *equal))
     return select(table).where(*conditions).order_by(*table.primary_key)
+
+
+@cache
+def _beyond(table: Table, column: str) -> Select[*tuple[Any, ...]]:
+    return _in_order(table).where(table.c[column] > bindparam("last"))
 
 
 def starts_with(column: ColumnElement[str], prefix: str) -> ColumnElement[bool]:

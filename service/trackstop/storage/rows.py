@@ -24,22 +24,14 @@ class StateRow(NamedTuple):
     due_at: int | None
     progress: str
     decision: str
+    stale: bool
+    saved_at: int | None
 
 
 class MemoryRow(NamedTuple):
     experiment: int
     name: str
     value: str
-
-
-class ArmRow(NamedTuple):
-    experiment: int
-    arm: int
-    observations: int
-    total: str
-    squares: str
-    waiting: int
-    credit: int
 
 
 class PointRow(NamedTuple):
@@ -58,38 +50,34 @@ class RoundRow(NamedTuple):
     centre: float | None
     slope: float | None = None
     pivot: float | None = None
+    detail: str | None = None
 
 
-class RoundTotalRow(NamedTuple):
-    experiment: int
-    round: int
-    arm: int
-    observations: int
-    total: str
-    squares: str
-    series: int = 0
-
-
-class BlockRow(NamedTuple):
+class PeriodRow(NamedTuple):
     experiment: int
     start: int
-    arm: int
-    assigned: int | None
-    observations: int
-    total: str
-    squares: str
-    series: int = 0
+    source: int
+    before: int
+    round: int | None = None
+    key: str | None = None
+    final: bool = True
+    split: str | None = None
+    saved: int = 0
 
 
-class ShapeRow(NamedTuple):
+class CellRow(NamedTuple):
     experiment: int
+    period: int
     arm: int
-    observations: int
-    total: str
-    squares: str
-    cubes: str
-    zeros: int
-    series: int = 0
+    segment: str
+    saved: int
+    content: str
+
+
+class AsideRow(NamedTuple):
+    experiment: int
+    subject: int
+    content: str
 
 
 class AssignmentRow(NamedTuple):
@@ -256,10 +244,9 @@ RECORDS: dict[type[Row], Table] = {
 REPLACED: dict[type[Row], Table] = {
     StateRow: tables.states,
     MemoryRow: tables.memories,
-    ArmRow: tables.arms,
-    RoundTotalRow: tables.round_totals,
-    BlockRow: tables.blocks,
-    ShapeRow: tables.shapes,
+    PeriodRow: tables.periods,
+    CellRow: tables.cells,
+    AsideRow: tables.asides,
     ReplyRow: tables.replies,
 }
 """Rows that replace the one with the same key."""

@@ -10,9 +10,7 @@ from trackstop.storage.queries import AnyRow, Queries
 from trackstop.storage.rows import TABLES, ExperimentRow
 
 # A row of any other table can hold a text for each of 10,000 arms.
-_NARROW = frozenset(
-    {"assignments", "observations", "events", "arms", "round_totals", "blocks", "shapes"}
-)
+_NARROW = frozenset({"assignments", "observations", "events", "cells", "periods", "asides"})
 
 
 def pages(connection: Connection, table: Table, **equal: object) -> Iterator[Sequence[Any]]:

@@ -1,6 +1,7 @@
 """Brings a database to this version's schema."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from alembic import command
@@ -9,6 +10,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, event
 
 from trackstop.storage.database import Database, StorageError
+from trackstop.storage.transaction import Transaction
 from trackstop.storage.version_table import move_to_own_table, stored_version
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -29,8 +31,16 @@ def migrate(database: Database) -> tuple[str | None, str]:
     if before != latest:
         with database.migration() as transaction:
             before = version_of(transaction.connection)
-            upgrade(transaction.connection, latest)
+            bring_up_to_date(transaction)
     return before, latest
+
+
+def bring_up_to_date(transaction: Transaction) -> None:
+    """Run the remaining migrations, and rebuild whatever totals they have left unbuilt."""
+    upgrade(transaction.connection, latest_version())
+    if transaction.unbuilt():
+        # It is named and not imported, because storage lies below the code that counts.
+        resolve_name("trackstop.verify.rebuild:rebuild")(transaction)
 
 
 def upgrade(connection: Connection, version: str) -> None:

@@ -3,8 +3,7 @@
 Assignments, observations, events, summaries and corrections are the records: they are only ever
 added, and each takes the next `sequence` number of its experiment. The other tables are kept
 beside them in the same transaction, so that no request reads history. Every key starts with the
-experiment, times are microseconds since 1970 in UTC, and exact sums are decimal text. A `series`
-is 0 for the reward, from 1 up for the metrics, and negative for the covariate's sums.
+experiment, times are microseconds since 1970 in UTC, and exact sums are decimal text.
 """
 
 from typing import Any
@@ -20,6 +19,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     text,
 )
 
@@ -76,22 +76,14 @@ states = Table(
     Column("due_at", BigInteger),
     _required("progress", Text),
     _required("decision", Text),
+    # Whether there are outcomes that the stored decision has not looked at.
+    Column("stale", Boolean, nullable=False, server_default=false()),
+    # Null while the totals have yet to be rebuilt from the records, within a migration.
+    Column("saved_at", BigInteger),
     _index_where_given("states_due", "due_at", unique=False),
 )
 
 memories = Table("memories", metadata, _owner(), _key("name", Text), _required("value", Text))
-
-arms = Table(
-    "arms",
-    metadata,
-    _owner(),
-    _key("arm", Integer),
-    _required("observations", BigInteger),
-    _required("total", Text),
-    _required("squares", Text),
-    _required("waiting", BigInteger),
-    _required("credit", BigInteger),
-)
 
 # The arms of a space, which are added as they are used. A name holds the point's values. Arm 0 is
 # the design's fallback, and has no row.
@@ -110,47 +102,42 @@ rounds = Table(
     # The covariate's line: a reward is predicted as centre + slope·(covariate − pivot).
     Column("slope", Double),
     Column("pivot", Double),
+    Column("detail", Text),
 )
 
-round_totals = Table(
-    "round_totals",
-    metadata,
-    _owner(),
-    _key("round", Integer),
-    _key("arm", Integer),
-    _required("observations", BigInteger),
-    _required("total", Text),
-    _required("squares", Text),
-    _key("series", Integer),
-)
-
-# Each arm's totals in a stretch of traffic, which `start` names by its first record. `assigned` is
-# null in a block of outcomes that had no assignment.
-blocks = Table(
-    "blocks",
+# The rounds of the table of totals. `start` is the sequence number at which one begins, `source`
+# says how its units came to their arms, and `before` counts the units ahead of it. `round` names
+# the published weights that assigned them, if any did. The rest describes a key or a file.
+periods = Table(
+    "periods",
     metadata,
     _owner(),
     _key("start", BigInteger),
-    _key("arm", Integer),
-    Column("assigned", BigInteger),
-    _required("observations", BigInteger),
-    _required("total", Text),
-    _required("squares", Text),
-    _key("series", Integer),
+    _required("source", Integer),
+    _required("before", BigInteger),
+    Column("round", Integer),
+    Column("key", Text),
+    _required("final", Boolean),
+    Column("split", Text),
+    _required("saved", BigInteger),
 )
 
-# The powers of the rewards that came one by one, for families that must watch for skew.
-shapes = Table(
-    "shapes",
+# The table of totals: exact moments by period, arm and segment. `saved` numbers the save that last
+# wrote the row, so that a process with an older copy reads only what has changed.
+cells = Table(
+    "cells",
     metadata,
     _owner(),
+    _key("period", BigInteger),
     _key("arm", Integer),
-    _required("observations", BigInteger),
-    _required("total", Text),
-    _required("squares", Text),
-    _required("cubes", Text),
-    _required("zeros", BigInteger),
-    _key("series", Integer),
+    _key("segment", Text),
+    _required("saved", BigInteger),
+    _required("content", Text),
+)
+
+# What happened to an enrolled unit without counting: refused posts, and being served another arm.
+asides = Table(
+    "asides", metadata, _owner(), _key("subject", BigInteger), _required("content", Text)
 )
 
 assignments = Table(
@@ -164,6 +151,7 @@ assignments = Table(
     _required("round", Integer),
     Column("unit", Text),
     Column("covariate", Double),
+    Index("assignments_time", "experiment", "at", "sequence"),
     _index_where_given("assignments_unit", "experiment", "unit", unique=True),
 )
 

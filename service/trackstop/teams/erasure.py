@@ -98,8 +98,8 @@ class Erase(Job):
         experiment = Experiment.load(store, self.key)
         progress = experiment.progress
         progress.controls.overrides.pop(self.unit, None)
-        if self.unit in progress.sending.placeholders:
-            progress.sending.placeholders.remove(self.unit)
+        if self.unit in progress.placeholders:
+            progress.placeholders.remove(self.unit)
         experiment.record("erasure", self.author)
         experiment.save(Effect.STATE)
         return Reply("")
@@ -160,4 +160,4 @@ def _posts_named_after(
 
 
 def _is_listed(progress: Progress, unit: str) -> bool:
-    return unit in progress.controls.overrides or unit in progress.sending.placeholders
+    return unit in progress.controls.overrides or unit in progress.placeholders

@@ -118,10 +118,8 @@ class ImportFile(Command):
     def _add(self, experiment: Experiment, row: SummaryRow) -> Effect:
         effect = Effect.NONE
         experiment.store.transaction.add(row)
-        for series, count in self.contents.clipped.items():
-            experiment.progress.sending.note_clipped(series, count)
         if self.contents.totals or self.contents.metrics:
-            effect = experiment.kind.replace_totals(Revision.adding(Put.of(row)))
+            effect = experiment.replace_totals(Revision.adding(Put.of(row)))
         return effect
 
     def _row(self, experiment: Experiment) -> SummaryRow:
@@ -139,6 +137,7 @@ class ImportFile(Command):
             detail=Detail(
                 shapes=self.contents.shapes,
                 series=self.contents.metrics,
+                clipped={n: count for n, count in self.contents.clipped.items() if count},
                 metric_ids=self.contents.metric_ids,
                 unit_marks=sorted(marks(chain(*self.contents.edges))),
                 **kept,

@@ -7,7 +7,6 @@ from collections.abc import AsyncIterable
 from pathlib import Path
 
 from trackstop.design.model import Design
-from trackstop.experiments.kind import kind_for
 from trackstop.experiments.queries.experiments import head_of
 from trackstop.experiments.records.designs import stored_design
 from trackstop.experiments.records.store import Store
@@ -36,7 +35,6 @@ class Imports:
     ) -> ImportFile:
         """The command that commits the file. What can be refused without reading it is."""
         key, design = await self._service.read(_design, experiment_id)
-        kind_for(design).check_takes_files()
         if self.running >= MOST_IMPORTS:
             detail = f"{MOST_IMPORTS} imports are running or waiting. Retry shortly."
             raise BusyError("importer_busy", detail)

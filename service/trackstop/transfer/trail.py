@@ -16,7 +16,6 @@ from pydantic_core import from_json
 
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.experiment.timeouts import lifetime
-from trackstop.experiments.records.series import COVARIATE, PAIRED
 from trackstop.experiments.records.subject import (
     Post,
     Subject,
@@ -26,7 +25,7 @@ from trackstop.experiments.records.subject import (
     values_of,
 )
 from trackstop.experiments.records.summaries import Put
-from trackstop.stats.data.totals import EXACT, Tally
+from trackstop.stats.data.totals import Tally
 from trackstop.storage.rows import (
     AssignmentRow,
     CheckpointRow,
@@ -175,21 +174,12 @@ class Trail:
                 )
 
     def _further_totals(self, put: Put, arm: int) -> Record:
-        def given(series: int) -> dict[str, float] | None:
-            if (tally := put.series.get(series, {}).get(arm)) is None:
-                return None
-            return {
-                "count": tally.size,
-                "sum": float(tally.total),
-                "sum_squares": float(tally.squares),
-            }
-
         metrics = enumerate(self._experiment.design.metrics, 1)
-        named = {metric.name: sums for series, metric in metrics if (sums := given(series))}
-        covariate = given(COVARIATE)
-        if covariate is not None:
-            own, rewards, both = (put.series[series][arm].squares for series in PAIRED)
-            covariate["sum_products"] = float(EXACT.subtract(both, EXACT.add(own, rewards))) / 2
+        tallies = ((metric.name, put.series.get(series, {}).get(arm)) for series, metric in metrics)
+        named = {name: _sums(tally) for name, tally in tallies if tally is not None}
+        covariate = None
+        if joint := put.detail.pairs.get(arm):
+            covariate = _sums(joint.covariate) | {"sum_products": float(joint.products)}
         return {"metrics": named or None, "covariate": covariate}
 
     def _corrections(self) -> Iterator[Record]:
@@ -292,3 +282,7 @@ def _chunks(rows: Iterable[AnyRow]) -> Iterator[list[AnyRow]]:
     waiting = iter(rows)
     while chunk := list(islice(waiting, ROWS_PER_LOOKUP)):
         yield chunk
+
+
+def _sums(tally: Tally) -> dict[str, float]:
+    return {"count": tally.size, "sum": float(tally.total), "sum_squares": float(tally.squares)}

@@ -1,43 +1,42 @@
 """Compares every stored total with the records that it stands for."""
 
-from collections import Counter
+import math
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple, TypeAlias
+
+from pydantic_core import from_json
 
 from trackstop.design.model import Design
 from trackstop.experiments.experiment.decision import state_of
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.experiment.timeouts import lifetime
-from trackstop.experiments.kind import kind_for
-from trackstop.experiments.ledger.books.shapes import shape_of
-from trackstop.experiments.ledger.progress import PROGRESS, Progress
-from trackstop.experiments.records.designs import with_points
+from trackstop.experiments.ledger.cells import Cell, Cells
+from trackstop.experiments.ledger.extremes import End
+from trackstop.experiments.ledger.progress import Progress
 from trackstop.experiments.records.series import REWARD
 from trackstop.experiments.records.store import Store
-from trackstop.experiments.records.tallies import from_columns
 from trackstop.experiments.schemas.replies import Decision
-from trackstop.stats.data.shape import Shape
-from trackstop.stats.data.totals import EXACT, Tally
+from trackstop.stats.data.table import Source
+from trackstop.stats.data.totals import EXACT
 from trackstop.storage.database import Database
 from trackstop.storage.queries import Queries
 from trackstop.storage.rows import (
-    ArmRow,
-    BlockRow,
+    AssignmentRow,
     ExperimentRow,
     PointRow,
-    RoundTotalRow,
-    ShapeRow,
     StateRow,
 )
-from trackstop.storage.scan import scan, scan_experiments
+from trackstop.storage.scan import scan_experiments
 from trackstop.storage.schema import require_current
 from trackstop.verify.audit import Audit
-from trackstop.verify.recount import Recount
+from trackstop.verify.recount import Origin, Recount
 
 # Sums keep 200 digits. Only a variance's quotient or a reward below 1e-60 needs more, and then
 # the order of addition can change the last few.
 ROUNDING = Decimal("1e-130")
+# These depend on which assignments were unanswered when an outcome came, which no record says.
+_BY_ARRIVAL = {"answers", "credit"}
 
 Comparison: TypeAlias = tuple[str, object, object]
 """What is compared, its stored value, and the value that the records give."""
@@ -56,36 +55,31 @@ def verify(database: Database) -> Iterator[Verified]:
         for experiment in scan_experiments(queries):
             try:
                 verified = _verify(queries, experiment)
-            except (ValueError, ArithmeticError, TypeError) as error:
+            except (ValueError, ArithmeticError, LookupError, TypeError) as error:
                 cause = str(error).partition("\n")[0]
                 verified = Verified(experiment.id, 0, [f"a stored value cannot be read: {cause}"])
             yield verified
 
 
-def _verify(queries: Queries, experiment: ExperimentRow) -> Verified:
-    key, design = experiment.key, with_points(queries, experiment.key, experiment.design)
-    state = next(iter(queries.rows(StateRow, key)), None)
+def _verify(queries: Queries, row: ExperimentRow) -> Verified:
+    state = next(iter(queries.rows(StateRow, row.key)), None)
     if state is None:
-        return Verified(experiment.id, 0, ["its state is missing"])
-    progress, arms = PROGRESS.validate_json(state.progress), queries.rows(ArmRow, key)
-    blocks = list(scan(queries, BlockRow, key))
-    starts = {
-        kind: sorted({row.start for row in blocks if (row.assigned is not None) == kind})
-        for kind in (True, False)
-    }
-    recount = Recount(queries, key, design, progress, starts)
-    rounds = {
-        (row.round, row.arm, row.series): _tally(row) for row in scan(queries, RoundTotalRow, key)
-    }
+        return Verified(row.id, 0, ["its state is missing"])
+    experiment = Experiment.load(Store(queries, state.saved_at or 0), row.key)
+    design, progress, cells = experiment.design, experiment.progress, experiment.ledger.cells
+
+    def period_of(first: Origin) -> int:
+        source = Source.DRAWN if isinstance(first, AssignmentRow) else Source.BY_ARM
+        return cells.period_of(first.sequence, source)
+
+    recount = Recount(queries, row.key, design, progress, period_of)
     comparisons = (
-        _arms(design, arms, recount),
-        _points(design, queries.rows(PointRow, key), recount),
-        _rounds(design, rounds, recount),
-        _blocks(design, blocks, recount),
-        _shapes(design, queries.rows(ShapeRow, key), recount),
-        _counters(design, progress, recount),
+        _cells(design, cells, recount),
+        _periods(cells, recount),
+        _points(design, queries.rows(PointRow, row.key), recount),
+        _counters(progress, recount),
         _schedule(design, state, progress, recount),
-        _decision(state, progress, arms, recount),
+        _decision(state, progress, cells, recount),
     )
     differences = [
         f"{what} is stored as {stored}, but the records give {recounted}"
@@ -95,118 +89,108 @@ def _verify(queries: Queries, experiment: ExperimentRow) -> Verified:
     ]
     if recount.orphans:
         differences.append(f"the first record of {abs(recount.orphans):,} subjects is missing")
-    if not differences:
-        differences = Experiment.load(Store(queries, 0), key).kind.handle(Audit(state))
-    return Verified(experiment.id, recount.records, differences)
+    return Verified(row.id, recount.records, differences or experiment.kind.handle(Audit(state)))
 
 
-def _arms(design: Design, rows: list[ArmRow], recount: Recount) -> Iterator[Comparison]:
-    stored = {row.arm: row for row in rows}
-    for arm in sorted({*stored, *recount.arms, *recount.waiting}):
-        row, name = stored.get(arm, ArmRow(0, arm, 0, "0", "0", 0, 0)), _name(design, arm)
-        yield from _sums(name, _tally(row), recount.arms[arm])
-        yield f"{name}: waiting", row.waiting, recount.waiting[arm]
-        # Credit depends on when assignments expired, which no record says, but it has bounds.
-        yield f"{name}: credit", row.credit, min(max(row.credit, 0), recount.waiting[arm])
+def _cells(design: Design, cells: Cells, recount: Recount) -> Iterator[Comparison]:
+    for place in sorted({*cells.cells, *recount.cells}):
+        stored, counted = cells.cells.get(place, Cell()), recount.cells.get(place, Cell())
+        where = f"{_name(design, place[1])} in the period from record {place[0]}"
+        for name in sorted({*stored.moments, *counted.moments} - _BY_ARRIVAL):
+            yield (
+                f"{where}: {_sum_name(design, name)}",
+                stored.moments.get(name, 0),
+                counted.moments.get(name, 0),
+            )
+        # Times and extremes may also reach to units that have since been corrected.
+        if counted.times:
+            first, last = stored.times or (math.inf, -math.inf)
+            yield (
+                f"{where}: times",
+                stored.times,
+                (min(first, counted.times[0]), max(last, counted.times[1])),
+            )
+        for series, ends in counted.ends.items():
+            for kept, seen in zip(stored.ends.get(series, (End(), End())), ends, strict=True):
+                yield f"{where}: an extreme", kept.furthest, max(seen.furthest, kept.furthest)
+    for arm, moments in cells.by_arm.items():
+        credit, waiting = moments.count("credit"), moments.count("waiting")
+        yield f"{_name(design, arm)}: credit", credit, min(max(credit, 0), waiting)
+
+
+def _periods(cells: Cells, recount: Recount) -> Iterator[Comparison]:
+    for start, put in recount.reports.items():
+        period = cells.periods.get(start)
+        stored = period and (
+            period.key,
+            period.round,
+            period.final,
+            period.split and from_json(period.split),
+        )
+        yield f"the key of the period from record {start}", stored, (put.key, *put.description)
 
 
 def _points(design: Design, rows: list[PointRow], recount: Recount) -> Iterator[Comparison]:
     if space := design.space:
-        used = max([len(rows), *recount.arms, *recount.waiting, *(row.arm for row in rows)])
+        used = max([len(rows), *(arm for _, arm in recount.cells), *(row.arm for row in rows)])
         yield "the number of points", len(design.positions), used + 1
         for row in rows:
             yield f"the name of point {row.arm}", row.name, space.name(space.values(row.name))
 
 
-def _rounds(
-    design: Design, stored: dict[tuple[int, int, int], Tally], recount: Recount
-) -> Iterator[Comparison]:
-    for cell in sorted({*stored, *recount.rounds}):
-        name = f"round {cell[0]}, {_name(design, *cell[1:])}"
-        yield from _sums(name, stored.get(cell, Tally()), recount.rounds[cell])
-
-
-def _blocks(design: Design, rows: list[BlockRow], recount: Recount) -> Iterator[Comparison]:
-    stored = {(row.start, row.arm, row.series): row for row in rows}
-    assigned = Counter({(*cell, REWARD): count for cell, count in recount.assigned.items()})
-    for cell in sorted({*stored, *recount.blocks, *assigned}):
-        row = stored.get(cell, BlockRow(0, *cell[:2], None, 0, "0", "0"))
-        name = f"the block from record {cell[0]}, {_name(design, *cell[1:])}"
-        yield from _sums(name, _tally(row), recount.blocks[cell])
-        yield f"{name}: assigned", row.assigned or 0, assigned[cell]
-
-
-def _shapes(design: Design, rows: list[ShapeRow], recount: Recount) -> Iterator[Comparison]:
-    stored = {(row.arm, row.series): shape_of(row) for row in rows}
-    for cell in sorted({*stored, *recount.shapes}):
-        shape, recounted = stored.get(cell, Shape()), recount.shapes[cell]
-        name = f"the single rewards of {_name(design, *cell)}"
-        yield from _sums(name, shape.tally, recounted.tally)
-        yield f"{name}: sum of cubes", shape.cubes, recounted.cubes
-        yield f"{name}: zeros", shape.zeros, recounted.zeros
-
-
-def _counters(design: Design, progress: Progress, recount: Recount) -> Iterator[Comparison]:
+def _counters(progress: Progress, recount: Recount) -> Iterator[Comparison]:
     # Records are numbered without gaps, so these two notice any that is lost.
     yield "the number of records", progress.sequence, recount.records
     yield "the last record", progress.sequence, recount.last_sequence
     yield "the number of assignments", progress.assignments, recount.assignments
     yield "the number of corrections", progress.corrections, recount.corrections
     yield "the number of events", progress.events, recount.events
-    if kind_for(design).counts_by_round and not design.window:
-        yield "the end of the complete prefix", progress.closed, recount.complete
-        yield "the awaited assignment", progress.awaited, recount.awaited
 
 
 def _schedule(
     design: Design, state: StateRow, progress: Progress, recount: Recount
 ) -> Iterator[Comparison]:
     yield "the timekeeper's due time", state.due_at, progress.wake_at
-    for name, cursor in (("closed", progress.closed), ("expired", progress.expired)):
-        yield f"the last {name} assignment", cursor, min(cursor, recount.last_sequence)
+    yield "whether a look is owed", bool(state.stale), progress.looks.stale
     span, oldest = lifetime(design), recount.next_to_time_out
-    if span is not None and oldest is not None:
-        # An early wake-up is harmless. A late one, or none, leaves windows open.
-        due = oldest.at + span
-        if progress.due_at is None or progress.due_at > due:
-            yield "the next due time", progress.due_at, due
+    # An early wake-up is harmless. A late one, or none, leaves windows open.
+    if span is not None and oldest is not None and (progress.due_at or math.inf) > oldest + span:
+        yield "the next due time", progress.due_at, oldest + span
 
 
 def _decision(
-    state: StateRow, progress: Progress, arms: list[ArmRow], recount: Recount
+    state: StateRow, progress: Progress, cells: Cells, recount: Recount
 ) -> Iterator[Comparison]:
     decision = Decision.model_validate_json(state.decision)
     yield "the state", state.state, state_of(progress)
     yield "the decision's state", decision.state, state_of(progress)
     # A final decision keeps the counts that it was made on.
     if progress.stop is None:
-        observations = sum(tally.size for tally in recount.arms.values())
-        pending = recount.waiting.total() - sum(row.credit for row in arms)
+        counted = [cell.moments for cell in recount.cells.values()]
+        credit = sum(moments.count("credit") for moments in cells.by_arm.values())
+        observations = sum(moments.count(f"{REWARD}.count") for moments in counted)
         yield "the decision's observations", decision.observations, observations
-        yield "the decision's pending", decision.pending, pending
-
-
-def _sums(name: str, stored: Tally, recounted: Tally) -> Iterator[Comparison]:
-    yield f"{name}: count", stored.size, recounted.size
-    yield f"{name}: sum", stored.total, recounted.total
-    yield f"{name}: sum of squares", stored.squares, recounted.squares
+        yield (
+            "the decision's pending",
+            decision.pending,
+            sum(m.count("waiting") for m in counted) - credit,
+        )
 
 
 def _agree(stored: object, recounted: object) -> bool:
-    if isinstance(stored, Decimal) and isinstance(recounted, Decimal):
+    if isinstance(stored, int | Decimal) and isinstance(recounted, int | Decimal):
         return abs(EXACT.subtract(stored, recounted)) <= ROUNDING
     return stored == recounted
 
 
-def _tally(row: ArmRow | RoundTotalRow | BlockRow) -> Tally:
-    return from_columns(row.observations, row.total, row.squares)
+def _name(design: Design, arm: int) -> str:
+    return f"arm {design.names[arm]!r}" if 0 <= arm < len(design.names) else f"unknown arm {arm}"
 
 
-def _name(design: Design, arm: int, series: int = REWARD) -> str:
-    name = f"arm {design.names[arm]!r}" if 0 <= arm < len(design.names) else f"unknown arm {arm}"
-    if series == REWARD:
-        return name
-    metrics = dict(enumerate(design.metrics, 1))
-    return f"{name}, " + (
-        f"metric {metrics[series].name!r}" if series in metrics else f"series {series}"
-    )
+def _sum_name(design: Design, name: str) -> str:
+    """A stored sum's name, with its series in words."""
+    series, _, part = name.partition(".")
+    labels = {"0": "reward"} | {
+        str(n): f"metric {m.name!r}" for n, m in enumerate(design.metrics, 1)
+    }
+    return f"{labels.get(series, series)} {part}".strip()

@@ -1,14 +1,13 @@
-"""What an experiment's totals should be, worked out from its records.
+"""What an experiment's table should hold, worked out from its records.
 
-It shares no bookkeeping with the ledger on purpose: the ledger adjusts totals as records arrive,
+It shares no bookkeeping with the ledger on purpose: the ledger adjusts the table as records arrive,
 and this reads every record once, so a mistake in one shows as a difference from the other.
 """
 
+import collections
 import heapq
-from bisect import bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from decimal import Decimal
+import math
+from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from itertools import groupby
 from typing import TypeAlias
@@ -17,15 +16,15 @@ from pydantic_core import from_json
 
 from trackstop.design.model import Design
 from trackstop.design.window import combined
-from trackstop.experiments.kind import kind_for
+from trackstop.experiments.ledger.cells import PILOT, Cell, Place
 from trackstop.experiments.ledger.progress import Progress
-from trackstop.experiments.records.series import REWARD, families_of, paired_values
-from trackstop.experiments.records.subject import assignment_id
+from trackstop.experiments.records.aside import ASIDE, Aside
+from trackstop.experiments.records.counting import Counter, Facts, Stage
+from trackstop.experiments.records.series import REWARD, families_of
 from trackstop.experiments.records.summaries import Put
-from trackstop.stats.data.shape import Shape
-from trackstop.stats.data.totals import Tally
 from trackstop.storage.queries import Queries
 from trackstop.storage.rows import (
+    AsideRow,
     AssignmentRow,
     CheckpointRow,
     CorrectionRow,
@@ -37,12 +36,15 @@ from trackstop.storage.rows import (
 )
 from trackstop.storage.scan import scan
 
-Record: TypeAlias = AssignmentRow | ObservationRow | EventRow | CorrectionRow
+Origin: TypeAlias = AssignmentRow | ObservationRow | EventRow
+Record: TypeAlias = Origin | CorrectionRow
+# Like units are added up at once, whenever this many kinds of them have been seen.
+MOST_KINDS = 10_000
 
 
 class Recount:
-    """It takes on trust only how far the clock has closed or expired assignments, and where the
-    blocks of assignments and of other outcomes start."""
+    """It takes on trust only how far the clock has closed or expired assignments, who is in the
+    pilot, and `period_of`, which gives the period of each subject's first record, in order."""
 
     def __init__(
         self,
@@ -50,36 +52,28 @@ class Recount:
         key: int,
         design: Design,
         progress: Progress,
-        starts: Mapping[bool, Sequence[int]],
+        period_of: Callable[[Origin], int],
     ) -> None:
-        self._queries, self._key, self._design = queries, key, design
-        self._by_round = kind_for(design).counts_by_round
-        self._timed_out = progress.closed if design.window else progress.expired
-        self.arms: defaultdict[int, Tally] = defaultdict(Tally)
-        self.rounds: defaultdict[tuple[int, int, int], Tally] = defaultdict(Tally)
-        """By round, arm and series; the blocks likewise by their start."""
-        self._starts = starts
-        self.blocks: defaultdict[tuple[int, int, int], Tally] = defaultdict(Tally)
-        self.assigned: Counter[tuple[int, int]] = Counter()
-        self._families = families_of(design)
-        self.shapes: defaultdict[tuple[int, int], Shape] = defaultdict(Shape)
-        self.waiting: Counter[int] = Counter()
+        self._queries, self._key, self._design, self._progress = queries, key, design, progress
+        self._period_of, self._counter = period_of, Counter(design)
+        self._asides = {row.subject: row.content for row in scan(queries, AsideRow, key)}
+        self._units: collections.Counter[tuple[Place, Facts]] = collections.Counter()
+        self.cells: collections.defaultdict[Place, Cell] = collections.defaultdict(Cell)
+        self.reports: dict[int, Put] = {}
+        """For each period of totals, the version of its key that stands."""
         self.assignments = self.corrections = self.events = self.records = self.last_sequence = 0
-        self.complete = 0
-        """The last assignment before the first that has no outcome."""
-        self.awaited: str | None = None
-        self.next_to_time_out: AssignmentRow | None = None
+        self.last_time = 0
+        self.next_to_time_out: int | None = None
+        """When the earliest assignment was made that has yet to close or expire."""
         self.orphans = 0
         """Subjects whose observation or correction refers to a record that is not there."""
         for _, records in groupby(self._by_subject(), key=_subject):
             self._count_subject(list(records))
+        self._add_up()
         self._count_summaries()
-        for opened in scan(queries, RoundRow, key):
-            self._saw(opened.sequence)
-        for checkpoint in scan(queries, CheckpointRow, key):
-            self._saw(checkpoint.sequence)
-        for event in scan(queries, TrialEventRow, key):
-            self._saw(event.sequence)
+        for kind in (RoundRow, CheckpointRow, TrialEventRow):
+            for row in scan(queries, kind, key):
+                self._saw(row.sequence, row.at)  # type: ignore[attr-defined]
 
     def _by_subject(self) -> Iterator[Record]:
         queries, key = self._queries, self._key
@@ -95,120 +89,105 @@ class Recount:
         """The first record says where a visitor belongs, and the others what became of them."""
         first, last = records[0], records[-1]
         for record in records:
-            self._saw_record(record)
-        if isinstance(first, CorrectionRow) or first.sequence != _subject(first):
+            self.assignments += isinstance(record, AssignmentRow)
+            self.corrections += isinstance(record, CorrectionRow)
+            self.events += isinstance(record, EventRow)
+            self._saw(record.sequence, record.at)
+        if (
+            isinstance(first, CorrectionRow)
+            or first.sequence != _subject(first)
+            or last.arm is None
+        ):
             self.orphans += 1
             return
-        void, values = isinstance(last, CorrectionRow) and last.void, self._values(records)
-        window, timed_out = self._design.window, first.sequence <= self._timed_out
-        assignment = first if isinstance(first, AssignmentRow) else None
-        if assignment:
-            self._follow(assignment, settled=void or REWARD in values, timed_out=timed_out)
-        if void or last.arm is None:
-            return
-        arm, start = last.arm, self._block(first.sequence, assigned=assignment is not None)
-        if start and assignment:
-            self.assigned[start, arm] += 1
-        counted = {} if window and not timed_out else self._counted(values, assignment)
-        if assignment and REWARD not in counted and not timed_out:
-            self.waiting[arm] += 1
-        in_round = self._by_round and (window is not None or self.awaited is None)
-        for series, value in counted.items():
-            tally = Tally.of(value)
-            self._add(arm, series, tally, first.round if in_round else None)
-            if start:
-                self.blocks[start, arm, series] = self.blocks[start, arm, series].plus(tally)
-            if start or self._design.model:
-                self._add_shape(arm, series, Shape.of(float(value)))
+        facts, pilot = self._facts(first, records), self._progress.pilot
+        period = self._period_of(first)
+        place = PILOT if pilot and first.sequence in pilot.members else period, last.arm
+        self._units[place, facts] += 1
+        if self._counter.value(facts, REWARD) is not None:
+            self.cells[place].saw(first.at, first.at)
+        if len(self._units) > MOST_KINDS:
+            self._add_up()
 
-    def _values(self, records: list[Record]) -> dict[int, float]:
+    def _facts(self, first: Origin, records: list[Record]) -> Facts:
+        last, stage, covariate = records[-1], Stage.UNASSIGNED, None
+        void = isinstance(last, CorrectionRow) and last.void
+        if isinstance(first, AssignmentRow):
+            stage, covariate = self._stage(first), first.covariate
+            stage = Stage.VOID if void else stage
+        if void or stage is Stage.OPEN:
+            return Facts(stage)
+        values = self._values(records)
+        text = self._asides.get(first.sequence)
+        aside = Aside() if text is None else ASIDE.validate_json(text)
+        return Facts(stage, values, covariate, aside.switched, aside.amounts(len(values)))
+
+    def _stage(self, row: AssignmentRow) -> Stage:
+        progress, window, place = self._progress, self._design.window, (row.at, row.sequence)
+        if place > (progress.closed if window else progress.expired):
+            self.next_to_time_out = min(self.next_to_time_out or row.at, row.at)
+        elif window:
+            return Stage.CLOSED
+        if window and row.sequence > progress.window_since:
+            return Stage.OPEN
+        return Stage.AWAITED if place > progress.expired else Stage.EXPIRED
+
+    def _values(self, records: list[Record]) -> tuple[float | None, ...]:
         """By series: the last correction's values, with whatever was posted after it."""
         design = self._design
-        amounts: defaultdict[int, list[float]] = defaultdict(list)
+        amounts: list[list[float]] = [[] for _ in range(1 + len(design.metrics))]
         for record in records:
             if isinstance(record, CorrectionRow):
-                amounts.clear()
+                amounts = [[] for _ in amounts]
             if not isinstance(record, AssignmentRow):
-                named = from_json(record.metrics or "{}")
-                given = [record.reward, *(named.get(metric.name) for metric in design.metrics)]
-                for series, amount in enumerate(given):
+                named = from_json(record.metrics) if record.metrics else {}
+                given = record.reward, *(named.get(metric.name) for metric in design.metrics)
+                for parts, amount in zip(amounts, given, strict=True):
                     if amount is not None:
-                        amounts[series].append(amount)
-        how = [design.aggregate, *(design.adding.of(metric.name) for metric in design.metrics)]
-        return {n: reduce(partial(combined, how[n]), parts) for n, parts in amounts.items()}
+                        parts.append(amount)
+        rules = design.aggregate, *(design.adding.of(metric.name) for metric in design.metrics)
+        both = zip(rules, amounts, strict=True)
+        return tuple(
+            reduce(partial(combined, how), parts) if parts else None for how, parts in both
+        )
 
-    def _counted(
-        self, values: dict[int, float], assignment: AssignmentRow | None
-    ) -> Mapping[int, float | Decimal]:
-        design = self._design
-        if design.window:
-            defaults = [design.window.default_reward, *(m.default_reward for m in design.metrics)]
-            values = {n: each for n, each in enumerate(defaults) if each is not None} | values
-        values = {n: design.counted(self._families[n], value) for n, value in values.items()}
-        if assignment is None or assignment.covariate is None or REWARD not in values:
-            return values
-        return {**values, **paired_values(design, assignment.covariate, values[REWARD])}
-
-    def _follow(self, assignment: AssignmentRow, *, settled: bool, timed_out: bool) -> None:
-        if self.awaited is None:
-            if settled:
-                self.complete = assignment.sequence
-            else:
-                self.awaited = assignment_id(assignment)
-        if self.next_to_time_out is None and not timed_out:
-            self.next_to_time_out = assignment
+    def _add_up(self) -> None:
+        families = families_of(self._design).items()
+        unbounded = [n for n, family in families if not all(map(math.isfinite, family.support))]
+        for (place, facts), times in self._units.items():
+            self.cells[place].moments.add(self._counter.moments(facts), times)
+            for series in unbounded:
+                if (value := self._counter.value(facts, series)) is not None:
+                    self.cells[place].had(series, value, times)
+        self._units.clear()
 
     def _count_summaries(self) -> None:
         summaries = scan(self._queries, SummaryRow, self._key)
-        for _, versions in groupby(summaries, key=lambda row: (row.kind, row.key)):
-            puts = {}
-            for last in versions:
-                puts[last.sequence] = last
-                self._saw(last.sequence)
+        for _, rows in groupby(summaries, key=lambda row: (row.kind, row.key)):
+            versions = {}
+            for last in rows:
+                versions[last.sequence] = last
+                self._saw(last.sequence, last.at)
                 void = last.kind == "import" and self._is_corrected(last.sequence)
                 # The correction that voids an import has no visitor for its subject.
                 self.orphans -= void
-            if not void:
-                for (series, arm), tally in Put.of(last).all_beyond(Put()).items():
-                    self._add(arm, series, tally, last.round)
-                self._count_increments(Put.of(last), puts)
-
-    def _count_increments(self, put: Put, versions: Mapping[int, SummaryRow]) -> None:
-        for arm, shape in put.detail.shapes.items():
-            self._add_shape(arm, REWARD, shape)
-        while start := self._block(put.sequence, assigned=False):
-            base = Put.of(versions[put.detail.base]) if put.detail.base else Put()
-            for (series, arm), tally in put.all_beyond(base).items():
-                self.blocks[start, arm, series] = self.blocks[start, arm, series].plus(tally)
-            put = base
-
-    def _block(self, sequence: int, *, assigned: bool) -> int | None:
-        position = bisect_right(self._starts[assigned], sequence)
-        return self._starts[assigned][position - 1] if position else None
-
-    def _add_shape(self, arm: int, series: int, shape: Shape) -> None:
-        if series >= REWARD and self._families[series].watches_shape:
-            self.shapes[arm, series] = self.shapes[arm, series].plus(shape)
+            standing = put = Put() if void else Put.of(last)
+            while put.sequence:
+                base = Put.of(versions[put.detail.base]) if put.detail.base else Put()
+                for arm, moments in put.beyond(base).items():
+                    self.reports[put.sequence], at = standing, versions[put.sequence].at
+                    self.cells[put.sequence, arm] = Cell(moments, (at, at))
+                put = base
 
     def _is_corrected(self, subject: int) -> bool:
         return bool(self._queries.corrections(self._key, [subject]))
 
-    def _add(self, arm: int, series: int, tally: Tally, round_number: int | None) -> None:
-        if series == REWARD:
-            self.arms[arm] = self.arms[arm].plus(tally)
-        if round_number is not None and series <= REWARD:
-            cell = round_number, arm, series
-            self.rounds[cell] = self.rounds[cell].plus(tally)
-
-    def _saw_record(self, record: Record) -> None:
-        self.assignments += isinstance(record, AssignmentRow)
-        self.corrections += isinstance(record, CorrectionRow)
-        self.events += isinstance(record, EventRow)
-        self._saw(record.sequence)
-
-    def _saw(self, sequence: int) -> None:
+    def _saw(self, sequence: int, at: int) -> None:
         self.records += 1
-        self.last_sequence = max(self.last_sequence, sequence)
+        self.last_sequence, self.last_time = (
+            max(self.last_sequence, sequence),
+            max(self.last_time, at),
+        )
 
 
 def _subject(record: Record) -> int:

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 from sqlalchemy import event
+from trackstop.experiments.ledger.books.rounds import RECENT_ROUNDS
 
 from tests.support.histories import BETTING, TRIAL
 from tests.support.servers import Threaded, ok
@@ -15,7 +16,6 @@ from trackstop.experiments.commands.lifecycle import Create
 from trackstop.experiments.commands.manage import OpenRound
 from trackstop.experiments.commands.records.observe import Observe
 from trackstop.experiments.commands.records.summarize import Summarize
-from trackstop.experiments.ledger.books.rounds import RECENT_ROUNDS
 from trackstop.experiments.records.cache import Cache
 from trackstop.experiments.runtime import writer
 from trackstop.experiments.schemas.clock import system_clock

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
-from tests.stats.parts import FAMILIES, design_of, drawn, first_look, label, totals_of
 from trackstop.kinds.comparison.checks.conditions import Conditions
 from trackstop.kinds.comparison.evidence.look import take_look
 from trackstop.kinds.comparison.evidence.memory import Memory, open_claims
 from trackstop.kinds.comparison.evidence.weighing import weigh_answer
+
+from tests.stats.parts import FAMILIES, design_of, drawn, first_look, label, totals_of
 from trackstop.stats.data.dataset import Dataset
 
 REFERENCE = json.loads((Path(__file__).parents[2] / "reference/statistics.json").read_text())

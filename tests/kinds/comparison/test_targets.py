@@ -3,13 +3,13 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from trackstop.kinds.comparison.allocation.targets import Target, allocate, target_weights
+from trackstop.kinds.comparison.evidence.look import take_look
+from trackstop.kinds.comparison.evidence.memory import Memory
 
 from trackstop.design.model import Design
 from trackstop.design.parts import AnySampling
 from trackstop.kinds.comparison.allocation.rounds import round_centre, round_weights
-from trackstop.kinds.comparison.allocation.targets import Target, allocate, target_weights
-from trackstop.kinds.comparison.evidence.look import take_look
-from trackstop.kinds.comparison.evidence.memory import Memory
 from trackstop.kinds.comparison.simulation.simulator import solve
 from trackstop.stats.data.dataset import Dataset
 from trackstop.stats.data.totals import Totals

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from trackstop.kinds.comparison.evidence.memory import Memory
+from trackstop.kinds.tree.search.look import look_at_tree
 
 from benchmarks.trees.shapes import PUBLISHED, case
 from tests.stats.parts import FAMILIES, data_of, label, totals_of
-from trackstop.kinds.comparison.evidence.memory import Memory
 from trackstop.kinds.tree.search.draws import allocate
 from trackstop.kinds.tree.search.game import Game, Proof
-from trackstop.kinds.tree.search.look import look_at_tree
 from trackstop.kinds.tree.structure.move import Move
 from trackstop.planning.characteristics import Simulation, characteristics
 from trackstop.planning.simulators import plan, simulate

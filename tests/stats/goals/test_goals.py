@@ -4,9 +4,9 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from trackstop.kinds.comparison.evidence.memory import Memory, open_claims
 
 from tests.stats.parts import GOALS, design_of, first_look, label, totals_of
-from trackstop.kinds.comparison.evidence.memory import Memory, open_claims
 from trackstop.stats.goals.dose import Dose
 
 every_goal = pytest.mark.parametrize("goal", GOALS, ids=label)

@@ -85,9 +85,16 @@ async def read_allocation(
 ) -> Response:
     """The weights by which to split a round's traffic.
 
-    After the stop, and unless a `round` is named, the recommended arm has all the weight.
+    After the stop, and unless a `round` is named, the arm that is served has all the weight.
     """
-    return call.conditional(await call.service.read(experiments.allocation, id, query))
+    await call.service.poll(id)
+    found, is_outdated = await call.service.read(experiments.allocation, id, query)
+    if is_outdated:
+        # A round opens only once somebody wants its weights. Totals from a caller who never does
+        # must then fit the equal split, which is a sharper check than a mixture of our weights.
+        await call.service.write(OpenRound(id, only_if_due=True))
+        found, _ = await call.service.read(experiments.allocation, id, query)
+    return call.conditional(found)
 
 
 @routes.post(

@@ -1,13 +1,12 @@
 """Asking which arm comes next."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import NoReturn
 
 from trackstop.experiments.commands.base import Applied, Command, Reply, Stage
 from trackstop.experiments.commands.batch_reply import batch_body
-from trackstop.experiments.experiment import together
 from trackstop.experiments.experiment.decision import state_of
 from trackstop.experiments.experiment.enrolment import Ask
 from trackstop.experiments.experiment.experiment import Experiment
@@ -18,6 +17,7 @@ from trackstop.experiments.experiment.serving import (
     served_arm,
 )
 from trackstop.experiments.ledger.effect import Effect
+from trackstop.experiments.records.aside import Aside
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.records.subjects import Wanted
 from trackstop.experiments.schemas.errors import ConflictError, InvalidError
@@ -87,7 +87,7 @@ class Assign(Command):
         if room := experiment.enrolment.room(10**9):
             raise ConflictError("too_few_places", f"Only {room} more can be enrolled now.")
         # Those who asked earlier in this transaction are among the patients awaited.
-        together.enrol([experiment])
+        experiment.enrolment.admit()
         raise self.why_no_places()
 
     def why_no_places(self) -> ConflictError:
@@ -99,7 +99,7 @@ class Assign(Command):
 
 
 def _note_placeholders(experiment: Experiment, asks: list[Ask | None]) -> bool:
-    seen = experiment.progress.sending.placeholders
+    seen = experiment.progress.placeholders
     found = {
         ask.unit for ask in asks if ask and ask.unit and ask.unit.strip().lower() in PLACEHOLDERS
     }
@@ -123,6 +123,7 @@ def _note_switches(experiment: Experiment, units: Sequence[str | None]) -> bool:
         if arm is None and stop is not None:
             arm = design.positions.get(served_arm(design, controls, experiment.decision) or "")
         if arm not in (None, subject.arm):
-            controls.switched[subject.arm] = controls.switched.get(subject.arm, 0) + 1
-            noted = True
+            aside = subject.aside or Aside()
+            noted |= not aside.switched
+            experiment.set_aside(subject, replace(aside, switched=True))
     return noted

@@ -71,6 +71,11 @@ class Command(ABC):
         """The records that it may add."""
         return 1
 
+    @property
+    def needs_look(self) -> bool:
+        """Whether it acts on the finding, which must then reflect every outcome so far."""
+        return False
+
     def want(self, key: int, wanted: Wanted) -> None:  # noqa: B027
         """Name the subjects that `apply` will ask for."""
 

@@ -26,8 +26,9 @@ def checked(experiment: Experiment, change: ExperimentChange) -> Controls:
         serve = change.serve
         controls.serve = None if serve is None else experiment.position(serve, "/serve")
     if "disabled" in given:
-        if change.disabled:
-            experiment.kind.check_can_disable()
+        if change.disabled and (design.space or not design.goal.compares_arms):
+            detail = "this kind of experiment cannot disable arms"
+            raise InvalidError("cannot_disable", detail, "/disabled")
         named = enumerate(change.disabled)
         controls.disabled = sorted({experiment.position(a, f"/disabled/{n}") for n, a in named})
     if "coverage" in given:
@@ -55,7 +56,7 @@ def put_in_force(
         return effect
     progress.controls = replace(controls, used=True)
     if before["disabled"] != after["disabled"]:
-        effect = experiment.kind.disabled_changed()
+        effect = Effect.CORRECTION
     for name in SETTINGS:
         if before[name] != after[name]:
             experiment.record(name, author, note, value=after[name], previous=before[name])

@@ -31,9 +31,8 @@ class Restate(Command):
     def apply(self, experiment: Experiment) -> Applied:
         def reply() -> Reply:
             body, decision = from_json(self.earlier.body), experiment.decision
-            text = to_json(
-                body | {"decision": decision} if "decision" in body else decision
-            ).decode()
+            is_decision = "confident" in body
+            text = to_json(decision if is_decision else body | {"decision": decision}).decode()
             if self.kept_under is not None:
                 store, created = experiment.store, self.earlier.created
                 store.transaction.add(

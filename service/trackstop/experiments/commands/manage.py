@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass
 
-from trackstop.experiments.commands import controls
+from trackstop.experiments.commands import answers, controls
 from trackstop.experiments.commands.base import Applied, Command, Reply, Stage
 from trackstop.experiments.experiment import status
-from trackstop.experiments.experiment.decision import state_of
 from trackstop.experiments.experiment.experiment import Experiment, search_text
+from trackstop.experiments.kind import no_rounds
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.records.subjects import Wanted
 from trackstop.experiments.schemas.errors import ConflictError
 from trackstop.experiments.schemas.requests import ExperimentChange
-
-MOST_ROUNDS = 10_000
 
 
 @dataclass
@@ -22,19 +20,22 @@ class Change(Command):
     @property
     def stage(self) -> Stage:
         """Some changes bear on the look."""
-        early = {"accept", "disabled", "overrides"} & self.change.model_fields_set
+        early = {*answers.FIELDS, "disabled", "overrides"} & self.change.model_fields_set
         return Stage.RECORD if early else Stage.STEER
+
+    @property
+    def needs_look(self) -> bool:
+        return True
 
     def want(self, key: int, wanted: Wanted) -> None:
         wanted.units.update((key, unit) for unit in self.change.overrides)
 
     def apply(self, experiment: Experiment) -> Applied:
         change, progress = self.change, experiment.progress
-        effect, accepting = Effect.NONE, "accept" in change.model_fields_set
-        settings = controls.checked(experiment, change)
-        if accepting and progress.stop is not None:
-            detail = "A stopped experiment accepts no warnings. Reopen it first."
-            raise ConflictError("experiment_stopped", detail, "/accept")
+        settings, answered = (
+            controls.checked(experiment, change),
+            answers.checked(experiment, change),
+        )
         if "paused" in change.model_fields_set:
             if progress.stop is not None:
                 detail = "A stopped experiment cannot be paused or resumed."
@@ -42,12 +43,7 @@ class Change(Command):
             if change.paused != progress.paused:
                 progress.paused = change.paused
                 experiment.record("pause" if change.paused else "resume", self.author, change.note)
-        if accepting and set(change.accept) != set(experiment.kind.accepted):
-            before = list(experiment.kind.accepted)
-            experiment.kind.accept(codes := sorted(set(change.accept)))
-            note = change.note or ", ".join(codes)
-            experiment.record("accept", self.author, note, value=[*codes], previous=[*before])
-            effect = Effect.OUTCOMES
+        effect = answers.put_in_force(experiment, answered, self.author, change.note)
         effect = max(effect, controls.put_in_force(experiment, settings, self.author, change.note))
         if labels := change.model_dump(exclude_unset=True, include={"name", "description"}):
             row = experiment.row._replace(**labels)
@@ -70,6 +66,10 @@ class StopByHand(Command):
     @property
     def stage(self) -> Stage:
         return Stage.STEER
+
+    @property
+    def needs_look(self) -> bool:
+        return True
 
     def apply(self, experiment: Experiment) -> Applied:
         if self.serve is not None:
@@ -95,34 +95,45 @@ class Reopen(Command):
             detail = "Only a stop that was withdrawn, or made by hand, can be reopened."
             raise ConflictError("cannot_reopen", detail)
         experiment.progress.stop, experiment.progress.paused = None, False
-        experiment.kind.forget()
+        experiment.progress.looks.basis += 1
         experiment.record("reopen", self.author, self.note)
-        return Applied(lambda: Reply.of(experiment.decision), Effect.OUTCOMES)
+        return Applied(lambda: Reply.of(experiment.decision), Effect.URGENT)
 
 
 @dataclass
 class OpenRound(Command):
+    """Only a kind that publishes weights takes it."""
+
+    only_if_due: bool = False
+    """For someone who reads the weights: nothing opens unless the last look found a round due."""
+
     @property
     def stage(self) -> Stage:
         return Stage.STEER
 
+    @property
+    def needs_look(self) -> bool:
+        return True
+
     def apply(self, experiment: Experiment) -> Applied:
-        kind, rounds = experiment.kind, experiment.ledger.rounds
-        if experiment.progress.stop is not None:
-            raise ConflictError("experiment_stopped", "A stopped experiment opens no more rounds.")
-        if rounds.current.number >= MOST_ROUNDS:
-            raise ConflictError("too_many_rounds", f"At most {MOST_ROUNDS:,} rounds can be opened.")
-        kind.open_round()
-        progress = experiment.progress
-        opened = status.of_round(
-            experiment.design, progress.controls, rounds.current, state_of(progress)
-        )
-        return Applied(lambda: Reply.of(opened, created=True))
+        raise no_rounds("This kind of experiment publishes no weights.")
+
+
+@dataclass
+class CatchUp(Command):
+    """Has the outcomes looked at that the stored decision does not reflect yet, and gives it."""
+
+    @property
+    def needs_look(self) -> bool:
+        return True
+
+    def apply(self, experiment: Experiment) -> Applied:
+        return Applied(lambda: Reply.of(experiment.decision))
 
 
 @dataclass
 class Tick(Command):
-    """Asks for nothing: every transaction first closes the windows that are due."""
+    """Asks for nothing: every transaction first does what the clock has made due."""
 
     def apply(self, experiment: Experiment) -> Applied:
-        return Applied(lambda: Reply(""))
+        return Applied(lambda: Reply(""), Effect.STATE)

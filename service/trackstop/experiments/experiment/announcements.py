@@ -10,7 +10,7 @@ from pydantic import JsonValue
 from pydantic_core import from_json, to_json
 
 from trackstop.experiments.kind import Kind
-from trackstop.experiments.ledger.progress import Announced
+from trackstop.experiments.ledger.progress import Announced, arms_in
 from trackstop.experiments.schemas.clock import as_datetime
 from trackstop.experiments.schemas.replies import Decision
 from trackstop.experiments.schemas.teams import EventType
@@ -25,7 +25,7 @@ def standing(kind: Kind, decision: Decision) -> Announced:
         stop=decision.stop,
         withdrawn=decision.withdrawn,
         warnings=[notice.code for notice in decision.warnings],
-        eliminated=kind.eliminated(),
+        eliminated=kind.progress.finding.eliminated,
         dose=decision.next_dose or (before.dose if before else None),
     )
 
@@ -62,7 +62,7 @@ def _events(
     for notice in decision.warnings:
         if notice.code not in before.warnings:
             yield "warning.raised", {"warning": notice.model_dump()}
-    if fresh := sorted(set(after.eliminated).difference(before.eliminated)):
+    if fresh := arms_in(after.eliminated & ~before.eliminated):
         yield "arm.eliminated", {"arms": [kind.design.names[arm] for arm in fresh]}
     if after.dose != before.dose:
         yield "dose.changed", {"dose": after.dose, "previous": before.dose}

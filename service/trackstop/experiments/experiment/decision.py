@@ -2,9 +2,9 @@
 
 from trackstop.experiments.kind import Kind
 from trackstop.experiments.ledger.progress import Progress
-from trackstop.experiments.schemas.replies import Decision, Notice
+from trackstop.experiments.schemas.replies import Decision
 from trackstop.experiments.schemas.requests import State
-from trackstop.experiments.warnings import about_input
+from trackstop.experiments.warnings import about_units
 from trackstop.stats.question.question import Guarantee
 
 
@@ -25,7 +25,7 @@ def decide(kind: Kind) -> Decision:
         state=state_of(progress),
         stop=stop is not None,
         reason=stop.reason if stop else None,
-        confident=stop is not None and stop.reason == "confident",
+        confident=stop is not None and stop.reason == "confident" and not withdrawn,
         recommendation=None,
         line=finding.line,
         selected=None if selected is None else [names[arm] for arm in selected],
@@ -40,7 +40,8 @@ def decide(kind: Kind) -> Decision:
         remaining=0 if stop else finding.remaining,
         next_dose=None,
         summary="",
-        warnings=[Notice(code=c, message=m) for c, m in about_input(kind.ledger)],
+        assumes=finding.assumes,
+        warnings=[*about_units(progress)],
     )
     kind.verdict(decision)
     if (served := progress.controls.serve) is not None:

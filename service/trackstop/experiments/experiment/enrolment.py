@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from trackstop.experiments.experiment.serving import coverage_of, is_covered
 from trackstop.experiments.experiment.timeouts import lifetime
-from trackstop.experiments.kind import Kind
+from trackstop.experiments.kind import Choice, Kind
 from trackstop.experiments.records.subject import Subject
+from trackstop.stats.data.table import Source
 from trackstop.storage.rows import AssignmentRow
 
 TOKEN_LENGTH = 12
@@ -57,13 +58,15 @@ class Enrolment:
         controls.anonymous += unit is None
         return is_covered(design, controls, unit or f"\0{controls.anonymous}")
 
-    def admit(self, arms: list[int], round_number: int) -> None:
-        """Give every new ask its arm, and record it."""
-        asks, self.asks, self.units = self.asks, [], {}
-        kind = self._kind
+    def admit(self, choice: Choice | None = None) -> None:
+        """Give every new ask its arm, and record it. Unless it is given, the kind chooses."""
+        kind, asks = self._kind, self.asks
+        if not asks:
+            return
+        (arms, round_number), self.asks, self.units = choice or kind.choose(len(asks)), [], {}
         ledger, progress, store = kind.ledger, kind.progress, kind.ledger.store
         tokens = secrets.token_hex(len(asks) * TOKEN_LENGTH // 2)
-        subjects = []
+        ledger.begin(Source.DRAWN)
         for number, (ask, arm) in enumerate(zip(asks, arms, strict=True)):
             token = tokens[number * TOKEN_LENGTH : (number + 1) * TOKEN_LENGTH]
             sequence = ledger.next_sequence()
@@ -73,14 +76,8 @@ class Enrolment:
             store.transaction.add(row)
             ask.subject = subject = Subject.of(row, None)
             store.subjects.remember(subject)
-            subjects.append(subject)
-            if not number:
-                # It may open the block that the others share.
-                ledger.book(subject, 1)
-        if len(subjects) > 1:
-            ledger.book_all(subjects[1:], 1)
-        for subject in subjects:
+            ledger.book(subject, 1)
             kind.note(subject)
         progress.assignments += len(asks)
-        if progress.due_at is None and (span := lifetime(ledger.design)) is not None:
-            progress.due_at = store.now + span
+        if (span := lifetime(ledger.design)) is not None:
+            progress.due_at = min(progress.due_at or store.now + span, store.now + span)

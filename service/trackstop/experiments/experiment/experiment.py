@@ -10,32 +10,45 @@ from pydantic import JsonValue
 from pydantic_core import to_json
 
 from trackstop.design.model import Design
-from trackstop.experiments.experiment.announcements import announce, standing
+from trackstop.experiments.experiment.announcements import announce
 from trackstop.experiments.experiment.decision import decide
 from trackstop.experiments.experiment.enrolment import Enrolment
-from trackstop.experiments.experiment.timeouts import lifetime, ripen, start_clock, time_out
 from trackstop.experiments.kind import kind_for
-from trackstop.experiments.ledger.books.rounds import RoundBook
+from trackstop.experiments.ledger.cells import PILOT
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.ledger.ledger import Ledger
-from trackstop.experiments.ledger.progress import PROGRESS, PilotSample, Progress, Stop
+from trackstop.experiments.ledger.pilot import PilotSample
+from trackstop.experiments.ledger.progress import PROGRESS, Progress, Stop
+from trackstop.experiments.ledger.rounds import Round
+from trackstop.experiments.records.aside import ASIDE, Aside
 from trackstop.experiments.records.cache import parsed_size
-from trackstop.experiments.records.designs import stored_design, with_points
+from trackstop.experiments.records.designs import answered, stored_design, with_points
 from trackstop.experiments.records.store import Store
+from trackstop.experiments.records.subject import Subject
+from trackstop.experiments.records.summaries import Revision
 from trackstop.experiments.schemas.errors import InvalidError
 from trackstop.experiments.schemas.faults import escaped
 from trackstop.experiments.schemas.replies import Checkpoint, Decision, Reason
 from trackstop.kinds.space.surrogate.space.space import Values
+from trackstop.stats.data.table import Source
 from trackstop.stats.families.base import Family
 from trackstop.stats.families.bernoulli import Bernoulli
-from trackstop.storage.rows import CheckpointRow, ExperimentRow, RoundRow, StateRow
+from trackstop.storage.rows import (
+    AsideRow,
+    CheckpointRow,
+    ExperimentRow,
+    PeriodRow,
+    StateRow,
+)
 
 # History keeps a checkpoint each time the observations have grown by this factor.
 CHECKPOINT_GROWTH = 1.05
 _CHECKPOINT_FIELDS = Checkpoint.model_fields.keys() & Decision.model_fields.keys()
 
 
-# About what an experiment takes in memory, and each arm, exact sum and patient of it.
+# A copy that is at most this many saves old is brought up to date, and not read afresh.
+LINEAGE = 8
+# About what an experiment takes in memory, and each cell and patient of it.
 BASE_BYTES, CELL_BYTES = 40_000, 700
 
 
@@ -60,22 +73,20 @@ class Experiment:
         store: Store,
         row: ExperimentRow,
         progress: Progress,
-        latest: RoundRow,
         revision: int,
-        earlier: RoundBook | None = None,
+        earlier: Ledger | None = None,
     ) -> None:
         self.row, self.key, self.progress, self.revision = row, row.key, progress, revision
-        design = with_points(store.queries, row.key, row.design)
-        rounds = RoundBook(row.key, design, latest, progress.round_marks)
-        if earlier is not None:
-            rounds.continue_from(earlier, store)
-        self._design_bytes = parsed_size(row.design)
-        self.ledger = Ledger(store, row.key, design, progress, rounds)
-        self.store = store
+        self.store, self._design_bytes = store, parsed_size(row.design)
+        self.design_text = answered(row.design, progress.answers)
+        """The design in force, without a space's points."""
+        design = with_points(store.queries, row.key, self.design_text)
+        self.ledger = Ledger(store, row.key, design, progress, earlier)
         self.note_later_records()
         self.kind = kind_for(design)(self)
         self.enrolment = Enrolment(self.kind)
         self._saved_through = progress.sequence
+        self._asides: dict[int, Aside] = {}
         self._decision: Decision | None = None
 
     @property
@@ -84,34 +95,29 @@ class Experiment:
 
     @classmethod
     def load(cls, store: Store, key: int, stale: "Experiment | None" = None) -> "Experiment":
-        """A `stale` copy is used up, and spares reading the rounds that have not changed."""
-        queries = store.queries
-        (state,), (latest,) = queries.rows(StateRow, key), queries.latest(RoundRow, key)
+        """A `stale` copy is used up, and spares reading the part of the table that it holds."""
+        (state,) = store.queries.rows(StateRow, key)
         progress = PROGRESS.validate_json(state.progress)
-        earlier = stale.ledger.rounds if stale else None
-        loaded = cls(store, queries.experiment(key), progress, latest, state.revision, earlier)
-        if progress.announced is None:
-            # An earlier release stored it, and what happened then is no news.
-            progress.announced = standing(loaded.kind, loaded.decision)
-        return loaded
+        earlier = stale.ledger if stale and stale.revision in progress.lineage else None
+        return cls(store, store.queries.experiment(key), progress, state.revision, earlier)
 
     @classmethod
     def create(cls, store: Store, row: ExperimentRow) -> "Experiment":
         row, design = store.transaction.create(row), stored_design(row.design)
-        progress = Progress(
-            sequence=1,
-            pilot=PilotSample() if design.reward.needs_pilot else None,
-        )
-        even = np.ones(len(design.arms)) / len(design.arms)
-        first = RoundBook.row(row.key, 1, 1, store.now, 0, even, np.nan)
-        store.transaction.add(first)
-        return cls(store, row, progress, first, 0)
+        pilot = PilotSample() if design.reward.needs_pilot else None
+        created = cls(store, row, Progress(pilot=pilot), 0)
+        ledger, arms = created.ledger, len(design.arms)
+        ledger.publish(Round.opened(ledger.next_round(), np.ones(arms) / arms))
+        if pilot:
+            ledger.cells.describe(PeriodRow(row.key, PILOT, Source.PILOT, 0))
+        return created
 
     def size(self) -> int:
         """About the bytes that it takes."""
-        ledger = self.ledger
-        cells = len(ledger.tallies) + ledger.rounds.cells() + self.kind.size()
-        return BASE_BYTES + self._design_bytes + CELL_BYTES * cells
+        cells, arms = self.ledger.cells, len(self.design.arms)
+        exact = len(cells.cells) + len(cells.by_arm) + len(cells.periods) + self.kind.size()
+        floats = len(cells.periods) * arms * (4 + 3 * len(self.design.metrics))
+        return BASE_BYTES + self._design_bytes + CELL_BYTES * exact + 12 * floats
 
     def attach(self, store: Store) -> None:
         self.store = self.ledger.store = store
@@ -120,6 +126,8 @@ class Experiment:
     def note_later_records(self) -> None:
         if self.progress.corrections:
             self.store.subjects.amended.add(self.key)
+        if self.progress.has_asides:
+            self.store.subjects.with_asides.add(self.key)
         if self.progress.events:
             self.store.subjects.eventful[self.key] = self.design.adding
 
@@ -144,32 +152,39 @@ class Experiment:
                 return series
         raise InvalidError("unknown_metric", f"{metric!r} is not one of the metrics", pointer)
 
-    def time_out(self) -> Effect:
-        return max(time_out(self.ledger, lifetime(self.design)), ripen(self.ledger))
+    def set_aside(self, subject: Subject, aside: Aside) -> None:
+        """Replace what is kept beside a unit's records."""
+        self.ledger.book(subject, -1)
+        subject.aside = self._asides[subject.number] = aside
+        self.ledger.book(subject, 1)
+        self.progress.has_asides = True
+        self.note_later_records()
 
-    def looked(self, effect: Effect, reason: Reason | None) -> None:
-        """Record what the transaction's look or review has found."""
+    def replace_totals(self, revision: Revision) -> Effect:
+        """Totals that only grow are new data. Any others correct what was there."""
+        self.ledger.revise(revision)
+        return Effect.URGENT if revision.only_grows else Effect.CORRECTION
+
+    def looked(self, effect: Effect, reason: Reason | None, *, is_news: bool | None = None) -> None:
+        """Record what a look has found: a stop, or a checkpoint in the history.
+
+        Unless the kind says whether it `is_news`, a checkpoint is due when the data have grown.
+        """
+        progress, observations = self.progress, self.ledger.observations
+        if is_news is None:
+            is_news = progress.stop is None and observations >= progress.checkpoint_at
         if reason is not None:
             self.stop(reason)
-        elif effect == Effect.CORRECTION or self.kind.checkpoint_is_due():
+        elif effect == Effect.CORRECTION or is_news:
             self.record("correction" if effect == Effect.CORRECTION else "look")
-            self.progress.checkpoint_at = (
-                math.floor(self.ledger.observations * CHECKPOINT_GROWTH) + 1
-            )
+            progress.checkpoint_at = math.floor(observations * CHECKPOINT_GROWTH) + 1
 
-    def refresh_round(self) -> None:
-        if self.progress.stop is not None:
-            return
-        if self.kind.round_is_void():
-            self.kind.open_round()
-        elif self.design.rounds == "auto":
-            self.kind.refresh_round()
-
-    def stop(self, reason: Reason, **remarks: str | None) -> None:
-        self.progress.stop = Stop(
-            reason, self.ledger.observations, self.ledger.pending, sequence=self.progress.sequence
+    def stop(self, reason: Reason, seen: Stop | None = None, **remarks: str | None) -> None:
+        """`seen` holds the counts on which the stop rests, if they are not the present ones."""
+        ledger, progress = self.ledger, self.progress
+        progress.stop = seen or Stop(
+            reason, ledger.observations, ledger.pending, sequence=progress.sequence
         )
-        self.kind.stopped()
         self.record("stop", **remarks)
 
     def record(
@@ -193,15 +208,19 @@ class Experiment:
         progress, add = self.progress, self.store.transaction.add
         if not effect and progress.sequence == self._saved_through:
             return
-        self.ledger.save()
-        start_clock(self.ledger)
         self.kind.save()
+        self.ledger.save()
+        while self._asides:
+            subject, aside = self._asides.popitem()
+            add(AsideRow(self.key, subject, ASIDE.dump_json(aside).decode()))
+        progress.lineage = [*progress.lineage[-LINEAGE:], self.revision]
         # Random rather than counted, so that no cache or ETag outlives a restore from backup.
         self.revision, self._saved_through = random.getrandbits(62), progress.sequence
         self._decision = decision = decide(self.kind)
         announce(self.row.id, self.kind, decision)
         stored = PROGRESS.dump_json(progress).decode(), decision.model_dump_json()
-        add(StateRow(self.key, self.revision, decision.state, progress.wake_at, *stored))
+        head = self.key, self.revision, decision.state, progress.wake_at
+        add(StateRow(*head, *stored, progress.looks.stale, self.store.now))
 
 
 def search_text(*labels: str | None) -> str:

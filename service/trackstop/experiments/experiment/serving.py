@@ -43,10 +43,10 @@ def served_arm(design: Design, controls: Controls, decision: Decision) -> str | 
         return design.names[controls.serve]
     trusted = {
         "recommendation": decision.stop,
-        "if_confident": decision.confident and not decision.withdrawn,
+        "if_confident": decision.confident or decision.reason == "converged",
         "fallback": False,
     }[design.on_stop]
-    return (trusted and decision.recommendation) or design.fallback_arm
+    return (trusted and not decision.withdrawn and decision.recommendation) or design.fallback_arm
 
 
 def sole_weights(design: Design, controls: Controls, decision: Decision) -> dict[str, float] | None:

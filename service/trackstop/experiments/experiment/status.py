@@ -1,5 +1,6 @@
 """An experiment and its rounds as callers read them."""
 
+from datetime import datetime
 from typing import Any
 
 from pydantic_core import from_json
@@ -7,9 +8,10 @@ from pydantic_core import from_json
 from trackstop.design.model import Design
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.experiment.serving import coverage_of, sole_weights
+from trackstop.experiments.experiment.timeouts import lifetime
 from trackstop.experiments.ledger.progress import Controls
 from trackstop.experiments.records.designs import stored_design
-from trackstop.experiments.schemas.clock import as_datetime
+from trackstop.experiments.schemas.clock import SECOND, as_datetime
 from trackstop.experiments.schemas.replies import (
     Allocation,
     ArmStatus,
@@ -21,7 +23,7 @@ from trackstop.storage.rows import RoundRow
 
 def of_experiment(experiment: Experiment) -> ExperimentStatus:
     ledger, row = experiment.ledger, experiment.row
-    means, pending = ledger.totals().means[0].tolist(), ledger.pending_by_arm()[0].tolist()
+    pending = ledger.pending_by_arm()[0].tolist()
     arms = [
         ArmStatus(
             name=name,
@@ -29,14 +31,14 @@ def of_experiment(experiment: Experiment) -> ExperimentStatus:
             observations=tally.size,
             pending=int(waiting),
             sum=float(tally.total),
-            mean=mean if tally.size else None,
+            mean=tally.mean if tally.size else None,
             low=None,
             high=None,
             weight=0,
             eliminated=False,
         )
-        for name, tally, mean, waiting in zip(
-            experiment.design.names, ledger.tallies, means, pending, strict=True
+        for name, tally, waiting in zip(
+            experiment.design.names, ledger.tallies, pending, strict=True
         )
     ]
     design, progress = experiment.design, experiment.progress
@@ -47,12 +49,10 @@ def of_experiment(experiment: Experiment) -> ExperimentStatus:
         description=row.description,
         created_at=as_datetime(row.created_at),
         decision=experiment.decision,
-        design=stored_design(row.design),
-        accept=list(experiment.kind.accepted),
+        design=stored_design(experiment.design_text),
+        accept=list(design.accept),
         **settings_of(design, controls),
-        earliest_stop=None
-        if progress.ripe or not progress.ripe_at
-        else as_datetime(progress.ripe_at),
+        earliest_stop=_earliest_stop(experiment),
         arms=arms,
     )
     experiment.kind.describe(status)
@@ -60,6 +60,18 @@ def of_experiment(experiment: Experiment) -> ExperimentStatus:
         for arm in status.arms:
             arm.weight = weights[arm.name]
     return status
+
+
+def _earliest_stop(experiment: Experiment) -> datetime | None:
+    """When a unit that arrives `min_seconds` after the first will have counted."""
+    design, ledger = experiment.design, experiment.ledger
+    if not design.min_seconds or experiment.progress.stop or ledger.span() >= design.min_seconds:
+        return None
+    first = ledger.store.subjects.by_time(ledger.key, (0, 0), 1)
+    starts = [each.origin.at for each in first]
+    starts += [cell.times[0] for cell in ledger.cells.cells.values() if cell.times]
+    wait = round(design.min_seconds * SECOND) + ((lifetime(design) or 0) if design.window else 0)
+    return as_datetime(min(starts) + wait) if starts else None
 
 
 def settings_of(design: Design, controls: Controls) -> dict[str, Any]:

@@ -1,15 +1,23 @@
-"""What the clock does: it closes windows, expires assignments and ends `min_seconds`."""
+"""What the clock does: it closes windows, and expires assignments that have no window.
+
+An assignment has timed out if it is no later than a mark in the order of time. The mark follows
+the clock both ways, so a clock that jumps ahead and comes back loses nothing.
+"""
 
 from trackstop.design.model import Design
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.ledger.ledger import Ledger
-from trackstop.experiments.ledger.steps import one_step
+from trackstop.experiments.ledger.progress import Mark
+from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.clock import DAY, SECOND
 
 # The most assignments that one transaction closes, so that other writes never wait long.
 STEP = 2000
 # Without a window, an unanswered assignment stops weighing on sampling and budget after this.
 EXPIRY = DAY
+# The clocks of two servers, or of a caller and a server, may differ by this much.
+CLOCK_SKEW = 60 * SECOND
+_LAST = 2**62
 
 
 def lifetime(design: Design) -> int | None:
@@ -19,42 +27,57 @@ def lifetime(design: Design) -> int | None:
     return None if design.sampling.escalates else EXPIRY
 
 
-def time_out(ledger: Ledger, span: int | None) -> Effect:
-    """Close or expire one step of the assignments that were made over `span` ago."""
-    progress, now, before = ledger.progress, ledger.store.now, ledger.observations
-    if span is None or progress.due_at is None or progress.due_at > now:
+def time_out(ledger: Ledger) -> Effect:
+    """Move the mark one step toward where the clock says that it belongs."""
+    progress, now, span = ledger.progress, ledger.store.now, lifetime(ledger.design)
+    if span is None:
         return Effect.NONE
-    progress.due_at = None
-    if not (ledger.design.window or any(ledger.waiting)):
-        progress.expired = progress.sequence
-        return Effect.STATE
-    cursor = "closed" if ledger.design.window else "expired"
-    for subject in one_step(ledger, getattr(progress, cursor), STEP):
-        if subject.origin.at + span > now:
-            progress.due_at = subject.origin.at + span
-            break
-        if ledger.design.window:
-            ledger.book(subject, -1)
-        elif ledger.is_pending(subject):
-            # The oldest assignments are the ones that outcomes by arm are taken to have answered.
-            ledger.adjust_pending(subject.arm, waiting=-1, credit=-1)
-        setattr(progress, cursor, subject.number)
-        if ledger.design.window:
-            ledger.book(subject, 1)
-    return Effect.OUTCOMES if ledger.observations > before else Effect.STATE
-
-
-def start_clock(ledger: Ledger) -> None:
-    """`min_seconds` runs from the first enrolment or outcome."""
-    progress, least = ledger.progress, ledger.design.min_seconds
-    if least and progress.ripe_at is None and (progress.assignments or ledger.observations):
-        progress.ripe_at = ledger.store.now + round(least * SECOND)
-
-
-def ripen(ledger: Ledger) -> Effect:
-    """When it has run out, the data get the look that they were waiting for."""
-    progress = ledger.progress
-    if progress.ripe or progress.ripe_at is None or progress.ripe_at > ledger.store.now:
+    if _mark(ledger)[0] > now - span + CLOCK_SKEW:
+        return _reopen(ledger, now - span)
+    if progress.due_at is None or progress.due_at > now:
         return Effect.NONE
-    progress.ripe = True
+    return _close(ledger, span)
+
+
+def _close(ledger: Ledger, span: int) -> Effect:
+    progress, store, size, moved = ledger.progress, ledger.store, 32, 0
+    progress.due_at = store.now
+    # Usually only a few are due, so they are read in growing pieces.
+    while moved < STEP:
+        subjects = store.subjects.by_time(ledger.key, _mark(ledger), min(size, STEP - moved))
+        due = [each for each in subjects if each.origin.at + span <= store.now]
+        for subject in due:
+            if not ledger.design.window and ledger.is_pending(subject):
+                ledger.expire(subject)
+            _move(ledger, subject, (subject.origin.at, subject.number))
+        if len(due) < min(size, STEP - moved):
+            progress.due_at = subjects[len(due)].origin.at + span if subjects[len(due) :] else None
+            return Effect.OUTCOMES if moved or due else Effect.STATE
+        moved, size = moved + len(due), 4 * size
     return Effect.OUTCOMES
+
+
+def _reopen(ledger: Ledger, limit: int) -> Effect:
+    """The clock has gone back, and the assignments after `limit` have timed out too soon."""
+    subjects = ledger.store.subjects.by_time(ledger.key, _mark(ledger), -STEP)
+    early = [each for each in subjects if each.origin.at > limit]
+    for subject in early:
+        _move(ledger, subject, (subject.origin.at, subject.number - 1))
+    if len(early) < STEP:
+        _set_mark(ledger, (limit, _LAST))
+    ledger.progress.due_at = ledger.store.now
+    return Effect.CORRECTION if ledger.design.window else Effect.OUTCOMES
+
+
+def _move(ledger: Ledger, subject: Subject, mark: Mark) -> None:
+    ledger.book(subject, -1)
+    _set_mark(ledger, mark)
+    ledger.book(subject, 1)
+
+
+def _mark(ledger: Ledger) -> Mark:
+    return ledger.progress.closed if ledger.design.window else ledger.progress.expired
+
+
+def _set_mark(ledger: Ledger, mark: Mark) -> None:
+    setattr(ledger.progress, "closed" if ledger.design.window else "expired", mark)

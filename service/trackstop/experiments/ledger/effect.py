@@ -11,6 +11,8 @@ class Effect(IntEnum):
     STATE = 1
     """Something changed that has no record of its own."""
     OUTCOMES = 2
-    """There are new data, so a look is due."""
-    CORRECTION = 3
-    """Data changed on which earlier looks rested."""
+    """There are new outcomes. The look at them may wait until it is due."""
+    URGENT = 3
+    """A look is due now, because someone is waiting for what the data show."""
+    CORRECTION = 4
+    """Data or settings changed on which earlier looks rested."""

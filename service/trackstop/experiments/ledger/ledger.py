@@ -1,209 +1,286 @@
-"""An experiment's books: the totals that are kept beside its records."""
+"""An experiment's books: the table that is kept beside its records."""
 
-from bisect import bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from decimal import Decimal
-from functools import partial
-from typing import Protocol
+import collections
+import math
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from trackstop.design.model import Design
-from trackstop.experiments.ledger.books import pilot
-from trackstop.experiments.ledger.books.rounds import RoundBook
+from trackstop.experiments.ledger.cells import PILOT, Cells, Place
 from trackstop.experiments.ledger.progress import Progress
-from trackstop.experiments.records.series import REWARD
+from trackstop.experiments.ledger.rounds import Round
+from trackstop.experiments.ledger.view import TableView
+from trackstop.experiments.records.counting import Counter, Facts, Stage
+from trackstop.experiments.records.moments import Moments
+from trackstop.experiments.records.series import REWARD, families_of
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.subject import Subject
-from trackstop.experiments.records.summaries import Put, Revision
-from trackstop.experiments.records.tallies import added_up, as_columns, from_columns
-from trackstop.stats.data.dataset import Dataset
+from trackstop.experiments.records.summaries import Revision
+from trackstop.experiments.schemas.clock import SECOND
+from trackstop.stats.data.table import Source, Table, round_size
 from trackstop.stats.data.totals import Tally, Totals
-from trackstop.storage.rows import ArmRow
+from trackstop.stats.numerics.arrays import Array
+from trackstop.storage.rows import PeriodRow, RoundRow
 
-
-class Accumulator(Protocol):
-    """Further totals that a method keeps, such as those of each round."""
-
-    def book(self, subject: Subject, reward: float | None, sign: int) -> None:
-        """Add a subject with the reward that counts for it, or with sign −1 take it out.
-
-        A larger `sign` stands for that many subjects who are alike: see `Ledger.book_all`.
-        """
-
-    def revise(self, revision: Revision) -> None:
-        """Replace a summary's or an import's totals."""
-
-    def save(self) -> None: ...
+_VOID, _OPEN = Facts(Stage.VOID), Facts(Stage.OPEN)
 
 
 class Ledger:
-    """What a subject adds to the totals follows from the subject and from `progress` alone.
+    """What a subject adds to the table follows from the subject and from `progress` alone.
 
     So every change is the same three steps: `book(subject, -1)`, change it, `book(subject, 1)`.
     """
 
     def __init__(
-        self, store: Store, key: int, design: Design, progress: Progress, rounds: RoundBook
+        self,
+        store: Store,
+        key: int,
+        design: Design,
+        progress: Progress,
+        earlier: "Ledger | None" = None,
     ) -> None:
-        self.store, self.key, self.design = store, key, design
-        self.progress, self.rounds = progress, rounds
-        arms = len(design.arms)
-        self.tallies, self._totals = [Tally()] * arms, Totals.empty(1, arms)
-        self.waiting = [0] * arms
-        """Each arm's live assignments whose outcome has not counted."""
-        self.credit = [0] * arms
-        """How many of those are taken to be answered by outcomes that named only the arm."""
-        self.observations = self.pending = 0
-        self._pending = np.zeros((1, arms))
-        self._rewards: Counter[tuple[int, float | Decimal]] = Counter()
-        self._touched: set[int] = set()
-        self._counted = partial(design.counted, design.reward)
-        self.accumulators: list[Accumulator] = []
-        self.block_starts: Sequence[int] = ()
-        """The numbers at which the blocks of assignments begin, if it keeps any."""
-        for row in store.queries.rows(ArmRow, key):
-            self.tallies[row.arm] = tally = from_columns(row.observations, row.total, row.squares)
-            self.waiting[row.arm], self.credit[row.arm] = row.waiting, row.credit
-            self._totals.set((0, row.arm), tally)
-            self._pending[0, row.arm] = row.waiting - row.credit
-            self.observations += row.observations
-            self.pending += row.waiting - row.credit
+        """An `earlier` copy of the same books is used up, and spares reading what it holds."""
+        self.store, self.key, self.progress = store, key, progress
+        self.cells: Cells = earlier.cells if earlier else Cells(key)
+        self.rounds: list[Round] = earlier.rounds if earlier else []
+        self._view: TableView | None = earlier._view if earlier else None
+        self._booked: collections.Counter[tuple[Place, Facts]] = collections.Counter()
+        self._arrivals: dict[Place, tuple[int, int]] = {}
+        self.cells.read(store.queries, earlier.progress.saves if earlier else -1)
+        self.rounds += map(Round, store.queries.rounds_after(key, len(self.rounds)))
+        self.redesign(design)
+        by_arm = self.cells.by_arm
+        self.observations = sum(each.count(f"{REWARD}.count") for each in by_arm.values())
+        self._waiting = collections.Counter(
+            {arm: each.count("waiting") for arm, each in by_arm.items()}
+        )
+        self._credit = collections.Counter(
+            {arm: each.count("credit") for arm, each in by_arm.items()}
+        )
+        self.pending = self._waiting.total() - self._credit.total()
 
     def redesign(self, design: Design) -> None:
-        """Take a design that has further arms, or lacks the last ones if they were never used."""
-        self.design, arms = design, len(design.arms)
-        self.tallies = (self.tallies + [Tally()] * arms)[:arms]
-        self.waiting = (self.waiting + [0] * arms)[:arms]
-        self.credit = (self.credit + [0] * arms)[:arms]
-        self._totals = self._totals.widened(arms)
-        self._pending = np.subtract([self.waiting], self.credit, dtype=float)
+        """Take a design that has answered a question, or whose unused last arms differ."""
+        self.design, self._counter = design, Counter(design)
+        self._metrics = [metric.name for metric in design.metrics]
+        families = families_of(design).items()
+        self._unbounded = [
+            n for n, family in families if not all(map(math.isfinite, family.support))
+        ]
 
     def next_sequence(self) -> int:
         self.progress.sequence += 1
         return self.progress.sequence
 
+    @property
+    def enrolled(self) -> int:
+        """The units so far, by which rounds are measured."""
+        return max(self.progress.assignments, self.observations + self.pending)
+
+    # What counts of one subject
+
+    def facts(self, subject: Subject) -> Facts:
+        row, progress = subject.assignment, self.progress
+        if subject.void:
+            return _VOID if row else Facts(Stage.UNASSIGNED)
+        if row is None:
+            stage = Stage.UNASSIGNED
+        elif self.design.window and (row.at, row.sequence) <= progress.closed:
+            stage = Stage.CLOSED
+        elif self.design.window and row.sequence > progress.window_since:
+            return _OPEN
+        else:
+            stage = Stage.EXPIRED if (row.at, row.sequence) <= progress.expired else Stage.AWAITED
+        values = subject.reward, *map(subject.metrics.get, self._metrics)
+        covariate = row.covariate if row else None
+        if (aside := subject.aside) is None:
+            return Facts(stage, values, covariate)
+        return Facts(stage, values, covariate, aside.switched, aside.amounts(len(values)))
+
     def counted_reward(self, subject: Subject) -> float | None:
-        """The reward that the totals hold for this subject, if any."""
-        window = self.design.window
-        if subject.void or (window and subject.number > self.progress.closed):
-            return None
-        reward = window.default_reward if window and subject.reward is None else subject.reward
-        return None if reward is None else self._counted(reward)
+        return self._counter.value(self.facts(subject), REWARD)
 
     def counted_metrics(self, subject: Subject) -> dict[int, float]:
-        """The values that the totals hold for this subject's metrics, by series."""
-        design, window = self.design, self.design.window
-        if subject.void or (window and subject.number > self.progress.closed):
-            return {}
-        counted = {}
-        for series, metric in enumerate(design.metrics, 1):
-            value = subject.metrics.get(metric.name, metric.default_reward if window else None)
-            if value is not None:
-                counted[series] = design.counted(metric.reward, value)
-        return counted
+        """The values that the table holds for this subject's metrics, by series."""
+        facts = self.facts(subject)
+        values = ((n, self._counter.value(facts, n)) for n in range(1, len(self._metrics) + 1))
+        return {series: value for series, value in values if value is not None}
 
     def is_pending(self, subject: Subject) -> bool:
-        unanswered = not subject.void and self.counted_reward(subject) is None
-        return unanswered and subject.number > self.progress.expired
+        return "waiting" in self._counter.moments(self.facts(subject))
+
+    # Changing the table
+
+    def begin(self, source: Source) -> None:
+        """Before assignments or outcomes by arm are added. Those of one request share a period."""
+        latest, progress = self.cells.latest(source), self.progress
+        drawn, current = source is Source.DRAWN, self.rounds[-1]
+        before = progress.assignments if drawn else self.observations
+        if latest is not None:
+            # Certificates and stops must be able to tell the data that came after them.
+            newest = max(current.row.sequence, progress.stop.sequence if progress.stop else 0)
+            is_current = latest.start > newest and (latest.round is not None or not drawn)
+            if is_current and before < latest.before + round_size(
+                len(self.design.arms), latest.before
+            ):
+                return
+        number = current.number if drawn else None
+        self.cells.describe(PeriodRow(self.key, progress.sequence + 1, source, before, number))
 
     def book(self, subject: Subject, sign: int) -> None:
-        """Add a subject to the totals, or with sign −1 take it out."""
-        reward, progress = self.counted_reward(subject), self.progress
-        for accumulator in self.accumulators:
-            accumulator.book(subject, reward, sign)
-        if reward is None:
-            if subject.assignment and not subject.void and subject.number > progress.expired:
-                self.adjust_pending(subject.arm, waiting=sign)
+        """Add a subject to the table, or with sign −1 take it out."""
+        facts, arm, pilot = self.facts(subject), subject.arm, self.progress.pilot
+        moments = self._counter.moments(facts)
+        has_reward = "0.count" in moments
+        if pilot and has_reward and sign > 0 and subject.number not in pilot.members:
+            pilot.offer(subject.number, self._counter.value(facts, REWARD) or 0)
+        source = Source.DRAWN if subject.assignment else Source.BY_ARM
+        piloted = pilot and subject.number in pilot.members
+        place = PILOT if piloted else self.cells.period_of(subject.number, source), arm
+        self._booked[place, facts] += sign
+        if has_reward:
+            self.observations += sign
+            if sign > 0:
+                first, last = self._arrivals.get(place) or (subject.origin.at,) * 2
+                self._arrivals[place] = min(first, subject.origin.at), max(last, subject.origin.at)
+        elif "waiting" in moments:
+            self._waiting[arm] += sign
+            self.pending += sign
+            if self._credit[arm] > self._waiting[arm]:
+                self._add_credit(place, -1)
+
+    def expire(self, subject: Subject) -> None:
+        """Before a pending assignment is booked as expired. The oldest assignments are the ones
+        that outcomes by arm are taken to have answered."""
+        if self._credit[subject.arm]:
+            self._add_credit((self.cells.period_of(subject.number, Source.DRAWN), subject.arm), -1)
+
+    def take_as_answers(self, place: Place, count: int) -> None:
+        """Outcomes that named no assignment answer as many of their arm's as lack one."""
+        arm = place[1]
+        if self.design.window or not self.progress.assignments:
             return
-        self._rewards[subject.arm, reward] += sign
-        self.observations += sign
-        if progress.pilot is not None:
-            progress.pilot = pilot.booked(progress.pilot, subject, reward if sign > 0 else None)
-
-    def book_all(self, subjects: Iterable[Subject], sign: int) -> None:
-        """`book` for subjects who have assignments, and open no block. Like ones go as one.
-
-        Their numbers matter only by their block, and by whether they have closed or expired.
-        """
-        progress, sample = self.progress, self.progress.pilot
-        edges = sorted([progress.closed + 1, progress.expired + 1, *self.block_starts])
-        alike: defaultdict[object, list[Subject]] = defaultdict(list)
-        for each in subjects:
-            row, number = each.assignment, each.number
-            assert row is not None
-            piloted = sample is not None and (not sample.complete or number in sample.rewards)
-            if piloted or each.metrics or row.covariate is not None:
-                self.book(each, sign)
-            else:
-                stretch = bisect_right(edges, number)
-                alike[stretch, row.round, each.arm, each.reward, each.void].append(each)
-        for group in alike.values():
-            self.book(group[0], sign * len(group))
+        self._settle()
+        moments = self.cells.by_arm[arm]
+        unanswered = (
+            moments.count("units") - moments.count(f"{REWARD}.count") - moments.count("answers")
+        )
+        if (answers := min(count, unanswered)) > 0:
+            self.cells.add(place, Moments(answers=answers))
+        if (credit := min(count, self._waiting[arm] - self._credit[arm])) > 0:
+            self._add_credit(place, credit)
 
     def revise(self, revision: Revision) -> None:
         """Replace a summary's or an import's totals."""
-        earlier, latest, _ = revision
-        for arm, tally in latest.beyond(earlier).items():
-            self._add(arm, tally)
-            self.observations += tally.size
-        for number, cells in (
-            (earlier.round, Put().all_beyond(earlier)),
-            (latest.round, latest.all_beyond(Put())),
-        ):
-            if number is not None:
-                for (series, arm), tally in cells.items():
-                    if series <= REWARD:
-                        self.rounds.add(self.store, number, arm, tally, series)
-        for accumulator in self.accumulators:
-            accumulator.revise(revision)
-        if self.progress.pilot is not None and not self.progress.pilot.complete:
-            self.progress.pilot = None
+        cells, latest, now = self.cells, revision.latest, self.store.now
+        split = to_json(latest.detail.split).decode() if latest.detail.split else None
+        about: dict[str, Any] = {
+            "round": latest.round,
+            "key": latest.key,
+            "final": latest.detail.final,
+            "split": split,
+        }
+        for start, by_arm in revision.increments:
+            if by_arm and start not in cells.periods:
+                cells.describe(PeriodRow(self.key, start, Source.TOTALS, 0)._replace(**about))
+            for arm, moments in by_arm.items():
+                cell, more = cells.add((start, arm), moments), moments.count(f"{REWARD}.count")
+                self.observations += more
+                if start == latest.sequence:
+                    cell.saw(now, now)
+                    self.take_as_answers((start, arm), more)
+                else:
+                    # Totals that are taken back answer no assignment.
+                    cells.add((start, arm), Moments(answers=-cell.moments.count("answers")))
+                    self._add_credit(
+                        (start, arm), -min(cell.moments.count("credit"), self._credit[arm])
+                    )
+        if revision.is_redescribed:
+            for period in [each for each in cells.periods.values() if each.key == latest.key]:
+                cells.describe(period._replace(**about))
+        if self.progress.pilot is not None:
+            self.progress.pilot.interrupt()
 
-    def adjust_pending(self, arm: int, *, waiting: int = 0, credit: int = 0) -> None:
-        """An arm's pending count is its waiting assignments less its credit, never below zero."""
-        before = self.waiting[arm] - self.credit[arm]
-        self.waiting[arm] += waiting
-        self.credit[arm] = max(min(self.credit[arm] + credit, self.waiting[arm]), 0)
-        self.pending += self.waiting[arm] - self.credit[arm] - before
-        self._touched.add(arm)
+    def publish(self, opened: Round) -> None:
+        self.store.transaction.add(opened.row)
+        self.rounds.append(opened)
 
-    def pending_by_arm(self) -> np.ndarray:
-        for arm in self._touched:
-            self._pending[0, arm] = self.waiting[arm] - self.credit[arm]
-        return self._pending
-
-    def totals(self) -> Totals:
-        """Equal rewards are added up first, so a batch of conversions costs a few exact sums."""
-        rewards, self._rewards = self._rewards, Counter()
-        for arm, tally in added_up(rewards).items():
-            self._add(arm, tally)
-        return self._totals
-
-    def data(self) -> Dataset:
-        totals, sample = self.totals(), self.progress.pilot
-        return Dataset(
-            totals,
-            None if sample is None else pilot.held_out(sample, self.tallies, totals),
-        )
+    def next_round(self) -> RoundRow:
+        """The row of a round that opens now, still without its weights."""
+        number, sequence = len(self.rounds) + 1, self.next_sequence()
+        return RoundRow(self.key, number, sequence, self.store.now, self.enrolled, "", None)
 
     def save(self) -> None:
-        self.totals()
-        self.pending_by_arm()
-        for arm in sorted(self._touched):
-            sums, waiting, credit = (
-                as_columns(self.tallies[arm]),
-                self.waiting[arm],
-                self.credit[arm],
-            )
-            self.store.transaction.add(ArmRow(self.key, arm, *sums, waiting, credit))
-        self._touched.clear()
-        for accumulator in self.accumulators:
-            accumulator.save()
-        self.rounds.save(self.store)
+        self._settle()
+        self.progress.saves += 1
+        self.cells.save(self.store.transaction, self.progress.saves)
 
-    def _add(self, arm: int, tally: Tally) -> None:
-        self.tallies[arm] = self.tallies[arm].plus(tally)
-        self._totals.set((0, arm), self.tallies[arm])
-        self._touched.add(arm)
+    # Reading the table
+
+    def moments(self) -> list[Moments]:
+        """Each arm's, over all the periods."""
+        self._settle()
+        return [self.cells.by_arm.get(arm) or Moments() for arm in range(len(self.design.arms))]
+
+    @property
+    def tallies(self) -> list[Tally]:
+        """Each arm's rewards."""
+        return [each.tally(REWARD) for each in self.moments()]
+
+    def totals(self) -> Totals:
+        """The same as floats, shaped (1, arms)."""
+        totals = Totals.empty(1, len(self.design.arms))
+        for arm, tally in enumerate(self.tallies):
+            totals.set((0, arm), tally)
+        return totals
+
+    def pending_by_arm(self) -> Array:
+        pending = np.zeros((1, len(self.design.arms)))
+        for arm, waiting in self._waiting.items():
+            pending[0, arm] = waiting - self._credit[arm]
+        return pending
+
+    def span(self) -> float:
+        """The seconds between the first and the last arrival of the units that have counted."""
+        self._settle()
+        times = [time for cell in self.cells.cells.values() for time in cell.times or ()]
+        return (max(times) - min(times)) / SECOND if times else 0
+
+    def table(self) -> Table:
+        """With a measure for each series. Its arrays are changed in place by later calls."""
+        self._settle()
+        self._view = self._view or TableView(self.design, self.cells)
+        table, progress = self._view.refreshed(self.rounds), self.progress
+        rounds, pilot = table.rounds, progress.pilot
+        assert rounds.times is not None
+        timed_out = (progress.closed if self.design.window else progress.expired)[0] / SECOND
+        drawn, times = rounds.source == Source.DRAWN, rounds.times
+        if self.design.window and not progress.window_since:
+            # A window that closed under a clock that had jumped ahead may have opened again.
+            times = np.where(drawn[..., None], np.minimum(times, timed_out), times)
+        settled = (rounds.source == Source.TOTALS) | (drawn & (times[..., 1] <= timed_out))
+        done = (
+            np.array([pilot.state == "complete"]) if pilot and pilot.state != "abandoned" else None
+        )
+        return replace(table, rounds=replace(rounds, settled=settled, times=times), pilot_done=done)
+
+    def _add_credit(self, place: Place, credit: int) -> None:
+        self.cells.add(place, Moments(credit=credit))
+        self._credit[place[1]] += credit
+        self.pending -= credit
+
+    def _settle(self) -> None:
+        """Like subjects are added at once, so a batch of conversions costs a few exact sums."""
+        booked, self._booked = self._booked, collections.Counter()
+        for (place, facts), times in booked.items():
+            if times:
+                cell = self.cells.add(place, self._counter.moments(facts), times)
+                for series in self._unbounded:
+                    if (value := self._counter.value(facts, series)) is not None:
+                        cell.had(series, value, times)
+        while self._arrivals:
+            place, (first, last) = self._arrivals.popitem()
+            self.cells.add(place, Moments()).saw(first, last)

@@ -1,14 +1,30 @@
-"""An experiment's counters and latest findings, stored as JSON in the row that every write locks.
+"""An experiment's counters and latest finding, stored as JSON in the row that every write locks.
 
-These field names are a storage format. Add fields with defaults; never rename one.
+These field names are a storage format. Add fields with defaults; to rename one takes a migration.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 from pydantic import TypeAdapter
 
-from trackstop.experiments.records.series import REWARD
-from trackstop.experiments.schemas.replies import Reason
+from trackstop.experiments.ledger.pilot import PilotSample
+from trackstop.experiments.schemas.replies import Notice, Reason
+from trackstop.stats.question.question import Guarantee
+
+ArmSet: TypeAlias = int
+"""A set of arms as the bits of a number, which stays short with thousands of them."""
+Mark: TypeAlias = tuple[int, int]
+"""A place in the order of assignments: a time, and a sequence number to break ties."""
+
+
+def arm_set(arms: Iterable[int]) -> ArmSet:
+    return sum(1 << int(arm) for arm in set(arms))
+
+
+def arms_in(arms: ArmSet) -> list[int]:
+    return [arm for arm, bit in enumerate(reversed(f"{arms:b}")) if bit == "1"]
 
 
 @dataclass
@@ -21,6 +37,8 @@ class Finding:
     threshold: float | None = None
     risk: float | None = None
     remaining: int | None = None
+    answer: ArmSet = 0
+    eliminated: ArmSet = 0
     tied: tuple[int, int] | None = None
     level: bool = False
     """Whether the lead is shared."""
@@ -29,6 +47,15 @@ class Finding:
     harmful: list[int] = field(default_factory=list)
     line: list[str] | None = None
     """In a tree, where the recommendation is a root move's position: the expected moves."""
+    guarantee: Guarantee | None = None
+    """What the data allow a confident stop to promise. None stands for the design's."""
+    held: bool = False
+    gate: str | None = None
+    """Why no claim can pass yet, as a clause, if there are too few units or too little time."""
+    warnings: list[Notice] = field(default_factory=list)
+    assumes: list[str] = field(default_factory=list)
+    period: tuple[float, float] | None = None
+    """When the first and the last of the units that count arrived, in seconds since 1970."""
 
 
 @dataclass
@@ -40,81 +67,10 @@ class Stop:
     """Later data no longer support the answer."""
     withdrawn: bool = False
     """A confident stop has lost its support or, in a trial, the dose has been eliminated."""
-    sequence: int | None = None
+    sequence: int = 0
     """The last record before the stop."""
-
-
-@dataclass
-class PilotSample:
-    """The first rewards, from which the bets take their unit."""
-
-    rewards: dict[int, tuple[int, float] | None] = field(default_factory=dict)
-    """The arm and reward of each subject; None once voided."""
-    complete: bool = False
-
-
-@dataclass
-class Sending:
-    """What the way in which totals and corrections were sent says of the data."""
-
-    open_keys: int = 0
-    """The summaries that are totals to date."""
-    snapshots: dict[int, int] = field(default_factory=dict)
-    """How many loads of totals to date have moved each series."""
-    loaded: list[str] = field(default_factory=list)
-    """The keys of the latest load."""
-    loaded_at: int = 0
-    rises: int = 0
-    """The keys whose final sums have grown too far."""
-    falls: int = 0
-    revised: int = 0
-    """The counted rewards that a correction has changed."""
-    rounding: dict[int, float] = field(default_factory=dict)
-    repeats: int = 0
-    """The second events that could not count, because the design adds none up."""
-    repeated_amount: float = 0
-    placeholders: list[str] = field(default_factory=list)
-    """The units that look like a missing id."""
-    misdated: int = 0
-    too_late: dict[int, int] = field(default_factory=dict)
-    """Each arm's posts that were refused for missing their window."""
-    stairs: list[int] = field(default_factory=list)
-    """The sizes of the latest new keys, while each has been larger by about the first one's."""
-    cumulative: bool = False
-    rewarded: bool = False
-    """Whether any assignment has been given a reward."""
-    posted: dict[int, int] = field(default_factory=dict)
-    """For each metric's series, the arms that have had a value, as bits."""
-    refused: dict[int, dict[int, tuple[int, float]]] = field(default_factory=dict)
-    """By series and subject: its arm, and how much a refused post would have changed its value."""
-    missed: dict[int, dict[int, tuple[float, float]]] = field(default_factory=dict)
-    """By series and arm: the sum and the squares of the harm that came too late to count."""
-    missed_by: dict[int, dict[int, tuple[int, float]]] = field(default_factory=dict)
-    """By series and subject: the arm and the amount of the first of those, so each counts once."""
-    clipped: dict[int, int] = field(default_factory=dict)
-    """Each series' values that lay above its range."""
-
-    def note_value(self, series: int, arm: int, subject: int | None = None) -> None:
-        """A reward or a metric has been stored."""
-        if series > REWARD:
-            self.posted[series] = self.posted.get(series, 0) | 1 << arm
-        elif subject is not None:
-            self.rewarded = True
-        if subject is not None:
-            self.forget_loss(series, subject)
-
-    def note_clipped(self, series: int, count: int = 1) -> None:
-        if count:
-            self.clipped[series] = self.clipped.get(series, 0) + count
-
-    def forget_loss(self, series: int, subject: int) -> None:
-        self.refused.get(series, {}).pop(subject, None)
-        if earlier := self.missed_by.get(series, {}).pop(subject, None):
-            self.add_missed(series, *earlier, sign=-1)
-
-    def add_missed(self, series: int, arm: int, value: float, sign: int = 1) -> None:
-        total, squares = self.missed.setdefault(series, {}).get(arm, (0, 0))
-        self.missed[series][arm] = total + sign * value, max(squares + sign * value**2, 0)
+    rejudged: bool = False
+    """Whether a warning was answered after a stop at the budget, which may yet become confident."""
 
 
 @dataclass
@@ -130,28 +86,39 @@ class Controls:
     """Whether any of these has ever left someone out."""
     anonymous: int = 0
     """The asks with no unit that have been drawn against the coverage."""
-    switched: dict[int, int] = field(default_factory=dict)
-    """How often each arm's units were served another arm before their outcome had counted."""
 
 
 @dataclass
-class RoundMarks:
-    """What lets a process bring its copy of the rounds' totals up to date without reading all."""
+class Looks:
+    """When the data were last looked at, and when they will be next."""
 
-    recent: list[int] = field(default_factory=list)
-    """The last few rounds whose totals have changed."""
-    checksum: int | None = None
-    """Of all the totals."""
+    changes: int = 0
+    """How many transactions have changed the data."""
+    seen: int = 0
+    """How many of those the finding reflects."""
+    basis: int = 0
+    """How many transactions have changed something on which earlier looks rested."""
+    seen_basis: int = 0
+    at_observations: int = 1
+    """The next look is due when there are this many."""
+    at_time: int | None = None
+    """While some changes are unseen, the time by which they get a look however few they are."""
+    round_is_due: bool = False
+    """Whether the last look found that the open round should give way to another."""
+
+    @property
+    def stale(self) -> bool:
+        return self.changes > self.seen
 
 
 @dataclass
 class Announced:
-    """The decision as webhooks last heard of it. Arms are positions."""
+    """The decision as webhooks last heard of it."""
 
     stop: bool
     withdrawn: bool
     warnings: list[str]
-    eliminated: list[int]
+    eliminated: ArmSet
     dose: str | None
 
 
@@ -161,46 +128,37 @@ class Progress:
     """The last record's number."""
     assignments: int = 0
     corrections: int = 0
-    closed: int = 0
-    """Assignments up to this one are final, in order: each has its outcome or has timed out.
-
-    A window moves it as it closes. With no window, only the randomized method moves it.
-    """
-    expired: int = 0
-    """Assignments up to this one no longer weigh on the sampling or the budget."""
+    events: int = 0
+    has_asides: bool = False
+    closed: Mark = (0, 0)
+    """The windows of the assignments up to this one have closed."""
+    expired: Mark = (0, 0)
+    """With no window, the assignments up to this one no longer weigh on sampling or the budget."""
+    window_since: int = 0
+    """The last record before the experiment was given a window. The outcomes of the assignments
+    up to it count before their window closes, as they did then."""
     due_at: int | None = None
-    """When the next window closes or the next assignment expires."""
-    awaited: str | None = None
-    """For betting without a window: the first assignment that has no outcome."""
+    """When the next window closes, the next assignment expires, or the kind wants to be woken."""
     paused: bool = False
     stop: Stop | None = None
     finding: Finding = field(default_factory=Finding)
+    looks: Looks = field(default_factory=Looks)
     checkpoint_at: int = 1
     pilot: PilotSample | None = None
-    doubts: list[str] = field(default_factory=list)
-    """The codes of the assumptions that the data refute."""
-    carried: list[str] = field(default_factory=list)
-    """Those found by a release that kept no blocks, which cannot be checked again."""
-    accepted: list[str] | None = None
-    """The accepted warnings, once they differ from the design's."""
-    sending: Sending = field(default_factory=Sending)
-    voided: dict[int, int] | None = None
-    """For the randomized method: each arm's void assignments."""
-    misfits: dict[int, int] = field(default_factory=dict)
-    """For each round whose counts do not fit its weights, the arm that fits worst."""
-    events: int = 0
+    answers: dict[str, Any] = field(default_factory=dict)
+    """The fields of the design that a `PATCH` has given since, such as `accept` or `missing`."""
+    placeholders: list[str] = field(default_factory=list)
+    """The units that callers have asked for and that look like a missing id."""
     controls: Controls = field(default_factory=Controls)
-    metric_doubts: dict[str, list[str]] = field(default_factory=dict)
-    ripe_at: int | None = None
-    """When `min_seconds` ends."""
-    ripe: bool = False
-    round_marks: RoundMarks = field(default_factory=RoundMarks)
     announced: Announced | None = None
+    saves: int = 0
+    lineage: list[int] = field(default_factory=list)
+    """The last few revisions. A process that holds one of them need read only the newer cells."""
 
     @property
     def wake_at(self) -> int | None:
         """When the timekeeper is next needed."""
-        times = [self.due_at, None if self.ripe else self.ripe_at]
+        times = self.due_at, self.looks.at_time
         return min((each for each in times if each is not None), default=None)
 
 

@@ -12,16 +12,16 @@ from trackstop.experiments.records.designs import stored_design
 from trackstop.experiments.records.store import Store
 
 # If these were left to their defaults, they follow whatever a clone replaces.
-DERIVED = ("prior", "fallback_arm", "sampling", "stopping")
+DERIVED = ("prior", "fallback_arm", "sampling", "stopping", "min_seconds", "on_stop")
 # The parts whose fields are replaced one by one, and the field that says which kind each is.
 TAGS = {"goal": "kind", "reward": "family", "sampling": "rule", "stopping": "rule", "window": ""}
 
 
 def request_like(store: Store, experiment_id: str, sent: dict[str, Any]) -> dict[str, Any]:
-    """With what was sent, a new id and seed, and the current version of the method."""
+    """With what was sent, and a new id and seed."""
     row = store.queries.experiment(head_of(store.queries, experiment_id).key)
     design, fields = stored_design(row.design), from_json(row.design)
-    del fields["seed"], fields["method"]
+    del fields["seed"]
     # In another order, the same arms would have another default, and so another reference.
     keeps_fallback = (
         isinstance(arms := sent.get("arms"), list)

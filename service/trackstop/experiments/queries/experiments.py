@@ -24,7 +24,7 @@ from trackstop.experiments.schemas.replies import (
 from trackstop.experiments.schemas.requests import State, Title
 from trackstop.stats.part import Part
 from trackstop.storage.queries import Head, Listed, Queries
-from trackstop.storage.rows import CheckpointRow, RoundRow
+from trackstop.storage.rows import CheckpointRow
 
 LONGEST_HISTORY = 5000
 
@@ -98,18 +98,17 @@ def as_checkpoint(row: CheckpointRow) -> Checkpoint:
 class ReadAllocation:
     round: int | None
 
-    def apply(self, experiment: Experiment) -> Allocation:
-        design, controls = experiment.design, experiment.progress.controls
-        which = {"number": self.round} if self.round else {}
-        rows = experiment.store.queries.latest(RoundRow, experiment.key, 1, **which)
-        if not rows:
+    def apply(self, experiment: Experiment) -> tuple[Allocation, bool]:
+        """The weights, and whether a new round is due in their place."""
+        design, progress, rounds = experiment.design, experiment.progress, experiment.ledger.rounds
+        if (self.round or 0) > len(rounds):
             raise NotFoundError("unknown_round", f"Round {self.round} has not been opened.")
-        decision = experiment.decision
-        found = status.of_round(design, controls, rows[0], decision.state)
+        decision, row = experiment.decision, rounds[(self.round or 0) - 1].row
+        found = status.of_round(design, progress.controls, row, decision.state)
         if self.round is None:
-            found.weights = sole_weights(design, controls, decision) or found.weights
-        return found
+            found.weights = sole_weights(design, progress.controls, decision) or found.weights
+        return found, self.round is None and progress.looks.round_is_due and not decision.stop
 
 
-def allocation(store: Store, experiment_id: str, wanted: RoundFilter) -> Allocation:
+def allocation(store: Store, experiment_id: str, wanted: RoundFilter) -> tuple[Allocation, bool]:
     return ask(store, experiment_id, ReadAllocation(wanted.round))

@@ -102,7 +102,8 @@ def _entry(row: Listed) -> _Entry:
         "held": decision["held"],
         "tied": "leaders_tied" in codes and not decision["stop"],
         "warned": bool(codes),
-        "decided": decision["confident"] and not decision["withdrawn"],
+        "decided": decision["confident"]
+        or (decision["reason"] == "converged" and not decision["withdrawn"]),
     }
     statuses = {name for name in STATUSES if applies[name]}
     if decision["stop"] and not decision["withdrawn"] and _was_dealt_with(row, decision):

@@ -107,7 +107,11 @@ def _page(
 
     size = wanted.limit + 1 if wanted.pending is None else LONGEST_SCAN
     if wanted.pending and found.design.window:
-        after = max(after, found.progress.closed)
+        # Assignments come nearly in the order of time, so those before these are closed too.
+        oldest = store.subjects.by_time(key, found.progress.closed, LONGEST_SCAN)
+        after = max(
+            after, min((each.number - 1 for each in oldest), default=found.progress.sequence)
+        )
     if observed:
         scanned = store.subjects.of_observations(store.queries.observations_after(key, after, size))
     else:

@@ -1,5 +1,10 @@
 """Stored designs. A space's point becomes an arm when first used, and keeps its position."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
 from trackstop.design.model import Design
 from trackstop.experiments.records.cache import Cache, parsed_size
 from trackstop.storage.queries import Queries
@@ -13,6 +18,11 @@ def stored_design(text: str) -> Design:
     if (design := _designs.get(text)) is None:
         _designs.put(text, design := Design.model_validate_json(text), parsed_size(text))
     return design
+
+
+def answered(text: str, answers: Mapping[str, Any]) -> str:
+    """The text of a design, with the fields that a `PATCH` has given it since."""
+    return to_json(from_json(text) | dict(answers)).decode() if answers else text
 
 
 def with_points(queries: Queries, key: int, text: str) -> Design:

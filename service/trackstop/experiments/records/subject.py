@@ -8,6 +8,7 @@ from typing import TypeAlias
 from pydantic_core import from_json, to_json
 
 from trackstop.design.window import Adding, combined
+from trackstop.experiments.records.aside import Aside
 from trackstop.storage.rows import AssignmentRow, CorrectionRow, EventRow, ObservationRow
 
 Post: TypeAlias = ObservationRow | EventRow
@@ -28,6 +29,7 @@ class Subject:
     """The last one."""
     events: Sequence[EventRow] = ()
     metrics: Mapping[str, float] = field(default_factory=dict)
+    aside: Aside | None = None
 
     @classmethod
     def of(cls, assignment: AssignmentRow | None, observation: ObservationRow | None) -> "Subject":

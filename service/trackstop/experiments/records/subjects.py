@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from itertools import starmap
 
 from trackstop.design.window import Adding
+from trackstop.experiments.records.aside import ASIDE
 from trackstop.experiments.records.subject import Subject, assignment_id
 from trackstop.storage.queries import Queries
 from trackstop.storage.rows import (
+    AsideRow,
     EventRow,
     ObservationRow,
     SubjectRows,
@@ -45,6 +47,8 @@ class Subjects:
         """The experiments that have corrections. The others are spared a query."""
         self.eventful: dict[int, Adding] = {}
         """Likewise those that have events, and how they add them up."""
+        self.with_asides: set[int] = set()
+        """Likewise those that have kept something aside for a unit."""
 
     def clear(self) -> None:
         for index in (self._by_number, self._by_assignment, self._by_unit, self._by_id):
@@ -88,7 +92,7 @@ class Subjects:
     def _completed(self, found: Iterable[Subject]) -> list[Subject]:
         subjects: list[Subject] = []
         unchecked: dict[int, dict[int, Subject]] = {}
-        later = self.amended | self.eventful.keys()
+        later = self.amended | self.eventful.keys() | self.with_asides
         for subject in found:
             experiment = (subject.assignment or subject.origin).experiment
             subjects.append(known := self._by_number.get((experiment, subject.number), subject))
@@ -106,6 +110,11 @@ class Subjects:
         if experiment in self.eventful:
             for row in queries.events("subject", [(experiment, number) for number in fresh]):
                 events[row.subject].append(row)
+        if experiment in self.with_asides:
+            for kept in queries.keyed(
+                AsideRow, "subject", [(experiment, number) for number in fresh]
+            ):
+                fresh[kept.subject].aside = ASIDE.validate_json(kept.content)
         adding = self.eventful.get(experiment, Adding())
         for number in {*corrections, *events}:
             fresh[number].replay(events[number], corrections.get(number), adding)
@@ -123,6 +132,11 @@ class Subjects:
     def after(self, experiment: int, sequence: int, limit: int) -> list[Subject]:
         """The next assignments."""
         return self.of(self._queries.assignments_after(experiment, sequence, limit))
+
+    def by_time(self, experiment: int, mark: tuple[int, int], limit: int) -> list[Subject]:
+        """The assignments that follow a time and sequence number or, with a negative limit, those
+        up to it, latest first."""
+        return self.of(self._queries.assignments_by_time(experiment, mark, limit))
 
     def remember(self, subject: Subject) -> None:
         assignment, observation = subject.assignment, subject.observation

@@ -1,24 +1,23 @@
 """Totals that were put under a key or imported, and what changes when they are replaced.
 
 A version of a key builds on the latest earlier one that it could have grown from. What it adds to
-that `base` is an increment, and each increment lies in a block of its own.
+that `base` is an increment, and each increment is a round of the table.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from trackstop.experiments.records.series import COVARIATE, REWARD
+from trackstop.experiments.records.moments import Joint, Moments
+from trackstop.experiments.records.series import REWARD
 from trackstop.experiments.records.tallies import from_text
 from trackstop.stats.data.shape import Shape
-from trackstop.stats.data.totals import Tally
+from trackstop.stats.data.totals import Tally, exact
 from trackstop.stats.families.base import Family
 from trackstop.storage.rows import SummaryRow
-
-Cells: TypeAlias = dict[tuple[int, int], Tally]
-"""Totals by series and arm."""
 
 
 class Detail(BaseModel):
@@ -29,17 +28,18 @@ class Detail(BaseModel):
     final: bool = True
     base: int | None = None
     """The sequence number of the version that this one builds on."""
-    rounding: dict[int, float] = {}
-    """How far each arm's sum may be off, where it was sent as a mean. A metric's arms are numbered
-    on from those of the series before it."""
-    rises: float = 0
-    """How far this key's final sums have grown beyond what new units could give. 1 is too far."""
-    falls: int = 0
-    """How often one of them has fallen although no unit left."""
-    shapes: dict[int, Shape] = {}
-    """Of the rewards that a file gave one by one."""
+    split: dict[str, float] | None = None
+    """The shares that the sender meant the arms to have."""
     series: dict[int, dict[int, Tally]] = {}
-    """The totals of metrics and of the covariate, by series and arm."""
+    """The totals of the metrics, by series and arm."""
+    pairs: dict[int, Joint] = {}
+    """By arm, the covariate's totals beside the reward's."""
+    rounding: dict[int, dict[int, float]] = {}
+    """By series and arm, how far a sum that was sent as a mean may be off."""
+    shapes: dict[int, Shape] = {}
+    """By arm, the shape of the rewards that a file gave one by one."""
+    clipped: dict[int, int] = {}
+    """For an import: how many values of each series lay above their range."""
     metric_ids: list[str] = []
     """For an import: what identifies each column of metrics, so that none counts twice."""
     unit_marks: list[int] = []
@@ -66,15 +66,6 @@ class Put:
         detail = Detail.model_validate_json(row.detail or "{}")
         return cls(from_text(row.totals), row.round, row.sequence, detail, row.key)
 
-    @classmethod
-    def holding(cls, cells: Cells, round: int | None, detail: Detail) -> "Put":
-        """With the cells that count anyone."""
-        found: dict[int, dict[int, Tally]] = {REWARD: {}}
-        for (series, arm), tally in cells.items():
-            if tally.size:
-                found.setdefault(series, {})[arm] = tally
-        return cls(found.pop(REWARD), round, 0, detail.model_copy(update={"series": found}))
-
     @property
     def series(self) -> dict[int, Mapping[int, Tally]]:
         return {REWARD: self.tallies, **self.detail.series}
@@ -83,44 +74,67 @@ class Put:
     def arms(self) -> set[int]:
         return {arm for tallies in self.series.values() for arm in tallies}
 
-    def beyond(self, other: "Put", series: int = REWARD) -> dict[int, Tally]:
-        mine, theirs = self.series.get(series, {}), other.series.get(series, {})
-        return {a: mine.get(a, Tally()).minus(theirs.get(a, Tally())) for a in {*mine, *theirs}}
+    @property
+    def description(self) -> tuple[object, ...]:
+        """What the sender says of all the key's units."""
+        return self.round, self.detail.final, self.detail.split
 
-    def all_beyond(self, other: "Put") -> Cells:
-        return {
-            (series, arm): tally
-            for series in {*self.series, *other.series}
-            for arm, tally in self.beyond(other, series).items()
-        }
+    def moments(self) -> dict[int, Moments]:
+        """By arm."""
+        found: defaultdict[int, Moments] = defaultdict(Moments)
+        detail = self.detail
+        for series, tallies in self.series.items():
+            for arm, tally in tallies.items():
+                found[arm].add_tally(series, tally)
+                found[arm].add_to("units", tally.size * (series == REWARD))
+                found[arm].add_to(
+                    f"{series}.rounding", exact(detail.rounding.get(series, {}).get(arm, 0))
+                )
+            if tallies:
+                # A file does not say in which arms its values were cut, so the first arm has all.
+                found[min(tallies)].add_to(f"{series}.clipped", detail.clipped.get(series, 0))
+        for arm, joint in detail.pairs.items():
+            found[arm].add_joint(joint)
+        for arm, shape in detail.shapes.items():
+            found[arm].add_shape(REWARD, shape)
+        return found
+
+    def beyond(self, other: "Put") -> dict[int, Moments]:
+        """What it has more than the other, in the arms in which they differ."""
+        found = defaultdict(Moments, self.moments())
+        for arm, moments in other.moments().items():
+            found[arm].add(moments, -1)
+        return {arm: moments for arm, moments in found.items() if moments}
 
     def grew_from(self, other: "Put", families: Mapping[int, Family]) -> bool:
-        """`families` are those of the series."""
-        growth = self.all_beyond(other)
+        """Whether further units could have made the other's totals into these."""
+        growth = self.beyond(other)
         # A covariate that arrives late for units already counted belongs to no increment.
-        paired = self.beyond(other, COVARIATE).items()
-        if any(tally.size > growth.get((REWARD, arm), Tally()).size for arm, tally in paired):
-            return False
+        if any(
+            not 0 <= each.joint().reward.size <= each.count("units") for each in growth.values()
+        ):
+            return not other.sequence
         return all(
-            families[series].could_give(growth[series, arm])
+            families[series].could_give(growth[arm].tally(series))
             for series, tallies in other.series.items()
-            for arm in tallies
+            for arm in tallies.keys() & growth.keys()
         )
 
 
 class Revision(NamedTuple):
-    earlier: Put
     latest: Put
-    increments: list[tuple[int, Cells]]
-    """What is added to the block of each of these records. Earlier increments are negated."""
+    increments: list[tuple[int, dict[int, Moments]]]
+    """What is added, by arm, to the round of each of these records. Earlier ones are taken back."""
+    is_redescribed: bool = False
+    """Whether the key now has another round, split or finality."""
 
     @classmethod
     def adding(cls, put: Put) -> "Revision":
-        return cls(Put(), put, [(put.sequence, put.all_beyond(Put()))])
+        return cls(put, [(put.sequence, put.beyond(Put()))])
 
     @classmethod
     def voiding(cls, put: Put) -> "Revision":
-        return cls(put, Put(), [(put.sequence, Put().all_beyond(put))])
+        return cls(Put(), [(put.sequence, Put().beyond(put))])
 
     @classmethod
     def replacing(
@@ -134,12 +148,13 @@ class Revision(NamedTuple):
         base, increments = earlier, []
         while not latest.grew_from(base, families):
             below = version(base.detail.base) if base.detail.base else Put()
-            increments.append((base.sequence, below.all_beyond(base)))
+            increments.append((base.sequence, below.beyond(base)))
             base = below
         detail = latest.detail.model_copy(update={"base": base.sequence or None})
-        increments.append((latest.sequence, latest.all_beyond(base)))
-        return cls(earlier, replace(latest, detail=detail), increments)
+        increments.append((latest.sequence, latest.beyond(base)))
+        redescribed = bool(earlier.sequence) and earlier.description != latest.description
+        return cls(replace(latest, detail=detail), increments, redescribed)
 
     @property
     def only_grows(self) -> bool:
-        return len(self.increments) == 1 and self.latest.sequence > 0
+        return len(self.increments) == 1 and self.latest.sequence > 0 and not self.is_redescribed

@@ -2,13 +2,10 @@
 
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import TypeVar
 
 from pydantic_core import from_json, to_json
 
 from trackstop.stats.data.totals import EXACT, Tally
-
-Key = TypeVar("Key")
 
 
 def as_columns(tally: Tally) -> tuple[int, str, str]:
@@ -29,9 +26,9 @@ def from_text(text: str) -> dict[int, Tally]:
     return {arm: from_columns(*columns) for arm, *columns in from_json(text)}
 
 
-def added_up(rewards: Mapping[tuple[Key, float | Decimal], int]) -> dict[Key, Tally]:
-    """Each key's tally, from the number of times that each of its rewards came."""
-    sums: dict[Key, Tally] = {}
-    for (key, reward), times in rewards.items():
-        sums[key] = sums.get(key, Tally()).plus(Tally.of(reward, times))
+def added_up(rewards: Mapping[tuple[int, float | Decimal], int]) -> dict[int, Tally]:
+    """Each arm's tally, from the number of times that each of its rewards came."""
+    sums: dict[int, Tally] = {}
+    for (arm, reward), times in rewards.items():
+        sums[arm] = sums.get(arm, Tally()).plus(Tally.of(reward, times))
     return sums

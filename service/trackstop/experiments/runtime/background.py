@@ -40,13 +40,14 @@ class Background:
         name, work = command.experiment_id, reply.work
         if work is None or self._closed:
             return reply
-        if name not in self._tasks:
+        if name not in self._tasks and work.run is not None:
             self._tasks[name] = asyncio.create_task(self._work_through(name, work))
         if not work.awaited:
             return reply
-        done = asyncio.get_running_loop().create_future()
-        self._waiting.setdefault(name, []).append(done)
-        await asyncio.wait([done], timeout=LONGEST_WAIT)
+        if name in self._tasks:
+            done = asyncio.get_running_loop().create_future()
+            self._waiting.setdefault(name, []).append(done)
+            await asyncio.wait([done], timeout=LONGEST_WAIT)
         # The command has been committed, so no failure from here on may be reported as its own.
         with contextlib.suppress(RequestError, UnavailableError):
             if not self._closed:
@@ -56,7 +57,7 @@ class Background:
     async def _work_through(self, name: str, work: Work | None) -> None:
         served: list[asyncio.Future[None]] = []
         try:
-            while work is not None:
+            while work is not None and work.run is not None:
                 served = self._waiting.pop(name, [])
                 result = await self._workers.run(work.run)
                 work = (await self._writes.submit(Deliver(name, work.ticket, result))).work

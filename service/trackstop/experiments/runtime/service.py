@@ -9,7 +9,8 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from trackstop.experiments.commands.base import Command, Job, Reply
 from trackstop.experiments.commands.lifecycle import Forget, Purge
-from trackstop.experiments.commands.manage import Tick
+from trackstop.experiments.commands.manage import CatchUp, Tick
+from trackstop.experiments.experiment.timeouts import CLOCK_SKEW
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.runtime.background import Background
 from trackstop.experiments.runtime.batcher import PATIENCE_SECONDS, Batcher
@@ -17,7 +18,7 @@ from trackstop.experiments.runtime.chores import repeat
 from trackstop.experiments.runtime.writer import Writer
 from trackstop.experiments.schemas.clock import Clock, system_clock
 from trackstop.experiments.schemas.errors import BusyError, NotFoundError, unknown_experiment
-from trackstop.storage.database import Database, reconnecting
+from trackstop.storage.database import Database, UnavailableError, reconnecting
 from trackstop.storage.errors import LockedError
 from trackstop.storage.queries import Head
 
@@ -47,6 +48,7 @@ class Service:
         self._probes: Batcher[None, None] = Batcher("probe", self._probe, QUEUE_CAPACITY)
         self._readers = ThreadPoolExecutor(READERS, "read")
         self.background = Background(self.writes)
+        self._latest_time = 2**62
         self._chores: list[asyncio.Task[None]] = []
 
     async def start(self) -> None:
@@ -81,14 +83,23 @@ class Service:
 
     async def write(self, work: Command | Job, *, waits: bool = True) -> Reply:
         """Returns after the commit. Unless it `waits`, a locked experiment fails it at once."""
+        self._latest_time = max(self._latest_time, self.clock())
         reply = await self.writes.submit(work, max(work.size, 1), waits=waits)
         if reply.work is not None and isinstance(work, Command):
             return await self.background.follow(work, reply)
         return reply
 
-    def poll(self, experiment_id: str) -> asyncio.Future[Head]:
-        """An experiment's revision and decision, as committed by any process before this call."""
-        return self._polls.submit(experiment_id)
+    async def poll(self, experiment_id: str) -> Head:
+        """An experiment's revision and decision, which reflect all that any process has committed.
+
+        If the database takes no writes just now, only the decision's counts are sure to.
+        """
+        head = await self._polls.submit(experiment_id)
+        if head.stale:
+            with contextlib.suppress(UnavailableError, BusyError):
+                reply = await self.write(CatchUp(experiment_id))
+                return head._replace(revision=reply.revision or 0, decision=reply.body)
+        return head
 
     async def read(
         self,
@@ -129,6 +140,7 @@ class Service:
         An experiment that is locked, or that fails, is left until next time.
         """
         left: dict[str, BaseException] = {}
+        await self._follow_clock_back()
 
         def due(store: Store) -> list[str]:
             found = store.queries.due(store.now, EXPERIMENTS_PER_TICK + len(left))
@@ -143,6 +155,17 @@ class Service:
         for failure in left.values():
             if not isinstance(failure, LockedError | NotFoundError):
                 raise failure
+
+    async def _follow_clock_back(self) -> None:
+        """Wake the experiments that were last written under a clock that had jumped ahead. That
+        can have happened only before this process started, or if its own clock has gone back."""
+        now = self.clock()
+        if now < self._latest_time - CLOCK_SKEW:
+            for name in await self.read(lambda store: store.queries.saved_after(now + CLOCK_SKEW)):
+                with contextlib.suppress(NotFoundError):
+                    await self.write(Tick(name))
+            self._latest_time = now
+        self._latest_time = max(self._latest_time, now)
 
     async def purge(self) -> None:
         """Finish the deletions that any process has begun."""

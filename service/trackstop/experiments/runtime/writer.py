@@ -6,8 +6,8 @@ from typing import TypeAlias, TypeGuard
 from trackstop.experiments.commands.base import Applied, Command, Job, Later, Reply, Stage
 from trackstop.experiments.commands.idempotency import StoredReplies
 from trackstop.experiments.commands.precondition import check_revision
-from trackstop.experiments.experiment import together
 from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.experiment.timeouts import time_out
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.records.cache import Cache
 from trackstop.experiments.records.store import Store
@@ -101,7 +101,7 @@ def _apply(
         if experiment := experiments.get(command.experiment_id):
             command.want(experiment.key, wanted)
     store.subjects.fetch(wanted)
-    effects = {experiment: experiment.time_out() for experiment in experiments.values()}
+    effects = {experiment: time_out(experiment.ledger) for experiment in experiments.values()}
     results: dict[int, Later | RequestError] = {}
     informative: set[int] = set()
 
@@ -121,14 +121,20 @@ def _apply(
                         effects[experiment] = max(effects[experiment], Effect.OUTCOMES)
 
     run(Stage.RECORD)
-    effects = {each: each.kind.prepare(effect) for each, effect in effects.items()}
-    together.look(effects)
+    for position, command in enumerate(commands):
+        found = experiments.get(command.experiment_id)
+        if (
+            found
+            and command.needs_look
+            and (found.progress.looks.stale or effects[found] >= Effect.OUTCOMES)
+        ):
+            effects[found] = max(effects[found], Effect.URGENT)
+            informative.add(position)
+    effects = {each: each.kind.look(effect) for each, effect in effects.items()}
     run(Stage.STEER)
-    for experiment in effects:
-        experiment.refresh_round()
     run(Stage.ENROL)
-    together.enrol(effects)
     for experiment, effect in effects.items():
+        experiment.enrolment.admit()
         experiment.save(effect)
     work = {experiment: experiment.kind.work() for experiment in effects}
 

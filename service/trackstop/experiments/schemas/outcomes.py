@@ -17,7 +17,7 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import PydanticCustomError
 
-from trackstop.design.arms import MOST_ARMS
+from trackstop.design.arms import MOST_ARMS, Split
 from trackstop.design.metrics import MOST_METRICS
 from trackstop.experiments.schemas.clock import Moment
 from trackstop.experiments.schemas.faults import cause_of, hasty, pointer_to
@@ -114,7 +114,7 @@ class ObservationBatch(Part):
     model_config = example({"observations": [{"arm": "blue", "reward": 0, "id": "order-1"}]})
 
     observations: list[Row] = Field(max_length=MOST_IN_BATCH)
-    """Stored with one look at the evidence."""
+    """They are stored in one transaction."""
     on_error: Literal["refuse", "skip"] = "refuse"
     """With `refuse`, one bad row refuses them all. With `skip`, the good rows are stored."""
 
@@ -188,7 +188,9 @@ class Summary(Part):
 
     arms: list[ArmSummary] = Field(min_length=1, max_length=MOST_ARMS)
     round: Annotated[Count, Field(ge=1)] | None = None
-    """The round whose weights assigned these units. Required under `betting`."""
+    """The round whose weights assigned these units. Under `betting`, the proof needs it."""
+    split: Split | None = None
+    """The share that you meant each arm to have. Default: the round's weights, or the design's."""
     final: StrictBool = True
     """False for totals to date, whose outcomes may still change. Two snapshots in a row must then
     agree, and the guarantee is `asymptotic` and about the metric to date."""

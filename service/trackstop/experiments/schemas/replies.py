@@ -21,21 +21,33 @@ def known(number: float) -> float | None:
     return float(number) if math.isfinite(number) else None
 
 
+class Fix(ReplyBody):
+    """One answer to a warning's question."""
+
+    label: str
+    """What the answer says, for people."""
+    patch: dict[str, JsonValue]
+    """The body of the `PATCH` request that gives it."""
+
+
 class Notice(ReplyBody):
     code: str
     """Stable, for programs."""
     message: str
     """The cause and the cure, for people."""
+    fixes: list[Fix] = Field(default_factory=list)
+    """Each answer that settles it. Send one only if it is true of your data."""
 
 
 class Decision(ReplyBody):
-    """Whether to stop, and what to choose. Once stopped, only its label can still change."""
+    """Whether to stop, and what to choose. Once stopped, its answer never changes."""
 
     state: State
     stop: bool
     reason: Reason | None
     confident: bool
-    """Only when true does the recommendation carry the guarantee."""
+    """Only when true does the recommendation carry the guarantee. It turns false if the
+    decision is withdrawn."""
     recommendation: str | None
     """The arm, or in a tree the root move, to choose now."""
     line: list[str] | None = None
@@ -55,7 +67,7 @@ class Decision(ReplyBody):
     guarantee: Guarantee
     """What a confident stop can promise, given the design and what the data have refuted."""
     held: bool
-    """True while a warning keeps a stop or an elimination back. The summary names the cure."""
+    """True while an open question or a failed check is all that keeps the stop back."""
     withdrawn: bool
     """True when the data no longer support a confident stop."""
     observations: int
@@ -70,6 +82,8 @@ class Decision(ReplyBody):
     summary: str
     """One plain sentence. A trial adds its reason."""
     warnings: list[Notice]
+    assumes: list[str] = Field(default_factory=list)
+    """What the answer rests on that the service could not check."""
 
 
 class Range(ReplyBody):
@@ -201,7 +215,7 @@ class ExperimentStatus(ListedExperiment):
     coverage: float
     overrides: dict[str, str]
     earliest_stop: datetime | None = None
-    """While `min_seconds` is running, when it runs out."""
+    """Until the units that count span `min_seconds`, the earliest time at which they can."""
     arms: list[ArmStatus]
     cohorts: list[CohortStatus] | None = None
     """For a dose trial."""
@@ -315,6 +329,7 @@ class Checkpoint(ReplyBody):
         "pause",
         "resume",
         "accept",
+        "answer",
         "reopen",
         "serve",
         "disabled",

@@ -12,8 +12,9 @@ from pydantic import (
     model_validator,
 )
 
-from trackstop.design.arms import MOST_ARMS
+from trackstop.design.arms import MOST_ARMS, Split
 from trackstop.design.model import Design
+from trackstop.design.window import Window
 from trackstop.stats.data.doubts import Accepted
 from trackstop.stats.part import Part
 from trackstop.stats.values import (
@@ -74,6 +75,11 @@ class NewExperiment(Design):
     """Free text for people."""
 
 
+class CovariateChange(Part):
+    before_assignment: StrictBool
+    """Whether the covariate that comes with totals was fixed before each unit was assigned."""
+
+
 class ExperimentChange(Part):
     """The fields that may change. Those left out stay as they are."""
 
@@ -86,6 +92,13 @@ class ExperimentChange(Part):
     accept: Accepted = ()
     """Warnings that hold nothing back, in place of those accepted so far. While one of them
     stands, the guarantee is `heuristic`."""
+    split: Split | None = None
+    """As in a design. Null takes it back, as it does for `missing` and `totals`."""
+    missing: Literal["skip"] | None = None
+    totals: Literal["separate"] | None = None
+    window: Window | None = None
+    """For an experiment that has none. It applies to the earlier assignments too."""
+    covariate: CovariateChange | None = None
     serve: ArmName | None = None
     """Everyone gets this arm at once, in any state, and nobody is enrolled. Null lifts it."""
     disabled: Annotated[tuple[Name, ...], Field(max_length=MOST_ARMS)] = ()

@@ -1,373 +1,264 @@
-"""Track-and-Stop and its relatives, for one stored experiment."""
+"""A stored comparison: it draws arms from the open round, and takes the looks that are due."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
-from typing import NoReturn, Self
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from trackstop.design.model import Design
-from trackstop.experiments.experiment.decision import recommend
+from trackstop.experiments.commands.base import Applied, Reply
+from trackstop.experiments.commands.deliver import Deliver
 from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.kind import Choice, Counted, Kind
-from trackstop.experiments.ledger.books.memories import Memories
-from trackstop.experiments.ledger.books.rounds import RoundBook
+from trackstop.experiments.kind import Choice, Request, Work
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.records.subject import Subject
-from trackstop.experiments.records.summaries import Revision
-from trackstop.experiments.schemas.replies import (
-    Decision,
-    ExperimentStatus,
-    Reason,
-)
-from trackstop.kinds.comparison import sending, stacking
-from trackstop.kinds.comparison.allocation.rounds import round_end, round_is_due, round_weights
-from trackstop.kinds.comparison.allocation.split import misfit_arm
-from trackstop.kinds.comparison.allocation.targets import Target, allocate, target_weights
-from trackstop.kinds.comparison.checks.conditions import Conditions, guarantee_under, holding
-from trackstop.kinds.comparison.checks.evidence import estimates_under
-from trackstop.kinds.comparison.datasets import Datasets
-from trackstop.kinds.comparison.evidence.look import take_look
-from trackstop.kinds.comparison.evidence.memory import Memory
-from trackstop.kinds.comparison.evidence.weighing import Look
-from trackstop.kinds.comparison.guardrails.look import look_at_all
-from trackstop.kinds.comparison.reporting.arms import add_estimates, add_metrics
-from trackstop.kinds.comparison.reporting.finding import finding_of
-from trackstop.kinds.comparison.reporting.warnings import warnings
-from trackstop.kinds.comparison.reporting.wording import sentence
-from trackstop.kinds.comparison.support import Support, evidence_now, rechecked
-from trackstop.stats.data.dataset import Dataset, Rounds, stacked_data
-from trackstop.stats.data.doubts import Doubt
-from trackstop.stats.data.totals import Totals
-from trackstop.stats.numerics.arrays import Array, quiet, stacked
-from trackstop.stats.question.question import Guarantee, weakest
+from trackstop.experiments.ledger.progress import Stop, arms_in
+from trackstop.experiments.ledger.rounds import Round, RoundDetail
+from trackstop.experiments.schemas.clock import SECOND
+from trackstop.experiments.schemas.replies import ExperimentStatus, Reason
+from trackstop.kinds.comparison import snapshot
+from trackstop.kinds.comparison.allocation.fixed_order import Target, interleaved, next_in_order
+from trackstop.kinds.comparison.allocation.lottery import Lottery
+from trackstop.kinds.comparison.allocation.rounds import Opening, may_end_early, round_end
+from trackstop.kinds.comparison.audit import differences
+from trackstop.kinds.comparison.examination import Examination, examine
+from trackstop.kinds.comparison.reporting.status import describe_arms
+from trackstop.kinds.comparison.review import Review, review
+from trackstop.kinds.comparison.scheduled import ScheduledKind
+from trackstop.kinds.comparison.table import as_stored, rounds_after, table_for_look
+from trackstop.stats.data.table import Table
+from trackstop.storage.rows import MemoryRow
+from trackstop.verify.audit import Audit
+
+# A look at more claims or cells than these would keep other writes waiting, so it runs elsewhere.
+MOST_CLAIMS_IN_WRITER, MOST_CELLS_IN_WRITER = 200, 20_000
+# Work that has not come back after this long is taken to be lost, and is handed out again.
+LONGEST_WORK = 20 * SECOND
+# After the stop, the data are reviewed each time they have grown by this factor.
+REVIEW_GROWTH = 1.05
 
 
-class Sequential(Kind):
+class Seen(NamedTuple):
+    """The experiment at the moment at which a look's table was taken."""
+
+    key: int
+    changes: int
+    basis: int
+    counts: Stop
+    rounds: int
+    is_stopped: bool
+    table: Table
+
+
+class Comparison(ScheduledKind):
     def __init__(self, experiment: Experiment) -> None:
         super().__init__(experiment)
-        ledger = self.ledger
-        arms = len(self.design.arms)
-        self._stored = stored = Memories(ledger.store, ledger.key)
-        blank, target = Memory.blank(self.design), Target.blank(arms)
-        # The progress has the last word on the doubts, which a migration may have set.
-        doubts = np.array([Doubt.named(self.progress.doubts).value])
-        self.memory = replace(stored.memory(blank), doubts=doubts)
-        self.target = Target(**{name: stored.get(name, v) for name, v in vars(target).items()})
-        self._eliminated_at = stored.get("eliminated_at", np.zeros(arms, dtype=int))
-        claims = blank.peaks.size + arms * len(blank.guards)
-        unknown = Support.at(np.full((1, claims), np.inf))
-        self._support = Support(**{name: stored.get(name, v) for name, v in vars(unknown).items()})
-        self._datasets = Datasets(ledger)
-        self._estimates: Totals | None = None
-        self._fits_round: tuple[bytes, int] | None = None
-        """The last standing that was compared with the round's weights, to spare the next check."""
+        self._lottery: Lottery | None = None
+        self._wanted_round: float | None = None
+        """The size of a round that another process should work out."""
+        self._wants_look = False
+        self._handed_out_at: int | None = None
 
-    @property
-    @quiet
-    def estimates(self) -> Totals:
-        if self._estimates is None:
-            self._estimates = estimates_under(self.design, self.data(), self._conditions())
-        return self._estimates
+    def handle(self, request: Request[Any]) -> Any:
+        match request:
+            case Deliver():
+                self._handed_out_at = None
+                self._take_in(request.ticket, request.result)
+                return Applied(lambda: Reply(""), Effect.STATE)
+            case Audit():
+                return list(differences(self.experiment, request.state))
+        return super().handle(request)
 
-    def data(self) -> Dataset:
-        accepted = Doubt.named(self.accepted)
-        return self._datasets.of_reward(accepted, self.memory.disabled[0], self._rounds())
+    # Looks
 
-    def _rounds(self) -> Rounds | None:
+    def take_look(self) -> None:
+        self._examine(None)
+
+    def _examine(self, round_size: float | None) -> None:
+        if self._is_heavy():
+            self._wants_look, self._wanted_round = True, round_size or self._wanted_round
+        else:
+            seen = self._seen(table_for_look(self.ledger))
+            self._take_in(seen, self._job(seen.table, round_size)())
+
+    def _is_heavy(self) -> bool:
+        design = self.design
+        claims = design.goal.multiplicity(len(design.arms)) * len(design.tests)
+        cells = len(self.ledger.cells.periods) * len(design.arms) * len(design.tests)
+        return claims > MOST_CLAIMS_IN_WRITER or cells > MOST_CELLS_IN_WRITER
+
+    def _seen(self, table: Table) -> Seen:
+        ledger, progress = self.ledger, self.progress
+        counts = Stop("budget", ledger.observations, ledger.pending, sequence=progress.sequence)
+        looks, is_stopped = progress.looks, progress.stop is not None
+        return Seen(
+            ledger.key, looks.changes, looks.basis, counts, len(ledger.rounds), is_stopped, table
+        )
+
+    def _job(self, table: Table, round_size: float | None) -> Callable[[], Examination | Review]:
+        ledger, stop, text = self.ledger, self.progress.stop, self.experiment.design_text
+        if stop is None or self._is_rejudged(stop):
+            return partial(examine, text, table, ledger.pending_by_arm(), round_size)
+        later = rounds_after(ledger, table, stop.sequence)
+        return partial(review, text, table, later, self.progress.finding)
+
+    def _is_rejudged(self, stop: Stop) -> bool:
+        return stop.rejudged and stop.reason == "budget"
+
+    def work(self) -> Work | None:
+        if not self._wants_look:
+            return None
+        now = self.ledger.store.now
+        if self._handed_out_at is not None and abs(now - self._handed_out_at) < LONGEST_WORK:
+            return Work(None, None, self.is_awaited)
+        self._handed_out_at = now
+        seen = self._seen(table_for_look(self.ledger).copy())
+        return Work(self._job(seen.table, self._wanted_round), seen, self.is_awaited)
+
+    def _take_in(self, seen: Seen, result: Examination | Review) -> None:
+        """Another replica may have been quicker, or a correction may have made the result void."""
+        progress, looks = self.progress, self.progress.looks
+        is_current = (seen.key, seen.basis, seen.is_stopped) == (
+            self.ledger.key,
+            looks.basis,
+            progress.stop is not None,
+        )
+        if is_current and seen.changes >= looks.seen:
+            if isinstance(result, Review):
+                self._reviewed(seen, result)
+            else:
+                self._examined(seen, result)
+        self._wants_look = self._wants_look and (
+            (self.is_awaited and looks.stale) or self._wanted_round is not None or not is_current
+        )
+
+    def _examined(self, seen: Seen, result: Examination) -> None:
+        progress, budget, was_stopped = (
+            self.progress,
+            self.design.max_observations,
+            self.progress.stop,
+        )
+        effect = self.caught_up(seen.changes, seen.basis, result.next_look)
+        progress.finding = result.finding
+        spent = budget is not None and seen.counts.observations >= budget
+        if result.confident or (spent and not was_stopped):
+            reason: Reason = "confident" if result.confident else "budget"
+            self.experiment.stop(reason, replace(seen.counts, reason=reason))
+            self._wanted_round = None
+        elif was_stopped:
+            progress.stop = replace(seen.counts, rejudged=True)
+        else:
+            self._note_needs(seen, result)
+            self.experiment.looked(effect, None)
+        if progress.stop is not None:
+            self._keep_stop(seen, result)
+
+    def _keep_stop(self, seen: Seen, result: Examination) -> None:
+        self.progress.looks.at_observations = int(REVIEW_GROWTH * seen.counts.observations) + 1
+        if result.support is not None:
+            self.support = result.support
+        text = snapshot.as_text(seen.table, self.progress.answers)
+        self.ledger.store.transaction.flush()
+        self.ledger.store.transaction.add(MemoryRow(self.ledger.key, snapshot.NAME, text))
+
+    def _reviewed(self, seen: Seen, result: Review) -> None:
+        progress, stop, finding = self.progress, self.progress.stop, self.progress.finding
+        assert stop is not None
+        effect = self.caught_up(
+            seen.changes, seen.basis, int(REVIEW_GROWTH * seen.counts.observations) + 1
+        )
+        if stop.reason != "confident":
+            stop.contradicted = finding.recommendation is not None and result.is_overtaken
+        else:
+            pulled = bool({*arms_in(finding.answer)} & {*progress.controls.disabled})
+            self.judge_stop(stop, result, effect, seen.counts, pulled=pulled)
+        self.experiment.looked(effect, None)
+
+    # Rounds and draws
+
+    def _note_needs(self, seen: Seen, result: Examination) -> None:
+        """Open the round that the look has worked out, or note whether one is due."""
+        design, ledger, current = self.design, self.ledger, self.ledger.rounds[-1]
+        if result.opening is not None:
+            self._wanted_round = None
+            if seen.rounds == len(ledger.rounds):
+                return self._publish(result.opening)
+        before, playing = current.row.enrolled, current.weights > 0
+        changed = (result.active != playing).any() and may_end_early(
+            design, ledger.enrolled, before
+        )
+        # A certificate that has lapsed is given afresh only by a new round.
+        lapsed = bool(current.detail.certified) and current.detail.basis != seen.basis
+        outgrown = ledger.enrolled >= round_end(design, before) or changed or lapsed
+        self.progress.looks.round_is_due = self._plays_banned_arms() or (
+            design.rounds == "auto" and bool(outgrown) and ledger.observations > 0
+        )
         return None
 
-    def _conditions(self) -> Conditions:
-        return Conditions.of(self.design, self.memory.doubts, Doubt.named(self.accepted).value)
+    def _banned(self) -> list[int]:
+        return [*self.progress.controls.disabled, *self.progress.finding.harmful]
 
-    def _parts(self) -> list[tuple[Design, Doubt]]:
-        """The reward's test and each guardrail's, with the doubts that stand."""
-        designs = self.design, *self.design.guardrails.values()
-        both = zip(designs, (self.memory, *self.memory.guards), strict=True)
-        return [(design, Doubt(int(memory.doubts[0]))) for design, memory in both]
+    def _plays_banned_arms(self) -> bool:
+        return bool(banned := self._banned()) and bool(self.ledger.rounds[-1].weights[banned].any())
 
-    def _remember(self, memory: Memory) -> None:
-        self.memory = memory
-        self.progress.doubts, *others = (doubts.codes for _, doubts in self._parts())
-        named = zip(self.design.guardrails, others, strict=True)
-        self.progress.metric_doubts = {name: codes for name, codes in named if codes}
-
-    def corrected(self, subject: Subject, before: Counted, after: Counted) -> Effect:
-        """What was concluded stands unless an outcome that it rested on has changed."""
-        stop, posted = self.progress.stop, subject.observation
-        late = stop and stop.sequence and posted and posted.sequence > stop.sequence
-        same_metrics = before.metrics == after.metrics and (
-            before.arm == after.arm or not after.metrics
-        )
-        no_reward = before.reward is None and after.reward is None
-        if before == after or late or (no_reward and same_metrics):
-            return Effect.OUTCOMES
-        values = [
-            (before.reward, after.reward),
-            *((v, after.metrics.get(n)) for n, v in before.metrics.items()),
-        ]
-        if stop is None and any(None not in pair and pair[0] != pair[1] for pair in values):
-            self.progress.sending.revised += 1
-        return Effect.CORRECTION
-
-    def replace_totals(self, revision: Revision) -> Effect:
-        """Totals that only grow are new data, and so are totals to date. Others are corrections."""
-        ledger, (earlier, latest, _) = self.ledger, revision
-        ledger.revise(revision)
-        sending.note(self.progress.sending, revision, ledger.store.now)
-        self._check_again()
-        for number in {earlier.round, latest.round}:
-            if number is not None:
-                self._check_split(number)
-        moved = self.counts_by_round and earlier.sequence and latest.round != earlier.round
-        if moved or not (revision.only_grows or not earlier.detail.final):
-            return Effect.CORRECTION
-        if not (self.design.window or self.counts_by_round):
-            for arm, tally in latest.beyond(earlier).items():
-                ledger.adjust_pending(arm, credit=max(tally.size, 0))
-        return Effect.OUTCOMES
-
-    def accept(self, codes: Sequence[str]) -> None:
-        unaccepted = any(doubts & ~Doubt.named(codes) for _, doubts in self._parts())
-        if self.design.tests_in_blocks and unaccepted:
-            # Certificates may have been given while a warning was accepted that no longer is.
-            self.forget()
-        super().accept(codes)
-
-    def check_can_disable(self) -> None:
-        if not self.design.goal.compares_arms:
-            super().check_can_disable()
-
-    def disabled_changed(self) -> Effect:
-        disabled = np.isin([range(len(self.design.arms))], self.progress.controls.disabled)
-        guards = tuple(replace(each, disabled=disabled) for each in self.memory.guards)
-        self.memory, self._estimates = replace(self.memory, disabled=disabled, guards=guards), None
-        if self.progress.stop is not None:
-            return Effect.CORRECTION
-        self.forget()
-        return Effect.OUTCOMES
-
-    def prepare(self, effect: Effect) -> Effect:
-        if effect == Effect.CORRECTION and self.progress.stop is None:
-            self.forget()
-        return effect
-
-    def forget(self) -> None:
-        arms = len(self.design.arms)
-        self.memory = self.memory.afresh(self.design, self.memory.disabled)
-        self.target, self._eliminated_at = Target.blank(arms), np.zeros(arms, dtype=int)
-
-    def _check_again(self) -> None:
-        """Run the diagnostics at the next look, however little the data have grown."""
-        guards = tuple(replace(each, check_at=np.zeros(1)) for each in self.memory.guards)
-        self.memory = replace(self.memory, check_at=np.zeros(1), guards=guards)
-
-    @classmethod
-    def look_at(cls, methods: Sequence[Self]) -> list[Reason | None]:
-        reasons = {}
-        for group in stacking.similar(methods):
-            data = stacked_data([method.data() for method in group])
-            looks = take_look(group[0].design, data, stacked([each.memory for each in group]))
-            for run, method in enumerate(group):
-                reasons[method] = method._conclude(looks[run : run + 1])
-        return [reasons[each] if each in reasons else each.look() for each in methods]
-
-    def look(self) -> Reason | None:
-        return self._conclude(look_at_all(self.design, self.data(), self.memory))
-
-    def _conclude(self, look: Look) -> Reason | None:
-        design, observations = self.design, self.ledger.observations
-        if (fresh := (_dropped(look.memory) & ~_dropped(self.memory))[0]).any():
-            self._eliminated_at = np.where(fresh, observations, self._eliminated_at)
-        self._remember(look.memory)
-        self._estimates = look.estimates
-        self.progress.finding = finding_of(design, look, observations)
-        if look.confident[0]:
-            return "confident"
-        budget = design.max_observations
-        return "budget" if budget is not None and observations >= budget else None
-
-    def stopped(self) -> None:
-        if self.progress.stop and self.progress.stop.reason == "confident":
-            self._support = Support.at(evidence_now(self.design, self.data(), self.memory))
-
-    @quiet
-    def review(self, effect: Effect) -> None:
-        design, stop, data = self.design, self.progress.stop, self.data()
-        assert stop is not None
-        before, corrected = self._parts(), effect == Effect.CORRECTION
-        self._remember(rechecked(design, data, self.memory, corrected=corrected))
-        memory, self._estimates = self.memory, None
-        seen = (self.estimates.counts + memory.out).all()
-        if stop.reason == "confident":
-            corrected |= self._parts() != before
-            evidence = evidence_now(design, data, memory)
-            self._support = self._support.after(evidence, corrected=corrected)
-            lost = self._support.is_lost(-np.log(design.delta)) or not seen
-            pulled = bool((memory.answer & memory.disabled).any())
-            stop.withdrawn = stop.contradicted = lost or pulled or self.is_held()
-        elif self.recommendation() is not None and seen:
-            means, out = self.estimates.means[0], memory.out
-            stop.contradicted = bool(design.goal.wrong(design.names, memory.answer, means, out)[0])
-
-    @classmethod
-    def choose_for(cls, counts: Mapping[Self, int]) -> list[Choice]:
-        """Only rules that need no random numbers are stacked, since each has its own seed."""
-        choices = {}
-        plain = (each for each in counts if each.design.sampler.tracks or each.design.sampler.even)
-        for group in stacking.similar(plain):
-            shares, targets = allocate(
-                group[0].design,
-                stacked([each.estimates for each in group]),
-                stacked([each.memory for each in group]),
-                stacked([each.target for each in group]),
-                np.concatenate([each.ledger.pending_by_arm() for each in group]),
-                np.array([counts[each] for each in group]),
-                _no_randomness,
+    def open_round(self, *, for_caller: bool, asked: int = 0) -> None:
+        ledger = self.ledger
+        rounds, size = len(ledger.rounds), round_end(self.design, ledger.enrolled) - ledger.enrolled
+        size = max(size, asked, ledger.enrolled * for_caller)
+        if for_caller:
+            # The caller is waiting for the weights themselves, however large the table is.
+            seen = self._seen(table_for_look(ledger))
+            self._take_in(seen, self._job(seen.table, size)())
+        else:
+            self._examine(size)
+        if len(ledger.rounds) == rounds and self._plays_banned_arms():
+            # Until the next round has been worked out, the other arms share the traffic.
+            weights = np.ones(len(self.design.arms))
+            weights[self._banned()] = 0
+            self._publish(
+                Opening(weights[None] / weights.sum(), np.array([ledger.rounds[-1].line]), ())
             )
-            for run, method in enumerate(group):
-                choices[method] = method._follow(shares[run], targets[run : run + 1])
-        return [choices.get(method) or method.choose(count) for method, count in counts.items()]
+
+    def _publish(self, opening: Opening) -> None:
+        ledger, looks = self.ledger, self.progress.looks
+        detail = RoundDetail(
+            self.progress.assignments, looks.basis, as_stored(opening.certificates)
+        )
+        ledger.publish(
+            Round.opened(ledger.next_round(), opening.weights[0], opening.line[0], detail)
+        )
+        looks.round_is_due = False
+
+    def prepare_for(self, count: int) -> None:
+        design, ledger, before = self.design, self.ledger, self.ledger.rounds[-1].row.enrolled
+        full = ledger.enrolled > before and ledger.enrolled + count / 2 > round_end(design, before)
+        due = self.progress.looks.round_is_due or (full and design.rounds == "auto")
+        if due or self._plays_banned_arms():
+            self.open_round(for_caller=False, asked=count)
 
     def choose(self, count: int) -> Choice:
-        """The draws depend on the seed and the stored state alone, so a restart changes none."""
-        shares, target = allocate(
-            self.design,
-            self.estimates,
-            self.memory,
-            self.target,
-            self.ledger.pending_by_arm(),
-            np.array([count]),
-            cache(self._random),
+        """The draws follow from the stored state alone, so a restart changes none."""
+        current = self.ledger.rounds[-1]
+        if self.design.stopper.as_published:
+            return self._in_fixed_order(count), current.number
+        if self._lottery is None or self._lottery.number != current.number:
+            self._lottery = Lottery(
+                self.design, self.experiment.row.id, current.number, current.weights
+            )
+        first = self.progress.assignments - current.detail.assignments
+        return [self._lottery.draw(first + place) for place in range(count)], current.number
+
+    def _in_fixed_order(self, count: int) -> list[int]:
+        design, ledger, store = self.design, self.ledger, self.ledger.store
+        blank = vars(Target.blank(len(design.arms)))
+        target = Target(*(self.memories.get(store, name, value) for name, value in blank.items()))
+        random = cache(lambda: np.random.default_rng([design.seed, self.progress.assignments]))
+        totals, active = ledger.table().measures[0].totals, ledger.rounds[-1].weights[None] > 0
+        drawn, target = next_in_order(
+            design, totals, active, target, ledger.pending_by_arm(), np.array([count]), random
         )
-        return self._follow(shares[0], target)
-
-    def _follow(self, shares: Array, target: Target) -> Choice:
-        self.target = target
-        return _interleaved(shares), self.ledger.rounds.current.number
-
-    def refresh_round(self) -> None:
-        design, ledger, rounds = self.design, self.ledger, self.ledger.rounds
-        enrolled, before = ledger.observations + ledger.pending, rounds.current.enrolled
-        if not self._round_may_end(enrolled, before):
-            return
-        memory, number = self.memory, rounds.current.number
-        masks = memory.answer, memory.certified, memory.harmful, memory.reserved > 0
-        standing = b"".join(mask.tobytes() for mask in masks), number
-        if standing == self._fits_round and enrolled < round_end(design, before):
-            return
-        self._fits_round = standing
-        due = round_is_due(design, memory, rounds.weights[None], enrolled, before)
-        if due[0] and self.estimates.counts.any():
-            self.open_round()
-
-    def round_is_void(self) -> bool:
-        out = [*self.progress.controls.disabled, *self.progress.finding.harmful]
-        return bool(out) and bool(self.ledger.rounds.weights[out].any())
-
-    def open_round(self) -> None:
-        ledger, store = self.ledger, self.ledger.store
-        weights, line = self._round_weights(), self._round_line()
-        number, enrolled = ledger.rounds.current.number + 1, ledger.observations + ledger.pending
-        sequence = ledger.next_sequence()
-        row = RoundBook.row(ledger.key, number, sequence, store.now, enrolled, weights, *line)
-        ledger.rounds.open(store, row)
-
-    def save(self) -> None:
-        self._stored.put_memory(self.ledger.store, self.memory)
-        self._stored.put(
-            self.ledger.store,
-            **vars(self.target),
-            eliminated_at=self._eliminated_at,
-            **vars(self._support),
-        )
-
-    def recommendation(self) -> int | None:
-        arm = self.progress.finding.recommendation
-        return None if arm in self.progress.controls.disabled else arm
-
-    def guarantee(self) -> Guarantee:
-        if not (self.progress.doubts or self.progress.metric_doubts):
-            return self.design.guarantee
-        accepted = Doubt.named(self.accepted)
-        return weakest(guarantee_under(*part, accepted) for part in self._parts())
-
-    def is_held(self) -> bool:
-        if not (self.progress.doubts or self.progress.metric_doubts):
-            return False
-        accepted = Doubt.named(self.accepted)
-        return any(doubts & holding(design) & ~accepted for design, doubts in self._parts())
-
-    def verdict(self, decision: Decision) -> None:
-        arm = self.recommendation()
-        choice = None if arm is None else self.design.choices[arm]
-        recommend(decision, choice, self.guarantee(), held=self.is_held())
-        decision.warnings[:0] = warnings(self.ledger)
-        decision.summary = sentence(self.ledger, decision, Doubt.named(self.accepted))
-
-    def eliminated(self) -> list[int]:
-        out = _dropped(self.memory) if self.design.sampling.eliminates else self.memory.harmful
-        arms: list[int] = out.nonzero()[1].tolist()
-        return arms
+        self.memories.put(store, **vars(target))
+        return interleaved(drawn[0])
 
     def describe(self, status: ExperimentStatus) -> None:
-        arms, weights = status.arms, self._weights()
-        eliminated = set(self.eliminated())
-        for position, arm in enumerate(arms):
-            arm.weight, arm.eliminated = float(weights[position]), position in eliminated
-            if arm.eliminated:
-                arm.eliminated_at = int(self._eliminated_at[position])
-        add_estimates(
-            arms, self.design, self.data(), self.estimates, self.memory, self._conditions()
-        )
-        accepted = Doubt.named(self.accepted)
-        metrics = [
-            self._datasets.of_metric(n + 1, accepted) for n in range(len(self.design.metrics))
-        ]
-        withdrawn = self.progress.stop is not None and self.progress.stop.withdrawn
-        add_metrics(arms, self.design, metrics, self.memory, withdrawn=withdrawn)
-
-    def _weights(self) -> Array:
-        """The share of new traffic that each arm gets."""
-        return target_weights(self.design, self.estimates, self.memory)[0]
-
-    def _round_may_end(self, enrolled: int, before: int) -> bool:
-        """Nothing is drawn from the weights, so one more settled arm is no reason for a round."""
-        return enrolled > before * (1 + 1e-4 * len(self.design.arms))
-
-    def _round_weights(self) -> Array:
-        return round_weights(self.design, self.estimates, self.memory)[0]
-
-    def _round_line(self) -> tuple[float, ...]:
-        return (np.nan,)
-
-    def _check_split(self, number: int) -> None:
-        rounds = self.ledger.rounds.all(self.ledger.store)
-        arm = misfit_arm(rounds.totals.counts[0, number - 1], rounds.weights[0, number - 1])
-        if arm is None:
-            self.progress.misfits.pop(number, None)
-        else:
-            self.progress.misfits[number] = arm
-
-    def _random(self) -> np.random.Generator:
-        return np.random.default_rng([self.design.seed, self.progress.assignments])
-
-
-def _dropped(memory: Memory) -> Array:
-    return memory.eliminated | memory.harmful
-
-
-def _no_randomness() -> NoReturn:
-    raise AssertionError("a rule that draws at random must not be stacked")
-
-
-def _interleaved(shares: Array) -> list[int]:
-    """The arms in an order of which every prefix has about the same proportions."""
-    arms = np.flatnonzero(shares)
-    if len(arms) == 1:
-        return [int(arms[0])] * int(shares[arms[0]])
-    drawn = np.repeat(arms, shares[arms])
-    turns = np.arange(len(drawn)) - np.searchsorted(drawn, drawn)
-    order: list[int] = drawn[np.argsort((turns + 0.5) / shares[drawn], kind="stable")].tolist()
-    return order
+        describe_arms(self.experiment, status.arms)

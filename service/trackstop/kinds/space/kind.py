@@ -5,20 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
+from trackstop.experiments.commands import controls
 from trackstop.experiments.commands.base import Applied, Reply
 from trackstop.experiments.commands.deliver import Deliver
-from trackstop.experiments.commands.manage import OpenRound
+from trackstop.experiments.commands.manage import OpenRound, StopByHand
 from trackstop.experiments.commands.records.summarize import Summarize
 from trackstop.experiments.experiment.decision import recommend
 from trackstop.experiments.experiment.experiment import Experiment, PlaceArms
 from trackstop.experiments.experiment.timeouts import lifetime
 from trackstop.experiments.kind import Choice, Kind, Request, Work, no_rounds
-from trackstop.experiments.ledger.books.shapes import ShapeTotals
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.ledger.progress import Finding
+from trackstop.experiments.ledger.progress import Finding, Stop
 from trackstop.experiments.queries.experiments import ReadAllocation
 from trackstop.experiments.records.store import Store
-from trackstop.experiments.records.summaries import Revision
 from trackstop.experiments.schemas.clock import SECOND
 from trackstop.experiments.schemas.errors import ConflictError, InvalidError, RequestError
 from trackstop.experiments.schemas.faults import escaped
@@ -27,9 +26,9 @@ from trackstop.experiments.schemas.replies import (
     ExperimentStatus,
     Reason,
 )
+from trackstop.experiments.schemas.requests import ExperimentChange
 from trackstop.kinds.space.requests import ImportPoints, ReadSurface
 from trackstop.kinds.space.running import traffic, wording
-from trackstop.kinds.space.running.answers import AnswerBook
 from trackstop.kinds.space.running.state import Seen, State
 from trackstop.kinds.space.surrogate.fit import Evidence, Fit
 from trackstop.kinds.space.surrogate.fitting import fit
@@ -61,10 +60,6 @@ class Search(Kind):
         self._changed = False
         self._delivered_in: Store | None = None
         """The transaction in which the last fit arrived."""
-        self._answers = AnswerBook(ledger)
-        watched = self.design.model is not None and self.design.reward.watches_shape
-        self._shapes = ShapeTotals(ledger) if watched else None
-        ledger.accumulators += filter(None, (self._answers, self._shapes))
 
     @property
     def _delivered(self) -> bool:
@@ -92,6 +87,9 @@ class Search(Kind):
                 return ImportPoints(**vars(request)).apply(self.experiment)
             case ReadTrail():
                 return Trail(self.experiment, has_rounds=False)
+            case StopByHand() if self.progress.stop is None:
+                controls.checked(self.experiment, ExperimentChange(serve=request.serve))
+                self._prepare_stop()
             case Summarize():
                 raise InvalidError("summary_not_allowed", wording.NO_SUMMARIES)
             case OpenRound() | ReadAllocation():
@@ -126,10 +124,6 @@ class Search(Kind):
             self.ledger.redesign(self.design.extended(new))
         return [self.design.positions[name] for name in names]
 
-    def replace_totals(self, revision: Revision) -> Effect:
-        self.ledger.revise(revision)
-        return Effect.OUTCOMES if revision.only_grows else Effect.CORRECTION
-
     # Fits
 
     def _now(self) -> Seen:
@@ -140,16 +134,21 @@ class Search(Kind):
             sequence=progress.sequence,
             pending=ledger.pending,
             corrections=progress.corrections,
-            accepted=list(self.accepted),
+            accepted=list(self.design.accept),
             stopped=progress.stop is not None,
-            ripe=progress.ripe,
+            ripe=self._is_ripe,
         )
 
     @property
     def _outdated(self) -> bool:
         """Whether something other than new outcomes has happened since the fit."""
         seen, progress = self.state.seen, self.progress
-        now = progress.corrections, list(self.accepted), progress.stop is not None, progress.ripe
+        now = (
+            progress.corrections,
+            list(self.design.accept),
+            progress.stop is not None,
+            self._is_ripe,
+        )
         return (seen.corrections, seen.accepted, seen.stopped, seen.ripe) != now
 
     def work(self) -> Work | None:
@@ -175,15 +174,22 @@ class Search(Kind):
             pending=ledger.pending_by_arm()[0].copy(),
             assignments=self.progress.assignments,
             may_stop=self._may_stop(ledger.observations),
-            accepted=tuple(self.accepted),
+            accepted=tuple(self.design.accept),
             answer=self._recommended() if self.progress.stop else None,
-            answered=self._answers.answered(),
-            shapes=self._shapes.in_use() if self._shapes else (),
+            answered=traffic.answered(ledger),
+            shapes=traffic.shapes(ledger),
         )
 
+    @property
+    def _is_ripe(self) -> bool:
+        """Whether there is a `min_seconds`, and the units that count span it."""
+        least = self.design.min_seconds
+        return bool(least) and (self.state.seen.ripe or self.ledger.span() >= least)
+
     def _may_stop(self, observations: int) -> bool:
-        ripe = self.progress.ripe or not self.design.min_seconds
-        return ripe and observations >= self.design.min_observations
+        return (
+            self._is_ripe or not self.design.min_seconds
+        ) and observations >= self.design.min_observations
 
     def _deliver(self, ticket: Seen, result: Fit) -> Effect:
         """Another replica may have been quicker, or the experiment may have been replaced."""
@@ -194,7 +200,23 @@ class Search(Kind):
         self._delivered_in, self._changed = self.ledger.store, True
         return Effect.OUTCOMES
 
-    def look(self) -> Reason | None:
+    def look(self, effect: Effect) -> Effect:
+        if effect >= Effect.OUTCOMES:
+            if self.progress.stop is not None:
+                self._review()
+            reason = None if self.progress.stop else self._conclude()
+            if reason is not None:
+                state = self.state
+                seen = Stop(
+                    reason, state.fit.observations, state.seen.pending, sequence=state.seen.sequence
+                )
+                self._prepare_stop()
+                self.experiment.stop(reason, seen)
+            else:
+                self.experiment.looked(effect, None, is_news=None if self._delivered else False)
+        return effect
+
+    def _conclude(self) -> Reason | None:
         """A stop rests on the data of its fit. Later outcomes cannot undo that, but a correction
         can."""
         found, design = self.state.fit, self.design
@@ -214,20 +236,16 @@ class Search(Kind):
             return "confident"
         return "budget" if found.observations >= (design.max_observations or float("inf")) else None
 
-    def stopped(self) -> None:
-        state, stop = self.state, self.progress.stop
-        assert stop is not None
+    def _prepare_stop(self) -> None:
+        state = self.state
         state.doubted_at_stop = self._overruled()
-        if stop.reason != "manual":
-            stop.observations = state.fit.observations
-            stop.pending, stop.sequence = state.seen.pending, state.seen.sequence
         if state.fit.leader is not None:
             # The guarantee is about this very point, so it joins the arms even past their limit.
             [self.progress.finding.recommendation] = self._positions([state.fit.leader])
         state.corrections_at_stop, state.seen.stopped = self.progress.corrections, True
         self._changed = True
 
-    def review(self, effect: Effect) -> None:
+    def _review(self) -> None:
         found, stop = self.state.fit, self.progress.stop
         assert stop is not None
         if not (self._delivered and self.state.seen.stopped):
@@ -240,11 +258,8 @@ class Search(Kind):
             lost = found.risk > (self.design.delta if corrected else LOST)
         else:
             lost = not found.passed if corrected else (found.statistic or 0) < 0
-        doubted = self._doubts_after_stop() - set(self.accepted)
+        doubted = self._doubts_after_stop() - set(self.design.accept)
         stop.withdrawn = stop.contradicted = lost or bool(doubted)
-
-    def checkpoint_is_due(self) -> bool:
-        return self._delivered and super().checkpoint_is_due()
 
     # Enrolment
 
@@ -280,7 +295,7 @@ class Search(Kind):
         """Those against the guarantee, whether or not they are accepted."""
         if not self.problem.epsilon:
             return []
-        return [*self.state.fit.holds(self.problem), *traffic.doubts(self.ledger, self._answers)]
+        return [*self.state.fit.holds(self.problem), *traffic.doubts(self.ledger)]
 
     def _doubts_after_stop(self) -> set[str]:
         """What traffic does after the stop says nothing of the data on which it rests."""
@@ -288,10 +303,10 @@ class Search(Kind):
         return set(found) - {"baseline_moved"}
 
     def _holding(self) -> list[str]:
-        return [code for code in self._doubts() if code not in self.accepted]
+        return [code for code in self._doubts() if code not in self.design.accept]
 
     def _overruled(self) -> bool:
-        return any(code in self.accepted for code in self._doubts())
+        return any(code in self.design.accept for code in self._doubts())
 
     def _guarantee(self) -> Guarantee:
         stop = self.progress.stop
@@ -314,7 +329,6 @@ class Search(Kind):
         recommend(decision, self._recommended(), self._guarantee(), held=bool(self._holding()))
         decision.point = self.design.point(decision.recommendation)
         codes = dict.fromkeys([*self.state.fit.doubts, *self._doubts()])
-        codes.pop("repeated_events", None)  # Every kind is given that one.
         decision.warnings[:0] = wording.warnings(self.ledger, codes, self.state.fit)
         decision.summary = wording.sentence(self.design, decision, self._holding())
 

@@ -13,9 +13,9 @@ from trackstop.experiments.commands.records.observe import Observe
 from trackstop.experiments.commands.records.summarize import Summarize
 from trackstop.experiments.experiment.decision import recommend
 from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.kind import Choice, Counted, Kind, Request, no_rounds
+from trackstop.experiments.kind import Choice, Kind, Request, no_rounds
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.ledger.progress import Finding
+from trackstop.experiments.ledger.progress import Finding, arm_set
 from trackstop.experiments.queries.experiments import ReadAllocation
 from trackstop.experiments.queries.records import ListAssignments
 from trackstop.experiments.records.subject import Subject
@@ -95,14 +95,20 @@ class Trial(Kind):
     def note(self, subject: Subject) -> None:
         self.roster.note(subject)
 
-    def corrected(self, subject: Subject, before: Counted, after: Counted) -> Effect:
-        if self.progress.stop is None:
-            self.forget()
-        return Effect.CORRECTION
-
     # The look
 
-    def prepare(self, effect: Effect) -> Effect:
+    def look(self, effect: Effect) -> Effect:
+        """A trial decides afresh in every transaction that brings it any news."""
+        effect, stop = self._with_time(effect), self.progress.stop
+        if effect >= Effect.OUTCOMES:
+            if stop is None and effect == Effect.CORRECTION:
+                self.forget()
+            if stop is not None:
+                self._review()
+            self.experiment.looked(effect, None if stop else self._decide(), is_news=self._is_news)
+        return effect
+
+    def _with_time(self, effect: Effect) -> Effect:
         """Time alone can change a timed trial's decision, and so can an upgrade of the rules."""
         self._is_news, due = True, self.progress.due_at
         timed = self.roster.protocol.window is not None
@@ -114,7 +120,7 @@ class Trial(Kind):
         self._is_news = from_json(state.decision)["next_dose"] != name
         return Effect.OUTCOMES
 
-    def look(self) -> Reason | None:
+    def _decide(self) -> Reason | None:
         roster = self.roster
         if roster.standing.closing == "converged" and not roster.converged:
             roster.record("converge", THE_RULES)
@@ -122,7 +128,7 @@ class Trial(Kind):
         self.progress.finding = Finding(self.current_selection(), remaining=remaining)
         return roster.standing.ending
 
-    def review(self, effect: Effect) -> None:
+    def _review(self) -> None:
         stop, dose = self.progress.stop, self.progress.finding.recommendation
         assert stop is not None
         now = self.current_selection()
@@ -137,10 +143,8 @@ class Trial(Kind):
         if self.roster.converged:
             self.roster.record("resume", THE_RULES)
 
-    def checkpoint_is_due(self) -> bool:
-        return self._is_news
-
     def save(self) -> None:
+        self.progress.finding.eliminated = arm_set(self._eliminated())
         roster, now = self.roster, self.ledger.store.now
         watched = (s for s in roster.enrolled() if not s.reward and not roster.is_undated(s))
         ends = [end for each in watched if (end := roster.window_end(each)) and end > now]
@@ -158,7 +162,7 @@ class Trial(Kind):
 
     # What callers read
 
-    def eliminated(self) -> list[int]:
+    def _eliminated(self) -> list[int]:
         return [dose for dose, is_out in enumerate(reading.ruled_out(self.roster)) if is_out]
 
     def next_dose(self) -> int | None:

@@ -48,6 +48,10 @@ class Claims(Bundle):
         gone = out[self.run, self.first] | out[self.run, self.second]
         return replace(self, needed=self.needed & ~gone)
 
+    def renumbered(self) -> "Claims":
+        """After some runs have been picked out, with the runs numbered from 0 again."""
+        return replace(self, run=np.indices(self.run.shape)[0])
+
     def sides(self, totals: Totals) -> tuple[Totals, Totals]:
         return totals[self.run, self.first], totals[self.run, self.second]
 

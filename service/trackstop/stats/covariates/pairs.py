@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, StrictBool, model_validator
 
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import Array, Bundle
@@ -18,6 +18,9 @@ class Covariate(Part):
     low: Annotated[Number, Field(examples=[0])]
     high: Annotated[Number, Field(examples=[500])]
     """A covariate beyond `low` or `high` counts as that bound."""
+    before_assignment: StrictBool = False
+    """For a covariate that comes with totals: that it was fixed before each unit was assigned.
+    Otherwise a claim must also pass without it."""
 
     @model_validator(mode="after")
     def _has_room(self) -> Self:
@@ -31,7 +34,7 @@ class Covariate(Part):
 
 @dataclass(frozen=True)
 class Pairs(Bundle):
-    """The outcomes that have a covariate, shaped (runs, blocks or rounds, arms)."""
+    """The outcomes that have a covariate, shaped (runs, rounds, arms)."""
 
     covariates: Totals
     rewards: Totals
@@ -43,9 +46,6 @@ class Pairs(Bundle):
         joint = (sums.variances - covariates.variances - rewards.variances) / 2
         largest = np.sqrt(covariates.variances * rewards.variances)
         return cls(covariates, rewards, np.clip(joint, -largest, largest))
-
-    def without(self, arms: Array) -> "Pairs":
-        return self.mapped(lambda values: np.where(arms, 0.0, values))
 
     def residuals(self, totals: Totals, slopes: Array, pivots: Array) -> Totals:
         """The totals of reward − slope·(covariate − pivot). A missing covariate is the pivot."""

@@ -106,3 +106,15 @@ class Totals(Bundle):
         means = (shares * self.means).sum(axis=-1, keepdims=True)
         spread = shares * (self.variances + (self.means - means) ** 2)
         return Totals(counts, means, spread.sum(axis=-1, keepdims=True))
+
+    def over_rounds(self) -> "Totals":
+        """Each arm's rounds as one sample, from cells shaped (runs, rounds, arms)."""
+        return self.mapped(np.matrix_transpose).pooled()[..., 0]
+
+    def less(self, part: "Totals") -> "Totals":
+        """What is left when some of the units are taken out."""
+        counts = self.counts - part.counts
+        share, gap = part.counts / np.maximum(counts, 1), self.means - part.means
+        spread = (1 + share) * (self.variances - share * gap**2) - share * part.variances
+        left = Totals(counts, self.means + share * gap, np.maximum(spread, 0))
+        return left.mapped(lambda values: np.where(counts > 0, values, 0.0))

@@ -26,6 +26,8 @@ class Family(Part):
     """Whether the divergence treats the variance as the same at every mean."""
     guarantee: ClassVar[Literal["proven", "asymptotic"]] = "proven"
     """The best that a stop can promise for such rewards."""
+    law: ClassVar[str | None] = None
+    """For a family with no bounds, what its proof assumes the rewards to be."""
     assumes_symmetry: ClassVar[bool] = False
     has_whole_sums: ClassVar[bool] = False
     watches_shape: ClassVar[bool] = False

@@ -1,7 +1,7 @@
 """Rewards that are waiting times."""
 
 from decimal import Decimal
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -21,6 +21,8 @@ class Exponential(ConvexFamily):
     """Positive waiting times, with a standard deviation equal to their mean."""
 
     family: Literal["exponential"] = "exponential"
+
+    law: ClassVar[str | None] = "exponential, so they have no heavier tail"
 
     @property
     def inverts_differences(self) -> bool:

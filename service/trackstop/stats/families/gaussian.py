@@ -23,6 +23,7 @@ class Gaussian(ConvexFamily):
     """The standard deviation of every arm, or an upper bound on it. Leave out if unknown."""
 
     variance_is_fixed: ClassVar[bool] = True
+    law: ClassVar[str | None] = "normal, so they have no rare large values"
     assumes_symmetry: ClassVar[bool] = True
     watches_shape: ClassVar[bool] = True
 

@@ -37,7 +37,7 @@ class Numeric(ConvexFamily):
         return with_borrowed_spread(totals)
 
     def effect_sizes(self, gap: float, levels: Array) -> Array:
-        """The spread is not known yet, so the within-block test applies a hint itself."""
+        """The spread is not known yet, so the test within rounds applies a hint itself."""
         return np.empty(0)
 
     def bet(self, totals: Totals, point: Array, sign: Array, tilts: Array) -> Array:

@@ -18,6 +18,7 @@ class Poisson(ConvexFamily):
 
     family: Literal["poisson"] = "poisson"
 
+    law: ClassVar[str | None] = "Poisson counts, so they have no rare large values"
     has_whole_sums: ClassVar[bool] = True
 
     @property

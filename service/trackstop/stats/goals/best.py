@@ -48,7 +48,8 @@ class Best(Comparison):
 
 
 class PairwiseBest(Best):
-    """Only the leader testifies. Beside guardrails, any other witness might prove harmful."""
+    """Each rival is compared with the current leader only. Beside guardrails, a third arm
+    that beats a rival proves nothing, because that arm may turn out to be harmful."""
 
     guardrails: int
 
@@ -60,5 +61,6 @@ class PairwiseBest(Best):
         return arms - 1 + self.guardrails
 
     def eliminated(self, claims: Claims, certified: Array, arms: int) -> Array:
-        # So might the leader, and then the arms that it beat are back in play.
+        # The leader may turn out to be harmful too, and then the arms that it beat are back in
+        # play.
         return super().eliminated(claims, certified, arms) & (self.guardrails == 0)

@@ -38,6 +38,11 @@ class Bundle:
     def __getitem__(self, index: Index) -> Self:
         return self.mapped(picker(index))
 
+    def put(self, index: Index, other: Self) -> None:
+        """Overwrite some rows in place. Every field must be an array."""
+        for name, values in vars(self).items():
+            values[index] = getattr(other, name)
+
     def mapped(self, pick: Callable[[Array], Array]) -> Self:
         fields = list(vars(self).values())
         for position, value in enumerate(fields):
@@ -45,7 +50,7 @@ class Bundle:
                 fields[position] = pick(value)
             elif isinstance(value, Bundle):
                 fields[position] = value.mapped(pick)
-            elif value and isinstance(value, tuple):
+            elif value and type(value) is tuple:
                 fields[position] = tuple(each.mapped(pick) for each in value)
         return type(self)(*fields)
 

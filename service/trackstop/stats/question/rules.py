@@ -9,7 +9,7 @@ from trackstop.stats.goals.base import Goal
 from trackstop.stats.part import Part
 from trackstop.stats.question.question import Guarantee, Question
 
-MethodName = Literal["sequential", "randomized", "escalation", "space", "tree"]
+MethodName = Literal["sequential", "escalation", "space", "tree"]
 
 
 class Sampling(Part):
@@ -24,8 +24,6 @@ class Sampling(Part):
     """Whether it is a dose rule, which treats patients in cohorts."""
     tracks: ClassVar[bool] = False
     """Whether it follows the optimal weights."""
-    bursts: ClassVar[bool] = False
-    """Whether the arms that it asks for change from one batch to the next."""
 
     def resolved(self, names: Sequence[str], family: Family, goal: Goal) -> Self:
         """The rule, checked and with its defaults filled in."""
@@ -41,11 +39,13 @@ class Stopping(Part):
     """Which method runs the design, in the service and in the simulator."""
     usual_sampling: ClassVar[str | None] = None
     """The sampling rule that goes with it, if that is not the goal's."""
+    needs_random_arms: ClassVar[bool] = False
+    """Whether its proof rests on each unit counting for the arm that was drawn."""
     pools_witnesses: ClassVar[bool] = True
     uses_budget: ClassVar[bool] = False
     """Whether its evidence depends on `max_observations`."""
     honours: ClassVar[frozenset[str]] = frozenset()
-    """Which of the design's `metrics`, `covariate` and `min_seconds` its method can run."""
+    """Which of the design's `metrics`, `covariate`, `min_seconds` and `split` it can honour."""
 
     def check(self, sampling: Sampling, arms: int, family: Family, goal: Goal) -> None:
         """Raise ValueError, with the reason, if the rule does not cover the design."""

@@ -36,8 +36,8 @@ class Situation:
     """The target proportions, for a rule that tracks them."""
     level: Array
     """The stopping rule's level for divergence intervals, shaped (runs, 1)."""
-    remembers: bool
-    """Whether a claim that has passed stays settled."""
+    settles_singly: bool
+    """Whether claims are settled one by one, so that an arm can rest while others go on."""
     random: Callable[[], np.random.Generator]
     least_share: float = 0
     """What each of a claim's two arms gets of its draws, at least."""

@@ -27,7 +27,7 @@ class Tracking(Exploring):
         counts, weights = situation.totals.counts, situation.weights
         running = counts * situation.active
         due = np.where(situation.active, (row_sums(running) + count[:, None]) * weights, -np.inf)
-        if not situation.remembers:
+        if not situation.settles_singly:
             return fill(due - running, count)
 
         lag = CATCH_UP * due - running

@@ -27,12 +27,13 @@ class StoppingRule(Stopping):
     method: ClassVar[MethodName] = "sequential"
     allows_drift: ClassVar[bool] = False
     """Whether its proof lets the baseline move."""
-    honours: ClassVar[frozenset[str]] = frozenset({"metrics", "covariate", "min_seconds"})
+    honours: ClassVar[frozenset[str]] = frozenset({"metrics", "covariate", "min_seconds", "split"})
 
     @property
-    def remembers(self) -> bool:
-        """Whether a claim that has passed stays certified."""
-        return True
+    def as_published(self) -> bool:
+        """Whether it is one of the paper's own thresholds. Such a design runs exactly as the paper
+        says: its arms come in a fixed order, and no test within rounds is added."""
+        return False
 
     def guarantee(self, question: Question) -> Guarantee:
         return "proven"
@@ -45,7 +46,7 @@ class StoppingRule(Stopping):
             )
 
     def check_guardrails(self, sampling: Sampling) -> None:
-        if not self.remembers:
+        if self.as_published:
             raise ValueError("a guardrail needs the mixture threshold")
         if not (sampling.tracks or sampling.even):
             raise ValueError("a guardrail needs the tracking, racing or uniform sampling rule")
@@ -54,8 +55,8 @@ class StoppingRule(Stopping):
         self, question: Question, errors: Array, weights: Array, counts: Array, total: Array
     ) -> Array | None:
         """The log evidence when two arms with `counts` of the `total` observations lie so many
-        standard errors apart within blocks, whose w add up to `weights`. None leaves that to the
-        within-block test's bets."""
+        standard errors apart within rounds, whose w add up to `weights`. None leaves that to the
+        bets of the test within rounds."""
         return None
 
     def estimates(self, question: Question, data: Dataset) -> Totals:
@@ -120,8 +121,8 @@ class ThresholdRule(StoppingRule):
     Bernoulli arm and needs far more observations. `heuristic` is not proven."""
 
     @property
-    def remembers(self) -> bool:
-        return self.threshold == "mixture"
+    def as_published(self) -> bool:
+        return self.threshold != "mixture"
 
     def check(self, sampling: Sampling, arms: int, family: Family, goal: Goal) -> None:
         super().check(sampling, arms, family, goal)

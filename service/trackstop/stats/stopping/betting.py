@@ -6,21 +6,19 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from trackstop.stats.claims.pairs import Claims
-from trackstop.stats.data.blocks import levelled
-from trackstop.stats.data.dataset import Dataset, Rounds
+from trackstop.stats.data.dataset import Dataset, Draws
+from trackstop.stats.data.levels import levelled
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.families.base import Family
-from trackstop.stats.families.bernoulli import Bernoulli
 from trackstop.stats.families.bounded import two_points, unit_scale
 from trackstop.stats.goals.base import Goal
 from trackstop.stats.numerics.arrays import TINY, Array
 from trackstop.stats.numerics.logsums import NEGLIGIBLE, chunks, mix
 from trackstop.stats.question.question import Question
-from trackstop.stats.question.rules import MethodName, Sampling
+from trackstop.stats.question.rules import Sampling
 from trackstop.stats.stopping.base import StoppingRule
 from trackstop.stats.stopping.mixture import witnesses
 
-MOST_ARMS = 1000
 # No reward may take more than this share of the wealth.
 LARGEST_LOSS = 0.9
 # Rounds opened before any outcome was known hedge over these levels, on the unit scale.
@@ -34,19 +32,15 @@ class Betting(StoppingRule):
 
     rule: Literal["betting"] = "betting"
 
-    method: ClassVar[MethodName] = "randomized"
     allows_drift: ClassVar[bool] = True
+    needs_random_arms: ClassVar[bool] = True
 
     def check(self, sampling: Sampling, arms: int, family: Family, goal: Goal) -> None:
         super().check(sampling, arms, family, goal)
-        # The wealth is bounded through sums of squares, so summaries must not be able to omit them.
-        has_squares = family.estimates_variance or isinstance(family, Bernoulli)
-        if not (np.isfinite(family.support).all() and has_squares):
+        if not np.isfinite(family.support).all():
             raise ValueError("betting needs rewards with bounds: use bernoulli or bounded")
         if not goal.compares_arms:
             raise ValueError("betting compares arms, so it covers best, top and control only")
-        if arms > MOST_ARMS:
-            raise ValueError(f"betting takes at most {MOST_ARMS:,} arms")
         if not (sampling.tracks or sampling.even):
             raise ValueError("betting draws arms from weights: use tracking, racing or uniform")
 
@@ -55,7 +49,7 @@ class Betting(StoppingRule):
 
     def estimates(self, question: Question, data: Dataset) -> Totals:
         """Each arm's mean at the average level, from a fit of arm effects plus round levels."""
-        cells = _rounds(data).totals
+        cells = _draws(data).totals
         (low, high), counts = question.family.support, np.einsum("nrk->nk", cells.counts)
         means = np.clip(levelled(cells, low, np.zeros(counts.shape)), low, high)
         return question.family.estimates(Totals(counts, means, data.totals.variances))
@@ -73,23 +67,24 @@ class Betting(StoppingRule):
         return self.weigh_pairs(question, data, estimates, claims, floor) - shared
 
     def inverts_differences(self, question: Question) -> bool:
+        """The arms' own intervals assume a fixed baseline, so they are no substitute."""
         return True
 
     def weigh_pairs(
         self, question: Question, data: Dataset, estimates: Totals, claims: Claims, floor: float
     ) -> Array:
-        rounds, arms = _rounds(data), witnesses(question, claims, estimates)
+        rounds, arms = _draws(data), witnesses(question, claims, estimates)
         parts = chunks(len(arms), 4 * arms.shape[1] * rounds.centres.shape[1])
         wealth = np.concatenate([_wealth(question, rounds, claims[i], arms[i]) for i in parts])
         return mix(wealth + np.log(question.prior.size_shares))[0]
 
 
-def _rounds(data: Dataset) -> Rounds:
-    assert data.rounds is not None, "the randomized method keeps its rounds"
-    return data.rounds
+def _draws(data: Dataset) -> Draws:
+    assert data.draws is not None, "a dataset for betting has its draws"
+    return data.draws
 
 
-def _wealth(question: Question, rounds: Rounds, claims: Claims, arms: Array) -> Array:
+def _wealth(question: Question, rounds: Draws, claims: Claims, arms: Array) -> Array:
     """A lower bound on the log wealth at each stake, shaped (claims, witnesses, stakes).
 
     With r the first arm's share of the pair's weight and c the round's centre, a reward x

@@ -40,7 +40,7 @@ class GroupSequential(StoppingRule):
             raise ValueError("group_sequential needs an equal split: use the uniform sampling rule")
 
     def check_covariate(self, family: Family) -> None:
-        """The within-block test is all that this rule uses."""
+        """The test within rounds is all that this rule uses."""
 
     def guarantee(self, question: Question) -> Guarantee:
         return "asymptotic"
@@ -83,7 +83,7 @@ class GroupSequential(StoppingRule):
         statistic: Array,
         floor: float,
     ) -> Array:
-        """For plans alone: a stop takes its standard errors from the blocks."""
+        """For plans alone: a stop takes its standard errors from the rounds."""
         first, second = claims.sides(estimates)
         counts = first.counts + second.counts
         found = self.weigh_score(question, np.sqrt(2 * statistic), counts / 4, counts, 0)

@@ -1,9 +1,8 @@
 """Checking rewards against the records and each other, so that each counts exactly once."""
 
-from itertools import starmap
 from typing import TypeAlias
 
-from trackstop.experiments.commands.records.losses import Losses
+from trackstop.experiments.commands.records.refusals import forget_refused, keep_refused
 from trackstop.experiments.commands.records.repeats import (
     ADD_THEM_UP,
     CORRECT_IT,
@@ -13,9 +12,10 @@ from trackstop.experiments.commands.records.repeats import (
     values_in,
 )
 from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.experiment.timeouts import lifetime
+from trackstop.experiments.experiment.timeouts import CLOCK_SKEW, lifetime
+from trackstop.experiments.kind import assignment_required
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.records.series import REWARD
+from trackstop.experiments.records.counting import Stage
 from trackstop.experiments.records.subject import Post, Subject, values_text
 from trackstop.experiments.schemas.clock import SECOND, as_moment
 from trackstop.experiments.schemas.errors import (
@@ -25,12 +25,9 @@ from trackstop.experiments.schemas.errors import (
     not_a_trial,
 )
 from trackstop.experiments.schemas.outcomes import NewObservation
+from trackstop.stats.data.table import Source
 from trackstop.storage.rows import EventRow, ObservationRow
 
-# A reward may seem to precede its assignment by this much, because clocks differ.
-CLOCK_SKEW = 60 * SECOND
-# Further out than this, its time raises a warning.
-MISDATED = 600 * SECOND
 MOST_EVENTS = 1000
 
 
@@ -53,25 +50,24 @@ class Admission:
         self._adds_up = self._design.aggregate != "once"
         self._of_patients = self._design.goal.treats_patients
         self._possible: set[tuple[type, float]] = set()
-        self.losses = Losses(experiment)
+        self._refused: list[tuple[Subject, NewObservation]] = []
         self.repeated: list[str | None] = []
         """For each repeat, the id of the post that it repeats."""
 
     def check(self, item: NewObservation) -> None:
-        repeats = len(self.losses.repeats)
         try:
             self._check(item)
-        except RequestError as error:
-            if repeats == len(self.losses.repeats) and not self._of_patients:
-                self._note_refusal(item, error)
+        except RequestError:
+            subject = self._subjects.by_assignment(self._key, item.assignment_id or "")
+            if subject := subject or self._subjects.by_unit(self._key, item.unit or ""):
+                self._refused.append((subject, item))
             raise
 
-    def _note_refusal(self, item: NewObservation, error: RequestError) -> None:
-        subject = self._subjects.by_assignment(self._key, item.assignment_id or "")
-        subject = subject or self._subjects.by_unit(self._key, item.unit or "")
-        if subject is not None and not subject.void:
-            is_late = error.code in ("window_closed", "outside_window")
-            (self.losses.too_late if is_late else self.losses.refused).append((item, subject))
+    def keep_refused(self) -> Effect:
+        """Keep aside what was posted for enrolled units and will not count."""
+        refused = [] if self._of_patients else self._refused
+        kept = [keep_refused(self._experiment, *each) for each in refused if not each[0].void]
+        return Effect.OUTCOMES if any(kept) else Effect.NONE
 
     def _check(self, item: NewObservation) -> None:
         reward = item.reward
@@ -82,12 +78,11 @@ class Admission:
             self._possible.add((type(reward), reward))
         if item.metrics:
             self._experiment.check_metrics(item.metrics, event=self._adds_up)
-        if item.arm is not None:
-            self._kind.check_by_arm()
-            subject, arm = None, self._experiment.position(item.arm, "/arm")
-        elif item.point is not None:
-            self._kind.check_by_arm()
-            subject, arm = None, self._experiment.position(item.point, "/point")
+        if (named := item.point if item.arm is None else item.arm) is not None:
+            if self._design.window:
+                raise assignment_required("a window")
+            pointer = "/point" if item.arm is None else "/arm"
+            subject, arm = None, self._experiment.position(named, pointer)
         elif subject := self._assignment(item):
             arm = subject.arm
         else:
@@ -122,36 +117,28 @@ class Admission:
         return None
 
     def record(self) -> tuple[list[Post], Effect]:
-        ledger = self._experiment.ledger
-        before, effect = ledger.observations, self.losses.note()
-        admitted = self._admitted
-        # Rewards for distinct assignments do not depend on each other, so any order will do.
-        apart = len(self._by_subject) == len(admitted) > 1
-        if apart and all(item.reward is not None for item, _, _ in admitted):
-            stored = self._store_together()
-        else:
-            stored = [self._store(*each) for each in admitted]
-        metrics = any(item.metrics for item, _, _ in admitted)
-        if metrics or self._may_be_notable():
-            self.losses.note_stored(admitted)
+        ledger, admitted = self._ledger, self._admitted
+        before = ledger.observations
+        if any(subject is None for _, subject, _ in admitted):
+            ledger.begin(Source.BY_ARM)
+        stored = [self._store(*each) for each in admitted]
         self._experiment.note_later_records()
-        counted = ledger.observations > before or (metrics and not self._design.window)
-        return stored, Effect.OUTCOMES if counted else effect
-
-    def _may_be_notable(self) -> bool:
-        """Most batches change nothing that `Losses` keeps, and need not be read again."""
-        sending, top = self._experiment.progress.sending, self._design.reward.support[1]
-        first = self._design.window is not None and not sending.rewarded
-        lost = sending.refused.get(REWARD) or sending.missed_by.get(REWARD)
-        return bool(first or lost) or any(r > top for _, r in self._possible)
+        # A metric that counts at once is news too, although it adds no observation.
+        metrics = any(item.metrics for item, _, _ in admitted)
+        counts_now = not self._design.window or ledger.progress.window_since
+        counted = ledger.observations > before or (metrics and counts_now)
+        return stored, max(self.keep_refused(), Effect.OUTCOMES if counted else Effect.NONE)
 
     def _store(self, item: NewObservation, subject: Subject | None, arm: int) -> Post:
         ledger, post = self._ledger, self._post(item, subject, arm)
         if subject is None:
             subject = Subject(post.sequence, None, None, arm, None)
-            if post.reward is not None and ledger.waiting[arm]:
-                ledger.adjust_pending(arm, credit=1)
+            if post.reward is not None:
+                ledger.take_as_answers(
+                    (ledger.cells.period_of(post.sequence, Source.BY_ARM), arm), 1
+                )
         else:
+            forget_refused(self._experiment, subject, item)
             ledger.book(subject, -1)
         subject.take(post, self._design.adding)
         ledger.book(subject, 1)
@@ -160,27 +147,10 @@ class Admission:
         self._kind.note(subject)
         return post
 
-    def _store_together(self) -> list[Post]:
-        """The same steps as `_store`, each for all at once."""
-        subjects = [subject for _, subject, _ in self._admitted if subject is not None]
-        posts, adding = list(starmap(self._post, self._admitted)), self._design.adding
-        self._ledger.book_all(subjects, -1)
-        for subject, post in zip(subjects, posts, strict=True):
-            subject.take(post, adding)
-        self._ledger.book_all(subjects, 1)
-        for subject, post in zip(subjects, posts, strict=True):
-            if post.id is not None:
-                self._subjects.remember(subject)
-            self._kind.note(subject)
-        return posts
-
     def _post(self, item: NewObservation, subject: Subject | None, arm: int) -> Post:
-        ledger, reward, occurred = self._ledger, item.reward, None
+        ledger, reward = self._ledger, item.reward
         sequence, now, progress = ledger.next_sequence(), ledger.store.now, ledger.progress
-        if item.occurred_at is not None:
-            occurred = as_moment(item.occurred_at)
-            earliest = subject.origin.at - MISDATED if subject else 0
-            progress.sending.misdated += not earliest <= occurred <= now + MISDATED
+        occurred = None if item.occurred_at is None else as_moment(item.occurred_at)
         is_event = reward is None or (subject is not None and subject.observation is not None)
         progress.events += is_event
         post = (EventRow if is_event else ObservationRow)._make(
@@ -205,7 +175,6 @@ class Admission:
             self._experiment.check_reward(reward, event=self._adds_up)
         except InvalidError as error:
             if reward < 0 and item.id is not None and item.arm is None and not self._adds_up:
-                self.losses.repeats.append(reward)
                 error.detail += f". {ADD_THEM_UP}"
             raise
 
@@ -258,18 +227,14 @@ class Admission:
         if news:
             self._check_not_void(subject)
         fault = conflict(news, subject, twins)
-        second = fault.code == "reward_conflict" if fault else not news and bool(item.reward)
-        if (
-            second
-            and item.id is not None
-            and not (self._design.reward.support == (0, 1) and item.reward in (0, 1))
-        ):
-            self.losses.repeats.append(item.reward or 0)
         if fault is not None:
-            if second and not self._of_patients:
+            if fault.code == "reward_conflict" and not self._of_patients:
                 fault.detail += f" {ADD_THEM_UP}"
             raise fault
         if not news:
+            if item.id is not None and any(post.id for post in (*subject.posts, *twins)):
+                # Two ids with one amount are two orders, of which this design counts only one.
+                self._refused.append((subject, item))
             self.repeated.append(subject.observation_id)
         return not news
 
@@ -289,12 +254,16 @@ class Admission:
     def _check_timing(self, item: NewObservation, subject: Subject) -> None:
         window, now = self._design.window, self._experiment.store.now
         assert window is not None
-        start, closed = subject.origin.at, subject.number <= self._experiment.progress.closed
+        # An assignment that lies in the future was made under a clock that has since come back.
+        start, closed = (
+            min(subject.origin.at, now),
+            self._ledger.facts(subject).stage is Stage.CLOSED,
+        )
         if closed or now >= start + (lifetime(self._design) or 0):
             detail = f"The window has closed, and the unit has counted without this. {CORRECT_IT}"
             raise ConflictError("window_closed", detail)
         occurred = now if item.occurred_at is None else as_moment(item.occurred_at)
-        if not start - CLOCK_SKEW <= occurred <= start + window.seconds * SECOND:
+        if not start - CLOCK_SKEW <= occurred <= subject.origin.at + window.seconds * SECOND:
             raise ConflictError(
                 "outside_window",
                 f"A reward must occur within {window.seconds:g} seconds after its assignment. If "

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from trackstop.experiments.commands.base import Applied, Command, Reply
-from trackstop.experiments.commands.records.losses import note_correction
+from trackstop.experiments.commands.records.refusals import forget_refused
 from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.kind import Counted
 from trackstop.experiments.ledger.effect import Effect
+from trackstop.experiments.ledger.ledger import Ledger
 from trackstop.experiments.records.subject import Subject, correction_id, values_text
 from trackstop.experiments.records.subjects import Wanted
 from trackstop.experiments.records.summaries import Put, Revision
@@ -53,7 +53,11 @@ class Correct(Command):
         experiment.check_metrics(asked.metrics or {})
         self._check_further_facts()
         if asked.arm is not None:
-            experiment.kind.check_new_arm()
+            if experiment.design.stopping.needs_random_arms and subject.assignment:
+                detail = (
+                    "under betting, an outcome belongs to the arm that was drawn; void it instead"
+                )
+                raise InvalidError("arm_is_fixed", detail, "/arm")
             arm = experiment.position(asked.arm, "/arm")
         elif asked.point is not None:
             arm = experiment.position(asked.point, "/point")
@@ -68,20 +72,23 @@ class Correct(Command):
             raise ConflictError("already_void", "The record is void. Give a reward to restore it.")
         reward = subject.reward if asked.reward is None else float(asked.reward)
         ledger = experiment.ledger
-        counted = Counted.of(ledger, subject)
-        before = counted.reward if subject.reward is None else subject.reward
+        counted = _counted(ledger, subject)
+        before = ledger.counted_reward(subject) if subject.reward is None else subject.reward
         metrics = {**subject.metrics, **(asked.metrics or {})}, subject.metrics
         row = self._record(
             experiment, subject.number, (arm, reward), (subject.arm, before), metrics
         )
-        note_correction(experiment, subject, arm, asked)
+        forget_refused(experiment, subject, asked)
         ledger.book(subject, -1)
         subject.amend(row)
         ledger.book(subject, 1)
         experiment.kind.note(subject)
         self._record_further_facts(subject, row)
-        now = Counted.of(ledger, subject)
-        return row.sequence, experiment.kind.corrected(subject, counted, now)
+        # What was concluded stands, unless an outcome that it rested on has changed.
+        stop, posted = experiment.progress.stop, subject.observation
+        is_late = stop is not None and posted is not None and posted.sequence > stop.sequence
+        is_harmless = is_late or counted == _counted(ledger, subject)
+        return row.sequence, Effect.URGENT if is_harmless else Effect.CORRECTION
 
     def _check_further_facts(self) -> None:
         if self.correction.response is not None or self.correction.started_at is not None:
@@ -108,7 +115,7 @@ class Correct(Command):
         else:
             patients = store.queries.observations("subject", [(key, each) for each in numbers])
         row = self._record(experiment, imported.sequence, (None, None), (None, None))
-        effect = experiment.kind.replace_totals(Revision.voiding(Put.of(imported)))
+        effect = experiment.replace_totals(Revision.voiding(Put.of(imported)))
         for subject in store.subjects.of_observations(patients):
             if not subject.void:
                 effect = max(effect, self._amend(experiment, subject)[1])
@@ -143,3 +150,8 @@ class Correct(Command):
         progress.corrections += 1
         experiment.note_later_records()
         return row
+
+
+def _counted(ledger: Ledger, subject: Subject) -> tuple[object, ...]:
+    reward, metrics = ledger.counted_reward(subject), ledger.counted_metrics(subject)
+    return () if reward is None and not metrics else (subject.arm, reward, metrics)

@@ -49,7 +49,7 @@ class Observe(Command):
                 faults[position] = error
         if faults and not self.skip:
             refusal = self._refusal(faults)
-            refusal.noted = bool(admission.losses.note())
+            refusal.noted = bool(admission.keep_refused())
             raise refusal
         before = experiment.progress.sequence
         (stored, effect), repeated = admission.record(), admission.repeated

@@ -5,18 +5,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from trackstop.design.arms import check_split
 from trackstop.experiments.commands.base import Applied, Command, Reply
 from trackstop.experiments.commands.precondition import StaleError
-from trackstop.experiments.commands.records.finality import with_changes_counted
-from trackstop.experiments.commands.records.totals import paired_tallies, rounding_of, tally_of
+from trackstop.experiments.commands.records.totals import joint_of, rounding_of, tally_of
 from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.records.series import COVARIATE, REWARD, families_of
-from trackstop.experiments.records.summaries import Cells, Detail, Put, Revision
+from trackstop.experiments.ledger.effect import Effect
+from trackstop.experiments.records.moments import Joint
+from trackstop.experiments.records.series import REWARD, families_of
+from trackstop.experiments.records.summaries import Detail, Put, Revision
 from trackstop.experiments.records.tallies import as_text
 from trackstop.experiments.schemas.errors import InvalidError
 from trackstop.experiments.schemas.faults import escaped
 from trackstop.experiments.schemas.outcomes import ArmSummary, MetricSummary, Summary
 from trackstop.experiments.schemas.replies import Decided
+from trackstop.stats.data.totals import Tally
 from trackstop.storage.rows import SummaryRow
 
 
@@ -49,8 +52,6 @@ class Summarize(Command):
         if earlier.sequence and _content(latest) == _content(earlier):
             return Applied(reply)
         latest = replace(latest, sequence=experiment.ledger.next_sequence(), key=self.key)
-        if experiment.progress.stop is None:
-            latest = with_changes_counted(earlier, latest, experiment.design)
         revision = Revision.replacing(earlier, latest, families, lambda n: version(sequence=n))
         experiment.store.transaction.add(
             SummaryRow(
@@ -66,17 +67,20 @@ class Summarize(Command):
                 detail=revision.latest.detail.text(),
             )
         )
-        return Applied(reply, experiment.kind.replace_totals(revision))
+        effect = experiment.replace_totals(revision)
+        # Totals to date are expected to change, so a new snapshot corrects nothing.
+        return Applied(reply, effect if earlier.detail.final else Effect.URGENT)
 
     def _checked(self, experiment: Experiment) -> Put:
         design, number = experiment.design, self.summary.round
         families = families_of(design)
-        latest = experiment.ledger.rounds.current.number
+        latest = len(experiment.ledger.rounds)
         if number is not None and number > latest:
             detail = f"round {number} has not been opened; the current round is {latest}"
             raise InvalidError("unknown_round", detail, "/round")
         given: defaultdict[int, dict[int, MetricSummary]] = defaultdict(dict)
-        cells: Cells = {}
+        tallies: defaultdict[int, dict[int, Tally]] = defaultdict(dict)
+        pairs: dict[int, Joint] = {}
         for index, arm in enumerate(self.summary.arms):
             pointer = f"/arms/{index}"
             position = experiment.position(arm.arm, f"{pointer}/arm")
@@ -88,27 +92,41 @@ class Summarize(Command):
                 parts[experiment.series(name, where)] = sums, where
             for series, (sums, where) in parts.items():
                 with _possible(arm, where):
-                    cells[series, position] = tally_of(families[series], sums)
+                    tally = tally_of(families[series], sums)
+                if tally.size:
+                    tallies[series][position] = tally
                 given[series][position] = sums
             if arm.covariate is not None:
                 if design.covariate is None:
                     detail = "the experiment's design has no covariate"
                     raise InvalidError("no_covariate", detail, f"{pointer}/covariate")
                 with _possible(arm, f"{pointer}/covariate"):
-                    paired = paired_tallies(
-                        families[COVARIATE], cells[REWARD, position], arm.covariate
-                    )
-                cells |= {(series, position): tally for series, tally in paired.items()}
-        experiment.kind.check_summary(given[REWARD], number)
+                    rewards = tallies[REWARD].get(position, Tally())
+                    joint = joint_of(design.covariate, rewards, arm.covariate)
+                if rewards.size:
+                    pairs[position] = joint
         if len({arm.covariate is None for arm in self.summary.arms if arm.count}) > 1:
             detail = "give the covariate's totals for every arm that has units, or for none"
             raise InvalidError("invalid_request", detail, "/arms")
-        rounding = {
-            series * len(design.arms) + arm: slack
-            for series, arms in given.items()
-            for arm, slack in rounding_of(families[series], arms).items()
-        }
-        return Put.holding(cells, number, Detail(final=self.summary.final, rounding=rounding))
+        rounding = {series: rounding_of(families[series], arms) for series, arms in given.items()}
+        rewards_by_arm = tallies.pop(REWARD, {})
+        facts = Detail(
+            final=self.summary.final,
+            split=checked_split(experiment, self.summary.split),
+            series={series: by_arm for series, by_arm in tallies.items() if by_arm},
+            pairs=pairs,
+            rounding={series: by_arm for series, by_arm in rounding.items() if by_arm},
+        )
+        return Put(rewards_by_arm, number, 0, facts)
+
+
+def checked_split(
+    experiment: Experiment, split: dict[str, float] | None
+) -> dict[str, float] | None:
+    try:
+        return split and check_split(split, experiment.design.names)
+    except ValueError as error:
+        raise InvalidError("invalid_request", str(error), "/split") from None
 
 
 @contextmanager
@@ -120,4 +138,4 @@ def _possible(arm: ArmSummary, pointer: str) -> Iterator[None]:
 
 
 def _content(put: Put) -> tuple[object, ...]:
-    return put.tallies, put.round, put.detail.final, put.detail.rounding, put.detail.series
+    return put.moments(), put.description

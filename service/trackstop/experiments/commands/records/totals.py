@@ -4,10 +4,12 @@ import math
 from collections.abc import Mapping
 from decimal import Decimal, localcontext
 
-from trackstop.experiments.records.series import COVARIATE, PAIRED_REWARD, PAIRED_SUM
+from trackstop.experiments.records.moments import Joint
 from trackstop.experiments.schemas.outcomes import CovariateSummary, MetricSummary
+from trackstop.stats.covariates.pairs import Covariate
 from trackstop.stats.data.totals import EXACT, ZERO, Tally, exact
 from trackstop.stats.families.base import ROUNDING, Family
+from trackstop.stats.families.bounded import Bounded
 
 # Where sums are whole numbers, a mean rounded to four decimals still stands for the nearest one.
 MEAN_PRECISION = Decimal("5e-5")
@@ -51,14 +53,11 @@ def rounding_of(family: Family, arms: Mapping[int, MetricSummary]) -> dict[int, 
     return {arm: s for arm, s in slacks.items() if s > least and decimals <= MOST_DECIMALS}
 
 
-def paired_tallies(within: Family, rewards: Tally, sums: CovariateSummary) -> dict[int, Tally]:
-    """`within` is the family of the covariate's range."""
+def joint_of(covariate: Covariate, rewards: Tally, sums: CovariateSummary) -> Joint:
+    within = Bounded(low=covariate.low, high=covariate.high)
     covariates = within.tally(rewards.size, exact(sums.sum), exact(sums.sum_squares))
-    both = rewards.plus(covariates)
-    with localcontext(EXACT):
-        both = Tally(rewards.size, both.total, both.squares + 2 * exact(sums.sum_products))
-    spreads = abs(rewards.variance), abs(covariates.variance)
-    slack = ROUNDING * abs(float(both.squares)) / max(both.size, 1)
-    if abs(both.variance - sum(spreads)) > 2 * math.sqrt(math.prod(spreads)) + slack:
+    joint = Joint(covariates, rewards, exact(sums.sum_products))
+    slack = ROUNDING * float(rewards.squares + covariates.squares) / max(rewards.size, 1)
+    if abs(joint.covariance) > math.sqrt(abs(rewards.variance * covariates.variance)) + slack:
         raise ValueError("sum_products would make a correlation beyond 1")
-    return {COVARIATE: covariates, PAIRED_REWARD: rewards, PAIRED_SUM: both}
+    return joint

@@ -1,57 +1,86 @@
-"""Published rounds: their weights, their centre, and when the next is due."""
+"""What a round records when it opens, and when the next one is due."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from trackstop.design.model import Design
-from trackstop.kinds.comparison.allocation.targets import normalized, target_weights
-from trackstop.kinds.comparison.evidence.memory import Memory, open_claims
+from trackstop.kinds.comparison.allocation.weights import (
+    Needs,
+    allocate,
+    normalized,
+    target_weights,
+)
+from trackstop.kinds.comparison.evidence.scales import fewest_per_arm
+from trackstop.kinds.comparison.look import Look
 from trackstop.stats.covariates.fit import round_slope
-from trackstop.stats.covariates.pairs import Pairs
+from trackstop.stats.data.table import ROUND_GROWTH, Certificates, Table, round_size
 from trackstop.stats.data.totals import Totals
-from trackstop.stats.numerics.arrays import TINY, Array
+from trackstop.stats.numerics.arrays import TINY, Array, Bundle, quiet
 
-# A round is followed by another when enrolment has grown by this share, and by this many an arm.
-ROUND_GROWTH = 0.1
-ROUND_PER_ARM = 25
-# Every published round keeps this much of the equal split.
-ROUND_EVEN_SHARE = 0.2
-
-
-def round_weights(design: Design, estimates: Totals, memory: Memory) -> Array:
-    """The weights to publish for a round: the target, mixed with the equal split."""
-    _, active = open_claims(design, memory)
-    thin = ROUND_PER_ARM * active.sum(axis=1, keepdims=True)
-    even = np.maximum(thin / (thin + estimates.counts.sum(axis=1, keepdims=True)), ROUND_EVEN_SHARE)
-    return (1 - even) * target_weights(design, estimates, memory) + even * normalized(active)
+# Every round keeps this much of the equal split, so that each arm in play can be drawn. Bets on
+# the assignment gain less from an arm that is seldom drawn, and keep the second share.
+EVEN_SHARE = {False: 0.05, True: 0.2}
+# When other arms come into play or leave it, a round ends as soon as enrolment has grown by this
+# share. So that the table stays small, the share is larger beyond a hundred arms.
+EARLY_END = 0.01
 
 
-def round_is_due(
-    design: Design, memory: Memory, weights: Array, enrolled: Array, enrolled_before: Array
-) -> Array:
-    """Whether a round that opened after `enrolled_before` units should give way to the next."""
-    _, active = open_claims(design, memory)
-    return (enrolled >= round_end(design, enrolled_before)) | (active != (weights > 0)).any(axis=1)
+@dataclass(frozen=True)
+class Opening(Bundle):
+    """Everything that is fixed before a round's first unit is drawn."""
+
+    weights: Array
+    line: Array
+    """As in `Rounds.lines`."""
+    certificates: tuple[Certificates, ...]
+
+
+@quiet
+def opening(
+    design: Design, table: Table, look: Look, needs: Needs, pending: Array, size: Array
+) -> Opening:
+    """For a round that is expected to take so many units."""
+    if design.sampler.even:
+        weights = normalized(needs.active)
+    else:
+        target = target_weights(design, needs) if design.sampler.tracks else 1.0 * needs.active
+        # A rule needs chance only to round its shares, so a fixed seed keeps the weights pure.
+        random, fewest = np.random.default_rng(0), max(map(fewest_per_arm, design.tests))
+        count = np.ceil(size).astype(np.int64)
+        drawn = allocate(design, needs, target, pending, count, lambda: random, fewest=fewest)
+        even = EVEN_SHARE[design.stopper.allows_drift]
+        weights = (1 - even) * normalized(drawn) + even * normalized(needs.active)
+    verdicts = look.reward, *look.guards
+    certificates = tuple(each.certificates(~needs.active) for each in verdicts)
+    return Opening(weights, _line(design, table), certificates)
 
 
 def round_end(design: Design, enrolled_before: Array) -> Array:
-    size = np.maximum(ROUND_GROWTH * enrolled_before, ROUND_PER_ARM * len(design.arms))
-    return enrolled_before + size
+    return enrolled_before + round_size(len(design.arms), enrolled_before)
 
 
-def round_centre(outcomes: Totals) -> Array:
-    """The level of the latest outcomes, from totals shaped (runs, rounds, arms), or NaN."""
-    counts = outcomes.counts.sum(axis=2)
-    sums = (outcomes.counts * outcomes.means).sum(axis=2)
+def may_end_early(design: Design, enrolled: Array, enrolled_before: Array) -> Array:
+    """Whether a round that has the wrong arms in play may give way to the next."""
+    growth = 0 if design.stopper.as_published else EARLY_END * max(len(design.arms) / 100, 1)
+    return enrolled >= enrolled_before * (1 + growth)
+
+
+def _line(design: Design, table: Table) -> Array:
+    """The prediction against which bets on the round's rewards are placed."""
+    reward, line = table.measures[0], np.zeros((len(table.disabled), 3))
+    line[:, 0] = _recent_level(reward.cells) if design.stopper.allows_drift else np.nan
+    if design.stopper.allows_drift and design.covariate and reward.pairs:
+        low, high = design.reward.support
+        line[:, 1] = round_slope(design.covariate, high - low, reward.pairs)
+        line[:, 2] = np.nan_to_num(_recent_level(reward.pairs.covariates))
+    return line
+
+
+def _recent_level(cells: Totals) -> Array:
+    """The mean of about the latest tenth of the values, or NaN if there are none."""
+    counts, sums = cells.counts.sum(axis=2), np.vecdot(cells.counts, cells.means)
     later = counts[:, ::-1].cumsum(axis=1)[:, ::-1] - counts
     recent = later <= ROUND_GROWTH * counts.sum(axis=1, keepdims=True)
     known = (counts * recent).sum(axis=1)
     return np.where(known > 0, (sums * recent).sum(axis=1) / (known + TINY), np.nan)
-
-
-def round_line(design: Design, pairs: Pairs) -> tuple[Array, Array]:
-    """The covariate's slope, and the covariate for which a round's centre is the prediction."""
-    assert design.covariate is not None
-    low, high = design.reward.support
-    return round_slope(design.covariate, high - low, pairs), np.nan_to_num(
-        round_centre(pairs.covariates)
-    )

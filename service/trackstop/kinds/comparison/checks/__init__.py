@@ -1,1 +1,1 @@
-"""Method 2's guards for live data: a second test, and the diagnostics that pick the label."""
+"""Tests of what a decision assumes. Each file holds one, with its warning."""

@@ -1,1 +1,1 @@
-"""What the data show: the look, intervals and diagnostics."""
+"""How strongly the table supports a claim, and the intervals that follow."""

@@ -3,7 +3,6 @@
 import numpy as np
 
 from trackstop.design.model import Design
-from trackstop.kinds.comparison.evidence.memory import Memory, open_claims
 from trackstop.stats.claims.pairs import Claims
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import quiet
@@ -15,14 +14,9 @@ FEWEST_FOR_TIE = 1000
 
 
 @quiet
-def tied_pair(design: Design, estimates: Totals, memory: Memory) -> tuple[int, int] | None:
-    """Two arms whose open claim is still in the noise, although both are measured finely."""
-    if (estimates.counts >= FEWEST_FOR_TIE).sum() < 2:
-        return None
-    return tied_among(design, estimates, open_claims(design, memory)[0])
-
-
 def tied_among(design: Design, estimates: Totals, claims: Claims) -> tuple[int, int] | None:
+    """For one run: two arms whose claim is still in the noise, although both are measured
+    finely."""
     first, second = claims.sides(estimates)
     variances = [design.reward.variance(side.means, side.variances) for side in (first, second)]
     error = np.sqrt(variances[0] / first.counts + variances[1] / second.counts)

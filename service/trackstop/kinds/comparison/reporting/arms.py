@@ -1,85 +1,70 @@
-"""What the data say of each arm: its interval, its optimal weight and its difference."""
-
-from dataclasses import replace
+"""What the data say of each arm: its interval, its optimal weight and its differences."""
 
 import numpy as np
 
 from trackstop.design.model import Design
 from trackstop.experiments.schemas.replies import ArmStatus, MetricStatus, Range, known
-from trackstop.kinds.comparison.allocation.targets import TOLERANCE, shrunk
-from trackstop.kinds.comparison.checks.conditions import Conditions
-from trackstop.kinds.comparison.checks.evidence import estimates_under
+from trackstop.kinds.comparison.allocation.weights import TOLERANCE, shrunk
 from trackstop.kinds.comparison.evidence.intervals import Interval
+from trackstop.kinds.comparison.evidence.judge import Judge
 from trackstop.kinds.comparison.evidence.live_intervals import arm_ranges, differences
-from trackstop.kinds.comparison.evidence.look import take_look
-from trackstop.kinds.comparison.evidence.memory import Memory
-from trackstop.kinds.comparison.guardrails.look import harmful_on, safe_on
-from trackstop.stats.data.dataset import Dataset
-from trackstop.stats.data.totals import Totals
+from trackstop.kinds.comparison.evidence.verdict import of_guardrail
+from trackstop.stats.data.table import Table
 from trackstop.stats.numerics.arrays import Array, quiet
 
 
-def add_estimates(
-    arms: list[ArmStatus],
-    design: Design,
-    data: Dataset,
-    estimates: Totals,
-    memory: Memory,
-    conditions: Conditions,
-) -> None:
-    claims = design.question.claims(memory.answer, memory.out)
-    if (estimates.counts + memory.out).all() and claims.needed.any():
-        optimal, _ = design.question.optimum(claims, shrunk(design, estimates), TOLERANCE)
+@quiet
+def add_estimates(arms: list[ArmStatus], judge: Judge, out: Array, *, trusted: bool) -> None:
+    """Unless the data are `trusted`, a question or a check stands, and no interval holds."""
+    design, scales = judge.design, judge.scales
+    claims = design.question.claims(design.question.answer(scales.estimates, out) & ~out, out)
+    if (scales.estimates.counts + out).all() and claims.needed.any():
+        optimal, _ = design.question.optimum(claims, shrunk(design, scales.estimates), TOLERANCE)
         for arm, share in zip(arms, optimal[0].tolist(), strict=True):
             arm.optimal_weight = share
-    if data.totals.counts.any():
-        _, lows, highs = arm_ranges(design, data, conditions)
+    if scales.data.totals.counts.any() and trusted:
+        _, lows, highs = arm_ranges(scales)
         for arm, low, high in zip(arms, lows, highs, strict=True):
             arm.low, arm.high = known(low), known(high)
     if design.goal.compares_arms:
-        reference = design.reference
-        difference, lift = differences(design, data, estimates, conditions, reference)
+        difference, lift = differences(scales, design.reference)
         for position, arm in enumerate(arms):
-            if position != reference:
-                arm.difference, arm.lift = _range(difference, position), _range(lift, position)
+            if position != design.reference:
+                arm.difference = _range(difference, position, trusted)
+                arm.lift = _range(lift, position, trusted)
 
 
 @quiet
 def add_metrics(
-    arms: list[ArmStatus],
-    design: Design,
-    datasets: list[Dataset],
-    memory: Memory,
-    *,
-    withdrawn: bool,
+    arms: list[ArmStatus], design: Design, whole: Table, guarded: Table, vouched: Array
 ) -> None:
-    """Once a stop is withdrawn, no arm is still called safe on the strength of it."""
-    guards = dict(zip(design.guardrails, memory.guards, strict=True))
-    for metric, measure, whole in zip(design.metrics, design.measures, datasets, strict=True):
-        guard, data = guards.get(metric.name), whole.without(memory.disabled[0])
-        # Nothing looks at a metric that is only reported, so its doubts are found when it is read.
-        seen = guard or take_look(measure, data, Memory.blank(measure), detailed=False).memory
-        if guard and withdrawn:
-            guard = replace(guard, certified=harmful_on(guard))
-        conditions = Conditions.of(measure, seen.doubts, data.accepted)
-        estimates = estimates_under(measure, data, conditions)
-        difference, _ = differences(measure, data, estimates, conditions, design.reference)
-        statuses = [None] * len(arms) if guard is None else _statuses(design, guard)
-        counts, means = whole.totals.counts[0], whole.totals.means[0]
+    """`whole` has every metric, and `guarded` is the table of a look. A confident stop has
+    `vouched` for the safety of some arms."""
+    certificates = iter(guarded.certificates[1:])
+    for metric, test, measure in zip(
+        design.metrics, design.measures, whole.measures[1:], strict=True
+    ):
+        judge, statuses = Judge(test, guarded, measure), [None] * len(arms)
+        if metric.margin is not None:
+            guard = of_guardrail(judge, next(certificates, None), detailed=False)
+            safe = guard.certified | vouched | (np.arange(len(arms)) == design.reference)
+            statuses = np.select(
+                [guard.certified & guard.answer, safe], ["harmful", "safe"], "open"
+            )[0].tolist()
+        difference, _ = differences(judge.scales, design.reference)
+        counts, means = measure.totals.counts[0], measure.totals.means[0]
         for position, arm in enumerate(arms):
+            is_reference = position == design.reference
             arm.metrics[metric.name] = MetricStatus(
                 observations=int(counts[position]),
                 mean=means[position] if counts[position] else None,
-                difference=None if position == design.reference else _range(difference, position),
+                difference=None
+                if is_reference
+                else _range(difference, position, not judge.barred[0]),
                 status=statuses[position],
             )
 
 
-def _statuses(design: Design, guard: Memory) -> Array:
-    found = np.select([harmful_on(guard), safe_on(design, guard)], ["harmful", "safe"], "open")
-    return found[0].tolist()
-
-
-def _range(interval: Interval, position: int) -> Range:
+def _range(interval: Interval, position: int, trusted: bool) -> Range:
     estimate, low, high = (known(each[position]) for each in interval)
-    return Range(estimate=estimate, low=low, high=high)
+    return Range(estimate=estimate, low=low if trusted else None, high=high if trusted else None)

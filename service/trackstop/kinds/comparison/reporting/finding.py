@@ -1,47 +1,142 @@
-"""What is kept of a look for the decision."""
+"""What is kept of one run's look for the decision."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from trackstop.design.model import Design
-from trackstop.experiments.ledger.progress import Finding
+from trackstop.experiments.ledger.progress import Finding, arm_set
 from trackstop.experiments.schemas.replies import known
-from trackstop.kinds.comparison.evidence.ties import tied_pair
-from trackstop.kinds.comparison.evidence.weighing import LEAST_TO_EXTRAPOLATE, Look
-from trackstop.kinds.comparison.guardrails.look import safe_on
+from trackstop.kinds.comparison.evidence.judge import Judge
+from trackstop.kinds.comparison.evidence.scales import (
+    LARGEST_STATISTIC,
+    fewest_per_arm,
+    period_tested,
+)
+from trackstop.kinds.comparison.evidence.ties import tied_among
+from trackstop.kinds.comparison.evidence.verdict import LEAST_TO_EXTRAPOLATE, Verdict, threshold_for
+from trackstop.kinds.comparison.look import Look
+from trackstop.kinds.comparison.reporting.assumptions import assumptions
+from trackstop.kinds.comparison.reporting.warnings import warnings
+from trackstop.stats.data.doubts import ABOUT_THE_FIT, Doubt
+from trackstop.stats.numerics.arrays import Array
+from trackstop.stats.question.question import Guarantee, weakest
 
 
-def finding_of(design: Design, look: Look, observations: int) -> Finding:
-    memory, estimates = look.memory, look.estimates
-    if not estimates.counts.any():
+def finding_of(judges: list[Judge], look: Look) -> Finding:
+    design, reward = judges[0].design, look.reward
+    if not reward.estimates.counts.any():
         return Finding()
-    selected = design.goal.selected(memory.answer, memory.certified)
-    pick = design.goal.recommend(design.names, memory.answer, memory.certified, estimates.means)
+    selected = design.goal.selected(reward.answer, reward.certified)
+    pick = design.goal.recommend(
+        design.names, reward.answer, reward.certified, reward.estimates.means
+    )
     finding = Finding(
         recommendation=int(pick[0]),
         selected=None if selected is None else np.flatnonzero(selected[0]).tolist(),
-        statistic=known(look.statistic[0]),
-        threshold=known(look.threshold[0]),
+        answer=arm_set(np.flatnonzero(reward.answer[0])),
+        eliminated=arm_set(np.flatnonzero(look.eliminated(design)[0])),
+        harmful=np.flatnonzero(look.harmful[0]).tolist(),
         level=_is_level(look),
-        risk=known(look.risk[0]),
+        unproven=[
+            name
+            for name, guard in zip(design.guardrails, look.guards, strict=True)
+            if (look.unproven & reward.answer & ~guard.certified).any()
+        ],
     )
-    if memory.guards:
-        finding.harmful = np.flatnonzero(memory.harmful[0]).tolist()
-        both = zip(design.guardrails, memory.guards, strict=True)
-        finding.unproven = [name for name, g in both if (memory.answer & ~safe_on(design, g)).any()]
-    if finding.statistic is None or finding.threshold is None or look.confident[0]:
-        return finding
-    if finding.statistic >= LEAST_TO_EXTRAPOLATE:
-        # The statistic grows in proportion to the observations.
-        needed = observations * finding.threshold / finding.statistic
-        needed = min(max(needed, design.min_observations), design.max_observations or np.inf)
-        finding.remaining = max(round(needed) - observations, 1)
-    if not design.goal.margin:
-        finding.tied = tied_pair(design, estimates, memory)
+    if ((reward.estimates.counts > 0) | look.out).all() and _has_arms_to_compare(judges[0]):
+        _add_figures(design, finding, look)
+    add_conditions(finding, judges, look.doubts[0], reward.would_stop[0], look.confident[0])
     return finding
+
+
+def add_conditions(
+    finding: Finding, judges: list[Judge], doubts: Array, would_stop: bool, confident: bool
+) -> None:
+    """Add the warnings, what is assumed and what can be promised. `doubts` has each judge's."""
+    first, standing = judges[0], [Doubt(int(each)) for each in doubts]
+    design, accepted = first.design, Doubt(first.design.accepted)
+    unanswered = Doubt(int(np.bitwise_or.reduce(doubts))) & ~accepted
+    barred = any(judge.barred[0] for judge in judges) or Doubt.SAMPLE_RATIO_MISMATCH in unanswered
+    if not confident and (barred or unanswered & ~ABOUT_THE_FIT):
+        finding.held = bool(would_stop) or any(map(first.would_stop_on, first.other_readings()))
+    finding.guarantee = weakest(
+        _guarantee(*each, confident) for each in zip(judges, standing, strict=True)
+    )
+    if finding.held or (barred and not confident):
+        finding.guarantee, finding.remaining = "none", None
+    finding.warnings, finding.assumes = warnings(judges, standing), assumptions(judges)
+    start, end = period_tested(first.table, first.measure)[0]
+    finding.period = None if np.isnan(start) else (float(start), float(end))
+    finding.gate = _gate(design, judges, end - start)
+    if unanswered & ~ABOUT_THE_FIT:
+        finding.tied = None
+
+
+def _guarantee(judge: Judge, doubts: Doubt, confident: bool) -> Guarantee:
+    design = judge.design
+    if doubts & design.accepted or (design.stopper.as_published and judge.fit[0]):
+        return "heuristic"
+    own = design.stopping.guarantee(design.question)
+    approximate = judge.scales.alone[0] or (confident and judge.rests_on_extremes[0])
+    if design.stopper.as_published and judge.has_totals_to_date:
+        return "heuristic"
+    return weakest([own, "asymptotic"]) if approximate else own
+
+
+def _gate(design: Design, judges: list[Judge], seconds: float) -> str | None:
+    if not _has_arms_to_compare(judges[0]):
+        return "too few arms are left to compare"
+    if design.min_seconds and not seconds >= design.min_seconds:
+        return "its units do not yet span min_seconds"
+    for judge in judges:
+        counts = judge.measure.totals.counts[~judge.table.disabled]
+        if counts.min() < (fewest := fewest_per_arm(judge.design)):
+            return f"numeric values need {fewest:,} observations of each arm"
+    return None
+
+
+def _has_arms_to_compare(judge: Judge) -> bool:
+    return bool((~judge.table.disabled).sum() >= judge.design.goal.fewest_arms)
+
+
+def _add_figures(design: Design, finding: Finding, look: Look) -> None:
+    """Those of the claim with the least evidence, among all that the answer needs."""
+    reward, level, confident = look.reward, -np.log(design.delta), bool(look.confident[0])
+    parts: list[tuple[Verdict, Array]] = [(reward, reward.claims.needed)]
+    # With every rival ruled out, the evidence is that of their harm.
+    about = reward.answer if reward.claims.needed.any() else reward.answer | look.harmful
+    parts += [(guard, guard.claims.needed & about) for guard in look.guards]
+    evidence = np.concatenate([verdict.evidence[needed] for verdict, needed in parts])
+    statistics = np.concatenate([verdict.statistic[needed] for verdict, needed in parts])
+    if not len(evidence):
+        return
+    weakest_claim = evidence.argmin()
+    least, statistic = evidence[weakest_claim], statistics[weakest_claim]
+    # A reading with too little data has no evidence at all, which would be no threshold to show.
+    shortfall = level - (least if least > -LARGEST_STATISTIC else 0)
+    finding.statistic, finding.threshold = (
+        known(statistic),
+        known(threshold_for(statistic, shortfall)),
+    )
+    finding.risk = known(min(np.exp(-max(least, 0)), design.delta if confident else 1))
+    if confident or finding.threshold is None:
+        return
+    observations = int(reward.estimates.counts.sum())
+    if statistic >= LEAST_TO_EXTRAPOLATE:
+        # The statistic grows in proportion to the observations.
+        fewest = max(map(fewest_per_arm, design.tests)) * int((~look.out).sum())
+        needed = max(observations * finding.threshold / statistic, design.min_observations, fewest)
+        finding.remaining = max(
+            round(min(needed, design.max_observations or np.inf)) - observations, 1
+        )
+    if not design.goal.margin:
+        unsettled = replace(reward.claims, needed=reward.claims.needed & ~reward.certified)
+        finding.tied = tied_among(design, reward.estimates, unsettled)
 
 
 def _is_level(look: Look) -> bool:
     """Whether an arm in the answer has the very mean of one outside it."""
-    means, answer = look.estimates.means[0], look.memory.answer[0]
-    seen = (look.estimates.counts[0] > 0) & ~look.memory.out[0]
+    means, answer = look.reward.estimates.means[0], look.reward.answer[0]
+    seen = (look.reward.estimates.counts[0] > 0) & ~look.out[0]
     return not set(means[answer & seen].tolist()).isdisjoint(means[~answer & seen].tolist())

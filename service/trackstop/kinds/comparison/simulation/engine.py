@@ -1,4 +1,4 @@
-"""Many runs of a design at once, through the same looks and allocations that serve."""
+"""The traffic of a simulation: visitors arrive, are assigned, and have their outcomes later."""
 
 from collections import deque
 
@@ -13,7 +13,7 @@ from trackstop.simulation.results import Endings
 from trackstop.simulation.scenario import World
 from trackstop.simulation.traffic import Traffic
 from trackstop.stats.data.dataset import PILOT_SIZE
-from trackstop.stats.numerics.arrays import quiet
+from trackstop.stats.numerics.arrays import Array, quiet
 
 
 @quiet
@@ -28,40 +28,49 @@ def run_to_the_end(
 ) -> Endings:
     origin = float(np.trunc(np.clip(0, world.truth.means.min(), world.truth.means.max())))
     state = kind(design, runs, origin)
-    endings = Endings.blank(runs, len(design.arms), len(design.choices))
     delays = np.array(traffic.delays or [0] * len(design.arms))
-    if design.window or state.counts_in_order:
-        # Outcomes count in the order of their assignments, so all wait for the slowest arm.
+    if design.window:
+        # Every unit counts when its window closes, which must be late enough for the slowest arm.
         delays[:] = delays.max()
     queues: dict[int, deque[tuple[int, Batch]]] = {int(delay): deque() for delay in set(delays)}
     budget, drift, clock = design.max_observations or traffic.horizon, traffic.drift, 0
     while len(state.ids):
-        step = traffic.batch_size or max(int(traffic.growth * clock), len(design.arms) // 8, 1)
-        if design.reward.needs_pilot and clock < PILOT_SIZE:
-            step = min(step, PILOT_SIZE - clock)
-        if clock < budget:
-            step = min(step, budget - clock, drift.lasts(clock) if drift else step)
-            drawn = state.assign(step, clock, random)
+        ids, enrolled = state.ids, state.enrolled[state.ids]
+        if enrolled.min() < budget:
+            steps = _steps(design, state, traffic, budget, in_step=bool(drift or delays.any()))
+            drawn = state.assign(steps, random)
             cells = np.flatnonzero(drawn > 0)
             (rows, arms), counts = np.divmod(cells, len(design.arms)), drawn.take(cells)
-            batch = Batch(state.ids[rows], arms, state.round[rows], clock, counts, 0, 0)
+            batch = Batch(ids[rows], arms, state.round[ids[rows]], counts, 0, 0)
             batch = drawn_for(design, world, random, batch, drift.shift(clock) if drift else 0)
+            clock += int(steps[0])
             for delay, queue in queues.items():
-                share = batch if len(queues) == 1 else batch[delays[arms] == delay]
-                queue.append((clock + step + delay, share))
-            clock += step
+                queue.append(
+                    (clock + delay, batch if len(queues) == 1 else batch[delays[arms] == delay])
+                )
         else:
             clock = min(queue[0][0] for queue in queues.values() if queue)
         for queue in queues.values():
             while queue and queue[0][0] <= clock:
                 state.observe(queue.popleft()[1])
-        confident = state.look()
-        if confident.any():
-            state.record(endings, confident, "confident")
-            state.keep(~confident)
-        if clock >= budget and not any(queues.values()):
-            everyone = np.ones(len(state.ids), dtype=bool)
-            state.record(endings, everyone, "budget" if design.max_observations else None)
-            state.keep(~everyone)
+        state.advance((state.enrolled[ids] >= budget) & (not any(queues.values())))
         progress(runs - len(state.ids), len(state.ids))
-    return endings
+    return state.endings
+
+
+def _steps(design: Design, state: Runs, traffic: Traffic, budget: int, *, in_step: bool) -> Array:
+    """Each run's next visitors. Under drift or delay all runs share one clock, and keep `in_step`.
+    Otherwise each goes straight on to its next look."""
+    enrolled = state.enrolled[state.ids]
+    steps = np.maximum((traffic.growth * enrolled).astype(np.int64), 1)
+    if traffic.batch_size:
+        steps[:] = traffic.batch_size
+    elif in_step or not (free := state.undisturbed()).any():
+        steps = np.maximum(steps, len(design.arms) // 8)
+    else:
+        steps = np.maximum(steps, free.astype(np.int64))
+    if design.reward.needs_pilot:
+        steps = np.where(enrolled < PILOT_SIZE, np.minimum(steps, PILOT_SIZE - enrolled), steps)
+    if traffic.drift:
+        steps = np.minimum(steps, traffic.drift.lasts(int(enrolled[0])))
+    return np.minimum(steps, budget - enrolled)

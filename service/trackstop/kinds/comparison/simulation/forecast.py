@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from trackstop.design.model import Design
-from trackstop.kinds.comparison.allocation.targets import largest_by_arm
-from trackstop.kinds.comparison.evidence.memory import remembers
+from trackstop.kinds.comparison.allocation.weights import largest_by_arm
+from trackstop.kinds.comparison.look import settles_singly
 from trackstop.simulation.results import Need
 from trackstop.stats.claims.pairs import Claims, closest
-from trackstop.stats.data.dataset import Dataset, Pilot, Rounds, Scale
+from trackstop.stats.data.dataset import Dataset, Draws, Pilot, Scale
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import TINY, Array, quiet
 from trackstop.stats.values import LARGEST_COUNT
@@ -51,7 +51,7 @@ def outlook(design: Design, lengths: Array) -> dict[str, Any]:
 @quiet
 def imagined_lengths(design: Design, truth: Totals, claims: Claims, weights: Array) -> Array:
     """With no budget, for true means whose claims all hold and have the optimal `weights`."""
-    rule, arms, memory = design.sampler, len(design.arms), remembers(design)
+    rule, arms, memory = design.sampler, len(design.arms), settles_singly(design)
     claims = claims[:, claims.needed[0]]
     # Even rewards that never vary take a few observations to tell apart.
     margin = claims.margins(*(side.means for side in claims.sides(truth))).min()
@@ -91,7 +91,7 @@ def _settling_sizes(
     share = np.clip(point.share, 0, 1)
     luck = claims.first_sign * np.sqrt(share) * noise[:, claims.first[0]]
     luck += claims.second_sign * np.sqrt(1 - share) * noise[:, claims.second[0]]
-    root = np.sqrt(np.maximum(needed - LUCK[remembers(design)], needed / 4))
+    root = np.sqrt(np.maximum(needed - LUCK[settles_singly(design)], needed / 4))
     return np.maximum(root - luck / np.sqrt(2), 0) ** 2 / rates
 
 
@@ -109,7 +109,7 @@ def _needed_statistics(
         data = Dataset(
             totals,
             Pilot(scale, totals) if design.reward.needs_pilot else None,
-            Rounds(weights[:, None], pooled.means, totals[:, None]),
+            Draws(weights[:, None], pooled.means, totals[:, None]),
         )
         return design.stopper.weigh(design.question, data, totals, claims, statistic, 0) - level
 

@@ -1,134 +1,202 @@
-"""The state of many simulated runs, which the service would keep in its database."""
+"""Many simulated runs, which fill the same table, take the same looks and open the same rounds as
+the service does."""
 
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 
 from trackstop.design.model import Design
-from trackstop.kinds.comparison.allocation.targets import Target, allocate
-from trackstop.kinds.comparison.evidence.memory import Memory
-from trackstop.kinds.comparison.guardrails.look import look_at_all
-from trackstop.kinds.comparison.simulation.sides import Side, pairs_of
-from trackstop.kinds.comparison.simulation.sums import Batch, BlockSums, Sums
+from trackstop.kinds.comparison.allocation.fixed_order import Target, next_in_order
+from trackstop.kinds.comparison.allocation.lottery import takes_turns
+from trackstop.kinds.comparison.allocation.rounds import may_end_early, opening, round_end
+from trackstop.kinds.comparison.allocation.weights import needs_of
+from trackstop.kinds.comparison.look import Look, take_look
+from trackstop.kinds.comparison.schedule import next_look
+from trackstop.kinds.comparison.simulation.sides import pairs_of
+from trackstop.kinds.comparison.simulation.sums import Batch, add_to
 from trackstop.simulation.results import REASONS, Endings
-from trackstop.stats.covariates.fit import adjustment
-from trackstop.stats.data.dataset import PILOT_SIZE, Dataset, Pilot, Remarks, Scale
-from trackstop.stats.data.doubts import Doubt
-from trackstop.stats.numerics.arrays import Array, Bundle
+from trackstop.stats.data.dataset import PILOT_SIZE
+from trackstop.stats.data.table import Certificates, Source, Table
+from trackstop.stats.data.totals import Totals
+from trackstop.stats.numerics.arrays import Array, fill
+
+# The table grows by this many rounds at a time.
+MORE_ROUNDS = 8
 
 
 class Runs:
-    """The state of the runs that have not ended."""
-
-    counts_in_order: ClassVar[bool] = False
-    """Whether an outcome waits for those of all earlier assignments."""
+    """A run keeps its row in every array to the end. `ids` holds the rows that are still going."""
 
     def __init__(self, design: Design, runs: int, origin: float) -> None:
-        arms, self.origin = len(design.arms), origin
-        self.design, self.ids = design, np.arange(runs)
-        self.rows = np.arange(runs)
-        """Where each run is in the other arrays, or −1 once it has ended."""
-        self.seen, self.pending = Sums.empty(runs, arms), np.zeros((runs, arms))
-        self.memory, self.target = Memory.blank(design, runs), Target.blank(arms, runs)
-        self.estimates = design.reward.estimates(self.seen.totals)
-        self.rest, self.scale = Sums.empty(runs, arms), Scale(np.zeros(runs), np.ones(runs))
-        self.anchored = np.zeros(runs, dtype=bool)
-        self.round, self.blocks = np.zeros(runs, dtype=int), BlockSums(runs, arms, origin)
-        self.doubts = np.zeros(runs, dtype=int)
-        self.remarks = Remarks.none(runs, arms, Doubt.named(design.accept).value)
-        further = len(design.guardrails) + (design.covariate is not None)
-        self.sides = [Side(runs, arms) for _ in range(further)]
+        self.design, self.ids, arms = design, np.arange(runs), len(design.arms)
+        self.table = Table.empty(runs, 2, arms, len(design.tests), paired=False)
+        self.endings = Endings.blank(runs, arms, len(design.choices))
+        self.pending, self.enrolled = np.zeros((runs, arms)), np.zeros(runs, dtype=np.int64)
+        self.round = np.zeros(runs, dtype=int)
+        self.weights, self.target = np.full((runs, arms), 1 / arms), Target.blank(arms, runs)
+        self._opened_at, self._look_at = np.zeros(runs), np.ones(runs)
+        # Sums keep ties between whole numbers exact. They are taken from a whole origin, so that
+        # the rounding of large rewards does not build up.
+        self._origin, self._sums = origin, np.zeros((runs, arms))
+        self._high = Totals.empty(runs, 2, arms)
+        """With a covariate: the rewards of the units in which it is high."""
+        self.table.describe_round((self.ids, 0), Source.DRAWN, self.weights, [np.nan, 0, 0])
+        if design.reward.needs_pilot:
+            self.table.describe_round((self.ids, 0), Source.PILOT, 0, [np.nan, 0, 0])
+            self.table.describe_round((self.ids, 1), Source.DRAWN, self.weights, [np.nan, 0, 0])
+            self.table = replace(self.table, pilot_done=np.zeros(runs, dtype=bool))
 
-    def keep(self, rows: Array) -> None:
-        self.rows[self.ids], kept = -1, np.flatnonzero(rows)
-        for name, value in vars(self).items():
-            if name not in ("design", "origin", "rows", "blocks", "sides"):
-                setattr(
-                    self, name, value[kept] if isinstance(value, Bundle) else value.take(kept, 0)
-                )
-        self.rows[self.ids] = np.arange(len(self.ids))
+    @property
+    def observations(self) -> Array:
+        return self.table.measures[0].totals.counts[self.ids].sum(axis=1)
 
-    def assign(self, count: int, enrolled: int, random: np.random.Generator) -> Array:
-        drawn = self._draw(np.full(len(self.ids), count), enrolled, random)
-        self.pending += drawn
-        for blocks in (self.blocks, *(side.blocks for side in self.sides)):
-            blocks.assign(self.ids, drawn, enrolled)
+    def undisturbed(self) -> Array:
+        """How many units each run can take before it needs a look, if their outcomes come at once.
+        It is 0 where every draw depends on the ones before it."""
+        if self.design.stopper.as_published:
+            return np.zeros(len(self.ids))
+        ends = round_end(self.design, self._opened_at[self.ids])
+        return np.ceil(np.minimum(ends, self._look_at[self.ids])) - self.enrolled[self.ids]
+
+    def assign(self, counts: Array, random: np.random.Generator) -> Array:
+        """How many of each run's next units go to each arm."""
+        ids, drawn = self.ids, self._draw(counts, random)
+        self.pending[ids] += drawn
+        self.enrolled[ids] += counts
+        if self.design.window is None:
+            self.table.rounds.units[ids, self.round[ids]] += drawn
         return drawn
 
-    def _draw(self, counts: Array, enrolled: int, random: np.random.Generator) -> Array:
-        drawn, self.target = allocate(
-            self.design,
-            self.estimates,
-            self.memory,
-            self.target,
-            self.pending,
-            counts,
-            lambda: random,
+    def _draw(self, counts: Array, random: np.random.Generator) -> Array:
+        ids, design = self.ids, self.design
+        totals, weights, pending = (
+            self.table.measures[0].totals,
+            self.weights[ids],
+            self.pending[ids],
         )
-        return drawn
+        if design.stopper.as_published:
+            drawn, target = next_in_order(
+                design, totals[ids], weights > 0, self.target[ids], pending, counts, lambda: random
+            )
+            self.target.put(ids, target)
+            return drawn
+        if takes_turns(design):
+            behind = random.random(weights.shape) - totals.counts[ids] - pending
+            return fill(np.where(weights > 0, behind, -np.inf), counts)
+        return random.multinomial(counts, weights)
 
     def observe(self, batch: Batch) -> None:
-        if self.rows[batch.run].min(initial=0) < 0:
-            batch = batch[self.rows[batch.run] >= 0]
-        self._count(self.rows[batch.run], batch)
+        table, arms = self.table, len(self.design.arms)
+        rows = batch.run * arms + batch.arm
+        cells = (batch.run * table.rounds.units.shape[1] + batch.round) * arms + batch.arm
+        for measure, values in zip(table.measures, (batch, *batch.sides), strict=False):
+            add_to(measure.cells, cells, values.totals)
+            add_to(measure.totals, rows, values.totals)
+        if self.design.covariate is not None:
+            add_to(self._high, cells, batch.sides[-1].totals)
+        totals, sums = table.measures[0].totals, self._sums.ravel()
+        sums[rows] += batch.sums - batch.counts * self._origin
+        totals.means.ravel()[rows] = self._origin + sums[rows] / totals.counts.ravel()[rows]
+        self.pending.ravel()[rows] -= batch.counts
+        if self.design.window is not None:
+            table.rounds.units.ravel()[cells] += batch.counts
 
-    def _count(self, rows: Array, batch: Batch) -> None:
-        cells = rows * len(self.design.arms) + batch.arm
-        self.seen.add(cells, batch, self.origin)
-        self.blocks.add(batch)
-        for side, values in zip(self.sides, batch.sides, strict=True):
-            side.add(values)
-        self.pending.reshape(-1)[cells] -= batch.counts
-        if self.design.reward.needs_pilot:
-            later = self.anchored[rows]
-            self.rest.add(cells[later], batch[later], self.origin)
-            if self.anchored.all():
-                return
-            pilot = self.seen.totals.pooled()[:, 0]
-            now = ~self.anchored & (pilot.counts >= PILOT_SIZE) & (pilot.variances > 0)
-            self.scale.centre[now], self.scale.spread[now] = (
-                pilot.means[now],
-                pilot.variances[now] ** 0.5,
+    def advance(self, spent: Array) -> None:
+        """Take the looks and open the rounds that are due, and end the runs that are over.
+
+        `spent` marks the runs that will get no more outcomes.
+        """
+        self._end_pilots()
+        ids = self.ids
+        full = self.enrolled[ids] >= round_end(self.design, self._opened_at[ids])
+        due = full | spent | (self.observations >= self._look_at[ids])
+        if due.any():
+            confident = self._look(ids[due], full[due], spent[due])
+            over = ids[due][confident | spent[due]]
+            self._finish(over, confident[confident | spent[due]])
+
+    def _look(self, rows: Array, full: Array, spent: Array) -> Array:
+        design, table = self.design, self.table_of(rows)
+        look = take_look(design, table)
+        observations = table.measures[0].totals.counts.sum(axis=1)
+        self._look_at[rows] = next_look(design, look, observations)
+        self.endings.doubts[rows] |= np.bitwise_or.reduce(look.doubts, axis=1)
+        if (over := look.confident | spent).any():
+            self._record(rows[over], look[over])
+        needs = needs_of(design, look)
+        playing = self.weights[rows] > 0
+        changed = (needs.active != playing).any(axis=1)
+        changed &= may_end_early(design, self.enrolled[rows], self._opened_at[rows])
+        if (fresh := (full | changed | (playing & look.out).any(axis=1)) & ~over).any():
+            rows, needs = rows[fresh], needs[fresh]
+            needs = replace(needs, claims=needs.claims.renumbered())
+            size = round_end(design, self.enrolled[rows]) - self.enrolled[rows]
+            opened = opening(
+                design, table[fresh], _picked(look, fresh), needs, self.pending[rows], size
             )
-            self.anchored |= now
-
-    def data(self) -> Dataset:
-        design, ids, complete = self.design, self.ids, self.design.window is not None
-        data = Dataset(
-            self.seen.totals,
-            Pilot(self.scale, self.rest.totals) if design.reward.needs_pilot else None,
-            remarks=self.remarks,
-            fetch_blocks=lambda rows: self.blocks.of(ids[rows], complete=complete),
-            guards=tuple(
-                side.data(ids, self.remarks, complete=complete)
-                for side in self.sides[: len(design.guardrails)]
-            ),
-        )
-        if design.covariate is None:
-            return data
-        everyone, high = (
-            each.of(ids, complete=True).totals for each in (self.blocks, self.sides[-1].blocks)
-        )
-        return replace(
-            data, adjustment=adjustment(everyone, pairs_of(design.covariate, everyone, high))
-        )
-
-    def look(self) -> Array:
-        look = look_at_all(self.design, self.data(), self.memory, detailed=False)
-        self.memory, self.estimates = look.memory, look.estimates
-        for part in (look.memory, *look.memory.guards):
-            self.doubts |= part.doubts
+            self.open_round(rows, opened.weights, opened.line)
+            self._keep(rows, opened.certificates)
         return look.confident
 
-    def answer(self, memory: Memory, rows: Array) -> Array:
-        selected = self.design.goal.selected(memory.answer, memory.certified)
-        return memory.answer if selected is None else selected
+    def table_of(self, rows: Array) -> Table:
+        table = self.table[rows]
+        if self.design.covariate is None:
+            return table
+        reward, *others = table.measures
+        pairs = pairs_of(self.design.covariate, reward.cells, self._high[rows])
+        return replace(table, measures=(replace(reward, pairs=pairs), *others))
 
-    def record(self, endings: Endings, rows: Array, reason: str | None) -> None:
-        ids, memory = self.ids[rows], self.memory[rows]
-        endings.counts[ids] = (self.seen.counts + self.pending)[rows]
-        endings.sums[ids] = (self.seen.sums + self.origin * self.seen.counts)[rows]
-        endings.eliminated[ids] = memory.eliminated | memory.harmful
-        endings.answer[ids] = self.answer(memory, rows)
-        endings.reason[ids], endings.doubts[ids] = REASONS.index(reason), self.doubts[rows]
+    def open_round(self, rows: Array, weights: Array, line: Array) -> None:
+        self.round[rows] += 1
+        if self.round[rows].max() >= self.table.rounds.units.shape[1]:
+            self.table = self.table.lengthened(MORE_ROUNDS)
+            self._high = self._high.mapped(
+                lambda old: np.pad(old, ((0, 0), (0, MORE_ROUNDS), (0, 0)))
+            )
+        self.table.describe_round((rows, self.round[rows]), Source.DRAWN, weights, line)
+        self.weights[rows], self.table.resting[rows] = weights, weights == 0
+        self._opened_at[rows] = self.enrolled[rows]
+
+    def _keep(self, rows: Array, certificates: tuple[Certificates, ...]) -> None:
+        if not self.table.certificates:
+            runs = len(self.round)
+            blank = (
+                each.mapped(lambda a: np.zeros((runs, *a.shape[1:]), a.dtype))
+                for each in certificates
+            )
+            self.table = replace(self.table, certificates=tuple(blank))
+        for stored, fresh in zip(self.table.certificates, certificates, strict=True):
+            stored.put(rows, fresh)
+
+    def _end_pilots(self) -> None:
+        done = self.table.pilot_done
+        if done is not None and not done[self.ids].all():
+            self.round[
+                self.ids[(self.round[self.ids] == 0) & (self.enrolled[self.ids] >= PILOT_SIZE)]
+            ] = 1
+            first = self.ids[self.round[self.ids] > 0]
+            answered = self.table.measures[0].cells.counts[first, 0].sum(axis=1)
+            done[first] = answered >= PILOT_SIZE
+
+    def _record(self, rows: Array, look: Look) -> None:
+        reward = _picked(look, slice(None)).reward
+        selected = self.design.goal.selected(reward.answer, reward.certified)
+        self.endings.answer[rows] = reward.answer if selected is None else selected
+        self.endings.eliminated[rows] = replace(look, reward=reward).eliminated(self.design)
+
+    def _finish(self, rows: Array, confident: Array) -> None:
+        endings, counts = self.endings, self.table.measures[0].totals.counts[rows]
+        endings.counts[rows] = counts + self.pending[rows]
+        endings.sums[rows] = self._sums[rows] + self._origin * counts
+        undecided = REASONS.index("budget" if self.design.max_observations else None)
+        endings.reason[rows] = np.where(confident, REASONS.index("confident"), undecided)
+        self.ids = np.setdiff1d(self.ids, rows, assume_unique=True)
+
+
+def _picked(look: Look, rows: Array) -> Look:
+    """Some runs of a look, numbered from 0 again."""
+    look = look[rows]
+    reward, *guards = (
+        replace(v, claims=v.claims.renumbered()) for v in (look.reward, *look.guards)
+    )
+    return replace(look, reward=reward, guards=tuple(guards))

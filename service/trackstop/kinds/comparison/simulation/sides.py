@@ -5,30 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from trackstop.design.model import Design
-from trackstop.kinds.comparison.simulation.sums import Batch, BlockSums, Sums
+from trackstop.kinds.comparison.simulation.sums import Batch
 from trackstop.simulation.scenario import World
 from trackstop.stats.covariates.pairs import Covariate, Pairs
-from trackstop.stats.data.blocks import Blocks
-from trackstop.stats.data.dataset import Dataset, Remarks
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import Array
-
-
-class Side:
-    """One further series' totals, kept under the runs' first positions."""
-
-    def __init__(self, runs: int, arms: int) -> None:
-        self._arms, self._seen, self.blocks = arms, Sums.empty(runs, arms), BlockSums(runs, arms, 0)
-
-    def add(self, batch: Batch) -> None:
-        self._seen.add(batch.run * self._arms + batch.arm, batch, 0)
-        self.blocks.add(batch)
-
-    def data(self, ids: Array, remarks: Remarks, *, complete: bool) -> Dataset:
-        def fetch(rows: Array) -> Blocks:
-            return self.blocks.of(ids[rows], complete=complete)
-
-        return Dataset(self._seen.totals[ids], remarks=remarks, fetch_blocks=fetch)
 
 
 def drawn_for(

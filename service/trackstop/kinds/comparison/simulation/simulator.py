@@ -1,4 +1,4 @@
-"""The sequential methods' plans, and which runs simulate each."""
+"""A comparison's plan, and its simulation."""
 
 import math
 from typing import ClassVar
@@ -9,7 +9,6 @@ from trackstop.design.model import Design
 from trackstop.kinds.comparison.simulation.combined import combined_plan
 from trackstop.kinds.comparison.simulation.engine import run_to_the_end
 from trackstop.kinds.comparison.simulation.forecast import imagined_lengths, outlook, within_budget
-from trackstop.kinds.comparison.simulation.randomized import RandomizedRuns
 from trackstop.kinds.comparison.simulation.runs import Runs
 from trackstop.simulation.base import Listener, Simulator
 from trackstop.simulation.results import Endings, Plan
@@ -17,11 +16,11 @@ from trackstop.simulation.scenario import Scenario, World
 from trackstop.simulation.traffic import Traffic
 from trackstop.stats.claims.oracle import Optimum
 from trackstop.stats.claims.pairs import Claims
-from trackstop.stats.data.blocks import most_blocks
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import Array, quiet, stacked
 
-MOST_BLOCK_CELLS = 6_400_000
+# The runs that are simulated together have at most this many arms, times their measures.
+MOST_ARMS_AT_ONCE = 40_000
 
 
 @quiet
@@ -74,9 +73,9 @@ class SequentialSimulator(Simulator):
     def run(
         self, world: World, runs: int, seed: int, traffic: Traffic, progress: Listener
     ) -> Endings:
-        """A part of the runs at a time, which bounds the memory that their blocks take."""
+        """A part of the runs at a time, which bounds the memory that their tables take."""
         random, arms = np.random.default_rng(seed), len(self.design.arms)
-        most, parts = max(MOST_BLOCK_CELLS // (arms * self.series * most_blocks(arms)), 1), []
+        most, parts = max(MOST_ARMS_AT_ONCE // (arms * self.series), 1), []
         for done in range(0, runs, most):
 
             def listen(ended: int, running: int, done: int = done) -> None:
@@ -90,11 +89,6 @@ class SequentialSimulator(Simulator):
 
     def decided(self, endings: Endings) -> Array:
         return endings.ended("confident")
-
-
-class RandomizedSimulator(SequentialSimulator):
-    kind: ClassVar[type[Runs]] = RandomizedRuns
-    cells_per_arm: ClassVar[int] = 100
 
 
 @quiet

@@ -1,30 +1,51 @@
 """What the way in which outcomes arrive says against a stop. It needs no fit."""
 
-from trackstop.experiments import losses
+import numpy as np
+
 from trackstop.experiments.ledger.ledger import Ledger
+from trackstop.experiments.records.moments import Moments
 from trackstop.experiments.records.series import REWARD
-from trackstop.kinds.space.running.answers import AnswerBook
+from trackstop.kinds.comparison.readings.clipped import CLIPPED_SHARE, FEWEST_TO_ASK
+from trackstop.stats.data.shape import Shape
+from trackstop.stats.data.table import Source
+from trackstop.stats.numerics.arrays import Array
 
 # Fewer units than this are no pattern.
 MANY = 30
 # As shares of the answered assignments. Other outcomes do not make up for what these lack.
-UNANSWERED, UNANSWERED_IF_PROVEN, SWITCHED = 0.25, 0.05, 0.05
-# Second events that could not count matter if they might move the mean by this share of ε.
+UNANSWERED, UNANSWERED_IF_PROVEN = 0.25, 0.05
+# Posts that could not count matter if they might move the mean by this share of ε.
 LOST_EVENTS = 0.1
 
 
-def doubts(ledger: Ledger, answers: AnswerBook) -> list[str]:
-    design, progress, answered = ledger.design, ledger.progress, int(answers.answered().sum())
-    unanswered = 0 if design.window else answers.asked - answered
+def answered(ledger: Ledger) -> Array:
+    """By point, the assignments that have an outcome."""
+    found, outcomes = np.zeros(len(ledger.design.arms), dtype=int), ledger.totals().counts[0]
+    for (start, arm), cell in ledger.cells.cells.items():
+        drawn = ledger.cells.periods[start].source == Source.DRAWN
+        found[arm] += cell.moments.count(f"{REWARD}.count" if drawn else "answers")
+    return np.minimum(found, outcomes)
+
+
+def shapes(ledger: Ledger) -> list[Shape]:
+    found = (each.shape(REWARD) for each in ledger.moments()) if ledger.design.model else ()
+    return [shape for shape in found if shape.tally.size]
+
+
+def doubts(ledger: Ledger) -> list[str]:
+    design, whole = ledger.design, Moments()
+    for each in ledger.moments():
+        whole.add(each)
+    rewards, known = whole.tally(REWARD), int(answered(ledger).sum())
+    lost = whole.count("units") - rewards.size - whole.count("answers")
+    lost += whole.count(f"{REWARD}.switched.count")
     share = UNANSWERED_IF_PROVEN if design.model else UNANSWERED
-    switched = sum(progress.controls.switched.values()) - progress.corrections
+    clipped, refused = whole.count(f"{REWARD}.clipped"), whole.tally(f"{REWARD}.refused")
     found = {
-        "late_outcomes": unanswered >= max(MANY, share * answered),
-        "units_switched": switched >= max(MANY, SWITCHED * answered),
-        "repeated_events": progress.sending.repeated_amount
-        > LOST_EVENTS * design.goal.margin * answered,
+        "missing_outcomes": lost >= max(MANY, share * known) and not design.missing,
+        "outcomes_refused": abs(refused.total) > LOST_EVENTS * design.goal.margin * known,
+        "reward_never_posted": MANY <= rewards.size == whole.count(f"{REWARD}.defaults"),
+        "mostly_clipped": clipped >= FEWEST_TO_ASK
+        and clipped * design.reward.support[1] > CLIPPED_SHARE * float(rewards.total),
     }
-    codes = [code for code, stands in found.items() if stands]
-    return (
-        codes + losses.doubts(ledger, REWARD, ledger.totals()).codes if ledger.observations else []
-    )
+    return [code for code, stands in found.items() if stands]

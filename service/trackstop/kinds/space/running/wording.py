@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from trackstop.design.model import Design
 from trackstop.experiments.ledger.ledger import Ledger
 from trackstop.experiments.schemas.replies import Decision, Notice
-from trackstop.experiments.warnings import LOSSES, REPEATED_EVENTS, about_stop
+from trackstop.experiments.warnings import about_stop
+from trackstop.kinds.comparison.readings import clipped, refused, silent
 from trackstop.kinds.space.surrogate.fit import Fit
 from trackstop.stats.wording import counted
 
@@ -33,7 +34,7 @@ DOUBTS = {
         "The rewards are mostly zero or lopsided, so the declared sd does not bound their noise",
         "Create the experiment with the family bounded",
     ),
-    "late_outcomes": (
+    "missing_outcomes": (
         "Many assignments have no outcome, as when only purchases or successful runs are posted",
         "Post the missing rewards, or create the experiment with a window",
     ),
@@ -45,12 +46,10 @@ DOUBTS = {
         "The rewards at the same points have moved over time, which the model does not allow",
         "Start again in a steady period, or compare a few points as arms under betting",
     ),
-    "repeated_events": REPEATED_EVENTS,
-    **LOSSES,
-    "units_switched": (
-        "Many units were served another point while their outcome was open",
-        "Void their assignments, or start again",
-    ),
+    **{
+        each.doubt.codes[0]: (each.cause, each.cure)
+        for each in (refused.CONCERN, clipped.CONCERN, silent.CONCERN)
+    },
     "norm_exceeded": (
         "No function within norm_bound fits the rewards",
         "Create the experiment with a larger norm_bound or amplitude, or a shorter length_scale",
@@ -63,7 +62,10 @@ def warnings(ledger: Ledger, codes: Iterable[str], fit: Fit) -> list[Notice]:
     found = [
         (code, f"{DOUBTS[code][0]}{places.get(code, '')}. {DOUBTS[code][1]}.") for code in codes
     ]
-    return [Notice(code=code, message=text) for code, text in (*found, *about_stop(ledger))]
+    return [
+        *(Notice(code=code, message=text) for code, text in found),
+        *about_stop(ledger.progress),
+    ]
 
 
 def sentence(design: Design, decision: Decision, holding: Sequence[str]) -> str:

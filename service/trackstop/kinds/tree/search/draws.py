@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from trackstop.kinds.comparison.allocation.rounds import ROUND_EVEN_SHARE, round_end
+from trackstop.kinds.comparison.allocation.rounds import round_end
 from trackstop.kinds.tree.search.game import Game, Proof
 from trackstop.kinds.tree.search.pairs import Pairs
 from trackstop.kinds.tree.search.strategies import cheapest_proof, move_values
@@ -25,10 +25,12 @@ PATIENCE = 1.5
 FAINT = 5.0
 # In one step no claim is pushed more than this many nats past where it should pass.
 SURPLUS = 1.0
-# The second test compares two leaves within a block. So a claim that has failed gives each of its
+# Two leaves are also compared within each round. So a claim that has failed gives each of its
 # leaves at least the first share, and the second goes to all the leaves of the proof.
 LEAST_PART = 0.25
 STEADY = 0.25
+# Published weights keep this much of the equal split.
+ROUND_EVEN_SHARE = 0.2
 
 
 def step_size(game: Game, draws: int) -> int:

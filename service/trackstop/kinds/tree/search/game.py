@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trackstop.design.model import Design
-from trackstop.kinds.comparison.evidence.memory import NEVER
 from trackstop.kinds.tree.structure.layout import Tree
 from trackstop.kinds.tree.structure.move import Move
 from trackstop.stats.data.totals import Totals
@@ -44,14 +43,14 @@ class Proof(Bundle):
     """For each leaf whose claims were weighed and failed, the leader's leaf in the weakest."""
     handicaps: Array
     """How many nats less evidence that claim had than its statistic suggests."""
-    complete_since: Array
-    """For totals to date: the snapshot since which the whole proof has held, or NEVER."""
+    fit: Array
+    """The failed checks of the family and the baseline under which the leaves were certified."""
 
     @classmethod
     def blank(cls, game: Game, runs: int = 1) -> "Proof":
         shape = runs, len(game.tree.arms)
         leader, blockers = np.zeros(runs, dtype=int), np.full(shape, NONE)
-        return cls(leader, np.zeros(shape), blockers, np.zeros(shape), np.full(runs, NEVER))
+        return cls(leader, np.zeros(shape), blockers, np.zeros(shape), np.zeros(runs, dtype=int))
 
     def without(self, runs: Array) -> "Proof":
         """Without these runs' certificates. Forgetting one only delays a stop."""
@@ -61,9 +60,7 @@ class Proof(Bundle):
         return replace(self, bests=self.bests * ~lost, blockers=np.where(lost, NONE, self.blockers))
 
     def led_by(self, leader: Array) -> "Proof":
-        changed = leader != self.leader
-        since = np.where(changed, NEVER, self.complete_since)
-        return replace(self.without(changed), leader=leader, complete_since=since)
+        return replace(self.without(leader != self.leader), leader=leader)
 
     def settles_more_than(self, earlier: "Proof", game: Game) -> Array:
         """Which runs have a certificate that the earlier proof lacks."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trackstop.kinds.comparison.evidence.weighing import LARGEST_STATISTIC
+from trackstop.kinds.comparison.evidence.scales import LARGEST_STATISTIC
 from trackstop.kinds.tree.search.game import Game
 from trackstop.kinds.tree.search.strategies import Side
 from trackstop.stats.claims.pairs import Claims, closest_share

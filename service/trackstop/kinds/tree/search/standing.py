@@ -4,19 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trackstop.kinds.comparison.checks.conditions import Conditions
-from trackstop.kinds.comparison.checks.evidence import estimates_under, statistics
+from trackstop.kinds.comparison.evidence.judge import Judge
 from trackstop.kinds.comparison.evidence.ties import tied_among
-from trackstop.kinds.comparison.evidence.weighing import (
-    LARGEST_STATISTIC,
-    LEAST_TO_EXTRAPOLATE,
-    threshold_for,
-)
+from trackstop.kinds.comparison.evidence.verdict import LEAST_TO_EXTRAPOLATE, threshold_for
 from trackstop.kinds.tree.search.game import Game, Proof
 from trackstop.kinds.tree.search.pairs import Pairs
 from trackstop.kinds.tree.search.strategies import move_values, strongest_proof
 from trackstop.kinds.tree.search.weighing import Scales, Weighed
-from trackstop.stats.data.dataset import Dataset
 from trackstop.stats.numerics.arrays import Array, quiet
 
 # A review weighs each rival leaf's weakest claim, and this many of the weakest of all.
@@ -70,9 +64,8 @@ def _weakest_claim(game: Game, scales: Scales) -> tuple[float, float]:
     claim = game.goal.between(flat.first[None], flat.second[None])
     if not all(side.counts.all() for side in claim.sides(scales.estimates)):
         return np.nan, np.nan
-    found = statistics(game.design, claim, scales.estimates, scales.conditions)[0, 0]
-    statistic, shortfall = min(found, LARGEST_STATISTIC), game.level - scales.evidence[cell][0]
-    return statistic, threshold_for(statistic, shortfall)
+    statistic = scales.judge.scales.statistics(claim)[0, 0]
+    return statistic, threshold_for(statistic, game.level - scales.evidence[cell][0])
 
 
 def _remaining(game: Game, scales: Scales) -> float:
@@ -89,12 +82,12 @@ def _remaining(game: Game, scales: Scales) -> float:
 
 
 @quiet
-def reviewed(game: Game, data: Dataset, move: int, conditions: Conditions) -> Scales:
+def reviewed(game: Game, judge: Judge, move: int) -> Scales:
     """The claims that would prove this move afresh, on the data as they now stand."""
-    estimates = estimates_under(game.design, data, conditions)
+    estimates = judge.scales.estimates
     proof = Proof.blank(game).led_by(np.array([move]))
     pairs = Pairs.of(game, estimates, *strongest_proof(game, estimates, proof))
-    return Scales(pairs, data, estimates, conditions, 0.0)
+    return Scales(pairs, judge, 0.0)
 
 
 @quiet

@@ -4,17 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trackstop.kinds.comparison.checks.conditions import Conditions
-from trackstop.kinds.comparison.checks.evidence import both_tests, estimates_under
-from trackstop.kinds.comparison.evidence.memory import NEVER
-from trackstop.kinds.comparison.evidence.weighing import LARGEST_STATISTIC
+from trackstop.kinds.comparison.evidence.judge import Judge
+from trackstop.kinds.comparison.evidence.scales import LARGEST_STATISTIC, fewest_per_arm
 from trackstop.kinds.tree.search.game import NONE, Game, Proof
 from trackstop.kinds.tree.search.pairs import Pairs
 from trackstop.kinds.tree.search.strategies import cheapest_proof, move_values, strongest_proof
-from trackstop.stats.data.dataset import Dataset
-from trackstop.stats.data.doubts import Doubt, any_of
 from trackstop.stats.data.totals import Totals
-from trackstop.stats.numerics.arrays import Array, row_sums
+from trackstop.stats.numerics.arrays import Array, quiet, row_sums
 
 # Until the stop is in reach, a look certifies about this many claims and leaves the rest.
 CLAIMS_PER_LOOK = 512
@@ -25,16 +21,9 @@ CLAIMS_FOR_RISK = 64
 class Scales:
     """Weighs the claims of one look, each at most once."""
 
-    def __init__(
-        self,
-        pairs: Pairs,
-        data: Dataset,
-        estimates: Totals,
-        conditions: Conditions,
-        floor: float,
-    ) -> None:
-        self.pairs, self.estimates, self.conditions = pairs, estimates, conditions
-        self._data, self._floor = data, floor
+    def __init__(self, pairs: Pairs, judge: Judge, floor: float) -> None:
+        self.pairs, self.judge, self._floor = pairs, judge, floor
+        self.estimates = estimates = judge.scales.estimates
         self.ceiling = pairs.ceiling(row_sums(estimates.counts)[:, 0])
         self.evidence = np.full(pairs.needed.shape, np.inf)
         """Net of each claim's share of δ, and never overstated at or above the floor. Infinite
@@ -46,17 +35,14 @@ class Scales:
         if not len(cell[0]):
             return
         credit = pairs.credit[cell]
-        found = both_tests(
-            pairs.game.design,
-            self._data,
-            self.estimates,
-            pairs.claims(*cell),
-            pairs.statistic[cell],
-            self.conditions,
-            self._floor - credit.max(),
+        claims, judge = pairs.claims(*cell), self.judge
+        found = (
+            judge.scales.weigh(claims, pairs.statistic[cell], self._floor - credit.max()) + credit
         )
+        fewer = np.minimum(*(side.counts for side in claims.sides(self.estimates)))
+        found = np.where(fewer < fewest_per_arm(judge.design), np.minimum(found, 0), found)
+        found = judge.confirm(claims, found, credit)
         # The cap keeps a detailed look from finding a pass that a quick one would not.
-        found = np.fmax(found + credit, -LARGEST_STATISTIC)
         self.evidence[cell] = np.minimum(found, self.ceiling[cell])
 
     def weakest(self, count: int) -> Array:
@@ -89,23 +75,19 @@ def _open_claims(
     return proof, Pairs.of(game, estimates, *strongest_proof(game, estimates, proof))
 
 
+@quiet
 def weigh_proof(
-    game: Game,
-    data: Dataset,
-    proof: Proof,
-    conditions: Conditions,
-    *,
-    detailed: bool,
-    steered: bool,
+    game: Game, judge: Judge, proof: Proof, *, detailed: bool = True, steered: bool = True
 ) -> Weighed:
-    """A rival's leaf is certified when its claims against all the leader's leaves pass at once."""
-    level, to_date = game.level, any_of(conditions.doubts, Doubt.TOTALS_TO_DATE)
-    estimates = estimates_under(game.design, data, conditions)
-    proof, pairs = _open_claims(game, estimates, proof.without(to_date), steered=steered)
-    scales = Scales(pairs, data, estimates, conditions, 0.0 if detailed else level)
-    theirs, observations = pairs.theirs, row_sums(estimates.counts)
-    barred = conditions.held | data.waiting
-    ready = (observations >= max(game.design.min_observations, 1)) & ~barred[:, None]
+    """A rival's leaf is certified when its claims against all the leader's leaves pass at once.
+
+    Unless the playouts are `steered` by the search, it tries the strongest proof, not the cheapest.
+    """
+    level, estimates = game.level, judge.scales.estimates
+    proof = replace(proof.without(proof.fit != judge.fit), fit=judge.fit)
+    proof, pairs = _open_claims(game, estimates, proof, steered=steered)
+    scales, theirs = Scales(pairs, judge, 0.0 if detailed else level), pairs.theirs
+    ready = (judge.scales.enough & estimates.counts.any(axis=1) & ~judge.barred)[:, None]
     reach, width = scales.ceiling.min(axis=2), row_sums(pairs.ours.used)
     hopeful = theirs.used & ready & (reach >= level)
 
@@ -137,13 +119,4 @@ def weigh_proof(
         target[np.nonzero(rows)[0], theirs.leaves[rows]] = value[rows]
     proof = replace(proof, bests=bests, blockers=blockers, handicaps=handicaps)
 
-    confident = proof.against_moves(game).min(axis=1) >= level
-    if to_date.any() and data.remarks is not None:
-        # One stale or half-loaded snapshot must decide nothing, so two in a row have to agree.
-        now = data.remarks.snapshots
-        since = np.where(confident, np.minimum(proof.complete_since, now), NEVER)
-        proof, confident = (
-            replace(proof, complete_since=since),
-            confident & (~to_date | (since < now)),
-        )
-    return Weighed(proof, scales, confident)
+    return Weighed(proof, scales, (proof.against_moves(game).min(axis=1) >= level) & ready[:, 0])

@@ -1,7 +1,7 @@
 """The sampling rule of the move goal. Its work is done in `core/tree_search/`."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 from trackstop.stats.families.base import Family
 from trackstop.stats.goals.base import Goal
@@ -12,8 +12,6 @@ class TreeSearch(Sampling):
     """Sample the leaves of the proof that looks cheapest to finish, its weakest claims first."""
 
     rule: Literal["tree_search"] = "tree_search"
-
-    bursts: ClassVar[bool] = True
 
     def resolved(self, names: Sequence[str], family: Family, goal: Goal) -> Self:
         if goal.usual_sampling != self.rule:

@@ -124,7 +124,7 @@ def enrol_and_record(
     """For patients who have all been checked. Those not yet enrolled join this cohort."""
     asks = [Ask(patient.unit, subject) for patient, subject in zip(patients, known, strict=True)]
     experiment.enrolment.asks = fresh = [ask for ask in asks if ask.subject is None]
-    experiment.enrolment.admit([arm] * len(fresh), number)
+    experiment.enrolment.admit(([arm] * len(fresh), number))
     for patient, ask, subject in zip(patients, asks, known, strict=True):
         assert ask.subject is not None
         record_facts(roster, ask.subject, patient.response, patient.started_at, author)

@@ -1,0 +1,82 @@
+"""Answers to a warning's question. Each gives the design a field that it could have had at
+first."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.ledger.effect import Effect
+from trackstop.experiments.records.designs import answered, stored_design
+from trackstop.experiments.schemas.errors import ConflictError, InvalidError
+from trackstop.experiments.schemas.faults import cause_of
+from trackstop.experiments.schemas.requests import ExperimentChange
+
+FIELDS = ("accept", "split", "missing", "totals", "window", "covariate")
+
+
+def checked(experiment: Experiment, change: ExperimentChange) -> dict[str, Any]:
+    """The fields of the design that this change would alter, as JSON."""
+    design, stop = experiment.design, experiment.progress.stop
+    sent = change.model_dump(mode="json", include={*FIELDS} & change.model_fields_set)
+    present = design.model_dump(mode="json", include={*FIELDS})
+    if "accept" in sent:
+        sent["accept"], present["accept"] = sorted({*sent["accept"]}), sorted({*design.accept})
+    if "covariate" in sent:
+        if design.covariate is None:
+            raise InvalidError(
+                "no_covariate", "the experiment's design has no covariate", "/covariate"
+            )
+        sent["covariate"] = present["covariate"] | (sent["covariate"] or {})
+    news = {name: value for name, value in sent.items() if value != present[name]}
+    if news and stop is not None and stop.reason != "budget":
+        detail = "Only a stop at the budget is judged again. Reopen the experiment first."
+        raise ConflictError("experiment_stopped", detail, f"/{next(iter(news))}")
+    if "window" in news:
+        _check_takes_window(experiment)
+    for name, value in news.items():
+        try:
+            stored_design(answered(experiment.design_text, {name: value}))
+        except ValidationError as error:
+            raise InvalidError("invalid_request", cause_of(error.errors()[0]), f"/{name}") from None
+    return news
+
+
+def put_in_force(
+    experiment: Experiment, news: dict[str, Any], author: str, note: str | None
+) -> Effect:
+    if not news:
+        return Effect.NONE
+    progress, ledger = experiment.progress, experiment.ledger
+    before = experiment.design.model_dump(mode="json", include={*news})
+    progress.answers |= news
+    experiment.design_text = answered(experiment.row.design, progress.answers)
+    design = stored_design(experiment.design_text)
+    ledger.redesign(design.with_arms(experiment.design.arms) if design.space else design)
+    if "window" in news:
+        progress.window_since, progress.due_at = progress.sequence, experiment.store.now
+        experiment.note_later_records()
+    if progress.stop is not None:
+        progress.stop.rejudged = True
+    if (codes := news.get("accept")) is not None:
+        experiment.record(
+            "accept", author, note or ", ".join(codes), value=codes, previous=before.pop("accept")
+        )
+    if before:
+        experiment.record(
+            "answer", author, note, value={name: news[name] for name in before}, previous=before
+        )
+    progress.looks.basis += 1
+    return Effect.URGENT
+
+
+def _check_takes_window(experiment: Experiment) -> None:
+    if experiment.design.window is not None:
+        detail = "The experiment has a window already. For another one, clone it."
+        raise ConflictError("window_is_fixed", detail, "/window")
+    if any(each.count("answers") for each in experiment.ledger.moments()):
+        detail = (
+            "Some outcomes named only their arm, so their assignments would count again, as the "
+            "window's default. Clone the experiment with a window, and post outcomes by unit."
+        )
+        raise ConflictError("outcomes_by_arm", detail, "/window")

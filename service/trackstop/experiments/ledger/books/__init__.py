@@ -1,1 +1,0 @@
-"""What the statistics keep beside the arms' totals."""

@@ -1,0 +1,115 @@
+"""The stored table: exact moments by round, arm and segment.
+
+A round of the table is named by the sequence number at which it starts, so every record can find
+its own. It is called a period here, to tell it from a published round: a period of assignments
+lies within one published round, and outcomes by arm, keys and files have periods of their own.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Annotated, TypeAlias
+
+from pydantic import PlainSerializer, PlainValidator, TypeAdapter
+
+from trackstop.experiments.ledger.extremes import End
+from trackstop.experiments.records.moments import Moments
+from trackstop.stats.data.table import Source
+from trackstop.storage.queries import Queries
+from trackstop.storage.rows import CellRow, PeriodRow
+from trackstop.storage.transaction import Transaction
+
+PILOT = 0
+"""The start of the period that holds a pilot."""
+EVERYONE = ""
+"""The segment of all units. No design divides them further yet."""
+
+Place: TypeAlias = tuple[int, int]
+"""A period's start, and an arm."""
+
+
+@dataclass(slots=True)
+class Cell:
+    """The field names are a storage format."""
+
+    moments: Annotated[
+        Moments, PlainValidator(Moments.from_stored), PlainSerializer(Moments.stored)
+    ] = field(default_factory=Moments)
+    times: tuple[int, int] | None = None
+    """When the first and the last of the units that have counted arrived."""
+    ends: dict[int, tuple[End, End]] = field(default_factory=dict)
+    """For each series that has no bounds, its lowest and its highest values."""
+
+    def saw(self, first: int, last: int) -> None:
+        earliest, latest = self.times or (first, last)
+        self.times = min(earliest, first), max(latest, last)
+
+    def had(self, series: int, value: float, times: int) -> None:
+        lows, highs = self.ends.setdefault(series, (End(), End()))
+        lows.add(-value, times)
+        highs.add(value, times)
+
+
+CELL = TypeAdapter(Cell)
+
+
+class Cells:
+    def __init__(self, experiment: int) -> None:
+        self._experiment = experiment
+        self.periods: dict[int, PeriodRow] = {}
+        """By their start, in order."""
+        self.cells: defaultdict[Place, Cell] = defaultdict(Cell)
+        self.by_arm: defaultdict[int, Moments] = defaultdict(Moments)
+        """The moments of all the periods together."""
+        self.unviewed: set[Place] = set()
+        """The cells that have changed since the table was last brought up to date."""
+        self.redescribed: set[int] = set()
+        """Likewise, the periods."""
+        self._starts: dict[int, list[int]] = {source: [] for source in Source}
+        self._unsaved: set[Place] = set()
+        self._unsaved_periods: set[int] = set()
+
+    def read(self, queries: Queries, since: int) -> None:
+        """Take in the rows that were written after the save with this number."""
+        for period in queries.saved_since(PeriodRow, self._experiment, since):
+            self.describe(period)
+        for row in queries.saved_since(CellRow, self._experiment, since):
+            place, cell = (row.period, row.arm), CELL.validate_json(row.content)
+            self.by_arm[row.arm].add(cell.moments).add(self.cells[place].moments, -1)
+            self.cells[place] = cell
+            self.unviewed.add(place)
+        self._unsaved_periods.clear()
+
+    def describe(self, period: PeriodRow) -> None:
+        """Add a period after all the others, or change what is known of one."""
+        if period.start not in self.periods:
+            self._starts[period.source].append(period.start)
+        self.periods[period.start] = period
+        self._unsaved_periods.add(period.start)
+        self.redescribed.add(period.start)
+
+    def latest(self, source: Source) -> PeriodRow | None:
+        starts = self._starts[source]
+        return self.periods[starts[-1]] if starts else None
+
+    def period_of(self, number: int, source: Source) -> int:
+        """The start of the period that holds the subject with this number."""
+        starts = self._starts[source]
+        return starts[bisect_right(starts, number) - 1]
+
+    def add(self, place: Place, moments: Moments, times: int = 1) -> Cell:
+        cell = self.cells[place]
+        cell.moments.add(moments, times)
+        self.by_arm[place[1]].add(moments, times)
+        self._unsaved.add(place)
+        self.unviewed.add(place)
+        return cell
+
+    def save(self, transaction: Transaction, number: int) -> None:
+        for start in sorted(self._unsaved_periods):
+            transaction.add(self.periods[start]._replace(saved=number))
+        for place in sorted(self._unsaved):
+            content = CELL.dump_json(self.cells[place], exclude_defaults=True).decode()
+            transaction.add(CellRow(self._experiment, *place, EVERYONE, number, content))
+        self._unsaved.clear()
+        self._unsaved_periods.clear()

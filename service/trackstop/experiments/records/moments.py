@@ -1,0 +1,98 @@
+"""Moments: exact sums about some units, by name. They add and subtract without rounding.
+
+The names are a storage format. A name that is absent is 0.
+
+| Name | Is |
+|---|---|
+| `units` | The units that should have an outcome. Those whose window is open are left out. |
+| `waiting`, `voided` | The assignments that are pending, and those that are void |
+| `answers` | The outcomes that named no assignment, and are taken to answer an unanswered one |
+| `credit` | The part of those whose assignment would still be pending |
+| `0`, `1`, … | For each series, a tally: `.count`, `.sum` and `.squares` |
+| `0.shape` | A tally of the values that came one by one, with `.cubes` and `.zeros` |
+| `0.switched` | A tally of the values of units that were served another arm |
+| `0.refused` | What the refused posts would add to the series' tally |
+| `0.defaults`, `0.clipped` | How many values are a window's default, and were cut to their range |
+| `0.rounding` | How far the sum may be off, because it was sent as a rounded mean |
+| `pair.covariate`, `pair.reward` | Tallies of the units that have both, with `pair.products` |
+"""
+
+from decimal import Decimal
+from typing import NamedTuple, Self
+
+from trackstop.stats.data.shape import Shape
+from trackstop.stats.data.totals import EXACT, Tally
+
+
+class Joint(NamedTuple):
+    """Two numbers about the same units."""
+
+    covariate: Tally
+    reward: Tally
+    products: Decimal
+
+    @property
+    def covariance(self) -> float:
+        size = self.reward.size
+        both = EXACT.multiply(self.covariate.total, self.reward.total)
+        return float(EXACT.subtract(EXACT.multiply(self.products, size), both)) / max(size, 1) ** 2
+
+
+class Moments(dict[str, int | Decimal]):
+    """Whole numbers are kept as `int`, which is quicker to add."""
+
+    def add(self, other: "Moments", times: int = 1) -> Self:
+        for name, value in other.items():
+            self.add_to(name, value * times if type(value) is int else EXACT.multiply(value, times))
+        return self
+
+    def add_to(self, name: str, value: int | Decimal) -> None:
+        old = self.get(name, 0)
+        total = old + value if type(old) is type(value) is int else _tidy(EXACT.add(old, value))
+        if total:
+            self[name] = total
+        else:
+            self.pop(name, None)
+
+    def count(self, name: str) -> int:
+        return int(self.get(name, 0))
+
+    def add_tally(self, name: object, tally: Tally) -> None:
+        self.add_to(f"{name}.count", tally.size)
+        self.add_to(f"{name}.sum", tally.total)
+        self.add_to(f"{name}.squares", tally.squares)
+
+    def tally(self, name: object) -> Tally:
+        total, squares = self.get(f"{name}.sum", 0), self.get(f"{name}.squares", 0)
+        return Tally(self.count(f"{name}.count"), Decimal(total), Decimal(squares))
+
+    def add_shape(self, series: int, shape: Shape) -> None:
+        self.add_tally(f"{series}.shape", shape.tally)
+        self.add_to(f"{series}.shape.cubes", shape.cubes)
+        self.add_to(f"{series}.shape.zeros", shape.zeros)
+
+    def shape(self, series: int) -> Shape:
+        name = f"{series}.shape"
+        cubes = Decimal(self.get(f"{name}.cubes", 0))
+        return Shape(self.tally(name), cubes, self.count(f"{name}.zeros"))
+
+    def add_joint(self, joint: Joint) -> None:
+        self.add_tally("pair.covariate", joint.covariate)
+        self.add_tally("pair.reward", joint.reward)
+        self.add_to("pair.products", joint.products)
+
+    def joint(self) -> Joint:
+        products = Decimal(self.get("pair.products", 0))
+        return Joint(self.tally("pair.covariate"), self.tally("pair.reward"), products)
+
+    def stored(self) -> dict[str, int | str]:
+        """For JSON, in which a fraction is exact only as text."""
+        return {name: value if type(value) is int else f"{value:f}" for name, value in self.items()}
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, int | str]) -> Self:
+        return cls({n: v if isinstance(v, int) else Decimal(v) for n, v in stored.items()})
+
+
+def _tidy(value: Decimal) -> int | Decimal:
+    return int(value) if value == value.to_integral_value() else value.normalize(EXACT)

@@ -1,0 +1,32 @@
+"""An anytime-valid test of whether a count is larger than chance allows."""
+
+import numpy as np
+
+from trackstop.stats.numerics.arrays import Array
+
+FALSE_ALARMS = 0.001
+"""The chance that one check ever fails in an experiment that meets its assumption."""
+STAKES = 2.0 ** np.arange(-14, 3)
+# Evidence of a thousand to one takes more than this many standard errors.
+FEWEST_ERRORS = 3
+
+
+def is_surprising(excess: Array, variance: Array, share: Array) -> Array:
+    """Whether a sum of steps, each at most 1 above its mean, lies too far above its mean.
+
+    By Bennett's inequality, exp(λ·excess − (e^λ − 1 − λ)·variance) is a supermartingale for each
+    stake λ, and so is their average. The test is given this `share` of the false alarms.
+    """
+    excess, variance, share = np.broadcast_arrays(excess, variance, share)
+    found = excess > FEWEST_ERRORS * np.sqrt(variance)
+    if found.any():
+        gains = excess[found, None] * STAKES - variance[found, None] * (np.expm1(STAKES) - STAKES)
+        evidence = np.logaddexp.reduce(gains, axis=1) - np.log(len(STAKES))
+        found[found] = evidence >= -np.log(FALSE_ALARMS * share[found])
+    return found
+
+
+def shares_in_turn(count: int) -> Array:
+    """Shares for the first so many of an endless series of tests. All of them add up to 1."""
+    place = np.arange(count)
+    return 20 / ((place + 20) * (place + 21))

@@ -1,1 +1,0 @@
-"""Metrics that can veto an arm, whatever its reward."""

@@ -1,1 +1,0 @@
-"""The sequential method with arms drawn at random from each round's weights, for `betting`."""

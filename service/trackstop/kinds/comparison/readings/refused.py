@@ -1,0 +1,36 @@
+"""Should the outcomes that were refused, or that repeat a unit's first, have counted?"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trackstop.design.model import Design
+from trackstop.kinds.comparison.concern import Concern
+from trackstop.kinds.comparison.readings.question import OpenQuestion
+from trackstop.stats.data.doubts import Doubt
+from trackstop.stats.data.table import Measure, Table
+
+CONCERN = Concern(
+    Doubt.OUTCOMES_REFUSED,
+    "Outcomes that could change the answer did not count, because they were out of range, too "
+    "late, or a unit's second order or refund",
+    "Correct those units, or clone the experiment with a range, window or aggregate that fits",
+    acceptance="The refused outcomes should not count",
+)
+
+
+def readings(design: Design, table: Table, measure: Measure) -> list[Measure]:
+    """The table in which each unit has the sum of everything that was posted for it."""
+    posted, cells = measure.as_posted, measure.cells
+    if posted is None:
+        return []
+    if np.array_equal(posted.counts, cells.counts) and np.array_equal(posted.means, cells.means):
+        return []
+    missing = measure.missing
+    if missing is not None:
+        missing = np.maximum(missing + cells.counts - posted.counts, 0)
+    other = measure.holding(posted)
+    return [replace(other, pairs=None, switched=None, missing=missing, lawless=True)]
+
+
+QUESTION = OpenQuestion(CONCERN, readings)

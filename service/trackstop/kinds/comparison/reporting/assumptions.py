@@ -1,0 +1,62 @@
+"""What an answer rests on that the service cannot check, in sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from trackstop.kinds.comparison.evidence.judge import Judge
+from trackstop.stats.data.table import Source
+
+LASTING = "The effect does not turn after the period that was tested."
+SENT = (
+    "Every arm sends all its outcomes, since one that is not sent counts as the window's default."
+)
+ALIKE = "The units that have no outcome are alike in all arms."
+SKIPPED = "Whether a unit has an outcome does not depend on its arm or its value."
+FOREIGN = (
+    "The totals and the outcomes by arm count each visitor once, and not each visit or only the "
+    "buyers. Their visitors were assigned at random, and one arm's conversions do not merely come "
+    "sooner."
+)
+APART = "The arms whose data were sent apart ran at the same times."
+SEPARATE = "Every key, file and posted outcome counts different units."
+FIXED_BEFORE = "The covariate that came with totals was fixed before each unit was assigned."
+
+
+def assumptions(judges: list[Judge]) -> list[str]:
+    design = judges[0].design
+    names = ["The rewards", *(f"The values of “{name}”" for name in design.guardrails)]
+    found = [
+        text for name, judge in zip(names, judges, strict=True) for text in _of_measure(judge, name)
+    ]
+    return list(dict.fromkeys([*found, *_of_sources(judges[0]), LASTING]))
+
+
+def _of_measure(judge: Judge, subject: str) -> Iterator[str]:
+    family, measure = judge.design.reward, judge.measure
+    if not np.isfinite(family.support).all():
+        if family.law is not None and not judge.scales.alone[0]:
+            yield f"{subject} are {family.law}."
+        else:
+            largest = measure.extremes[0, 1]
+            known = not np.isnan(largest) and not (measure.shapes and measure.shapes.summed.any())
+            seen = f"the largest seen, {largest:,.15g}" if known else "the largest seen"
+            yield f"{subject} have no tail beyond {seen}."
+    if measure.defaults is not None and measure.defaults.any():
+        yield SENT
+    if measure.missing is not None or (measure.switched and measure.switched.counts.any()):
+        yield SKIPPED if judge.design.missing else ALIKE
+
+
+def _of_sources(judge: Judge) -> Iterator[str]:
+    design, table, counts = judge.design, judge.table, judge.measure.cells.counts[0]
+    foreign = counts[table.rounds.source[0] >= Source.BY_ARM]
+    if foreign.any() and design.goal.serves_outsiders:
+        yield FOREIGN
+        present = (foreign > 0).sum(axis=1)
+        if ((present > 0) & (present < foreign.any(axis=0).sum())).any():
+            yield APART
+        if design.totals:
+            yield SEPARATE
+        if design.covariate and design.covariate.before_assignment:
+            yield FIXED_BEFORE

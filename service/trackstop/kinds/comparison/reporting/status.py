@@ -1,0 +1,50 @@
+"""A comparison's arms as callers read them."""
+
+import numpy as np
+
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.ledger.progress import arms_in
+from trackstop.experiments.schemas.replies import ArmStatus
+from trackstop.kinds.comparison.evidence.judge import Judge
+from trackstop.kinds.comparison.examination import examine
+from trackstop.kinds.comparison.reporting.arms import add_estimates, add_metrics
+from trackstop.kinds.comparison.table import mask_of, table_for_look
+from trackstop.stats.data.doubts import ABOUT_THE_FIT, Doubt
+from trackstop.stats.data.table import Table
+from trackstop.stats.numerics.arrays import Array, quiet
+
+
+@quiet
+def describe_arms(experiment: Experiment, arms: list[ArmStatus]) -> None:
+    design, ledger, finding = experiment.design, experiment.ledger, experiment.progress.finding
+    table = table_for_look(ledger)
+    for arm, weight in zip(arms, _weights(experiment, table).tolist(), strict=True):
+        arm.weight = weight
+    counts = table.measures[0].cells.counts[0]
+    so_far = counts.sum(axis=1).cumsum()
+    for position in arms_in(finding.eliminated):
+        last_round = len(counts) - 1 - (counts[::-1, position] > 0).argmax()
+        arms[position].eliminated, arms[position].eliminated_at = True, int(so_far[last_round])
+    out = table.disabled | mask_of(design, finding.harmful)
+    add_estimates(
+        arms, Judge(design, table, table.measures[0]), out, trusted=is_trusted(experiment)
+    )
+    vouched = mask_of(design, arms_in(finding.answer)) & experiment.decision.confident
+    add_metrics(arms, design, ledger.table(), table, vouched)
+
+
+def is_trusted(experiment: Experiment) -> bool:
+    """Whether the means are those of the arms, as far as any question or check can tell."""
+    codes = (notice.code for notice in experiment.progress.finding.warnings)
+    return not Doubt.named(codes) & ~ABOUT_THE_FIT & ~Doubt(experiment.design.accepted)
+
+
+def _weights(experiment: Experiment, table: Table) -> Array:
+    """Those that the next unit would be drawn from."""
+    ledger, progress = experiment.ledger, experiment.progress
+    if progress.looks.round_is_due and progress.stop is None:
+        size = max(ledger.enrolled, 100 * len(ledger.design.arms))
+        opening = examine(experiment.design_text, table, ledger.pending_by_arm(), size).opening
+        assert opening is not None
+        return opening.weights[0]
+    return np.asarray(ledger.rounds[-1].weights)

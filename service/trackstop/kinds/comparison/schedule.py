@@ -1,0 +1,50 @@
+"""When the next look is worth taking. Skipping a look can delay a stop, but never cause one."""
+
+import numpy as np
+
+from trackstop.design.model import Design
+from trackstop.kinds.comparison.evidence.verdict import Verdict
+from trackstop.kinds.comparison.look import Look
+from trackstop.stats.numerics.arrays import Array
+
+# The observations grow by at least the first share between two looks near a stop, by the second
+# near an elimination, and never by more than the third.
+NEAR_STOP, NEAR_ELIMINATION, FURTHEST = 0.001, 0.01, 0.1
+# A look comes before the evidence could close its shortfall by this many standard deviations.
+CAUTION = 2.0
+
+
+def next_look(design: Design, look: Look, observations: Array) -> Array:
+    """For each run, the number of observations at which to look again."""
+    reward, level = look.reward, -np.log(design.delta)
+    growths = _growths(reward, level, reward.claims.needed)
+    to_stop, to_settle = growths.max(axis=1), np.where(growths > 0, growths, FURTHEST).min(axis=1)
+    for guard in look.guards:
+        growths = _growths(guard, level, guard.claims.needed & ~look.out)
+        to_stop = np.maximum(to_stop, (growths * reward.answer).max(axis=1))
+        to_settle = np.minimum(to_settle, np.where(growths > 0, growths, FURTHEST).min(axis=1))
+    published = design.stopper.as_published
+    finest = NEAR_STOP if published else NEAR_ELIMINATION * max(len(design.arms) / 100, 1)
+    growth = np.minimum(np.maximum(to_stop, NEAR_STOP), np.maximum(to_settle, finest))
+    growth = np.clip(growth, np.where(reward.ready, 0, NEAR_ELIMINATION), FURTHEST)
+    due = observations + np.maximum(np.floor(observations * growth), 1)
+    if published and design.sampler.races:
+        # The published races are judged after whole laps.
+        racing = reward.claims.arms(reward.claims.needed & ~reward.certified, len(design.arms))
+        resting = (reward.estimates.counts * ~racing).sum(axis=1)
+        due += (resting - due) % np.maximum(racing.sum(axis=1), 1)
+    for limit in filter(None, (design.min_observations, design.max_observations)):
+        due = np.where(observations < limit, np.minimum(due, limit), due)
+    return due
+
+
+def _growths(verdict: Verdict, level: float, needed: Array) -> Array:
+    """For each open claim, the growth in which it could come to pass; 0 for the other claims.
+
+    Log evidence is close to a random walk. While the data grow by a share g, it gains g·Z on
+    average, with a variance of 2g·Z, where Z is the statistic at which the claim passes.
+    """
+    shortfall = np.maximum(np.nan_to_num(level - verdict.evidence), 1e-9)
+    passing = np.nan_to_num(verdict.statistic) + shortfall
+    root = (np.sqrt(CAUTION**2 + 2 * shortfall) - CAUTION) / np.sqrt(2 * passing)
+    return np.where(needed & ~verdict.certified, root**2, 0)
