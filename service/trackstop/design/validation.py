@@ -54,7 +54,8 @@ class Draft:
     def is_live(self) -> bool:
         """Whether it faces traffic that changes with the hour and the day of the week."""
         window: Window | None = self.fields["window"]
-        return window is not None and window.seconds >= LIVE_WINDOW and self.goal.compares_arms
+        on_traffic = self.goal.compares_arms and self.goal.serves_outsiders
+        return on_traffic and window is not None and window.seconds >= LIVE_WINDOW
 
     def needs(self, field: str) -> None:
         """Refuse a field that this kind of experiment would not honour."""

@@ -36,10 +36,10 @@ class Simulation(Clinic, Scenario):
     def _is_possible(self) -> Self:
         design = self.design
         simulator = simulator_for(design)
-        if self.runs * simulator.slots * simulator.cells_per_arm > MOST_CELLS:
+        if self.runs * simulator.slots > MOST_CELLS:
             raise ValueError(
                 f"runs × arms may be at most {MOST_CELLS:,}; a top goal counts its claims "
-                "in place of its arms, and betting counts a hundredfold"
+                "in place of its arms"
             )
         if isinstance(self.delay, tuple) and len(self.delay) != len(design.arms):
             raise ValueError(

@@ -19,9 +19,6 @@ Listener: TypeAlias = Callable[[int, int], None]
 class Simulator(ABC):
     """One design's method, run against supposed means instead of callers."""
 
-    cells_per_arm: ClassVar[int] = 1
-    """How much state a run keeps for each arm or claim, which limits the runs."""
-
     def __init__(self, design: Design) -> None:
         self.design = design
 

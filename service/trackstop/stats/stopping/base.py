@@ -74,13 +74,6 @@ class StoppingRule(Stopping):
         """
         return 1.5 * statistic - np.log(question.goal.multiplicity(question.arms))
 
-    def falls_short(
-        self, question: Question, data: Dataset, estimates: Totals, claims: Claims, floor: float
-    ) -> Array:
-        """Which of a flat list of claims `weigh` would surely find below the floor, as far as
-        that can be told at much less cost."""
-        return np.zeros(len(claims.run), dtype=bool)
-
     def interval_level(self, question: Question, observations: Array) -> Array:
         """The level β of the divergence intervals that steer `lucb`."""
         return np.log(

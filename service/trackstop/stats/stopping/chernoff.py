@@ -10,8 +10,7 @@ from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import Array
 from trackstop.stats.question.question import Question
 from trackstop.stats.stopping.base import ThresholdRule
-from trackstop.stats.stopping.mixture import boundary_of, pair_evidence
-from trackstop.stats.stopping.screen import has_bound, most_evidence
+from trackstop.stats.stopping.mixture import pair_evidence
 
 
 class Chernoff(ThresholdRule):
@@ -32,12 +31,3 @@ class Chernoff(ThresholdRule):
             return statistic - self.penalty(question, estimates.counts.sum(axis=1)[claims.run])
         shared = np.log(question.goal.multiplicity(question.arms))
         return pair_evidence(question, data, estimates, claims, floor + shared) - shared
-
-    def falls_short(
-        self, question: Question, data: Dataset, estimates: Totals, claims: Claims, floor: float
-    ) -> Array:
-        if self.threshold != "mixture" or not has_bound(question.family):
-            return super().falls_short(question, data, estimates, claims, floor)
-        boundary = boundary_of(question, data, estimates, claims)
-        most = most_evidence(question.family, boundary, question.prior.bets)
-        return most < floor + np.log(question.goal.multiplicity(question.arms))
