@@ -16,7 +16,7 @@ from trackstop.experiments.runtime.writer import Writer
 from trackstop.experiments.schemas.clock import system_clock
 from trackstop.experiments.schemas.outcomes import NewObservation
 from trackstop.experiments.schemas.requests import NewExperiment
-from trackstop.kinds.comparison.kind import Sequential
+from trackstop.kinds.comparison.kind import Comparison
 from trackstop.server import tune_collector
 from trackstop.storage.database import Database
 from trackstop.storage.schema import migrate
@@ -24,8 +24,8 @@ from trackstop.storage.schema import migrate
 STEPS = (
     ("statements", Connection, "exec_driver_sql"),
     ("commits", Connection, "commit"),
-    ("statistics", Sequential, "look"),
-    ("statistics", Sequential, "choose"),
+    ("statistics", Comparison, "take_look"),
+    ("statistics", Comparison, "open_round"),
     ("all", Writer, "write"),
 )
 
@@ -35,9 +35,9 @@ def writer_profiles(url, cycles, batch):
     spent, chance = Counter(), random.Random(1)
 
     def timing(step, function):
-        def timed(*arguments):
+        def timed(*arguments, **options):
             started = time.perf_counter()
-            result = function(*arguments)
+            result = function(*arguments, **options)
             spent[step] += time.perf_counter() - started
             return result
 
