@@ -24,6 +24,7 @@ from trackstop.kinds.comparison.audit import differences
 from trackstop.kinds.comparison.examination import Examination, examine
 from trackstop.kinds.comparison.reporting.status import describe_arms
 from trackstop.kinds.comparison.review import Review, review
+from trackstop.kinds.comparison.schedule import next_look_if_far
 from trackstop.kinds.comparison.scheduled import ScheduledKind
 from trackstop.kinds.comparison.table import as_stored, rounds_after, table_for_look
 from trackstop.stats.data.table import Table
@@ -73,6 +74,22 @@ class Comparison(ScheduledKind):
 
     def take_look(self) -> None:
         self._examine(None)
+
+    def put_off_look(self) -> bool:
+        design, ledger, progress = self.design, self.ledger, self.progress
+        # The history gets a look in every round's worth of data. A glance sees no covariate.
+        overdue = ledger.observations >= round_end(design, progress.checkpoint_at)
+        if (
+            overdue
+            or progress.stop
+            or not progress.looks.seen
+            or design.covariate
+            or self._is_heavy()
+        ):
+            return False
+        due = next_look_if_far(design, ledger.totals(), ledger.rounds[-1].weights[None] == 0)
+        progress.looks.at_observations = due or progress.looks.at_observations
+        return due is not None
 
     def _examine(self, round_size: float | None) -> None:
         if self._is_heavy():

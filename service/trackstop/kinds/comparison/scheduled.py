@@ -78,13 +78,17 @@ class ScheduledKind(Kind):
             looks.at_time = min(looks.at_time or now + LONGEST_UNSEEN, now + LONGEST_UNSEEN)
         if not looks.stale:
             return effect
-        grown = self.ledger.observations >= looks.at_observations
-        if effect < Effect.URGENT and not grown and now < (looks.at_time or 0):
+        may_wait = effect < Effect.URGENT and now < (looks.at_time or 0)
+        if may_wait and (self.ledger.observations < looks.at_observations or self.put_off_look()):
             return effect
         self.is_awaited |= effect >= Effect.URGENT
         looks.at_time = now + LONGEST_UNSEEN
         self.take_look()
         return max(effect, Effect.STATE)
+
+    def put_off_look(self) -> bool:
+        """The data have grown enough for a look. Set a later one instead, if it would be idle."""
+        return False
 
     def caught_up(self, changes: int, basis: int, next_look: int) -> Effect:
         """The finding now reflects so many changes. It gives the effect that they had."""

@@ -7,14 +7,12 @@ import numpy as np
 from trackstop.stats.numerics.arrays import Array, fill, row_sums
 from trackstop.stats.sampling.base import Exploring, Situation
 
-# An arm with less than this part of its share comes first.
-CATCH_UP = 0.5
 # Its multiples spread evenly over the unit interval, so single draws follow the weights too.
 GOLDEN = (5**0.5 - 1) / 2
 
 
 class Tracking(Exploring):
-    """Sample in proportion to the optimal weights, starting with the arms that lag behind."""
+    """Sample in proportion to the optimal weights."""
 
     rule: Literal["tracking"] = "tracking"
 
@@ -25,16 +23,11 @@ class Tracking(Exploring):
         at once. Where they pass one by one it saves nothing, and it gives one arm all the traffic
         for long stretches, so that a moving baseline passes for that arm's merit."""
         counts, weights = situation.totals.counts, situation.weights
-        running = counts * situation.active
-        due = np.where(situation.active, (row_sums(running) + count[:, None]) * weights, -np.inf)
         if not situation.settles_singly:
-            return fill(due - running, count)
+            running = counts * situation.active
+            due = (row_sums(running) + count[:, None]) * weights
+            return fill(np.where(situation.active, due - running, -np.inf), count)
 
-        lag = CATCH_UP * due - running
-        urgent = np.minimum(row_sums(np.maximum(lag, 0))[:, 0], count).astype(np.int64)
-        rest, shares = (count - urgent)[:, None], weights.cumsum(axis=1)
-        edges = rest * (shares / shares[:, -1:]) + row_sums(counts) * GOLDEN % 1
-        drawn = np.diff(np.minimum(edges.astype(np.int64), rest), axis=1, prepend=0)
-        if len(behind := np.flatnonzero(urgent)):
-            drawn[behind] += fill(lag[behind], urgent[behind])
-        return drawn
+        shares = weights.cumsum(axis=1)
+        edges = count[:, None] * (shares / shares[:, -1:]) + row_sums(counts) * GOLDEN % 1
+        return np.diff(np.minimum(edges.astype(np.int64), count[:, None]), axis=1, prepend=0)

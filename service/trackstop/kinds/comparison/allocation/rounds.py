@@ -20,10 +20,10 @@ from trackstop.stats.numerics.arrays import TINY, Array, Bundle, quiet
 
 # Every round keeps this much of the equal split, so that each arm in play can be drawn. Bets on
 # the assignment gain less from an arm that is seldom drawn, and keep the second share.
-EVEN_SHARE = {False: 0.05, True: 0.2}
+EVEN_SHARE = {False: 0.02, True: 0.2}
 # When other arms come into play or leave it, a round ends as soon as enrolment has grown by this
-# share. So that the table stays small, the share is larger beyond a hundred arms.
-EARLY_END = 0.01
+# share. So that the table stays small, the share is larger beyond twenty arms.
+EARLY_END = 0.002
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def round_end(design: Design, enrolled_before: Array) -> Array:
 
 def may_end_early(design: Design, enrolled: Array, enrolled_before: Array) -> Array:
     """Whether a round that has the wrong arms in play may give way to the next."""
-    growth = 0 if design.stopper.as_published else EARLY_END * max(len(design.arms) / 100, 1)
+    growth = 0 if design.stopper.as_published else EARLY_END * max(len(design.arms) / 20, 1)
     return enrolled >= enrolled_before * (1 + growth)
 
 
