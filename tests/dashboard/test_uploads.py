@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import choose_file, fill, press, region, visit
 from tests.support.doses import patients
+from tests.support.spaces import create
 
 
 def upload(page, header, rows):
@@ -67,3 +68,27 @@ def test_a_trial_is_told_of_the_patients_in_follow_up(page, api):
     add(dialog, "2 patients")
     add(upload(page, "unit,arm,reward", [*log, "P4,high,"]), "1 patient in follow-up")
     assert [each["reward"] for each in patients(trial)] == [0, 0, 0, None]
+
+
+def test_a_question_about_a_space_comes_forward_as_its_field(page, api, provoked):
+    provoked |= {"422"}
+    visit(page, create(api))
+    dialog = upload(page, "knob,reward,status,note", ["1,0.5,done,", "2,0,failed,", "3,0.7,done,"])
+    expect(dialog).to_contain_text("Answer “Columns of the settings” below.")
+    fill(dialog, {"Columns of the settings": "x=knob"})
+    press(dialog, "Preview")
+    expect(dialog).to_contain_text("Line 3, column “status”")
+    fill(dialog, {"Runs that did not finish": ("skip",)})
+    press(dialog, "Preview")
+    expect(dialog).to_contain_text("Not read: “note”.")
+    expect(dialog).to_contain_text("1 row of runs that failed, were pruned or have not ended")
+    expect(dialog.locator("tbody th")).to_have_text(["x=1", "x=3"])
+
+
+def test_the_preview_shows_each_metric_and_misses_a_misspelt_one(page, api):
+    visit(page, api.create(metrics=[{"name": "signup"}, {"name": "share"}]))
+    dialog = upload(page, "arm,reward,signup,shaer", ["a,1,1,0", "b,0,0,1"])
+    expect(dialog).to_contain_text("Metric “signup”")
+    expect(dialog.locator("tbody tr")).to_have_count(4)
+    expect(dialog).to_contain_text("The file has no column for “share”.")
+    expect(dialog).to_contain_text("Not read: “shaer”.")

@@ -13,6 +13,14 @@ def test_more_records_than_the_cache_holds_come_back_in_order():
         assert list(sorter.in_order()) == sorted(records)
 
 
+def test_repeated_records_are_found_up_to_a_limit():
+    with closing(Sorter(1)) as sorter:
+        for number in [*range(5000), 7, 7, 4999]:
+            sorter.add((number,))
+        assert sorted(sorter.repeated(9)) == [(7,), (4999,)]
+        assert len(sorter.repeated(1)) == 1
+
+
 def test_no_room_is_an_os_error():
     with closing(Sorter(1)) as sorter:
         sorter._database.execute("PRAGMA max_page_count = 3")

@@ -34,6 +34,13 @@ class Sorter(Generic[Record]):
             while some := records.fetchmany(_RECORDS_AT_ONCE):
                 yield from some
 
+    def repeated(self, most: int) -> list[Record]:
+        """Up to this many of the records that were added more than once."""
+        self._flush()
+        query = f"SELECT * FROM records GROUP BY {self._columns} HAVING count(*) > 1 LIMIT ?"
+        with _as_os_error():
+            return self._database.execute(query, (most,)).fetchall()
+
     def close(self) -> None:
         self._database.close()
 

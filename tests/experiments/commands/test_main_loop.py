@@ -57,6 +57,7 @@ def test_the_loop_ends_with_the_best_arm_and_serves_it_to_everyone(api):
 @pytest.mark.parametrize(
     "design", [{}, {"sampling": {"rule": "top_two"}}, {"stopping": {"rule": "betting"}}], ids=str
 )
+@pytest.mark.slow
 def test_a_restart_changes_neither_the_arms_nor_the_decision(database, design):
     rates, restarted = {"a": 0.2, "b": 0.75, "c": 0.35}, random.Random(2)
     with Threaded(database) as server:

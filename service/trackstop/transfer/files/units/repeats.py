@@ -3,9 +3,9 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from decimal import Decimal
-from itertools import groupby, pairwise
+from itertools import groupby
 from operator import itemgetter
 
 from trackstop.storage.sorter import Sorter
@@ -16,6 +16,7 @@ from trackstop.transfer.files.questions.ids import NO_UNIT, about_repeats
 from trackstop.transfer.files.rows.left_out import Cause, LeftOutRows
 
 _MOST_LABELS = 20
+_MOST_SUSPECTS = 1000
 
 
 def checked(
@@ -25,27 +26,36 @@ def checked(
 
     `named` says that the sender chose the unit's column.
     """
-    with closing(Sorter[tuple[int, bytes, int]](3)) as units:
+    with ExitStack() as stack:
+        sorters = [stack.enter_context(closing(Sorter[tuple[int]](1))) for _ in header.id_positions]
         for outcome in outcomes:
-            for index, unit in enumerate(outcome.ids if outcome.count == 1 else ()):
-                if unit.lower() not in NO_UNIT:
-                    units.add((index, _digest(unit), outcome.line))
+            if outcome.count == 1:
+                for hashes, unit in zip(sorters, outcome.ids, strict=True):
+                    if unit.lower() not in NO_UNIT:
+                        hashes.add((hash(unit),))
             yield outcome
-        # For each column, the first line that repeats a value, and the line that it repeats.
-        repeats: dict[int, tuple[int, int]] = {}
-        for (index, digest, first), (other, same, line) in pairwise(units.in_order()):
-            if digest == same and index == other:
-                repeats[index] = min((line, first), repeats.get(index, (line, first)))
-    for index, (line, first) in repeats.items():
-        if named or not _are_labels((each.ids[index], each.arm) for each in again()):
-            unit = next(each.ids[index] for each in again() if each.line == first)
-            position = header.id_positions[index]
-            raise about_repeats(
-                f"{quoted(unit)} is on line {first} too, and a unit counts once.",
-                line,
-                header.names[position],
-                is_the_unit=position == header.unit or len(header.id_positions) == 1,
-            )
+        suspects = [{found for (found,) in each.repeated(_MOST_SUSPECTS)} for each in sorters]
+    for index, repeated in enumerate(suspects):
+        if repeated and (named or not _are_labels((each.ids[index], each.arm) for each in again())):
+            _ask_if_repeated(again(), header, index, repeated)
+
+
+def _ask_if_repeated(
+    outcomes: Iterable[Outcome], header: Header, index: int, hashes: set[int]
+) -> None:
+    """Two units can share a hash by chance, so the suspects themselves are compared."""
+    position = header.id_positions[index]
+    lines: dict[str, int] = {}
+    for outcome in outcomes:
+        if outcome.count == 1 and hash(unit := outcome.ids[index]) in hashes:
+            first = lines.setdefault(unit, outcome.line)
+            if first != outcome.line:
+                raise about_repeats(
+                    f"{quoted(unit)} is on line {first} too, and a unit counts once.",
+                    outcome.line,
+                    header.names[position],
+                    is_the_unit=position == header.unit or len(header.id_positions) == 1,
+                )
 
 
 def _are_labels(cells: Iterable[tuple[str, int]]) -> bool:
