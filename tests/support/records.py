@@ -4,6 +4,8 @@ from contextlib import closing, contextmanager
 
 from sqlalchemy import select
 
+from trackstop.experiments.queries.experiments import load
+from trackstop.experiments.records.store import Store
 from trackstop.storage.database import Database
 from trackstop.storage.tables import metadata
 from trackstop.verify.compare import verify
@@ -43,6 +45,13 @@ def contents(url):
 def stored(url, experiment_id, kind):
     with closing(Database(url, read_only=True)) as database, database.snapshot() as queries:
         return queries.rows(kind, queries.heads([experiment_id])[experiment_id].key)
+
+
+def exact_totals(server, experiment):
+    """The count, sum and sum of squares of each arm that has outcomes, with every digit."""
+    with server.service.database.snapshot() as queries:
+        tallies = load(Store(queries, server.clock()), experiment.id).ledger.tallies
+    return {arm: tally for arm, tally in enumerate(tallies) if tally.size}
 
 
 def execute(url, *statements):

@@ -2,14 +2,13 @@ import csv
 import io
 import json
 import threading
-from decimal import Decimal
 
 import httpx
 import pytest
 
+from tests.support.records import exact_totals
 from tests.support.servers import ok, problem, wait_for
 from trackstop.api.routes import files
-from trackstop.storage.rows import ArmRow
 from trackstop.transfer import export, trail
 
 TRIAL = {"goal": {"kind": "dose", "target": 0.3}, "max_observations": 30}
@@ -29,16 +28,6 @@ def rows(experiment):
 
 def of_kind(records, kind, *columns):
     return [tuple(row[name] for name in columns) for row in records if row["record"] == kind]
-
-
-def exact_totals(server, experiment):
-    with server.service.database.read() as queries:
-        found = queries.rows(ArmRow, queries.heads([experiment.id])[experiment.id].key)
-    return {
-        row.arm: (row.observations, Decimal(row.total), Decimal(row.squares))
-        for row in found
-        if row.observations
-    }
 
 
 def copies(server, experiment, arms=("a", "b"), **design):

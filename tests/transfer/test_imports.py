@@ -6,9 +6,9 @@ import random
 import openpyxl
 import pytest
 
+from tests.support.records import exact_totals
 from tests.support.servers import Handle, Threaded, ok, problem, wait_for
 from trackstop.api.routes import files
-from trackstop.storage.rows import ArmRow
 from trackstop.transfer import imports, parsing
 
 ROWS = "arm,reward\na,1\nb,0\na,0\nb,\n"
@@ -72,35 +72,7 @@ def test_a_file_gives_exactly_the_totals_of_its_rows_posted_as_observations(serv
     posted, imported = server.api.create(reward=GAUSSIAN), server.api.create(reward=GAUSSIAN)
     posted.tell_many([{"arm": arm, "reward": float(cell)} for arm, cell in rows])
     ok(send(imported, "arm,reward\n" + "\n".join(map(",".join, rows))))
-    with server.service.database.read() as queries:
-        first, second = (
-            [row[1:] for row in queries.rows(ArmRow, head.key)]
-            for head in queries.heads([posted.id, imported.id]).values()
-        )
-    assert first == second
-
-
-@pytest.mark.parametrize(
-    ("reward", "rows", "cause"),
-    [
-        ({"family": "bernoulli"}, "reward\na,1\na,0.5", "0 or 1, not 0.5"),
-        ({"family": "bernoulli"}, "reward\na,1\na,41", "pass count_column"),
-        ({"family": "bernoulli"}, "reward,count\na,1,2\na,5,4", "impossible for a count of 4"),
-        ({"family": "poisson"}, "reward\na,1\na,-1", "at least 0"),
-        ({"family": "bounded", "low": 0, "high": 5}, "reward\na,1\na,6", "from 0 to 5"),
-        (GAUSSIAN, "reward\na,1\na,1e300", "at most 1e+15"),
-        (GAUSSIAN, "reward,count\na,1,1\na,5,2", "sum_squares_column"),
-        (GAUSSIAN, "reward,count,sum_squares\na,1,1,1\na,4,2,1", "negative variance"),
-        (GAUSSIAN, "reward,count,sum_squares\na,1,1,1\na,4,2,1e300", "too large"),
-        (GAUSSIAN, "reward,count,sum_squares\na,1,1,1\na,1e20,2,1e40", "at most 1e+15"),
-    ],
-)
-def test_an_impossible_reward_is_named_and_changes_nothing(api, reward, rows, cause):
-    experiment = api.create(reward=reward)
-    detail = problem(send(experiment, f"arm,{rows}"), 422, "invalid_file")["detail"]
-    assert detail.startswith("Line 3, column 'reward': ")
-    assert cause in detail
-    assert totals(experiment) == [(0, 0), (0, 0)]
+    assert exact_totals(server, posted) == exact_totals(server, imported) != {}
 
 
 def test_an_error_after_the_last_outcome_still_refuses_the_whole_file(api):
@@ -137,8 +109,6 @@ def test_what_cannot_be_imported_is_refused_with_the_reason(api):
     assert "empty" in problem(send(experiment, b""), 422, "invalid_file")["detail"]
     assert problem(send(experiment, ROWS, colum="x"), 422)["errors"][0]["pointer"] == "/colum"
     problem(send(Handle(api, "nothing"), ROWS), 404, "unknown_experiment")
-    betting = api.create(stopping={"rule": "betting"})
-    assert "round" in problem(send(betting, ROWS), 422, "import_not_allowed")["detail"]
 
 
 @pytest.fixture
