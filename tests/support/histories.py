@@ -115,7 +115,7 @@ def _shop(server):
         reward={"family": "bounded", "low": 0, "high": 90},
         stopping=BETTING,
         window={"seconds": 60, "aggregate": "sum"},
-        metrics=[{"name": "wait", "reward": {"family": "numeric"}}],
+        metrics=[{"name": "wait", "reward": {"family": "numeric"}, "default_reward": None}],
         covariate={"low": 0, "high": 9},
     )
     body = {"units": [*"uvw"], "covariates": [1.5, None, 12]}
