@@ -4,10 +4,18 @@ import time
 from itertools import product
 
 from benchmarks.measure import options, table
-from tests.support.doses import design_for, distances, scenarios, simulation_for
+from tests.support.doses import (
+    BF_BOIN,
+    RULES,
+    backfill_simulation,
+    design_for,
+    distances,
+    scenarios,
+    simulation_for,
+)
+from tests.support.lockstep import CUTS
 from trackstop.planning.characteristics import Simulation, characteristics
 
-CUT_RULES = ("boin", "tite_boin", "crm")
 CUT_RATES = (
     (0.05, 0.1, 0.15, 0.2, 0.3),
     (0.05, 0.15, 0.3, 0.45, 0.6),
@@ -37,20 +45,36 @@ def rows(args):
 
 
 def cut_rows(args):
-    """What it costs to cut cohorts short, as a trial that enrols one patient at a time does."""
-    for rule, rates in product(CUT_RULES, CUT_RATES):
-        request = {"design": design_for(rule, budget=30), "means": rates}
-        both = [
-            characteristics(Simulation(**request, cut_cohorts=cut, runs=args.runs, seed=args.seed))
-            for cut in (False, True)
-        ]
+    """What each `cut` costs a trial that enrols one patient at a time. The first is full
+    cohorts."""
+    for rule, rates in product(RULES, CUT_RATES):
+        request = {"means": rates, "runs": args.runs, "seed": args.seed}
+        if rule == "boin12":
+            request["responses"] = (0.2, 0.3, 0.4, 0.5, 0.6)
+        designs = [design_for(rule, {"cut": cut, "cohort_size": 3}, 30) for cut in CUTS]
+        simulations = [Simulation(design=designs[0], cut_cohorts=False, **request)]
+        simulations += [Simulation(design=design, **request) for design in designs]
+        found = list(map(characteristics, simulations))
         yield (
-            Simulation(**request).design.protocol.title,
+            simulations[0].design.protocol.title,
             rates,
-            *(f"{100 * each.correct_selection:.1f}" for each in both),
-            *(f"{100 * each.no_selection:.1f}" for each in both),
-            *(f"{each.patients_overdosed:.1f}" for each in both),
+            " / ".join(f"{100 * each.correct_selection:.1f}" for each in found),
+            " / ".join(f"{each.patients_overdosed:.1f}" for each in found),
         )
+
+
+def backfill_rows(args):
+    for known in BF_BOIN["scenarios"]:
+        request = backfill_simulation(known) | {"runs": args.runs, "seed": args.seed}
+        found = characteristics(Simulation(**request))
+        pairs = (
+            (known["correct_pct"], 100 * found.correct_selection),
+            (known["overdose_pct"], 100 * found.overdose_selection),
+            (known["patients"], found.mean_observations),
+            (known["patients_overdosed"], found.patients_overdosed),
+            (known["months"], found.mean_duration_days / 30),
+        )
+        yield tuple(known["true_tox"]), *(f"{theirs:.1f} / {ours:.1f}" for theirs, ours in pairs)
 
 
 def main() -> None:
@@ -58,8 +82,10 @@ def main() -> None:
     headers = ["Design", "Toxicity rates", "Likeliest selection %, reference", "Measured"]
     headers += ["Worst selection, in errors", "Worst patients", "Days, reference", "Measured"]
     table([*headers, "CPU seconds"], rows(args))
-    headers = ["Correct %, full", "Cut", "No dose %, full", "Cut", "Overdosed, full", "Cut"]
-    table(["Design", "Toxicity rates", *headers], cut_rows(args))
+    ways = " / ".join(["full", *CUTS])
+    table(["Design", "Toxicity rates", f"Correct %: {ways}", "Overdosed"], cut_rows(args))
+    headers = ["Correct %: bfboin / here", "Overdose selected %", "Patients", "Overdosed", "Months"]
+    table(["Toxicity rates", *headers], backfill_rows(args))
 
 
 if __name__ == "__main__":

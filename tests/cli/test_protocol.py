@@ -40,10 +40,10 @@ def test_a_pages_figures_are_the_simulators(capsys):
     assert main(["protocol", *TRIAL, *SCENARIOS]) == 0
     page = capsys.readouterr().out
     assert f"BOIN</th><td>{100 * share:.1f}</td>" in page
-    cut = '{"cut_cohorts": true}'
+    cut = '{"cut_cohorts": false}'
     assert main(["simulate", cut, "--goal", "dose", *TRIAL, "--means", "0.1,0.3,0.5"]) == 0
     share = float(re.search(r"Correct selection +(\S+)", capsys.readouterr().out)[1])
-    assert f"BOIN, cohorts cut short</th><td>{100 * share:.1f}</td>" in page
+    assert f"BOIN, full cohorts</th><td>{100 * share:.1f}</td>" in page
 
 
 @pytest.mark.parametrize(

@@ -123,9 +123,16 @@ def test_the_client_covers_every_route(server):
         assert search.observe(1, point=search.assign().point).decision.point.keys() == {"x"}
         assert len(search.surface("x")["mean"]) == 101
         trial = client.create(["1", "2"], goal={"kind": "dose", "target": 0.3}, max_observations=9)
-        assert trial.record_cohort("1", [{"reward": 0}]).next_dose == trial.assign().arm == "2"
-        assert trial.close_cohort().pending == trial.patients()[1]["pending"] == 1
+        assert trial.record_cohort("1", [{"reward": 0}] * 2).next_dose == trial.assign().arm == "2"
+        assert trial.close_cohort().pending == trial.patients()[2]["pending"] == 1
         assert [path["next_dose"] for path in trial.pathways(1)] == ["2", "1"]
+        trial.correct("Left", assignment_id=trial.patients()[2]["assignment_id"], evaluable=False)
+        added = trial.amend_doses("Slower", add_dose={"name": "0.5", "after": None})
+        assert [arm.name for arm in added.arms] == ["0.5", "1", "2"]
+        assert trial.stop("Enough", selected="1").recommendation == "1"
+        assert trial.start_expansion(["1"], 6, "More", strata=["lung"]).trial["places"] == 6
+        assert trial.assign(stratum="lung").arm == "1"
+        assert "## Expansion" in trial.report("markdown")
         assert len(client.plan(design, np.array([0.1, 0.9]))["weights"]) == 2
         with pytest.raises(ApiError, match="/runs"):
             client.simulate(design, [0.1, 0.9], runs=0)

@@ -37,7 +37,12 @@ def row(unit, toxicity, **more):
 
 def test_a_trial_from_its_first_patient_to_a_corrected_selection(page, api):
     goal = {"kind": "dose", "target": 0.3}
-    trial = api.create([LOW, MIDDLE, HIGH], goal=goal, max_observations=4)
+    trial = api.create(
+        [LOW, MIDDLE, HIGH],
+        goal=goal,
+        max_observations=4,
+        sampling={"rule": "boin", "min_evaluable": 1},
+    )
     page.goto(f"/#/experiments/{trial.id}")
     verdict, listed = (page.get_by_role("region", name=name) for name in ("Verdict", "Patients"))
     expect(page.get_by_role("region", name="What comes next")).to_contain_text("End, with no dose")
@@ -73,7 +78,7 @@ def test_a_trial_from_its_first_patient_to_a_corrected_selection(page, api):
 
 
 def test_follow_up_is_shown_and_cannot_be_ended_early(page, api):
-    trial = create(api, "tite_boin")
+    trial = create(api, "tite_boin", {"min_evaluable": 1})
     page.goto(f"/#/experiments/{trial.id}")
     starts = (str(date.today() - timedelta(days)) for days in (40, 10))
     cohort = [row(unit, "", **{"Started on": day}) for unit, day in zip("ab", starts, strict=True)]
@@ -88,8 +93,25 @@ def test_follow_up_is_shown_and_cannot_be_ended_early(page, api):
     expect(page.get_by_role("region", name="Verdict")).to_contain_text("next patient with “2”")
 
 
+def test_a_review_lifts_a_hold_and_a_patient_can_be_marked_not_evaluable(page, api):
+    trial = create(api)
+    page.goto(f"/#/experiments/{trial.id}")
+    submit(page, "Enter a cohort", "Record cohort", {}, [row(unit, "Toxicity") for unit in "ab"])
+    verdict = page.get_by_role("region", name="Verdict")
+    expect(verdict).to_contain_text("Held for review")
+    submit(page, "Reopen the trial", "Reopen", {"Reason": "Reviewed"})
+    expect(verdict).to_contain_text("next patient with “1”")
+    press(page, "Correct: b")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Not evaluable").check()
+    dialog.get_by_label("Reason").fill("Took half the doses")
+    press(dialog, "Record correction")
+    expect(page.get_by_role("region", name="Patients")).to_contain_text("Evaluable → Not evaluable")
+    assert [each["evaluable"] for each in patients(trial)] == [True, False]
+
+
 def test_a_response_may_be_entered_after_its_toxicity(page, api):
-    trial = create(api, "boin12")
+    trial = create(api, "boin12", {"min_evaluable": 1})
     page.goto(f"/#/experiments/{trial.id}")
     submit(page, "Enter a cohort", "Record cohort", {}, [row("a", "No toxicity")])
     submit(page, "Enter outcome: a", "Record outcome", {"Response": "Response"})

@@ -11,6 +11,7 @@ from tests.support.servers import ok
 from trackstop.experiments.schemas.clock import DAY, as_datetime
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "reference" / "doses.json").read_text())
+BF_BOIN = json.loads((Path(__file__).parents[1] / "reference" / "bfboin.json").read_text())
 RULES = {
     "boin": {},
     "tite_boin": {"window_days": 28},
@@ -19,6 +20,15 @@ RULES = {
     "three_plus_three": {},
     "boin12": {},
 }
+# The settings under which each rule is the published one, and under which trials ran before the
+# defaults became more cautious.
+_BY_MODEL = {"elimination_cutoff": None, "select_among": "all"}
+PUBLISHED = {
+    rule: {"cut": "eliminated", "min_evaluable": 0}
+    | (_BY_MODEL if "crm" in rule else {"pool_conflicts": False} if "boin" in rule else {})
+    for rule in RULES
+}
+EAGER = {rule: settings | {"cut": "eager"} for rule, settings in PUBLISHED.items()}
 _FIELDS = {
     "extrasafe": "extra_safe",
     "offset": "extra_safe_offset",
@@ -56,7 +66,8 @@ def design_for(section, settings=None, budget=90):
 
 def simulation_for(section, scenario):
     settings = scenario["settings"]
-    request = {"design": design_for(section, settings), "means": scenario["true_tox"]}
+    design = design_for(section, PUBLISHED[section.removesuffix("_options")] | settings)
+    request = {"design": design, "means": scenario["true_tox"], "cut_cohorts": False}
     if "true_eff" in scenario:
         request["responses"] = scenario["true_eff"]
     if rate := settings.get("arrivals_per_day"):
@@ -64,6 +75,14 @@ def simulation_for(section, scenario):
     if gap := settings.get("days_between_arrivals"):
         request |= {"accrual_rate": 1 / gap, "arrivals": "fixed"}
     return request
+
+
+def backfill_simulation(scenario):
+    """bfboin's settings, with a month of 30 days."""
+    settings = {"target": 0.25, "converge_at": 9, "backfill": {"cap": 12}, "window_days": 30}
+    timing = {"accrual_rate": 0.1, "arrivals": "uniform", "late_share": 0.5, "cut_cohorts": False}
+    truth = {"means": scenario["true_tox"], "responses": scenario["true_response"]}
+    return {"design": design_for("boin", settings, 30)} | truth | timing
 
 
 def scenarios():
@@ -98,6 +117,14 @@ def cohorts_of(history):
 
 def create(api, rule="boin", settings=None, budget=30):
     return api.create(**design_for(rule, settings, budget))
+
+
+def published(api, rule, settings=None, budget=30):
+    return create(api, rule, PUBLISHED[rule] | (settings or {}), budget)
+
+
+def eager(api, rule="boin", settings=None, budget=30):
+    return create(api, rule, EAGER[rule] | (settings or {}), budget)
 
 
 def by_arm(trial, history):

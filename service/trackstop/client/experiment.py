@@ -49,11 +49,17 @@ class Experiment(TrialCalls):
         unit: Unit | None = None,
         *,
         covariate: float | None = None,
+        backfill: bool | None = None,
+        stratum: str | None = None,
         idempotency_key: str | None = None,
     ) -> Assignment:
         """Ask which arm to serve. A `unit` keeps its arm."""
         return Assignment._of(
-            self._post("assignments", given(unit=unit, covariate=covariate), idempotency_key)
+            self._post(
+                "assignments",
+                given(unit=unit, covariate=covariate, backfill=backfill, stratum=stratum),
+                idempotency_key,
+            )
         )
 
     def assign_batch(
@@ -62,10 +68,13 @@ class Experiment(TrialCalls):
         *,
         units: Sequence[Unit] | None = None,
         covariates: Sequence[float | None] | None = None,
+        backfill: bool | None = None,
+        stratum: str | None = None,
         idempotency_key: str | None = None,
     ) -> list[Assignment]:
         """Ask for `count` assignments, or one for each of `units`."""
         body = given(count=count, units=units, covariates=covariates)
+        body |= given(backfill=backfill, stratum=stratum)
         answer = self._post("assignments/batch", body, idempotency_key)
         return [Assignment._of(each) for each in answer["assignments"]]
 
@@ -172,6 +181,9 @@ class Experiment(TrialCalls):
         point: Mapping[str, Any] | None = None,
         response: float | None = None,
         started_at: datetime | None = None,
+        evaluable: bool | None = None,
+        pending: bool | None = None,
+        unit: Unit | None = None,
         void: bool = False,
         author: str | None = None,
         metrics: Mapping[str, float] | None = None,
@@ -183,6 +195,7 @@ class Experiment(TrialCalls):
             reward=reward, arm=arm, point=point, void=void, author=author, metrics=metrics
         )
         body |= given(response=response, started_at=started_at)
+        body |= given(evaluable=evaluable, pending=pending, unit=unit)
         return Decision._of(self._post("corrections", body, idempotency_key)["decision"])
 
     def allocation(self, round: int | None = None) -> Allocation:
@@ -252,10 +265,16 @@ class Experiment(TrialCalls):
         note: str | None = None,
         *,
         serve: str | None = None,
+        selected: str | None = None,
         idempotency_key: str | None = None,
     ) -> Decision:
-        """Stop now, with the current leader and no guarantee. Everyone then gets any `serve`."""
-        return Decision._of(self._post("stop", given(note=note, serve=serve), idempotency_key))
+        """Stop now, with the current leader and no guarantee. Everyone then gets any `serve`.
+
+        In a dose trial, `selected` records the committee's dose.
+        """
+        return Decision._of(
+            self._post("stop", given(note=note, serve=serve, selected=selected), idempotency_key)
+        )
 
     def reopen(self, note: str, *, idempotency_key: str | None = None) -> Decision:
         """Resume after a stop that was withdrawn or made by hand."""

@@ -1,7 +1,7 @@
 """The calls that only a dose trial has."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from trackstop.client.answers import Decision, Json, Status
 from trackstop.client.transport import Transport, given
@@ -24,8 +24,8 @@ class TrialCalls:
     ) -> Decision:
         """Record one whole cohort at the dose that was given.
 
-        A patient may have `unit`, `reward`, `response`, `started_at` and `occurred_at`. One with
-        no `reward` is pending.
+        A patient may have `unit`, `reward`, `response`, `started_at`, `occurred_at`, `evaluable`
+        and `stratum`. One with no `reward` is pending.
         """
         listed = [dict(each) for each in patients]
         body = given(arm=arm, patients=listed, backfill=backfill, note=note)
@@ -42,6 +42,37 @@ class TrialCalls:
         body = {"max_observations": max_observations, "note": note}
         return Status._of(self._transport.json("PATCH", self._path, body))
 
+    def amend_doses(
+        self,
+        reason: str,
+        *,
+        add_dose: Mapping[str, Any] | None = None,
+        close_dose: str | None = None,
+        idempotency_key: str | None = None,
+    ) -> Status:
+        """Add a dose, as `{"name", "amount", "after"}`, or close one, on the record."""
+        body = given(reason=reason, add_dose=add_dose and dict(add_dose), close_dose=close_dose)
+        return self._amended("amendments", body, idempotency_key)
+
+    def start_expansion(
+        self,
+        arms: Iterable[str],
+        patients: int,
+        reason: str,
+        *,
+        strata: Iterable[str] = (),
+        toxicity_stop: Mapping[str, float] | float | None = None,
+        idempotency_key: str | None = None,
+    ) -> Status:
+        """After the trial has ended, treat more patients at one dose or randomise among several."""
+        body = given(kind="expansion", arms=list(arms), patients=patients, reason=reason)
+        body |= given(strata=list(strata), toxicity_stop=toxicity_stop)
+        return self._amended("stages", body, idempotency_key)
+
+    def report(self, format: Literal["html", "markdown"] = "html") -> str:
+        """The sheet for a dose-escalation meeting."""
+        return self._transport.send("GET", f"{self._path}/report", query={"format": format}).text
+
     def patients(self) -> list[Json]:
         """Each patient, with their dose, outcome, follow-up and corrections."""
         return list(self._transport.json("GET", f"{self._path}/patients")["items"])
@@ -50,6 +81,11 @@ class TrialCalls:
         """The next dose after each possible result of the coming cohorts."""
         path = f"{self._path}/pathways"
         return list(self._transport.json("GET", path, query={"cohorts": cohorts})["items"])
+
+    def _amended(self, route: str, body: Json, key: str | None) -> Status:
+        return Status._of(
+            self._transport.json("POST", f"{self._path}/{route}", body, idempotency_key=key)
+        )
 
     def _decided(self, route: str, body: Json, key: str | None) -> Decision:
         answer = self._transport.json("POST", f"{self._path}/{route}", body, idempotency_key=key)

@@ -41,6 +41,8 @@ class Arm(Part):
     """Any text that is unique in the experiment."""
     payload: Annotated[JsonValue, AfterValidator(_fits)] = None
     """Any JSON, returned with each assignment of this arm."""
+    amount: Number | None = Field(None, exclude_if=lambda amount: amount is None)
+    """For a dose: its size as a number, in any one unit. Default: read from the name."""
 
 
 NamedArm = Annotated[

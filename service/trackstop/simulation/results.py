@@ -4,13 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trackstop.kinds.trial.dosing.protocol import (
-    ENDINGS,
-    Boundaries,
-    DecisionRow,
-    DesirabilityRow,
-    PendingRow,
-)
+from trackstop.kinds.trial.dosing.protocol import ENDINGS
+from trackstop.kinds.trial.dosing.tables import Boundaries, DecisionRow, DesirabilityRow, PendingRow
 from trackstop.stats.numerics.arrays import Array, Bundle
 from trackstop.stats.reply import ReplyBody
 

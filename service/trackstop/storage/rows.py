@@ -158,8 +158,10 @@ class TrialEventRow(NamedTuple):
     cohort: int | None
     subject: int | None
     value: int | None
-    """A patient's start or response, or the amended budget."""
+    """A fact about a patient, the amended budget, or the first cohort under an amendment."""
     note: str | None
+    detail: str | None
+    """JSON, for an event that a number cannot describe."""
 
 
 class CheckpointRow(NamedTuple):

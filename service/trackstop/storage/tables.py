@@ -243,6 +243,7 @@ trial_events = Table(
     Column("subject", BigInteger),
     Column("value", BigInteger),
     Column("note", Text),
+    Column("detail", Text),
 )
 
 checkpoints = Table(

@@ -39,9 +39,9 @@ class Recent:
         return [(SummaryRow(*row[:-1]), row[-1]) for row in self._connection.execute(query)]
 
     def trial_events(self) -> list[TrialEventRow]:
-        """Whole cohorts, closings, and the corrections of a patient's start or response."""
+        """Whole cohorts, closings, and the corrections of a trial's own facts about a patient."""
         own = tables.trial_events.c
-        wanted = own.event.in_(("cohort", "backfill", "close")) | (
+        wanted = own.event.in_(("cohort", "backfill", "close", "join")) | (
             own.subject.is_not(None) & own.note.is_not(None)
         )
         query = self._newest(tables.trial_events).where(wanted)

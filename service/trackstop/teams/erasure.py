@@ -22,6 +22,8 @@ from trackstop.experiments.records.subject import Post
 from trackstop.experiments.runtime.service import Service
 from trackstop.experiments.schemas.errors import BusyError
 from trackstop.experiments.schemas.teams import Erased
+from trackstop.kinds.trial.erasure import renamings
+from trackstop.kinds.trial.running.events import detail_of
 from trackstop.storage.queries import Queries
 from trackstop.storage.rows import CheckpointRow, ReplyRow, Row, StateRow
 from trackstop.storage.teams.erasure import deliveries_holding, holding, rewrite
@@ -116,6 +118,7 @@ def _search(store: Store, keys: Collection[int], unit: str) -> dict[int, list[Ed
     queries, keys = store.queries, list(keys)
     found: defaultdict[int, list[Edit]] = defaultdict(list)
     renamed: defaultdict[int, dict[str, str]] = defaultdict(dict)
+    former_ids: defaultdict[int, list[str]] = defaultdict(list)
     pairs = [(key, unit) for key in keys]
     assignments = [row for row, _ in queries.assignments("unit", pairs) if row]
     for assignment in assignments:
@@ -127,23 +130,37 @@ def _search(store: Store, keys: Collection[int], unit: str) -> dict[int, list[Ed
     for state in holding(queries, StateRow, keys, "progress", to_json(unit).decode()):
         if _is_listed(PROGRESS.validate_json(state.progress), unit):
             found.setdefault(state.experiment, [])
+    for event in renamings(queries, keys, unit):
+        found[event.experiment].append(Edit(event, "detail", None))
+        # Earlier warnings named the patient by the ids that they had then.
+        former = detail_of(event)["previous"]
+        if (
+            former
+            and former != unit
+            and not queries.assignments("unit", [(event.experiment, former)])
+        ):
+            former_ids[event.experiment].append(former)
     texts = mention_texts(unit, {old for names in renamed.values() for old in names})
+    texts.update(*(mention_texts(former) for ids in former_ids.values() for former in ids))
     for kind, column in ((CheckpointRow, "detail"), (ReplyRow, "body")):
         row: Any
         for row in holding(queries, kind, keys, column, *texts):
-            if edit := _edit(row, column, unit, renamed[row.experiment]):
+            if edit := _edit(
+                row, column, [unit, *former_ids[row.experiment]], renamed[row.experiment]
+            ):
                 found[row.experiment].append(edit)
     return dict(found)
 
 
 def _in_deliveries(store: Store, unit: str) -> list[Edit]:
     rows = deliveries_holding(store.queries, *mention_texts(unit))
-    return [edit for row in rows if (edit := _edit(row, "body", unit, {}))]
+    return [edit for row in rows if (edit := _edit(row, "body", [unit], {}))]
 
 
-def _edit(row: Row, column: str, unit: str, renamed: dict[str, str]) -> Edit | None:
-    stored = from_json(getattr(row, column))
-    clean = without(stored, unit, renamed)
+def _edit(row: Row, column: str, units: list[str], renamed: dict[str, str]) -> Edit | None:
+    clean = stored = from_json(getattr(row, column))
+    for unit in units:
+        clean = without(clean, unit, renamed)
     return None if clean == stored else Edit(row, column, to_json(clean).decode())
 
 

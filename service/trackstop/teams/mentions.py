@@ -32,6 +32,8 @@ def without(stored: Any, unit: str, renamed: dict[str, str]) -> Any:
     for name, value in stored.items():
         if name == "unit" and value == unit:
             value = None
+        elif name == "repeated" and isinstance(value, list):
+            value = [other for other in value if other != unit]
         elif name == "id" and "stored" in stored:
             value = renamed.get(value, value)
         elif name in _OVERRIDES and isinstance(value, dict):

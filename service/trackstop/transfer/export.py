@@ -35,7 +35,7 @@ COLUMNS = (
     *("author", "reason", "void", "previous_arm", "previous_reward"),
     *("event", "recommendation", "next_dose", "summary", "detail"),
     *("metrics", "covariate"),
-    *("response", "started_at", "backfill"),
+    *("response", "started_at", "backfill", "evaluable", "stratum"),
 )
 # Each holds a database connection for as long as its reader takes.
 MOST_EXPORTS = 4

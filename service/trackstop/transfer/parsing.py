@@ -99,9 +99,12 @@ class Parse:
 
     def _with_metrics(self, stream: BinaryIO) -> Contents:
         """Each metric is read in a pass of its own, from the column of its name."""
+        if (self.layout.start_column or self.layout.order) and not self.row_by_row:
+            detail = "start_column and order apply only to a dose trial's patient log."
+            raise InvalidError("invalid_file", detail)
         contents, header = self._read(stream)
         contents.columns.note(header, [*self.arms])
-        for position, fact in fact_columns(header).items() if self.row_by_row else ():
+        for position, fact in fact_columns(header, self.layout).items() if self.row_by_row else ():
             contents.columns.add(position, "patient", fact)
         columns = Names(header.names)
         for series, metric in enumerate(self.metrics, 1):
@@ -186,7 +189,7 @@ class Parse:
         if nothing and not rows:
             raise nothing
         cells = outcomes.cells({row.line for row in rows})
-        return with_columns(rows, outcomes.header, cells, has_ids=self.layout.repeats != "separate")
+        return with_columns(rows, outcomes.header, cells, self.layout)
 
 
 def _evaluated(family: Family, outcomes: Iterable[Outcome]) -> list[PatientRow]:

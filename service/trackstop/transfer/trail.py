@@ -81,7 +81,7 @@ class Trail:
         labels = {"name": row.name, "description": row.description}
         yield start | {"record": "design", "id": row.id, "detail": labels | design}
         for arm in self._experiment.design.arms:
-            detail = None if arm.payload is None else {"payload": arm.payload}
+            detail = arm.model_dump(exclude={"name"}, exclude_none=True) or None
             yield start | {"record": "arm", "arm": arm.name, "detail": detail}
 
     def _rounds(self) -> Iterator[Record]:

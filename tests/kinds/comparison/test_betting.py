@@ -1,9 +1,9 @@
 import random
 
 import pytest
+from trackstop.kinds.comparison.randomized import prefix
 
 from tests.support.servers import ok, problem
-from trackstop.kinds.comparison.randomized import prefix
 
 BETTING = {"rule": "betting"}
 RATES = {"a": 0.2, "b": 0.3, "c": 0.5}

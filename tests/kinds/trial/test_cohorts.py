@@ -18,7 +18,7 @@ def trail(trial, kind):
 
 
 def test_cohorts_of_any_size_are_decided_on_whole_at_the_dose_that_was_given(api):
-    trial = create(api)
+    trial = create(api, settings={"min_evaluable": 1})
     assert [record(trial, each)["next_dose"] for each in ("1N", "2NNNNT")] == ["2", "3"]
     assert record(trial, "2NN", note="Liver enzymes rose")["next_dose"] == "3"
     assert [each["patients"] for each in trial.read()["cohorts"]] == [1, 5, 2]
@@ -84,7 +84,8 @@ def test_a_lone_outcome_answers_a_patient_with_no_unit_unless_cohorts_overlap(ap
     [
         ({"unit": "new"}, 422, "invalid_request"),
         ({"reward": 2}, 422, "invalid_reward"),
-        ({"response": 1}, 422, "response_not_used"),
+        ({"response": 2}, 422, "invalid_response"),
+        ({"unit": "OLD"}, 409, "patients_may_repeat"),
         ({"started_at": "2999-01-01T00:00:00Z"}, 422, "starts_in_future"),
         ({"unit": "old", "reward": 1}, 409, "reward_conflict"),
     ],
@@ -107,6 +108,12 @@ def test_only_a_trial_has_these_routes(api):
         plain.get("patients"),
         plain.get("pathways"),
         amend(plain, 9),
+        plain.get("report"),
+        plain.post("amendments", {"close_dose": "a", "reason": "Why"}),
+        plain.post("stages", {"arms": ["a"], "patients": 9, "reason": "Why"}),
+        plain.post("stop", {"selected": "a"}),
+        plain.post("assignments", {"backfill": True}),
+        plain.post("corrections", {"assignment_id": "1-a", "evaluable": False, "reason": "Why"}),
     ):
         problem(answer, 409, "not_a_trial")
 

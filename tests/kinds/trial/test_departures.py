@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.doses import by_arm, create, design_for, patients, record
+from tests.support.doses import by_arm, create, design_for, eager, patients, record
 from tests.support.records import assert_verified, execute
 from tests.support.servers import Handle, Threaded, ok, problem
 
@@ -13,7 +13,7 @@ from tests.support.servers import Handle, Threaded, ok, problem
     ("history", "dose"),
     [
         ("1NNN 2TTNN", "1"),
-        ("1NNN 2NNTT", "1"),
+        ("1NNN 2NNTT", "2"),
         ("1NNN 5TT", "4"),
         ("1NNN 2NN", "2"),
         ("1NNN 2TNNN", "2"),
@@ -59,7 +59,7 @@ def test_an_extra_patient_at_a_low_dose_leaves_the_open_cohort_open(api):
 
 
 def test_a_cohort_stops_filling_at_a_toxicity_and_goes_on_if_the_rest_are_spared(api):
-    trial = create(api, settings={"cohort_size": 4})
+    trial = eager(api, settings={"cohort_size": 4})
     by_arm(trial, "1NNNN")
     first, *others = (trial.ask(unit) for unit in "abc")
     trial.tell(first, 1)
@@ -71,7 +71,7 @@ def test_a_cohort_stops_filling_at_a_toxicity_and_goes_on_if_the_rest_are_spared
 
 
 def test_a_part_entered_cohort_holds_a_stop_that_its_other_patients_could_avert(api):
-    trial, closed = create(api), create(api)
+    trial, closed = eager(api), eager(api)
     for each in (trial, closed):
         decision = by_arm(each, "1TTN 1T")
         assert (decision["stop"], decision["next_dose"]) == (False, None)
@@ -121,8 +121,8 @@ def test_a_toxicity_at_another_dose_is_recorded_while_outcomes_are_awaited(api, 
     assert "outcome_without_assignment" not in trial.warnings()
 
 
-def test_toxicities_below_the_current_dose_warn_and_then_eliminate(api):
-    trial = create(api)
+def test_without_pooling_toxicities_below_the_current_dose_warn_and_then_eliminate(api):
+    trial = eager(api)
     by_arm(trial, "1NNN 2NNN 3NNN")
     assert record(trial, "2TTT", backfill=True)["next_dose"] == "4"
     assert "3 of 6" in trial.warnings()["lower_dose_toxic"]

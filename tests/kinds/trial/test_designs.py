@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.doses import REFERENCE, cohorts_of, create, days_ago, patients, record
+from tests.support.doses import REFERENCE, cohorts_of, create, days_ago, patients, published, record
 from tests.support.records import assert_verified
 from tests.support.servers import Threaded, ok, problem
 
@@ -36,7 +36,7 @@ def figures(status, name):
 
 @cases("boin_options")
 def test_boin(api, case):
-    trial, expected = create(api, "boin", case["settings"]), case["expected"]
+    trial, expected = published(api, "boin", case["settings"]), case["expected"]
     decision, status = record(trial, case["history"]), trial.read()
     if expected["action"] == "stop":
         assert (decision["stop"], level(decision["recommendation"])) == (True, expected["selected"])
@@ -48,7 +48,7 @@ def test_boin(api, case):
 
 @cases("boin_options")
 def test_boin_asks_for_the_same_cohorts(api, case):
-    trial = create(api, "boin", case["settings"])
+    trial = published(api, "boin", case["settings"])
     for dose, outcomes in cohorts_of(case["history"]):
         for asked, (toxicity, _) in zip(trial.ask_many(len(outcomes)), outcomes, strict=True):
             assert asked["arm"] == dose
@@ -58,7 +58,7 @@ def test_boin_asks_for_the_same_cohorts(api, case):
 
 @cases("tite_boin")
 def test_tite_boin(server, case):
-    trial, expected = create(server.api, "tite_boin", case["settings"]), case["expected"]
+    trial, expected = published(server.api, "tite_boin", case["settings"]), case["expected"]
     current = case["current_dose"] - 1
     for dose in sorted(range(5), key=lambda dose: dose == current):
         waiting, toxic = case["pending_follow_up"][dose], case["dlts"][dose]
@@ -81,6 +81,12 @@ def test_tite_boin(server, case):
         assert (decision["reason"], decision["recommendation"]) == ("converged", "2")
 
 
+def past_any_review(trial):
+    """The packages go straight on after two toxicities in two at the lowest dose."""
+    decision = trial.decision()
+    return ok(trial.post("reopen", {"note": "Reviewed"})) if decision["held"] else decision
+
+
 def check_model(status, expected):
     found = status["trial"]["model"] | {
         "rates": [arm["estimate"] for arm in status["arms"]],
@@ -94,8 +100,9 @@ def check_model(status, expected):
 
 @cases("crm")
 def test_crm(api, case):
-    trial, expected = create(api, "crm", case["settings"], 90), case["expected"]
-    decision = record(trial, case["history"])
+    trial, expected = published(api, "crm", case["settings"], 90), case["expected"]
+    record(trial, case["history"])
+    decision = past_any_review(trial)
     check_model(trial.read(), expected)
     assert level(decision["next_dose"]) == case["not_from_a_peer"]["next_dose_with_coherence"]
     assert decision["stop"] == expected["safety_rule_fires"]
@@ -104,7 +111,7 @@ def test_crm(api, case):
 
 @cases("crm", "trial_paths")
 def test_whole_crm_trials(api, case):
-    trial = create(api, "crm", case["settings"], 24)
+    trial = published(api, "crm", case["settings"], 24)
     for cohort in case["history"].split():
         assert trial.decision()["next_dose"] == cohort[0]
         decision = record(trial, cohort)
@@ -114,14 +121,15 @@ def test_whole_crm_trials(api, case):
 
 @cases("tite_crm")
 def test_tite_crm(server, case):
-    trial, expected = create(server.api, "tite_crm", case["settings"]), case["expected"]
+    trial, expected = published(server.api, "tite_crm", case["settings"]), case["expected"]
     followed, window = iter(case["follow_up"]), case["settings"]["window"]
     for dose, outcomes in cohorts_of(case["history"]):
         listed = [
             {"started_at": days_ago(server, days), "reward": y if y or days >= window else None}
             for (y, _), days in zip(outcomes, followed, strict=False)
         ]
-        decision = ok(trial.post("cohorts", {"arm": dose, "patients": listed}))["decision"]
+        ok(trial.post("cohorts", {"arm": dose, "patients": listed}))
+    decision = past_any_review(trial)
     check_model(status := trial.read(), expected)
     assert level(decision["next_dose"]) == expected["next_dose_no_skipping"]
     assert (decision["stop"], status["trial"]["suspended"]) == (
@@ -132,7 +140,7 @@ def test_tite_crm(server, case):
 
 @cases("three_plus_three")
 def test_three_plus_three(api, case):
-    trial, expected = create(api, "three_plus_three", case["settings"], None), case["expected"]
+    trial, expected = published(api, "three_plus_three", case["settings"], None), case["expected"]
     decision = record(trial, case["history"])
     assert level(decision["next_dose"]) == expected.get("next_dose")
     assert (decision["stop"], decision["warnings"]) == (expected["action"] == "stop", [])
@@ -143,7 +151,7 @@ def test_three_plus_three(api, case):
 def test_boin12(api, case):
     expected = case["expected"] | case.get("not_from_a_peer", {})
     size = sum(map(str.isalpha, case["history"])) if "selected" in expected else 36
-    trial = create(api, "boin12", case["settings"], size)
+    trial = published(api, "boin12", case["settings"], size)
     decision, status = record(trial, case["history"]), trial.read()
     assert level(decision["next_dose"]) == expected.get("next_dose")
     assert decision["stop"] == (expected.get("next_dose") is None)
@@ -191,25 +199,24 @@ def test_a_timed_trial_enrols_while_outcomes_are_pending_and_records_no_deviatio
     assert "protocol_deviation" not in trial.warnings()
 
 
-def test_no_toxicity_before_the_windows_end_is_refused_or_flagged(server):
+def test_no_toxicity_before_the_windows_end_is_refused(server):
     trial = create(server.api, "tite_crm")
     early = {"arm": "1", "patients": [{"reward": 0, "started_at": days_ago(server, 5)}]}
     problem(trial.post("cohorts", early), 422, "follow_up_incomplete")
-    trial.correct(assignment_id=(asked := trial.ask())["id"], reward=0)
-    assert "outcome_before_window_end" in trial.warnings()
-    trial.correct(assignment_id=asked["id"], started_at=days_ago(server, 30))
-    assert "outcome_before_window_end" not in trial.warnings()
+    correction = {"assignment_id": trial.ask()["id"], "reward": 0, "reason": "Seen today"}
+    problem(trial.post("corrections", correction), 422, "follow_up_incomplete")
+    ok(trial.post("corrections", correction | {"started_at": days_ago(server, 30)}), 201)
 
 
 def test_a_selected_dose_that_nobody_had_is_flagged(api):
-    trial = create(api, "crm", budget=3)
+    trial = published(api, "crm", budget=3)
     assert int(record(trial, "1NNN")["recommendation"]) > 1
     assert "untried_dose_selected" in trial.warnings()
 
 
 @pytest.mark.parametrize("rule", ["crm", "tite_crm"])
 def test_a_running_trial_recommends_no_dose_that_nobody_had(api, rule):
-    trial = create(api, rule)
+    trial = published(api, rule)
     decision = record(trial, "1NNN")
     assert (decision["recommendation"], decision["current_selection"]) == ("1", "5")
     assert "“5”" in trial.warnings()["untried_dose_selected"]

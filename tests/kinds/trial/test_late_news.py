@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.doses import by_arm, create, days_ago, patients, record
+from tests.support.doses import by_arm, create, days_ago, eager, patients, record
 from tests.support.records import assert_verified
 from tests.support.servers import ok, problem
 
@@ -11,7 +11,7 @@ DAY = 86_400
 
 @pytest.mark.parametrize("how", ["posted", "corrected", "voided"])
 def test_news_of_an_earlier_patient_cuts_the_open_cohort_whenever_it_happened(server, how):
-    trial = create(server.api, "tite_boin")
+    trial = eager(server.api, "tite_boin")
     first, second, third = trial.ask_many(3)
     server.advance(29 * DAY)
     trial.tell(first, 1), trial.tell(third, 0)
@@ -63,17 +63,19 @@ def test_no_route_takes_no_toxicity_inside_an_enrolled_patients_window(server, r
 
 
 def test_an_earlier_start_can_come_with_the_outcome(server):
-    trial = create(server.api, "tite_boin")
+    trial = create(server.api, "tite_boin", {"cohort_size": 1})
     trial.ask("P1")
     dated = {"unit": "P1", "reward": 0, "started_at": days_ago(server, 30)}
     ok(trial.post("cohorts", {"arm": "1", "patients": [dated]}), 201)
     assert (trial.decision()["next_dose"], trial.warnings()) == ("2", {})
 
 
-def test_a_correction_to_no_toxicity_does_not_end_follow_up(server):
-    trial = create(server.api, "tite_boin", budget=1)
-    asked = trial.ask()
-    decision = trial.correct(assignment_id=asked["id"], reward=0)["decision"]
+def test_a_start_that_is_corrected_to_a_later_day_resumes_follow_up(server):
+    trial = create(server.api, "tite_boin", budget=2)
+    asked, other = trial.ask_many(2)
+    trial.correct(assignment_id=asked["id"], reward=0, started_at=days_ago(server, 30))
+    trial.correct(assignment_id=asked["id"], started_at=days_ago(server, 0))
+    decision = trial.tell(other, 1)["decision"]
     assert (decision["stop"], patients(trial)[0]["pending"]) == (False, True)
     server.advance(29 * DAY)
     assert trial.decision()["reason"] == "budget"
@@ -137,7 +139,7 @@ def test_an_ordinary_return_to_a_toxic_dose_is_the_rules_and_is_mentioned(api):
 
 
 def test_a_cohort_that_was_cut_is_judged_as_it_is_and_its_stop_can_be_undone(api):
-    trial = create(api)
+    trial = eager(api)
     for toxicity in (1, 1, 0, 1):
         decision = trial.tell(trial.ask(), toxicity)["decision"]
     assert decision["reason"] == "no_safe_dose"

@@ -60,7 +60,9 @@ class Clinic(RuleBasedStateMachine):
     @initialize(size=st.integers(1, 3))
     def create(self, size):
         self.size = 3 if self.rule == "three_plus_three" else size
-        settings = {"doses": DOSES, "cohort_size": self.size} | SETTINGS.get(self.rule, {})
+        settings = {"doses": DOSES, "cohort_size": self.size, "cut": "eager"} | SETTINGS.get(
+            self.rule, {}
+        )
         self.trial = create(self.servers[0].api, self.rule, settings, BUDGET)
 
     @rule(count=st.integers(1, 3))
@@ -144,7 +146,8 @@ class Clinic(RuleBasedStateMachine):
         elif change == "arm":
             patient.dose, value = dose, str(dose + 1)
         else:
-            patient.outcome = value = dose % 2
+            # "No toxicity" is refused inside the window.
+            patient.outcome = value = dose % 2 or int(self.timed and patient.days < WINDOW)
         response = self.response if change == "reward" else None
         self.trial.correct(**patient.names, **{change: value}, response=response)
         self.news, self.backfilled = True, set()

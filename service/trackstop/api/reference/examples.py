@@ -92,6 +92,7 @@ ANSWERS: dict[str, dict[str, Any]] = {
     **TRIAL_EXAMPLES,
     "Decision": _DECISION,
     "Decided": {"decision": _DECISION},
+    "CohortRecorded": {"decision": _DECISION, "repeated": []},
     "Observed": {"id": "order-1", "stored": True, "decision": _DECISION},
     "ObservedBatch": {"accepted": 98, "duplicates": 2, "ignored": 0, "decision": _DECISION},
     "Corrected": {"id": "correction-3571", "decision": _DECISION},

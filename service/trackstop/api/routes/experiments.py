@@ -32,6 +32,7 @@ from trackstop.experiments.schemas.requests import (
     StopRequest,
 )
 from trackstop.kinds.trial.commands.budget import AmendBudget
+from trackstop.kinds.trial.commands.committee import StopOnDose
 
 routes = router("Experiments")
 
@@ -123,6 +124,8 @@ async def delete_experiment(call: ThisCall, id: Id) -> Response:
 async def stop_experiment(call: ThisCall, id: Id, body: StopRequest | None = None) -> Response:
     """Stop now, with the current leader and no guarantee. An earlier stop stands."""
     asked = body or StopRequest()
+    if asked.selected is not None:
+        return await call.write(StopOnDose(id, asked), body)
     return await call.write(StopByHand(id, asked.note, asked.serve), body)
 
 

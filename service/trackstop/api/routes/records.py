@@ -22,6 +22,7 @@ from trackstop.experiments.schemas.replies import (
     Page,
 )
 from trackstop.experiments.schemas.requests import RoundRequest
+from trackstop.kinds.trial.commands.corrections import CorrectPatientFacts
 
 routes = router("Records")
 LONGEST_KEY = 256
@@ -59,7 +60,8 @@ async def correct(call: ThisCall, id: Id, body: NewCorrection) -> Response:
     The earlier value is kept. The guarantee survives only corrections that restore the true
     value, or that are made without regard to the outcome.
     """
-    return await call.write(Correct(id, body), body)
+    command = CorrectPatientFacts if body.is_about_a_patient else Correct
+    return await call.write(command(id, body), body)
 
 
 @routes.put(

@@ -19,6 +19,7 @@ from trackstop.experiments.schemas.replies import (
     ObservedBatch,
 )
 from trackstop.experiments.schemas.requests import AssignmentBatchRequest, AssignmentRequest
+from trackstop.kinds.trial.commands.asks import AssignOutsideCohorts
 
 routes = router("Main loop", FastRoute)
 _WRITE: dict[str, Any] = {
@@ -37,6 +38,10 @@ async def assign(call: ThisCall, id: Id, body: AssignmentRequest | None = None) 
     `id`. Once it has stopped, everyone gets the recommendation. A dose experiment or a tree answers
     409 instead, and so does a BOIN trial while outcomes are awaited.
     """
+    if body and (body.backfill or body.stratum):
+        return await call.write(
+            AssignOutsideCohorts(id, [body.unit], False, body.backfill, body.stratum), body
+        )
     unit, covariate = (body.unit, body.covariate) if body else (None, None)
     return await call.write(Assign(id, [unit], covariates=[covariate]), body)
 
@@ -63,6 +68,10 @@ async def read_decision(call: ThisCall, id: Id) -> Response:
 async def assign_batch(call: ThisCall, id: Id, body: AssignmentBatchRequest) -> Response:
     """Ask for many assignments at once. Those beyond the budget are served but not enrolled."""
     units: Sequence[str | None] = body.units or (None,) * (body.count or 0)
+    if body.backfill or body.stratum:
+        return await call.write(
+            AssignOutsideCohorts(id, units, True, body.backfill, body.stratum), body
+        )
     return await call.write(Assign(id, units, batch=True, covariates=body.covariates or ()), body)
 
 

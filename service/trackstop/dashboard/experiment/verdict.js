@@ -96,10 +96,12 @@ function nextStep(experiment, actions) {
   );
 }
 
-export function warnings({ decision, design, accept }, actions) {
+export function warnings({ decision, design, accept, trial }, actions) {
   const { goal } = kindsOf(design);
   // With no comparison of arms to fall back on, as for a dose or a space, more warnings hold it.
-  const holds = (code) => HOLDING.includes(code) || (!goal.compares && !ABOUT_INPUT.includes(code));
+  // A trial's hold ends with a review, and not by accepting a warning.
+  const holds = (code) =>
+    !trial && (HOLDING.includes(code) || (!goal.compares && !ABOUT_INPUT.includes(code)));
   return decision.warnings.map((warning) => {
     const accepted = accept.includes(warning.code);
     const offer = (text, action) => button(text, () => action(warning), "for-admin");

@@ -52,6 +52,7 @@ export function correct(desk, patient) {
   const started = localDay(patient.started_at);
   const unknown = (value) => value === null && "Not known yet";
   const voided = el("input", { type: "checkbox", checked: patient.void });
+  const excluded = el("input", { type: "checkbox", checked: !patient.evaluable });
   openDialog({
     title: "Correct a patient's record",
     action: "Record correction",
@@ -65,7 +66,8 @@ export function correct(desk, patient) {
           responseField("response", "/response", unknown(patient.response), patient.response),
         desk.kind.timed && startField("start", "/started_at", started),
       ),
-      el("label.check", voided, "Not evaluable: leave this patient out"),
+      el("label.check", excluded, "Not evaluable: treated, but not counted"),
+      el("label.check", voided, "Never treated, or entered by mistake: leave this patient out"),
       reasonField("/reason"),
       field("Decided by", { name: "author", pointer: "/author", hint: "Optional." }),
     ],
@@ -75,6 +77,7 @@ export function correct(desk, patient) {
         arm: fresh(arm.value, patient.arm),
         reward: fresh(outcomeOf(reward), patient.void ? null : patient.reward),
         response: fresh(outcomeOf(response), patient.response),
+        evaluable: fresh(!excluded.checked, patient.evaluable),
         started_at: start?.value === started ? undefined : startOf(start, "/started_at"),
       };
       const changed = Object.values(changes).some((each) => each !== undefined);

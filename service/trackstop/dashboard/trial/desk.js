@@ -11,7 +11,12 @@ import { patientTable } from "./patients.js";
 
 const MOST_PATHWAYS = 24;
 const RETRY = 3000;
-const REOPENING = ["no_longer_supported", "recommended_dose_eliminated", "trial_would_go_on"];
+const REOPENING = [
+  "no_longer_supported",
+  "recommended_dose_eliminated",
+  "trial_would_go_on",
+  "review_needed",
+];
 
 /** `kind` says whether the design is `timed`, and whether it `responds` to efficacy. */
 export function deskPanel(kind, refresh, signal, charts) {

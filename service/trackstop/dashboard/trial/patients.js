@@ -10,7 +10,9 @@ const CHANGES = {
   arm: (name) => name,
   reward: (value) => TOXICITY[value] ?? "Outcome awaited",
   response: (value) => RESPONSE[value] ?? "Response awaited",
-  void: (value) => (value ? "Not evaluable" : "Evaluable"),
+  void: (value) => (value ? "Left out" : "Counted"),
+  evaluable: (value) => (value ? "Evaluable" : "Not evaluable"),
+  unit: (id) => id ?? "No id",
   started_at: (text) => `Started ${day(text)}`,
 };
 
@@ -27,7 +29,7 @@ export function patientTable(desk) {
   const row = (patient) =>
     el(
       "tr",
-      { class: patient.void && "void" },
+      { class: (patient.void || !patient.evaluable) && "void" },
       el(
         "th",
         { scope: "row" },
@@ -48,8 +50,8 @@ export function patientTable(desk) {
 
 const tag = (text, kind) => el("span.tag", { class: kind }, text);
 
-function toxicity({ reward, overdue, void: isVoid }) {
-  if (isVoid) return "Not evaluable";
+function toxicity({ reward, overdue, evaluable, void: isVoid }) {
+  if (isVoid || !evaluable) return isVoid ? "Left out" : "Not evaluable";
   if (reward === null) return overdue ? tag("Overdue", "warn") : tag("Awaited");
   return reward ? tag(TOXICITY[reward], "warn") : TOXICITY[reward];
 }

@@ -52,7 +52,9 @@ def put_in_force(
     progress.answers |= news
     experiment.design_text = answered(experiment.row.design, progress.answers)
     design = stored_design(experiment.design_text)
-    ledger.redesign(design.with_arms(experiment.design.arms) if design.space else design)
+    # A space's points and a trial's added doses are arms that the stored design does not list.
+    arms = experiment.design.arms
+    ledger.redesign(design.with_arms(arms) if len(arms) > len(design.arms) else design)
     if "window" in news:
         progress.window_since, progress.due_at = progress.sequence, experiment.store.now
         experiment.note_later_records()

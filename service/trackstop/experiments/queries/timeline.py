@@ -24,7 +24,8 @@ class TimelineEvent(ReplyBody):
     at: datetime
     event: str
     """An event of the history other than `look`; or `pause`, `resume`, `rename`, `note`, `import`
-    or `summary`; or in a trial `cohort`, `backfill`, `close`, `start` or `response`."""
+    or `summary`; or in a trial `cohort`, `backfill`, `close`, `start`, `response`, `evaluable`
+    or `unit`."""
     author: str | None
     note: str | None = None
     """The reason that was given."""

@@ -67,7 +67,7 @@ class NewObservation(Part):
     occurred_at: Moment | None = None
     """When it happened: a time with its zone, or epoch seconds or milliseconds. Default: now."""
     response: Reward | None = None
-    """For `boin12`: 1 for a response, and 0 for none. To add it later, send the reward again."""
+    """In a dose trial: 1 for a response, and 0 for none. To add it later, send the reward again."""
 
     @field_validator("reward")
     @classmethod
@@ -219,9 +219,21 @@ class NewCorrection(Part):
     metrics: Values | None = None
     """The true values of these metrics."""
     response: Reward | None = None
-    """For `boin12`: the true response."""
+    """In a dose trial: the true response."""
     started_at: Moment | None = None
     """In a dose trial: when treatment really began."""
+    evaluable: StrictBool | None = None
+    """In a dose trial: false keeps a treated patient on the record without counting them, and
+    true counts them again."""
+    pending: StrictBool = False
+    """In a dose trial: take the toxicity outcome back, so that it is awaited again."""
+    unit: Unit | None = None
+    """In a dose trial: the patient's true id."""
+
+    @property
+    def is_about_a_patient(self) -> bool:
+        facts = self.response, self.started_at, self.evaluable, self.unit
+        return self.pending or any(each is not None for each in facts)
 
     @model_validator(mode="after")
     def _has_one(self) -> Self:
@@ -230,7 +242,9 @@ class NewCorrection(Part):
         if self.arm is not None and self.point is not None:
             raise ValueError("give arm or point, not both")
         moves = self.arm is not None or self.point is not None
-        facts = self.response is not None or self.started_at is not None
+        if self.pending and self.reward is not None:
+            raise ValueError("give a reward or pending: true, not both")
+        facts = self.is_about_a_patient
         if self.void == (self.reward is not None or moves or facts or bool(self.metrics)):
             raise ValueError("give a new reward, a new arm or new metrics, or else void: true")
         return self

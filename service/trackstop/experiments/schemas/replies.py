@@ -9,6 +9,7 @@ from pydantic import Field, JsonValue
 from trackstop.design.model import Design
 from trackstop.experiments.schemas.requests import State
 from trackstop.kinds.space.surrogate.space.space import Values
+from trackstop.kinds.trial.replies import CommitteeChoice, StageStatus
 from trackstop.stats.question.question import Guarantee
 from trackstop.stats.reply import ReplyBody
 
@@ -164,6 +165,8 @@ class DoseStatus(ReplyBody):
     name: str
     futile: bool
     """True if it is ruled out for too little response."""
+    closed: bool = False
+    """True if an amendment has closed it."""
     chance_too_toxic: float | None = None
     """The probability that its rate exceeds the target, or for CRM `stop_limit`."""
     effective_patients: float | None = None
@@ -194,6 +197,16 @@ class TrialStatus(ReplyBody):
     doses: list[DoseStatus]
     rules: list[str]
     """The design, in words."""
+    needs_review: bool = False
+    """True while two toxicities in two at the lowest dose hold enrolment."""
+    sentinel_until: datetime | None = None
+    """While enrolment waits after a dose's first patient: when that wait ends."""
+    backfill_dose: str | None = None
+    """The dose that an ask with `backfill: true` would get now."""
+    committee: CommitteeChoice | None = None
+    """The dose on which a committee has ended the trial."""
+    stages: list[StageStatus] = Field(default_factory=list)
+    """The expansions, oldest first."""
 
 
 class ListedExperiment(ReplyBody):

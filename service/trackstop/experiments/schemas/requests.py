@@ -9,12 +9,15 @@ from pydantic import (
     ConfigDict,
     Field,
     StrictBool,
+    ValidationError,
     model_validator,
 )
+from pydantic_core import InitErrorDetails
 
 from trackstop.design.arms import MOST_ARMS, Split
 from trackstop.design.model import Design
 from trackstop.design.window import Window
+from trackstop.kinds.trial.dosing.amounts import check_rising
 from trackstop.stats.data.doubts import Accepted
 from trackstop.stats.part import Part
 from trackstop.stats.values import (
@@ -74,6 +77,19 @@ class NewExperiment(Design):
     description: Text | None = None
     """Free text for people."""
 
+    @model_validator(mode="after")
+    def _doses_rise(self) -> Self:
+        """Only a new trial is checked, so a stored one always opens."""
+        try:
+            if self.sampling.escalates:
+                check_rising(self.names, [arm.amount for arm in self.arms])
+        except ValueError as error:
+            fault = InitErrorDetails(
+                type="value_error", loc=("arms",), input=None, ctx={"error": error}
+            )
+            raise ValidationError.from_exception_data("NewExperiment", [fault]) from None
+        return self
+
 
 class CovariateChange(Part):
     before_assignment: StrictBool
@@ -122,6 +138,9 @@ class StopRequest(Part):
     """Why, for the audit trail."""
     serve: ArmName | None = None
     """The arm that everyone gets from now on, whatever the design's `on_stop`."""
+    selected: Name | None = None
+    """In a dose trial: the committee's dose, which becomes the recommendation and is recorded
+    beside the design's own."""
 
 
 class ReopenRequest(Part):
@@ -143,7 +162,14 @@ class RoundRequest(Part):
     model_config = example({})
 
 
-class AssignmentRequest(Part):
+class _PatientOptions(Part):
+    backfill: StrictBool = False
+    """In a dose trial with `sampling.backfill`: enrol at a lower dose that is open for backfill."""
+    stratum: Name | None = None
+    """In a dose trial's expansion that has `strata`: the patient's own."""
+
+
+class AssignmentRequest(_PatientOptions):
     model_config = example({"unit": "visitor-17"})
 
     unit: Unit | None = None
@@ -152,7 +178,7 @@ class AssignmentRequest(Part):
     """For a design with a `covariate`. A unit keeps its first."""
 
 
-class AssignmentBatchRequest(Part):
+class AssignmentBatchRequest(_PatientOptions):
     """Give either `count` or `units`."""
 
     model_config = example({"count": 100})

@@ -14,6 +14,8 @@ _PATIENT: dict[str, Any] = {
     "pending": True,
     "overdue": False,
     "void": False,
+    "evaluable": True,
+    "stratum": None,
     "started_at": "2026-03-02T09:30:00Z",
     "follow_up_days": 12.5,
     "warnings": [],

@@ -1,11 +1,11 @@
-"""A dose trial. It is small, so it is replayed from all its patients after each change."""
+"""A dose trial: an escalation, and then any expansions. It decides on every request."""
 
 from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
 from pydantic_core import from_json
 
-from trackstop.design.model import Design
 from trackstop.experiments.commands.assign import Assign
 from trackstop.experiments.commands.manage import OpenRound, Reopen
 from trackstop.experiments.commands.records.correct import Correct
@@ -18,6 +18,7 @@ from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.ledger.progress import Finding, arm_set
 from trackstop.experiments.queries.experiments import ReadAllocation
 from trackstop.experiments.queries.records import ListAssignments
+from trackstop.experiments.records.designs import stored_design
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.clock import DAY, SECOND
 from trackstop.experiments.schemas.errors import InvalidError
@@ -27,10 +28,13 @@ from trackstop.experiments.schemas.replies import (
     Reason,
 )
 from trackstop.kinds.trial.commands import shared
+from trackstop.kinds.trial.commands.asks import AssignPatients
 from trackstop.kinds.trial.commands.base import TrialRequest
+from trackstop.kinds.trial.commands.corrections import CorrectPatient
 from trackstop.kinds.trial.patient_log.command import ImportLog
-from trackstop.kinds.trial.running import reading, warnings, wording
-from trackstop.kinds.trial.running.roster import MOST_RECORDED, THE_RULES, Roster
+from trackstop.kinds.trial.running import reading, verdict, warnings, wording
+from trackstop.kinds.trial.running.events import THE_RULES
+from trackstop.kinds.trial.running.roster import Roster
 from trackstop.kinds.trial.trail import TrialTrail
 from trackstop.kinds.trial.verify import differences
 from trackstop.storage.rows import StateRow
@@ -47,9 +51,9 @@ NO_ROUNDS = "A dose trial has cohorts, not rounds: ask for each patient's assign
 
 # The shared requests that a trial carries out in its own way.
 OWN_VERSIONS: dict[type, Callable[..., Request[Any]]] = {
-    Assign: shared.AssignPatients,
+    Assign: AssignPatients,
     Observe: shared.ObservePatients,
-    Correct: shared.CorrectPatient,
+    Correct: CorrectPatient,
     Reopen: shared.ReopenTrial,
     ListAssignments: shared.ListPatientAssignments,
     ImportFile: ImportLog,
@@ -59,7 +63,10 @@ OWN_VERSIONS: dict[type, Callable[..., Request[Any]]] = {
 class Trial(Kind):
     def __init__(self, experiment: Experiment) -> None:
         super().__init__(experiment)
-        self._roster, self._store = Roster(self.ledger), self.ledger.store
+        self._roster, self._store = (
+            Roster(self.ledger, stored_design(experiment.row.design)),
+            self.ledger.store,
+        )
         self._is_news = True
 
     @property
@@ -102,104 +109,102 @@ class Trial(Kind):
         effect, stop = self._with_time(effect), self.progress.stop
         if effect >= Effect.OUTCOMES:
             if stop is None and effect == Effect.CORRECTION:
-                self.forget()
+                self.roster.resume()
             if stop is not None:
                 self._review()
             self.experiment.looked(effect, None if stop else self._decide(), is_news=self._is_news)
         return effect
 
     def _with_time(self, effect: Effect) -> Effect:
-        """Time alone can change a timed trial's decision, and so can an upgrade of the rules."""
-        self._is_news, due = True, self.progress.due_at
-        timed = self.roster.protocol.window is not None
-        if effect >= Effect.OUTCOMES or due is None or not (timed or due <= self.ledger.store.now):
+        """Time alone can change the decision, as follow-up grows or a sentinel's wait ends."""
+        self._is_news, due, roster = True, self.progress.due_at, self.roster
+        is_due = due is not None and (roster.protocol.is_timed or due <= self.ledger.store.now)
+        if effect >= Effect.OUTCOMES or not is_due:
             return effect
         (state,) = self.ledger.store.queries.rows(StateRow, self.ledger.key)
-        dose = self.next_dose()
-        name = None if dose is None else self.design.names[dose]
-        self._is_news = from_json(state.decision)["next_dose"] != name
+        dose = roster.doses.name_at(verdict.next_dose(roster))
+        self._is_news = from_json(state.decision)["next_dose"] != dose
         return Effect.OUTCOMES
 
     def _decide(self) -> Reason | None:
         roster = self.roster
+        if expansion := roster.expansion:
+            self._conclude(expansion.size - len(expansion.patients) + expansion.awaited)
+            return expansion.ending
         if roster.standing.closing == "converged" and not roster.converged:
             roster.record("converge", THE_RULES)
-        remaining = max(roster.protocol.max_patients - self.ledger.observations, 0)
-        self.progress.finding = Finding(self.current_selection(), remaining=remaining)
+        data = roster.standing.data
+        self._conclude(roster.protocol.max_patients - int(data.budgeted[0]) + self._unanswered())
         return roster.standing.ending
 
+    def _unanswered(self) -> int:
+        return sum(subject.reward is None for subject in self.roster.enrolled())
+
+    def _conclude(self, remaining: int) -> None:
+        dose = verdict.selection(self.roster)
+        arm = None if dose is None else self.roster.doses.arms[dose]
+        self.progress.finding = Finding(arm, remaining=max(remaining, 0))
+
     def _review(self) -> None:
-        stop, dose = self.progress.stop, self.progress.finding.recommendation
+        roster, stop = self.roster, self.progress.stop
         assert stop is not None
-        now = self.current_selection()
-        stop.contradicted = stop.reason != "manual" and dose != now
-        too_high = dose is not None and (now is None or now < dose or self._is_ruled_out(dose))
-        stop.withdrawn = stop.contradicted and too_high
-
-    def _is_ruled_out(self, dose: int) -> bool:
-        return reading.ruled_out(self.roster)[dose]
-
-    def forget(self) -> None:
-        if self.roster.converged:
-            self.roster.record("resume", THE_RULES)
+        if (chosen := verdict.committee_dose(roster)) is not None:
+            stop.withdrawn = stop.contradicted = verdict.ruled_out(roster)[chosen]
+        elif roster.stages:
+            # Responses may come long after an expansion's last toxicity outcome.
+            self._conclude(0)
+        else:
+            dose, now = verdict.concluded(roster), verdict.selection(roster)
+            stop.contradicted = stop.reason != "manual" and dose != now
+            too_high = dose is not None and (
+                now is None or now < dose or verdict.ruled_out(roster)[dose]
+            )
+            stop.withdrawn = stop.contradicted and too_high
 
     def save(self) -> None:
-        self.progress.finding.eliminated = arm_set(self._eliminated())
+        out = compress(self.roster.doses.arms, verdict.ruled_out(self.roster))
+        self.progress.finding.eliminated = arm_set(sorted(out))
+        self.progress.due_at = self._next_change()
+
+    def _next_change(self) -> int | None:
+        """When time alone could next change the decision."""
         roster, now = self.roster, self.ledger.store.now
-        watched = (s for s in roster.enrolled() if not s.reward and not roster.is_undated(s))
-        ends = [end for each in watched if (end := roster.window_end(each)) and end > now]
-        pause = round((roster.protocol.window or 0) * DAY / RENEWALS_IN_WINDOW)
-        renewal = now + min(max(pause, SECOND), LONGEST_BETWEEN_RENEWALS)
-        self.progress.due_at = min(renewal, *ends) if ends else None
+        follow_up, protocol = roster.follow_up, roster.protocol
+        watched = roster.enrolled() if protocol.window else ()
+        ends = [
+            end
+            for each in watched
+            if not each.reward
+            and (end := follow_up.window_end(each) or 0) > now
+            and not follow_up.is_undated(each)
+        ]
+        if ends and protocol.is_timed:
+            pause = round((protocol.window or 0) * DAY / RENEWALS_IN_WINDOW)
+            ends.append(now + min(max(pause, SECOND), LONGEST_BETWEEN_RENEWALS))
+        if (until := roster.standing.sentinel_until) is not None:
+            ends.append(round(until * DAY))
+        return min(ends, default=None)
 
     # Enrolment
 
     def places(self) -> int:
-        return min(self.roster.standing.places, MOST_RECORDED - len(self.roster.subjects))
+        return verdict.places(self.roster)
 
     def choose(self, count: int) -> Choice:
-        return [self.roster.standing.dose] * count, self.roster.standing.cohort
+        standing = self.roster.standing
+        return [self.roster.doses.arms[standing.dose]] * count, standing.cohort
 
     # What callers read
 
-    def _eliminated(self) -> list[int]:
-        return [dose for dose, is_out in enumerate(reading.ruled_out(self.roster)) if is_out]
-
-    def next_dose(self) -> int | None:
-        return self.roster.standing.dose if self.progress.stop is None and self.places() else None
-
-    def current_selection(self) -> int | None:
-        return self.roster.standing.selection(self.roster.protocol)
-
-    def recommendation(self) -> int | None:
-        """Until the end, a model's choice goes no higher than the doses that have outcomes."""
-        stop, dose = self.progress.stop, self.progress.finding.recommendation
-        if dose is None:
-            return None
-        if stop is None:
-            tried = self.roster.standing.data.patients[0]
-            return next((each for each in range(dose, -1, -1) if tried[each]), None)
-        has_none = stop.reason == "manual" or (stop.withdrawn and self._is_ruled_out(dose))
-        return None if has_none else dose
-
     def verdict(self, decision: Decision) -> None:
-        choice, selection = self.recommendation(), self.current_selection()
-        recommend(decision, self._name(choice), self.design.guarantee)
-        decision.next_dose = self._name(self.next_dose())
-        decision.current_selection = self._name(selection)
-        decision.warnings[:0] = warnings.of_trial(self.roster, choice, selection)
-        decision.summary = wording.sentence(self.roster, decision)
-
-    def _name(self, dose: int | None) -> str | None:
-        return None if dose is None else self.design.names[dose]
+        roster, name_at = self.roster, self.roster.doses.name_at
+        choice, selection = verdict.recommendation(roster), verdict.selection(roster)
+        held = roster.standing.needs_review and not roster.stages
+        recommend(decision, name_at(choice), roster.planned.guarantee, held=held)
+        decision.next_dose = name_at(verdict.next_dose(roster))
+        decision.current_selection = name_at(selection)
+        decision.warnings[:0] = warnings.of_trial(roster, choice, selection)
+        decision.summary = wording.sentence(roster, decision)
 
     def describe(self, status: ExperimentStatus) -> None:
-        roster, progress = self.roster, self.progress
-        reading.describe_arms(roster, status.arms, self.next_dose())
-        status.cohorts = reading.cohorts(roster)
-        status.trial = reading.trial(
-            roster, 0 if progress.stop or progress.paused else self.places()
-        )
-        if (budget := roster.protocol.max_patients) != self.design.protocol.max_patients:
-            amended = self.design.model_dump() | {"max_observations": budget}
-            status.design = Design.model_validate(amended)
+        reading.describe(self.roster, status)

@@ -7,19 +7,39 @@ from fastapi import Query, Response
 from trackstop.api.call import ThisCall
 from trackstop.api.route import EXPERIMENT, Id, needs, router
 from trackstop.experiments.queries.experiments import ask
-from trackstop.experiments.schemas.replies import Decided
+from trackstop.experiments.schemas.replies import Decided, ExperimentStatus
 from trackstop.kinds.trial.commands.cohorts import CloseOpenCohort, RecordCohort
+from trackstop.kinds.trial.commands.committee import AmendDoses, StartStage
 from trackstop.kinds.trial.queries import ListPathways, ListPatients
-from trackstop.kinds.trial.schemas import CloseCohort, NewCohort, PathwayDepth, Pathways, Patients
+from trackstop.kinds.trial.report.content import ReadReport
+from trackstop.kinds.trial.report.formats import as_html, as_markdown
+from trackstop.kinds.trial.schemas import (
+    CloseCohort,
+    CohortRecorded,
+    NewAmendment,
+    NewCohort,
+    NewStage,
+    PathwayDepth,
+    Pathways,
+    Patients,
+    ReportFormat,
+)
 
 routes = router("Dose trials")
 _READ, _WRITE = needs("read", etag=True), needs("write", idempotent=True)
+_ADMIN = needs("admin", idempotent=True)
+_REPORTS = {name: {"schema": {"type": "string"}} for name in ("text/html", "text/markdown")}
+_REPORT_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
+    "X-Content-Type-Options": "nosniff",
+}
 
 
 @routes.post(
     f"{EXPERIMENT}/cohorts",
     status_code=201,
-    response_model=Decided,
+    response_model=CohortRecorded,
     responses={200: {"description": "All of it was recorded already."}},
     openapi_extra=_WRITE,
 )
@@ -27,7 +47,8 @@ async def record_cohort(call: ThisCall, id: Id, body: NewCohort) -> Response:
     """Record one whole cohort, of any size, at the dose that was given.
 
     It is recorded whatever the rules called for, and a departure gets a warning. The trial goes on
-    from this dose, unless the cohort is a backfill.
+    from this dose, unless the cohort is a backfill. Patients at the dose of a part-filled cohort
+    join that one.
     """
     return await call.write(RecordCohort(id, body), body)
 
@@ -36,6 +57,39 @@ async def record_cohort(call: ThisCall, id: Id, body: NewCohort) -> Response:
 async def close_cohort(call: ThisCall, id: Id, body: CloseCohort | None = None) -> Response:
     """End the open cohort at its present size, so that the next decision rests on it."""
     return await call.write(CloseOpenCohort(id, body.note if body else None), body)
+
+
+@routes.post(
+    f"{EXPERIMENT}/amendments",
+    status_code=201,
+    response_model=ExperimentStatus,
+    openapi_extra=_ADMIN,
+)
+async def amend_doses(call: ThisCall, id: Id, body: NewAmendment) -> Response:
+    """Add a dose or close one, on the record. Earlier decisions are judged by the earlier doses."""
+    return await call.write(AmendDoses(id, body), body)
+
+
+@routes.post(
+    f"{EXPERIMENT}/stages", status_code=201, response_model=ExperimentStatus, openapi_extra=_ADMIN
+)
+async def start_stage(call: ThisCall, id: Id, body: NewStage) -> Response:
+    """After a trial has ended, start an expansion: at one dose, or randomised among several."""
+    return await call.write(StartStage(id, body), body)
+
+
+@routes.get(
+    f"{EXPERIMENT}/report",
+    response_class=Response,
+    responses={200: {"description": "The report.", "content": _REPORTS}},
+    openapi_extra=needs("read"),
+)
+async def read_report(call: ThisCall, id: Id, query: Annotated[ReportFormat, Query()]) -> Response:
+    """A sheet for the dose-escalation meeting: the decision, the patients and the pathways."""
+    report = await call.service.read(ask, id, ReadReport())
+    if query.format == "markdown":
+        return Response(as_markdown(report), headers=_REPORT_HEADERS, media_type="text/markdown")
+    return Response(as_html(report), headers=_REPORT_HEADERS, media_type="text/html")
 
 
 @routes.get(f"{EXPERIMENT}/patients", response_model=Patients, openapi_extra=_READ)

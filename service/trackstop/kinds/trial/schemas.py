@@ -2,18 +2,29 @@
 
 from collections import Counter
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
+from trackstop.design.arms import Arm
 from trackstop.experiments.schemas.clock import Moment
 from trackstop.experiments.schemas.outcomes import Reward
+from trackstop.experiments.schemas.replies import Decided
 from trackstop.experiments.schemas.requests import Text, Unit, example
-from trackstop.kinds.trial.dosing.base import LARGEST_COHORT
+from trackstop.kinds.trial.dosing.base import (
+    LARGEST_COHORT,
+    MOST_DOSES,
+    MOST_PATIENTS,
+    Cutoff,
+    Rate,
+)
 from trackstop.kinds.trial.dosing.pathways import Pathway
 from trackstop.stats.part import Part
 from trackstop.stats.reply import ReplyBody
-from trackstop.stats.values import Name
+from trackstop.stats.values import Count, Name
+
+MOST_STRATA = 100
+Why = Annotated[Text, Field(pattern=r"\S")]
 
 
 class NewPatient(Part):
@@ -22,11 +33,15 @@ class NewPatient(Part):
     reward: Reward | None = None
     """1 for a dose-limiting toxicity, and 0 for none in the whole window. Default: pending."""
     response: Reward | None = None
-    """For `boin12`: 1 for a response, and 0 for none. Default: pending."""
+    """1 for a response, and 0 for none. Only `boin12` waits for it."""
     started_at: Moment | None = None
     """When treatment began, with a time zone. Default: now."""
     occurred_at: Moment | None = None
     """When the outcome became known. Default: now."""
+    evaluable: StrictBool | None = None
+    """False for someone who was treated and stays on the record, but does not count."""
+    stratum: Name | None = None
+    """In an expansion that has `strata`: the patient's own."""
 
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:
@@ -58,6 +73,82 @@ class NewCohort(Part):
         return self
 
 
+class CohortRecorded(Decided):
+    repeated: list[str]
+    """The units whose rows added nothing, because the record held all that they said."""
+
+
+class NewDose(Arm):
+    after: Name | None
+    """The dose just below the new one, or null for a new lowest dose."""
+
+
+class NewAmendment(Part):
+    """Adds a dose, closes one, or both."""
+
+    model_config = example(
+        {"add_dose": {"name": "30mg", "after": "20mg"}, "reason": "Two toxicities at 40mg."}
+    )
+
+    add_dose: NewDose | None = None
+    close_dose: Name | None = None
+    """Nobody else gets it, and it is not selected. Unless it lies below the dose that the trial
+    stands at, all higher doses close with it."""
+    reason: Why
+    """Why, for the audit trail."""
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if self.add_dose is None and self.close_dose is None:
+            raise ValueError("give add_dose or close_dose")
+        return self
+
+
+class ToxicityStop(Part):
+    """A dose fails, and closes with all above it, once its rate in the stage exceeds `limit` with
+    a probability above `confidence`, under a uniform prior."""
+
+    limit: Rate | None = None
+    """Default: the design's target."""
+    confidence: Cutoff = 0.95
+    min_patients: Annotated[Count, Field(ge=1, le=MOST_PATIENTS)] = 3
+    """A dose cannot fail on fewer patients than this."""
+
+
+class NewStage(Part):
+    model_config = example(
+        {"kind": "expansion", "arms": ["20mg", "40mg"], "patients": 40, "reason": "Compare two."}
+    )
+
+    kind: Literal["expansion"] = "expansion"
+    arms: list[Name] = Field(min_length=1, max_length=MOST_DOSES)
+    """With several doses, patients are randomised among them in permuted blocks."""
+    patients: Annotated[Count, Field(ge=1, le=MOST_PATIENTS)]
+    """The stage's total."""
+    strata: list[Name] = Field(default_factory=list, max_length=MOST_STRATA)
+    """The names of the groups that are randomised apart. Each ask then gives its `stratum`."""
+    toxicity_stop: Annotated[
+        ToxicityStop,
+        BeforeValidator(
+            lambda rule: {"limit": rule} if isinstance(rule, float) else rule,
+            json_schema_input_type=ToxicityStop | Rate,
+        ),
+    ] = ToxicityStop()
+    """The stopping rule, or just its `limit`."""
+    reason: Why
+    """Why, for the audit trail."""
+
+    @model_validator(mode="after")
+    def _names_nothing_twice(self) -> Self:
+        if any(len(set(names)) < len(names) for names in (self.arms, self.strata)):
+            raise ValueError("list each dose and each stratum once")
+        return self
+
+
+class ReportFormat(Part):
+    format: Literal["html", "markdown"] = Field("html", description="A page, or text to paste.")
+
+
 class CloseCohort(Part):
     model_config = example({"note": "No third patient could be found."})
 
@@ -80,7 +171,8 @@ class PatientCorrection(ReplyBody):
     author: str
     reason: str
     changes: dict[str, tuple[str | float | bool | None, str | float | bool | None]]
-    """Each of `arm`, `reward`, `void`, `response` and `started_at` that changed: from, and to."""
+    """Each of `arm`, `reward`, `void`, `evaluable`, `unit`, `response` and `started_at` that
+    changed: from, and to."""
 
 
 class PatientRecord(ReplyBody):
@@ -99,8 +191,11 @@ class PatientRecord(ReplyBody):
     pending: bool
     """True while an outcome that the design needs is missing."""
     overdue: bool
-    """True if it is still missing after a timed design's window."""
+    """True if it is still missing after the design's `window_days`."""
     void: bool
+    evaluable: bool
+    """False for someone who was treated, but does not count."""
+    stratum: str | None
     started_at: datetime
     follow_up_days: float
     """Since the start, and at most the window. A toxicity ends it, as does any outcome in a design

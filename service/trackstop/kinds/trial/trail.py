@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.records.subject import Subject
+from trackstop.kinds.trial.running.events import detail_of
 from trackstop.kinds.trial.running.roster import Roster
 from trackstop.storage.rows import TrialEventRow
 from trackstop.transfer.trail import Record, Trail, about_subject, record_of
@@ -26,11 +27,14 @@ class TrialTrail(Trail):
                 "start": {"started_at": row.value},
                 "response": {"response": row.value},
                 "budget": {"detail": {"max_observations": row.value}},
+                "evaluable": {"evaluable": bool(row.value)},
+                "stratum": detail_of(row),
+                "join": {"round": row.value},
             }
             yield (
                 record_of("trial", row, event=row.event, author=row.author, reason=row.note)
                 | about
-                | values.get(row.event, {})
+                | values.get(row.event, {"detail": detail_of(row) or None})
             )
 
     def _closing_records(self) -> Iterator[Record]:
@@ -38,7 +42,8 @@ class TrialTrail(Trail):
         roster = self._roster
         backfill = {cohort.number for cohort in roster.standing.cohorts if cohort.backfill}
         for subject in roster.ordered():
-            if subject.reward is not None and not subject.void:
+            counts = subject.reward is not None and not subject.void
+            if counts or subject.number in roster.not_evaluable:
                 yield about_subject(subject) | {
                     "record": "patient",
                     "sequence": self._experiment.progress.sequence,
@@ -46,9 +51,11 @@ class TrialTrail(Trail):
                     "id": subject.observation_id,
                     "arm": self._names[subject.arm],
                     "reward": subject.reward,
-                    "count": 1,
-                    "counted": True,
+                    "count": 1 if counts else None,
+                    "counted": counts,
+                    "evaluable": counts,
+                    "stratum": roster.strata.get(subject.number),
                     "response": roster.responses.get(subject.number),
-                    "started_at": roster.starts.get(subject.number),
+                    "started_at": roster.follow_up.starts.get(subject.number),
                     "backfill": subject.origin.round in backfill or None,
                 }

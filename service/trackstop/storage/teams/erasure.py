@@ -1,4 +1,7 @@
-"""Finding a text in stored rows, and rewriting them. Nothing else ever changes a record."""
+"""Finding a text in stored rows, and rewriting them.
+
+A record changes only when a unit's id is erased, or when a patient's id is mended.
+"""
 
 from collections.abc import Collection, Iterator
 

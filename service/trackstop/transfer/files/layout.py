@@ -93,6 +93,16 @@ class Layout(BaseModel):
         description="The file holds this metric of the design, and no rewards.",
     )
 
+    start_column: str | None = Field(
+        default=None,
+        min_length=1,
+        description="In a patient log: the column of the days on which treatment began, or `none`. "
+        "Default: `started_at`, if there is one.",
+    )
+    order: Literal["oldest_first", "newest_first"] | None = Field(
+        default=None, description="In a patient log with no start dates: the order of its rows."
+    )
+
     @property
     def column_by_parameter(self) -> dict[str, str]:
         return dict(_pairs(self.parameter_columns)) if self.parameter_columns else {}

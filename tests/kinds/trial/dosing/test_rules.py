@@ -7,12 +7,21 @@ import pytest
 from pydantic import ValidationError
 from scipy.optimize import isotonic_regression
 
-from tests.support.doses import REFERENCE, RULES, design_for, distances, scenarios, simulation_for
+from tests.support.doses import (
+    BF_BOIN,
+    REFERENCE,
+    RULES,
+    backfill_simulation,
+    design_for,
+    distances,
+    scenarios,
+    simulation_for,
+)
 from trackstop.design.model import Design
 from trackstop.kinds.trial.dosing.cohorts import Course, Patient
 from trackstop.kinds.trial.dosing.estimates import isotonic
+from trackstop.kinds.trial.dosing.replay import replay
 from trackstop.kinds.trial.dosing.rules import AnyDoseRule
-from trackstop.kinds.trial.dosing.standing import replay
 from trackstop.kinds.trial.simulation import awaited
 from trackstop.kinds.trial.simulation.clinic import Clinic
 from trackstop.planning.characteristics import Simulation, characteristics
@@ -111,6 +120,16 @@ def test_operating_characteristics(section, known):
         assert found.mean_duration_days == pytest.approx(known["duration_days"], abs=4 * error)
 
 
+@pytest.mark.parametrize("known", BF_BOIN["scenarios"])
+def test_backfill_against_the_bfboin_package(known):
+    """The allowances are about three standard errors of the two simulations together."""
+    found = characteristics(Simulation(**backfill_simulation(known), runs=2000))
+    assert 100 * found.correct_selection == pytest.approx(known["correct_pct"], abs=5.5)
+    assert 100 * found.overdose_selection == pytest.approx(known["overdose_pct"], abs=3.8)
+    assert found.mean_observations == pytest.approx(known["patients"], abs=1)
+    assert found.mean_duration_days / 30 == pytest.approx(known["months"], abs=0.5)
+
+
 def test_where_every_dose_is_too_toxic_only_a_stop_is_correct():
     found = simulated("boin", (0.6, 0.7, 0.8, 0.9, 0.95))
     assert found.error_rate == found.overdose_selection == pytest.approx(sum(found.selection))
@@ -133,22 +152,37 @@ def test_a_duration_is_the_enrolment_and_the_waiting():
     assert found.mean_duration_days == pytest.approx(5 * 20 + 4 * 30 + 28)
 
 
+@pytest.mark.parametrize(
+    ("cut", "correct"), [("certain", 0.532), ("eliminated", 0.551), ("eager", 0.38)]
+)
+def test_what_each_cut_costs_when_the_top_dose_is_right(cut, correct):
+    request = {"design": design("boin", {"cut": cut}), "means": (0.05, 0.1, 0.15, 0.2, 0.3)}
+    found = characteristics(Simulation(**request, runs=10_000))
+    assert found.correct_selection == pytest.approx(correct, abs=0.015)
+
+
 def test_cutting_cohorts_short_overdoses_fewer_patients():
     rates = (0.3, 0.42, 0.52, 0.62, 0.7)
-    whole, cut = (simulated("tite_boin", rates, cut_cohorts=each) for each in (False, True))
+    request = {"design": design("tite_boin", {"cut": "eager"}), "means": rates, "runs": 2000}
+    whole, cut = (
+        characteristics(Simulation(**request, cut_cohorts=each)) for each in (False, True)
+    )
     assert cut.patients_overdosed < whole.patients_overdosed - 0.5
 
 
-@pytest.mark.parametrize("cut", [False, True])
+@pytest.mark.parametrize("cut", [None, "certain", "eliminated", "eager"])
 @pytest.mark.parametrize("rule", ["boin", "crm", "three_plus_three", "boin12"])
 def test_the_simulator_runs_the_trial_that_the_service_would(rule, cut):
     """Every path of a small trial, asked for in whole cohorts or one patient at a time."""
-    protocol, rates = design(rule, {"doses": 3}, 7).protocol, np.array([0.2, 0.35, 0.5])
+    protocol, rates = (
+        design(rule, {"doses": 3, "cut": cut or "certain"}, 7).protocol,
+        np.array([0.2, 0.35, 0.5]),
+    )
     treated, selected = np.zeros(3), np.zeros(3)
 
     def follow(patients, chance, places=0, newcomer=None):
         if not places:
-            standing = replay(protocol, Course(patients))
+            standing = replay(protocol, Course(patients, reviewed=True))
             if standing.ending:
                 treated[:] += chance * standing.data.patients[0]
                 selected[:] += chance * (np.arange(3) == standing.selection(protocol))
@@ -160,7 +194,7 @@ def test_the_simulator_runs_the_trial_that_the_service_would(rule, cut):
             follow(more, chance * share, places - 1, newcomer)
 
     follow([], 1.0)
-    trials = awaited.listed(protocol, rates, Clinic(cut_cohorts=cut))
+    trials = awaited.listed(protocol, rates, Clinic(cut_cohorts=bool(cut)))
     assert trials.mean(trials.counts) == pytest.approx(treated)
     assert trials.mean(trials.answer) == pytest.approx(selected)
 

@@ -11,7 +11,7 @@ from trackstop.experiments.ledger.ledger import Ledger
 from trackstop.experiments.records.subject import Subject, correction_id, values_text
 from trackstop.experiments.records.subjects import Wanted
 from trackstop.experiments.records.summaries import Put, Revision
-from trackstop.experiments.schemas.errors import ConflictError, InvalidError, not_a_trial
+from trackstop.experiments.schemas.errors import ConflictError, InvalidError
 from trackstop.experiments.schemas.outcomes import NewCorrection
 from trackstop.experiments.schemas.replies import Corrected
 from trackstop.storage.rows import CorrectionRow, SummaryRow
@@ -51,7 +51,6 @@ class Correct(Command):
         if asked.reward is not None:
             experiment.check_reward(asked.reward)
         experiment.check_metrics(asked.metrics or {})
-        self._check_further_facts()
         if asked.arm is not None:
             if experiment.design.stopping.needs_random_arms and subject.assignment:
                 detail = (
@@ -83,19 +82,11 @@ class Correct(Command):
         subject.amend(row)
         ledger.book(subject, 1)
         experiment.kind.note(subject)
-        self._record_further_facts(subject, row)
         # What was concluded stands, unless an outcome that it rested on has changed.
         stop, posted = experiment.progress.stop, subject.observation
         is_late = stop is not None and posted is not None and posted.sequence > stop.sequence
         is_harmless = is_late or counted == _counted(ledger, subject)
         return row.sequence, Effect.URGENT if is_harmless else Effect.CORRECTION
-
-    def _check_further_facts(self) -> None:
-        if self.correction.response is not None or self.correction.started_at is not None:
-            raise not_a_trial()
-
-    def _record_further_facts(self, subject: Subject, row: CorrectionRow) -> None:
-        """For a kind that keeps more about a subject than its arm, reward and metrics."""
 
     def _void_import(self, experiment: Experiment) -> tuple[int, Effect]:
         asked, store, key = self.correction, experiment.store, experiment.key

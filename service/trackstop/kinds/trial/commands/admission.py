@@ -1,16 +1,20 @@
 """The checks that a patient's outcome must pass, beyond those that every reward must."""
 
-from datetime import datetime
-
 from trackstop.experiments.commands.records.admission import Admission
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.records.subject import Post, Subject
-from trackstop.experiments.schemas.clock import as_moment
 from trackstop.experiments.schemas.errors import ConflictError, InvalidError
 from trackstop.experiments.schemas.outcomes import NewObservation
-from trackstop.kinds.trial.commands.facts import check_facts, check_same_response, record_facts
-from trackstop.kinds.trial.running.roster import MOST_RECORDED, THE_RULES, Roster
+from trackstop.kinds.trial.commands.facts import (
+    check_facts,
+    check_followed,
+    check_same_response,
+    record_facts,
+)
+from trackstop.kinds.trial.commands.joining import cohort_joined
+from trackstop.kinds.trial.running.events import THE_RULES
+from trackstop.kinds.trial.running.roster import MOST_RECORDED, Roster
 
 
 class PatientAdmission(Admission):
@@ -52,9 +56,19 @@ class PatientAdmission(Admission):
             effect = max(effect, record_facts(self._roster, subject, response, None, self._author))
         return stored, effect
 
+    def _repeats_values(self, item: NewObservation, subject: Subject) -> bool:
+        """An outcome that a correction has taken back does not make the next one a repeat."""
+        is_awaited = subject.reward is None and subject.number not in self._by_subject
+        if is_awaited and not subject.void:
+            return False
+        if is_awaited and subject.number in self._roster.not_evaluable:
+            detail = "The patient is marked as not evaluable. Give their outcome in a correction."
+            raise ConflictError("assignment_void", detail, "/reward")
+        return super()._repeats_values(item, subject)
+
     def _check_outcome(self, item: NewObservation, subject: Subject) -> None:
         if item.reward == 0 and not self._followed:
-            check_followed(self._roster, self._roster.started(subject), item.occurred_at)
+            check_followed(self._roster, self._roster.follow_up.started(subject), item.occurred_at)
 
     def _answered_by(self, item: NewObservation, arm: int) -> Subject | None:
         """The oldest open assignment at that dose. A toxicity is never refused."""
@@ -63,8 +77,8 @@ class PatientAdmission(Admission):
         for subject in waiting:
             if subject.arm == arm:
                 return subject
-        above_all = waiting and arm > max(subject.arm for subject in waiting)
-        if above_all and not item.reward and roster.protocol.window is None:
+        above_all = waiting and roster.doses.levels[arm] > max(map(roster.level, waiting))
+        if above_all and not item.reward and not roster.overlaps:
             cure = (
                 " If one of them was given this dose instead, post a correction of the arm first. "
                 "If this is someone else, post a cohort."
@@ -76,10 +90,10 @@ class PatientAdmission(Admission):
         roster = self._roster
         if self._cohort is not None:
             return self._cohort
-        if roster.protocol.window is None and self._ledger.pending:
+        if not roster.overlaps and self._ledger.pending:
             roster.record("aside", THE_RULES, cohort=(number := roster.new_cohort()))
             return number
-        return roster.cohort_joined(arm) or roster.new_cohort()
+        return cohort_joined(roster, arm) or roster.new_cohort()
 
 
 def awaiting(
@@ -92,15 +106,3 @@ def awaiting(
 def check_room(roster: Roster, newcomers: int) -> None:
     if len(roster.subjects) + newcomers > MOST_RECORDED:
         raise ConflictError("trial_full", f"A trial records at most {MOST_RECORDED:,} patients.")
-
-
-def check_followed(roster: Roster, started: int, occurred: datetime | None) -> None:
-    """Before "no toxicity" is recorded."""
-    now = roster.ledger.store.now
-    if roster.is_too_soon(started, min(as_moment(occurred), now) if occurred else now):
-        detail = (
-            "a reward of 0 means no toxicity in the whole window, which has not ended. Send no "
-            "reward while the patient is in follow-up. If treatment began earlier, give its "
-            "started_at in a cohort or a correction"
-        )
-        raise InvalidError("follow_up_incomplete", detail, "/reward")

@@ -29,6 +29,9 @@ class AmendBudget(TrialCommand):
         if progress.stop is not None and progress.stop.reason not in ("budget", "manual"):
             detail = "The trial did not end at its budget, so another budget would change nothing."
             raise ConflictError("experiment_stopped", detail, _POINTER)
+        if roster.stages or roster.committee:
+            detail = "The escalation is over. Start an expansion for more patients."
+            raise ConflictError("experiment_stopped", detail, _POINTER)
         roster.record("budget", self.author, value=budget, note=note)
         if (
             progress.stop
@@ -53,7 +56,7 @@ class AmendBudget(TrialCommand):
             experiment.design.sampling.check_budget(budget)
         except ValueError as error:
             raise InvalidError("invalid_amendment", str(error), _POINTER) from None
-        enrolled = sum(1 for _ in roster.enrolled())
+        enrolled = int(roster.standing.data.budgeted[0])
         if budget < enrolled:
             detail = f"{enrolled} patients are enrolled already."
             raise ConflictError("budget_below_enrolment", detail, _POINTER)

@@ -1,4 +1,4 @@
-"""What a trial records of a patient beside the toxicity: the response, and the start."""
+"""A patient's facts beside the toxicity: the response, the start and the stratum."""
 
 from datetime import datetime
 
@@ -7,22 +7,40 @@ from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.clock import SECOND, as_moment
 from trackstop.experiments.schemas.errors import ConflictError, InvalidError
 from trackstop.kinds.trial.running.roster import Roster
+from trackstop.stats.wording import quoted
 
 # A start may seem to lie this far ahead, because clocks differ.
 CLOCK_SKEW = 300 * SECOND
 
 
 def check_facts(roster: Roster, response: float | None, start: datetime | None) -> None:
-    if response is None and start is None:
-        return
-    protocol = roster.protocol
-    if response is not None and not protocol.weighs_response:
-        detail = f"{protocol.title} does not weigh a response, so it records none"
-        raise InvalidError("response_not_used", detail, "/response")
     if response not in (None, 0, 1):
         raise InvalidError("invalid_response", "a response is 0 or 1", "/response")
     if start is not None and as_moment(start) > roster.ledger.store.now + CLOCK_SKEW:
         raise InvalidError("starts_in_future", "started_at lies in the future", "/started_at")
+
+
+def check_stratum(roster: Roster, stratum: str | None, *, required: bool) -> None:
+    strata = roster.expansion.strata if roster.expansion else []
+    if stratum in strata or (stratum is None and not (strata and required)):
+        return
+    detail = f"give one of the expansion's strata: {quoted(strata)}"
+    if not strata:
+        detail = "only an expansion that lists strata takes a stratum"
+    raise InvalidError("unknown_stratum", detail, "/stratum")
+
+
+def check_followed(roster: Roster, started: int, occurred: datetime | None) -> None:
+    """Before "no toxicity" is recorded, in any way."""
+    now = roster.ledger.store.now
+    if roster.follow_up.is_too_soon(started, min(as_moment(occurred), now) if occurred else now):
+        detail = (
+            "a reward of 0 means no toxicity in the whole window, which has not ended. Send no "
+            "reward while the patient is in follow-up, and take a wrong one back with a correction "
+            "of pending: true. If treatment began earlier, give its started_at in a cohort or a "
+            "correction"
+        )
+        raise InvalidError("follow_up_incomplete", detail, "/reward")
 
 
 def check_same_response(known: float | None, response: float | None) -> None:
@@ -44,7 +62,7 @@ def record_facts(
         return Effect.NONE
     number = subject.number
     before = roster.ledger.progress.sequence
-    if start is not None and as_moment(start) != roster.starts.get(number):
+    if start is not None and as_moment(start) != roster.follow_up.starts.get(number):
         roster.record("start", author, subject=number, value=as_moment(start), note=reason)
     if response is not None and response != roster.responses.get(number):
         roster.record("response", author, subject=number, value=int(response), note=reason)

@@ -7,8 +7,11 @@ from trackstop.kinds.trial.schemas import NewCohort, NewPatient
 
 
 def enrolled(roster: Roster, cohort: NewCohort, arm: int) -> list[Subject | None]:
-    """By unit. With none, a cohort may be sent again with its outcomes; and where each cohort is
-    awaited, any outcome answers someone at that dose who was asked for or has no unit."""
+    """Patients are matched by their unit.
+
+    A cohort with no units is matched if it is an earlier one sent again with its outcomes. Where
+    each cohort is awaited, an outcome with no unit also answers a pending patient at that dose.
+    """
     ledger, patients = roster.ledger, cohort.patients
     known = [ledger.store.subjects.by_unit(ledger.key, each.unit or "") for each in patients]
     cohorts = [
@@ -19,7 +22,7 @@ def enrolled(roster: Roster, cohort: NewCohort, arm: int) -> list[Subject | None
     for members in cohorts:
         if _restates(roster, patients, members, arm):
             return list(members)
-    if roster.protocol.window is not None:
+    if roster.overlaps:
         return known
     waiting = (s for members in cohorts for s in members if s.reward is None and s.arm == arm)
     free = (s for s in waiting if s not in known and (s.unit is None or roster.was_asked(s)))
@@ -44,7 +47,7 @@ def _restates(roster: Roster, patients: list[NewPatient], members: list[Subject]
             (patient.reward, subject.reward),
             (patient.response, roster.responses.get(subject.number)),
         )
-        facts = (*outcomes, (start, roster.starts.get(subject.number)))
+        facts = (*outcomes, (start, roster.follow_up.starts.get(subject.number)))
         if any(None not in (new, old) and new != old for new, old in facts):
             return False
         adds |= any(new is not None and old is None for new, old in outcomes)

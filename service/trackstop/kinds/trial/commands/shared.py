@@ -2,34 +2,18 @@
 
 from dataclasses import dataclass
 
-from trackstop.experiments.commands.assign import Assign
+from trackstop.experiments.commands.base import Applied, Reply
 from trackstop.experiments.commands.manage import Reopen
-from trackstop.experiments.commands.records.correct import Correct
 from trackstop.experiments.commands.records.observe import Observe
 from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.queries.records import ListAssignments
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.errors import ConflictError
 from trackstop.experiments.schemas.replies import Notice
-from trackstop.kinds.trial.commands.admission import PatientAdmission, awaiting
-from trackstop.kinds.trial.commands.facts import check_facts, record_facts
-from trackstop.kinds.trial.running import warnings, wording
+from trackstop.kinds.trial.commands.admission import PatientAdmission
+from trackstop.kinds.trial.running import verdict, warnings
 from trackstop.kinds.trial.running.roster import Roster
-from trackstop.storage.rows import CorrectionRow
-
-
-@dataclass(kw_only=True)
-class AssignPatients(Assign):
-    roster: Roster
-
-    def why_no_places(self) -> ConflictError:
-        cause = wording.why_nobody(self.roster)
-        if self.roster.awaited():
-            return awaiting(self.roster, f"{cause} These outcomes are awaited")
-        return ConflictError("not_enrolling", cause)
-
-    def warnings_for(self, subject: Subject) -> list[Notice]:
-        return warnings.of_patient(self.roster, subject)
 
 
 @dataclass(kw_only=True)
@@ -49,22 +33,27 @@ class ObservePatients(Observe):
 
 
 @dataclass(kw_only=True)
-class CorrectPatient(Correct):
-    roster: Roster
-
-    def _check_further_facts(self) -> None:
-        check_facts(self.roster, self.correction.response, self.correction.started_at)
-
-    def _record_further_facts(self, subject: Subject, row: CorrectionRow) -> None:
-        asked = self.correction
-        record_facts(self.roster, subject, asked.response, asked.started_at, row.author, row.reason)
-
-
-@dataclass(kw_only=True)
 class ReopenTrial(Reopen):
     roster: Roster
 
+    def apply(self, experiment: Experiment) -> Applied:
+        """A trial that is held for a review goes on too, and the note is the review's record."""
+        roster, progress = self.roster, experiment.progress
+        if progress.stop is not None and self.is_allowed(experiment):
+            roster.resume()
+            progress.stop, progress.paused = None, False
+        elif progress.stop is None and roster.standing.needs_review and not roster.stages:
+            roster.record("review", self.author, note=self.note)
+        else:
+            detail = (
+                "Only a trial that is held for a review, was ended by hand, or would end otherwise "
+                "on its records as they now stand can be reopened."
+            )
+            raise ConflictError("cannot_reopen", detail)
+        experiment.record("reopen", self.author, self.note)
+        return Applied(lambda: Reply.of(experiment.decision), Effect.OUTCOMES)
+
     def is_allowed(self, experiment: Experiment) -> bool:
         stop = experiment.progress.stop
-        differs = stop is not None and (stop.contradicted or warnings.would_go_on(self.roster))
-        return differs or super().is_allowed(experiment)
+        differs = stop is not None and (stop.contradicted or verdict.would_go_on(self.roster))
+        return differs or self.roster.committee is not None or super().is_allowed(experiment)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field
 
-from trackstop.kinds.trial.dosing.protocol import Protocol
+from trackstop.kinds.trial.dosing.protocol import Cut, Protocol
 from trackstop.stats.families.base import Family
 from trackstop.stats.families.bernoulli import Bernoulli
 from trackstop.stats.goals.base import Goal
@@ -37,6 +37,18 @@ class DoseRule(Sampling):
     """The patients treated between two decisions."""
     start: Name | None = None
     """The first cohort's dose. Default: the lowest."""
+    cut: Cut = "certain"
+    """When a part-filled cohort ends early. `eliminated`: when its dose is certain to be
+    eliminated at the cohort's planned size. `certain`: also when the dose has two toxicities and
+    going down is certain at that size. `eager`: as soon as the known outcomes call for going
+    down."""
+    min_evaluable: Annotated[Count, Field(le=LARGEST_COHORT)] | None = None
+    """The patients who must have completed a dose before the trial goes above it. Default: one
+    fewer than the cohort size, and at least 1. Titration is exempt."""
+    window_days: Days | None = None
+    """How long each patient is followed for a toxicity. "No toxicity" is refused before then."""
+    sentinel_days: Days | None = None
+    """The wait between a dose's first patient and its second."""
 
     usual_stopping: ClassVar[str] = "trial"
     even: ClassVar[bool] = True
@@ -58,7 +70,12 @@ class DoseRule(Sampling):
             raise ValueError(f"{self.rule} takes at most {MOST_DOSES} doses")
         if self.start is not None and self.start not in names:
             raise ValueError(f"{self.start!r} is not one of the arms")
-        filled = {"start": self.start or names[0], **self._filled(names, goal.target)}
+        filled: dict[str, Any] = {
+            "start": self.start or names[0],
+            **self._filled(names, goal.target),
+        }
+        if self.min_evaluable is None:
+            filled["min_evaluable"] = max(self.cohort_size - 1, 1)
         rule = self.model_copy(update=filled)
         # A default that is filled in was not sent, so creating the trial again may leave it out.
         rule.model_fields_set.intersection_update(self.model_fields_set)
@@ -89,6 +106,10 @@ class DoseRule(Sampling):
             cohort_size=self.cohort_size,
             min_patients=fewest,
             max_patients=most,
+            cut=self.cut,
+            min_evaluable=self.min_evaluable or 0,
+            window=self.window_days,
+            sentinel=self.sentinel_days,
         )
 
     @abstractmethod

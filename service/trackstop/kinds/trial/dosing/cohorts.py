@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trackstop.kinds.trial.dosing.ladder import Ladder
 from trackstop.kinds.trial.dosing.outcomes import Outcomes
 from trackstop.kinds.trial.dosing.protocol import Protocol
+from trackstop.stats.numerics.arrays import Array
 
 
 class Patient(NamedTuple):
-    """One who can be evaluated. Times are in days from now."""
+    """One who can be evaluated. Times are in days."""
 
     cohort: int
     planned: int
@@ -26,9 +28,9 @@ class Patient(NamedTuple):
     """Whether the rules chose the dose."""
     started: float = 0.0
     known: float = -np.inf
-    """From when the toxicity was known."""
-    overtaken: bool = False
-    """Whether anyone's toxicity, or any correction, has been recorded since this enrolment."""
+    """From when the toxicity was known. It is −∞ for someone treated at an unknown earlier time."""
+    number: int = 0
+    """The number of the record that enrolled them."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,14 @@ class Course:
     """The cohorts that take nobody else, whatever their size."""
     backfill: Collection[int] = ()
     converged: bool = False
-    """Whether a timed trial has ended its enrolment, whatever later follow-up shows."""
+    """Whether enrolment has ended before follow-up did, whatever that follow-up shows."""
+    now: float = 0.0
+    last_news: int = 0
+    """The number of the last record that was a toxicity or a correction."""
+    reviewed: bool = False
+    """Whether a review has let the trial go on after two toxicities in two at the lowest dose."""
+    earlier: Sequence[Ladder] = ()
+    """The lists of doses that amendments have replaced, oldest first."""
 
 
 class Group(NamedTuple):
@@ -53,6 +62,8 @@ class Group(NamedTuple):
     @property
     def dose(self) -> int:
         """The dose that most were given; the lowest on a tie."""
+        if len(self.members) == 1:
+            return self.members[0].given
         times = Counter(patient.given for patient in self.members)
         return min(times, key=lambda dose: (-times[dose], dose))
 
@@ -82,36 +93,49 @@ class Register:
             self.groups.append(Group(number, listed, before + len(listed)))
         columns = np.array(
             [
-                (each.given, each.toxicity, each.response, each.started, each.known)
+                (each.given, each.toxicity, each.response, each.started, each.known, each.cohort)
                 for each in ordered
             ],
             dtype=float,
-        ).reshape(-1, 5)
-        given, self._toxicity, self._response, self._started, self._known = columns.T
+        ).reshape(-1, 6)
+        given, self._toxicity, self._response, self._started, self._known, cohort = columns.T
         self._given = given.astype(int)
-        self._awaited = np.cumsum([False, *map(self.awaits, ordered)])
+        self._is_extra = np.isin(cohort, list(course.backfill) if protocol.backfill else [])
+        missing = np.isnan(self._toxicity) | (np.isnan(self._response) & protocol.weighs_response)
+        self.awaited = int(missing.sum())
+        self._holding = np.cumsum([False, *missing & ~self._is_extra])
 
     def awaits(self, patient: Patient) -> bool:
         needs_response = self._protocol.weighs_response and patient.response is None
         return patient.toxicity is None or needs_response
 
-    def awaited(self, first: int) -> int:
-        """Among the first patients."""
-        return int(self._awaited[first])
+    def holding(self, first: int) -> int:
+        """How many of the first patients hold up the next decision of a rule that is not timed."""
+        return int(self._holding[first])
+
+    def budgeted(self, first: int) -> int:
+        return first - int(self._is_extra[:first].sum())
+
+    def responses(self) -> Array:
+        """By dose, shaped (1, doses)."""
+        return np.bincount(self._given[self._response == 1], minlength=self._protocol.doses)[None]
+
+    def first_start(self, dose: int) -> float:
+        """When this dose was first given: ∞ if never, and −∞ if at an unknown time."""
+        starts = np.where(self._known == -np.inf, -np.inf, self._started)
+        return float(starts[self._given == dose].min(initial=np.inf))
 
     def outcomes(self, first: int, time: float, *, hindsight: bool) -> Outcomes:
         """Of the first patients. With hindsight, an outcome counts whenever it became known."""
-        given, toxicity, response = (
-            self._given[:first],
-            self._toxicity[:first],
-            self._response[:first],
-        )
-        doses, window = self._protocol.doses, self._protocol.window
-        known, followed = ~np.isnan(toxicity), np.zeros(first)
-        if window is not None:
-            known &= hindsight | (self._known[:first] <= time)
-            followed = (time - self._started[:first]) / window
+        protocol, some = self._protocol, slice(first)
+        given, toxicity, response = self._given[some], self._toxicity[some], self._response[some]
+        doses, known, followed = protocol.doses, ~np.isnan(toxicity), np.zeros(first)
+        if not hindsight:
+            known &= (self._known[some] <= time) | ~(self._is_extra[some] | protocol.is_timed)
+        if protocol.is_timed and protocol.window:
+            followed = (time - self._started[some]) / protocol.window
         data = Outcomes.at(doses, given[None], toxicity[None] == 1, known[None], followed[None])
+        data = replace(data, extra=np.array([first - self.budgeted(first)]))
         if not self._protocol.weighs_response:
             return data
         cells = (4 * given + 2 * toxicity + response)[known & ~np.isnan(response)].astype(int)

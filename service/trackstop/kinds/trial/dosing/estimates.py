@@ -5,6 +5,8 @@ from scipy.special import betainc, betaincinv
 
 from trackstop.stats.numerics.arrays import Array
 
+FEWEST_TO_ELIMINATE = 3
+
 
 def exact_interval(patients: Array, toxicities: Array, delta: float) -> tuple[Array, Array]:
     """Each dose's Clopper–Pearson interval. It ignores that the doses were chosen adaptively."""
@@ -17,6 +19,17 @@ def exact_interval(patients: Array, toxicities: Array, delta: float) -> tuple[Ar
 def chance_above(limit: float, events: Array, patients: Array) -> Array:
     """The probability that a rate exceeds the limit, under a uniform prior."""
     return np.asarray(1 - betainc(1 + events, 1 + patients - events, limit))
+
+
+def is_too_toxic(
+    limit: float,
+    cutoff: float,
+    toxicities: Array,
+    patients: Array,
+    fewest: int = FEWEST_TO_ELIMINATE,
+) -> Array:
+    """BOIN's elimination rule: enough patients, and a rate that is very likely above the limit."""
+    return np.asarray((patients >= fewest) & (chance_above(limit, toxicities, patients) > cutoff))
 
 
 def isotonic(rates: Array, weights: Array) -> Array:

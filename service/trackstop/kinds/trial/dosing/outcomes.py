@@ -24,13 +24,20 @@ class Outcomes(Bundle):
     shaped (runs, slots), with 0 in a slot that is not used."""
     followed_at: Array
     """Those patients' doses."""
+    unfilled: Array
+    """The places left empty in each dose's last cohort, if that cohort was cut short. Elimination
+    counts them as patients with no toxicity, so that it is judged at the planned size."""
+    extra: Array
+    """How many patients of each run are backfills that do not use the budget."""
 
     @classmethod
     def none(cls, runs: int, doses: int) -> Self:
-        patients, toxicities, pending = np.zeros((3, runs, doses))
+        patients, toxicities, pending, unfilled = np.zeros((4, runs, doses))
         slots = np.zeros((runs, 0))
         joint = np.zeros((runs, doses, 2, 2))
-        return cls(patients, toxicities, pending, joint, slots, slots.astype(int))
+        return cls(
+            patients, toxicities, pending, joint, slots, slots.astype(int), unfilled, np.zeros(runs)
+        )
 
     @classmethod
     def at(cls, doses: int, given: Array, toxic: Array, known: Array, followed: Array) -> Self:
@@ -44,11 +51,17 @@ class Outcomes(Bundle):
         slots = np.argsort(~waiting, axis=1, kind="stable")[:, : waiting.sum(axis=1).max()]
         shares = np.take_along_axis(np.clip(followed, 0, 1) * waiting, slots, axis=1)
         where = np.take_along_axis(np.maximum(given, 0), slots, axis=1)
-        return cls(patients, toxicities, pending, np.zeros((runs, doses, 2, 2)), shares, where)
+        joint, unfilled = np.zeros((runs, doses, 2, 2)), np.zeros((runs, doses))
+        return cls(patients, toxicities, pending, joint, shares, where, unfilled, np.zeros(runs))
 
     @property
     def enrolled(self) -> Array:
         return self.patients + self.pending
+
+    @property
+    def budgeted(self) -> Array:
+        """Each run's patients who count toward the budget."""
+        return np.asarray(self.enrolled.sum(axis=1) - self.extra)
 
     @property
     def responses(self) -> Array:
@@ -56,8 +69,7 @@ class Outcomes(Bundle):
 
     def plus(self, dose: Array | int, joint: Array) -> Self:
         """With more patients at one dose of each run, by toxicity and response."""
-        here = np.arange(self.patients.shape[1]) == np.reshape(dose, (-1, 1))
-        more = here[..., None, None] * np.reshape(joint, (-1, 1, 2, 2))
+        more = self._marks(dose)[..., None, None] * np.reshape(joint, (-1, 1, 2, 2))
         return replace(
             self,
             patients=self.patients + more.sum(axis=(2, 3)),
@@ -72,6 +84,25 @@ class Outcomes(Bundle):
     def spared(self) -> Self:
         """As if every pending patient had finished without a toxicity."""
         return replace(self.known(), patients=self.enrolled)
+
+    def at_best(self, dose: Array, room: Array) -> Self:
+        """As if this dose's cohort were filled, and nobody else had a toxicity."""
+        spared = self.spared().cut_at(dose, 0 * room)
+        return replace(spared, patients=spared.patients + self._marks(dose) * room[:, None])
+
+    def cut_at(self, dose: Array, room: Array) -> Self:
+        """With this many places of the last cohort at this dose left empty."""
+        return replace(self, unfilled=np.where(self._marks(dose), room[:, None], self.unfilled))
+
+    def at_levels(self, levels: Array) -> Self:
+        """Of these doses alone, which become the doses 0, 1, 2 and so on."""
+        by_dose = ("patients", "toxicities", "pending", "joint", "unfilled")
+        kept = {name: getattr(self, name)[:, levels] for name in by_dose}
+        where = np.minimum(np.searchsorted(levels, self.followed_at), len(levels) - 1)
+        return replace(self, followed_at=where, **kept)
+
+    def _marks(self, dose: Array | int) -> Array:
+        return np.asarray(np.arange(self.patients.shape[1]) == np.reshape(dose, (-1, 1)))
 
 
 def at_dose(counts: Array, dose: Array) -> Array:

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from trackstop.kinds.trial.dosing.cohorts import Course, Patient, Register
+from trackstop.kinds.trial.dosing.history import Turn
+from trackstop.kinds.trial.dosing.ladder import Ladder
 from trackstop.kinds.trial.dosing.outcomes import Outcomes, possible_results
 from trackstop.kinds.trial.dosing.protocol import ENDINGS, Ending, Protocol, Step
-from trackstop.kinds.trial.dosing.standing import replay
+from trackstop.kinds.trial.dosing.replay import replay
 from trackstop.kinds.trial.dosing.strays import Strays
 from trackstop.stats.numerics.arrays import Array
 from trackstop.stats.reply import ReplyBody
@@ -69,14 +71,16 @@ def pathways(protocol: Protocol, names: Sequence[str], course: Course, depth: in
 class _Paths:
     def __init__(self, protocol: Protocol, names: Sequence[str]) -> None:
         self.protocol, self.names = protocol, names
+        self.open_doses = Ladder.whole(protocol).open_doses
 
     def first(self, course: Course, depth: int) -> Iterator[list[PathStep]]:
-        protocol, now = self.protocol, replay(self.protocol, course)
+        turns: list[Turn] = []
+        protocol, now = self.protocol, replay(self.protocol, course, turns)
         awaits = Register(protocol, course).awaits
         settled: list[Patient] = []
-        newcomer = Patient(now.cohort, now.dose, now.dose, None, asked=True)
+        newcomer = Patient(now.cohort, now.dose, now.dose, None, asked=True, started=course.now)
         groups: defaultdict[tuple[int, int], list[Patient]] = defaultdict(list)
-        for patient in (*course.patients, *[newcomer] * now.places):
+        for patient in (*course.patients, *[newcomer] * now.room):
             (groups[patient.cohort, patient.given] if awaits(patient) else settled).append(patient)
         if now.ending or not groups:
             return
@@ -84,10 +88,10 @@ class _Paths:
         ways = [self._endings_of(members, most) for members in groups.values()]
         if np.prod([float(len(each)) for each in ways]) > most:
             raise TooManyPathsError
-        closed = {*course.closed, now.cohort} if now.places or now.open else course.closed
+        closed = {*course.closed, now.cohort} if now.room or now.open else course.closed
         for way in product(*ways):
             patients = [*settled, *(patient for members in way for patient in members)]
-            after = replay(protocol, replace(course, patients=patients, closed=closed))
+            after = replay(protocol, replace(course, patients=patients, closed=closed), turns)
             step = after.step or Step(*np.array([[after.dose], [after.ceiling], [0], [0]]))
             results = [self._result(members[0].given, _joint(members)) for members in way]
             yield from self._onward(results, _Point(after.data, step, after.strays), depth - 1)
@@ -124,12 +128,17 @@ class _Paths:
         if ending or not depth:
             yield [here]
             return
-        left = protocol.max_patients - int(data.enrolled.sum())
+        left = protocol.max_patients - int(data.budgeted[0])
         size = min(int(protocol.size(data.enrolled, step.dose)[0]), left)
         for joint in possible_results(size, responses=protocol.weighs_response):
-            more, share = data.plus(dose, joint), np.array([joint[1].sum() / size])
+            more, share = (
+                data.plus(dose, joint).cut_at(step.dose, 0 * step.dose),
+                np.array([joint[1].sum() / size]),
+            )
             wanted = protocol.step(more, step.dose, step.ceiling, share)
-            following = _Point(more, *strays.after_cohort(dose).applied(protocol, more, wanted))
+            following = _Point(
+                more, *strays.after_cohort(dose).applied(protocol, more, wanted, self.open_doses)
+            )
             for rest in self._onward([self._result(dose, joint)], following, depth - 1):
                 yield [here, *rest]
 

@@ -6,15 +6,18 @@ eliminated dose, or the number of doses when none is eliminated.
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
-from trackstop.kinds.trial.dosing.outcomes import Outcomes, at_dose, lowest
+from trackstop.kinds.trial.dosing.backfill import Backfill
+from trackstop.kinds.trial.dosing.outcomes import Outcomes, at_dose, highest, lowest
+from trackstop.kinds.trial.dosing.tables import Boundaries, DecisionRow, DesirabilityRow, PendingRow
 from trackstop.stats.numerics.arrays import Array
-from trackstop.stats.reply import ReplyBody
 
+Cut = Literal["certain", "eliminated", "eager"]
 Ending = Literal["no_safe_dose", "converged", "budget", "no_acceptable_dose"]
 ENDINGS: tuple[Ending | None, ...] = (
     None,
@@ -48,55 +51,13 @@ class Step(NamedTuple):
         return (self.dose < dose) | self.selects_nothing | (self.waits == LOWEST_IN_DOUBT)
 
 
-class DecisionRow(ReplyBody):
-    """What a rule does at a dose with this many patients, by their number of toxicities."""
-
-    patients: int
-    escalate_at_most: int
-    deescalate_at_least: int
-    eliminate_at_least: int | None
-    stop_at_lowest_at_least: int | None = None
-    """With `extra_safe`: the toxicities at the lowest dose that stop the trial."""
-
-
-class Boundaries(ReplyBody):
-    escalation: float
-    """Go up when the observed toxicity rate is at most this."""
-    deescalation: float
-    """Go down when it is above this."""
-
-
-class PendingRow(ReplyBody):
-    """What TITE-BOIN does with patients pending. Their follow-up is summed, in windows."""
-
-    patients: int
-    toxicities: int
-    pending: int
-    decision: Literal["up", "stay", "down", "eliminate", "suspend"]
-    """With no follow-up yet."""
-    stay_from: float | None = None
-    """The follow-up from which it stays instead."""
-    up_from: float | None = None
-    """The follow-up from which it goes up instead."""
-
-
-class DesirabilityRow(ReplyBody):
-    """How BOIN12 ranks a dose with these outcomes."""
-
-    patients: int
-    toxicities: int
-    responses: int
-    both: int | None
-    """Patients with a toxicity and a response; null where the utilities make it irrelevant."""
-    rank: float | None
-    """Higher is better. Null if the dose is inadmissible."""
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Protocol(ABC):
-    """`step` is called after each cohort, `lowered` whenever a dose's safety is in question, and
-    `select` for the recommendation. A rule writes `too_toxic`, `_move` and `_select`; whatever
-    they say, no step leads to an eliminated dose or more than one level up.
+    """`step` decides after each cohort, `cuts` says whether a part-filled cohort ends early,
+    `lowered` eliminates doses, and `select` gives the recommendation.
+
+    A rule writes `too_toxic`, `_move` and `_select`. Whatever they say, no step leads to a dose
+    that is eliminated or closed, skips an untried dose, or leaves too few evaluated patients below.
     """
 
     target: float
@@ -105,8 +66,21 @@ class Protocol(ABC):
     cohort_size: int
     min_patients: int
     max_patients: int
+    cut: Cut
+    min_evaluable: int
+    window: float | None
+    """The days for which a patient is followed before "no toxicity" is known."""
+    sentinel: float | None
+    """The days between a dose's first patient and its second."""
+    backfill: Backfill | None = None
+    cap: int | None = None
+    """The lowest dose that an amendment has closed together with all above it."""
+    retired: frozenset[int] = frozenset()
+    """The doses that an amendment has closed, while higher ones stayed open."""
 
     title: ClassVar[str]
+    is_timed: ClassVar[bool] = False
+    """Whether it enrols while earlier cohorts are in follow-up."""
     weighs_response: ClassVar[bool] = False
     """Whether a patient is awaited until the response is known too."""
     is_enumerable: ClassVar[bool] = False
@@ -114,10 +88,23 @@ class Protocol(ABC):
     fitting_work: ClassVar[int] = 0
     """What its model adds to the cost of simulating a patient, where a dose costs 1."""
 
-    @property
-    def window(self) -> float | None:
-        """In days, for a timed rule: one that enrols while outcomes are pending."""
-        return None
+    def counted(self, data: Outcomes) -> Outcomes:
+        """What decisions rest on. Only a rule that goes on without them sees pending patients."""
+        return data if self.is_timed or self.backfill else data.known()
+
+    def with_dose(self, level: int) -> Self:
+        """With a new dose at this position."""
+        cap = None if self.cap is None else self.cap + (self.cap >= level)
+        retired = frozenset(dose + (dose >= level) for dose in self.retired)
+        start = self.start + (self.start >= level)
+        return replace(self, doses=self.doses + 1, start=start, cap=cap, retired=retired)
+
+    def open_doses(self, ceiling: Array) -> Array:
+        return np.asarray((np.arange(self.doses) < ceiling[:, None]) & ~self._is_retired)
+
+    @cached_property
+    def _is_retired(self) -> Array:
+        return np.isin(np.arange(self.doses), list(self.retired))
 
     def size(self, enrolled: Array, dose: Array) -> Array:
         """The patients of the next cohort, if it is at this dose and the budget allows."""
@@ -130,14 +117,19 @@ class Protocol(ABC):
     def lowered(self, ceiling: Array, data: Outcomes, dose: Array | None = None) -> Array:
         """The ceiling once every dose that is now too toxic has gone, with all above it."""
         first = lowest(self.too_toxic(data, dose))
+        ceiling = ceiling if self.cap is None else np.minimum(ceiling, self.cap)
         return np.minimum(ceiling, np.where(first < 0, self.doses, first))
 
     def step(self, data: Outcomes, dose: Array, ceiling: Array, latest: Array) -> Step:
         """The decision after a cohort at `dose`, of which the share `latest` had a toxicity."""
         ceiling = self.lowered(ceiling, data, dose)
         wanted, ending = self._move(data, dose, ceiling, latest)
-        following = np.maximum(np.minimum(wanted, np.minimum(dose + 1, ceiling - 1)), 0)
-        enrolled = data.enrolled.sum(axis=1)
+        may_rise = self._may_rise(data, dose)
+        following = np.maximum(np.minimum(wanted, np.minimum(dose + may_rise, ceiling - 1)), 0)
+        if self.retired:
+            following = self._past_retired(data, dose, following, ceiling)
+            ceiling = np.where(self.open_doses(ceiling).any(axis=1), ceiling, 0)
+        enrolled = data.budgeted
         ending = np.where((ending == CONVERGED) & (enrolled < self.min_patients), 0, ending)
         ending = np.where(ceiling == 0, NO_SAFE_DOSE, ending)
         waits = self._waits(data, Step(following, ceiling, ending, 0 * dose), dose)
@@ -151,6 +143,39 @@ class Protocol(ABC):
     ) -> tuple[Array, Array]:
         """The dose that the rule wants next, and its ending or 0."""
 
+    def _may_rise(self, data: Outcomes, dose: Array) -> Array:
+        return np.asarray(at_dose(data.patients, dose) >= self.min_evaluable)
+
+    def _past_retired(self, data: Outcomes, dose: Array, wanted: Array, ceiling: Array) -> Array:
+        """A closed dose is passed on the way down, and on the way up only to a tried dose."""
+        is_open, levels = self.open_doses(ceiling), np.arange(self.doses)
+        below = highest(is_open & (levels <= wanted[:, None]))
+        above = np.maximum(lowest(is_open & (levels >= wanted[:, None])), 0)
+        rises = (wanted > dose) & (above >= wanted) & (at_dose(data.patients, above) > 0)
+        return np.where(rises | (below < 0), above, below)
+
+    def cuts(
+        self, data: Outcomes, dose: Array, ceiling: Array, latest: Array, room: Array
+    ) -> Array:
+        """Whether the cohort at `dose` takes nobody else, although it has this much room."""
+        if self.cut == "eager":
+            return self.step(self.counted(data), dose, ceiling, latest).leaves(dose)
+        best = data.at_best(dose, room)
+        ends: Array = dose >= self.lowered(ceiling, best, dose)
+        if self.cut == "certain":
+            ends |= self.pooled_limit(best, dose) < dose
+            if len(runs := np.flatnonzero(~ends & (at_dose(data.toxicities, dose) >= 2))):
+                ends[runs] = self._goes_down(best[runs], dose[runs], ceiling[runs])
+        return ends
+
+    def _goes_down(self, best: Outcomes, dose: Array, ceiling: Array) -> Array:
+        """Whether even the best end of the cohort leads to a lower dose."""
+        return np.asarray(self.step(best, dose, ceiling, 0.0 * dose).dose < dose)
+
+    def pooled_limit(self, data: Outcomes, dose: Array) -> Array:
+        """The highest next dose that the outcomes at lower doses allow."""
+        return np.full(len(dose), self.doses)
+
     def _waits(self, data: Outcomes, step: Step, dose: Array) -> Array:
         """For a timed rule, why this step must wait for more follow-up."""
         return step.waits
@@ -158,7 +183,7 @@ class Protocol(ABC):
     def select(self, data: Outcomes, ceiling: Array) -> Array:
         """Each run's recommended dose, or −1. Every known outcome may still eliminate."""
         ceiling = self.lowered(ceiling, data)
-        chosen = self._select(data, np.arange(self.doses) < ceiling[:, None])
+        chosen = self._select(data, self.open_doses(ceiling))
         return np.where((ceiling > 0) & data.patients.any(axis=1), chosen, -1)
 
     @abstractmethod
@@ -188,7 +213,7 @@ class Protocol(ABC):
 
     @abstractmethod
     def in_words(self, names: Sequence[str]) -> list[str]:
-        """The rules, as a protocol states them."""
+        """The rule's own steps, as a protocol states them. `conduct.all_rules` adds the rest."""
 
     @abstractmethod
     def why(self, data: Outcomes, dose: int, step: Step, names: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ dose. So the trial leaves that dose as if it had been there: one cohort is treat
 after that the rule may return to it as to any other.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -29,13 +29,16 @@ class Strays(NamedTuple):
     def after_cohort(self, dose: int) -> "Strays":
         return Strays(self.doses - {dose}, (self.heeded | self.avoided) - {dose})
 
-    def applied(self, protocol: Protocol, data: Outcomes, step: Step) -> tuple[Step, "Strays"]:
+    def applied(
+        self, protocol: Protocol, data: Outcomes, step: Step, open_doses: Collection[int]
+    ) -> tuple[Step, "Strays"]:
         """The step, moved down past each of these doses whose outcomes call for leaving it."""
         wanted, unheeded = int(step.dose[0]), self.doses - self.heeded
         if wanted in unheeded:
             alarming, futile = protocol.alarming(data)[0], protocol.futile(data)[0]
             barred = frozenset(dose for dose in unheeded if 0 < dose <= wanted and alarming[dose])
-            allowed = [dose for dose in range(wanted + 1) if not (dose in barred or futile[dose])]
+            lower = (dose for dose in open_doses if dose <= wanted)
+            allowed = [dose for dose in lower if not (dose in barred or futile[dose])]
             if allowed:
                 avoided = frozenset(dose for dose in barred if dose > allowed[-1])
                 return step._replace(dose=np.array(allowed[-1:])), self._replace(avoided=avoided)

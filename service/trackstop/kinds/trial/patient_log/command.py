@@ -8,6 +8,7 @@ from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.records.summaries import Put
 from trackstop.experiments.records.tallies import as_text
 from trackstop.kinds.trial.patient_log.log import PatientLog, notices
+from trackstop.kinds.trial.patient_log.order import in_order
 from trackstop.kinds.trial.running.roster import Roster
 from trackstop.storage.rows import SummaryRow
 from trackstop.transfer.import_file import ImportFile
@@ -36,7 +37,12 @@ class ImportLog(ImportFile):
         matched = bool(self._counted_before(experiment)) or not self.contents.observations
         if earlier and not (all(row.unit for row in rows) and matched):
             return None
-        return PatientLog(experiment, self.roster, rows, separate=self.layout.repeats == "separate")
+        return PatientLog(
+            experiment,
+            self.roster,
+            in_order(rows, self.layout, self.roster),
+            separate=self.layout.repeats == "separate",
+        )
 
     def _record(self, experiment: Experiment, log: PatientLog) -> None:
         row = self._row(experiment)._replace(patients=log.news)

@@ -1,7 +1,6 @@
 """Importing a trial's patients. Those who are known by their unit count once, however often the
 log is sent."""
 
-import re
 from collections.abc import Sequence
 from itertools import compress
 
@@ -13,10 +12,14 @@ from trackstop.experiments.schemas.errors import ConflictError, InvalidError, Re
 from trackstop.experiments.schemas.outcomes import NewCorrection, NewObservation
 from trackstop.experiments.schemas.replies import Notice
 from trackstop.kinds.trial.commands.admission import PatientAdmission, check_room
-from trackstop.kinds.trial.commands.cohorts import check_patient, enrol_and_record
+from trackstop.kinds.trial.commands.cohorts import adds, check_patient, enrol_and_record
+from trackstop.kinds.trial.commands.corrections import mark_not_evaluable
 from trackstop.kinds.trial.commands.facts import record_facts
+from trackstop.kinds.trial.commands.ids import Spellings
+from trackstop.kinds.trial.commands.joining import cohort_joined
 from trackstop.kinds.trial.patient_log.rows import PatientRow
-from trackstop.kinds.trial.running.roster import THE_RULES, Roster
+from trackstop.kinds.trial.running.events import THE_RULES
+from trackstop.kinds.trial.running.roster import Roster
 from trackstop.kinds.trial.schemas import NewPatient
 from trackstop.stats.wording import counted
 from trackstop.storage.rows import SummaryRow
@@ -35,6 +38,7 @@ class PatientLog:
         voids = queries.corrections(key, [row.sequence for row in imports])
         self._voidings = {(row.at, row.reason) for row in voids.values()}
         self._admission = PatientAdmission(experiment, roster, THE_RULES)
+        self._spellings = Spellings(roster)
         self._known = [experiment.store.subjects.by_unit(key, row.unit or "") for row in rows]
         self._patients = list(map(self._checked, rows, self._known))
         adding = list(compress(rows, map(self._adds, self._patients, self._known)))
@@ -43,7 +47,6 @@ class PatientLog:
         self.has_more = len(adding) > self.news
         """Whether a row with none does."""
         if None in self._known:
-            self._check_spellings()
             self._check_newcomers()
             for earlier in () if separate else imports:
                 if earlier.sequence not in voids:
@@ -57,10 +60,7 @@ class PatientLog:
     def _adds(self, patient: NewPatient, subject: Subject | None) -> bool:
         if subject is None or subject.void:
             return subject is None or self._is_restored(subject)
-        roster = self._roster
-        responds = patient.response is not None and subject.number not in roster.responses
-        dates = patient.started_at is not None and subject.number not in roster.starts
-        return responds or (subject.reward is None and (patient.reward is not None or dates))
+        return adds(self._roster, patient, subject)
 
     def _checked(self, row: PatientRow, subject: Subject | None) -> NewPatient:
         protocol = self._roster.protocol
@@ -68,8 +68,12 @@ class PatientLog:
             patient = NewPatient(
                 unit=row.unit,
                 reward=row.reward,
-                response=row.responded() if protocol.weighs_response else None,
-                started_at=row.started() if protocol.window else None,
+                response=row.responded()
+                if protocol.weighs_response or protocol.backfill or self._roster.stages
+                else None,
+                started_at=row.started() if protocol.window or protocol.sentinel else None,
+                evaluable=row.evaluable,
+                stratum=row.stratum if self._roster.stages else None,
             )
             if subject and self._is_restored(subject) and row.reward is None:
                 detail = (
@@ -77,7 +81,11 @@ class PatientLog:
                     "them. Until there is one, list them under another unit."
                 )
                 raise ConflictError("assignment_void", detail)
-            if subject is None or subject.void:
+            if subject is None:
+                self._spellings.add(row.unit)
+            if subject is None or (
+                subject.void and subject.number not in self._roster.not_evaluable
+            ):
                 check_patient(
                     self._experiment, self._roster, self._admission, patient, None, row.arm
                 )
@@ -97,24 +105,11 @@ class PatientLog:
             raise type(error)(error.code, f"Line {row.line}: {error.detail}") from None
         return patient
 
-    def _check_spellings(self) -> None:
-        """A spreadsheet turns 001 into 1."""
-        listed = {row.unit for row in self._rows}
-        absent = (s.unit for s in self._roster.enrolled() if s.unit and s.unit not in listed)
-        by_spelling = {_plain(unit): unit for unit in absent}
-        for row, subject in zip(self._rows, self._known, strict=True):
-            if subject is None and (twin := by_spelling.get(_plain(row.unit or ""))):
-                raise ConflictError(
-                    "patients_may_repeat",
-                    f"Line {row.line}: {row.unit!r} looks like the patient {twin!r}, spelt another "
-                    "way. Spell it as before or, if this is someone else, give them another id.",
-                )
-
     def _check_newcomers(self) -> None:
         """A new row may be an awaited patient whom it does not name."""
         roster, named = self._roster, all(row.unit for row in self._rows)
         answered = {subject.number for subject in self._known if subject}
-        overlaps = named and roster.protocol.window is not None
+        overlaps = named and roster.overlaps
         awaited = [
             s for s in roster.pending() if s.number not in answered and not (overlaps and s.unit)
         ]
@@ -161,6 +156,8 @@ class PatientLog:
                 added.append(subject.number)
             if subject and not subject.void:
                 record_facts(roster, subject, patient.response, patient.started_at, author)
+                if patient.evaluable is False:
+                    mark_not_evaluable(self._experiment, roster, subject, author)
         last: tuple[PatientRow, int] | None = None
         for row, patient, subject in listed:
             if subject is None:
@@ -183,8 +180,8 @@ class PatientLog:
     def _cohort(self, row: PatientRow, last: tuple[PatientRow, int] | None, author: str) -> int:
         """A change of label closes a cohort. Without labels, a dose fills cohorts in turn."""
         roster = self._roster
-        if row.cohort is None or last is None:
-            joined = None if row.backfill else roster.cohort_joined(row.arm)
+        if row.cohort is None or last is None or roster.stages:
+            joined = None if row.backfill and not roster.stages else cohort_joined(roster, row.arm)
             return joined or roster.new_cohort()
         before, number = last
         if before.cohort == row.cohort:
@@ -200,18 +197,13 @@ class PatientLog:
             enrol_and_record(
                 experiment, roster, admission, [patient], [None], row.arm, number, author
             )
-            if row.reward is None:
-                roster.record("listed", author, subject=roster.newest().number)
             return roster.newest()
         admission.check(NewObservation(arm=experiment.design.names[row.arm], reward=row.reward))
         admission.record()
         record_facts(roster, roster.newest(), patient.response, patient.started_at, author)
+        if patient.evaluable is False:
+            mark_not_evaluable(experiment, roster, roster.newest(), author)
         return roster.newest()
-
-
-def _plain(unit: str) -> str:
-    """Without case, spaces, leading zeros or a final .0."""
-    return re.sub(r"\s|(?<!\d)0+(?=\d)|[.,]0+$", "", unit.casefold())
 
 
 def notices(

@@ -1,18 +1,24 @@
 """A trial's file as patients, with the further columns that a patient log may have."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from trackstop.kinds.trial.dosing.base import MOST_PATIENTS
-from trackstop.transfer.files import FileError, Header, folded
+from trackstop.transfer.files import FileError, Header, Layout, folded
 from trackstop.transfer.files.cells.numerals import BOOLEANS, MISSING
 from trackstop.transfer.files.errors import quoted
 
 LONGEST_UNIT = 256
 # As many as a trial can record, so that its export always fits.
 MOST_PATIENT_ROWS = 2 * MOST_PATIENTS
-_FLAGS = {"0": 0, "1": 1} | {word: int(value) for word, value in BOOLEANS.items()}
+_DATE = re.compile(r"\d{1,4}([-/. ])\w{1,9}\1\d{1,4}\b|\d\d[a-z]{3}\d{4}", re.IGNORECASE)
+_FLAGS = (
+    {"y": 1, "n": 0, "yes": 1, "no": 0}
+    | {"0": 0, "1": 1}
+    | {word: int(value) for word, value in BOOLEANS.items()}
+)
 
 
 class PatientRow(NamedTuple):
@@ -26,7 +32,12 @@ class PatientRow(NamedTuple):
     backfill: bool = False
     response: str | None = None
     started_at: str | None = None
-    """These two are read only for a design that uses them."""
+    """These two are checked only for a design that uses them."""
+    evaluable: bool | None = None
+    stratum: str | None = None
+    other_times: tuple[tuple[str, str], ...] = ()
+    """Each further cell that could be the start, with the name of its column."""
+    is_exported: bool = False
 
     def responded(self) -> int | None:
         return _flag(self.response, self.line, "response")
@@ -35,36 +46,50 @@ class PatientRow(NamedTuple):
         """A time with no zone is in UTC."""
         if self.started_at is None:
             return None
-        try:
-            start = datetime.fromisoformat(self.started_at)
-        except ValueError:
-            start = datetime.min
-        if not 1970 < start.year < 9999:
+        if (start := time_in(self.started_at)) is None:
             cause = (
                 f"{quoted(self.started_at)} is not a date of the form YYYY-MM-DD. Write the year "
                 "first, then the month and the day, so that they cannot be confused."
             )
             raise FileError(cause, self.line, "started_at")
-        return start if start.tzinfo else start.replace(tzinfo=UTC)
+        return start
+
+
+def time_in(text: str | None) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(text or "")
+    except ValueError:
+        return None
+    if not 1970 < time.year < 9999:
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def too_many_rows(line: int) -> FileError:
     return FileError(f"a trial records at most {MOST_PATIENT_ROWS:,} patients.", line)
 
 
-def fact_columns(header: Header) -> dict[int, str]:
+def fact_columns(header: Header, layout: Layout) -> dict[int, str]:
     """The position of each further column that a log may have, for the import's answer."""
     cohort = "cohort" if header.counted is None else "round"
-    facts = (cohort, "backfill", "response", "started_at")
-    return {at: folded(name) for at, name in enumerate(header.names) if folded(name) in facts}
+    positions = {folded(name): position for position, name in enumerate(header.names)}
+    found = {name: positions.get(name) for name in (cohort, "backfill", "response", "stratum")}
+    found |= {
+        "started_at": _start_column(positions, layout),
+        "evaluable": _evaluable_column(header),
+    }
+    return {position: name for name, position in found.items() if position is not None}
 
 
 def with_columns(
-    rows: Sequence[PatientRow], header: Header, cells: Mapping[int, list[str]], *, has_ids: bool
+    rows: Sequence[PatientRow], header: Header, cells: Mapping[int, list[str]], layout: Layout
 ) -> list[PatientRow]:
-    """A column whose values repeat, such as "mg", does not name patients."""
+    """The rows with their further columns. A unit column whose values repeat, such as "mg", is
+    not taken to name patients."""
     positions = {folded(name): position for position, name in enumerate(header.names)}
     is_export = header.counted is not None
+    start, evaluable = _start_column(positions, layout), _evaluable_column(header)
+    used = {header.arm, header.reward, header.unit, start}
 
     def cell(row: PatientRow, position: int | None) -> str | None:
         found = cells[row.line]
@@ -74,22 +99,54 @@ def with_columns(
 
     units = [cell(row, header.unit) for row in rows]
     named = [unit for unit in units if unit]
-    if not has_ids or len(set(named)) < len(named):
+    if layout.repeats == "separate" or len(set(named)) < len(named):
         units = [None] * len(rows)
     for row, unit in zip(rows, units, strict=True):
         if unit and (len(unit) > LONGEST_UNIT or not unit.isprintable()):
             raise FileError(f"a unit has at most {LONGEST_UNIT} printable characters.", row.line)
+    flags = [_flag(cell(row, evaluable), row.line, "evaluable") for row in rows]
     return [
         row._replace(
             unit=unit,
             cohort=cell(row, positions.get("round" if is_export else "cohort")),
             backfill=bool(_flag(cell(row, positions.get("backfill")), row.line, "backfill")),
             response=cell(row, positions.get("response")),
-            started_at=cell(row, positions.get(folded("started_at"))),
+            started_at=cell(row, start),
+            evaluable=None if flag is None else bool(flag),
+            stratum=cell(row, positions.get("stratum")),
+            other_times=tuple(
+                (name, text)
+                for position, name in enumerate(header.names)
+                if position not in used
+                and (text := cell(row, position))
+                and (_DATE.match(text) or "start" in folded(name))
+            ),
+            is_exported=is_export,
         )
-        for row, unit in zip(rows, units, strict=True)
+        for row, unit, flag in zip(rows, units, flags, strict=True)
         if unit or row.reward is not None
     ]
+
+
+def _start_column(positions: Mapping[str, int], layout: Layout) -> int | None:
+    name = layout.start_column
+    if name not in (None, "none") and folded(name or "") not in positions:
+        raise FileError(f"No column is named {name!r}, as start_column says.")
+    return None if name == "none" else positions.get(folded(name or "started_at"))
+
+
+def _evaluable_column(header: Header) -> int | None:
+    """A header such as not_evaluable may mean the opposite, so only the plain ones are read."""
+    found = {n: folded(name) for n, name in enumerate(header.names) if "evaluab" in folded(name)}
+    plain = [n for n, name in found.items() if re.fullmatch(r"((is|dlt)[ _-]?)?evaluable\??", name)]
+    if found and len(plain) != 1:
+        raise FileError(
+            "this column may say which patients count. Name one column evaluable, with 1 for those "
+            "who count and 0 for those who do not, or remove it.",
+            header.line or 1,
+            header.names[min(found)],
+        )
+    return plain[0] if plain else None
 
 
 def _flag(text: str | None, line: int, column: str) -> int | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from trackstop.design.model import Design
 from trackstop.kinds.trial.dosing.cohorts import Course
 from trackstop.kinds.trial.dosing.pathways import PathStep, TooManyPathsError, pathways
-from trackstop.kinds.trial.dosing.protocol import DecisionRow, DesirabilityRow, PendingRow
+from trackstop.kinds.trial.dosing.tables import DecisionRow, DesirabilityRow, PendingRow
 from trackstop.kinds.trial.protocol.markup import Markup, table, tag
 
 COLUMNS_IN_A_TABLE = 15

@@ -4,6 +4,10 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TypeAlias
 
+NOTICE = (
+    "trackstop is not a validated medical device, and claims no regulatory compliance. This page "
+    "is arithmetic for a statistician to check, and every dose remains a clinician's decision."
+)
 WIDTH, HEIGHT, LEFT, TOP, BOTTOM = 340, 190, 34, 24, 36
 
 

@@ -5,20 +5,12 @@ from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from importlib.resources import files
 
+from trackstop.kinds.trial.dosing.conduct import all_rules
 from trackstop.kinds.trial.dosing.protocol import OVERDOSE
 from trackstop.kinds.trial.protocol.decisions import decision_tables
-from trackstop.kinds.trial.protocol.markup import Content, Markup, bars, table, tag
+from trackstop.kinds.trial.protocol.markup import NOTICE, Content, Markup, bars, table, tag
 from trackstop.kinds.trial.protocol.study import Result, Study, Truth
 
-_NOTICE = (
-    "trackstop is not a validated medical device, and claims no regulatory compliance. This page "
-    "is arithmetic for a statistician to check, and every dose remains a clinician's decision."
-)
-_CONDUCT = (
-    "A cohort takes no further patient once the rules, on all known outcomes, would leave its "
-    "dose downward, and is then judged at the size that it has. A missing outcome is never read "
-    "as no toxicity."
-)
 _COHORTS = ("full cohorts", "cohorts cut short")
 
 
@@ -29,7 +21,7 @@ def page(study: Study, results: Sequence[Sequence[Result]]) -> str:
     scenarios = zip(study.scenarios, results, strict=True)
     body = (
         tag("h1", title),
-        tag("p", _NOTICE, kind="notice"),
+        tag("p", NOTICE, kind="notice"),
         _design(study),
         decision_tables(study.design),
         _method(study),
@@ -56,7 +48,7 @@ def _design(study: Study) -> Iterator[Content]:
     yield tag("h2", "Design")
     yield tag("dl", ((tag("dt", term), tag("dd", value)) for term, value in facts.items()))
     yield tag("h2", "Rules")
-    yield tag("ol", (tag("li", rule) for rule in (*protocol.in_words(names), _CONDUCT)))
+    yield tag("ol", (tag("li", rule) for rule in all_rules(protocol, names)))
     yield from (tag("p", message, kind="notice") for _, message in protocol.cautions())
 
 
@@ -75,9 +67,9 @@ def _method(study: Study) -> Iterator[Content]:
         )
     timing = (
         "In a full cohort, all are treated before any outcome is known. Where cohorts are cut "
-        "short, each outcome is awaited before the next patient."
+        "short, each toxicity is known before the next patient."
     )
-    if protocol.window is not None:
+    if protocol.is_timed or protocol.backfill:
         late = clinic.late_share
         timing = "A toxicity's time is " + (
             f"Weibull, with {late:.0%} in the window's second half."
@@ -87,9 +79,10 @@ def _method(study: Study) -> Iterator[Content]:
     if study.has_cohorts:
         timing += (
             f" The design is shown with {_COHORTS[clinic.cut_cohorts]}, and in the last row of "
-            f"each summary with {_COHORTS[not clinic.cut_cohorts]}. A trial cuts a cohort if "
-            "outcomes that call for it are known before it is full. The other designs have full "
-            "cohorts."
+            f"each summary with {_COHORTS[not clinic.cut_cohorts]}. A trial cuts a cohort, as "
+            "its rules say, if the outcomes that call for it are known before it is "
+            "full. The other "
+            "designs are run in the same way as the first row."
         )
     yield tag("h2", "Operating characteristics", kind="new-page")
     yield tag(
@@ -206,7 +199,7 @@ def _reproduction(study: Study) -> Iterator[Content]:
             "p",
             tag("strong", f"{protocol.title}. "),
             size,
-            " ".join(protocol.in_words(rival.names)),
+            " ".join(all_rules(protocol, rival.names)),
         )
     yield tag("h2", "To reproduce this page")
     yield tag("p", f"Give this to “trackstop protocol”, in release {version('trackstop')}.")

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from trackstop.design.model import Design
 from trackstop.experiments.schemas.requests import Title
+from trackstop.kinds.trial.dosing.amounts import check_rising
 from trackstop.kinds.trial.dosing.base import DoseRule
 from trackstop.kinds.trial.simulation.clinic import Clinic
 from trackstop.planning.characteristics import MOST_RUNS, Simulation, characteristics
@@ -41,6 +42,7 @@ class Study(Clinic):
     def _is_possible(self) -> Self:
         if not self.design.sampling.escalates:
             raise ValueError("a protocol needs a dose goal with a dose rule, such as boin")
+        check_rising(self.design.names, [arm.amount for arm in self.design.arms])
         for number, truth in enumerate(self.scenarios, 1):
             if len(truth.means) != len(self.design.arms):
                 raise ValueError(
@@ -50,10 +52,7 @@ class Study(Clinic):
         return self
 
     def clinic(self, truth: Truth) -> Clinic:
-        """Unless told otherwise, a timed design is simulated as the service runs it."""
         given = {name: getattr(self, name) for name in Clinic.model_fields}
-        if "cut_cohorts" not in self.model_fields_set:
-            given["cut_cohorts"] = self.design.protocol.window is not None
         return Clinic(**given | {"responses": truth.responses or self.responses})
 
     @property
@@ -63,7 +62,8 @@ class Study(Clinic):
 
     @cached_property
     def rivals(self) -> list[Design]:
-        """With the design's doses, target and start and, but for 3+3, its cohorts and budget."""
+        """They share the design's settings where they can. 3+3 has its own cohorts and no
+        budget."""
         own, protocol = self.design.sampling, self.design.protocol
         assert isinstance(own, DoseRule)
         found = []
@@ -71,7 +71,7 @@ class Study(Clinic):
             size, budget = (
                 (3, None) if rule == RIVALS[0] else (own.cohort_size, protocol.max_patients)
             )
-            sampling = {"rule": rule, "start": own.start, "cohort_size": size}
+            sampling = {"rule": rule, "start": own.start, "cohort_size": size, "cut": own.cut}
             if rule == "crm":
                 sampling["skeleton"] = getattr(own, "skeleton", None)
             shared = self.design.model_dump(include={"arms", "goal", "seed"})
@@ -96,6 +96,7 @@ def results(study: Study, truth: Truth, done: Callable[[], object] = lambda: Non
         "accrual_rate": clinic.rate(protocol),
         "window_days": clinic.window(protocol),
         "arrivals": clinic.arrivals,
+        "cut_cohorts": clinic.cut_cohorts,
     }
     found: list[Result] = []
     for design in (study.design, *study.rivals):

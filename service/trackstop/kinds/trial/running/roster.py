@@ -2,55 +2,54 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Literal
+from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
+from trackstop.design.arms import Arm
+from trackstop.design.model import Design
 from trackstop.experiments.ledger.ledger import Ledger
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.clock import DAY
 from trackstop.kinds.trial.dosing.base import MOST_PATIENTS
 from trackstop.kinds.trial.dosing.cohorts import Course, Patient
-from trackstop.kinds.trial.dosing.standing import Standing, replay
+from trackstop.kinds.trial.dosing.history import Turn
+from trackstop.kinds.trial.dosing.protocol import Protocol
+from trackstop.kinds.trial.dosing.replay import replay
+from trackstop.kinds.trial.dosing.standing import Standing
+from trackstop.kinds.trial.running.doses import Doses
+from trackstop.kinds.trial.running.events import THE_RULES, Event, detail_of
+from trackstop.kinds.trial.running.expansion import Expansion
+from trackstop.kinds.trial.running.follow_up import FollowUp
 from trackstop.storage.rows import TrialEventRow
 
 # Voided patients and those entered beyond the budget are recorded too, up to here.
 MOST_RECORDED = 2 * MOST_PATIENTS
-# The author of an event that nobody asked for.
-THE_RULES = "rules"
-# The last visit may come this much early: a share of the window, up to a day.
-VISIT_SLACK = 0.1
-
-Event = Literal[
-    "cohort",
-    "backfill",
-    "aside",
-    "close",
-    "listed",
-    "start",
-    "response",
-    "budget",
-    "converge",
-    "resume",
-]
-"""These names are a storage format. An `aside` is a backfill that was posted by dose while others
-were awaited. `listed` is a patient whom a log enrolled with no outcome. `converge` ends a timed
-trial's enrolment before its follow-up, until `resume`."""
 
 
 class Roster:
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger, self.protocol = ledger, ledger.design.protocol
+    def __init__(self, ledger: Ledger, planned: Design) -> None:
+        self.ledger, self.planned, self.doses = ledger, planned, Doses(planned)
+        self.follow_up = FollowUp(ledger, planned.protocol.window)
         self.subjects: dict[int, Subject] = {}
         self.cohorts: defaultdict[int, dict[int, Subject]] = defaultdict(dict)
         self.marks: dict[int, str] = {}
         """The event that closed each cohort, if one did."""
-        self.starts: dict[int, int] = {}
         self.responses: dict[int, int] = {}
-        self.listed: set[int | None] = set()
-        self.converged = False
+        self.strata: dict[int, str] = {}
+        self.listed: set[int] = set()
+        self.not_evaluable: set[int] = set()
+        """They are void to the totals and the rules, and differ only in how they are shown."""
+        self.stages: list[TrialEventRow] = []
+        self.committee: TrialEventRow | None = None
+        self.converged = self.reviewed = False
+        self._last_news = 0
+        # The rest only saves work.
+        self._patients: dict[int, Patient] = {}
+        self._turns: list[Turn] = []
         self._standing: Standing | None = None
+        self._expansions: list[Expansion] | None = None
         store, key = ledger.store, ledger.key
         rows = store.queries.observations_after(key, 0, MOST_RECORDED)
         found = store.subjects.after(key, 0, MOST_RECORDED) + store.subjects.of_observations(rows)
@@ -59,9 +58,18 @@ class Roster:
         for event in store.queries.rows(TrialEventRow, key):
             self._apply(event)
 
+    @property
+    def protocol(self) -> Protocol:
+        return self.doses.protocol
+
+    # Changes
+
     def note(self, subject: Subject) -> None:
         self.subjects[subject.number] = self.cohorts[cohort_of(subject)][subject.number] = subject
-        self._standing = None
+        news = [subject.correction, *(subject.posts if subject.reward else ())]
+        self._last_news = max([self._last_news, *(row.sequence for row in news if row)])
+        self._patients.pop(subject.number, None)
+        self._standing = self._expansions = None
 
     def record(
         self,
@@ -72,62 +80,143 @@ class Roster:
         subject: int | None = None,
         value: int | None = None,
         note: str | None = None,
+        detail: dict[str, Any] | None = None,
     ) -> None:
         ledger, store = self.ledger, self.ledger.store
-        sequence = ledger.next_sequence()
-        row = TrialEventRow(
-            ledger.key, sequence, store.now, author, event, cohort, subject, value, note
-        )
+        text = None if detail is None else to_json(detail).decode()
+        about = event, cohort, subject, value, note, text
+        row = TrialEventRow(ledger.key, ledger.next_sequence(), store.now, author, *about)
         store.transaction.add(row)
         self._apply(row)
 
     def _apply(self, row: TrialEventRow) -> None:
-        self._standing = None
+        self._standing = self._expansions = None
         if row.cohort is not None:
             self.marks.setdefault(row.cohort, row.event)
-        elif row.event == "listed":
-            self.listed.add(row.subject)
-        elif row.subject is not None and row.value is not None:
-            (self.starts if row.event == "start" else self.responses)[row.subject] = row.value
-        elif row.value is not None:
-            self.protocol = replace(self.protocol, max_patients=row.value)
-        else:
-            self.converged = row.event == "converge"
+            for number in self.cohorts.get(row.cohort, ()):
+                self._patients.pop(number, None)
+            if row.event == "stage":
+                self.stages.append(row)
+                self.committee = None
+        elif row.subject is not None:
+            self._patients.pop(row.subject, None)
+            self._apply_to_patient(row, row.subject)
+        elif row.event != "join":
+            self._patients, self._turns = {}, []
+            self._apply_to_trial(row)
+
+    def _apply_to_patient(self, row: TrialEventRow, number: int) -> None:
+        match row.event:
+            case "listed":
+                self.listed.add(number)
+            case "start":
+                self.follow_up.starts[number] = row.value or 0
+            case "response":
+                self.responses[number] = row.value or 0
+            case "stratum":
+                self.strata[number] = detail_of(row)["stratum"]
+            case "evaluable":
+                (self.not_evaluable.discard if row.value else self.not_evaluable.add)(number)
+
+    def _apply_to_trial(self, row: TrialEventRow) -> None:
+        detail, design, value = detail_of(row), self.ledger.design, row.value or 0
+        match row.event:
+            case "budget":
+                self.doses.set_budget(value)
+            case "add_dose":
+                arm = Arm.model_validate(detail["dose"])
+                self.doses.add(arm.name, detail["after"], value)
+                if arm.name not in design.positions:
+                    self.ledger.redesign(design.with_arms((*design.arms, arm)))
+            case "close_dose":
+                self.doses.close(detail["dose"], value, with_higher=detail["with_higher"])
+            case "review":
+                self.reviewed = True
+            case "converge":
+                self.converged = True
+            case "committee":
+                self.committee = row
+            case "resume":
+                self.converged, self.committee = False, None
+
+    def resume(self) -> None:
+        """Undo an early end of enrolment, and a committee's choice."""
+        if self.converged or self.committee:
+            self.record("resume", THE_RULES)
 
     def time_has_passed(self) -> None:
-        if self.protocol.window is not None:
-            self._standing = None
+        if self.protocol.window or self.protocol.sentinel:
+            self._standing = self._expansions = None
+
+    # What the rules make of the records
 
     @property
     def standing(self) -> Standing:
+        """Of the escalation."""
         if self._standing is None:
-            self._standing = replay(self.protocol, self.course())
+            self._standing = replay(self.protocol, self.course(), self._turns)
         return self._standing
 
-    def course(self) -> Course:
-        now, news = self.ledger.store.now, self._latest_news()
-        patients = [
-            Patient(
-                cohort_of(subject),
-                subject.origin.arm,
-                subject.arm,
-                None if self.is_followed(subject) else subject.reward,
-                self.responses.get(subject.number),
-                self.was_asked(subject),
-                (self.started(subject) - now) / DAY,
-                (self.known(subject) - now) / DAY,
-                subject.number < news,
-            )
-            for subject in self.enrolled()
-        ]
-        backfill = {number for number, mark in self.marks.items() if mark in ("backfill", "aside")}
-        return Course(patients, set(self.marks), backfill, converged=self.converged)
+    @property
+    def expansions(self) -> list[Expansion]:
+        if self._expansions is None:
+            self._expansions = []
+            for row in self.stages:
+                earlier = self._expansions[-1:]
+                ceiling = (
+                    earlier[0].ceiling
+                    if earlier
+                    else self.standing.selection_ceiling(self.protocol)
+                )
+                patients = list(map(self._patient, self.members(row.cohort or 0)))
+                self._expansions.append(Expansion(row, self.doses, patients, ceiling))
+        return self._expansions
 
-    def _latest_news(self) -> int:
-        """The sequence of the last toxicity or correction, whenever it says that it happened."""
-        subjects = self.subjects.values()
-        rows = [*(s.correction for s in subjects), *(s.observation for s in subjects if s.reward)]
-        return max((row.sequence for row in rows if row), default=0)
+    @property
+    def expansion(self) -> Expansion | None:
+        """The latest, once the escalation has given way to one."""
+        return self.expansions[-1] if self.stages else None
+
+    def course(self) -> Course:
+        first_stage = (self.stages[0].cohort or 0) if self.stages else np.inf
+        patients = [
+            each for each in map(self._patient, self.enrolled()) if each.cohort < first_stage
+        ]
+        return Course(
+            patients,
+            closed=set(self.marks),
+            backfill={n for n, mark in self.marks.items() if mark in ("backfill", "aside")},
+            converged=self.converged,
+            now=self.ledger.store.now / DAY,
+            last_news=self._last_news,
+            reviewed=self.reviewed,
+            earlier=self.doses.earlier,
+        )
+
+    def _patient(self, subject: Subject) -> Patient:
+        if known := self._patients.get(subject.number):
+            return known
+        follow_up, levels = self.follow_up, self.doses.levels
+        patient = Patient(
+            cohort_of(subject),
+            levels[subject.origin.arm],
+            levels[subject.arm],
+            None if follow_up.is_open(subject) else subject.reward,
+            self.responses.get(subject.number),
+            self.was_asked(subject),
+            follow_up.started(subject) / DAY,
+            follow_up.known(subject) / DAY,
+            subject.number,
+        )
+        # Time alone ends the follow-up of someone who was cleared early.
+        if patient.toxicity == subject.reward:
+            self._patients[subject.number] = patient
+        return patient
+
+    # Patients
+
+    def level(self, subject: Subject) -> int:
+        return self.doses.levels[subject.arm]
 
     def enrolled(self) -> Iterator[Subject]:
         return (subject for subject in self.subjects.values() if not subject.void)
@@ -146,57 +235,27 @@ class Roster:
         return [subject for subject in self.enrolled() if self.awaits(subject)]
 
     def awaits(self, subject: Subject) -> bool:
-        no_response = self.protocol.weighs_response and subject.number not in self.responses
-        return not subject.void and (self.is_followed(subject) or no_response)
-
-    def is_followed(self, subject: Subject) -> bool:
-        """Whether a toxicity may still come, as it may after a correction to 0 in the window."""
-        if subject.reward is None:
-            return True
-        now = self.ledger.store.now
-        return self.was_cleared_early(subject) and self.is_too_soon(self.started(subject), now)
-
-    def was_cleared_early(self, subject: Subject) -> bool:
-        """Whether "no toxicity" was last recorded before the window's end."""
-        if self.protocol.window is None or subject.reward != 0 or self.is_undated(subject):
+        if subject.void:
             return False
-        recorded = max(row.at for row in (subject.observation, subject.correction) if row)
-        return self.is_too_soon(self.started(subject), recorded)
+        patient = self._patient(subject)
+        weighs = self.protocol.weighs_response and self.marks.get(patient.cohort) != "stage"
+        return patient.toxicity is None or (weighs and patient.response is None)
 
-    def is_too_soon(self, started: int, moment: int) -> bool:
-        """Whether a timed design's window was still open at that moment."""
-        window, days = self.protocol.window, (moment - started) / DAY
-        return window is not None and days < window - min(VISIT_SLACK * window, 1)
+    def is_overdue(self, subject: Subject) -> bool:
+        end = self.follow_up.window_end(subject)
+        return end is not None and self.awaits(subject) and end <= self.ledger.store.now
 
     def was_asked(self, subject: Subject) -> bool:
-        """Whether the rules chose the dose. An ask's outcome cannot come in its own transaction."""
+        """Whether the escalation chose the dose. An ask never shares a moment with its outcome."""
         mark, row = self.marks.get(cohort_of(subject)), subject.observation
         with_outcome = row is not None and row.at == subject.origin.at
         entered = with_outcome or subject.number in self.listed or mark not in (None, "close")
         return subject.assignment is not None and not entered
 
-    def started(self, subject: Subject) -> int:
-        return self.starts.get(subject.number, subject.origin.at)
-
-    def window_end(self, subject: Subject) -> int | None:
-        window = self.protocol.window
-        return None if window is None else self.started(subject) + round(window * DAY)
-
-    def is_overdue(self, subject: Subject) -> bool:
-        end = self.window_end(subject)
-        return end is not None and self.awaits(subject) and end <= self.ledger.store.now
-
-    def is_undated(self, subject: Subject) -> bool:
-        """Entered with the outcome and no start, so treated at some unknown time before."""
-        row = subject.observation
-        return bool(row and row.at == subject.origin.at and subject.number not in self.starts)
-
-    def known(self, subject: Subject) -> float:
-        """From when the outcome was known, as far as the records tell."""
-        row, end = subject.observation, self.window_end(subject) or np.inf
-        if self.is_undated(subject):
-            return -np.inf
-        return end if row is None else min(row.occurred_at or row.at, end)
+    @property
+    def overlaps(self) -> bool:
+        """Whether new patients are enrolled while earlier cohorts are in follow-up."""
+        return bool(self.protocol.is_timed or self.protocol.backfill or self.stages)
 
     def members(self, number: int) -> list[Subject]:
         return [subject for subject in self.cohorts.get(number, {}).values() if not subject.void]
@@ -205,33 +264,9 @@ class Roster:
         used = (number for number in sorted(self.cohorts, reverse=True) if self.members(number))
         return 1 + max([next(used, 0), *self.marks])
 
-    def cohort_joined(self, arm: int) -> int | None:
-        """The last cohort, if it is at this dose and has room. Extra patients at lower doses do not
-        end a cohort that has had no toxicity."""
-        passed = False
-        for number in sorted(self.cohorts, reverse=True):
-            members, mark = self.members(number), self.marks.get(number)
-            if not members or mark in ("backfill", "aside"):
-                continue
-            if mark is not None or len(members) >= self.protocol.cohort_size:
-                return None
-            if members[-1].arm == arm:
-                is_over = passed and any(subject.reward for subject in members)
-                return number if not is_over and len(members) < self._size(number, arm) else None
-            if members[-1].arm > arm or self.was_asked(members[-1]):
-                return None
-            passed = True
-        return None
-
-    def _size(self, number: int, arm: int) -> int:
-        before = [subject.arm for subject in self.enrolled() if cohort_of(subject) < number]
-        counts = np.bincount(np.array(before, dtype=int), minlength=self.protocol.doses)
-        return int(self.protocol.size(counts[None], np.array([arm]))[0])
-
     def named(self, subject: Subject) -> str:
         record = "assignment" if subject.assignment else "observation"
-        identifier = subject.assignment_id or subject.observation_id
-        who = f"{record} {identifier}"
+        who = f"{record} {subject.assignment_id or subject.observation_id}"
         who = f"patient {subject.unit} ({who})" if subject.unit else who
         return f"{who} at “{self.ledger.design.names[subject.arm]}”"
 

@@ -7,8 +7,9 @@ import numpy as np
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.replies import Notice
 from trackstop.kinds.trial.dosing.protocol import OVERDUE
+from trackstop.kinds.trial.running import verdict, wording
 from trackstop.kinds.trial.running.roster import Roster, cohort_of
-from trackstop.stats.wording import counted, listed
+from trackstop.stats.wording import counted, listed, quoted
 
 _UNLESS_GIVEN = (
     "If the dose has not been given yet, do not give it: void the assignment, or correct it to "
@@ -17,7 +18,8 @@ _UNLESS_GIVEN = (
 _DEPARTURES = {
     "none": "when no dose was safe",
     "wait": "when the rules called for more outcomes first",
-    "lower": "as a backfill, although that dose was eliminated or not yet reached",
+    "lower": "as a backfill, although that dose was ruled out or not yet reached",
+    "sentinel": "before the wait after that dose's first patient had ended",
 }
 
 
@@ -25,8 +27,7 @@ def of_trial(roster: Roster, recommended: int | None, selected: int | None) -> l
     groups = (
         _about_patients(roster),
         _deviations(roster),
-        _about_doses(roster),
-        _about_next_dose(roster),
+        _about_stage(roster) if roster.stages else _about_escalation(roster),
         _about_stop(roster, recommended),
         _about_selection(roster, {recommended, selected}),
         roster.protocol.cautions(),
@@ -39,8 +40,8 @@ def of_patient(roster: Roster, subject: Subject) -> list[Notice]:
     standing, who = roster.standing, roster.named(subject)
     if subject.void or subject.reward is not None:
         return []
-    if subject.arm >= standing.ceiling:
-        message = f"The dose of {who} has been eliminated. {_UNLESS_GIVEN}"
+    if not _open_doses(roster)[roster.level(subject)]:
+        message = f"The dose of {who} has been eliminated or closed. {_UNLESS_GIVEN}"
         return [Notice(code="assigned_dose_eliminated", message=message)]
     if cohort_of(subject) in standing.too_high:
         message = f"On what is now known, the rules would not give the dose of {who}."
@@ -51,8 +52,9 @@ def of_patient(roster: Roster, subject: Subject) -> list[Notice]:
     return []
 
 
-def would_go_on(roster: Roster) -> bool:
-    return roster.standing.ending is None and roster.standing.closing is None
+def _open_doses(roster: Roster) -> list[bool]:
+    ceiling = (roster.expansion or roster.standing).ceiling
+    return list(roster.protocol.open_doses(np.array([ceiling]))[0])
 
 
 def _named(roster: Roster, subjects: Iterable[Subject]) -> str:
@@ -60,13 +62,13 @@ def _named(roster: Roster, subjects: Iterable[Subject]) -> str:
 
 
 def _about_patients(roster: Roster) -> Iterator[tuple[str, str]]:
-    pending, standing = roster.pending(), roster.standing
-    if who := _named(roster, (each for each in pending if each.arm >= standing.ceiling)):
+    pending, standing, is_open = roster.pending(), roster.standing, _open_doses(roster)
+    if who := _named(roster, (each for each in pending if not is_open[roster.level(each)])):
         yield (
             "assigned_dose_eliminated",
-            f"These are open at eliminated doses: {who}. {_UNLESS_GIVEN}",
+            f"These are open at eliminated or closed doses: {who}. {_UNLESS_GIVEN}",
         )
-    asked = (each for each in pending if each.arm < standing.ceiling and roster.was_asked(each))
+    asked = (each for each in pending if is_open[roster.level(each)] and roster.was_asked(each))
     if who := _named(roster, (each for each in asked if cohort_of(each) in standing.too_high)):
         yield (
             "assigned_dose_too_high",
@@ -75,24 +77,33 @@ def _about_patients(roster: Roster) -> Iterator[tuple[str, str]]:
     if who := _named(roster, filter(roster.is_overdue, pending)):
         suspends = standing.step is not None and standing.step.waits[0] == OVERDUE
         effect = "nobody is enrolled" if suspends else "their follow-up counts as the whole window"
+        effect = effect if roster.protocol.is_timed else "they are awaited"
         yield (
             "outcome_overdue",
             f"The window has ended with no outcome for {who}. They stay pending: no dose is "
             f"selected without them, and meanwhile {effect}. Record each outcome before enrolling "
-            "anyone else, or void whoever cannot be evaluated.",
+            "anyone else, or correct whoever cannot be evaluated to evaluable: false.",
         )
-    if who := _named(roster, filter(roster.was_cleared_early, roster.enrolled())):
+    if who := _named(roster, filter(roster.follow_up.was_cleared_early, roster.enrolled())):
         yield (
             "outcome_before_window_end",
             f"No toxicity was recorded for {who} before the window's end. They are pending until "
             "then, and count as free of toxicity afterwards. Confirm or change the reward with a "
             "correction at the last visit. If treatment began earlier, correct started_at.",
         )
+    left_out = (roster.subjects[number] for number in sorted(roster.not_evaluable))
+    if who := _named(roster, (each for each in left_out if each.reward)):
+        yield (
+            "toxicity_not_counted",
+            f"These had a toxicity, but are marked as not evaluable, so it does not count: {who}. "
+            "If the toxicity was dose-limiting, correct them to evaluable: true.",
+        )
     asides = [
         subject
         for number, mark in roster.marks.items()
+        if mark == "aside"
         for subject in roster.members(number)
-        if mark == "aside" and pending and pending[0].number < subject.number
+        if pending and pending[0].number < subject.number
     ]
     if asides:
         yield (
@@ -102,8 +113,8 @@ def _about_patients(roster: Roster) -> Iterator[tuple[str, str]]:
         )
 
 
-def _deviations(roster: Roster) -> Iterator[tuple[str, str]]:
-    names, stop = roster.ledger.design.names, roster.ledger.progress.stop
+def deviations(roster: Roster) -> list[str]:
+    names, stop = roster.doses.names, roster.ledger.progress.stop
     breaches = [
         f"cohort {each.cohort} was given “{names[each.given]}” "
         + (
@@ -113,30 +124,59 @@ def _deviations(roster: Roster) -> Iterator[tuple[str, str]]:
         )
         for each in roster.standing.deviations
     ]
-    enrolled = list(roster.enrolled())
-    if len(enrolled) > roster.protocol.max_patients:
-        breaches.append(f"{len(enrolled)} patients were treated, more than max_observations")
-    elif stop and stop.sequence and (late := sum(s.number > stop.sequence for s in enrolled)):
+    for stage in roster.expansions:
+        if others := sorted({each.given for each in stage.patients}.difference(stage.doses)):
+            given = quoted([names[dose] for dose in others])
+            breaches.append(f"the expansion's patients were given {given}, which it does not list")
+        if len(stage.patients) > stage.size:
+            breaches.append(f"an expansion of {stage.size} treated {len(stage.patients)} patients")
+    if (treated := int(roster.standing.data.budgeted[0])) > roster.protocol.max_patients:
+        breaches.append(f"{treated} patients were treated, more than max_observations")
+    elif (
+        stop
+        and stop.sequence
+        and (late := sum(s.number > stop.sequence for s in roster.enrolled()))
+    ):
         breaches.append(f"{counted(late, 'patient')} entered after the stop")
-    if breaches:
+    return breaches
+
+
+def _deviations(roster: Roster) -> Iterator[tuple[str, str]]:
+    if breaches := deviations(roster):
         yield "protocol_deviation", f"Recorded as it happened: {listed(breaches, '; ')}."
 
 
+def _about_stage(roster: Roster) -> Iterator[tuple[str, str]]:
+    if failed := [roster.doses.names[dose] for each in roster.expansions for dose in each.failed]:
+        yield (
+            "expansion_dose_failed",
+            f"The expansion's toxicity rule has closed {quoted(failed)}, with all higher doses. "
+            "Treat nobody else there.",
+        )
+
+
+def _about_escalation(roster: Roster) -> Iterator[tuple[str, str]]:
+    if roster.standing.needs_review and roster.ledger.progress.stop is None:
+        yield "review_needed", wording.why_nobody(roster)
+    yield from _about_doses(roster)
+    yield from _about_next_dose(roster)
+
+
 def _about_doses(roster: Roster) -> Iterator[tuple[str, str]]:
-    standing, protocol, names = roster.standing, roster.protocol, roster.ledger.design.names
+    standing, protocol, names = roster.standing, roster.protocol, roster.doses.names
     below = min(standing.dose, standing.current or 0, standing.ceiling)
     alarming = np.flatnonzero(protocol.alarming(standing.data.spared())[0, :below])
     if len(alarming) and roster.ledger.progress.stop is None:
         seen = listed([protocol.seen(standing.data, int(dose), names) for dose in alarming], "; ")
         yield (
             "lower_dose_toxic",
-            f"{seen}. That would call for going down, but the rules look only at the current "
-            "dose, which is higher. Review this before treating anyone else.",
+            f"{seen}. At that dose it would call for going down, but the trial goes on at a "
+            "higher one. Review this before treating anyone else.",
         )
 
 
 def _about_next_dose(roster: Roster) -> Iterator[tuple[str, str]]:
-    standing, protocol, names = roster.standing, roster.protocol, roster.ledger.design.names
+    standing, protocol, names = roster.standing, roster.protocol, roster.doses.names
     if roster.ledger.progress.stop is not None or not standing.places:
         return
     dose, data, strays = standing.dose, standing.data, standing.strays
@@ -159,7 +199,7 @@ def _about_next_dose(roster: Roster) -> Iterator[tuple[str, str]]:
 
 def _about_stop(roster: Roster, recommended: int | None) -> Iterator[tuple[str, str]]:
     stop = roster.ledger.progress.stop
-    if stop is None or stop.reason == "manual":
+    if stop is None or (stop.reason == "manual" and not roster.committee):
         return
     if stop.withdrawn and recommended is None:
         yield (
@@ -172,7 +212,7 @@ def _about_stop(roster: Roster, recommended: int | None) -> Iterator[tuple[str, 
             "The data as they now stand no longer support the decision: see current_selection. "
             "Reopen the trial to decide again.",
         )
-    if would_go_on(roster):
+    if verdict.would_go_on(roster) and not roster.committee:
         yield (
             "trial_would_go_on",
             "On the records as they now stand, the trial would not have ended. Reopen it to go on.",
@@ -180,10 +220,10 @@ def _about_stop(roster: Roster, recommended: int | None) -> Iterator[tuple[str, 
 
 
 def _about_selection(roster: Roster, chosen: set[int | None]) -> Iterator[tuple[str, str]]:
-    names, tried = roster.ledger.design.names, roster.standing.data.patients[0]
+    names, tried = roster.doses.names, verdict.tried(roster)
     if untried := [f"“{name}”" for n, name in enumerate(names) if n in chosen and not tried[n]]:
         yield (
             "untried_dose_selected",
-            f"The model selects {listed(untried)}, where no patient has an outcome. Its safety is "
+            f"The selection is {listed(untried)}, where no patient has an outcome. Its safety is "
             "an extrapolation: treat patients only at next_dose.",
         )

@@ -17,13 +17,13 @@ MOST_PATHS = 200_000
 
 
 @dataclass(frozen=True)
-class _Runs(Bundle):
+class Runs(Bundle):
     data: Outcomes
     dose: Array
     ceiling: Array
     ending: Array
-    waits: Array
-    """How many times outcomes have been awaited."""
+    cohorts: Array
+    """How many cohorts have ended."""
     room: Array
     """The places left in the cohort."""
     latest: Array
@@ -31,7 +31,7 @@ class _Runs(Bundle):
     weight: Array
 
     @classmethod
-    def starting(cls, protocol: Protocol, runs: int) -> "_Runs":
+    def starting(cls, protocol: Protocol, runs: int) -> "Runs":
         dose, ceiling, zero = (np.full(runs, n) for n in (protocol.start, protocol.doses, 0))
         data = Outcomes.none(runs, protocol.doses)
         room = _places(protocol, data, dose)
@@ -41,26 +41,31 @@ class _Runs(Bundle):
         """How many are treated together."""
         return np.minimum(self.room, 1) if clinic.cut_cohorts else self.room
 
-    def after(self, protocol: Protocol, sizes: Array, toxic: Array, responded: Array) -> "_Runs":
+    def after(self, protocol: Protocol, sizes: Array, toxic: Array, responded: Array) -> "Runs":
         """`responded` counts those with no toxicity, and then those with one."""
         treated = np.column_stack([sizes - toxic, toxic])
         data = self.data.plus(self.dose, np.stack([treated - responded, responded], axis=2))
         latest = self.latest + np.column_stack([sizes, toxic])
-        step = protocol.step(data, self.dose, self.ceiling, latest[:, 1] / latest[:, 0])
-        fills = (self.room > sizes) & ~step.leaves(self.dose)
-        return _Runs(
+        share, room = latest[:, 1] / latest[:, 0], self.room - sizes
+        fills = room > 0
+        if fills.any():
+            cohort = self.dose[fills], self.ceiling[fills], share[fills], room[fills]
+            fills[room > 0] = ~protocol.cuts(data[fills], *cohort)
+        data = data.cut_at(self.dose, room * ~fills * (protocol.cut != "eager"))
+        step = protocol.step(data, self.dose, self.ceiling, share)
+        return Runs(
             data,
             np.where(fills, self.dose, step.dose),
             np.where(fills, self.ceiling, step.ceiling),
             np.where(fills, 0, step.ending),
-            self.waits + 1,
-            np.where(fills, self.room - sizes, _places(protocol, data, step.dose)),
+            self.cohorts + ~fills,
+            np.where(fills, room, _places(protocol, data, step.dose)),
             latest * fills[:, None],
             self.weight,
         )
 
     def ended(self, protocol: Protocol, clinic: Clinic) -> Trials:
-        days = clinic.expected_days(protocol, self.data.patients.sum(axis=1), self.waits)
+        days = clinic.expected_days(protocol, self.data.patients, self.cohorts)
         return Trials.of(protocol, self.data, self.ceiling, self.ending, days, self.weight)
 
 
@@ -72,7 +77,7 @@ def _places(protocol: Protocol, data: Outcomes, dose: Array) -> Array:
 def drawn(
     protocol: Protocol, world: World, clinic: Clinic, runs: int, random: np.random.Generator
 ) -> Trials:
-    live, done = _Runs.starting(protocol, runs), []
+    live, done = Runs.starting(protocol, runs), []
     while len(live.dose):
         sizes = live.sizes(clinic)
         toxic = world.draw(random, live.dose, sizes, 0.0)[0].astype(int)
@@ -88,7 +93,7 @@ def drawn(
 
 def listed(protocol: Protocol, rates: Array, clinic: Clinic) -> Trials | None:
     """Every path with its probability, or None if there are too many."""
-    live, done, paths = _Runs.starting(protocol, 1), [], 0
+    live, done, paths = Runs.starting(protocol, 1), [], 0
     while len(live.dose):
         sizes = live.sizes(clinic)
         if (paths + (sizes + 1).sum()) * max(protocol.doses / 8, 1) > MOST_PATHS:

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from trackstop.kinds.trial.dosing.conduct import all_rules
 from trackstop.kinds.trial.simulation import awaited
 from trackstop.kinds.trial.simulation.clinic import Clinic
-from trackstop.kinds.trial.simulation.timed import TimedTrials
+from trackstop.kinds.trial.simulation.timed import TimedTrials, most_patients
 from trackstop.kinds.trial.simulation.trials import Trials
 from trackstop.simulation.base import Listener, Simulator
 from trackstop.simulation.results import Endings, Plan
@@ -30,7 +31,7 @@ class EscalationSimulator(Simulator):
         protocol = self.design.protocol
         return Plan(
             guarantee=self.design.guarantee,
-            rules=protocol.in_words(self.design.names),
+            rules=all_rules(protocol, self.design.names),
             boundaries=protocol.boundaries(),
             decision_table=protocol.table(),
             pending_table=protocol.pending_table(),
@@ -46,11 +47,11 @@ class EscalationSimulator(Simulator):
     def likely_work(self, scenario: Scenario, runs: int, traffic: Traffic) -> float:
         protocol, clinic = self.design.protocol, self._clinic(scenario)
         work = float(runs * protocol.max_patients * (protocol.doses + protocol.fitting_work))
-        if protocol.window is None:
+        if not (protocol.is_timed or protocol.backfill):
             return work * (protocol.cohort_size if clinic.cut_cohorts else 1)
         # Arrivals are turned away while a window passes, and each is weighed against every patient.
         arrivals = 1 + clinic.window(protocol) * clinic.rate(protocol)
-        return work * arrivals * (1 + protocol.max_patients / 100)
+        return work * arrivals * (1 + most_patients(protocol) / 100)
 
     def decided(self, endings: Endings) -> Array:
         return endings.answer.any(axis=1)
@@ -76,9 +77,9 @@ class EscalationSimulator(Simulator):
     ) -> Trials:
         protocol, clinic = self.design.protocol, self._clinic(world)
         random, rates = np.random.default_rng(seed), world.truth.means[0]
-        if protocol.window is None:
+        if not (protocol.is_timed or protocol.backfill):
             return awaited.drawn(protocol, world, clinic, runs, random)
-        at_once, done = PLACES_AT_ONCE // protocol.max_patients, []
+        at_once, done = PLACES_AT_ONCE // most_patients(protocol), []
         for first in range(0, runs, at_once):
             some = min(at_once, runs - first)
             done.append(TimedTrials(protocol, rates, clinic, some, random).run())
@@ -89,4 +90,4 @@ class EscalationSimulator(Simulator):
             return world
         protocol = self.design.protocol
         supposed = (PLANNING_RESPONSE,) * protocol.doses
-        return Clinic(responses=supposed if protocol.weighs_response else None)
+        return Clinic(responses=supposed if protocol.weighs_response or protocol.backfill else None)

@@ -16,6 +16,8 @@ class Trials(Endings):
     """`sums` holds each dose's toxicities."""
 
     responses: Array
+    budgeted: Array
+    """The patients who counted toward the budget."""
     days: Array
     weight: Array
     """Each trial's probability if all paths are listed, and otherwise 1."""
@@ -35,7 +37,7 @@ class Trials(Endings):
         chosen = np.where(ending == NO_ACCEPTABLE_DOSE, -1, protocol.select(data, ceiling))
         marks = levels == chosen[:, None], levels >= ceiling[:, None]
         counts = data.patients, data.toxicities
-        return cls(*counts, *marks, ending, 0 * ending, data.responses, days, weight)
+        return cls(*counts, *marks, ending, 0 * ending, data.responses, data.budgeted, days, weight)
 
     def mean(self, values: Array) -> Any:
         return np.average(values, axis=0, weights=self.weight).tolist()
@@ -44,7 +46,7 @@ class Trials(Endings):
         """Selecting nothing is correct where no dose is right, and otherwise undecided."""
         right, overdoses = protocol.right_doses(toxicity, response)
         none, hit = ~self.answer.any(axis=1), (self.answer & right).any(axis=1)
-        sizes, mean = self.counts.sum(axis=1), self.mean
+        mean = self.mean
         return {
             "right_doses": right.tolist(),
             "overdoses": overdoses.tolist(),
@@ -54,7 +56,7 @@ class Trials(Endings):
             "overdose_selection": mean((self.answer & overdoses).any(axis=1)),
             "no_selection": mean(none),
             "patients_overdosed": mean(self.counts[:, overdoses].sum(axis=1)),
-            "early_stop_rate": mean(sizes < protocol.max_patients),
+            "early_stop_rate": mean(self.budgeted < protocol.max_patients),
             "mean_duration_days": mean(self.days),
             "mean_toxicities": mean(self.sums),
             "mean_responses": mean(self.responses) if protocol.weighs_response else None,

@@ -8,29 +8,27 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field, StrictBool
 
+from trackstop.kinds.trial.dosing.backfill import POOLING, Backfill, pooled_limit
 from trackstop.kinds.trial.dosing.base import Cutoff, DoseRule, Rate
-from trackstop.kinds.trial.dosing.estimates import chance_above, isotonic
-from trackstop.kinds.trial.dosing.outcomes import Outcomes, at_dose, lowest
-from trackstop.kinds.trial.dosing.protocol import (
-    CONVERGED,
-    OVERDOSE,
-    TIE,
-    Boundaries,
-    DecisionRow,
-    Protocol,
-    Step,
+from trackstop.kinds.trial.dosing.estimates import (
+    FEWEST_TO_ELIMINATE,
+    chance_above,
+    is_too_toxic,
+    isotonic,
 )
+from trackstop.kinds.trial.dosing.outcomes import Outcomes, at_dose, lowest
+from trackstop.kinds.trial.dosing.protocol import CONVERGED, OVERDOSE, TIE, Protocol, Step
+from trackstop.kinds.trial.dosing.tables import Boundaries, DecisionRow
 from trackstop.stats.numerics.arrays import Array
 from trackstop.stats.values import Count, Number
 
-FEWEST_TO_ELIMINATE = 3
 UNDERDOSE = 0.6
 # The boundaries are too close to act on if a rate lies within this share of the target.
 NARROWEST = 0.1
 
 
 def _option(default: Any) -> Any:
-    """Shown only where it is changed, so a plain BOIN design reads the same in every release."""
+    """A setting that a stored design shows only where it differs from the default."""
     return Field(default, exclude_if=lambda value: value == default)
 
 
@@ -53,6 +51,9 @@ class BoinOptions(DoseRule):
     """Treat one patient at each dose until the first toxicity."""
     bound_selection: StrictBool = _option(False)
     """Never select a dose whose estimate is above the de-escalation boundary."""
+    pool_conflicts: StrictBool = True
+    """When a lower dose looks more toxic than the current one, as it may after a backfill, a late
+    toxicity or a correction, decide on their pooled outcomes."""
 
     def _filled(self, names: Sequence[str], target: float) -> dict[str, Any]:
         low, high = (1 - NARROWEST) * target, (1 + NARROWEST) * target
@@ -72,14 +73,16 @@ class Boin(BoinOptions):
     """Treat patients in cohorts, and move one dose level at a time (Liu and Yuan, 2015)."""
 
     rule: Literal["boin"] = "boin"
+    backfill: Backfill | None = _option(None)
+    """Lets an ask with `backfill: true` enrol a patient at a lower dose (BF-BOIN)."""
 
     usual_stopping: ClassVar[str] = "boin"
 
     def _protocol(self, **shared: Any) -> Protocol:
-        return BoinProtocol(options=self, **shared)
+        return BoinProtocol(options=self, backfill=self.backfill, **shared)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class BoinProtocol(Protocol):
     options: BoinOptions
 
@@ -98,18 +101,33 @@ class BoinProtocol(Protocol):
 
     def _exceeds(self, patients: Array, toxicities: Array, offset: float = 0) -> Array:
         cutoff = self.options.elimination_cutoff - offset
-        above = chance_above(self.target, toxicities, patients)
-        return (patients >= FEWEST_TO_ELIMINATE) & (above > cutoff)
+        return is_too_toxic(self.target, cutoff, toxicities, patients)
 
     def too_toxic(self, data: Outcomes, dose: Array | None) -> Array:
-        enrolled, offset = data.enrolled, self.options.extra_safe_offset
+        enrolled, offset = data.enrolled + data.unfilled, self.options.extra_safe_offset
         toxic = self._exceeds(enrolled, data.toxicities)
         if self.options.extra_safe:
             toxic[:, 0] |= self._exceeds(enrolled[:, 0], data.toxicities[:, 0], offset)
         return toxic
 
+    def _effective(self, data: Outcomes) -> Array:
+        """The number of patients on which each dose's rate rests."""
+        return data.patients
+
     def rates(self, data: Outcomes) -> Array:
-        return data.toxicities / np.maximum(data.patients, 1)
+        return data.toxicities / np.maximum(self._effective(data), 1)
+
+    def _may_rise(self, data: Outcomes, dose: Array) -> Array:
+        return super()._may_rise(data, dose) | self._titrating(data.enrolled)
+
+    def pooled_limit(self, data: Outcomes, dose: Array) -> Array:
+        """A lower dose conflicts if its own rate calls for a more cautious move than this one's."""
+        if not self.options.pool_conflicts:
+            return super().pooled_limit(data, dose)
+        hesitates = self.rates(data) > self.limits.escalation
+        conflicts = np.where(at_dose(hesitates, dose)[:, None], self.alarming(data), hesitates)
+        conflicts &= ~self._titrating(data.enrolled)[:, None]
+        return pooled_limit(self.limits, data.toxicities, self._effective(data), dose, conflicts)
 
     def alarming(self, data: Outcomes) -> Array:
         return self.rates(data) > self.limits.deescalation + TIE
@@ -119,6 +137,7 @@ class BoinProtocol(Protocol):
     ) -> tuple[Array, Array]:
         up = at_dose(self.rates(data), dose) <= self.limits.escalation
         wanted = dose + up - at_dose(self.alarming(data), dose)
+        wanted = np.minimum(wanted, self.pooled_limit(data, dose))
         first_toxic, titrating = lowest(data.toxicities > 0), self._titrating(data.enrolled)
         wanted = np.where(titrating & (first_toxic >= 0), np.minimum(first_toxic, dose), wanted)
         stays = np.maximum(np.minimum(wanted, ceiling - 1), 0) == dose
@@ -172,6 +191,7 @@ class BoinProtocol(Protocol):
             f"most {limits.escalation:.3f}, down one level if it is above "
             f"{limits.deescalation:.3f}, and otherwise stay. Stay also where the move would leave "
             "the list of doses or enter an eliminated one.": True,
+            POOLING: options.pool_conflicts,
             f"End early if the decision is to stay and the dose has {options.converge_at} or more "
             "patients.": options.converge_at is not None,
             "Select the treated, surviving dose whose isotonic estimate is closest to the target"

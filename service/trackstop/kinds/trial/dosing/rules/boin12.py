@@ -9,8 +9,9 @@ from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, StrictBool
 
+from trackstop.kinds.trial.dosing.backfill import POOLING, pooled_limit
 from trackstop.kinds.trial.dosing.base import Cutoff, DoseRule, Rate
 from trackstop.kinds.trial.dosing.estimates import chance_above, isotonic
 from trackstop.kinds.trial.dosing.outcomes import (
@@ -20,16 +21,9 @@ from trackstop.kinds.trial.dosing.outcomes import (
     lowest,
     possible_results,
 )
-from trackstop.kinds.trial.dosing.protocol import (
-    CONVERGED,
-    NO_ACCEPTABLE_DOSE,
-    TIE,
-    Boundaries,
-    DesirabilityRow,
-    Protocol,
-    Step,
-)
+from trackstop.kinds.trial.dosing.protocol import CONVERGED, NO_ACCEPTABLE_DOSE, TIE, Protocol, Step
 from trackstop.kinds.trial.dosing.rules.boin import boundaries_for
+from trackstop.kinds.trial.dosing.tables import Boundaries, DesirabilityRow
 from trackstop.stats.numerics.arrays import Array
 from trackstop.stats.values import Count, Number
 
@@ -54,12 +48,15 @@ class Boin12(DoseRule):
     """Rule a dose out when its response rate is too low with this probability."""
     converge_at: Annotated[Count, Field(ge=1)] | None = None
     """End the trial when any dose has this many patients."""
+    pool_conflicts: StrictBool = True
+    """When a lower dose looks more toxic than the current one, as it may after a backfill, a late
+    toxicity or a correction, decide on their pooled outcomes."""
 
     def _protocol(self, **shared: Any) -> Protocol:
         return Boin12Protocol(options=self, **shared)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Boin12Protocol(Protocol):
     options: Boin12
 
@@ -92,7 +89,7 @@ class Boin12Protocol(Protocol):
         return 1 - chance_above(self.options.min_response, data.responses, assessed)
 
     def too_toxic(self, data: Outcomes, dose: Array | None) -> Array:
-        above = chance_above(self.target, data.toxicities, data.patients)
+        above = chance_above(self.target, data.toxicities, data.patients + data.unfilled)
         return (data.patients > 0) & (above >= self.options.toxicity_cutoff)
 
     def futile(self, data: Outcomes) -> Array:
@@ -102,10 +99,23 @@ class Boin12Protocol(Protocol):
     def alarming(self, data: Outcomes) -> Array:
         return data.toxicities / np.maximum(data.patients, 1) >= self.limits.deescalation
 
+    def _goes_down(self, best: Outcomes, dose: Array, ceiling: Array) -> Array:
+        """The responses still to come are unknown, so only toxicity makes going down certain."""
+        lower = self.open_doses(np.minimum(ceiling, dose)) & ~self.futile(best)
+        return np.asarray(at_dose(self.alarming(best), dose) & lower.any(axis=1))
+
+    def pooled_limit(self, data: Outcomes, dose: Array) -> Array:
+        """It may go up from a dose between the boundaries, so only a worse one is a conflict."""
+        conflicts = self.alarming(data) & self.options.pool_conflicts
+        return pooled_limit(self.limits, data.toxicities, data.patients, dose, conflicts)
+
     def _move(
         self, data: Outcomes, dose: Array, ceiling: Array, latest: Array
     ) -> tuple[Array, Array]:
-        levels = np.arange(self.doses)
+        levels, ceiling = (
+            np.arange(self.doses),
+            np.minimum(ceiling, self.pooled_limit(data, dose) + 1),
+        )
         admissible, rise = (levels < ceiling[:, None]) & ~self.futile(data), levels - dose[:, None]
         patients = at_dose(data.patients, dose)
         rate = at_dose(data.toxicities, dose) / np.maximum(patients, 1)
@@ -179,6 +189,7 @@ class Boin12Protocol(Protocol):
             "Otherwise, take the most desirable admissible dose among the current one and its "
             f"neighbours, the higher on a tie. With a rate above {low:.3f} in {SETTLED} or more "
             "patients, leave out the dose above and take the lower on a tie.",
+            *([POOLING] if options.pool_conflicts else []),
             "If these rules give no dose, stop and select none.",
             *([early] if options.converge_at else []),
             "Find the tried dose whose isotonic toxicity estimate is nearest the limit. Select, "

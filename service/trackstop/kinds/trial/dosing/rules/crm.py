@@ -5,16 +5,17 @@ mean into that formula.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
 from scipy.special import ndtr
 
-from trackstop.kinds.trial.dosing.base import MOST_DOSES, DoseRule, Rate
-from trackstop.kinds.trial.dosing.outcomes import Outcomes, lowest
+from trackstop.kinds.trial.dosing.base import MOST_DOSES, Cutoff, DoseRule, Rate
+from trackstop.kinds.trial.dosing.estimates import FEWEST_TO_ELIMINATE, is_too_toxic
+from trackstop.kinds.trial.dosing.outcomes import Outcomes, highest, lowest
 from trackstop.kinds.trial.dosing.protocol import TIE, Protocol, Step
 from trackstop.stats.numerics.arrays import Array
 from trackstop.stats.values import Count, Name, Number
@@ -41,7 +42,12 @@ class CrmOptions(DoseRule):
     stop_limit: Rate | None = None
     """The trial stops if the lowest dose's rate is likely above this. Default: the target."""
     stop_confidence: Annotated[Number, Field(ge=0.5, le=1)] | None = 0.9
-    """How likely. With 1 or null there is no safety stop, and the decision warns of that."""
+    """How likely that must be. With 1 or null, the model never stops the trial."""
+    elimination_cutoff: Cutoff | None = 0.95
+    """As in BOIN, eliminate a dose and all above it when its own outcomes put its rate above the
+    target with more than this probability. With null, as published, only the model decides."""
+    select_among: Literal["tried", "all"] = "tried"
+    """The doses that may be selected. With `all`, as published, one that nobody had may be."""
 
     def _filled(self, names: Sequence[str], target: float) -> dict[str, Any]:
         guess = self.guess
@@ -81,7 +87,7 @@ class Crm(CrmOptions):
     rule: Literal["crm"] = "crm"
 
     def _protocol(self, **shared: Any) -> Protocol:
-        return CrmProtocol(options=self, **shared)
+        return CrmProtocol(options=self, skeleton=self.skeleton or (), **shared)
 
 
 def calibrated(doses: int, target: float, half_width: float, guess: int) -> tuple[float, ...]:
@@ -90,16 +96,28 @@ def calibrated(doses: int, target: float, half_width: float, guess: int) -> tupl
         return tuple((target ** (ratio ** (np.arange(doses) - guess))).tolist())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CrmProtocol(Protocol):
     options: CrmOptions
+    skeleton: tuple[float, ...]
 
     title: ClassVar[str] = "CRM"
     fitting_work: ClassVar[int] = 15
 
     @cached_property
     def _log_skeleton(self) -> Array:
-        return np.log(np.array(self.options.skeleton))
+        return np.log(np.array(self.skeleton))
+
+    def with_dose(self, level: int) -> Self:
+        """On the scale that β shifts, the new dose lies midway between its neighbours, or at
+        either end as far out as the nearest two doses are apart."""
+        places = np.pad(np.log(-self._log_skeleton), 1, "reflect", reflect_type="odd")
+        share = 1.0 if level == 0 else 0.0 if level == self.doses else 0.5
+        place = share * places[level] + (1 - share) * places[level + 1]
+        skeleton = (*self.skeleton[:level], float(np.exp(-np.exp(place))), *self.skeleton[level:])
+        if (np.diff([0, *skeleton, 1]) <= 0).any():
+            raise ValueError("the skeleton has no room for another dose there")
+        return replace(super().with_dose(level), skeleton=skeleton)
 
     def posterior(self, data: Outcomes) -> tuple[Array, Array]:
         """The mean and variance of β. A grid of half the smallest possible deviation is exact to
@@ -140,6 +158,10 @@ class CrmProtocol(Protocol):
         confidence = self.options.stop_confidence or 1
         return confidence if confidence < 1 else np.inf
 
+    @property
+    def _cutoff(self) -> float:
+        return self.options.elimination_cutoff or np.inf
+
     def lowest_too_toxic(self, data: Outcomes) -> Array:
         """The prior alone stops nothing."""
         suspect, found = data.toxicities.any(axis=1), np.zeros(len(data.patients), dtype=bool)
@@ -148,20 +170,26 @@ class CrmProtocol(Protocol):
         return found
 
     def too_toxic(self, data: Outcomes, dose: Array | None) -> Array:
-        toxic, complete = np.zeros(data.patients.shape, dtype=bool), ~data.pending.any(axis=1)
-        toxic[complete, 0] = self.lowest_too_toxic(data[complete])
+        planned, complete = data.enrolled + data.unfilled, ~data.pending.any(axis=1)
+        toxic = is_too_toxic(self.target, self._cutoff, data.toxicities, planned)
+        toxic[complete, 0] |= self.lowest_too_toxic(data[complete])
         return toxic
 
     def estimates(self, data: Outcomes) -> Array:
         return self._rates(self.posterior(data)[0])
 
-    def model_dose(self, data: Outcomes) -> Array:
-        """Estimates rise, so the highest below the target is nearer than the rest below it, even
-        where rounding makes them all 0."""
+    def model_dose(self, data: Outcomes, among: Array | bool = True) -> Array:
+        """The dose whose estimate is nearest the target, or −1.
+
+        Estimates rise, so the highest dose below the target is nearer than the others below it,
+        even where rounding makes them all 0.
+        """
         rates = self.estimates(data)
-        distance = np.abs(rates - self.target)
-        distance[:, :-1][rates[:, 1:] <= self.target] = np.inf
-        return lowest(distance <= distance.min(axis=1, keepdims=True) + TIE)
+        candidates = among & (
+            np.arange(self.doses) >= highest(among & (rates <= self.target))[:, None]
+        )
+        distance = np.where(candidates, np.abs(rates - self.target), np.inf)
+        return lowest(candidates & (distance <= distance.min(axis=1, keepdims=True) + TIE))
 
     def _move(
         self, data: Outcomes, dose: Array, ceiling: Array, latest: Array
@@ -169,7 +197,10 @@ class CrmProtocol(Protocol):
         return np.minimum(self.model_dose(data), dose + (latest < self.target - TIE)), 0 * dose
 
     def _select(self, data: Outcomes, surviving: Array) -> Array:
-        return self.model_dose(data)
+        """Two toxicities in two are too few to eliminate a dose, but enough not to select it."""
+        toxic = is_too_toxic(self.target, self._cutoff, data.toxicities, data.patients, fewest=2)
+        tried = (data.patients > 0) | (self.options.select_among == "all")
+        return self.model_dose(data, surviving & tried & ~np.logical_or.accumulate(toxic, axis=1))
 
     def figures(self, data: Outcomes) -> dict[str, Array]:
         mean, variance = self.posterior(data)
@@ -190,6 +221,8 @@ class CrmProtocol(Protocol):
         found = f"The model puts “{names[best]}” nearest the target, at {rate:.1%}"
         if following == best:
             return f"{found}."
+        if following == step.ceiling[0] - 1 < best:
+            return f"{found}, but “{names[following + 1]}” and all above it are ruled out."
         if following > dose:
             return f"{found}, but no dose is skipped on the way up."
         return f"{found}, but the last cohort had too many toxicities to go up."
@@ -199,24 +232,34 @@ class CrmProtocol(Protocol):
             "This design goes on even if the lowest dose is too toxic. For a trial in people, set "
             "stop_confidence below 1."
         )
-        return [] if self._confidence < 1 else [("no_safety_stop", message)]
+        stops = min(self._confidence, self._cutoff) < 1
+        return [] if stops else [("no_safety_stop", message)]
 
     def in_words(self, names: Sequence[str]) -> list[str]:
         options, limit = self.options, self.options.stop_limit or self.target
-        skeleton = ", ".join(f"{rate:.3g}" for rate in options.skeleton or ())
+        skeleton = ", ".join(f"{rate:.3g}" for rate in self.skeleton)
         stop = (
             f"Stop and select none if the lowest dose's rate exceeds {limit:g} with a "
             f"probability of at least {self._confidence:g}, taking β's posterior as normal."
+        )
+        eliminate = (
+            "Eliminate a dose and all above it once it has at least "
+            f"{FEWEST_TO_ELIMINATE} patients "
+            f"and its own outcomes put its rate above {self.target:g} with a probability above "
+            f"{self._cutoff:g}, under a uniform prior. For the selection, two patients are enough."
         )
         return [
             f"A dose's toxicity rate is modelled as s^exp(β), with the skeleton s = {skeleton}. β "
             f"has a normal prior with mean 0 and variance {options.prior_variance:g}. Estimates "
             "use β's posterior mean.",
-            stop if self._confidence < 1 else "There is no safety stop.",
+            stop if self._confidence < 1 else "The model never stops the trial for safety.",
+            *([eliminate] if self._cutoff < 1 else []),
             "Treat next at the dose whose estimate is nearest the target, the lower on a tie, but "
             "never more than one level above the current dose. Going down may skip doses.",
             *self._further_words(),
-            "Select the dose whose final estimate is nearest the target. It may be untried.",
+            "Select the tried, surviving dose whose final estimate is nearest the target."
+            if options.select_among == "tried"
+            else "Select the dose whose final estimate is nearest the target. It may be untried.",
         ]
 
     def _further_words(self) -> list[str]:

@@ -9,7 +9,8 @@ from pydantic import Field, StrictBool
 
 from trackstop.kinds.trial.dosing.base import DoseRule
 from trackstop.kinds.trial.dosing.outcomes import Outcomes, at_dose, highest
-from trackstop.kinds.trial.dosing.protocol import CONVERGED, DecisionRow, Protocol, Step
+from trackstop.kinds.trial.dosing.protocol import CONVERGED, Protocol, Step
+from trackstop.kinds.trial.dosing.tables import DecisionRow
 from trackstop.stats.numerics.arrays import Array
 from trackstop.stats.values import Count
 
@@ -34,7 +35,7 @@ class ThreePlusThree(DoseRule):
         return ThreePlusThreeProtocol(deescalate=self.deescalate, **shared)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ThreePlusThreeProtocol(Protocol):
     deescalate: bool
 

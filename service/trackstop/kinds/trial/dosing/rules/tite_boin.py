@@ -12,12 +12,12 @@ from trackstop.kinds.trial.dosing.protocol import (
     LOWEST_IN_DOUBT,
     TIE,
     TOO_MANY_PENDING,
-    PendingRow,
     Protocol,
     Step,
     too_many_pending,
 )
 from trackstop.kinds.trial.dosing.rules.boin import BoinOptions, BoinProtocol
+from trackstop.kinds.trial.dosing.tables import PendingRow
 from trackstop.stats.numerics.arrays import Array
 
 # The table grows with the cube of this.
@@ -39,30 +39,25 @@ class TiteBoin(BoinOptions):
         return TiteBoinProtocol(options=self, **shared)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TiteBoinProtocol(BoinProtocol):
     options: TiteBoin
 
     title: ClassVar[str] = "TITE-BOIN"
-
-    @property
-    def window(self) -> float:
-        return self.options.window_days
+    is_timed: ClassVar[bool] = True
 
     def _effective(self, data: Outcomes) -> Array:
         effective = data.patients.copy()
         np.add.at(effective, (np.arange(len(effective))[:, None], data.followed_at), data.followed)
         return effective
 
-    def rates(self, data: Outcomes) -> Array:
-        return data.toxicities / np.maximum(self._effective(data), 1)
-
     def too_toxic(self, data: Outcomes, dose: Array | None) -> Array:
         """Until the end, `extra_safe` applies only while the trial is at the lowest dose."""
         toxic = super().too_toxic(data, dose)
         if dose is None:
             return toxic
-        return np.where(dose[:, None] == 0, toxic, self._exceeds(data.enrolled, data.toxicities))
+        usual = self._exceeds(data.enrolled + data.unfilled, data.toxicities)
+        return np.where(dose[:, None] == 0, toxic, usual)
 
     def _waits(self, data: Outcomes, step: Step, dose: Array) -> Array:
         stuck = (dose == 0) & self.alarming(data)[:, 0] & (data.pending[:, 0] > 0)

@@ -28,24 +28,20 @@ class TiteCrm(CrmOptions):
     window_days: Days
     """How long each patient is followed for a toxicity."""
     max_pending: PendingShare | None = None
-    """Suspend enrolment while more than this share of the current dose's patients is pending.
-    Without it, the model can climb on almost no follow-up."""
+    """Suspend enrolment while more than this share of the current dose's patients is pending."""
 
     most_patients: ClassVar[int] = MOST_TIMED_PATIENTS
 
     def _protocol(self, **shared: Any) -> Protocol:
-        return TiteCrmProtocol(options=self, **shared)
+        return TiteCrmProtocol(options=self, skeleton=self.skeleton or (), **shared)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TiteCrmProtocol(CrmProtocol):
     options: TiteCrm
 
     title: ClassVar[str] = "TITE-CRM"
-
-    @property
-    def window(self) -> float:
-        return self.options.window_days
+    is_timed: ClassVar[bool] = True
 
     def _move(
         self, data: Outcomes, dose: Array, ceiling: Array, latest: Array

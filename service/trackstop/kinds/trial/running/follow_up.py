@@ -1,0 +1,55 @@
+"""When each patient started, and how far their follow-up has come. Times are in microseconds."""
+
+import numpy as np
+
+from trackstop.experiments.ledger.ledger import Ledger
+from trackstop.experiments.records.subject import Subject
+from trackstop.experiments.schemas.clock import DAY
+
+# The last visit may come this much early: a share of the window, up to a day.
+VISIT_SLACK = 0.1
+
+
+class FollowUp:
+    def __init__(self, ledger: Ledger, window_days: float | None) -> None:
+        self._ledger, self._window = ledger, window_days
+        self.starts: dict[int, int] = {}
+        """For the patients whose treatment did not begin when they were enrolled."""
+
+    def started(self, subject: Subject) -> int:
+        return self.starts.get(subject.number) or subject.origin.at
+
+    def window_end(self, subject: Subject) -> int | None:
+        return None if self._window is None else self.started(subject) + round(self._window * DAY)
+
+    def is_too_soon(self, started: int, moment: int) -> bool:
+        """Whether the window was still open at that moment."""
+        window, days = self._window, (moment - started) / DAY
+        return window is not None and days < window - min(VISIT_SLACK * window, 1)
+
+    def is_undated(self, subject: Subject) -> bool:
+        """Whether they were entered with an outcome and no start, and so were treated earlier."""
+        row = subject.observation
+        return bool(row and row.at == subject.origin.at and subject.number not in self.starts)
+
+    def is_open(self, subject: Subject) -> bool:
+        """Whether a toxicity may still come, as it may when a start is corrected to a later day."""
+        if subject.reward is None:
+            return True
+        now = self._ledger.store.now
+        return self.was_cleared_early(subject) and self.is_too_soon(self.started(subject), now)
+
+    def was_cleared_early(self, subject: Subject) -> bool:
+        """Whether "no toxicity" was last recorded before the window's end."""
+        if self._window is None or subject.reward != 0 or self.is_undated(subject):
+            return False
+        rows = subject.observation, subject.correction, *subject.events
+        return self.is_too_soon(self.started(subject), max(row.at for row in rows if row))
+
+    def known(self, subject: Subject) -> float:
+        """From when the outcome was known, as far as the records tell."""
+        if self.is_undated(subject):
+            return -np.inf
+        row = subject.events[-1] if subject.events else subject.observation
+        end = self.window_end(subject) or np.inf
+        return end if row is None else min(row.occurred_at or row.at, end)
