@@ -26,8 +26,8 @@ def start(function: Callable, sd: float | None, seed: int, **fields) -> Run:
 
 
 def finish(run: Run, best: float, function: Callable, **schedule) -> tuple[int, bool, bool, int]:
-    """The observations, whether it was confident, whether also wrong, and the distinct points."""
+    """The observations, whether the rule stopped, whether wrongly, and the distinct points."""
     for _ in run.fits(HORIZON, **schedule):
         pass
-    wrong = run.confident and best - function(run.leader)[0] > run.problem.epsilon
-    return run.fit.observations, run.confident, bool(wrong), len(run.rows)
+    wrong = run.decided and best - function(run.leader)[0] > run.problem.epsilon
+    return run.fit.observations, run.decided, bool(wrong), len(run.rows)

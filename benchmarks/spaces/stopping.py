@@ -33,10 +33,10 @@ def row(name: str, args) -> list[object]:
     function, space, reward, sd, epsilon = CASES[name]
     means, design = function(Space(space).grid()), {"reward": reward, "goal": {"epsilon": epsilon}}
     runs = (start(function, sd, args.seed + n, space=space, **design) for n in range(args.runs))
-    sizes, confident, wrong, points = np.array([finish(r, means.max(), function) for r in runs]).T
+    sizes, stopped, wrong, points = np.array([finish(r, means.max(), function) for r in runs]).T
     sds = [sd] * len(means) if reward == {"family": "gaussian"} else None
     arms = lengths(scenario(means.tolist(), sds, **design), args)
-    saving, errors = f"{arms.mean() / sizes.mean():.0f}", f"{wrong.sum()} of {confident.sum()}"
+    saving, errors = f"{arms.mean() / sizes.mean():.0f}", f"{wrong.sum()} of {stopped.sum()}"
     return [name, mean(arms), mean(sizes), saving, errors, f"{points.mean():.0f}"]
 
 

@@ -1,4 +1,4 @@
-"""How often a confident stop is wrong: on functions from the model, and at the norm bound."""
+"""How often a stop by the rule is wrong: on functions from the model, and at the norm bound."""
 
 from collections.abc import Callable
 
@@ -35,12 +35,12 @@ def from_the_model(dimensions: int, seed: int, growth: float) -> tuple:
 
     design = {"reward": {"family": "gaussian"}, "goal": {"epsilon": EPSILON}}
     run = start(function, sd, seed, space=space, **design)
-    size, confident, _, points = finish(run, -np.inf, function, growth=growth)
+    size, stopped, _, points = finish(run, -np.inf, function, growth=growth)
     pool = np.clip(random.uniform(-0.1, 1.1, (500 * dimensions, dimensions)), 0, 1)
     pool = np.unique(np.vstack([pool, run.rows]), axis=0)
     starts, bounds = pool[np.argsort(-function(pool))[: 15 * dimensions]], [(0, 1)] * dimensions
     best = -min(minimize(downhill, each, jac=True, bounds=bounds).fun for each in starts)
-    return size, confident, confident and best - function(run.leader)[0] > EPSILON, points
+    return size, stopped, stopped and best - function(run.leader)[0] > EPSILON, points
 
 
 def at_the_bound(seed: int) -> Callable:
@@ -78,15 +78,15 @@ CASES = {
 def row(case: str, args) -> list[object]:
     name, run = CASES[case]
     ends = [run(args.seed + number, args.growth) for number in range(args.runs)]
-    sizes, confident, wrong, points = np.array(ends).T
-    return [name, args.runs, confident.sum(), wrong.sum(), mean(sizes), f"{points.mean():.0f}"]
+    sizes, stopped, wrong, points = np.array(ends).T
+    return [name, args.runs, stopped.sum(), wrong.sum(), mean(sizes), f"{points.mean():.0f}"]
 
 
 def main() -> None:
     parser = options(__doc__, runs=100, growth=0.1)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     args = parser.parse_args()
-    header = ["Functions", "Runs", "Confident", "Wrong", "Observations", "Points"]
+    header = ["Functions", "Runs", "Stopped", "Wrong", "Observations", "Points"]
     table(header, (row(case, args) for case in args.cases))
 
 

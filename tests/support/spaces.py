@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tests.support.servers import ok
 from trackstop.storage.database import Database
 from trackstop.verify.compare import verify
 
@@ -51,6 +52,13 @@ def upload(experiment, text, **options):
 
 def codes(decision):
     return [warning["code"] for warning in decision["warnings"]]
+
+
+def answer(experiment, code, field):
+    """Send the fix of this warning that sets this field. Gives the decision."""
+    [warning] = [each for each in experiment.decision()["warnings"] if each["code"] == code]
+    [patch] = [fix["patch"] for fix in warning["fixes"] if field in fix["patch"]]
+    return ok(experiment.api.patch(experiment.path, json=patch))["decision"]
 
 
 def differences(server, experiment):

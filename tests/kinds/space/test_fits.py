@@ -63,7 +63,7 @@ def test_a_stop_is_recorded_with_the_data_that_its_fit_saw(replica):
     assert not replica.decision().stop
     replica.observe(everywhere(repeats=1, seed=1))
     review = replica.deliver(work)
-    assert (replica.decision().confident, replica.decision().observations) == (True, 63)
+    assert (replica.decision().reason, replica.decision().observations) == ("converged", 63)
     assert replica.deliver(review) is None
     assert (replica.decision().withdrawn, replica.decision().observations) == (False, 63)
 
@@ -74,7 +74,7 @@ def test_a_fit_from_before_a_correction_cannot_stop(replica):
     again = replica.deliver(work)
     assert not replica.decision().stop
     replica.deliver(again)
-    assert (replica.decision().confident, replica.decision().observations) == (True, 63)
+    assert (replica.decision().reason, replica.decision().observations) == ("converged", 63)
 
 
 def test_two_replicas_find_the_same_and_the_second_result_is_dropped(replica):
@@ -110,5 +110,5 @@ def test_a_worker_that_has_died_is_replaced(server):
     for process in list(server.service.background._workers._idle):
         server.loop.call_soon_threadsafe(process.kill)
         wait_for(lambda process=process: process.returncode is not None)
-    assert experiment.tell_many(everywhere())["decision"]["confident"]
+    assert experiment.tell_many(everywhere())["decision"]["reason"] == "converged"
     assert differences(server, experiment) == []

@@ -36,17 +36,17 @@ def check_recommendation(server, experiment, points):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("design", "reason"),
-    [({}, "confident"), ({"goal": {"epsilon": 0}, "max_observations": MOST_POINTS - 1}, "budget")],
+    [({}, "converged"), ({"goal": {"epsilon": 0}, "max_observations": MOST_POINTS - 1}, "budget")],
 )
 def test_a_full_space_stops_by_itself(server, design, reason):
-    experiment = filled(server.api, **design)
+    experiment = filled(server.api, on_stop="recommendation", **design)
     assert wait_for(lambda: experiment.decision()["reason"]) == reason
     check_recommendation(server, experiment, MOST_POINTS + 1)
 
 
 @pytest.mark.slow
 def test_a_full_space_can_be_stopped_by_hand_again_and_again(server):
-    experiment = filled(server.api, min_observations=10_000)
+    experiment = filled(server.api, on_stop="recommendation", min_observations=10_000)
     for stops in (1, 2):
         first = ok(experiment.post("stop"))["recommendation"]
         check_recommendation(server, experiment, MOST_POINTS + stops)

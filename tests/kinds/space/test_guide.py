@@ -18,7 +18,7 @@ def url(tmp_path_factory):
 
 def test_the_price_found_earns_within_epsilon_of_the_best(url, capsys):
     assert price.main(["--url", url]) == 0
-    found = float(re.match(r"Choose “price=([\d.]+)”", capsys.readouterr().out)[1])
+    found = float(re.match(r"Converged on “price=([\d.]+)”", capsys.readouterr().out)[1])
     best = max(step / 2 * price.chance_of_sale(step / 2) for step in range(10, 101))
     assert found * price.chance_of_sale(found) > best - 0.5
 

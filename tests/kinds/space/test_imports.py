@@ -15,7 +15,7 @@ def test_past_evaluations_count_once_can_decide_and_can_be_voided(server):
     assert len(ok(upload(experiment, text, dry_run=True), 200)["arms"]) == 21
     assert len(experiment.read()["arms"]) == 1
     imported = ok(upload(experiment, text), 201)
-    assert (imported["accepted"], imported["decision"]["confident"]) == (63, True)
+    assert (imported["accepted"], imported["decision"]["reason"]) == (63, "converged")
     assert hill(imported["decision"]["point"]) >= 0.9
     assert ok(upload(experiment, text), 200)["duplicates"] == 63
     assert ok(experiment.get("imports"))["items"][0]["arms"][0]["name"] == "x=5"

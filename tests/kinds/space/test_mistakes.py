@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from tests.support.servers import ok, problem
+from tests.support.servers import ok, problem, wait_for
 from tests.support.spaces import (
     PROVEN,
+    answer,
     codes,
     create,
     differences,
@@ -36,25 +37,36 @@ def test_the_proven_rule_waits_for_points_that_could_refute_its_bound(api):
     assert not decision["stop"]
     decision = experiment.tell_many([{"point": {"x": 6}, "reward": 100}])["decision"]
     assert (decision["stop"], codes(decision)) == (False, ["norm_exceeded"])
-    assert (decision["held"], decision["guarantee"]) == (True, "none")
+    assert decision["guarantee"] == "none"
 
 
 @pytest.mark.parametrize("digits", [2, 12])
-def test_a_file_that_repeats_stored_evaluations_is_refused(server, digits):
-    experiment = create(server.api, reward=UNKNOWN_NOISE)
-    log = [row | {"reward": round(row["reward"], digits)} for row in everywhere(repeats=2, sd=0.5)]
-    first = ok(upload(experiment, as_file(log[:20])), 201)["id"]
-    for options in ({}, {"dry_run": True}):
-        grown = upload(experiment, as_file(log[:21]), **options)
-        assert first in problem(grown, 409, "points_may_repeat")["detail"]
-    experiment.correct(observation_id=first, void=True)
-    ok(upload(experiment, as_file(log[:21])), 201)
-    ok(upload(experiment, as_file(log[21:])), 201)
-    export = experiment.get("export", format="csv").content
-    problem(upload(experiment, export), 409, "points_may_repeat")
-    assert sum(experiment.column("observations")) == 42
-    ok(upload(experiment, export, repeats="separate"), 201)
+def test_a_log_that_has_grown_is_counted_once_until_the_caller_answers(server, digits):
+    experiment = create(server.api, reward={"family": "gaussian", "sd": 0.5}, min_observations=300)
+    log = [row | {"reward": round(row["reward"], digits)} for row in everywhere(repeats=40, sd=0.2)]
+    ok(upload(experiment, as_file(log[:252])), 201)
+    decision = ok(upload(experiment, as_file(log[:294])), 201)["decision"]
+    assert (decision["held"], codes(decision)) == (True, ["running_totals"])
+    decision = answer(experiment, "running_totals", "totals")
+    assert (decision["reason"], decision["observations"]) == ("converged", 546)
+    assert "Every file and posted outcome counts different units." in decision["assumes"]
     assert differences(server, experiment) == []
+
+
+def test_an_experiments_own_export_does_not_end_it(api):
+    experiment = create(api, min_observations=100)
+    experiment.tell_many(everywhere())
+    imported = ok(upload(experiment, experiment.get("export", format="csv").content), 201)
+    assert (imported["decision"]["held"], codes(imported["decision"])) == (True, ["running_totals"])
+    decision = experiment.correct(observation_id=imported["id"], void=True)["decision"]
+    assert (decision["stop"], decision["held"], codes(decision)) == (False, False, [])
+
+
+def test_outcomes_that_follow_a_file_of_history_raise_no_question(api):
+    experiment = create(api, min_observations=100)
+    ok(upload(experiment, as_file(everywhere())), 201)
+    decision = experiment.tell_many(everywhere(seed=1))["decision"]
+    assert (decision["reason"], codes(decision)) == ("converged", [])
 
 
 def test_files_of_conversions_that_agree_by_chance_are_taken(api):
@@ -71,9 +83,9 @@ def test_evaluations_posted_twice_are_not_taken_for_a_function_without_noise(api
     log = everywhere(repeats=1, sd=0.5, seed=seed)
     experiment.tell_many(log)
     decision = experiment.tell_many(log)["decision"]
-    assert (decision["held"], codes(decision)) == (True, ["repeated_rewards"])
+    assert (decision["stop"], codes(decision)) == (False, ["repeated_rewards"])
     decision = experiment.tell_many(everywhere(repeats=1, sd=0.5, seed=9))["decision"]
-    assert (decision["held"], codes(decision)) == (True, ["repeated_rewards"])
+    assert (decision["stop"], codes(decision)) == (False, ["repeated_rewards"])
 
 
 def test_a_function_without_noise_is_not_held(api):
@@ -82,7 +94,7 @@ def test_a_function_without_noise_is_not_held(api):
     choices = {"x": {"choices": [9, 1, 7, 3, 5, 2]}}
     rough = search(create(api, choices, reward=UNKNOWN_NOISE), sd=0)
     for decision in (posted, asked, rough):
-        assert (decision["confident"], decision["guarantee"]) == (True, "model")
+        assert (decision["reason"], decision["guarantee"]) == ("converged", "model")
         assert (hill(decision["point"]) > 0.9, decision["warnings"]) == (True, [])
 
 
@@ -99,10 +111,12 @@ def test_history_does_not_make_up_for_unanswered_assignments(server, imported):
         for each in experiment.ask_many(200)
     ]
     decision = experiment.tell_many([each for each in rewards if each["reward"]])["decision"]
-    assert (decision["held"], "late_outcomes" in codes(decision)) == (True, True)
+    assert not decision["stop"]
     server.advance(2 * 86_400)
-    assert "late_outcomes" in codes(experiment.tell_many(past[:1])["decision"])
-    assert codes(experiment.tell_many(rewards)["decision"]) == []
+    wait_for(lambda: {"missing_outcomes", "unequal_response"} & {*codes(experiment.decision())})
+    assert not experiment.decision()["stop"]
+    experiment.tell_many(rewards)
+    wait_for(lambda: codes(experiment.decision()) == [])
 
 
 @pytest.mark.parametrize("imported", [True, False])
@@ -116,19 +130,6 @@ def test_outcomes_by_point_answer_the_assignments_that_were_open(api, imported):
         assert codes(experiment.tell_many(rows)["decision"]) == []
 
 
-def test_the_proven_rule_allows_few_unanswered_assignments(api):
-    for model, expected in ((None, []), (PROVEN, ["late_outcomes"])):
-        experiment, random = (
-            create(api, model=model, min_observations=999),
-            np.random.default_rng(0),
-        )
-        rewards = [
-            {"assignment_id": each["id"], "reward": random.normal(hill(each["point"]), 0.1)}
-            for each in experiment.ask_many(400)[:360]
-        ]
-        assert codes(experiment.tell_many(rewards)["decision"]) == expected
-
-
 def test_a_file_of_only_conversions_holds_either_rule(api):
     model = {"length_scale": 0.5, "amplitude": 0.2, "norm_bound": 2}
     ones = create(api, {"x": {"low": 0, "high": 4, "step": 1}}, reward={}, model=model)
@@ -139,7 +140,7 @@ def test_a_file_of_only_conversions_holds_either_rule(api):
         (create(api, PRICES, **REVENUE), sales),
     ):
         decision = ok(upload(experiment, text), 201)["decision"]
-        assert (decision["held"], "only_conversions" in codes(decision)) == (True, True)
+        assert (decision["stop"], "only_conversions" in codes(decision)) == (False, True)
 
 
 def test_an_accepted_warning_that_comes_after_the_stop_ends_the_proof(api):
@@ -159,8 +160,8 @@ def test_rare_large_rewards_hold_the_proven_rule(server, usual, rare):
     ]
     posted, imported = create(server.api, **design), create(server.api, **design)
     answers = posted.tell_many(rows), ok(upload(imported, as_file(rows)), 201)
-    for decision in (answer["decision"] for answer in answers):
-        assert (decision["held"], codes(decision)) == (True, ["skewed_rewards"])
+    for decision in (each["decision"] for each in answers):
+        assert (decision["stop"], codes(decision)) == (False, ["skewed_rewards"])
     assert differences(server, posted) == differences(server, imported) == []
     assert codes(imported.correct(observation_id=answers[1]["id"], void=True)["decision"]) == []
     assert differences(server, imported) == []

@@ -1,18 +1,34 @@
 """A space through the API: the loop, the records, and what is refused."""
 
 import json
+import re
 
 import numpy as np
 import pytest
 
 from tests.support.servers import ok, problem, wait_for
-from tests.support.spaces import MIXED, PROVEN, codes, create, differences, everywhere, hill, search
+from tests.support.spaces import (
+    MIXED,
+    PROVEN,
+    answer,
+    codes,
+    create,
+    differences,
+    everywhere,
+    hill,
+    search,
+)
 
 
 def test_the_loop_ends_with_a_good_point_that_everyone_then_gets(server):
     experiment = create(server.api)
     decision = search(experiment)
-    assert (decision["reason"], decision["guarantee"]) == ("confident", "model")
+    assert (decision["reason"], decision["guarantee"]) == ("converged", "model")
+    untried = 21 - np.count_nonzero(experiment.column("observations"))
+    assert f"{untried} of the grid's 21 points" in decision["summary"]
+    assert " UTC" in decision["summary"]
+    assert not decision["confident"]
+    assert "smooth" in decision["assumes"][0]
     assert hill(decision["point"]) >= 0.9
     assert decision["risk"] <= 0.05
     assert decision["observations"] < 100
@@ -32,6 +48,9 @@ def test_the_proven_rule_stops_and_notices_a_false_bound(api):
     experiment = create(api, model=PROVEN)
     decision = search(experiment, batch=40)
     assert (decision["reason"], decision["guarantee"]) == ("confident", "proven")
+    assert decision["confident"]
+    assert " UTC" in decision["summary"]
+    assert "norm bound" in decision["assumes"][0]
     assert decision["statistic"] >= decision["threshold"]
     assert hill(decision["point"]) >= 0.9
     steep = create(api, model=PROVEN).tell_many(everywhere(lambda point: 50 * hill(point)))
@@ -109,32 +128,35 @@ def test_a_window_counts_the_unanswered_as_zeros(server):
     assert differences(server, experiment) == []
 
 
-def test_posting_only_conversions_never_gives_an_answer(api):
-    experiment = create(api, reward={})
+def test_posting_only_conversions_never_gives_an_answer(server):
+    experiment = create(server.api, reward={})
     asked = experiment.ask_many(1000)
     sales = [{"assignment_id": each["id"], "reward": 1} for each in asked[::2]]
     decision = experiment.tell_many(sales)["decision"]
-    assert (decision["stop"], decision["held"]) == (False, True)
-    assert codes(decision) == ["rewards_alike", "late_outcomes"]
+    assert (decision["stop"], codes(decision)) == (False, ["rewards_alike"])
+    server.advance(2 * 86_400)
+    wait_for(lambda: {"missing_outcomes", "unequal_response"} & {*codes(experiment.decision())})
+    assert not experiment.decision()["stop"]
 
 
 def test_a_wild_reward_holds_the_stop_until_it_is_voided(server):
     experiment = create(server.api)
     wild = {"point": {"x": 1}, "reward": 1e15, "id": "typo"}
     decision = experiment.tell_many([*everywhere(), wild])["decision"]
-    assert decision["held"]
+    assert not decision["stop"]
     assert "“x=1”" in experiment.warnings()["wild_reward"]
     decision = experiment.correct(observation_id="typo", void=True)["decision"]
-    assert (decision["confident"], decision["warnings"]) == (True, [])
+    assert (decision["reason"], decision["warnings"]) == ("converged", [])
     assert hill(decision["point"]) >= 0.9
     assert differences(server, experiment) == []
 
 
 def test_an_accepted_warning_lets_it_stop_with_no_guarantee(api):
     experiment = create(api, reward={"family": "gaussian"})
-    assert experiment.tell_many(everywhere(lambda point: 4, 4, sd=0))["decision"]["held"]
-    decision = ok(api.patch(experiment.path, json={"accept": ["rewards_alike"]}))["decision"]
-    assert (decision["confident"], decision["guarantee"]) == (True, "heuristic")
+    decision = experiment.tell_many(everywhere(lambda point: 4, 4, sd=0))["decision"]
+    assert not decision["stop"]
+    decision = answer(experiment, "rewards_alike", "accept")
+    assert (decision["reason"], decision["guarantee"]) == ("converged", "heuristic")
 
 
 def test_a_correction_can_withdraw_the_stop_and_the_search_can_be_reopened(server):
@@ -142,11 +164,12 @@ def test_a_correction_can_withdraw_the_stop_and_the_search_can_be_reopened(serve
     decoy = [{"point": {"x": 7}, "reward": 1 + n / 50, "id": f"run-{n}"} for n in range(3)]
     others = [each for each in everywhere(lambda point: 0, 8) if abs(each["point"]["x"] - 7) > 1]
     stopped = experiment.tell_many(decoy + others)["decision"]
-    assert (stopped["confident"], stopped["point"]) == (True, {"x": 7})
+    assert (stopped["reason"], stopped["point"]) == ("converged", {"x": 7})
     for each in decoy:
         decision = experiment.correct(observation_id=each["id"], point={"x": 7.5}, reward=-0.5)
     decision = decision["decision"]
     assert (decision["withdrawn"], decision["point"]) == (True, {"x": 7})
+    assert experiment.ask()["point"] == {"x": 5}
     assert ok(experiment.post("reopen", {"note": "mended"}))["state"] == "running"
     assert experiment.ask()["id"] is not None
     assert differences(server, experiment) == []
@@ -156,12 +179,12 @@ def test_the_surface_follows_the_function_through_the_recommendation(api):
     experiment = create(api)
     assert ok(experiment.get("surface"))["mean"] is None
     experiment.tell_many(everywhere())
-    answer = experiment.get("surface", x="x")
-    surface = ok(answer)
+    reply = experiment.get("surface", x="x")
+    surface = ok(reply)
     truth = np.array([hill({"x": x}) for x in surface["x"]["values"]])
     assert np.abs(truth - surface["mean"]).max() < 0.12
     assert np.mean((surface["low"] < truth) & (truth < surface["high"])) > 0.8
-    held = {"If-None-Match": answer.headers["etag"]}
+    held = {"If-None-Match": reply.headers["etag"]}
     assert api.get(f"{experiment.path}/surface", headers=held).status_code == 304
     assert problem(experiment.get("surface", y="z"), 422)["errors"][0]["pointer"] == "/y"
     problem(api.create().get("surface"), 409, "no_surface")
@@ -248,8 +271,11 @@ def test_a_clone_has_the_space_and_none_of_its_points(api):
     )
 
 
-def test_min_seconds_delays_the_stop(server):
+def test_min_seconds_is_measured_on_the_units_that_count(server):
     experiment = create(server.api, min_seconds=100)
-    assert not experiment.tell_many(everywhere())["decision"]["stop"]
+    assert "min_seconds" in experiment.tell_many(everywhere())["decision"]["summary"]
     server.advance(101)
-    assert wait_for(lambda: experiment.decision()["reason"]) == "confident"
+    assert not experiment.decision()["stop"]
+    decision = experiment.tell_many(everywhere(repeats=1, seed=1))["decision"]
+    assert decision["reason"] == "converged"
+    assert re.search(r"from [-\d]+ [:\d]+ to [-\d]+ [:\d]+ UTC", decision["summary"])

@@ -8,7 +8,7 @@ MEANS = [hill({"x": step / 2}) for step in range(21)]
 def test_a_finite_space_is_simulated_from_a_mean_for_each_point(api):
     body = {"design": DESIGN, "means": MEANS, "runs": 3, "batch_size": 8}
     report = ok(api.post("/v1/simulations", json=body))
-    assert (report["error_rate"], report["reasons"]) == (0, {"confident": 1})
+    assert (report["error_rate"], report["reasons"]) == (0, {"converged": 1})
     assert sum(report["selection"][13:16]) == 1
     assert report["mean_observations"] < 100
 

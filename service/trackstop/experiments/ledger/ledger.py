@@ -2,6 +2,7 @@
 
 import collections
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -47,6 +48,8 @@ class Ledger:
         self.cells: Cells = earlier.cells if earlier else Cells(key)
         self.rounds: list[Round] = earlier.rounds if earlier else []
         self._view: TableView | None = earlier._view if earlier else None
+        self.ends_early: Callable[[PeriodRow, int], bool] = lambda period, units: False
+        """A kind's own rule for whether a period is over, given the units so far."""
         self._booked: collections.Counter[tuple[Place, Facts]] = collections.Counter()
         self._arrivals: dict[Place, tuple[int, int]] = {}
         self.cells.read(store.queries, earlier.progress.saves if earlier else -1)
@@ -123,6 +126,7 @@ class Ledger:
             # Certificates and stops must be able to tell the data that came after them.
             newest = max(current.row.sequence, progress.stop.sequence if progress.stop else 0)
             is_current = latest.start > newest and (latest.round is not None or not drawn)
+            is_current = is_current and not self.ends_early(latest, before)
             if is_current and before < latest.before + round_size(
                 len(self.design.arms), latest.before
             ):

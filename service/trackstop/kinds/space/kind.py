@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,7 +11,6 @@ from trackstop.experiments.commands.base import Applied, Reply
 from trackstop.experiments.commands.deliver import Deliver
 from trackstop.experiments.commands.manage import OpenRound, StopByHand
 from trackstop.experiments.commands.records.summarize import Summarize
-from trackstop.experiments.experiment.decision import recommend
 from trackstop.experiments.experiment.experiment import Experiment, PlaceArms
 from trackstop.experiments.experiment.timeouts import lifetime
 from trackstop.experiments.kind import Choice, Kind, Request, Work, no_rounds
@@ -19,8 +19,7 @@ from trackstop.experiments.ledger.progress import Finding, Stop
 from trackstop.experiments.queries.experiments import ReadAllocation
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.schemas.clock import SECOND
-from trackstop.experiments.schemas.errors import ConflictError, InvalidError, RequestError
-from trackstop.experiments.schemas.faults import escaped
+from trackstop.experiments.schemas.errors import InvalidError, RequestError
 from trackstop.experiments.schemas.replies import (
     Decision,
     ExperimentStatus,
@@ -28,16 +27,17 @@ from trackstop.experiments.schemas.replies import (
 )
 from trackstop.experiments.schemas.requests import ExperimentChange
 from trackstop.kinds.space.requests import ImportPoints, ReadSurface
-from trackstop.kinds.space.running import traffic, wording
+from trackstop.kinds.space.running import points, verdict, wording
+from trackstop.kinds.space.running.assumptions import assumptions
 from trackstop.kinds.space.running.state import Seen, State
-from trackstop.kinds.space.surrogate.fit import Evidence, Fit
+from trackstop.kinds.space.running.traffic import Traffic
+from trackstop.kinds.space.surrogate.fit import Evidence, Fit, is_full
 from trackstop.kinds.space.surrogate.fitting import fit
 from trackstop.kinds.space.surrogate.search.plan import opening
 from trackstop.kinds.space.surrogate.space.parameter import Value
-from trackstop.kinds.space.surrogate.space.space import MOST_POINTS, PointError
+from trackstop.kinds.space.surrogate.space.space import MOST_POINTS
 from trackstop.kinds.space.surrogate.surface import Axes, Surface, surface
-from trackstop.stats.question.question import Guarantee
-from trackstop.storage.rows import PointRow
+from trackstop.storage.rows import PeriodRow, PointRow
 from trackstop.transfer.import_file import ImportFile
 from trackstop.transfer.trail import ReadTrail, Trail
 
@@ -54,8 +54,12 @@ class Search(Kind):
         super().__init__(experiment)
         ledger = self.ledger
         self.problem = self.design.problem
-        blank = State(seen=Seen(accepted=list(self.design.accept)))
-        self.state = State.load(ledger.store, ledger.key) or blank
+        self.state = State.load(ledger.store, ledger.key) or State()
+        self._traffic, ledger.ends_early = Traffic(ledger), self._ends_period
+        stop = self.progress.stop
+        if stop is not None and stop.reason == "confident":
+            # Releases before 2.0 called a stop under the model confident.
+            stop.reason = self.problem.ending
         self._stored_points = len(self.design.arms)
         self._changed = False
         self._delivered_in: Store | None = None
@@ -99,34 +103,16 @@ class Search(Kind):
     # Points
 
     def _add_arms(self, arms: Sequence[str | Mapping[str, Value]], pointer: str) -> list[int]:
-        space = self.problem.space
-        try:
-            names = [space.name(space.values(arm) if isinstance(arm, str) else arm) for arm in arms]
-        except PointError as error:
-            if error.parameter is not None and not isinstance(arms[0], str):
-                pointer += f"/{escaped(error.parameter)}"
-            raise InvalidError("invalid_point", str(error), pointer) from None
-        new = self._new(names)
-        if new and len(self.design.arms) + len(new) > MOST_POINTS:
-            raise ConflictError(
-                "too_many_points",
-                f"An experiment holds at most {MOST_POINTS:,} distinct points. Use those that it "
-                "has, or round yours to fewer values.",
-                pointer or None,
-            )
-        return self._positions(names)
-
-    def _new(self, names: Sequence[str]) -> list[str]:
-        return [name for name in dict.fromkeys(names) if name not in self.design.positions]
+        return self._positions(points.checked(self.design, arms, pointer))
 
     def _positions(self, names: Sequence[str]) -> list[int]:
-        if new := self._new(names):
+        if new := points.unknown(self.design, names):
             self.ledger.redesign(self.design.extended(new))
         return [self.design.positions[name] for name in names]
 
     # Fits
 
-    def _now(self) -> Seen:
+    def _now(self, evidence: Evidence) -> Seen:
         ledger, progress = self.ledger, self.progress
         return Seen(
             experiment=ledger.key,
@@ -134,132 +120,128 @@ class Search(Kind):
             sequence=progress.sequence,
             pending=ledger.pending,
             corrections=progress.corrections,
-            accepted=list(self.design.accept),
+            answers=dict(progress.answers),
+            expired=progress.expired,
+            assumes=assumptions(self.design, evidence),
             stopped=progress.stop is not None,
-            ripe=self._is_ripe,
         )
 
     @property
     def _outdated(self) -> bool:
         """Whether something other than new outcomes has happened since the fit."""
         seen, progress = self.state.seen, self.progress
-        now = (
-            progress.corrections,
-            list(self.design.accept),
-            progress.stop is not None,
-            self._is_ripe,
-        )
-        return (seen.corrections, seen.accepted, seen.stopped, seen.ripe) != now
+        now = progress.corrections, progress.answers, progress.stop is not None
+        return (seen.corrections, seen.answers, seen.stopped) != now
+
+    @property
+    def _is_stale(self) -> bool:
+        """Whether outcomes have come since the fit, or assignments have become overdue."""
+        state, progress = self.state, self.progress
+        overdue = progress.stop is None and state.seen.expired != progress.expired
+        return overdue or self.ledger.observations != state.fit.observations
+
+    @property
+    def _is_open(self) -> bool:
+        """Whether a fit may yet decide. A stop at the budget is judged again after an answer."""
+        stop = self.progress.stop
+        return stop is None or (stop.reason == "budget" and stop.rejudged)
 
     def work(self) -> Work | None:
         last, count, progress = self.state.fit, self.ledger.observations, self.progress
         running, budget = progress.stop is None, self.design.max_observations
         pressing = self._outdated or (running and budget is not None and count >= budget)
         rested = self.ledger.store.now >= self.state.seen.at + REST
-        wanted = last.is_behind(count) or (rested and count != last.observations)
+        wanted = last.is_behind(count) or (rested and self._is_stale)
         if not (pressing or wanted or (running and last.is_used_up(progress.assignments))):
             return None
         if progress.corrections != self.state.seen.corrections:
             last = last.after_correction()
         awaited = pressing or count < FEW or count >= (1 + LEAP) * last.observations
-        return Work(partial(fit, self.problem, self._evidence(), last), self._now(), awaited)
-
-    def _evidence(self) -> Evidence:
-        ledger, design = self.ledger, self.design
-        points: Any = [arm.payload for arm in design.arms]
-        return Evidence(
-            names=design.names,
-            points=points,
-            totals=ledger.totals()[0].widened(len(points)),
-            pending=ledger.pending_by_arm()[0].copy(),
-            assignments=self.progress.assignments,
-            may_stop=self._may_stop(ledger.observations),
-            accepted=tuple(self.design.accept),
-            answer=self._recommended() if self.progress.stop else None,
-            answered=traffic.answered(ledger),
-            shapes=traffic.shapes(ledger),
-        )
-
-    @property
-    def _is_ripe(self) -> bool:
-        """Whether there is a `min_seconds`, and the units that count span it."""
-        least = self.design.min_seconds
-        return bool(least) and (self.state.seen.ripe or self.ledger.span() >= least)
-
-    def _may_stop(self, observations: int) -> bool:
-        return (
-            self._is_ripe or not self.design.min_seconds
-        ) and observations >= self.design.min_observations
+        evidence = self._traffic.evidence(None if self._is_open else self._recommended())
+        return Work(partial(fit, self.problem, evidence, last), self._now(evidence), awaited)
 
     def _deliver(self, ticket: Seen, result: Fit) -> Effect:
         """Another replica may have been quicker, or the experiment may have been replaced."""
         state = self.state
         if ticket.experiment != self.ledger.key or result.number != state.fit.number + 1:
             return Effect.NONE
-        state.fit, state.seen = result, ticket
+        state.fit, state.seen, state.planned_at = result, ticket, self.progress.sequence
         self._delivered_in, self._changed = self.ledger.store, True
         return Effect.OUTCOMES
 
     def look(self, effect: Effect) -> Effect:
         if effect >= Effect.OUTCOMES:
-            if self.progress.stop is not None:
-                self._review()
-            reason = None if self.progress.stop else self._conclude()
-            if reason is not None:
-                state = self.state
-                seen = Stop(
-                    reason, state.fit.observations, state.seen.pending, sequence=state.seen.sequence
-                )
-                self._prepare_stop()
-                self.experiment.stop(reason, seen)
-            else:
+            stop, reason = self.progress.stop, None
+            if self._delivered:
+                reason = self._conclude() if self._is_open else self._review()
+            if reason is None:
                 self.experiment.looked(effect, None, is_news=None if self._delivered else False)
+                return effect
+            state = self.state
+            seen = Stop(
+                reason, state.fit.observations, state.seen.pending, sequence=state.seen.sequence
+            )
+            self._prepare_stop()
+            if stop is not None and reason == "budget":
+                self.progress.stop = replace(seen, rejudged=True)
+            else:
+                self.experiment.stop(reason, seen)
         return effect
 
     def _conclude(self) -> Reason | None:
         """A stop rests on the data of its fit. Later outcomes cannot undo that, but a correction
         can."""
-        found, design = self.state.fit, self.design
-        if not self._delivered:
+        found, design, stopped = self.state.fit, self.design, self.progress.stop is not None
+        if stopped and self._outdated:
             return None
-        risk = found.risk if design.model is None else None
         left = max((design.max_observations or 0) - self.ledger.observations, 0)
         self.progress.finding = Finding(
             remaining=None if self.problem.epsilon else left,
             statistic=found.statistic,
             threshold=found.threshold,
-            risk=risk,
+            risk=found.risk if design.model is None else None,
+            assumes=self.state.seen.assumes,
+            period=found.period,
         )
         if self._outdated:
             return None
-        if found.passed and self._may_stop(found.observations) and not self._holding():
-            return "confident"
-        return "budget" if found.observations >= (design.max_observations or float("inf")) else None
+        if found.stops(self.problem, design.accept):
+            return self.problem.ending
+        spent = found.observations >= (design.max_observations or float("inf"))
+        return "budget" if stopped or spent else None
 
     def _prepare_stop(self) -> None:
         state = self.state
-        state.doubted_at_stop = self._overruled()
+        state.doubted_at_stop = verdict.is_overruled(self.design, state.fit)
+        state.tried_at_stop, state.proven_at_stop = state.fit.tried, state.fit.is_proven
         if state.fit.leader is not None:
             # The guarantee is about this very point, so it joins the arms even past their limit.
             [self.progress.finding.recommendation] = self._positions([state.fit.leader])
         state.corrections_at_stop, state.seen.stopped = self.progress.corrections, True
         self._changed = True
 
-    def _review(self) -> None:
-        found, stop = self.state.fit, self.progress.stop
+    def _review(self) -> Reason | None:
+        """Withdraw or restore the stop. It never gives a new one."""
+        state, found, stop = self.state, self.state.fit, self.progress.stop
         assert stop is not None
-        if not (self._delivered and self.state.seen.stopped):
-            return
-        corrected = self.state.seen.corrections != self.state.corrections_at_stop
-        if stop.reason != "confident":
+        if not state.seen.stopped:
+            return None
+        if stop.reason != self.problem.ending:
             stop.contradicted = found.overtaken
-            return
+            return None
+        corrected = state.seen.corrections != state.corrections_at_stop
         if found.risk is not None:
             lost = found.risk > (self.design.delta if corrected else LOST)
+        elif corrected:
+            lost = not found.passed
         else:
-            lost = not found.passed if corrected else (found.statistic or 0) < 0
-        doubted = self._doubts_after_stop() - set(self.design.accept)
-        stop.withdrawn = stop.contradicted = lost or bool(doubted)
+            lost = (found.statistic or 0) < 0
+        doubted = set(found.objections(self.problem)) - set(self.design.accept)
+        stop.withdrawn = stop.contradicted = lost or bool(doubted) or (corrected and not found.ripe)
+        if corrected and not stop.withdrawn:
+            stop.observations, self.progress.finding.period = found.observations, found.period
+            state.tried_at_stop = found.tried
+        return None
 
     # Enrolment
 
@@ -271,11 +253,15 @@ class Search(Kind):
     def choose(self, count: int) -> Choice:
         found, design = self.state.fit, self.design
         names = found.next_points(found.plan or self._opening, self.progress.assignments, count)
-        if len(design.arms) + len(self._new(names)) > MOST_POINTS:
+        if len(design.arms) + len(points.unknown(self.design, names)) > MOST_POINTS:
             # Callers have taken the room since the fit.
             usable = [name for name in found.plan if name in design.positions] or design.names
             names = found.next_points(usable, self.progress.assignments, count)
         return self._positions(names), 1
+
+    def _ends_period(self, period: PeriodRow, units: int) -> bool:
+        """A period follows one plan where it can, so that its points meet the same visitors."""
+        return period.start <= self.state.planned_at and is_full(period.before, units)
 
     def save(self) -> None:
         ledger, progress, names = self.ledger, self.progress, self.design.names
@@ -284,39 +270,12 @@ class Search(Kind):
         if self._changed:
             self.state.save(ledger.store, ledger.key)
         self._stored_points, self._changed = len(names), False
-        if self._outdated or ledger.observations != self.state.fit.observations:
+        if self._outdated or self._is_stale:
             # Should this process end first, any replica's timekeeper then finds the work.
             soon = ledger.store.now + min(REST, lifetime(self.design) or REST)
             progress.due_at = min(progress.due_at or soon, soon)
 
     # What callers read
-
-    def _doubts(self) -> list[str]:
-        """Those against the guarantee, whether or not they are accepted."""
-        if not self.problem.epsilon:
-            return []
-        return [*self.state.fit.holds(self.problem), *traffic.doubts(self.ledger)]
-
-    def _doubts_after_stop(self) -> set[str]:
-        """What traffic does after the stop says nothing of the data on which it rests."""
-        found = self.state.fit.holds(self.problem) if self.problem.epsilon else []
-        return set(found) - {"baseline_moved"}
-
-    def _holding(self) -> list[str]:
-        return [code for code in self._doubts() if code not in self.design.accept]
-
-    def _overruled(self) -> bool:
-        return any(code in self.design.accept for code in self._doubts())
-
-    def _guarantee(self) -> Guarantee:
-        stop = self.progress.stop
-        if (stop is None or stop.reason != "confident") and self._holding():
-            return "none"
-        if stop is None:
-            doubted = self._overruled()
-        else:
-            doubted = self.state.doubted_at_stop or bool(self._doubts_after_stop())
-        return "heuristic" if doubted else self.design.guarantee
 
     def _recommended(self) -> str | None:
         """While the search runs, its leader need not be among the arms yet."""
@@ -326,11 +285,7 @@ class Search(Kind):
         return None if arm is None else self.design.names[arm]
 
     def verdict(self, decision: Decision) -> None:
-        recommend(decision, self._recommended(), self._guarantee(), held=bool(self._holding()))
-        decision.point = self.design.point(decision.recommendation)
-        codes = dict.fromkeys([*self.state.fit.doubts, *self._doubts()])
-        decision.warnings[:0] = wording.warnings(self.ledger, codes, self.state.fit)
-        decision.summary = wording.sentence(self.design, decision, self._holding())
+        verdict.complete(decision, self.ledger, self.state, self._recommended())
 
     def describe(self, status: ExperimentStatus) -> None:
         arms, found = status.arms, self.state.fit
@@ -346,4 +301,8 @@ class Search(Kind):
                 detail = f"{parameter!r} is not a parameter of the space"
                 raise InvalidError("unknown_parameter", detail, f"/{name}")
         through = self._recommended() or self.design.fallback_arm
-        return partial(surface, self.problem, self._evidence(), self.state.fit, through, axes)
+        evidence = self._traffic.evidence(None)
+        return partial(surface, self.problem, evidence, self.state.fit, through, axes)
+
+    def size(self) -> int:
+        return len(self._traffic)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from trackstop.experiments.commands.base import Applied
 from trackstop.experiments.experiment.experiment import Experiment, PlaceArms
 from trackstop.experiments.schemas.errors import ConflictError
-from trackstop.kinds.space.running import overlap
 from trackstop.kinds.space.surrogate.surface import Axes, Surface
 from trackstop.transfer.import_file import ImportFile
 
@@ -36,7 +35,3 @@ class ImportPoints(ImportFile):
             shapes = {placed[n]: shape for n, shape in contents.shapes.items() if n in placed}
             self.contents = replace(contents, totals=totals, shapes=shapes, points=())
         return super().apply(experiment)
-
-    def _check_rows_are_new(self, experiment: Experiment) -> None:
-        overlap.check_is_new(experiment.ledger, self.contents.totals)
-        super()._check_rows_are_new(experiment)

@@ -89,16 +89,6 @@ def test_a_declared_sd_that_the_repeats_refute_is_not_trusted():
     assert found.kernels[0][-1] == pytest.approx(1, rel=0.2)
 
 
-@pytest.mark.parametrize(("shift", "doubts"), [(0, []), (0.3, ["baseline_moved"])])
-def test_a_baseline_that_moves_is_noticed(shift, doubts):
-    before, after = noisy(LINE, 0.1), noisy(LINE, 0.1, seed=1) + shift
-    design = {"reward": {"family": "gaussian", "sd": 1}, "epsilon": 0.01}
-    first = fitted(LINE, before, 100, 1, **design)
-    second = fitted(LINE, (before + after) / 2, 200, 1, first, **design)
-    assert second.doubts == doubts
-    assert fitted(LINE, (before + after) / 2, 201, 1, second, **design).doubts == doubts
-
-
 def test_a_full_experiment_only_reuses_its_points(monkeypatch):
     monkeypatch.setattr("trackstop.kinds.space.surrogate.search.plan.MOST_PROPOSED", 23)
     found = fitted(LINE, noisy(LINE), epsilon=0)

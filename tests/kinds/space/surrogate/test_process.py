@@ -137,5 +137,7 @@ def test_the_proven_width_is_the_guides_formula_over_single_observations():
     power = 1 - 1 / (2 + 2 * np.log(20))
     expected = 4 + spent + (2 * np.log(20) - np.log(1 - power)) / power
     for shift in (0, -1e6):
-        posterior = proven.posterior_of(problem, rows, replace(totals, means=totals.means + shift))
+        posterior = proven.posterior_of(
+            problem, Sample.of(problem, rows, replace(totals, means=totals.means + shift))
+        )
         assert proven.width(posterior, 2, 0.05) ** 2 == pytest.approx(expected)

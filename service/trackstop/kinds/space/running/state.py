@@ -1,9 +1,10 @@
 """The latest fit, with the data that it saw. These field names are a storage format."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel
 
+from trackstop.experiments.ledger.progress import Mark
 from trackstop.experiments.records.store import Store
 from trackstop.kinds.space.surrogate.fit import Fit
 from trackstop.storage.rows import MemoryRow
@@ -19,15 +20,21 @@ class Seen(BaseModel):
     sequence: int = 0
     pending: int = 0
     corrections: int = 0
-    accepted: list[str] = []
+    answers: dict[str, Any] = {}
+    expired: Mark = (0, 0)
     stopped: bool = False
-    ripe: bool = False
+    assumes: list[str] = []
 
 
 class State(BaseModel):
     fit: Fit = Fit()
     seen: Seen = Seen()
+    planned_at: int = 0
+    """The last record before the fit's plan came into use."""
     corrections_at_stop: int = 0
+    tried_at_stop: int | None = None
+    """How many points had an outcome."""
+    proven_at_stop: bool = True
     doubted_at_stop: bool = False
     """Whether the stop needed a warning to be accepted."""
 

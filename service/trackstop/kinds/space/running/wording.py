@@ -1,12 +1,14 @@
 """A search's decision in one sentence, and its warnings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator
 
 from trackstop.design.model import Design
 from trackstop.experiments.ledger.ledger import Ledger
-from trackstop.experiments.schemas.replies import Decision, Notice
-from trackstop.experiments.warnings import about_stop
-from trackstop.kinds.comparison.readings import clipped, refused, silent
+from trackstop.experiments.schemas.replies import Decision, Fix, Notice
+from trackstop.kinds.comparison.concern import Answer
+from trackstop.kinds.comparison.readings import clipped, missing, refused, repeated_totals
+from trackstop.kinds.comparison.reporting.wording import period_in_words
+from trackstop.kinds.space.running.state import State
 from trackstop.kinds.space.surrogate.fit import Fit
 from trackstop.stats.wording import counted
 
@@ -35,46 +37,98 @@ DOUBTS = {
         "Create the experiment with the family bounded",
     ),
     "missing_outcomes": (
-        "Many assignments have no outcome, as when only purchases or successful runs are posted",
-        "Post the missing rewards, or create the experiment with a window",
+        "Enough units to change the answer have no outcome, or were served another point",
+        missing.CONCERN.cure,
+    ),
+    "unequal_response": (
+        "The points have outcomes for unequal shares of their units, so the missing ones cannot "
+        "be left out",
+        "If only purchases are posted, give the experiment a window. If runs fail at some points, "
+        "post a plainly bad reward for each",
+    ),
+    "running_totals": (
+        "A file may hold evaluations that count already, as a log that has grown or an export does",
+        "If it does, void the import that is repeated. If it does not, say so",
+    ),
+    "reward_never_posted": (
+        "Nothing has been posted, so every unit counts as the window's default",
+        "Check that rewards are sent, under the units that were enrolled",
     ),
     "excess_variance": (
         "Repeats at one point vary more than the family, or the declared sd, allows",
         "Correct any mistyped reward, or create the experiment with a larger sd or none",
     ),
     "baseline_moved": (
-        "The rewards at the same points have moved over time, which the model does not allow",
-        "Start again in a steady period, or compare a few points as arms under betting",
+        "The rewards at the same points have moved over time, which the proof does not allow",
+        "Points are compared within periods instead, and the guarantee is asymptotic",
     ),
-    **{
-        each.doubt.codes[0]: (each.cause, each.cure)
-        for each in (refused.CONCERN, clipped.CONCERN, silent.CONCERN)
-    },
+    "outcomes_refused": (refused.CONCERN.cause, refused.CONCERN.cure),
+    "mostly_clipped": (clipped.CONCERN.cause, clipped.CONCERN.cure),
     "norm_exceeded": (
         "No function within norm_bound fits the rewards",
         "Create the experiment with a larger norm_bound or amplitude, or a shorter length_scale",
     ),
 }
+# The label of `accept`, where a caller can know that it is the right answer.
+ACCEPTANCES = {
+    "wild_reward": "That point's rewards are right",
+    "rewards_alike": "The rewards are truly all alike",
+    "only_conversions": "Every unit is included, and none had a 0",
+    "reward_never_posted": "There has truly been nothing to send",
+    "outcomes_refused": refused.CONCERN.acceptance,
+    "mostly_clipped": clipped.CONCERN.acceptance,
+}
 
 
-def warnings(ledger: Ledger, codes: Iterable[str], fit: Fit) -> list[Notice]:
-    places = {"wild_reward": f" (“{fit.wildest}”)"}
-    found = [
-        (code, f"{DOUBTS[code][0]}{places.get(code, '')}. {DOUBTS[code][1]}.") for code in codes
-    ]
-    return [
-        *(Notice(code=code, message=text) for code, text in found),
-        *about_stop(ledger.progress),
-    ]
+def warnings(ledger: Ledger, fit: Fit) -> Iterator[Notice]:
+    """Those that hold the stop back come first, since the summary quotes the first."""
+    design = ledger.design
+    holding = fit.holds(design.problem, design.accept)
+    for code in sorted([*fit.questions, *fit.doubts], key=lambda code: code not in holding):
+        (cause, cure), place = DOUBTS[code], f" (“{fit.wildest}”)" * (code == "wild_reward")
+        fixes = [Fix(label=label, patch=patch) for label, patch in _answers(ledger, code)]
+        yield Notice(code=code, message=f"{cause}{place}. {cure}.", fixes=fixes)
 
 
-def sentence(design: Design, decision: Decision, holding: Sequence[str]) -> str:
+def _answers(ledger: Ledger, code: str) -> Iterator[Answer]:
+    """Those that this experiment can take, and that its data have not refuted."""
+    design, stop = ledger.design, ledger.progress.stop
+    if code in design.accept or not design.goal.margin or (stop and stop.reason != "budget"):
+        return
+    if code in ("missing_outcomes", "unequal_response") and _takes_window(ledger):
+        yield missing.WINDOW
+    if code == "missing_outcomes":
+        yield missing.SKIP
+    if code in ("running_totals", "repeated_rewards"):
+        yield from repeated_totals.CONCERN.answers
+    if label := ACCEPTANCES.get(code):
+        yield Answer(label, {"accept": [*design.accept, code]})
+
+
+def _takes_window(ledger: Ledger) -> bool:
+    """Whether there are assignments without an outcome, for which 0 would be a valid reward."""
+    design, points = ledger.design, ledger.moments()
+    low, high = design.reward.support
+    if design.window or not low <= 0 <= high or any(each.count("answers") for each in points):
+        return False
+    return sum(each.count("units") for each in points) > ledger.observations
+
+
+def sentence(ledger: Ledger, state: State, decision: Decision) -> str:
+    design = ledger.design
     point, seen = f"“{decision.recommendation}”", counted(decision.observations, "observation")
     if decision.withdrawn:
         return f"Withdrawn: the data no longer support the decision to choose {point}."
+    claim = f"no other point is better by more than {design.goal.margin:g}"
+    basis = f"after {seen}{period_in_words(ledger.progress.finding.period)}"
     if decision.confident:
-        claim = f"no other point is better by more than {design.goal.margin:g}"
-        return f"Choose {point}: {claim}, after {seen}, {_assurance(design, decision)}."
+        return f"Choose {point}: {claim}, {basis}, {_assurance(design, decision)}."
+    if decision.reason == "converged":
+        doubted = ", though a warning casts doubt on it" * (decision.guarantee != "model")
+        return (
+            f"Converged on {point}, {basis}: under a model of smooth functions{doubted}, {claim}; "
+            f"{_untried(design, state.tried_at_stop)}."
+        )
     lead = f"{point} looks best"
     if decision.recommendation is None:
         lead = (
@@ -84,16 +138,39 @@ def sentence(design: Design, decision: Decision, holding: Sequence[str]) -> str:
         cause = "The budget ran out" if decision.reason == "budget" else "Stopped by hand"
         return f"{cause} after {seen} with no confident answer; {lead}."
     if decision.held:
-        cause, cure = (text[0].lower() + text[1:] for text in DOUBTS[holding[0]])
-        return f"Held after {seen}: {cause}; {cure}, or accept the warning."
+        cause = decision.warnings[0].message.partition(". ")[0]
+        return f"Held after {seen}: {cause[0].lower()}{cause[1:]}; the warning says what to do."
     opening = "Paused" if decision.state == "paused" else "Keep going"
-    return f"{opening}: {lead}{f' after {seen}' * bool(decision.recommendation)}."
+    if decision.recommendation is None:
+        return f"{opening}: {lead}."
+    return f"{opening}: {lead} after {seen}{_gate(design, state.fit)}."
+
+
+def _gate(design: Design, fit: Fit) -> str:
+    if fit.ripe or not design.goal.margin:
+        return ""
+    if fit.observations < design.min_observations:
+        return f", but a stop needs {counted(design.min_observations, 'observation')}"
+    return ", but the units that count do not span min_seconds yet"
+
+
+def _untried(design: Design, tried: int | None) -> str:
+    size = design.problem.space.size
+    if tried is None:
+        return "a narrow peak can be missed"
+    if size == float("inf"):
+        return f"a narrow peak can lie between the {counted(tried, 'point')} that had an outcome"
+    if tried == size:
+        return f"all {size:,} points of the grid were tried"
+    verb = "was" if size - tried == 1 else "were"
+    untried = f"{size - tried:,} of the grid's {size:,} points {verb} never tried"
+    return f"{untried}, and a narrow peak can be missed"
 
 
 def _assurance(design: Design, decision: Decision) -> str:
-    chance = f"with at most a {design.delta * 100:.3g}% chance of error"
+    chance, bound = f"{design.delta * 100:.3g}% chance of error", "is within its norm bound"
     if decision.guarantee == "proven":
-        return f"{chance} if the function is within its norm bound"
-    if decision.guarantee == "model":
-        return f"{chance} under a model of smooth functions, which can miss a narrow peak"
+        return f"with at most a {chance} if the function {bound}"
+    if decision.guarantee == "asymptotic":
+        return f"with about a {chance} at most if the function {bound}"
     return "with no bound on the error, because of a warning"

@@ -85,7 +85,7 @@ class SpaceSimulator(Simulator):
         return int(FIT_WORK * (1 + (self._points / DOUBLING_POINTS) ** 2))
 
     def decided(self, endings: Endings) -> Array:
-        return endings.ended("confident")
+        return endings.ended(self.design.problem.ending)
 
     def wrong(self, scenario: Scenario, endings: Endings) -> Array:
         assert isinstance(endings, SpaceEndings)
@@ -120,6 +120,7 @@ class SpaceSimulator(Simulator):
                 batch=traffic.batch_size,
                 delay=max(traffic.delays, default=0),
                 accepted=design.accept,
+                skips_missing=bool(design.window or design.missing),
             ):
                 self._points = len(run.rows)
                 progress(number, 1)
@@ -127,7 +128,7 @@ class SpaceSimulator(Simulator):
             endings.counts[number] = np.bincount(nearest, totals.counts, arms)
             endings.sums[number] = np.bincount(nearest, totals.counts * totals.means, arms)
             endings.answer[number, truth.nearest(run.leader)] = True
-            endings.reason[number] = REASONS.index("confident" if run.confident else "budget")
+            endings.reason[number] = REASONS.index(run.problem.ending if run.decided else "budget")
             endings.regrets[number] = truth.best - run.problem.sign * truth.means(run.leader)[0]
             endings.points[number] = len(run.rows)
         return endings

@@ -1,19 +1,37 @@
 """What a fit is given, what it finds, and when the next one is due."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
 from trackstop.kinds.space.surrogate.process.sample import Problem
 from trackstop.kinds.space.surrogate.space.space import Values
-from trackstop.kinds.space.surrogate.stops.doubts import Mark
+from trackstop.kinds.space.surrogate.table import Table
 from trackstop.stats.data.shape import Shape
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import Array
 
 # The model is fitted again when the observations have grown by this share, or by one if more.
 GROWTH = 0.02
+SHORTEST_PLAN, LONGEST_PLAN = 32, 128
+
+
+def is_full(before: int, assignments: int) -> bool:
+    """Whether a period that opened after so many assignments ends when the next plan comes."""
+    return assignments - before >= max(SHORTEST_PLAN, GROWTH / 2 * before)
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The least that a stop may rest on."""
+
+    observations: int = 0
+    seconds: float = 0
+
+    def is_met(self, table: Table) -> bool:
+        first, last = table.span() or (0, 0)
+        return bool(table.cells.counts.sum() >= self.observations and last - first >= self.seconds)
 
 
 @dataclass(frozen=True)
@@ -25,7 +43,7 @@ class Evidence:
     totals: Totals
     pending: Array
     assignments: int
-    may_stop: bool = True
+    gate: Gate = field(default_factory=Gate)
     accepted: tuple[str, ...] = ()
     answer: str | None = None
     """After the stop: the point that was recommended, which is only judged again."""
@@ -33,6 +51,17 @@ class Evidence:
     """How many of each point's outcomes answer an assignment. Default: all."""
     shapes: Sequence[Shape] = ()
     """Of the points' single rewards, where the proven rule rests on a declared sd."""
+    table: Table | None = None
+    """The same outcomes by period. Without it, they are all of one period and in no doubt."""
+    skips_missing: bool = False
+    separate: bool = False
+    """Whether the caller has said that no two files or outcomes are of the same evaluation."""
+    weighs_readings: bool = True
+    """False after a stop that no answer can change."""
+
+    @property
+    def trusts_repeats(self) -> bool:
+        return self.separate or "repeated_rewards" in self.accepted
 
     @property
     def assigned(self) -> Array:
@@ -55,7 +84,11 @@ class Fit(BaseModel):
     statistic: float | None = None
     threshold: float | None = None
     passed: bool = False
-    """Whether the stopping rule is met."""
+    """Whether the stopping rule is met, with the data taken as they were counted."""
+    ripe: bool = True
+    """Whether the data meet `min_observations` and `min_seconds`."""
+    period: tuple[float, float] | None = None
+    """When the first and the last of the units that count arrived."""
     overtaken: bool = False
     """After the stop: whether another point now looks clearly better."""
     attempts: int = 0
@@ -65,20 +98,46 @@ class Fit(BaseModel):
     kernels: list[list[float]] = []
     """Length scales, amplitude and noise: the most probable kernel, and then the draws."""
     doubts: list[str] = []
+    """The checks that have failed."""
+    questions: list[str] = []
+    """The open questions that are worth asking."""
+    unsettled: list[str] = []
+    """The open questions under some reading of which the stopping rule is not met."""
+    waning: list[str] = []
+    """Those of them that more outcomes should settle with no answer."""
+    fills_by_extremes: bool = False
+    """Whether missing outcomes were taken at the furthest values seen, which are no bound."""
     wildest: str | None = None
-    mark: Mark = Mark()
     copies: bool = False
     """Whether, since the last correction, many rewards have looked like copies of others."""
 
-    def holds(self, problem: Problem) -> list[str]:
-        """The doubts that keep a stop back. The model itself allows for more noise than was
-        declared, and the proof for rewards that are all alike."""
-        allowed = "rewards_alike" if problem.model else "excess_variance"
-        return [code for code in self.doubts if code != allowed]
+    @property
+    def tried(self) -> int:
+        """How many points have an outcome."""
+        return sum(each is not None for each in self.estimates)
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether the data allow the proven rule its proof."""
+        return "baseline_moved" not in self.doubts and not self.fills_by_extremes
+
+    def objections(self, problem: Problem) -> list[str]:
+        """The failed checks that keep a stop back. The model itself allows for more noise than
+        was declared, the proof for rewards that are all alike, and both for a level that moves."""
+        allowed = "baseline_moved", "rewards_alike" if problem.model else "excess_variance"
+        return [code for code in self.doubts if code not in allowed]
+
+    def holds(self, problem: Problem, accepted: Sequence[str]) -> list[str]:
+        """The checks and questions that keep a stop back."""
+        codes = *self.objections(problem), *self.unsettled
+        return [code for code in codes if code not in accepted]
+
+    def stops(self, problem: Problem, accepted: Sequence[str]) -> bool:
+        return self.passed and self.ripe and not self.holds(problem, accepted)
 
     def after_correction(self) -> "Fit":
-        """Earlier totals are no longer a part of the present ones, so they cannot be compared."""
-        return self.model_copy(update={"mark": Mark(), "doubts": [], "copies": False})
+        """The rewards that looked like copies may have been taken out."""
+        return self.model_copy(update={"copies": False})
 
     def is_behind(self, observations: int) -> bool:
         return observations - self.observations >= max(int(GROWTH * self.observations), 1)

@@ -6,13 +6,17 @@ both do.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from trackstop.kinds.space.surrogate.fit import GROWTH, Evidence, Fit
+from trackstop.kinds.space.surrogate.fit import GROWTH, LONGEST_PLAN, SHORTEST_PLAN, Evidence, Fit
+from trackstop.kinds.space.surrogate.preparing import prepared
 from trackstop.kinds.space.surrogate.process.kernels import Chain
+from trackstop.kinds.space.surrogate.process.levels import LEVEL_SD
 from trackstop.kinds.space.surrogate.process.posterior import Posterior, distances
-from trackstop.kinds.space.surrogate.process.sample import Problem, Sample, tamed
+from trackstop.kinds.space.surrogate.process.sample import Problem, Sample
+from trackstop.kinds.space.surrogate.readings import questions
 from trackstop.kinds.space.surrogate.search import plan as planning
 from trackstop.kinds.space.surrogate.search.candidates import (
     distinct,
@@ -22,43 +26,64 @@ from trackstop.kinds.space.surrogate.search.candidates import (
 )
 from trackstop.kinds.space.surrogate.search.plan import RIVALS, Belief
 from trackstop.kinds.space.surrogate.stops import copies, doubts, model, proven
+from trackstop.kinds.space.surrogate.table import Table
 from trackstop.stats.numerics.arrays import Array
 
 KERNELS, CONFIRMING_KERNELS = 6, 24
 # With this many the kernel is in little doubt, and each draw holds matrices of megabytes.
 MANY_POINTS = 400
-SHORTEST_PLAN, LONGEST_PLAN = 32, 128
 MOST_AWAITED = 128
 
 
 def fit(problem: Problem, evidence: Evidence, earlier: Fit) -> Fit:
-    found = Fit(
+    found, table = _blank(evidence, earlier), evidence.table
+    if table is not None:
+        found.ripe, found.period = evidence.gate.is_met(table), table.span()
+    if found.observations:
+        _Fitting(problem, evidence, earlier, found).run()
+        if table is not None and problem.epsilon:
+            judge = partial(
+                _under_reading, problem, replace(evidence, answer=found.leader), earlier
+            )
+            questions.weigh(problem.family, evidence, found, judge)
+    return found
+
+
+def _blank(evidence: Evidence, earlier: Fit) -> Fit:
+    return Fit(
         number=earlier.number + 1,
         observations=int(evidence.totals.counts.sum()),
         assignments=evidence.assignments,
         attempts=earlier.attempts,
     )
-    if found.observations:
-        _Fitting(problem, evidence, earlier, found).run()
+
+
+def _under_reading(problem: Problem, evidence: Evidence, earlier: Fit, table: Table) -> Fit:
+    """Put the evidence's answer to the test on another table. Every reading must pass, so they
+    share one attempt's chance of error."""
+    totals = table.totals()
+    answered = np.minimum(evidence.assigned, totals.counts)
+    evidence = replace(evidence, totals=totals, table=table, answered=answered)
+    found = _blank(evidence, earlier)
+    _Fitting(problem, evidence, earlier, found, is_reading=True).run()
     return found
-
-
-def seen_by_model(problem: Problem, evidence: Evidence, rows: Array) -> Sample:
-    """While no repeats differ, those that may be copies are left out of the noise's estimate."""
-    seen = evidence.totals.counts > 0
-    totals, trusted = evidence.totals[seen], "repeated_rewards" in evidence.accepted
-    estimated = problem.family.estimates_variance and not trusted
-    if estimated and not copies.show_noise(totals, problem.epsilon) and np.ptp(totals.means):
-        counts = totals.counts - copies.spare(totals, evidence.assigned[seen])
-        totals = replace(totals, counts=counts)
-    return Sample.of(problem, rows[seen], tamed(totals, problem.sign))
 
 
 class _Fitting:
     """Fills in `found`."""
 
-    def __init__(self, problem: Problem, evidence: Evidence, earlier: Fit, found: Fit) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        evidence: Evidence,
+        earlier: Fit,
+        found: Fit,
+        *,
+        is_reading: bool = False,
+    ) -> None:
         self.problem, self.evidence, self.earlier, self.found = problem, evidence, earlier, found
+        self.is_over = evidence.answer is not None and not is_reading
+        self.is_reading = is_reading
         self.space = space = problem.space
         self.random = np.random.default_rng([problem.seed, 1, found.number])
         self.rows = space.rows(evidence.points)
@@ -69,6 +94,7 @@ class _Fitting:
         if evidence.answer is not None:
             self.answer = space.rows([space.values(evidence.answer)])[0]
         self.bunched = problem.declared_sd is None and doubts.too_few_events(self.totals)
+        self.sample, self.moved = prepared(problem, evidence, self.rows)
         self.opened = self.seen.sum() >= planning.opening_size(space)
 
     def run(self) -> None:
@@ -78,18 +104,17 @@ class _Fitting:
         found, sample = self.found, posteriors[0].sample
         found.leader = self.evidence.answer or self._name(candidates[0])
         found.estimate = self._as_reward(sample, belief.means[0])
-        fitted = np.mean(
-            [sample.values - each.noises * each.weights for each in posteriors], axis=0
-        )
+        fitted = np.mean([each.fitted for each in posteriors], axis=0)
         estimates = iter(self._as_reward(sample, fitted))
         found.estimates = [next(estimates) if seen else None for seen in self.seen]
         units = [*[1] * len(self.space.parameters), abs(sample.scale), abs(sample.scale)]
         found.kernels = [(np.hstack(each.kernel) * units).tolist() for each in posteriors]
         clearly = sample.margin or np.sqrt(belief.noise)
         found.overtaken = bool(belief.means.max() - belief.means[0] > clearly)
-        self._doubt(posteriors[0])
+        if not self.is_reading:
+            self._doubt(posteriors[0])
         level = self.bunched and np.ptp(self.totals.means) == 0
-        if self.opened and not level and self.answer is None:
+        if self.opened and not level and not self.is_over:
             found.plan = self._to_repeat() + self._plan(belief, candidates, rivals, sample.margin)
 
     def _to_repeat(self) -> list[str]:
@@ -101,7 +126,7 @@ class _Fitting:
         return [name] * int(doubts.REPEATS - tries)
 
     def _under_the_model(self) -> tuple[list[Posterior], Array, Belief, Array]:
-        sample, random = seen_by_model(self.problem, self.evidence, self.rows), self.random
+        sample, random = self.sample, self.random
         hint = None
         if self.earlier.kernels:
             hint = np.log(self.earlier.kernels[0])
@@ -144,7 +169,7 @@ class _Fitting:
         return [chain.best, *draws], candidates, belief, rivals
 
     def _is_worth_a_test(self, posterior: Posterior) -> bool:
-        if self.answer is not None:
+        if self.is_over:
             return True
         found, delta = self.found, self.problem.delta
         fewest = planning.opening_size(self.space) * (1 if self.problem.declared_sd else 3)
@@ -152,10 +177,10 @@ class _Fitting:
         ready = self.opened and judged and found.observations >= fewest
         most = model.most_paths(posterior, delta)
         hopeful = model.could_pass(found.risk or 0, most, delta, found.attempts + 1)
-        return bool(ready and self.evidence.may_stop and hopeful)
+        return bool(ready and found.ripe and hopeful)
 
     def _under_the_bound(self) -> tuple[list[Posterior], Array, Belief, Array]:
-        posterior = proven.posterior_of(self.problem, self.rows[self.seen], self.totals)
+        posterior = proven.posterior_of(self.problem, self.sample)
         found, bound = self.found, proven.bound(self.problem, posterior, self.answer, RIVALS)
         found.statistic = bound.statistic
         found.threshold = bound.threshold if np.isfinite(bound.threshold) else None
@@ -181,6 +206,7 @@ class _Fitting:
         # As many may ask before the next fit as did since the last.
         demand = max(found.assignments - self.earlier.assignments, GROWTH * found.observations)
         length = int(np.clip(demand, SHORTEST_PLAN, LONGEST_PLAN))
+        has_levels = self.sample.shared is not None
         chosen = planning.plan(
             belief,
             rivals,
@@ -190,7 +216,12 @@ class _Fitting:
             points=len(self.rows),
             length=length,
             visits=max(demand / length, 1),
+            level=LEVEL_SD**2 * has_levels,
         )
+        if has_levels:
+            # A period teaches nothing unless it has several points, however little of each plan
+            # is handed out.
+            chosen = self.random.permutation(chosen).tolist()
         names = {position: self._name(candidates[position]) for position in set(chosen)}
         return [names[position] for position in chosen]
 
@@ -206,11 +237,13 @@ class _Fitting:
             "rewards_alike": self.bunched
             and (found.passed or found.observations >= planning.OPENING),
             "only_conversions": copies.only_conversions(self.totals, answered, amounts=amounts),
-            "repeated_rewards": family.estimates_variance and self._rests_on_copies(answered),
-            "skewed_rewards": not posterior.sample.excess
+            "repeated_rewards": family.estimates_variance
+            and not self.evidence.separate
+            and self._rests_on_copies(answered),
+            "skewed_rewards": not (posterior.sample.excess or self.moved)
             and doubts.skewed(self.evidence.shapes, self.problem.declared_sd),
             "norm_exceeded": bounded is not None and proven.refutes(posterior, bounded.norm_bound),
-            "baseline_moved": wildest is None and self._baseline_moved(posterior),
+            "baseline_moved": bounded is not None and self.moved,
         }
         found.doubts = [code for code, stands in raised.items() if stands]
 
@@ -223,20 +256,6 @@ class _Fitting:
             return found.copies
         counted = "repeated_rewards" in self.evidence.accepted
         return common and (counted or (self.answer is None and not found.passed))
-
-    def _baseline_moved(self, posterior: Posterior) -> bool:
-        """Once found, it stands until a correction clears the mark."""
-        found, mark, totals = self.found, self.earlier.mark, self.evidence.totals
-        grown = found.observations >= doubts.MARK_GROWTH * sum(mark.counts)
-        now = doubts.Mark(counts=totals.counts.tolist(), means=totals.means.tolist())
-        found.mark = now if grown else mark
-        if not mark.counts or "baseline_moved" in self.earlier.doubts:
-            return bool(mark.counts)
-        if self.bunched or not (grown or found.passed):
-            return False
-        missing = (0, len(self.seen) - len(mark.counts))
-        counts, means = (np.pad(each, missing)[self.seen] for each in (mark.counts, mark.means))
-        return doubts.baseline_moved(posterior, counts, means)
 
     def _name(self, row: Array) -> str:
         position = self.positions.get(keys(row[None]).item())

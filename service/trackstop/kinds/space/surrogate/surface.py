@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from scipy.special import ndtri
 
 from trackstop.kinds.space.surrogate.fit import Evidence, Fit
-from trackstop.kinds.space.surrogate.fitting import seen_by_model
+from trackstop.kinds.space.surrogate.preparing import prepared
 from trackstop.kinds.space.surrogate.process.posterior import Kernel, Posterior
 from trackstop.kinds.space.surrogate.process.sample import Problem
 from trackstop.kinds.space.surrogate.space.parameter import Parameter, Value
@@ -94,18 +94,16 @@ def _values(parameter: Parameter, own: Value, most: int) -> list[Value]:
 
 def _band(problem: Problem, evidence: Evidence, fit: Fit, rows: Array) -> list[Array]:
     """The last fit's kernels, on the data as they stand."""
-    sampled, seen = problem.space.rows(evidence.points), evidence.totals.counts > 0
+    sample = prepared(problem, evidence, problem.space.rows(evidence.points)).sample
     if problem.model:
-        posteriors = [proven.posterior_of(problem, sampled[seen], evidence.totals[seen])]
+        posteriors = [proven.posterior_of(problem, sample)]
     else:
-        sample = seen_by_model(problem, evidence, sampled)
         unit = abs(sample.scale)
         posteriors = [
             Posterior(sample, Kernel(np.array(lengths), amplitude / unit, noise / unit))
             for *lengths, amplitude, noise in fit.kernels[1:]
         ]
     means, variances = np.stack([each.marginal(rows) for each in posteriors], axis=1)
-    sample = posteriors[0].sample
     mean = sample.centre + sample.scale * means.mean(axis=0)
     sd = abs(sample.scale) * np.sqrt(variances.mean(axis=0) + means.var(axis=0))
     half = -ndtri(problem.delta / 2) * sd

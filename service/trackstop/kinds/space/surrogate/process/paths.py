@@ -43,6 +43,8 @@ class Paths:
         noise = np.sqrt(posterior.noises)[:, None] * random.normal(
             size=(len(posterior.noises), count)
         )
+        if (shared := posterior.sample.shared) is not None:
+            noise += shared @ random.normal(size=(shared.shape[1], count))
         unexplained = posterior.sample.values[:, None] - self._prior(posterior.places) - noise
         self._constants, weights = posterior.solve(unexplained)
         self._weights = np.ascontiguousarray(posterior.variance * weights.T)

@@ -67,6 +67,8 @@ class Posterior:
         self.noises = kernel.noise**2 * sample.ratios / sample.counts
         matrix = self.prior(self.places, self.places)
         np.fill_diagonal(matrix, self.variance + self.noises)
+        if sample.shared is not None:
+            matrix += sample.shared @ sample.shared.T
         self.factor, self.jitter = factored(matrix, jitter * self.variance)
         self.ones = blas.dtrsv(self.factor, np.ones(len(matrix)), lower=True)
         values = blas.dtrsv(self.factor, sample.values, lower=True)
@@ -106,6 +108,14 @@ class Posterior:
     def weights(self) -> Array:
         """The mean is the constant plus these multiples of the kernel at the sample's points."""
         return blas.dtrsv(self.factor, self.residuals, lower=True, trans=1)
+
+    @property
+    def fitted(self) -> Array:
+        """The mean at the sample's own points."""
+        shared, errors = self.sample.shared, self.noises * self.weights
+        if shared is not None:
+            errors += shared @ (self.weights @ shared)
+        return self.sample.values - errors
 
     @cached_property
     def whitener(self) -> Array:

@@ -5,6 +5,7 @@ the rewards' unit or offset.
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.special import chdtri
@@ -38,6 +39,11 @@ class Problem:
     seed: int
 
     @property
+    def ending(self) -> Literal["confident", "converged"]:
+        """The reason for a stop by the rule. Only the proven rule is confident."""
+        return "confident" if self.model else "converged"
+
+    @property
     def declared_sd(self) -> float | None:
         """The noise's standard deviation, where it is the same at every mean and is known."""
         family = self.family
@@ -64,6 +70,9 @@ class Sample:
     """A reward is centre + scale × value. The scale is negative where low rewards are good."""
     excess: bool = False
     """Whether the repeats refute the family's own variance."""
+    shared: Array | None = None
+    """Where each period has its own level: a root of the covariance that the uncertainty of the
+    levels gives the values, shaped (points, periods)."""
 
     @property
     def repeats(self) -> float:

@@ -75,16 +75,19 @@ def plan(
     points: int,
     length: int,
     visits: float,
+    level: float = 0,
 ) -> list[int]:
     """Positions among the candidates. Each stands for `visits` observations.
 
     `known` marks the candidates that are among the experiment's `points` already. With a margin
-    the aim is to rule the rivals out, and without one to raise the best mean.
+    the aim is to rule the rivals out, and without one to raise the best mean. `level` is the
+    variance of an unknown shift that the planned observations will all share.
     """
     gaps = margin + np.maximum(belief.means[0] - belief.means[rivals], 0)
     before = _differences(belief, rivals)[1]
     belief.expect(pending)
     links, spreads = _differences(belief, rivals)
+    belief.covariance = belief.covariance + level
     variances, noise = belief.covariance.diagonal().copy(), belief.noise / visits
     known, busy = known.copy(), pending > 0
     updates, chosen = np.zeros((length, len(known))), []

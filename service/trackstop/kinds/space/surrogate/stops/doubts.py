@@ -1,34 +1,20 @@
-"""What the data can say against the model. Each doubt holds a confident stop back."""
+"""What the data can say against the model. Each doubt holds a stop back."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
-from pydantic import BaseModel
 
-from trackstop.kinds.space.surrogate.process.posterior import Posterior, factored
 from trackstop.kinds.space.surrogate.process.sample import WILD, wild
 from trackstop.stats.data.shape import Shape
 from trackstop.stats.data.totals import Totals
-from trackstop.stats.numerics.arrays import Array
 
 # A normal approximation needs this many rewards that differ from the usual one.
 FEWEST_EVENTS = 30
-# Later outcomes are compared with those before a mark, which moves at this growth.
-MARK_GROWTH = 1.5
-SHIFT_SCORE = 5.0
 # This many like rewards bear a wild point out.
 REPEATS = 3
 # The third moment of σ-sub-Gaussian noise is at most about σ³. A sample's may be this many of a
 # normal one's standard errors beyond that.
 SKEW_ERRORS = 6
-
-
-class Mark(BaseModel):
-    """Each point's totals at an earlier fit. These field names are a storage format."""
-
-    counts: list[float] = []
-    means: list[float] = []
 
 
 def too_few_events(totals: Totals) -> bool:
@@ -74,29 +60,3 @@ def skewed(shapes: Sequence[Shape], sd: float | None) -> bool:
     counts, zeros, cubes = (np.append(each, each.sum()) for each in (counts, zeros, cubes))
     lopsided = np.abs(cubes) > counts + SKEW_ERRORS * np.sqrt(6 * counts)
     return bool(((counts >= FEWEST_EVENTS) & (lopsided | (2 * zeros > counts))).any())
-
-
-def baseline_moved(posterior: Posterior, counts: Array, means: Array) -> bool:
-    """Whether the outcomes since these totals are all shifted from what the totals predict.
-
-    Only points that had outcomes before count, so a poor guess at a new region is not a shift.
-    """
-    sample = posterior.sample
-    old, again = counts > 0, (counts > 0) & (sample.counts > counts)
-    if not again.any():
-        return False
-    values = (means - sample.centre) / sample.scale
-    earlier = replace(
-        sample,
-        rows=sample.rows[old],
-        counts=counts[old],
-        values=values[old],
-        ratios=sample.ratios[old],
-    )
-    expected, covariance = Posterior(earlier, posterior.kernel).joint(sample.rows[again])
-    added = (sample.counts - counts)[again]
-    later = (sample.counts * sample.values - counts * values)[again] / added
-    covariance += np.diag(posterior.kernel.noise**2 * sample.ratios[again] / added)
-    factor, _ = factored(covariance, posterior.jitter)
-    ones, surprises = np.linalg.solve(factor, np.column_stack([added > 0, later - expected])).T
-    return bool(abs(ones @ surprises) > SHIFT_SCORE * np.linalg.norm(ones))

@@ -7,7 +7,6 @@ import numpy as np
 
 from trackstop.kinds.space.surrogate.process.posterior import Kernel, Posterior
 from trackstop.kinds.space.surrogate.process.sample import Problem, Sample
-from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import Array
 
 ROWS_AT_ONCE = 2000
@@ -32,12 +31,12 @@ def sub_gaussian_sd(problem: Problem) -> float:
     return problem.declared_sd or (high - low) / 2
 
 
-def posterior_of(problem: Problem, rows: Array, totals: Totals) -> Posterior:
+def posterior_of(problem: Problem, sample: Sample) -> Posterior:
     """Under the caller's kernel and noise, which the data do not change."""
-    model, sample = problem.model, Sample.of(problem, rows, totals)
+    model = problem.model
     assert model is not None
     noise = max(sub_gaussian_sd(problem), LEAST_NOISE * model.amplitude) / abs(sample.scale)
-    sample = replace(sample, noise=noise, ratios=np.ones(len(rows)))
+    sample = replace(sample, noise=noise, ratios=np.ones(len(sample.rows)))
     kernel = Kernel(model.lengths(problem.space), model.amplitude / abs(sample.scale), noise)
     return Posterior(sample, kernel, jitter=0.0)
 

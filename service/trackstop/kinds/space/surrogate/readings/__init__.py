@@ -1,0 +1,1 @@
+"""Where the data can mean several things, the stop must pass under each reading of them."""
