@@ -84,19 +84,22 @@ class Scales:
     def weigh(self, claims: Claims, statistic: Array, floor: float) -> Array:
         """The log evidence for a flat list of claims, net of their multiplicity: the lesser of the
         two tests'. A result at or above the floor is never overstated."""
-        design, data, claims = self.design, self.data, self._demanding(claims)
+        design, claims = self.design, self._demanding(claims)
         found, trusted = np.full(len(statistic), np.inf), ~self.alone[claims.run]
-        if trusted.any():
-            some = (claims, statistic) if trusted.all() else (claims[trusted], statistic[trusted])
-            found[trusted] = design.stopper.weigh(
-                design.question, data, self.estimates, *some, floor
-            )
-        promising = np.flatnonzero(
-            (found >= floor) & (~trusted | (not design.stopper.as_published))
-        )
-        for part in chunks(len(promising), data.by_round.counts.shape[1] // 4 + 1):
-            rows = promising[part]
-            found[rows] = np.minimum(found[rows], self._within_rounds(claims[rows]))
+
+        def by_the_rule(rows: Array) -> Array:
+            question, some = design.question, (claims[rows], statistic[rows])
+            return design.stopper.weigh(question, self.data, self.estimates, *some, floor)
+
+        def by_rounds(rows: Array) -> Array:
+            parts = chunks(len(rows), self.data.by_round.counts.shape[1] // 4 + 1)
+            return np.concatenate([self._within_rounds(claims[rows[part]]) for part in parts])
+
+        tests = [(by_the_rule, trusted), (by_rounds, ~trusted | (not design.stopper.as_published))]
+        # The cheaper test goes first, and spares the other for the claims that fail it.
+        for test, applies in tests[::-1] if design.stopper.allows_drift else tests:
+            if len(rows := np.flatnonzero(applies & (found >= floor))):
+                found[rows] = np.minimum(found[rows], test(rows))
         return np.fmax(found, -LARGEST_STATISTIC)
 
     def score(self, claims: Claims, arms: Array) -> within_rounds.Score:
