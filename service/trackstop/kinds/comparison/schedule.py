@@ -11,9 +11,10 @@ from trackstop.stats.numerics.arrays import Array, quiet
 
 # The observations grow by at least the first share between two looks near a stop, by the second
 # near an elimination, and never by more than the third.
-NEAR_STOP, NEAR_ELIMINATION, FURTHEST = 0.001, 0.005, 0.25
+NEAR_STOP, NEAR_ELIMINATION, FURTHEST = 0.001, 0.003, 0.25
 # A look comes before the evidence could close its shortfall by this many standard deviations.
-CAUTION = 2.0
+# A glance takes the second figure, since it overstates the evidence to begin with.
+CAUTION, GLANCE_CAUTION = 3.0, 2.0
 # A glance spares a look only if every claim falls short by this many nats.
 GLANCE_MARGIN = 0.5
 
@@ -55,21 +56,22 @@ def next_look_if_far(design: Design, totals: Totals, out: Array) -> int | None:
     ceiling = design.stopper.ceiling(question, statistic, observations)
     if not (len(ceiling) and ceiling.max() < level - GLANCE_MARGIN):
         return None
-    growth = min(_growth(statistic, level - ceiling).min(), FURTHEST)
+    growth = min(_growth(statistic, level - ceiling, GLANCE_CAUTION).min(), FURTHEST)
     return int(min(observations + max(observations * growth, 1), design.max_observations or np.inf))
 
 
 def _growths(verdict: Verdict, level: float, needed: Array) -> Array:
     """For each open claim, the growth in which it could come to pass; 0 for the other claims."""
-    growth = _growth(np.nan_to_num(verdict.statistic), np.nan_to_num(level - verdict.evidence))
+    shortfall = np.nan_to_num(level - verdict.evidence)
+    growth = _growth(np.nan_to_num(verdict.statistic), shortfall, CAUTION)
     return np.where(needed & ~verdict.certified, growth, 0)
 
 
-def _growth(statistic: Array, shortfall: Array) -> Array:
+def _growth(statistic: Array, shortfall: Array, caution: float) -> Array:
     """The share by which the data must grow for a claim to have a chance of passing.
 
     Log evidence is close to a random walk. While the data grow by a share g, it gains g·Z on
     average, with a variance of 2g·Z, where Z is the statistic at which the claim passes.
     """
     shortfall = np.maximum(shortfall, 1e-9)
-    return (np.sqrt(CAUTION**2 + 2 * shortfall) - CAUTION) ** 2 / (2 * (statistic + shortfall))
+    return (np.sqrt(caution**2 + 2 * shortfall) - caution) ** 2 / (2 * (statistic + shortfall))

@@ -20,7 +20,7 @@ from trackstop.stats.numerics.arrays import Array, Bundle
 ROUND_GROWTH = 0.1
 ARMS_FOR_DOUBLING = 20_000
 # A round has room for this many units of each arm. Among hundreds of arms, it has the fewer.
-UNITS_PER_ARM, FEWEST_UNITS_PER_ARM, FEW_UNITS = 25, 2, 1000
+UNITS_PER_ARM, FEWEST_UNITS_PER_ARM, FEW_UNITS = 40, 2, 1000
 
 
 def round_size(arms: int, before: Array) -> Array:

@@ -34,7 +34,7 @@ class Runs:
         self.pending, self.enrolled = np.zeros((runs, arms)), np.zeros(runs, dtype=np.int64)
         self.round = np.zeros(runs, dtype=int)
         self.weights, self.target = np.full((runs, arms), 1 / arms), Target.blank(arms, runs)
-        self._opened_at, self._look_at = np.zeros(runs), np.ones(runs)
+        self._opened_at, self.look_at = np.zeros(runs), np.ones(runs)
         # Sums keep ties between whole numbers exact. They are taken from a whole origin, so that
         # the rounding of large rewards does not build up.
         self._origin, self._sums = origin, np.zeros((runs, arms))
@@ -56,7 +56,7 @@ class Runs:
         if self.design.stopper.as_published:
             return np.zeros(len(self.ids))
         ends = round_end(self.design, self._opened_at[self.ids])
-        return np.ceil(np.minimum(ends, self._look_at[self.ids])) - self.enrolled[self.ids]
+        return np.ceil(np.minimum(ends, self.look_at[self.ids])) - self.enrolled[self.ids]
 
     def assign(self, counts: Array, random: np.random.Generator) -> Array:
         """How many of each run's next units go to each arm."""
@@ -109,7 +109,7 @@ class Runs:
         self._end_pilots()
         ids = self.ids
         full = self.enrolled[ids] >= round_end(self.design, self._opened_at[ids])
-        due = full | spent | (self.observations >= self._look_at[ids])
+        due = full | spent | (self.observations >= self.look_at[ids])
         if due.any():
             confident = self._look(ids[due], full[due], spent[due])
             over = ids[due][confident | spent[due]]
@@ -119,7 +119,7 @@ class Runs:
         design, table = self.design, self.table_of(rows)
         look = take_look(design, table)
         observations = table.measures[0].totals.counts.sum(axis=1)
-        self._look_at[rows] = next_look(design, look, observations)
+        self.look_at[rows] = next_look(design, look, observations)
         self.endings.doubts[rows] |= np.bitwise_or.reduce(look.doubts, axis=1)
         if (over := look.confident | spent).any():
             self._record(rows[over], look[over])
