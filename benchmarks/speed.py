@@ -7,9 +7,9 @@ from best_arm import BaseEnvironment
 from best_arm.algorithms import DTracking, TrackAndStop
 from best_arm.stopping_conditions import ChernoffStoppingCondition
 from best_arm.utils import _compute_w_star
-from trackstop.kinds.comparison.allocation.targets import TOLERANCE
 
 from benchmarks.measure import MU2, lengths, mean, options, ratio, scenario, table
+from trackstop.kinds.comparison.allocation.weights import TOLERANCE
 from trackstop.kinds.comparison.simulation.simulator import solve
 from trackstop.stats.numerics.arrays import quiet
 

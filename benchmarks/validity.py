@@ -2,20 +2,19 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import bdtrc
-from trackstop.kinds.comparison.evidence.look import take_look
-from trackstop.kinds.comparison.evidence.memory import Memory
 
 from benchmarks.measure import options, scenario, table
 from benchmarks.population import Population
+from trackstop.kinds.comparison.look import take_look
+from trackstop.kinds.comparison.simulation.sums import Batch, add_to
 from trackstop.planning.simulators import simulate
 from trackstop.simulation.scenario import Scenario
 from trackstop.simulation.traffic import Traffic
-from trackstop.stats.data.dataset import Dataset, Rounds
-from trackstop.stats.data.totals import Totals
+from trackstop.stats.data.table import Source, Table
 from trackstop.stats.numerics.arrays import mark
 
 DELTA = 0.1
@@ -137,28 +136,26 @@ def hostile_errors(case: Scenario, runs: int, seed: int, traffic: Traffic) -> in
     With no pilot, `gaussian` without `sd` uses the grid that it has for data sent as totals.
     """
     design, random, arms = case.design, np.random.default_rng(seed), len(case.means)
-    totals, memory = Totals.empty(runs, arms), Memory.blank(design, runs)
+    table, wrong = Table.empty(runs, 1, arms, 1, paired=False), np.zeros(runs, dtype=bool)
     spread = np.sqrt(design.reward.variance(case.truth.means, case.truth.variances))
-    helps = np.where(np.arange(arms) == 0, -1, 1) / spread
-    rounds, clock = [], 0
+    helps, clock = np.where(np.arange(arms) == 0, -1, 1) / spread, 0
     while clock < traffic.horizon:
+        (measure,), latest = table.measures, table.rounds.units.shape[1] - 1
+        totals, lines = measure.totals, np.zeros((runs, 3))
         misleading = helps * (totals.means - case.means) * np.sqrt(totals.counts)
         weights = 0.9 * mark(misleading.argmin(axis=1), arms) + 0.1 / arms
+        lines[:, 0] = totals.pooled().means[:, 0] if clock else np.nan
+        table.describe_round((slice(None), latest), Source.DRAWN, weights, lines)
         step = max(int(traffic.growth * clock), 4)
-        counts = random.multinomial(step, weights)
-        batch, (run, arm) = Totals.empty(runs, arms), np.nonzero(counts)
-        sums, deviations = case.draw(random, arm, counts[run, arm], 0)
-        batch.counts[run, arm] = drawn = counts[run, arm]
-        batch.means[run, arm], batch.variances[run, arm] = sums / drawn, deviations / drawn
-        evidence = Dataset(totals.merged(batch))
-        if design.stopping.method == "randomized":
-            centre = totals.pooled().means[:, 0] if clock else np.full(runs, np.nan)
-            rounds.append((weights, centre, batch.counts, batch.means, batch.variances))
-            weights, centres, *cells = (np.stack(x, axis=1) for x in zip(*rounds, strict=True))
-            evidence = replace(evidence, rounds=Rounds(weights, centres, Totals(*cells)))
-        memory = take_look(design, evidence, memory, detailed=False).memory
-        totals, clock = evidence.totals, clock + step
-    return int(memory.eliminated[:, 0].sum())
+        table.rounds.units[:, latest] = counts = random.multinomial(step, weights)
+        run, arm = np.nonzero(counts)
+        drawn = counts[run, arm]
+        batch = Batch(run, arm, latest, drawn, *case.draw(random, arm, drawn, 0)).totals
+        add_to(measure.cells, (run * (latest + 1) + latest) * arms + arm, batch)
+        add_to(totals, run * arms + arm, batch)
+        wrong |= take_look(design, table).eliminated(design)[:, 0]
+        table, clock = table.lengthened(1), clock + step
+    return int(wrong.sum())
 
 
 def exceeds_delta(wrong: int, runs: int) -> bool:

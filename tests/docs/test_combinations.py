@@ -48,9 +48,9 @@ def test_every_accepted_combination_reaches_the_right_answer(accepted, family):
         sds = (0.1,) * 3 if design.reward.estimates_variance else None
         world = Scenario(design=design, means=tuple(MEANS.values()), sds=sds)
         outcomes = simulate(design, world, 1, 1, Traffic(batch_size=600, horizon=6000))
-        assert outcomes.ended(
-            "budget" if design.stopping.method == "escalation" else "confident"
-        ).all(), names
+        assert outcomes.ended("budget" if design.run_by == "escalation" else "confident").all(), (
+            names
+        )
         wrong = design.goal.wrong(design.names, outcomes.answer, world.truth.means[0])
         assert design.guarantee == "none" or not wrong.any(), names
 

@@ -4,13 +4,13 @@ from functools import cache
 
 import numpy as np
 import pytest
-from trackstop.kinds.comparison.checks.conditions import Conditions
 
 from benchmarks.validity import DELTA, exceeds_delta
-from tests.stats.parts import FAMILIES, data_of, design_of, drawn, label
+from tests.stats.parts import FAMILIES, data_of, design_of, drawn, label, table_of
 from trackstop.kinds.comparison.evidence.intervals import comparisons
 from trackstop.kinds.comparison.evidence.live_intervals import arm_ranges
-from trackstop.stats.data.dataset import Dataset, Rounds
+from trackstop.kinds.comparison.evidence.scales import Scales
+from trackstop.stats.data.dataset import Dataset, Draws
 from trackstop.stats.data.totals import Totals
 
 SAMPLES = 150
@@ -30,9 +30,10 @@ def growing(family, counts):
 
 def misses(family, delta, unit=(0.4, 0.8)):
     design, missed = design_of(SAMPLES, reward=family), np.zeros(SAMPLES, dtype=bool)
-    undoubted = Conditions.of(design, np.zeros(1, dtype=int), 0)
+    undoubted = np.zeros(1, dtype=int), np.zeros(1, dtype=bool)
     for totals in growing(family, [1, *np.ceil(1.5 ** np.arange(22))]):
-        interval = arm_ranges(design, data_of(design, totals, unit=unit), undoubted, delta)
+        table, data = table_of(design, totals), data_of(design, totals, unit=unit)
+        interval = arm_ranges(Scales(design, table, table.measures[0], data, *undoubted), delta)
         # Only an asymptotic interval may be unknown, and then only while the sample is small.
         assert family.guarantee != "proven" or not np.isnan([interval.low, interval.high]).any()
         missed |= (interval.low > MEAN) | (interval.high < MEAN)
@@ -64,7 +65,7 @@ def compared(rule):
         for size in (5_000, 15_000, 60_000, 240_000):
             counts = random.multinomial(size, even, size=1)
             totals = totals.merged(drawn(design.reward, random, counts, MEANS))
-            rounds = Rounds(even[None, None], np.full((1, 1), 0.2), totals[:, None])
+            rounds = Draws(even[None, None], np.full((1, 1), 0.2), totals[:, None])
             found.append(comparisons(design, Dataset(totals, None, rounds), 0))
     by_measure = np.reshape(found, (RUNS, -1, 2, 3, arms)).transpose(2, 3, 0, 1, 4)
     return dict(zip(("difference", "lift"), by_measure, strict=True))

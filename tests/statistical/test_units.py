@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from trackstop.kinds.comparison.evidence.look import take_look
-from trackstop.kinds.comparison.evidence.memory import Memory
 
-from tests.stats.parts import design_of, totals_of
-from trackstop.stats.data.dataset import PILOT_SIZE, Dataset, Pilot, Rounds, Scale
+from tests.stats.parts import design_of, table_of, totals_of
+from trackstop.kinds.comparison.look import take_look
+from trackstop.stats.data.dataset import PILOT_SIZE
 
 FAMILIES = {
     "gaussian": lambda scale, shift: {"family": "gaussian", "sd": 1.5 * scale},
@@ -41,16 +40,10 @@ def verdicts(family, goal, rule, scale, shift):
         baseline=2.5 * scale + shift,
     )
     rewards, first = REWARDS * scale + shift, PILOT_SIZE // 3
-    runs = rewards.shape[1]
-    unit = Scale(rewards[:first].mean(axis=(0, 2)), rewards[:first].std(axis=(0, 2)))
-    memory = Memory.blank(design, runs)
+    pilot = summed(rewards[:first]) if design.reward.needs_pilot else None
     for count in (20, 60, 150, 400, 2000):
-        totals = summed(rewards[:count])
-        pilot = Pilot(unit, summed(rewards[first:count])) if design.reward.needs_pilot else None
-        rounds = Rounds(np.full((runs, 1, 3), 1 / 3), np.full((runs, 1), np.nan), totals[:, None])
-        verdict = take_look(design, Dataset(totals, pilot, rounds), memory)
-        memory = verdict.memory
-        yield verdict
+        table = table_of(design, summed(rewards[first:count]), pilot=pilot)
+        yield take_look(design, table, detailed=True)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(100, 0), (1, 1e6)], ids=["cents", "shifted"])
@@ -58,7 +51,8 @@ def verdicts(family, goal, rule, scale, shift):
 def test_the_unit_and_origin_of_the_rewards_change_no_decision(family, goal, rule, scale, shift):
     plain = list(verdicts(family, goal, rule, 1, 0))
     for one, other in zip(plain, verdicts(family, goal, rule, scale, shift), strict=True):
-        assert np.array_equal(one.memory.answer, other.memory.answer)
-        assert np.array_equal(one.memory.certified, other.memory.certified)
-        np.testing.assert_allclose(np.log(one.risk), np.log(other.risk), atol=0.03, rtol=0.002)
+        assert np.array_equal(one.reward.answer, other.reward.answer)
+        assert np.array_equal(one.reward.certified, other.reward.certified)
+        least = (np.clip(each.reward.evidence.min(axis=1), 0, 700) for each in (one, other))
+        np.testing.assert_allclose(*least, atol=0.03, rtol=0.002)
     assert plain[0].confident.mean() < 0.5 < plain[-1].confident.mean()

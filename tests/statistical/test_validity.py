@@ -1,4 +1,7 @@
-"""A quick, seeded part of `python -m benchmarks.validity`."""
+"""A quick, seeded part of `python -m benchmarks.validity`.
+
+Each test of the error has a twin that weakens the threshold and must be caught.
+"""
 
 import pytest
 
@@ -7,8 +10,13 @@ from benchmarks.validity import DELTA, REWARDS, RULES, TRAPS, exceeds_delta, set
 from tests.stats import parts
 from trackstop.simulation.traffic import Drift, Traffic
 
-RUNS = 300
+RUNS = 500
 BERNOULLI, TIE = REWARDS[0], TRAPS[0]
+SALE = Drift(steps=[{"at": 500, "shift": 0.3}, {"at": 2000, "shift": -0.2}])
+# A rule that is wrong in at most DELTA of its runs is given this δ instead.
+WEAKENED = 5 * DELTA
+
+pytestmark = pytest.mark.slow
 
 
 def traffic(rewards, **more):
@@ -19,21 +27,43 @@ def name(each):
     return each.name
 
 
-def errors_at_a_tie(rewards, stopping, runs=RUNS, delta=DELTA, **more):
-    return validity.errors(set_up(rewards, TIE, stopping, delta), runs, 1, traffic(rewards, **more))
+def errors_at_a_tie(rewards, stopping, delta=DELTA, **design):
+    case = set_up(rewards, TIE, stopping, delta, **design)
+    return validity.errors(case, RUNS, 1, traffic(rewards))
 
 
-def test_the_binomial_test_rejects_exactly_the_counts_beyond_its_significance():
-    # P(Binomial(100, 0.1) ≥ 20) = 0.00198 and P(≥ 21) = 0.00081.
-    assert [exceeds_delta(wrong, 100) for wrong in (0, 20, 21)] == [False, False, True]
+def test_these_runs_are_enough_to_reject_one_and_a_half_times_delta():
+    # P(Binomial(500, 0.1) ≥ 72) = 0.0012 and P(≥ 73) = 0.0007.
+    assert [exceeds_delta(wrong, RUNS) for wrong in (0, 72, 73)] == [False, False, True]
 
 
 @pytest.mark.parametrize("family", parts.FAMILIES, ids=parts.label)
-def test_every_proven_rule_names_a_given_tied_arm_in_at_most_delta_of_runs(family):
+def test_every_rule_that_bounds_its_error_names_a_tied_arm_in_at_most_delta_of_runs(family):
     rewards = validity.Rewards("any", family.model_dump())
-    for design in parts.designs(2, family, goals=parts.GOALS[:1]):
-        if design.guarantee == "proven":
-            assert not exceeds_delta(errors_at_a_tie(rewards, design.stopping), RUNS), design
+    designs = parts.designs(2, family, goals=parts.GOALS[:1])
+    rules = [each.stopping for each in designs if each.guarantee in ("proven", "asymptotic")]
+    assert rules, "no design takes this family, so nothing was tested"
+    for rule in rules:
+        assert not exceeds_delta(errors_at_a_tie(rewards, rule), RUNS), rule
+
+
+@pytest.mark.parametrize("family", parts.FAMILIES, ids=parts.label)
+def test_a_weakened_threshold_is_caught_in_every_family(family):
+    rewards = validity.Rewards("any", family.model_dump())
+    assert exceeds_delta(errors_at_a_tie(rewards, RULES["chernoff"], WEAKENED), RUNS)
+
+
+def test_a_weakened_threshold_is_caught_under_betting():
+    assert exceeds_delta(errors_at_a_tie(BERNOULLI, RULES["betting"], WEAKENED), RUNS)
+
+
+def test_numeric_keeps_its_error_when_it_may_stop_from_the_start():
+    rewards = validity.Rewards("numeric", {"family": "numeric"})
+    sound, weakened = (
+        errors_at_a_tie(rewards, RULES["chernoff"], delta, min_observations=2)
+        for delta in (DELTA, WEAKENED)
+    )
+    assert (exceeds_delta(sound, RUNS), exceeds_delta(weakened, RUNS)) == (False, True)
 
 
 @pytest.mark.parametrize("rewards", REWARDS, ids=name)
@@ -41,17 +71,18 @@ def test_every_goal_errs_in_at_most_delta_of_runs_at_its_boundary(rewards):
     cases = list(validity.proven(rewards, RULES["chernoff"]))
     assert len(cases) == len(TRAPS)
     wrong = [
-        validity.errors(case, 100, seed, traffic(rewards)) for seed, (_, case) in enumerate(cases)
+        validity.errors(case, RUNS, seed, traffic(rewards)) for seed, (_, case) in enumerate(cases)
     ]
-    assert not any(exceeds_delta(each, 100) for each in wrong)
+    assert not any(exceeds_delta(each, RUNS) for each in wrong), wrong
     assert sum(wrong) > 0, "these means never tempt the rule, so they test nothing"
 
 
 def test_betting_errs_in_at_most_delta_of_runs_at_every_boundary_while_the_baseline_moves():
-    sale = Drift(steps=[{"at": 500, "shift": 0.3}, {"at": 2000, "shift": -0.2}])
-    for trap, case in validity.proven(BERNOULLI, RULES["betting"]):
-        wrong = validity.errors(case, 100, 2, traffic(BERNOULLI, drift=sale))
-        assert not exceeds_delta(wrong, 100), trap
+    cases = list(validity.proven(BERNOULLI, RULES["betting"]))
+    assert cases
+    for trap, case in cases:
+        wrong = validity.errors(case, RUNS, 2, traffic(BERNOULLI, drift=SALE))
+        assert not exceeds_delta(wrong, RUNS), trap
 
 
 @pytest.mark.parametrize(
@@ -64,11 +95,6 @@ def test_a_hostile_sampler_cannot_break_the_guarantee(rewards, rule):
     assert not exceeds_delta(validity.hostile_errors(case, RUNS, 3, traffic(rewards)), RUNS)
 
 
-@pytest.mark.parametrize("rule", ["chernoff", "betting"])
-def test_a_threshold_lowered_by_log_five_is_caught(rule):
-    assert exceeds_delta(errors_at_a_tie(BERNOULLI, RULES[rule], delta=5 * DELTA), RUNS)
-
-
 def test_the_hostile_sampler_exposes_a_lowered_threshold_too():
-    case = set_up(BERNOULLI, TIE, RULES["chernoff"], 5 * DELTA, prior=validity.UNEVEN)
+    case = set_up(BERNOULLI, TIE, RULES["chernoff"], WEAKENED, prior=validity.UNEVEN)
     assert exceeds_delta(validity.hostile_errors(case, RUNS, 3, traffic(BERNOULLI)), RUNS)

@@ -5,14 +5,16 @@ from itertools import product
 from typing import Literal, get_args, get_origin
 
 import numpy as np
-from trackstop.kinds.comparison.evidence.look import take_look
-from trackstop.kinds.comparison.evidence.memory import Memory
 
 from trackstop.design.model import Design
 from trackstop.design.parts import AnyGoal, AnyStopping
-from trackstop.stats.data.dataset import Dataset, Pilot, Rounds, Scale
+from trackstop.kinds.comparison.look import judges_of, look_with, take_look
+from trackstop.kinds.comparison.reporting.finding import finding_of
+from trackstop.stats.data.dataset import Dataset, Draws, Pilot, Scale
+from trackstop.stats.data.table import Measure, Source, Table
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.families import AnyFamily
+from trackstop.stats.numerics.arrays import quiet
 from trackstop.stats.stopping.base import StoppingRule
 
 
@@ -32,7 +34,7 @@ def _choices(field):
 
 
 FAMILIES = list(variants(AnyFamily))
-# A tree has a look of its own, and its tests are in tree_search/.
+# A tree has a look of its own, and its tests are in tests/kinds/tree.
 GOALS = [goal for goal in variants(AnyGoal) if goal.method is None]
 RULES = [rule for rule in variants(AnyStopping) if isinstance(rule, StoppingRule)]
 
@@ -71,16 +73,52 @@ def drawn(family, random, counts, means):
 
 def data_of(design, totals, *, unit=(0.4, 0.8)):
     """The totals as one blind round, and as the data after a pilot that gave this unit."""
-    runs, pilot, rounds = len(totals.counts), None, None
+    runs, pilot, draws = len(totals.counts), None, None
     if design.reward.needs_pilot and unit:
         pilot = Pilot(Scale(*(np.full(runs, float(each)) for each in unit)), totals)
-    if design.stopping.method == "randomized":
-        weights = (totals.counts + 1) / (totals.counts + 1).sum(axis=1, keepdims=True)
-        cells = replace(totals, variances=design.reward.variance(totals.means, totals.variances))
-        rounds = Rounds(weights[:, None], np.full((runs, 1), np.nan), cells[:, None])
-    return Dataset(totals, pilot, rounds)
+    if design.stopper.allows_drift:
+        cells = _with_variances(design, totals)[:, None]
+        draws = Draws(_shares(totals)[:, None], np.full((runs, 1), np.nan), cells)
+    return Dataset(totals, pilot, draws)
 
 
-def first_look(design, totals, *, unit=(0.4, 0.8), **options):
-    memory = Memory.blank(design, len(totals.counts))
-    return take_look(design, data_of(design, totals, unit=unit), memory, **options)
+def table_of(design, *rounds, pilot=None):
+    """Each round's totals, as if its arms had been drawn in proportion to their counts."""
+    rounds = [_with_variances(design, each) for each in (pilot, *rounds) if each is not None]
+    runs, arms = rounds[0].counts.shape
+    table = Table.empty(runs, len(rounds), arms, 1, paired=False)
+    parts = zip(*((each.counts, each.means, each.variances) for each in rounds), strict=True)
+    cells = Totals(*(np.stack(each, axis=1) for each in parts))
+    table.rounds.units[:], table.rounds.weights[:] = cells.counts, _shares(cells)
+    if pilot is not None:
+        table.rounds.source[:, 0], table.rounds.weights[:, 0] = Source.PILOT, 0
+    totals = rounds[0] if len(rounds) == 1 else cells.over_rounds()
+    return replace(
+        table,
+        rounds=replace(table.rounds, times=np.zeros((runs, len(rounds), 2))),
+        measures=(Measure(cells, totals, np.full((runs, 2), np.nan)),),
+        pilot_done=None if pilot is None else np.ones(runs, dtype=bool),
+    )
+
+
+def first_look(design, totals, *, detailed=True):
+    return take_look(design, table_of(design, totals), detailed=detailed)
+
+
+@quiet
+def finding_for(design, table, answer=None):
+    """What the decision would show of a table of one run."""
+    judges = judges_of(design, table)
+    return finding_of(judges, look_with(judges, detailed=True, answer=answer))
+
+
+def _shares(totals):
+    return (totals.counts + 1) / (totals.counts + 1).sum(axis=-1, keepdims=True)
+
+
+def _with_variances(design, totals):
+    """Where none are given, the family's own stand in."""
+    if totals.variances.any():
+        return totals
+    spread = design.reward.variance(totals.means, totals.variances) * (totals.counts > 1)
+    return replace(totals, variances=spread)

@@ -117,7 +117,7 @@ def test_a_difference_excludes_zero_when_the_claim_passes_at_its_share_of_delta(
     passes, excludes = [], []
     for gap in np.linspace(0.04, 0.07, 5):
         totals = totals_of(2000, 0.4 + np.array([0, gap, gap + 0.0025, gap + 0.005]))
-        passes.extend(first_look(tested, totals).memory.certified[0, 1:])
+        passes.extend(first_look(tested, totals).reward.certified[0, 1:])
         excludes.extend(comparisons(shown, data_of(shown, totals), 0)[0].low[1:] > 0)
     assert passes == excludes
     assert 0 < sum(passes) < 15

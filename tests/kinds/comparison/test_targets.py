@@ -1,18 +1,16 @@
-from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 import pytest
-from trackstop.kinds.comparison.allocation.targets import Target, allocate, target_weights
-from trackstop.kinds.comparison.evidence.look import take_look
-from trackstop.kinds.comparison.evidence.memory import Memory
 
+from tests.stats.parts import table_of, totals_of
 from trackstop.design.model import Design
 from trackstop.design.parts import AnySampling
-from trackstop.kinds.comparison.allocation.rounds import round_centre, round_weights
+from trackstop.kinds.comparison.allocation.fixed_order import Target, next_in_order
+from trackstop.kinds.comparison.allocation.rounds import opening
+from trackstop.kinds.comparison.allocation.weights import allocate, needs_of, target_weights
+from trackstop.kinds.comparison.look import take_look
 from trackstop.kinds.comparison.simulation.simulator import solve
-from trackstop.stats.data.dataset import Dataset
-from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import fill, picker
 from trackstop.stats.sampling.base import SamplingRule
 
@@ -35,19 +33,25 @@ class Experiment:
     def __init__(self, counts=0, means=MEANS, **design) -> None:
         self.design = Design(arms=list("abcd"), **design)
         counts = np.zeros((1, 4)) + counts
-        means = np.array([means]) * (counts > 0)
-        evidence = Dataset(Totals(counts, means, means * (1 - means)))
-        look = take_look(self.design, evidence, Memory.blank(self.design))
-        self.state = self.design, look.estimates, look.memory
-        self.target, self.pending = Target.blank(4), np.zeros((1, 4))
+        self.table = table_of(self.design, totals_of(counts, np.array([means]) * (counts > 0)))
+        self.look = take_look(self.design, self.table)
+        self.needs, self.pending = needs_of(self.design, self.look), np.zeros((1, 4))
+        self.target = target_weights(self.design, self.needs)
         self.random = np.random.default_rng(0)
 
     def ask(self, count: int) -> np.ndarray:
-        drawn, self.target = allocate(
-            *self.state, self.target, self.pending, np.array([count]), lambda: self.random
-        )
+        rest = self.pending, np.array([count]), lambda: self.random
+        if self.design.stopper.as_published:
+            totals, active = self.table.measures[0].totals, self.needs.active
+            drawn, _ = next_in_order(self.design, totals, active, Target.blank(4), *rest)
+        else:
+            drawn = allocate(self.design, self.needs, self.target, *rest)
         self.pending += drawn
         return drawn[0]
+
+    def round_weights(self, size: int) -> np.ndarray:
+        known = self.design, self.table, self.look, self.needs, self.pending
+        return opening(*known, np.array([size])).weights[0]
 
 
 @every_rule
@@ -64,7 +68,7 @@ def test_the_draws_add_up_to_what_was_asked(rule, counts):
 @every_rule
 def test_an_eliminated_arm_gets_nothing_unless_the_split_is_uniform(rule):
     experiment = Experiment((100, 1000, 1000, 1000), (0.01, 0.39, 0.38, 0.4), sampling=rule)
-    assert experiment.state[2].eliminated[0].tolist() == [True, False, False, False]
+    assert experiment.look.eliminated(experiment.design)[0].tolist() == [True, False, False, False]
     drawn = sum(experiment.ask(count) for count in (1, 1, 50, 100_000))
     assert (drawn[0] > 0) == (rule["rule"] == "uniform")
 
@@ -97,7 +101,7 @@ def test_an_adaptive_rule_favours_the_contenders(rule):
 def test_tracking_interleaves_the_arms_in_proportion_to_its_target():
     experiment = Experiment((200, 220, 260, 260), (0.33, 0.35, 0.39, 0.4))
     drawn = sum(experiment.ask(1) for _ in range(60))
-    assert drawn == pytest.approx(60 * experiment.target.weights[0], abs=2)
+    assert drawn == pytest.approx(60 * experiment.target[0], abs=2)
 
 
 def test_tracking_first_serves_an_arm_far_behind_its_target():
@@ -116,27 +120,32 @@ def test_forced_exploration_comes_first():
 
 def test_an_arm_in_doubt_is_not_starved_while_two_others_look_tied():
     experiment = Experiment((300, 300, 90_000, 90_000), (0, 0.003, 0.01, 0.01))
-    assert target_weights(*experiment.state)[0].min() > 0.03
+    assert experiment.target[0].min() > 0.03
 
 
 def test_the_target_tends_to_the_optimal_weights():
-    design, estimates, memory = Experiment(10**7, min_observations=10**9).state
-    optimal = solve(design, estimates).weights
-    assert target_weights(design, estimates, memory) == pytest.approx(optimal, rel=0.02)
+    experiment = Experiment(10**7, min_observations=10**9)
+    optimal = solve(experiment.design, experiment.needs.estimates).weights
+    assert experiment.target == pytest.approx(optimal, rel=0.02)
 
 
 def test_a_round_starts_equal_and_never_drops_an_active_arm():
-    assert round_weights(*Experiment().state) == pytest.approx(0.25)
-    weights = round_weights(*Experiment(10**5, min_observations=10**9).state)
+    assert Experiment().round_weights(48) == pytest.approx(0.25)
+    weights = Experiment(10**5, min_observations=10**9).round_weights(40_000)
     assert weights.sum() == pytest.approx(1)
-    assert weights.min() > 0.02
+    assert weights.min() >= 0.05 / 4
 
 
-def test_a_round_is_centred_on_the_latest_outcomes():
-    means = np.array([[[0.1, 0.1], [0.2, 0.4]]])
-    outcomes = Totals(np.full(means.shape, 100.0), means, means)
-    assert round_centre(outcomes) == pytest.approx(0.3)
-    assert np.isnan(round_centre(replace(outcomes, counts=0 * means)))
+def test_a_round_of_betting_is_centred_on_the_latest_outcomes():
+    design = Design(arms=["a", "b"], stopping={"rule": "betting"})
+
+    def centre(*rounds):
+        look = take_look(design, table := table_of(design, *rounds))
+        known = design, table, look, needs_of(design, look), np.zeros((1, 2))
+        return opening(*known, np.array([40])).line[0, 0]
+
+    assert centre(totals_of(100, [0.1, 0.1]), totals_of(100, [0.2, 0.4])) == pytest.approx(0.3)
+    assert np.isnan(centre(totals_of(0, [0, 0])))
 
 
 def test_a_batch_is_filled_as_single_draws_would_be():

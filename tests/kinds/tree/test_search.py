@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from trackstop.kinds.comparison.evidence.memory import Memory
-from trackstop.kinds.tree.search.look import look_at_tree
 
 from benchmarks.trees.shapes import PUBLISHED, case
-from tests.stats.parts import FAMILIES, data_of, label, totals_of
+from tests.stats.parts import FAMILIES, label, table_of, totals_of
+from trackstop.kinds.comparison.look import judges_of
 from trackstop.kinds.tree.search.draws import allocate
 from trackstop.kinds.tree.search.game import Game, Proof
+from trackstop.kinds.tree.search.weighing import weigh_proof
 from trackstop.kinds.tree.structure.move import Move
 from trackstop.planning.characteristics import Simulation, characteristics
 from trackstop.planning.simulators import plan, simulate
@@ -21,8 +21,8 @@ COARSE = Traffic(growth=0.1, horizon=200_000)
 def look(scenario, counts, means=None, proof=None):
     game = Game(scenario.design)
     means = np.array(scenario.means if means is None else means)
-    data = data_of(game.design, totals_of(counts, means, means * (1 - means)))
-    return look_at_tree(game, data, proof or Proof.blank(game), Memory.blank(game.design))[0]
+    (judge,) = judges_of(game.design, table_of(game.design, totals_of(counts, means)))
+    return weigh_proof(game, judge, proof or Proof.blank(game))
 
 
 def wrong_share(scenario, endings):

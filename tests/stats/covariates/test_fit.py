@@ -32,12 +32,12 @@ def test_residuals_from_totals_are_those_of_the_units():
     assert found.variances == pytest.approx(expected.variances)
 
 
-def test_the_first_block_and_a_block_with_one_arm_are_left_as_they_are():
+def test_the_first_round_and_a_round_with_one_arm_are_left_as_they_are():
     covariates, rewards, _ = units()
     present = np.ones(rewards.shape, dtype=bool)
     present[2, 1] = False
     raw = totals(rewards, present)
-    adjusted = adjustment(raw, pairs(covariates, rewards, present)).blocks
+    adjusted = adjustment(raw, pairs(covariates, rewards, present)).cells
     ratios = adjusted.variances[0, :, 0] / raw.variances[0, :, 0]
     assert ratios[[0, 2]] == pytest.approx(1)
     assert (ratios[[1, 3]] < 0.2).all()

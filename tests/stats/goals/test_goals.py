@@ -4,9 +4,9 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from trackstop.kinds.comparison.evidence.memory import Memory, open_claims
 
 from tests.stats.parts import GOALS, design_of, first_look, label, totals_of
+from trackstop.kinds.comparison.allocation.weights import needs_of
 from trackstop.stats.goals.dose import Dose
 
 every_goal = pytest.mark.parametrize("goal", GOALS, ids=label)
@@ -59,7 +59,7 @@ def test_no_more_false_claims_than_the_multiplicity_are_needed_to_block_every_wr
 @every_goal
 def test_every_arm_is_sampled_at_first_since_no_claim_passes_until_each_has_data(goal):
     design = design_of(ARMS, goal=goal)
-    _, active = open_claims(design, Memory.blank(design))
+    active = needs_of(design, first_look(design, totals_of([0] * ARMS, 0))).active
     assert active.all(), "a goal whose claims leave an arm out must set explores_every_arm"
 
 
@@ -68,8 +68,8 @@ def test_clear_means_give_a_confident_answer_that_is_right(goal):
     design, means = design_of(ARMS, goal=goal), np.array([0.2, 0.29, 0.45, 0.6])
     look = first_look(design, totals_of(50_000, means))
     assert look.confident.all()
-    assert not goal.wrong(design.names, look.memory.answer, means).any()
-    assert not (look.memory.answer & look.memory.eliminated).any()
+    assert not goal.wrong(design.names, look.reward.answer, means).any()
+    assert not (look.reward.answer & look.eliminated(design)).any()
 
 
 @pytest.mark.parametrize(
@@ -86,12 +86,10 @@ def test_clear_means_give_a_confident_answer_that_is_right(goal):
 )
 def test_a_goal_reports_its_set_and_the_one_arm_to_choose(goal, selected, recommended):
     design, means = design_of(ARMS, goal=goal), np.array([[0.3, 0.2, 0.6, 0.4]])
-    memory = first_look(design, totals_of(50_000, means)).memory
-    chosen = design.goal.selected(memory.answer, memory.certified)
+    found = first_look(design, totals_of(50_000, means)).reward
+    chosen = design.goal.selected(found.answer, found.certified)
     assert (chosen if chosen is None else np.flatnonzero(chosen).tolist()) == selected
-    assert (
-        design.goal.recommend(design.names, memory.answer, memory.certified, means) == recommended
-    )
+    assert design.goal.recommend(design.names, found.answer, found.certified, means) == recommended
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,14 @@ from tests.stats.parts import (
     design_of,
     designs,
     drawn,
+    finding_for,
     first_look,
     label,
+    table_of,
     totals_of,
 )
 from trackstop.stats.claims.pairs import Claims
-from trackstop.stats.data.dataset import Dataset, Rounds
+from trackstop.stats.data.dataset import Dataset, Draws
 from trackstop.stats.numerics.arrays import quiet
 
 every_pairing = pytest.mark.parametrize(
@@ -33,11 +35,14 @@ def test_quick_and_detailed_looks_agree_and_the_numbers_tell_the_same_story(fami
     totals = drawn(family, random, counts, [0.15, 0.32, 0.5])
     for design in designs(3, family, rules=[rule]):
         look, quick = first_look(design, totals), first_look(design, totals, detailed=False)
-        assert np.array_equal(look.memory.certified, quick.memory.certified)
-        assert np.array_equal(look.memory.eliminated, quick.memory.eliminated)
-        assert np.array_equal(look.statistic >= look.threshold, look.confident)
+        assert np.array_equal(look.reward.certified, quick.reward.certified)
+        assert np.array_equal(look.eliminated(design), quick.eliminated(design))
         assert 0 < look.confident.mean() < 1
-        assert np.array_equal(look.risk <= design.delta, look.confident)
+        first = look.confident.argmax()
+        for run in (first - 1, first):
+            finding = finding_for(design, table_of(design, totals[[run]]))
+            assert (finding.statistic >= finding.threshold) == look.confident[run]
+            assert (finding.risk <= design.delta) == look.confident[run]
 
 
 @every_pairing
@@ -51,8 +56,8 @@ def test_extreme_totals_give_finite_numbers_and_no_false_confidence(family, rule
     for design in designs(3, family, rules=[rule], delta=1e-100):
         verdicts = first_look(design, tied), first_look(design, apart)
         for look in verdicts:
-            assert np.isfinite([look.statistic, look.threshold]).all()
-            assert ((look.risk >= 0) & (look.risk <= 1)).all()
+            needed = look.reward.claims.needed
+            assert np.isfinite([look.reward.statistic[needed], look.reward.evidence[needed]]).all()
         if design.goal.kind != "dose" and not design.goal.margin:
             assert not verdicts[0].confident.any()
 
@@ -70,8 +75,9 @@ def test_nothing_is_certified_while_an_arm_has_no_data(family, rule):
     totals = totals_of([[0, 0, 0], [1, 0, 0], [1e6, 1e6, 0]], [[0, 0, 0], [1, 0, 0], [0.1, 0.9, 0]])
     for design in designs(3, family, rules=[rule]):
         look = first_look(design, totals)
-        assert not look.memory.certified.any()
-        assert np.isnan([look.statistic, look.threshold, look.risk]).all()
+        assert not look.reward.certified.any()
+        finding = finding_for(design, table_of(design, totals[[2]]))
+        assert finding.statistic is finding.threshold is finding.risk is None
 
 
 @pytest.mark.parametrize("rule", RULES, ids=label)
@@ -106,7 +112,7 @@ def expected_wealth(rates, shares, centres, offset):
     ones = np.array(rates)[numbers, arms]
     chances = (weights[numbers, arms] * np.where(rewards, ones, 1 - ones)).prod(axis=1)
     counts, run = np.eye(2)[arms], np.arange(len(paths))
-    rounds = Rounds(
+    rounds = Draws(
         np.broadcast_to(weights, counts.shape),
         np.broadcast_to(centres, arms.shape),
         totals_of(counts, counts * rewards[..., None]),
@@ -133,7 +139,7 @@ def test_betting_steers_by_means_that_are_corrected_for_each_round():
     design = design_of(2, stopping={"rule": "betting"})
     cells = totals_of([[[500, 500], [200, 800]]], [[[0.12, 0.1], [0.52, 0.5]]])
     pooled = cells[:, 0].merged(cells[:, 1])
-    rounds = Rounds(cells.counts / 1000, np.array([[np.nan, 0.11]]), cells)
+    rounds = Draws(cells.counts / 1000, np.array([[np.nan, 0.11]]), cells)
     means = design.stopper.estimates(design.question, Dataset(pooled, None, rounds)).means[0]
     assert pooled.means[0, 0] < pooled.means[0, 1]
     assert means[0] - means[1] == pytest.approx(0.02, abs=1e-6)
@@ -142,6 +148,9 @@ def test_betting_steers_by_means_that_are_corrected_for_each_round():
 @pytest.mark.parametrize(("rule", "ratio"), [("chernoff", 3), ("betting", 3), ("intervals", 2)])
 def test_two_more_arms_make_a_claim_share_delta_with_more_false_claims(rule, ratio):
     fields = {"goal": {"epsilon": 0.01}, "stopping": {"rule": rule}, "prior": design_of(2).prior}
-    pair = first_look(design_of(2, **fields), totals_of(2000, [0.5, 0.47]))
-    four = first_look(design_of(4, **fields), totals_of(2000, [0.5, 0.47, 0.1, 0.1]))
+    pair, four = (
+        finding_for(design, table_of(design, totals_of(2000, means)))
+        for means in ([0.5, 0.47], [0.5, 0.47, 0.1, 0.1])
+        for design in [design_of(len(means), **fields)]
+    )
     assert four.threshold - pair.threshold == pytest.approx(np.log(ratio))
