@@ -1,11 +1,14 @@
-"""A stored comparison: it draws arms from the open round, and takes the looks that are due."""
+"""A stored comparison. It takes the looks that are due, and acts on what they find.
+
+A look has three steps: copy what it needs (`_seen`), compute (`_job`), and record the result
+(`_take_in`). For a small table all three run in the writer. For a large one the second runs in
+another process, and the experiment may have changed by the time that its result comes back.
+"""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from trackstop.experiments.commands.base import Applied, Reply
 from trackstop.experiments.commands.deliver import Deliver
@@ -13,22 +16,19 @@ from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.kind import Choice, Request, Work
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.ledger.progress import Stop, arms_in
-from trackstop.experiments.ledger.rounds import Round, RoundDetail
 from trackstop.experiments.schemas.clock import SECOND
 from trackstop.experiments.schemas.replies import ExperimentStatus, Reason
-from trackstop.kinds.comparison import snapshot
-from trackstop.kinds.comparison.allocation.fixed_order import Target, interleaved, next_in_order
-from trackstop.kinds.comparison.allocation.lottery import Lottery
-from trackstop.kinds.comparison.allocation.rounds import Opening, may_end_early, round_end
+from trackstop.kinds.comparison.allocation.rounds import round_end
 from trackstop.kinds.comparison.audit import differences
+from trackstop.kinds.comparison.dealer import Dealer
 from trackstop.kinds.comparison.examination import Examination, examine
 from trackstop.kinds.comparison.reporting.status import describe_arms
 from trackstop.kinds.comparison.review import Review, review
 from trackstop.kinds.comparison.schedule import next_look_if_far
 from trackstop.kinds.comparison.scheduled import ScheduledKind
-from trackstop.kinds.comparison.table import as_stored, rounds_after, table_for_look
+from trackstop.kinds.comparison.stop import counts_now, is_open_to_a_look
+from trackstop.kinds.comparison.table import rounds_after, table_for_look
 from trackstop.stats.data.table import Table
-from trackstop.storage.rows import MemoryRow
 from trackstop.verify.audit import Audit
 
 # A look at more claims or cells than these would keep other writes waiting, so it runs elsewhere.
@@ -51,52 +51,86 @@ class Seen(NamedTuple):
     table: Table
 
 
+@dataclass
+class Errand:
+    """A look that another process should take."""
+
+    round_size: float | None = None
+    """The units of the round that it should work out too, if one is wanted."""
+    handed_out_at: int | None = None
+    is_awaited: bool = False
+    """Whether somebody is waiting for its result."""
+
+
 class Comparison(ScheduledKind):
     def __init__(self, experiment: Experiment) -> None:
         super().__init__(experiment)
-        self._lottery: Lottery | None = None
-        self._wanted_round: float | None = None
-        """The size of a round that another process should work out."""
-        self._wants_look = False
-        self._handed_out_at: int | None = None
+        self._dealer = Dealer(experiment, self.memories)
+        self._errand: Errand | None = None
 
     def handle(self, request: Request[Any]) -> Any:
         match request:
             case Deliver():
-                self._handed_out_at = None
                 self._take_in(request.ticket, request.result)
                 return Applied(lambda: Reply(""), Effect.STATE)
             case Audit():
                 return list(differences(self.experiment, request.state))
         return super().handle(request)
 
-    # Looks
-
-    def take_look(self) -> None:
-        self._examine(None)
+    def take_look(self, *, urgent: bool = False) -> None:
+        if not self._is_heavy():
+            self._look_here(None)
+            return
+        self._errand = errand = self._errand or Errand()
+        if urgent:
+            # The work that was handed out may never have started, so whoever waits gets their own.
+            errand.is_awaited, errand.handed_out_at = True, None
 
     def put_off_look(self) -> bool:
         design, ledger, progress = self.design, self.ledger, self.progress
         # The history gets a look in every round's worth of data. A glance sees no covariate.
         overdue = ledger.observations >= round_end(design, progress.checkpoint_at)
-        if (
-            overdue
-            or progress.stop
-            or not progress.looks.seen
-            or design.covariate
-            or self._is_heavy()
-        ):
+        is_first = not progress.looks.seen
+        if overdue or is_first or progress.stop or design.covariate or self._is_heavy():
             return False
         due = next_look_if_far(design, ledger.totals(), ledger.rounds[-1].weights[None] == 0)
         progress.looks.at_observations = due or progress.looks.at_observations
         return due is not None
 
-    def _examine(self, round_size: float | None) -> None:
+    def prepare_for(self, count: int) -> None:
+        dealer, is_due = self._dealer, self.progress.looks.round_is_due
+        if not (is_due or dealer.has_no_room_for(count) or dealer.plays_banned_arms()):
+            return
+        size = max(self._usual_round_size(), count)
         if self._is_heavy():
-            self._wants_look, self._wanted_round = True, round_size or self._wanted_round
+            self._errand = self._errand or Errand()
+            self._errand.round_size = size
         else:
-            seen = self._seen(table_for_look(self.ledger))
-            self._take_in(seen, self._job(seen.table, round_size)())
+            self._look_here(size)
+        if dealer.plays_banned_arms():
+            # The next round is still being worked out, and those arms cannot wait for it.
+            dealer.leave_out_banned_arms()
+
+    def open_round(self) -> None:
+        """The caller is waiting for the weights, so they are worked out here for any table. They
+        may be followed for long, so the round is planned to double the units."""
+        self._look_here(max(self._usual_round_size(), self.ledger.enrolled))
+
+    def choose(self, count: int) -> Choice:
+        return self._dealer.deal(count)
+
+    def work(self) -> Work | None:
+        errand, now = self._errand, self.ledger.store.now
+        if errand is None:
+            return None
+        if errand.handed_out_at is not None and abs(now - errand.handed_out_at) < LONGEST_WORK:
+            return Work(None, None, errand.is_awaited)
+        errand.handed_out_at = now
+        seen = self._seen(table_for_look(self.ledger).copy())
+        return Work(self._job(seen.table, errand.round_size), seen, errand.is_awaited)
+
+    def describe(self, status: ExperimentStatus) -> None:
+        describe_arms(self.experiment, status.arms)
 
     def _is_heavy(self) -> bool:
         design = self.design
@@ -104,178 +138,78 @@ class Comparison(ScheduledKind):
         cells = len(self.ledger.cells.periods) * len(design.arms) * len(design.tests)
         return claims > MOST_CLAIMS_IN_WRITER or cells > MOST_CELLS_IN_WRITER
 
+    def _usual_round_size(self) -> float:
+        return float(round_end(self.design, self.ledger.enrolled) - self.ledger.enrolled)
+
+    def _look_here(self, round_size: float | None) -> None:
+        seen = self._seen(table_for_look(self.ledger))
+        self._take_in(seen, self._job(seen.table, round_size)())
+
     def _seen(self, table: Table) -> Seen:
-        ledger, progress = self.ledger, self.progress
-        counts = Stop("budget", ledger.observations, ledger.pending, sequence=progress.sequence)
-        looks, is_stopped = progress.looks, progress.stop is not None
-        return Seen(
-            ledger.key, looks.changes, looks.basis, counts, len(ledger.rounds), is_stopped, table
-        )
+        ledger, looks, is_stopped = self.ledger, self.progress.looks, self.progress.stop is not None
+        counts, rounds = counts_now(self.experiment), len(ledger.rounds)
+        return Seen(ledger.key, looks.changes, looks.basis, counts, rounds, is_stopped, table)
 
     def _job(self, table: Table, round_size: float | None) -> Callable[[], Examination | Review]:
         ledger, stop, text = self.ledger, self.progress.stop, self.experiment.design_text
-        if stop is None or self._is_rejudged(stop):
+        if stop is None or is_open_to_a_look(stop):
             return partial(examine, text, table, ledger.pending_by_arm(), round_size)
         later = rounds_after(ledger, table, stop.sequence)
         return partial(review, text, table, later, self.progress.finding)
 
-    def _is_rejudged(self, stop: Stop) -> bool:
-        return stop.rejudged and stop.reason == "budget"
-
-    def work(self) -> Work | None:
-        if not self._wants_look:
-            return None
-        now = self.ledger.store.now
-        if self._handed_out_at is not None and abs(now - self._handed_out_at) < LONGEST_WORK:
-            return Work(None, None, self.is_awaited)
-        self._handed_out_at = now
-        seen = self._seen(table_for_look(self.ledger).copy())
-        return Work(self._job(seen.table, self._wanted_round), seen, self.is_awaited)
-
     def _take_in(self, seen: Seen, result: Examination | Review) -> None:
-        """Another replica may have been quicker, or a correction may have made the result void."""
-        progress, looks = self.progress, self.progress.looks
-        is_current = (seen.key, seen.basis, seen.is_stopped) == (
-            self.ledger.key,
-            looks.basis,
-            progress.stop is not None,
-        )
-        if is_current and seen.changes >= looks.seen:
+        """A correction, a stop or a reopening makes a result void, and so does a newer one."""
+        progress, looks, errand = self.progress, self.progress.looks, self._errand
+        now = self.ledger.key, looks.basis, progress.stop is not None
+        is_void = (seen.key, seen.basis, seen.is_stopped) != now
+        if not is_void and seen.changes >= looks.seen:
             if isinstance(result, Review):
                 self._reviewed(seen, result)
             else:
                 self._examined(seen, result)
-        self._wants_look = self._wants_look and (
-            (self.is_awaited and looks.stale) or self._wanted_round is not None or not is_current
+        if errand is None:
+            return
+        has_round = not is_void and isinstance(result, Examination) and result.opening is not None
+        again = Errand(
+            round_size=None if has_round or progress.stop else errand.round_size,
+            is_awaited=errand.is_awaited and looks.stale,
         )
+        self._errand = again if is_void or again.is_awaited or again.round_size else None
 
     def _examined(self, seen: Seen, result: Examination) -> None:
-        progress, budget, was_stopped = (
-            self.progress,
-            self.design.max_observations,
-            self.progress.stop,
-        )
+        progress, budget = self.progress, self.design.max_observations
         effect = self.caught_up(seen.changes, seen.basis, result.next_look)
         progress.finding = result.finding
-        spent = budget is not None and seen.counts.observations >= budget
-        if result.confident or (spent and not was_stopped):
+        is_spent = budget is not None and seen.counts.observations >= budget
+        if result.confident or (is_spent and not seen.is_stopped):
             reason: Reason = "confident" if result.confident else "budget"
             self.experiment.stop(reason, replace(seen.counts, reason=reason))
-            self._wanted_round = None
-        elif was_stopped:
+        elif seen.is_stopped:
             progress.stop = replace(seen.counts, rejudged=True)
         else:
-            self._note_needs(seen, result)
+            if result.opening is not None and seen.rounds == len(self.ledger.rounds):
+                self._dealer.publish(result.opening)
+            else:
+                progress.looks.round_is_due = self._dealer.needs_new_round(
+                    result.active, seen.basis
+                )
             self.experiment.looked(effect, None)
-        if progress.stop is not None:
-            self._keep_stop(seen, result)
-
-    def _keep_stop(self, seen: Seen, result: Examination) -> None:
-        self.progress.looks.at_observations = int(REVIEW_GROWTH * seen.counts.observations) + 1
-        if result.support is not None:
-            self.support = result.support
-        text = snapshot.as_text(seen.table, self.progress.answers)
-        self.ledger.store.transaction.flush()
-        self.ledger.store.transaction.add(MemoryRow(self.ledger.key, snapshot.NAME, text))
+            return
+        progress.looks.at_observations = _next_review(seen)
+        self.stop_record.keep(seen.table, result.support)
 
     def _reviewed(self, seen: Seen, result: Review) -> None:
         progress, stop, finding = self.progress, self.progress.stop, self.progress.finding
-        assert stop is not None
-        effect = self.caught_up(
-            seen.changes, seen.basis, int(REVIEW_GROWTH * seen.counts.observations) + 1
-        )
-        if stop.reason != "confident":
-            stop.contradicted = finding.recommendation is not None and result.is_overtaken
-        else:
+        assert stop is not None, "only a stop is reviewed"
+        effect = self.caught_up(seen.changes, seen.basis, _next_review(seen))
+        if stop.reason == "confident":
+            corrected = effect == Effect.CORRECTION
             pulled = bool({*arms_in(finding.answer)} & {*progress.controls.disabled})
-            self.judge_stop(stop, result, effect, seen.counts, pulled=pulled)
+            self.stop_record.judge(stop, result, seen.counts, corrected=corrected, pulled=pulled)
+        else:
+            stop.contradicted = finding.recommendation is not None and result.is_overtaken
         self.experiment.looked(effect, None)
 
-    # Rounds and draws
 
-    def _note_needs(self, seen: Seen, result: Examination) -> None:
-        """Open the round that the look has worked out, or note whether one is due."""
-        design, ledger, current = self.design, self.ledger, self.ledger.rounds[-1]
-        if result.opening is not None:
-            self._wanted_round = None
-            if seen.rounds == len(ledger.rounds):
-                return self._publish(result.opening)
-        before, playing = current.row.enrolled, current.weights > 0
-        changed = (result.active != playing).any() and may_end_early(
-            design, ledger.enrolled, before
-        )
-        # A certificate that has lapsed is given afresh only by a new round.
-        lapsed = bool(current.detail.certified) and current.detail.basis != seen.basis
-        outgrown = ledger.enrolled >= round_end(design, before) or changed or lapsed
-        self.progress.looks.round_is_due = self._plays_banned_arms() or (
-            design.rounds == "auto" and bool(outgrown) and ledger.observations > 0
-        )
-        return None
-
-    def _banned(self) -> list[int]:
-        return [*self.progress.controls.disabled, *self.progress.finding.harmful]
-
-    def _plays_banned_arms(self) -> bool:
-        return bool(banned := self._banned()) and bool(self.ledger.rounds[-1].weights[banned].any())
-
-    def open_round(self, *, for_caller: bool, asked: int = 0) -> None:
-        ledger = self.ledger
-        rounds, size = len(ledger.rounds), round_end(self.design, ledger.enrolled) - ledger.enrolled
-        size = max(size, asked, ledger.enrolled * for_caller)
-        if for_caller:
-            # The caller is waiting for the weights themselves, however large the table is.
-            seen = self._seen(table_for_look(ledger))
-            self._take_in(seen, self._job(seen.table, size)())
-        else:
-            self._examine(size)
-        if len(ledger.rounds) == rounds and self._plays_banned_arms():
-            # Until the next round has been worked out, the other arms share the traffic.
-            weights = np.ones(len(self.design.arms))
-            weights[self._banned()] = 0
-            self._publish(
-                Opening(weights[None] / weights.sum(), np.array([ledger.rounds[-1].line]), ())
-            )
-
-    def _publish(self, opening: Opening) -> None:
-        ledger, looks = self.ledger, self.progress.looks
-        detail = RoundDetail(
-            self.progress.assignments, looks.basis, as_stored(opening.certificates)
-        )
-        ledger.publish(
-            Round.opened(ledger.next_round(), opening.weights[0], opening.line[0], detail)
-        )
-        looks.round_is_due = False
-
-    def prepare_for(self, count: int) -> None:
-        design, ledger, before = self.design, self.ledger, self.ledger.rounds[-1].row.enrolled
-        full = ledger.enrolled > before and ledger.enrolled + count / 2 > round_end(design, before)
-        due = self.progress.looks.round_is_due or (full and design.rounds == "auto")
-        if due or self._plays_banned_arms():
-            self.open_round(for_caller=False, asked=count)
-
-    def choose(self, count: int) -> Choice:
-        """The draws follow from the stored state alone, so a restart changes none."""
-        current = self.ledger.rounds[-1]
-        if self.design.stopper.as_published:
-            return self._in_fixed_order(count), current.number
-        if self._lottery is None or self._lottery.number != current.number:
-            self._lottery = Lottery(
-                self.design, self.experiment.row.id, current.number, current.weights
-            )
-        first = self.progress.assignments - current.detail.assignments
-        return [self._lottery.draw(first + place) for place in range(count)], current.number
-
-    def _in_fixed_order(self, count: int) -> list[int]:
-        design, ledger, store = self.design, self.ledger, self.ledger.store
-        blank = vars(Target.blank(len(design.arms)))
-        target = Target(*(self.memories.get(store, name, value) for name, value in blank.items()))
-        random = cache(lambda: np.random.default_rng([design.seed, self.progress.assignments]))
-        totals, active = ledger.table().measures[0].totals, ledger.rounds[-1].weights[None] > 0
-        drawn, target = next_in_order(
-            design, totals, active, target, ledger.pending_by_arm(), np.array([count]), random
-        )
-        self.memories.put(store, **vars(target))
-        return interleaved(drawn[0])
-
-    def describe(self, status: ExperimentStatus) -> None:
-        describe_arms(self.experiment, status.arms)
+def _next_review(seen: Seen) -> int:
+    return int(REVIEW_GROWTH * seen.counts.observations) + 1

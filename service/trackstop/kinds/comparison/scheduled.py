@@ -3,8 +3,6 @@
 from abc import abstractmethod
 from typing import Any
 
-import numpy as np
-
 from trackstop.experiments.commands.assign import Assign
 from trackstop.experiments.commands.base import Applied, Reply
 from trackstop.experiments.commands.manage import Change, OpenRound
@@ -16,16 +14,13 @@ from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.kind import Kind, Request
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.ledger.memories import Memories
-from trackstop.experiments.ledger.progress import Stop
 from trackstop.experiments.schemas.clock import SECOND
 from trackstop.experiments.schemas.errors import ConflictError
 from trackstop.experiments.schemas.replies import Decision
 from trackstop.experiments.warnings import about_stop
 from trackstop.kinds.comparison.reporting.warnings import about_design
 from trackstop.kinds.comparison.reporting.wording import sentence
-from trackstop.kinds.comparison.review import Review, Support
-from trackstop.stats.data.doubts import Doubt
-from trackstop.stats.numerics.arrays import Array
+from trackstop.kinds.comparison.stop import StopRecord
 
 # However few they are, outcomes get their look within this long.
 LONGEST_UNSEEN = 5 * SECOND
@@ -39,17 +34,16 @@ class ScheduledKind(Kind):
     def __init__(self, experiment: Experiment) -> None:
         super().__init__(experiment)
         self.memories = Memories(experiment.key)
-        self.is_awaited = False
-        """Whether somebody is waiting for a look that has not been taken in yet."""
+        self.stop_record = StopRecord(experiment, self.memories)
 
     @abstractmethod
-    def take_look(self) -> None:
+    def take_look(self, *, urgent: bool = False) -> None:
         """Look at the data, or review the stop, and then call `caught_up`. That may be left to
-        another process."""
+        another process. The look is `urgent` if somebody is waiting for its result."""
 
     @abstractmethod
-    def open_round(self, *, for_caller: bool) -> None:
-        """Publish new weights. A round that is opened `for_caller` may be followed for long."""
+    def open_round(self) -> None:
+        """Publish new weights, for a caller who splits the traffic by them."""
 
     @abstractmethod
     def prepare_for(self, count: int) -> None:
@@ -62,10 +56,8 @@ class ScheduledKind(Kind):
             self.prepare_for(request.size)
         if isinstance(request, OpenRound):
             return self._open_for_caller(request)
-        may_correct = progress.stop is not None and isinstance(
-            request, Correct | Summarize | Change
-        )
-        if may_correct and progress.looks.stale:
+        may_correct = isinstance(request, Correct | Summarize | Change)
+        if may_correct and progress.stop is not None and progress.looks.stale:
             # What a correction does to the stop's support must be told from what new data did.
             self.take_look()
         return super().handle(request)
@@ -81,9 +73,8 @@ class ScheduledKind(Kind):
         may_wait = effect < Effect.URGENT and now < (looks.at_time or 0)
         if may_wait and (self.ledger.observations < looks.at_observations or self.put_off_look()):
             return effect
-        self.is_awaited |= effect >= Effect.URGENT
         looks.at_time = now + LONGEST_UNSEEN
-        self.take_look()
+        self.take_look(urgent=effect >= Effect.URGENT)
         return max(effect, Effect.STATE)
 
     def put_off_look(self) -> bool:
@@ -96,39 +87,8 @@ class ScheduledKind(Kind):
         effect = Effect.CORRECTION if basis != looks.seen_basis else Effect.OUTCOMES
         looks.seen, looks.seen_basis, looks.at_observations = changes, basis, next_look
         if not looks.stale:
-            looks.at_time, self.is_awaited = None, False
+            looks.at_time = None
         return effect
-
-    def judge_stop(
-        self, stop: Stop, result: Review, effect: Effect, counts: Stop, *, pulled: bool = False
-    ) -> None:
-        """Withdraw or restore a confident stop. It is `pulled` if its arm has been disabled."""
-        finding, afresh = self.progress.finding, result.afresh
-        news = result.law & ~Doubt.named(notice.code for notice in finding.warnings)
-        corrected = effect == Effect.CORRECTION or bool(news)
-        earlier = self.support
-        self.support = support = (
-            earlier.after(result.support, corrected=corrected) if earlier else result.support
-        )
-        shaken = stop.withdrawn or (corrected and earlier is None)
-        shaken = shaken or support.is_weakened(-np.log(self.design.delta))
-        lost = support.has_collapsed or result.is_refuted or (shaken and not result.passes_afresh)
-        if lost or pulled or corrected or stop.withdrawn:
-            finding.warnings = afresh.warnings
-        if not (lost or pulled) and (corrected or stop.withdrawn):
-            # The stop now rests on other data than it was made on, and says so.
-            stop.observations, stop.pending, stop.sequence = (
-                counts.observations,
-                counts.pending,
-                counts.sequence,
-            )
-            if result.passes_afresh:
-                self.support = result.support
-                for name in ("statistic", "threshold", "risk", "guarantee", "assumes", "period"):
-                    setattr(finding, name, getattr(afresh, name))
-            elif news:
-                finding.guarantee = afresh.guarantee
-        stop.withdrawn = stop.contradicted = lost or pulled
 
     def verdict(self, decision: Decision) -> None:
         design, progress, finding = self.design, self.progress, self.progress.finding
@@ -143,21 +103,6 @@ class ScheduledKind(Kind):
         ]
         decision.summary = sentence(design, progress, decision)
 
-    @property
-    def support(self) -> Support | None:
-        """For a confident stop: the evidence of its claims. None if it has not been measured."""
-        store, blank = self.ledger.store, np.zeros(0)
-        found = [
-            self.memories.get(store, f"support.{name}", blank)
-            for name in Support.__dataclass_fields__
-        ]
-        return Support(*found) if len(found[0]) else None
-
-    @support.setter
-    def support(self, support: Support) -> None:
-        arrays: dict[str, Array] = {f"support.{name}": each for name, each in vars(support).items()}
-        self.memories.put(self.ledger.store, **arrays)
-
     def _may_enrol(self) -> bool:
         enrolment = self.experiment.enrolment
         return enrolment.room(1) > 0 and not enrolment.asks
@@ -166,12 +111,12 @@ class ScheduledKind(Kind):
         progress, rounds = self.progress, self.ledger.rounds
         if request.only_if_due:
             if progress.looks.round_is_due and progress.stop is None:
-                self.open_round(for_caller=True)
+                self.open_round()
         elif progress.stop is not None:
             raise ConflictError("experiment_stopped", "A stopped experiment opens no more rounds.")
         elif len(rounds) >= MOST_ROUNDS:
             raise ConflictError("too_many_rounds", f"At most {MOST_ROUNDS:,} rounds can be opened.")
         else:
-            self.open_round(for_caller=True)
+            self.open_round()
         opened = status.of_round(self.design, progress.controls, rounds[-1].row, state_of(progress))
         return Applied(lambda: Reply.of(opened, created=True))

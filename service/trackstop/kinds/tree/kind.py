@@ -5,11 +5,12 @@ that a request costs about the same in any tree, draws are chosen a step ahead a
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.kind import Choice
+from trackstop.experiments.kind import Choice, Request
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.ledger.progress import Finding, Stop
 from trackstop.experiments.ledger.rounds import Round
@@ -22,8 +23,10 @@ from trackstop.kinds.comparison.reporting.finding import add_conditions
 from trackstop.kinds.comparison.reporting.status import is_trusted
 from trackstop.kinds.comparison.review import Review, Support, comparing_rounds
 from trackstop.kinds.comparison.scheduled import ScheduledKind
+from trackstop.kinds.comparison.stop import counts_now, is_open_to_a_look
 from trackstop.kinds.comparison.table import rounds_after
 from trackstop.kinds.tree import reporting
+from trackstop.kinds.tree.audit import differences
 from trackstop.kinds.tree.search import draws
 from trackstop.kinds.tree.search.game import Game, Proof
 from trackstop.kinds.tree.search.standing import evidence_by_move, reviewed, standing_of
@@ -33,6 +36,7 @@ from trackstop.stats.data.table import Table
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import quiet
 from trackstop.stats.wording import counted
+from trackstop.verify.audit import Audit
 
 # The most draws that are chosen before anyone has asked for them.
 MOST_QUEUED = 1000
@@ -56,44 +60,53 @@ class TreeSearch(ScheduledKind):
     def _judge(self, table: Table) -> Judge:
         return Judge(self.design, table, table.measures[0])
 
+    def handle(self, request: Request[Any]) -> Any:
+        if isinstance(request, Audit):
+            return differences(self.experiment, self._proof, request.state)
+        return super().handle(request)
+
     @quiet
-    def take_look(self) -> None:
-        progress, looks, observations = self.progress, self.progress.looks, self.ledger.observations
+    def take_look(self, *, urgent: bool = False) -> None:
+        looks, stop, observations = (
+            self.progress.looks,
+            self.progress.stop,
+            self.ledger.observations,
+        )
         self._game.design = self.design
         due = observations + draws.step_size(self._game, observations)
         budget = self.design.max_observations or np.inf
-        effect = self.caught_up(
-            looks.changes, looks.basis, int(min(due, max(budget, observations + 1)))
-        )
-        if progress.stop is not None and not (
-            progress.stop.rejudged and progress.stop.reason == "budget"
-        ):
-            self._review(progress.stop, effect)
-            return self.experiment.looked(effect, None)
-        table, before = self.ledger.table(), self._proof
+        due = int(min(due, max(budget, observations + 1)))
+        effect = self.caught_up(looks.changes, looks.basis, due)
+        if stop is None or is_open_to_a_look(stop):
+            self._examine(effect, is_spent=observations >= budget)
+        else:
+            self._review(stop, effect)
+            self.experiment.looked(effect, None)
+
+    def _examine(self, effect: Effect, *, is_spent: bool) -> None:
+        game, ledger, progress, before = self._game, self.ledger, self.progress, self._proof
+        table, was_stopped = ledger.table(), progress.stop is not None
         # Totals can change any leaf at once, so no certificate outlives them.
         lapsed = effect == Effect.CORRECTION or bool(table.origins and table.origins.reports)
         weighed, progress.finding = self._weigh(table, before.without(np.array([lapsed])))
-        self._proof = weighed.proof
-        if (
-            lapsed
-            or self._proof.leader != before.leader
-            or self._proof.settles_more_than(before, self._game)
-        ):
+        self._proof = proof = weighed.proof
+        if lapsed or proof.leader != before.leader or proof.settles_more_than(before, game):
             self._queue = _NO_DRAWS
-        outgrown = self.ledger.enrolled >= round_end(
-            self.design, self.ledger.rounds[-1].row.enrolled
-        )
-        looks.round_is_due = bool(outgrown and observations and self.design.rounds == "auto")
+        outgrown = ledger.enrolled >= round_end(self.design, ledger.rounds[-1].row.enrolled)
+        is_auto = self.design.rounds == "auto"
+        progress.looks.round_is_due = bool(outgrown and ledger.observations and is_auto)
         if weighed.confident[0]:
-            move = int(self._proof.leader[0])
-            self.support = Support.at(
-                evidence_by_move(self._game, reviewed(self._game, self._judge(table), move))[0]
-            )
-        spent = observations >= budget and progress.stop is None
-        return self.experiment.looked(
-            effect, "confident" if weighed.confident[0] else "budget" if spent else None
-        )
+            scales = reviewed(game, self._judge(table), int(proof.leader[0]))
+            self.stop_record.keep(table, Support.at(evidence_by_move(game, scales)[0]))
+            self.experiment.looked(effect, "confident")
+        elif was_stopped:
+            self.stop_record.keep(table, None)
+            progress.stop = replace(counts_now(self.experiment), rejudged=True)
+        elif is_spent:
+            self.stop_record.keep(table, None)
+            self.experiment.looked(effect, "budget")
+        else:
+            self.experiment.looked(effect, None)
 
     def _weigh(self, table: Table, proof: Proof) -> tuple[Weighed, Finding]:
         judge, observations = self._judge(table), self.ledger.observations
@@ -127,19 +140,14 @@ class TreeSearch(ScheduledKind):
         passes = bool(weighed.confident[0]) and afresh.recommendation == move
         law = Doubt(int(judge.failed[0])) & ABOUT_THE_LAW
         result = Review(support, bool(judge.barred[0]), bool(overtaken), afresh, passes, law)
-        counts = replace(
-            stop,
-            observations=ledger.observations,
-            pending=ledger.pending,
-            sequence=self.progress.sequence,
-        )
-        self.judge_stop(stop, result, effect, counts)
+        corrected = effect == Effect.CORRECTION
+        self.stop_record.judge(stop, result, counts_now(self.experiment), corrected=corrected)
 
     def prepare_for(self, count: int) -> None:
         """Playouts are not drawn from the weights, so a round opens only for someone who reads
         it."""
 
-    def open_round(self, *, for_caller: bool) -> None:
+    def open_round(self) -> None:
         weights = draws.round_weights(self._game, self._estimates(), self._proof)[0]
         self.ledger.publish(Round.opened(self.ledger.next_round(), weights))
         self.progress.looks.round_is_due = False

@@ -120,6 +120,11 @@ def _add_figures(design: Design, finding: Finding, look: Look) -> None:
         known(threshold_for(statistic, shortfall)),
     )
     finding.risk = known(min(np.exp(-max(least, 0)), design.delta if confident else 1))
+    if any(
+        _awaits_tail(*each, look.out)
+        for each in zip(design.tests, (reward, *look.guards), strict=True)
+    ):
+        finding.risk = None
     if confident or finding.threshold is None:
         return
     observations = int(reward.estimates.counts.sum())
@@ -133,6 +138,11 @@ def _add_figures(design: Design, finding: Finding, look: Look) -> None:
     if not design.goal.margin:
         unsettled = replace(reward.claims, needed=reward.claims.needed & ~reward.certified)
         finding.tied = tied_among(design, reward.estimates, unsettled)
+
+
+def _awaits_tail(design: Design, verdict: Verdict, out: Array) -> bool:
+    """Whether an arm has too few values with no bound for their evidence to mean a risk."""
+    return bool((verdict.estimates.counts[~out] < fewest_per_arm(design)).any())
 
 
 def _is_level(look: Look) -> bool:
