@@ -97,14 +97,14 @@ def test_under_betting_a_late_arm_is_not_taken_for_a_bad_one():
     assert run(case).eliminated.mean(axis=0).max() < 0.08
 
 
-def test_betting_and_method_2_survive_a_sale_that_misleads_pooled_means():
+def test_betting_and_chernoff_survive_a_sale_that_misleads_pooled_means():
     def lost(design: dict) -> float:
         sale = {"steps": [{"at": 2000, "shift": 0.5}]}
         design = {**design, "max_observations": 12_000}
         case = simulation((0.1,) * 4, design, runs=200, batch_size=500, drift=sale)
         return run(case).eliminated.mean()
 
-    assert max(lost(BETTING), lost({})) < 0.05 < lost({"method": 1})
+    assert max(lost(BETTING), lost({})) < 0.05 < lost({"stopping": {"threshold": "heuristic"}})
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_a_large_offset_changes_nothing():
     [
         ({"delay": (1, 2, 3)}, "each of the 2 arms"),
         ({"drift": {"steps": [{"at": 1, "shift": 0.6}]}}, "a mean with its drift"),
-        ({"design": BETTING, "runs": 100_000}, "runs × arms"),
+        ({"means": (0.3,) * 200, "runs": 100_000}, "runs × arms"),
     ],
 )
 def test_an_impossible_study_is_refused(settings, message):

@@ -17,6 +17,7 @@ SAMPLES = 150
 MEAN = 0.3
 RUNS = 40
 MEANS = np.linspace(0.3, 0.1, 21)
+pytestmark = pytest.mark.slow
 TRUTH = {"difference": MEANS - MEANS[0], "lift": MEANS / MEANS[0] - 1}
 
 

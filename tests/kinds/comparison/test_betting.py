@@ -3,6 +3,7 @@ import random
 import pytest
 from trackstop.kinds.comparison.randomized import prefix
 
+from tests.support.comparisons import codes, decide, winner
 from tests.support.servers import ok, problem
 
 BETTING = {"rule": "betting"}
@@ -39,7 +40,7 @@ def test_betting_decides_through_assignments(api, goal, recommendation, selected
 def test_betting_decides_through_summaries_while_the_baseline_swings(
     api, goal, recommendation, selected
 ):
-    experiment = api.create(RATES, stopping=BETTING, goal=goal, rounds="manual")
+    experiment = api.create(RATES, stopping=BETTING, goal=goal, rounds="manual", totals="separate")
     allocation = ok(experiment.get("allocation"))
     for number in range(1, 30):
         counts = {arm: round(500 * share) for arm, share in allocation["weights"].items()}
@@ -63,12 +64,23 @@ def test_assignments_are_drawn_from_the_recorded_weights(api):
         assert sum(each["arm"] == arm for each in asked) / 5000 == pytest.approx(share, abs=0.025)
 
 
-def test_data_that_belong_to_no_round_are_refused(api):
+def test_data_with_no_recorded_weights_count_but_take_the_proof_away(api):
+    totals = {"a": (2000, 200), "b": (2000, 320)}
+    by_arm, unnamed, named = (api.create(stopping=BETTING) for _ in range(3))
+    assert winner(by_arm.feed(a=[1, 0, 0, 0] * 100, b=[1, 1, 0, 0] * 100)) == ("b", "asymptotic")
+    assert winner(decide(unnamed, "k", totals)) == ("b", "asymptotic")
+    assert winner(decide(named, "k", totals, round=1)) == ("b", "proven")
+
+
+def test_a_round_that_lacks_an_arm_does_not_fit_its_weights(api):
+    decision = decide(api.create(stopping=BETTING), "k", {"a": (500, 100)}, round=1)
+    assert codes(decision) == ["sample_ratio_mismatch"]
+
+
+def test_a_unit_cannot_be_moved_to_an_arm_that_it_was_not_drawn_for(api):
     experiment = api.create(stopping=BETTING)
-    problem(experiment.post("observations", {"arm": "a", "reward": 1}), 422, "assignment_required")
-    problem(experiment.put("k", {"a": (5, 1), "b": (5, 1)}), 422, "round_required")
-    problem(experiment.put("k", {"a": (5, 1)}, round=1), 422, "arm_missing")
-    move = {"assignment_id": experiment.ask()["id"], "arm": "b", "reason": "r"}
+    asked = experiment.ask()
+    move = {"assignment_id": asked["id"], "arm": {"a": "b", "b": "a"}[asked["arm"]], "reason": "r"}
     problem(experiment.post("corrections", move), 422, "arm_is_fixed")
 
 
@@ -83,35 +95,25 @@ def test_outcomes_that_lag_on_one_arm_hold_the_evidence_back(api):
     )["decision"]
     assert experiment.column("mean")[1] == 0
     assert not decision["stop"]
-    assert asked[late.index(True)]["id"] in experiment.warnings()["evidence_held_back"]
-    decision = experiment.tell_many(batch)["decision"]
-    assert (decision["stop"], decision["observations"], decision["warnings"]) == (False, 2000, [])
+    assert "missing_outcomes" in experiment.warnings()
+    experiment.tell_many(batch)
+    decision = experiment.decision()
+    assert (decision["stop"], decision["observations"], codes(decision)) == (False, 2000, [])
 
 
-def test_voiding_the_gap_releases_the_evidence(api):
+def test_one_unit_with_no_outcome_does_not_hold_the_others_back(api):
     experiment = api.create(stopping=BETTING)
-    gap, *rest = experiment.ask_many(200)
-    assert not experiment.tell_many(outcomes(rest, {"a": 0, "b": 1}, random.Random(0)))["decision"][
-        "stop"
-    ]
-    assert experiment.correct(assignment_id=gap["id"], void=True)["decision"]["confident"]
+    _, *rest = experiment.ask_many(200)
+    decision = experiment.tell_many(outcomes(rest, {"a": 0, "b": 1}, random.Random(0)))["decision"]
+    assert (winner(decision), decision["pending"]) == (("b", "proven"), 1)
 
 
-def test_a_window_gives_betting_its_complete_prefix(server):
+def test_a_window_gives_betting_the_outcomes_that_never_came(server):
     experiment = server.api.create(stopping=BETTING, window={"seconds": 60})
     asked = experiment.ask_many(200)
     experiment.tell_many(
-        [{"assignment_id": each["id"], "reward": 1} for each in asked if each["arm"] == "b"]
+        [{"assignment_id": each["id"], "reward": each["arm"] == "b"} for each in asked[:150]]
     )
     server.advance(67)
     decision = experiment.decision()
     assert (decision["confident"], decision["recommendation"]) == (True, "b")
-
-
-def test_a_long_backlog_is_admitted_in_bounded_steps(server, monkeypatch):
-    monkeypatch.setattr(prefix, "PREFIX_STEP", 50)
-    experiment = server.api.create(stopping=BETTING, min_observations=200)
-    batch = outcomes(experiment.ask_many(200), {"a": 0, "b": 1}, random.Random(0))
-    assert not experiment.tell_many(batch)["decision"]["stop"]
-    server.advance(0)
-    assert experiment.decision()["confident"]

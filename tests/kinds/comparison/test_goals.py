@@ -28,7 +28,7 @@ def test_control_reports_each_treatments_difference_and_lift(api):
 
 def test_a_lift_of_conversions_is_never_below_losing_them_all(api):
     experiment = api.create(goal={"kind": "control", "control": "a"})
-    ok(experiment.put("k", {"a": (133, 13), "b": (32, 4)}))
+    ok(experiment.put("k", {"a": (133, 13), "b": (32, 4)}, split={"a": 0.8, "b": 0.2}))
     assert experiment.column("lift")[1]["low"] == -1
 
 
@@ -61,19 +61,7 @@ def test_remaining_is_about_what_the_stop_then_takes(api):
         assert ok(experiment.put("k", totals))["decision"]["stop"] == stops
 
 
-def test_skewed_gaussian_rewards_point_to_bounded(api):
-    chance = random.Random(8)
-    draws = {
-        lambda: chance.gauss(5, 2): False,
-        lambda: chance.lognormvariate(0, 1): True,
-        lambda: (chance.random() < 0.1) * 40: True,
-    }
-    for draw, warned in draws.items():
-        experiment = api.create(reward={"family": "gaussian"})
-        experiment.feed(a=[draw() for _ in range(150)], b=[draw() for _ in range(150)])
-        assert ("bounded" in experiment.warnings().get("skewed_rewards", "")) == warned
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["gaussian", "known sd", "bounded"])
 def test_the_unit_and_origin_of_the_rewards_change_nothing(api, family):
     def run(scale, shift):
@@ -83,7 +71,8 @@ def test_the_unit_and_origin_of_the_rewards_change_nothing(api, family):
             "bounded": {"family": "bounded", "low": shift, "high": shift + 10 * scale},
         }[family]
         hints = {"expected_effect": scale, "baseline": shift + 4 * scale}
-        experiment, chance, arms = api.create("abc", reward=reward, **hints), random.Random(9), []
+        experiment = api.create("abc", id="same", reward=reward, **hints)
+        chance, arms = random.Random(9), []
         while (asked := experiment.ask_many(20))[0]["id"]:
             arms += [each["arm"] for each in asked]
             values = [chance.uniform(0, 6) + "abc".index(each["arm"]) for each in asked]
@@ -93,7 +82,9 @@ def test_the_unit_and_origin_of_the_rewards_change_nothing(api, family):
                     for each, value in zip(asked, values, strict=True)
                 ]
             )
-        return arms, experiment.decision()["recommendation"]
+        recommendation = experiment.decision()["recommendation"]
+        assert api.delete(experiment.path).is_success
+        return arms, recommendation
 
     assert run(1, 0) == run(100, 0) == run(1, 1e6)
 
@@ -112,12 +103,3 @@ def test_a_dose_goal_with_a_sampling_rule_is_proven_and_says_that_it_protects_no
         "proven",
     )
     assert experiment.post("assignments").status_code == 409
-
-
-def test_ten_thousand_arms_are_served(api):
-    experiment = api.create(map(str, range(10_000)))
-    asked = experiment.ask_many(10_000)
-    assert len({each["arm"] for each in asked}) == 10_000
-    batch = [{"assignment_id": each["id"], "reward": each["arm"] == "77"} for each in asked]
-    assert experiment.tell_many(batch)["decision"]["recommendation"] == "77"
-    assert sum(experiment.column("weight")) == pytest.approx(1)

@@ -71,7 +71,7 @@ def test_an_eliminated_arm_that_gets_new_data_is_weighed_afresh():
 
 def test_with_epsilon_a_settled_arm_only_rests_and_a_new_leader_starts_afresh():
     design = design_of(3, goal={"epsilon": 0.02})
-    first, second = looks(design, (2000, [0.5, 0.5, 0.45]), ([2000, 2000, 0], [0.38, 0.38, 0]))
+    first, second = looks(design, (2000, [0.5, 0.5, 0.45]), (2000, [0.49, 0.49, 0.55]))
     assert needs_of(design, first).active.tolist() == [[True, True, False]]
     assert not first.eliminated(design).any()
     assert second.reward.answer[0, 2]

@@ -68,7 +68,7 @@ def test_the_draws_add_up_to_what_was_asked(rule, counts):
 @every_rule
 def test_an_eliminated_arm_gets_nothing_unless_the_split_is_uniform(rule):
     experiment = Experiment((100, 1000, 1000, 1000), (0.01, 0.39, 0.38, 0.4), sampling=rule)
-    assert experiment.look.eliminated(experiment.design)[0].tolist() == [True, False, False, False]
+    assert experiment.look.reward.certified[0].tolist() == [True, False, False, False]
     drawn = sum(experiment.ask(count) for count in (1, 1, 50, 100_000))
     assert (drawn[0] > 0) == (rule["rule"] == "uniform")
 
@@ -104,8 +104,9 @@ def test_tracking_interleaves_the_arms_in_proportion_to_its_target():
     assert drawn == pytest.approx(60 * experiment.target[0], abs=2)
 
 
-def test_tracking_first_serves_an_arm_far_behind_its_target():
-    assert Experiment((900, 900, 100, 900), (0.38, 0.39, 0.39, 0.4)).ask(50)[2] == 50
+def test_tracking_gives_an_arm_that_lags_its_share_and_no_more():
+    experiment = Experiment((900, 900, 100, 900), (0.38, 0.39, 0.39, 0.4))
+    assert experiment.ask(50) == pytest.approx(50 * experiment.target[0], abs=1)
 
 
 def test_the_published_thresholds_serve_the_arm_that_lags_most():

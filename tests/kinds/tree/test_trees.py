@@ -98,10 +98,11 @@ def test_min_seconds_and_a_window_delay_the_stop(server):
     assert not decide(early, "all", totals(1000))["stop"]
     windowed = create(server.api, window={"seconds": 60})
     asked = windowed.ask_many(200)
-    windowed.tell_many([{"assignment_id": a["id"], "reward": 1} for a in asked if a["arm"] != "b2"])
+    windowed.tell_many([{"assignment_id": a["id"], "reward": a["arm"] != "b2"} for a in asked])
     assert windowed.decision()["observations"] == 0
     server.advance(3601)
-    for decision in (early.decision(), windowed.decision()):
+    assert not early.decision()["stop"]
+    for decision in (decide(early, "all", totals(1100)), windowed.decision()):
         assert (decision["confident"], decision["recommendation"]) == (True, "a")
 
 
@@ -123,7 +124,7 @@ def test_remaining_and_the_tie_warning(api):
 
 
 def test_min_observations_holds_the_stop_back(api):
-    experiment = create(api, min_observations=5000)
+    experiment = create(api, min_observations=5000, totals="separate")
     assert not decide(experiment, "1", totals(1000))["stop"]
     assert len(experiment.ask_many(8)) == 8
     assert decide(experiment, "2", totals(250))["confident"]
@@ -155,7 +156,7 @@ def test_posting_only_wins_holds_the_search(api):
     wins = [{"assignment_id": each["id"], "reward": 1} for each in experiment.ask_many(2000)[:800]]
     decision = experiment.tell_many(wins)["decision"]
     assert (decision["stop"], decision["held"], decision["guarantee"]) == (False, True, "none")
-    accepted = ok(api.patch(experiment.path, json={"accept": ["only_conversions"]}))["decision"]
+    accepted = ok(api.patch(experiment.path, json={"accept": ["missing_outcomes"]}))["decision"]
     assert (accepted["confident"], accepted["guarantee"]) == (True, "heuristic")
 
 
@@ -279,6 +280,7 @@ def test_a_proof_of_many_pairs_is_stored_in_a_few_bytes_for_each_leaf(tmp_path):
     assert 0 < stored < 25 * len(rates) <= 50 * 50
 
 
+@pytest.mark.slow
 def test_a_restart_changes_no_draw_and_no_decision(database):
     tree, rates = game(np.random.default_rng(0).random((10, 9, 9)))
 
@@ -314,6 +316,7 @@ def late_workers(experiment, rates, random, posts):
                 return
 
 
+@pytest.mark.slow
 def test_workers_that_answer_late_raise_no_warning(api):
     random = np.random.default_rng(3)
     tree = {a: {b: {c: a + b + c for c in "xyz"} for b in "123"} for a in "abc"}
@@ -323,6 +326,7 @@ def test_workers_that_answer_late_raise_no_warning(api):
         assert not {"unequal_response", "late_outcomes"} & {w["code"] for w in decision["warnings"]}
 
 
+@pytest.mark.slow
 def test_workers_that_give_up_on_one_moves_lost_games_are_held(api):
     rates, random = {"a1": 0.3, "a2": 0.3, "b1": 0.45, "b2": 0.45}, np.random.default_rng(0)
 

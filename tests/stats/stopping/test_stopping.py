@@ -41,10 +41,14 @@ def test_quick_and_detailed_looks_agree_and_the_numbers_tell_the_same_story(fami
         first = look.confident.argmax()
         for run in (first - 1, first):
             finding = finding_for(design, table_of(design, totals[[run]]))
+            if finding.gate:
+                assert (finding.risk, look.confident[run]) == (None, False)
+                continue
             assert (finding.statistic >= finding.threshold) == look.confident[run]
             assert (finding.risk <= design.delta) == look.confident[run]
 
 
+@pytest.mark.slow
 @every_pairing
 def test_extreme_totals_give_finite_numbers_and_no_false_confidence(family, rule):
     low, high = family.support

@@ -1,0 +1,1 @@
+from tests.support.comparisons import fixed_ids  # noqa: F401
