@@ -1,7 +1,6 @@
 import random
 
 import pytest
-from trackstop.kinds.comparison.randomized import prefix
 
 from tests.support.comparisons import codes, decide, winner
 from tests.support.servers import ok, problem

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def workers(server, monkeypatch):
-    """Records the work that other processes do, and holds its results back while `open` is clear."""
+    """Records the work of other processes, and holds its results back while `open` is clear."""
     pool, seen = (
         server.service.background._workers,
         SimpleNamespace(open=threading.Event(), jobs=[]),
