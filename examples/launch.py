@@ -28,13 +28,13 @@ def one_day(experiment: Experiment, chance: random.Random, day: int) -> None:
     )
 
 
-def run(client: Client) -> Experiment:
+def run(client: Client, name: str | None = None) -> Experiment:
     chance = random.Random(1)
     experiment = client.create(
         list(TRUTH),
+        id=name,
         metrics=[{"name": "refund", "direction": "minimize", "margin": 0.015}],
         coverage=0.1,
-        on_stop="if_confident",
         seed=1,
     )
     one_day(experiment, chance, 0)

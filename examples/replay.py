@@ -7,6 +7,7 @@ rows. So the file plays the part of the population, and a run can be longer than
 """
 
 import argparse
+import hashlib
 import random
 import sys
 from collections import defaultdict
@@ -102,6 +103,12 @@ def design(options: argparse.Namespace) -> dict[str, object]:
     }
 
 
+def id_for(options: argparse.Namespace, rewards: dict[str, list[float]]) -> str:
+    """Arms are drawn from the id as well as the seed, so the same replay must have the same id."""
+    whole = repr([design(options), options.batch_size, rewards])
+    return f"replay-{hashlib.sha256(whole.encode()).hexdigest()[:12]}"
+
+
 def replay(experiment: Experiment, rewards: dict[str, list[float]], batch: int, seed: int) -> None:
     chance, decision = random.Random(seed), experiment.decision()
     while not decision.stop:
@@ -129,7 +136,9 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         rewards = read_rewards(options)
         with Client(options.url) as client:
-            experiment = client.create(list(rewards), **design(options))
+            experiment = client.create(
+                list(rewards), id=id_for(options, rewards), **design(options)
+            )
             replay(experiment, rewards, options.batch_size, options.seed)
             report(experiment, rewards)
     except (OSError, FileError, ClientError) as error:

@@ -29,11 +29,15 @@ def amounts(chance: random.Random, arm: str) -> Iterator[float]:
 
 
 def run(
-    client: Client, wait: Callable[[float], None] = time.sleep, seconds: float = WINDOW_SECONDS
+    client: Client,
+    wait: Callable[[float], None] = time.sleep,
+    seconds: float = WINDOW_SECONDS,
+    name: str | None = None,
 ) -> Decision:
     chance = random.Random(1)
     experiment = client.create(
         list(HABITS),
+        id=name,
         reward={"family": "bounded", "low": 0, "high": 200},
         window={"seconds": seconds, "aggregate": "sum"},
         seed=1,

@@ -2,6 +2,7 @@ import pytest
 
 from examples import launch, replay, shop
 from tests.support.records import assert_verified
+from tests.support.servers import ok
 from trackstop.client import Client
 
 ROWS = 'old;FALSE\n" Old";FALSE\nold;TRUE\nold;FALSE\n' + "new\x1b;TRUE\n" * 4 + "new\x1b;FALSE\n"
@@ -19,7 +20,7 @@ def run(server, tmp_path, capsys):
     return run
 
 
-def test_a_replay_stops_with_the_best_arm_and_repeats_with_its_seed(run):
+def test_a_replay_stops_with_the_best_arm_and_repeats_with_its_seed(run, api):
     status, output = run("page", "bought")
     assert status == 0
     assert [line.split()[:3] for line in output.splitlines()[1:3]] == [
@@ -27,6 +28,9 @@ def test_a_replay_stops_with_the_best_arm_and_repeats_with_its_seed(run):
         ["old", "4", "0.25"],
     ]
     assert "Choose “new\\x1b”" in output
+    assert run("page", "bought") == (0, output)
+    (listed,) = ok(api.get("/v1/experiments", params={"q": "replay-"}))["items"]
+    api.delete(f"/v1/experiments/{listed['id']}")
     assert run("page", "bought") == (0, output)
 
 
@@ -53,14 +57,14 @@ def test_a_replay_takes_the_answer_to_a_question_and_keeps_accents(run, tmp_path
 
 def test_the_shop_picks_the_arm_that_earns_more_after_repeat_orders_and_refunds(server):
     with Client(server.url) as client:
-        decision = shop.run(client, server.advance, seconds=3600)
+        decision = shop.run(client, server.advance, seconds=1800, name="shop")
     assert (decision.recommendation, decision.confident) == ("service", True)
     assert (decision.guarantee, decision.warnings) == ("proven", [])
 
 
 def test_the_launch_ramps_drops_two_arms_and_ships_the_runner_up(server, capsys):
     with Client(server.url) as client:
-        experiment = launch.run(client)
+        experiment = launch.run(client, "launch")
         status, history = experiment.status(), experiment.history()
     arms = {arm.name: arm for arm in status.arms}
     assert 160 < history[0]["observations"] < 240

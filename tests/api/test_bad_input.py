@@ -216,7 +216,7 @@ def test_unknown_paths_methods_and_parameters_are_problems_too(api, experiment):
 
 def test_any_text_is_a_name(api):
     names = ["a/b", "é", "0", "'; DROP TABLE arms; --", '"\\ \n%s', "😀"]
-    experiment = api.create(names)
+    experiment = api.create(names, sampling={"rule": "uniform"})
     for name in names:
         assignment = experiment.ask(name)
         assert experiment.ask(name) == assignment

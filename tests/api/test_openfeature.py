@@ -26,7 +26,8 @@ def flags(server):
 def test_a_flag_enrols_its_targeting_key_once_and_ends_on_the_winner(api, flags):
     experiment = api.create()
     first, again = (flags.get_string_details(experiment.id, "none", VISITOR) for _ in range(2))
-    assert (first.value, first.variant, first.reason, first.error_code) == ("a", "a", "SPLIT", None)
+    arm = experiment.ask("visitor-1")["arm"]
+    assert (first.value, first.variant, first.reason, first.error_code) == (arm, arm, "SPLIT", None)
     assert first.flag_metadata["assignment_id"] == again.flag_metadata["assignment_id"]
     ok(experiment.post("observations", {"unit": "visitor-1", "reward": 0}), 201)
     experiment.feed(a=[0] * 30, b=[1] * 30)
@@ -36,7 +37,8 @@ def test_a_flag_enrols_its_targeting_key_once_and_ends_on_the_winner(api, flags)
 
 def test_a_payload_is_the_flags_value(api, flags):
     switch = api.create([{"name": "off", "payload": False}, {"name": "on", "payload": True}])
-    assert flags.get_boolean_value(switch.id, True, VISITOR) is False
+    is_on = switch.ask("visitor-1")["arm"] == "on"
+    assert flags.get_boolean_value(switch.id, not is_on, VISITOR) is is_on
     layout = api.create([{"name": name, "payload": {"columns": 2}} for name in "ab"])
     assert flags.get_object_value(layout.id, {}, VISITOR) == {"columns": 2}
 
@@ -128,7 +130,8 @@ def test_the_creator_is_told_how_to_type_boolean_arms(api, arms, warned):
 
 def test_the_advised_arms_make_a_boolean_flag_and_the_others_stay_text(api, flags):
     created = ok(api.post("/v1/experiments", json={"arms": ["false", "true"]}))
-    assert flags.get_string_value(created["id"], "none", VISITOR) == "false"
+    assert flags.get_string_value(created["id"], "none", VISITOR) in ("false", "true")
     advice = created["decision"]["warnings"][0]["message"]
     typed = api.create(json.loads(advice[advice.index("[") : -1]))
-    assert flags.get_boolean_value(typed.id, True, VISITOR) is False
+    is_on = typed.ask("visitor-1")["arm"] == "true"
+    assert flags.get_boolean_value(typed.id, not is_on, VISITOR) is is_on

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 FIRST = RELEASED / "1.0.0"
 STOP = {"reason": "confident", "observations": 9, "pending": 0}
 SAID = (
-    "Choose “c”: no other arm is better, after 9 observations, with at most a 5% chance of error."
+    "Choose “c”: no other arm is better, after 9 observations, with at most a 0.1% chance of error."
 )
 
 

@@ -1,6 +1,6 @@
 """Experiments that between them hold every kind of record, in every state."""
 
-from tests.support.servers import ok
+from tests.support.servers import ok, problem
 
 BETTING = {"rule": "betting"}
 WINDOW = {"seconds": 3600, "default_reward": 0}
@@ -55,11 +55,13 @@ def _spread(server):
 def _windowed(server):
     for name, design in (("windowed-betting", {"stopping": BETTING}), ("windowed", {})):
         experiment = server.api.create(id=name, window=WINDOW, **design)
-        converted, silent, voided, _ = experiment.ask_many(4)
+        converted, silent, voided, forgotten = experiment.ask_many(4)
         experiment.tell(converted, 1)
         experiment.correct(assignment_id=voided["id"], void=True)
         server.advance(2 * WINDOW["seconds"])
         experiment.correct(assignment_id=silent["id"], reward=1)
+        too_late = {"assignment_id": forgotten["id"], "reward": 1}
+        problem(experiment.post("observations", too_late), 409, "window_closed")
         experiment.tell(experiment.ask_many(2)[0], 1)
 
 

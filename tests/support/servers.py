@@ -69,6 +69,12 @@ class Handle:
     def ask(self, unit=None):
         return ok(self.post("assignments", unit and {"unit": unit}))
 
+    def ask_for(self, arm):
+        """An assignment of this arm. Those drawn before it stay pending."""
+        while (assignment := self.ask())["arm"] != arm:
+            assert assignment["id"], "nobody is being enrolled"
+        return assignment
+
     def ask_many(self, count):
         return ok(self.post("assignments/batch", {"count": count}))["assignments"]
 

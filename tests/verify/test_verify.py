@@ -16,42 +16,68 @@ def edit_progress(old, new):
     return f"UPDATE states SET progress = replace(progress, '{old}', '{new}')"
 
 
+def edit_cells(old, new):
+    return f"UPDATE cells SET content = replace(content, '{old}', '{new}')"
+
+
+def edit_decision(old, new):
+    return f"UPDATE states SET decision = replace(decision, '{old}', '{new}')"
+
+
+def edit_both(old, new, old_words, new_words):
+    """The finding, and the decision that is worded from it."""
+    return f"{edit_progress(old, new)}, decision = replace(decision, '{old_words}', '{new_words}')"
+
+
 TAMPERING = [
-    ("plain", "UPDATE arms SET observations = observations + 1", "arm 'a': count"),
-    ("plain", "UPDATE arms SET total = '99'", "arm 'b': sum is stored as 99"),
-    ("spread", "UPDATE arms SET squares = '1' || squares", "sum of squares"),
-    ("plain", "UPDATE arms SET waiting = waiting + 1", "waiting"),
-    ("plain", "UPDATE arms SET credit = 50", "credit"),
-    ("plain", "DELETE FROM arms", "count is stored as 0"),
-    ("plain", "UPDATE arms SET total = 'many'", "cannot be read"),
+    ("plain", edit_cells('"0.count":', '"0.count":1'), "reward count is stored as"),
+    ("plain", edit_cells('"0.sum":', '"0.sum":9'), "arm 'b' in the period from record"),
+    ("spread", edit_cells('"0.squares":"', '"0.squares":"1'), "reward squares"),
+    ("plain", edit_cells('"waiting":', '"waiting":1'), "waiting"),
+    ("plain", edit_cells('"units":', '"credit":50,"units":'), "credit"),
+    ("plain", edit_cells('"times":[1', '"times":[2'), "times"),
+    ("plain", "DELETE FROM cells", "count is stored as 0"),
+    ("plain", edit_cells('"0.sum":', '"0.sum":"many","x":'), "cannot be read"),
+    ("plain", "UPDATE periods SET key = 'other'", "the key of the period"),
     ("plain", "UPDATE observations SET reward = 0", "sum"),
     ("spread", "UPDATE observations SET reward = reward + 1e-15 * (reward = 0.1)", "sum"),
     ("plain", "UPDATE observations SET arm = 7", "unknown arm 7"),
     ("plain", "DELETE FROM assignments", "first record"),
     ("plain", "DELETE FROM corrections", "the number of corrections"),
-    ("plain", "UPDATE corrections SET void = false", "waiting"),
+    ("plain", "UPDATE corrections SET void = false", "voided"),
     ("plain", "UPDATE summaries SET totals = '[]'", "count"),
     ("plain", "DELETE FROM checkpoints", "the number of records"),
     ("plain", "DELETE FROM states", "state is missing"),
     ("plain", "UPDATE states SET state = 'paused'", "the state"),
     ("plain", edit_progress('"assignments":', '"assignments":1'), "number of assignments"),
-    ("plain", "UPDATE states SET decision = replace(decision, 'ding\":', 'ding\":1')", "pending"),
-    ("stopped", edit_progress('"expired":0', '"expired":9999'), "last expired assignment"),
+    ("plain", edit_decision('ding":', 'ding":1'), "pending"),
+    ("plain", edit_progress('"expired":[1', '"expired":[2'), "waiting"),
+    ("plain", edit_decision('"confident":false', '"confident":true'), "decision's confident"),
+    (
+        "plain",
+        edit_both('"held":false', '"held":true', '"held":false', '"held":true'),
+        "finding's held",
+    ),
+    ("stopped", edit_decision('tion":"b"', 'tion":"a"'), "the decision's recommendation"),
+    (
+        "stopped",
+        edit_both('tion":1', 'tion":0', 'tion":"b"', 'tion":"a"'),
+        "the finding's recommendation",
+    ),
     ("windowed", "UPDATE states SET due_at = NULL", "due time"),
     ("windowed", edit_progress('"due_at":1', '"due_at":2'), "the next due time"),
-    ("windowed", edit_progress('"closed":', '"closed":99'), "count"),
-    ("windowed-betting", "DELETE FROM round_totals", "round 1"),
-    ("betting", edit_progress('"closed":', '"closed":99'), "complete prefix"),
-    ("betting", "UPDATE assignments SET round = 1", "round 2"),
-    ("rounds", "UPDATE round_totals SET observations = 1", "round 2, arm 'b': count"),
+    ("windowed", edit_progress('"closed":[1', '"closed":[2'), "count"),
+    ("windowed", "DELETE FROM asides", "reward refused.sum"),
+    ("betting", "UPDATE assignments SET round = 1", "the round of"),
+    ("betting", "UPDATE periods SET round = 1", "the round of"),
+    ("rounds", "UPDATE periods SET round = 1", "the key of the period"),
     ("shop", "UPDATE events SET reward = 1", "sum"),
     ("shop", "UPDATE events SET metrics = NULL", "metric 'wait'"),
     ("shop", "DELETE FROM events", "the number of events"),
-    ("shop", "UPDATE assignments SET covariate = 2", "series -1"),
-    ("shop", "UPDATE shapes SET cubes = '7'", "sum of cubes"),
-    ("plain", "UPDATE blocks SET total = '77'", "the block from record"),
-    ("trial", "UPDATE corrections SET arm = 2", "arm '3': waiting"),
-    ("stopped", "UPDATE observations SET reward = 0", "arm 'b': sum"),
+    ("shop", "UPDATE assignments SET covariate = 2", "pair covariate"),
+    ("shop", edit_cells('.cubes":', '.cubes":7,"x":'), "cubes"),
+    ("trial", "UPDATE corrections SET arm = 2", "arm '3' in the period"),
+    ("stopped", "UPDATE observations SET reward = 0", "reward sum"),
 ]
 
 
@@ -85,10 +111,13 @@ def test_the_command_fails_on_a_difference_and_prints_it(saved, database, capsys
     restore(saved, database)
     assert main(["verify", "--database", database]) == 0
     assert "of 10 experiments: 0 differences" in capsys.readouterr().out
-    tamper(database, "stopped", "UPDATE arms SET waiting = arm")
+    tamper(database, "stopped", edit_cells('"0.sum":40', '"0.sum":39'))
+    tamper(database, "rounds", edit_decision('"confident":false', '"confident":true'))
     assert main(["verify", "--database", database]) == 1
-    lines = capsys.readouterr().out.splitlines()
-    assert lines[0] == "stopped: arm 'b': waiting is stored as 1, but the records give 0"
+    decision, cell, *_ = capsys.readouterr().out.splitlines()
+    assert decision == "rounds: the decision's confident is stored as True, but should be False"
+    assert cell.startswith("stopped: arm 'b' in the period from record ")
+    assert cell.endswith(": reward sum is stored as 39, but the records give 40")
 
 
 def test_writes_during_a_check_are_not_seen_by_it(database):

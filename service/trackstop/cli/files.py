@@ -63,6 +63,9 @@ def add_commands(commands: Commands) -> None:
     importing.add_argument(
         "--dry-run", action="store_true", help="print each arm's totals, and store nothing"
     )
+    importing.add_argument(
+        "--split", metavar="ARM=SHARE,...", help="the split that you meant the file's arms to have"
+    )
     layout = importing.add_argument_group("the file's layout")
     for name, (placeholder, text) in LAYOUT_FLAGS.items():
         layout.add_argument(f"--{name.replace('_', '-')}", metavar=placeholder, help=text)
@@ -73,7 +76,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _import(options: argparse.Namespace) -> None:
-    layout = {name: getattr(options, name) for name in LAYOUT_FLAGS}
+    layout = {name: getattr(options, name) for name in (*LAYOUT_FLAGS, "split")}
     with _experiment(options, "read") as experiment, progress_bar() as bar:
         path = None if options.file == "-" else Path(options.file)
         size = path and path.stat().st_size

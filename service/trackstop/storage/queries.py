@@ -107,6 +107,13 @@ class Queries:
         query = select(tables.experiments.c.id).join(tables.states).where(due_at <= now)
         return [row[0] for row in self._run(query.order_by(due_at).limit(limit))]
 
+    def stale(self) -> list[str]:
+        """The experiments within the scope that have outcomes which no look has seen yet."""
+        name, states = tables.experiments.c.id, tables.states.c
+        # Each of them has a due time, and that column has an index.
+        query = select(name).join(tables.states).where(states.due_at.is_not(None), states.stale)
+        return [row[0] for row in self._run(query.where(starts_with(name, self.prefix)))]
+
     def saved_after(self, moment: int) -> list[str]:
         """The experiments that were last written when the clock showed a later time than this."""
         later = tables.states.c.saved_at > moment

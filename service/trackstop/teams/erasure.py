@@ -17,6 +17,7 @@ from trackstop.experiments.commands.base import Job, Reply
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.ledger.progress import PROGRESS, Progress
+from trackstop.experiments.records.aside import ASIDE
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.subject import Post
 from trackstop.experiments.runtime.service import Service
@@ -25,7 +26,7 @@ from trackstop.experiments.schemas.teams import Erased
 from trackstop.kinds.trial.erasure import renamings
 from trackstop.kinds.trial.running.events import detail_of
 from trackstop.storage.queries import Queries
-from trackstop.storage.rows import CheckpointRow, ReplyRow, Row, StateRow
+from trackstop.storage.rows import AsideRow, CheckpointRow, ReplyRow, Row, StateRow
 from trackstop.storage.teams.erasure import deliveries_holding, holding, rewrite
 from trackstop.teams.mentions import mention_texts, without
 from trackstop.teams.principal import Principal
@@ -124,6 +125,8 @@ def _search(store: Store, keys: Collection[int], unit: str) -> dict[int, list[Ed
     for assignment in assignments:
         found[assignment.experiment].append(Edit(assignment, "unit", None))
     subjects = [(row.experiment, row.sequence) for row in assignments]
+    for kept in queries.keyed(AsideRow, "subject", subjects):
+        found[kept.experiment].append(Edit(kept, "content", _without_checksums(kept.content)))
     for post in _posts_named_after(queries, unit, pairs, subjects):
         renamed[post.experiment][post.id or ""] = name = f"erased-{secrets.token_hex(8)}"
         found[post.experiment].append(Edit(post, "id", name))
@@ -152,6 +155,13 @@ def _search(store: Store, keys: Collection[int], unit: str) -> dict[int, list[Ed
     return dict(found)
 
 
+def _without_checksums(text: str) -> str:
+    """A refused post is known by a checksum of its id, and the id may have held the unit's."""
+    aside = ASIDE.validate_json(text)
+    aside.refused = dict(enumerate(aside.refused.values()))
+    return ASIDE.dump_json(aside).decode()
+
+
 def _in_deliveries(store: Store, unit: str) -> list[Edit]:
     rows = deliveries_holding(store.queries, *mention_texts(unit))
     return [edit for row in rows if (edit := _edit(row, "body", [unit], {}))]
@@ -161,6 +171,9 @@ def _edit(row: Row, column: str, units: list[str], renamed: dict[str, str]) -> E
     clean = stored = from_json(getattr(row, column))
     for unit in units:
         clean = without(clean, unit, renamed)
+    if isinstance(row, CheckpointRow) and row.event == "answer":
+        # These are keyed by fields of the design, which a unit's name can only resemble.
+        clean |= {name: stored[name] for name in ("value", "previous")}
     return None if clean == stored else Edit(row, column, to_json(clean).decode())
 
 

@@ -27,6 +27,7 @@ class ImportFile(Command):
     fingerprint: str
     """Of the request as it was spelt, which an idempotency key must repeat."""
     is_dry_run: bool = False
+    split: dict[str, float] | None = None
 
     @property
     def size(self) -> int:
@@ -58,6 +59,12 @@ class ImportFile(Command):
                     "imported_differently",
                     f"These rewards already count as {name}, read with other options into other "
                     "totals. To use this reading, void that import with a correction first.",
+                )
+            if self.split not in (None, Put.of(found[0]).detail.split):
+                raise ConflictError(
+                    "imported_differently",
+                    f"These rewards already count as {name}, without this split. To give it, void "
+                    "that import with a correction first.",
                 )
             return name
         self._check_metrics_are_new(experiment)
@@ -135,6 +142,7 @@ class ImportFile(Command):
             totals=as_text(self.contents.totals),
             patients=len(self.contents.patients),
             detail=Detail(
+                split=self.split,
                 shapes=self.contents.shapes,
                 series=self.contents.metrics,
                 clipped={n: count for n, count in self.contents.clipped.items() if count},

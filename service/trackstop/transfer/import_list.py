@@ -83,6 +83,8 @@ class ImportRecord(ReplyBody):
     options: dict[str, str] | None
     """As they were sent. This and `left_out` are null for an import made by release 1.0.0."""
     left_out: list[RowsLeftOut] | None
+    split: dict[str, float] | None = None
+    """The shares that the sender meant the arms to have, if they were given."""
 
 
 class Kept(BaseModel):
@@ -129,4 +131,5 @@ def _record(row: SummaryRow, names: Sequence[str], *, void: bool) -> ImportRecor
         arms=arms_in_file(names, from_text(kept.doses) if kept.doses else totals),
         options=kept.options,
         left_out=kept.left_out,
+        split=put.detail.split,
     )

@@ -17,6 +17,7 @@ from trackstop.transfer.files import Layout
 from trackstop.transfer.files.formats.detection import is_compressed
 from trackstop.transfer.import_file import ImportFile
 from trackstop.transfer.parsing import Contents, Parse
+from trackstop.transfer.split import read_split
 
 MOST_IMPORTS = 8
 # A thread that parses holds the interpreter's lock, and every request then waits its turn for
@@ -31,10 +32,15 @@ class Imports:
         self.running = 0
 
     async def prepare(
-        self, experiment_id: str, layout: Layout, content: AsyncIterable[bytes]
+        self,
+        experiment_id: str,
+        layout: Layout,
+        content: AsyncIterable[bytes],
+        split: str | None = None,
     ) -> ImportFile:
         """The command that commits the file. What can be refused without reading it is."""
         key, design = await self._service.read(_design, experiment_id)
+        shares = read_split(design, split)
         if self.running >= MOST_IMPORTS:
             detail = f"{MOST_IMPORTS} imports are running or waiting. Retry shortly."
             raise BusyError("importer_busy", detail)
@@ -42,7 +48,8 @@ class Imports:
         try:
             with tempfile.TemporaryDirectory(prefix="trackstop-import-") as folder:
                 path = Path(folder, "upload")
-                fingerprint = await _spool(content, layout, path)
+                options = layout.model_dump_json(exclude_none=True) + (split or "")
+                fingerprint = await _spool(content, options, path)
                 parse = Parse(
                     path,
                     layout,
@@ -52,7 +59,8 @@ class Imports:
                     design.metrics,
                     design.space,
                 )
-                return ImportFile(experiment_id, key, layout, await self._read(parse), fingerprint)
+                contents = await self._read(parse)
+                return ImportFile(experiment_id, key, layout, contents, fingerprint, split=shares)
         finally:
             self.running -= 1
 
@@ -69,9 +77,9 @@ def _design(store: Store, experiment_id: str) -> tuple[int, Design]:
     return key, stored_design(store.queries.experiment(key).design)
 
 
-async def _spool(content: AsyncIterable[bytes], layout: Layout, path: Path) -> str:
+async def _spool(content: AsyncIterable[bytes], options: str, path: Path) -> str:
     """Write the file, and give the request's fingerprint, which is stored with its answer."""
-    digest = hashlib.sha256(layout.model_dump_json(exclude_none=True).encode())
+    digest = hashlib.sha256(options.encode())
     try:
         with path.open("wb") as spool:
             async for chunk in content:

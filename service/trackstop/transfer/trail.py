@@ -76,6 +76,7 @@ class Trail:
     def _design(self) -> Iterator[Record]:
         """Arms and weights get a row each: ten thousand would not fit in a spreadsheet's cell."""
         row = self._experiment.row
+        # The answers that a PATCH has given since are checkpoints, each in its own place.
         design, start = from_json(row.design), {"sequence": 0, "at": row.created_at}
         del design["arms"]
         labels = {"name": row.name, "description": row.description}
@@ -157,6 +158,8 @@ class Trail:
                 read = Kept.of(row).model_dump(mode="json", include={"options", "left_out"})
                 detail = {"patients": row.patients} | read
                 shared["detail"] = {name: each for name, each in detail.items() if each} or None
+            if put.detail.split:
+                shared["detail"] = (shared.get("detail") or {}) | {"split": put.detail.split}
             if not put.arms:
                 yield shared
             for arm in sorted(put.arms):

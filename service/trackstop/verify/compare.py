@@ -1,7 +1,7 @@
 """Compares every stored total with the records that it stands for."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import NamedTuple, TypeAlias
 
@@ -67,15 +67,19 @@ def _verify(queries: Queries, row: ExperimentRow) -> Verified:
         return Verified(row.id, 0, ["its state is missing"])
     experiment = Experiment.load(Store(queries, state.saved_at or 0), row.key)
     design, progress, cells = experiment.design, experiment.progress, experiment.ledger.cells
+    drawn_in: set[tuple[int, int]] = set()
 
     def period_of(first: Origin) -> int:
-        source = Source.DRAWN if isinstance(first, AssignmentRow) else Source.BY_ARM
-        return cells.period_of(first.sequence, source)
+        if not isinstance(first, AssignmentRow):
+            return cells.period_of(first.sequence, Source.BY_ARM)
+        drawn_in.add((start := cells.period_of(first.sequence, Source.DRAWN), first.round))
+        return start
 
     recount = Recount(queries, row.key, design, progress, period_of)
     comparisons = (
         _cells(design, cells, recount),
         _periods(cells, recount),
+        _rounds(cells, drawn_in if design.goal.compares_arms and not design.space else ()),
         _points(design, queries.rows(PointRow, row.key), recount),
         _counters(progress, recount),
         _schedule(design, state, progress, recount),
@@ -128,6 +132,14 @@ def _periods(cells: Cells, recount: Recount) -> Iterator[Comparison]:
             period.split and from_json(period.split),
         )
         yield f"the key of the period from record {start}", stored, (put.key, *put.description)
+
+
+def _rounds(cells: Cells, drawn_in: Iterable[tuple[int, int]]) -> Iterator[Comparison]:
+    """A period that names a round is weighed with that round's weights, so all of its assignments
+    must have been drawn from them."""
+    for start, number in sorted(drawn_in):
+        if (named := cells.periods[start].round) is not None:
+            yield f"the round of the period from record {start}", named, number
 
 
 def _points(design: Design, rows: list[PointRow], recount: Recount) -> Iterator[Comparison]:

@@ -9,12 +9,13 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from tests.support.faults import COMMIT, Faults
 from tests.support.histories import DAY, TRIAL
-from tests.support.records import dump, execute
+from tests.support.records import dump
 from tests.support.servers import Process, Threaded, ok, problem, wait_for
 from tests.support.teams import Receiver, keyed, team
 from tests.support.webhooks import STOPS, deliveries, settled, subscribe
 from trackstop.api.webhooks import sender
 from trackstop.teams.deliveries import BACKOFF, CLAIM_SECONDS
+from trackstop.verify.rebuild import rebuild
 
 
 def test_each_event_is_sent_once_in_order_and_its_signature_passes_the_standards_library(hooked):
@@ -71,10 +72,13 @@ def test_an_event_stands_or_falls_with_its_cause(hooked, monkeypatch):
 def test_what_an_earlier_release_stored_is_no_news_but_its_next_change_is(hooked):
     running, stopped = hooked.api.create(), hooked.api.create()
     ok(stopped.post("stop"))
-    older = "UPDATE states SET revision = 1, progress = replace(progress, 'announced', 'x')"
-    execute(hooked.database, older)
+    unheard = """replace(progress, '"announced":{"stop":true', '"announced":{"stop":false')"""
     with Receiver() as receiver:
         hook = subscribe(hooked.api, receiver.url)
+        with hooked.service.database.write() as migration:
+            older = f"UPDATE states SET saved_at = NULL, progress = {unheard}"
+            migration.connection.exec_driver_sql(older)
+            rebuild(migration)
         stopped.feed(a=[1])
         ok(running.post("stop"))
         assert [each["experiment"] for each in deliveries(hooked.api, hook)] == [running.id]

@@ -52,9 +52,9 @@ def test_units_that_saw_another_arm_hold_the_stop(server, by):
     experiment.change(serve="a") if by == "serve" else ok(experiment.post("stop"))
     served(experiment)
     experiment.change(serve=None) if by == "serve" else ok(experiment.post("reopen", {"note": "x"}))
-    experiment.tell_many([{"unit": e["unit"], "reward": 1} for e in asked if e["arm"] == "b"])
+    experiment.tell_many([{"unit": e["unit"], "reward": e["arm"] == "b"} for e in asked])
     server.advance(70)
-    assert (experiment.decision()["held"], [*experiment.warnings()]) == (True, ["units_switched"])
+    assert (experiment.decision()["held"], [*experiment.warnings()]) == (True, ["missing_outcomes"])
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_on_stop_says_what_is_served_and_serve_outranks_it(api, on_stop, by_hand
     assert flag(decided, "u") == "c"
     ok(decided.put("k", {"a": (900, 90), "b": (900, 91), "c": (900, 90)}))
     decided.change(serve=None)
-    assert flag(decided, "u") == by_hand
+    assert flag(decided, "u") == "a", "a withdrawn answer is never served"
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_disabling_the_leader_brings_back_the_arms_that_it_beat(server, design):
 
 
 def test_a_disabled_arms_units_get_the_fallback_and_its_silence_holds_nothing(api):
-    experiment = api.create("abc")
+    experiment = api.create("abc", id="one-arm-broken")
     asked = served(experiment, [f"u{number}" for number in range(900)])
     broken = next(each["unit"] for each in asked if each["arm"] == "c")
     rewards = {"a": lambda n: n % 10 == 0, "b": lambda n: n % 2 == 0}
@@ -117,7 +117,8 @@ def test_a_disabled_arms_units_get_the_fallback_and_its_silence_holds_nothing(ap
     experiment.change(disabled=["b", "c"])
     assert (experiment.ask(broken)["id"], flag(experiment, broken)) == (None, "a")
     ok(experiment.post("observations", {"unit": broken, "reward": 1}))
-    assert experiment.column("observations") == [300, 300, 1]
+    counts = [sum(each["arm"] == arm for each in asked) for arm in "ab"]
+    assert experiment.column("observations") == [*counts, 1]
     assert "too few arms" in experiment.decision()["summary"]
     decision = experiment.change(disabled=["c"])["decision"]
     assert (decision["recommendation"], decision["guarantee"], decision["stop"]) == (
@@ -157,7 +158,7 @@ def test_a_trial_takes_no_controls(api):
 
 
 def test_a_ramp_keeps_everyone_who_was_in_and_the_split(api):
-    experiment = api.create(coverage=0.1)
+    experiment = api.create(coverage=0.1, sampling={"rule": "uniform"})
     first = {each["unit"]: each["arm"] for each in served(experiment) if each["id"]}
     assert 25 < len(first) < 55
     assert 25 < sum(bool(each["id"]) for each in experiment.ask_many(400)) < 55
@@ -177,8 +178,9 @@ def test_a_ramp_keeps_everyone_who_was_in_and_the_split(api):
 def test_an_overridden_unit_is_served_and_never_counted(server):
     experiment = server.api.create(window={"seconds": 60})
     asked = experiment.ask("tester")
-    experiment.change(overrides={"tester": "b", "boss": "b"})
-    assert (asked["arm"], flag(experiment, "tester"), flag(experiment, "boss")) == ("a", "b", "b")
+    other = "a" if asked["arm"] == "b" else "b"
+    experiment.change(overrides={"tester": other, "boss": "b"})
+    assert (flag(experiment, "tester"), flag(experiment, "boss")) == (other, "b")
     for who in ({"unit": "tester"}, {"unit": "boss"}, {"assignment_id": asked["id"]}):
         assert not ok(experiment.post("observations", who | {"reward": 1}), 200)["stored"]
     server.advance(70)
@@ -186,20 +188,21 @@ def test_an_overridden_unit_is_served_and_never_counted(server):
     assert_verified(server.database)
 
 
-def test_min_seconds_runs_from_the_first_outcome_and_ends_with_no_request(server):
+def test_min_seconds_is_met_by_outcomes_that_span_it_and_not_by_waiting(server):
     experiment = server.api.create(min_seconds=3600)
     server.advance(7200)
-    decision = ok(experiment.put("k", {"a": (900, 90), "b": (900, 400)}))["decision"]
+    decision = ok(experiment.put("first", {"a": (900, 90), "b": (900, 400)}))["decision"]
     assert (decision["stop"], "min_seconds" in decision["summary"]) == (False, True)
     server.advance(3500)
+    assert not ok(experiment.put("second", {"a": (90, 9), "b": (90, 40)}))["decision"]["stop"]
+    server.advance(200)
     assert not experiment.decision()["stop"]
     assert_verified(server.database)
-    server.advance(200)
-    assert experiment.decision()["confident"]
+    assert ok(experiment.put("third", {"a": (50, 5), "b": (50, 20)}))["decision"]["confident"]
 
 
 def test_a_clone_replaces_what_is_sent_and_derives_the_defaults_again(api):
-    original = api.create(name="Mine", delta=0.01, method=1, window={"seconds": 5})
+    original = api.create(name="Mine", delta=0.01, window={"seconds": 5})
     original.change(serve="b")
     arms = [*"wxyz"]
     clone = ok(original.post("clone", {"arms": arms, "window": None, "seed": 1}), 201)

@@ -5,7 +5,7 @@ from tests.support.servers import ok, problem
 
 def test_an_outcome_is_changed_moved_voided_and_restored(api):
     experiment = api.create()
-    assignment = experiment.ask()
+    assignment = experiment.ask_for("a")
     observed = experiment.tell(assignment, 1)["id"]
 
     def totals():
@@ -28,15 +28,16 @@ def test_an_outcome_is_changed_moved_voided_and_restored(api):
 
 
 def test_a_pending_assignment_is_moved_or_voided(api):
-    experiment = api.create()
-    moved, voided = experiment.ask("m"), experiment.ask("v")
+    experiment = api.create(sampling={"rule": "uniform"})
+    moved, voided = sorted(map(experiment.ask, "uv"), key=lambda each: each["arm"])
     experiment.correct(assignment_id=moved["id"], arm="b")
-    assert (experiment.column("pending"), experiment.ask("m")["arm"]) == ([0, 2], "b")
+    assert (experiment.column("pending"), experiment.ask(moved["unit"])["arm"]) == ([0, 2], "b")
     experiment.correct(assignment_id=voided["id"], void=True)
-    problem(experiment.post("observations", {"unit": "v", "reward": 1}), 409, "assignment_void")
+    refused = experiment.post("observations", {"unit": voided["unit"], "reward": 1})
+    problem(refused, 409, "assignment_void")
     experiment.tell(moved, 1)
     assert (experiment.column("pending"), experiment.column("sum")) == ([0, 0], [0, 1])
-    ok(experiment.post("observations", {"unit": "m", "reward": 1}), 200)
+    ok(experiment.post("observations", {"unit": moved["unit"], "reward": 1}), 200)
 
 
 @pytest.mark.parametrize("position", [0, 20], ids=["in the pilot", "after it"])

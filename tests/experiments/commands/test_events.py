@@ -10,6 +10,7 @@ from trackstop.experiments.schemas.clock import as_datetime
 from trackstop.experiments.schemas.outcomes import NewObservation
 
 MONEY = {"family": "bounded", "low": 0, "high": 100}
+IN_TURNS = {"rule": "uniform"}
 
 
 def event(experiment, unit, amount, name, **more):
@@ -21,9 +22,8 @@ def event(experiment, unit, amount, name, **more):
 )
 def test_a_units_events_make_one_clamped_reward_when_its_window_closes(server, aggregate, totals):
     window = {"seconds": 60, "aggregate": aggregate}
-    experiment = server.api.create("abcd", reward=MONEY, window=window)
-    for unit in "uvwx":
-        experiment.ask(unit)
+    experiment = server.api.create("abcd", reward=MONEY, window=window, sampling=IN_TURNS)
+    by_arm = dict(zip((experiment.ask(unit)["arm"] for unit in "uvwx"), totals, strict=True))
     amounts = {"u": [10.1, 20.2, 7, -7], "v": [80, 70], "w": [-9, 5]}
     rows = [
         {"unit": unit, "reward": amount, "id": f"{unit}{n}"}
@@ -44,12 +44,12 @@ def test_a_units_events_make_one_clamped_reward_when_its_window_closes(server, a
     problem(event(experiment, "u", 7, None), 422, "id_required")
     assert experiment.decision()["observations"] == 0
     server.advance(70)
-    assert experiment.column("sum") == totals
+    assert experiment.column("sum") == [by_arm[arm] for arm in "abcd"]
     problem(event(experiment, "u", 1, "late"), 409, "window_closed")
     assert ok(event(experiment, "u", 7, "u2"), 200)["duplicate"]
     counted = {row["arm"]: row["reward"] for row in experiment.exported() if row["counted"]}
-    assert counted == dict(zip("abcd", totals, strict=True))
-    assert experiment.warnings() == {}
+    assert counted == by_arm
+    assert "outcomes_refused" not in experiment.warnings()
     assert_verified(server.database)
 
 
@@ -64,7 +64,7 @@ def test_a_correction_sets_the_total_and_later_events_add_to_it(server):
     experiment.correct(assignment_id=asked["id"], reward=44)
     ok(event(experiment, "u", -4, "three"))
     server.advance(70)
-    assert experiment.column("sum") == [40, 0]
+    assert sum(experiment.column("sum")) == 40
     assert_verified(server.database)
 
 
@@ -93,24 +93,37 @@ def test_a_clipped_reward_is_exported_as_posted_and_as_counted(api):
     ]
 
 
-def test_a_second_order_that_cannot_count_is_a_warning_and_many_hold_the_stop(api):
-    experiment, conversions = api.create(reward=MONEY), api.create()
-    for each, amount in ((experiment, 20), (conversions, 1)):
-        each.ask("u")
-        ok(event(each, "u", amount, "first"), 201)
-        assert ok(event(each, "u", amount, "first"), 200)["decision"]["warnings"] == []
-        assert ok(event(each, "u", amount, "second"), 200)["duplicate"]
-    assert conversions.warnings() == {}
-    assert "aggregate" in experiment.warnings()["repeated_events"]
-    for number in range(7):
-        for amount, status in ((-20, 422), (25, 409)):
-            refused = problem(event(experiment, "u", amount, f"{amount}:{number}"), status)
-            assert "aggregate" in refused["detail"]
-    decision = experiment.feed(a=[0, 60] * 100, b=[0, 10] * 100)
+def test_second_orders_that_could_change_the_answer_hold_the_stop(api):
+    experiment = api.create(reward=MONEY, sampling=IN_TURNS, min_observations=400)
+    asked = ok(experiment.post("assignments/batch", {"units": [*range(400)]}))["assignments"]
+    small = [each["unit"] for each in asked if each["arm"] == "b"]
+    first = [
+        {"unit": each["unit"], "reward": 40 if each["arm"] == "a" else 20, "id": each["unit"]}
+        for each in asked
+    ]
+    experiment.tell_many(first[1:])
+    assert ok(event(experiment, small[-1], 20, "the same amount"), 200)["duplicate"]
+    for amount, status in ((-20, 422), (25, 409)):
+        refused = problem(event(experiment, small[-2], amount, f"another {amount}"), status)
+        assert "aggregate" in refused["detail"]
+    second = [{"unit": unit, "reward": 30, "id": f"second {unit}"} for unit in small[1:]]
+    ok(experiment.post("observations/batch", {"observations": second, "on_error": "skip"}))
+    experiment.tell_many(first[:1])
+    decision = experiment.decision()
     assert (decision["stop"], decision["held"]) == (False, True)
-    assert [each["code"] for each in decision["warnings"]] == ["repeated_events"]
-    decision = experiment.change(accept=["repeated_events"])["decision"]
+    assert "aggregate" in experiment.warnings()["outcomes_refused"]
+    decision = experiment.change(accept=["outcomes_refused"])["decision"]
     assert (decision["confident"], decision["guarantee"]) == (True, "heuristic")
+
+
+def test_a_second_conversion_changes_nothing_and_asks_nothing(api):
+    experiment = api.create(sampling=IN_TURNS, min_observations=100)
+    asked = experiment.ask_many(100)
+    rows = [{"assignment_id": each["id"], "reward": each["arm"] == "b"} for each in asked]
+    for order in ("first", "second"):
+        experiment.tell_many([row | {"id": f"{order} {n}"} for n, row in enumerate(rows[1:])])
+    experiment.tell_many(rows[:1])
+    assert (experiment.decision()["confident"], experiment.warnings()) == (True, {})
 
 
 def test_a_batch_names_every_bad_row_or_skips_them(api):
@@ -139,7 +152,7 @@ def test_a_batch_names_every_bad_row_or_skips_them(api):
         (4, "invalid_request"),
         (5, "invalid_request"),
     ]
-    assert (answer["accepted"], answer["ignored"], experiment.column("sum")) == (2, 0, [1, 0])
+    assert (answer["accepted"], answer["ignored"], sum(experiment.column("sum"))) == (2, 0, 1)
     many = problem(experiment.post("observations/batch", {"observations": rows[:1] * 500}), 422)
     assert (len(many["errors"]), "499 more" in many["detail"]) == (100, True)
 
@@ -182,21 +195,25 @@ def test_a_time_that_could_mean_several_things_is_refused(api, given):
     assert "timezone" in problem(api.create().post("observations", body), 422)["detail"]
 
 
-@pytest.mark.parametrize(
-    ("hours", "warned"), [(-2, True), (2, True), (0.01, False), (-0.01, False)]
-)
-def test_a_reward_dated_before_its_assignment_or_in_the_future_is_a_warning(server, hours, warned):
-    experiment = server.api.create()
-    when = as_datetime(server.clock()) + timedelta(hours=hours)
-    experiment.tell(experiment.ask(), 1, occurred_at=when.isoformat())
-    assert ("misdated_rewards" in experiment.warnings()) == warned
+@pytest.mark.parametrize("hours", [-2, 2])
+def test_a_misdated_reward_counts_unless_a_window_depends_on_its_time(server, hours):
+    plain, windowed = server.api.create(), server.api.create(window={"seconds": 3600})
+    when = (as_datetime(server.clock()) + timedelta(hours=hours)).isoformat()
+    assert plain.tell(plain.ask(), 1, occurred_at=when)["decision"]["observations"] == 1
+    body = {"assignment_id": windowed.ask()["id"], "reward": 1, "occurred_at": when}
+    problem(windowed.post("observations", body), 409, "outside_window")
 
 
-def test_posts_that_miss_their_window_are_a_warning(server):
-    experiment = server.api.create(window={"seconds": 60})
-    late = [
-        {"assignment_id": e["id"], "reward": 1} for e in experiment.ask_many(24) if e["arm"] == "b"
-    ]
+def test_an_arm_whose_posts_miss_their_window_does_not_lose_for_it(server):
+    experiment = server.api.create(window={"seconds": 60}, sampling=IN_TURNS, min_observations=401)
+    asked = experiment.ask_many(400)
+    a, b = (
+        [{"assignment_id": e["id"], "reward": 1} for e in asked if e["arm"] == arm] for arm in "ab"
+    )
+    experiment.tell_many(a[:100] + b[:10])
     server.advance(70)
-    ok(experiment.post("observations/batch", {"observations": late, "on_error": "skip"}), 200)
-    assert "12 for “b”" in experiment.warnings()["missed_window"]
+    late = {"observations": b[10:120], "on_error": "skip"}
+    assert len(ok(experiment.post("observations/batch", late), 200)["rejected"]) == 110
+    experiment.ask()
+    server.advance(70)
+    assert (experiment.decision()["held"], [*experiment.warnings()]) == (True, ["outcomes_refused"])

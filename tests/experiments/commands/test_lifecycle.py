@@ -11,7 +11,11 @@ def test_a_design_is_stored_with_every_default_resolved_and_can_be_sent_again(ap
     assert design["sampling"] == {"rule": "tracking", "exploration_offset": 1.5}
     assert design["stopping"] == {"rule": "chernoff", "threshold": "mixture"}
     assert design["window"] == {"seconds": 50, "grace_seconds": 5, "default_reward": 0}
-    assert (design["delta"], design["fallback_arm"], design["method"]) == (0.05, "a", 2)
+    assert (design["delta"], design["fallback_arm"], design["on_stop"]) == (
+        0.05,
+        "a",
+        "if_confident",
+    )
     assert 0 <= design["seed"] < 2**53
     assert {0, 1} <= set(design["prior"]["splits"])
     assert ok(api.post("/v1/experiments", json=design), 201)["design"] == design
@@ -38,7 +42,7 @@ def test_a_deleted_id_starts_empty(api):
     assert experiment.column("observations") == [0, 0, 0]
     assert ok(experiment.get("history"))["items"] == []
     new = ok(experiment.post("assignments", {"unit": "u"}, headers=keyed), 201)
-    assert new["arm"] == "x"
+    assert new["arm"] in "xyz"
     problem(experiment.post("observations", {"assignment_id": old["id"], "reward": 1}), 422)
 
 

@@ -18,6 +18,11 @@ def run(experiment, rates, steps, chance):
     return arms
 
 
+def timeless(decision):
+    """Without the sentences that name the period that was tested."""
+    return decision | {"summary": None, "assumes": None}
+
+
 @pytest.mark.parametrize(
     "design",
     [{}, {"reward": {"family": "gaussian"}}, {"stopping": {"rule": "betting"}}],
@@ -37,16 +42,15 @@ def test_rewards_that_are_booked_together_give_the_totals_that_the_records_do(se
 
 
 def test_the_loop_ends_with_the_best_arm_and_serves_it_to_everyone(api):
-    experiment = api.create([{"name": "a"}, {"name": "b", "payload": {"x": [1]}}, "c"])
-    early = experiment.ask("early")
+    experiment = api.create([{"name": "a"}, {"name": "b", "payload": {"x": [1]}}, "c"], id="loop")
+    early = next(unit for unit in "tuvwxyz" if experiment.ask(unit)["arm"] != "b")
     arms = run(experiment, {"a": 0.1, "b": 0.8, "c": 0.3}, 500, random.Random(1))
     decision = experiment.decision()
     assert (decision["reason"], decision["recommendation"]) == ("confident", "b")
     assert decision["statistic"] >= decision["threshold"]
     assert decision["risk"] <= 0.05
     assert (decision["guarantee"], decision["observations"]) == ("proven", len(arms))
-    assert early["arm"] == "a"
-    served = ok(experiment.post("assignments", {"unit": "early"}), 200)
+    served = ok(experiment.post("assignments", {"unit": early}), 200)
     assert (served["id"], served["arm"], served["payload"]) == (None, "b", {"x": [1]})
     assert experiment.column("eliminated") == [True, False, True]
     history = ok(experiment.get("history"))["items"]
@@ -61,8 +65,9 @@ def test_the_loop_ends_with_the_best_arm_and_serves_it_to_everyone(api):
 def test_a_restart_changes_neither_the_arms_nor_the_decision(database, design):
     rates, restarted = {"a": 0.2, "b": 0.75, "c": 0.35}, random.Random(2)
     with Threaded(database) as server:
-        whole = server.api.create(rates, seed=7, **design)
-        expected = run(whole, rates, 1000, random.Random(2)), whole.decision()
+        whole = server.api.create(rates, id="cut", seed=7, **design)
+        expected = run(whole, rates, 1000, random.Random(2)), timeless(whole.decision())
+        server.api.delete(whole.path)
         arms = run(
             server.api.create(rates, id="cut", seed=7, **design),
             rates,
@@ -72,21 +77,24 @@ def test_a_restart_changes_neither_the_arms_nor_the_decision(database, design):
     with Threaded(database) as server:
         experiment = Handle(server.api, "cut")
         arms += run(experiment, rates, 1000, restarted)
-        assert (arms, experiment.decision()) == expected
+        assert (arms, timeless(experiment.decision())) == expected
     assert expected[1]["confident"]
 
 
 @pytest.mark.parametrize("rule", ["tracking", "greedy", "top_two", "lucb", "racing", "uniform"])
 def test_asks_with_no_reward_yet_are_spread_evenly(api, rule):
-    experiment = api.create("abcd", sampling={"rule": rule})
+    experiment = api.create("abcd", id=f"spread-{rule}", sampling={"rule": rule})
     asked = [experiment.ask() for _ in range(20)] + experiment.ask_many(80)
-    assert Counter(each["arm"] for each in asked) == dict.fromkeys("abcd", 25)
-    assert experiment.column("pending") == [25] * 4
+    counts = Counter(each["arm"] for each in asked)
+    assert experiment.column("pending") == [counts[arm] for arm in "abcd"]
+    assert ok(experiment.get("allocation"))["weights"] == pytest.approx(dict.fromkeys("abcd", 0.25))
+    slack = 0 if rule in ("racing", "uniform") else 14
+    assert all(abs(counts[arm] - 25) <= slack for arm in "abcd")
 
 
 def test_an_assignment_takes_one_reward(api):
     experiment = api.create()
-    body = {"assignment_id": experiment.ask()["id"], "reward": 1}
+    body = {"assignment_id": experiment.ask_for("a")["id"], "reward": 1}
     first = ok(experiment.post("observations", body), 201)
     again = ok(experiment.post("observations", body | {"reward": True}), 200)
     assert again == first | {"duplicate": True}
@@ -106,7 +114,7 @@ def test_an_observations_own_id_counts_once(api):
 
 
 def test_a_batch_counts_its_duplicates_and_is_all_or_nothing(api):
-    experiment = api.create()
+    experiment = api.create(sampling={"rule": "uniform"})
     one, two = ({"assignment_id": each["id"], "reward": 1} for each in experiment.ask_many(2))
     named = {"arm": "b", "reward": 0, "id": "x"}
     for bad, status in (({"arm": "zz", "reward": 1}, 422), (one | {"reward": 0}, 409)):
@@ -122,7 +130,7 @@ def test_a_batch_counts_its_duplicates_and_is_all_or_nothing(api):
 
 
 def test_rewards_by_arm_lower_pending_and_use_up_no_assignment(api):
-    experiment = api.create()
+    experiment = api.create(sampling={"rule": "uniform"})
     asked = experiment.ask_many(4)
     experiment.feed(a=[1, 0, 1])
     assert experiment.column("pending") == [0, 2]
@@ -177,10 +185,11 @@ def test_a_decision_is_final_and_warns_when_later_data_contradict_it(api):
     decision = experiment.feed(a=[0] * 30, b=[1] * 30)
     assert experiment.feed(b=[1]) == decision
     later = experiment.feed(a=[1] * 300, b=[0] * 300)
-    assert [each["code"] for each in later["warnings"]] == ["no_longer_supported"]
+    assert "no_longer_supported" in experiment.warnings()
     assert (later["withdrawn"], later["guarantee"], later["risk"]) == (True, "none", None)
     assert later["summary"].startswith("Withdrawn")
-    label = ("warnings", "withdrawn", "guarantee", "risk", "summary")
+    assert not later["confident"]
+    label = ("confident", "warnings", "withdrawn", "guarantee", "risk", "summary")
     assert later | {name: decision[name] for name in label} == decision
     assert experiment.column("observations") == [330, 331]
     assert ok(experiment.post("stop"))["reason"] == "confident"
@@ -212,7 +221,8 @@ def test_degenerate_data_are_ordinary(api, reward, first, second):
 def test_the_summary_calls_no_arm_the_leader_of_a_tie(api):
     experiment = api.create()
     assert "shares the lead after 20" in experiment.feed(a=[0] * 10, b=[0] * 10)["summary"]
-    assert "“b” leads after 21" in experiment.feed(b=[1])["summary"]
+    experiment.feed(b=[1])
+    assert "“b” leads after 21" in experiment.decision()["summary"]
 
 
 @pytest.mark.parametrize(

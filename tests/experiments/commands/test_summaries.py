@@ -18,13 +18,15 @@ def test_keys_add_up_and_a_put_replaces_its_key(api):
     assert (experiment.column("observations"), experiment.column("sum")) == ([170, 100], [19, 12])
 
 
-def test_growth_keeps_eliminations_and_any_other_change_clears_them(api):
+def test_an_elimination_lasts_only_while_the_totals_support_it(api):
     experiment = api.create("abc")
     ok(experiment.put("all", {"a": (100, 50), "b": (100, 51), "c": (100, 5)}))
-    ok(experiment.put("all", {"a": (100, 50), "b": (100, 51), "c": (190, 95)}))
     assert experiment.column("eliminated") == [False, False, True]
-    ok(experiment.put("all", {"a": (100, 50), "b": (100, 51), "c": (191, 97)}))
+    ok(experiment.put("all", {"a": (190, 95), "b": (190, 96), "c": (190, 95)}))
     assert experiment.column("eliminated") == [False, False, False]
+    assert ok(experiment.get("history"))["items"][-1]["event"] == "look"
+    ok(experiment.put("all", {"a": (190, 95), "b": (190, 96), "c": (191, 9)}))
+    assert experiment.column("eliminated") == [False, False, True]
     assert ok(experiment.get("history"))["items"][-1]["event"] == "correction"
 
 
@@ -79,7 +81,7 @@ def test_singles_a_batch_and_a_summary_give_the_same_totals(api, reward):
         (each.decision()["statistic"], each.decision()["threshold"])
         for each in (singles, batch, summary)
     ]
-    assert looks[0] == looks[1]
+    assert looks[0] == pytest.approx(looks[1], rel=1e-12)
     if reward.get("family") != "gaussian":
         assert looks[2] == pytest.approx(looks[0])
 
@@ -125,7 +127,7 @@ def test_counts_that_miss_the_weights_are_warned_of_and_a_requested_skew_is_not(
     ok(experiment.put("r2", asked, round=2))
     assert "sample_ratio_mismatch" not in experiment.warnings()
     ok(experiment.put("r2", asked | {"c": (0, 0)}, round=2))
-    assert "round 2 (“c”)" in experiment.warnings()["sample_ratio_mismatch"]
+    assert "“r2”" in experiment.warnings()["sample_ratio_mismatch"]
     ok(experiment.put("r2", asked, round=2))
     assert "sample_ratio_mismatch" not in experiment.warnings()
 

@@ -3,6 +3,7 @@ from datetime import timedelta
 
 from scipy.special import bdtrc
 
+from tests.support.records import assert_verified
 from tests.support.servers import Handle, Threaded, ok, problem, wait_for
 from trackstop.experiments.experiment import timeouts
 from trackstop.experiments.schemas.clock import SECOND, as_datetime
@@ -11,9 +12,11 @@ HOUR = 3600
 
 
 def test_rewards_and_silences_count_together_when_the_window_closes(server):
-    experiment = server.api.create(window={"seconds": HOUR})
-    first, second = experiment.ask("u"), experiment.ask("v")
-    assert ok(experiment.post("observations", {"unit": "u", "reward": 1}), 201)["stored"]
+    experiment = server.api.create(
+        window={"seconds": HOUR}, sampling={"rule": "uniform"}, stopping={"rule": "chernoff"}
+    )
+    first, second = sorted(map(experiment.ask, "uv"), key=lambda each: each["arm"])
+    assert ok(experiment.post("observations", {"unit": first["unit"], "reward": 1}), 201)["stored"]
     tag = experiment.get("decision").headers["etag"]
     server.advance(1.09 * HOUR)
     assert experiment.column("pending") == [1, 1]
@@ -63,7 +66,10 @@ def test_an_arm_that_converts_sooner_gains_nothing(server):
     """Counted on arrival, the fast arm would lead by 30 points in every run."""
     chance, runs, delta, slow = random.Random(5), 12, 0.05, []
     experiments = [
-        server.api.create(["fast", "slow"], window={"seconds": 24 * HOUR}) for _ in range(runs)
+        server.api.create(
+            ["fast", "slow"], id=f"r{n}", window={"seconds": 24 * HOUR}, min_seconds=0
+        )
+        for n in range(runs)
     ]
     for _ in range(4):
         for experiment in experiments:
@@ -90,10 +96,60 @@ def test_an_arm_that_converts_sooner_gains_nothing(server):
     assert bdtrc(wins - 1, runs, delta) > 0.001
 
 
-def test_posting_only_conversions_without_a_window_is_warned_of(api):
-    experiment = api.create()
-    asked = experiment.ask_many(100)
-    experiment.tell_many([{"assignment_id": each["id"], "reward": 1} for each in asked[:10]])
-    assert "window" in experiment.warnings()["only_conversions"]
-    experiment.tell(asked[10], 0)
-    assert experiment.warnings() == {}
+def conversions_only(server, **design):
+    """Only the conversions are posted: 10% of a's units, and 40% of b's."""
+    experiment = server.api.create(sampling={"rule": "uniform"}, **design)
+    asked = experiment.ask_many(600)
+    by_arm = {arm: [each for each in asked if each["arm"] == arm] for arm in "ab"}
+    converted = by_arm["a"][:30] + by_arm["b"][:120]
+    experiment.tell_many([{"assignment_id": each["id"], "reward": 1} for each in converted])
+    return experiment, by_arm
+
+
+def test_posting_only_conversions_asks_for_a_window_which_counts_the_earlier_units(server):
+    experiment, _ = conversions_only(server)
+    server.advance(25 * HOUR)
+    (warning,) = experiment.decision()["warnings"]
+    assert (warning["code"], experiment.decision()["stop"]) == ("missing_outcomes", False)
+    (patch,) = (each["patch"] for each in warning["fixes"] if "window" in each["patch"])
+    experiment.change(**patch)
+    server.advance(2 * HOUR)
+    decision = experiment.decision()
+    assert (decision["confident"], decision["recommendation"]) == (True, "b")
+    assert (experiment.column("mean"), decision["warnings"]) == ([0.1, 0.4], [])
+    assert_verified(server.database)
+
+
+def test_a_window_that_is_given_later_closes_what_is_due_and_then_works_like_any_other(server):
+    experiment, old = conversions_only(server, min_observations=10**6)
+    server.advance(2 * HOUR)
+    recent, silent = experiment.ask_many(2)
+    changed = experiment.change(window={"seconds": HOUR})
+    assert (changed["decision"]["observations"], changed["decision"]["pending"]) == (600, 2)
+    assert changed["design"]["window"]["seconds"] == HOUR
+    late = {"assignment_id": old["a"][-1]["id"], "reward": 1}
+    problem(experiment.post("observations", late), 409, "window_closed")
+    experiment.tell(recent, 1)
+    experiment.tell(experiment.ask(), 1)
+    assert sum(experiment.column("sum")) == 151
+    assert_verified(server.database)
+    server.advance(2 * HOUR)
+    assert (sum(experiment.column("sum")), experiment.decision()["observations"]) == (152, 603)
+    (record,) = ok(experiment.get("assignments", assignment_id=silent["id"]))["items"]
+    assert (record["pending"], record["reward"]) == (False, 0)
+    assert sum(row["count"] for row in experiment.exported() if row["counted"]) == 603
+    for other in ({"seconds": 5}, None):
+        problem(server.api.patch(experiment.path, json={"window": other}), 409, "window_is_fixed")
+    assert_verified(server.database)
+
+
+def test_a_window_is_refused_where_it_would_count_something_twice(api):
+    by_arm = api.create()
+    by_arm.feed(**{by_arm.ask()["arm"]: [1]})
+    problem(api.patch(by_arm.path, json={"window": {"seconds": 5}}), 409, "outcomes_by_arm")
+    repeated = api.create(reward={"family": "poisson"}, metrics=[{"name": "kept"}])
+    asked = repeated.ask()
+    repeated.tell(asked, 3)
+    repeated.tell(asked, 3, metrics={"kept": 1})
+    summed = {"window": {"seconds": 5, "aggregate": "sum"}}
+    problem(api.patch(repeated.path, json=summed), 409, "posts_may_repeat")

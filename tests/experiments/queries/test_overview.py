@@ -19,7 +19,7 @@ def mixed(server):
         made[name].put("day", {"a": (1000, 100), "b": (1000, 300)})
     made["withdrawn"].put("day", {"a": (1000, 100), "b": (1000, 101)})
     made["rolled"].change(serve="b")
-    made["held"].feed(a=[1] * 200, b=[1] * 300)
+    made["held"].put("day", {"a": (1000, 100), "b": (2000, 600)})
     for name in ("tied", "stopped"):
         made[name].put("day", {"a": (10**7, 10**6), "b": (10**7, 10**6 + 5)})
     ok(made["stopped"].post("stop"))

@@ -7,15 +7,16 @@ from contextlib import closing
 
 import pytest
 from sqlalchemy import event
-from trackstop.experiments.ledger.books.rounds import RECENT_ROUNDS
 
 from tests.support.histories import BETTING, TRIAL
+from tests.support.records import assert_verified
 from tests.support.servers import Threaded, ok
 from trackstop.experiments.commands.assign import Assign
 from trackstop.experiments.commands.lifecycle import Create
-from trackstop.experiments.commands.manage import OpenRound
+from trackstop.experiments.commands.manage import CatchUp, OpenRound
 from trackstop.experiments.commands.records.observe import Observe
 from trackstop.experiments.commands.records.summarize import Summarize
+from trackstop.experiments.experiment.experiment import LINEAGE
 from trackstop.experiments.records.cache import Cache
 from trackstop.experiments.runtime import writer
 from trackstop.experiments.schemas.clock import system_clock
@@ -23,7 +24,7 @@ from trackstop.experiments.schemas.outcomes import NewObservation, Summary
 from trackstop.experiments.schemas.requests import NewExperiment
 from trackstop.storage.database import Database
 from trackstop.storage.queries import Queries
-from trackstop.storage.rows import RoundTotalRow
+from trackstop.storage.rows import CellRow
 from trackstop.storage.schema import migrate
 
 FLAGS = "/ofrep/v1/evaluate/flags"
@@ -35,12 +36,13 @@ def write(replica, work):
     return json.loads(reply.body)
 
 
-def test_a_replica_reads_only_the_rounds_that_another_has_changed(database, monkeypatch):
-    whole_reads, rows = [], Queries.rows
+def test_a_replica_reads_only_the_cells_that_another_has_changed(database, monkeypatch):
+    cells_read, saved_since = [], Queries.saved_since
 
-    def counted(queries, kind, *key, **equal):
-        whole_reads.extend([kind] * (kind is RoundTotalRow))
-        return rows(queries, kind, *key, **equal)
+    def counted(queries, kind, *place):
+        rows = saved_since(queries, kind, *place)
+        cells_read.extend([len(rows)] * (kind is CellRow))
+        return rows
 
     def put(replica, name, number, wins):
         arms = [{"arm": "a", "count": 20, "sum": wins}, {"arm": "b", "count": 20, "sum": 9}]
@@ -48,26 +50,28 @@ def test_a_replica_reads_only_the_rounds_that_another_has_changed(database, monk
         return write(replica, Summarize(name, f"{number}-{wins}", summary))["decision"]
 
     def play(name, one, two):
-        design = {"stopping": BETTING, "rounds": "manual", "seed": 1, "min_observations": 10**6}
-        write(one, Create(NewExperiment(id=name, arms=["a", "b"], **design)))
-        decisions, last = [], RECENT_ROUNDS + 4
+        design = {"stopping": BETTING, "rounds": "manual", "seed": 1, "totals": "separate"}
+        write(one, Create(NewExperiment(id=name, arms=["a", "b"], min_seconds=9000, **design)))
+        decisions, last = [], LINEAGE + 4
         for number in range(1, last):
             decisions.append(put(one, name, number, 10))
             write(two, OpenRound(name))
             decisions.append(put(two, name, 1 + number // 2, 11 + number % 2))
-            if number == 2:
-                whole_reads.clear()
-        assert not whole_reads
-        # More rounds change than are listed, so the other replica must notice and read them all.
+            if number == 1:
+                cells_read.clear()
+        # More saves are made than are listed, so the other replica must read the table afresh.
         decisions += [put(one, name, number, 8) for number in range(1, last)]
-        return [*decisions, put(two, name, last, 13)]
+        return [*decisions, put(two, name, last, 13), write(one, CatchUp(name))]
 
-    monkeypatch.setattr(Queries, "rows", counted)
+    monkeypatch.setattr(Queries, "saved_since", counted)
     with closing(Database(database)) as opened:
         migrate(opened)
         first, second = (writer.Writer(opened, system_clock) for _ in range(2))
         assert play("alone", first, first) == play("in-turn", first, second)
-    assert len(whole_reads) == 1
+    *in_turn, afresh, at_the_end = cells_read
+    assert (max(in_turn), at_the_end) == (2, 2)
+    assert afresh > 4 * LINEAGE
+    assert_verified(database)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +82,7 @@ def test_a_replica_reads_only_the_rounds_that_another_has_changed(database, monk
         {"arms": [str(n) for n in range(200)]},
         {"arms": ["1", "2"], **TRIAL},
     ],
-    ids=["small", "payloads", "blocks", "trial"],
+    ids=["small", "payloads", "arms", "trial"],
 )
 def test_the_writer_counts_at_least_the_bytes_that_it_keeps(tmp_path, design):
     def fill(name):

@@ -90,6 +90,7 @@ async def list_experiments(
     call: ThisCall, query: Annotated[experiments.ExperimentFilter, Query()]
 ) -> Response:
     """The experiments with their decisions, newest first."""
+    await call.service.look_at_all(call.caller.prefix)
     return call.conditional(await call.read(experiments.experiments, query))
 
 
@@ -104,8 +105,8 @@ async def read_experiment(call: ThisCall, id: Id) -> Response:
 
 @routes.patch(EXPERIMENT, response_model=ExperimentStatus, openapi_extra=needs("admin"))
 async def change_experiment(call: ThisCall, id: Id, body: ExperimentChange) -> Response:
-    """Rename, pause, accept warnings, or steer the traffic. Of the design, only a dose trial's
-    budget can change."""
+    """Rename, pause, answer or accept warnings, or steer the traffic. Of the rest of the design,
+    only a dose trial's budget can change."""
     if "max_observations" in body.model_fields_set:
         return await call.write(AmendBudget(id, body))
     return await call.write(Change(id, body))
@@ -140,4 +141,5 @@ async def reopen_experiment(call: ThisCall, id: Id, body: ReopenRequest) -> Resp
 @routes.get(f"{EXPERIMENT}/history", response_model=History, openapi_extra=needs("read", etag=True))
 async def read_history(call: ThisCall, id: Id) -> Response:
     """Checkpoints at each 5% of growth, at corrections and at the stop; a trial's every look."""
+    await call.service.poll(id)
     return call.conditional(await call.service.read(experiments.history, id))

@@ -50,6 +50,11 @@ _EXPORTED: dict[str, Any] = {
 
 class ImportOptions(Layout):
     dry_run: bool = Field(False, description="Answer with the file's totals, and store nothing.")
+    split: str | None = Field(
+        None,
+        description="The share that you meant each arm to have in this file, as in "
+        "`blue=0.9,green=0.1` or as a JSON object. Default: the design's `split`.",
+    )
 
 
 @routes.post(
@@ -79,8 +84,8 @@ async def import_file(call: ThisCall, id: Id, query: Annotated[ImportOptions, Qu
         )
         raise ProblemError(415, "unsupported_media_type", detail)
     check_length(request, LARGEST_FILE)
-    layout = Layout(**query.model_dump(exclude={"dry_run"}))
-    command = await call.context.imports.prepare(id, layout, _content(request))
+    layout = Layout(**query.model_dump(exclude={"dry_run", "split"}))
+    command = await call.context.imports.prepare(id, layout, _content(request), query.split)
     if query.dry_run:
         return plain(await call.service.read(command.dry_run))
     return await call.write(command, command.fingerprint.encode())
@@ -110,6 +115,7 @@ async def export_records(
     The rows with `counted` true make up the totals, so an export can be imported into a fresh
     experiment. The last row is always the record `end`.
     """
+    await call.service.poll(id)
     exports = call.context.exports
     headers = {
         "Content-Disposition": f'attachment; filename="{id}.{query.format}"',

@@ -25,6 +25,7 @@ async def read_overview(call: ThisCall, query: Annotated[OverviewFilter, Query()
     The cursor is a position in an order that can change between two pages. To visit each
     experiment exactly once, use `/v1/experiments`.
     """
+    await call.service.look_at_all(call.caller.prefix)
     return call.conditional(await call.read(overview, query))
 
 
@@ -35,4 +36,5 @@ async def read_overview(call: ThisCall, query: Annotated[OverviewFilter, Query()
 )
 async def read_timeline(call: ThisCall, id: Id, query: Annotated[Paging, Query()]) -> Response:
     """Every change, import, summary and correction, newest first, with its author and reason."""
+    await call.service.poll(id)
     return call.conditional(await call.service.read(timeline, id, query))

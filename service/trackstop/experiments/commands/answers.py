@@ -5,7 +5,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from trackstop.design.window import Window
 from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.experiment.timeouts import time_out
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.records.designs import answered, stored_design
 from trackstop.experiments.schemas.errors import ConflictError, InvalidError
@@ -33,7 +35,7 @@ def checked(experiment: Experiment, change: ExperimentChange) -> dict[str, Any]:
         detail = "Only a stop at the budget is judged again. Reopen the experiment first."
         raise ConflictError("experiment_stopped", detail, f"/{next(iter(news))}")
     if "window" in news:
-        _check_takes_window(experiment)
+        _check_takes_window(experiment, change.window)
     for name, value in news.items():
         try:
             stored_design(answered(experiment.design_text, {name: value}))
@@ -58,6 +60,7 @@ def put_in_force(
     if "window" in news:
         progress.window_since, progress.due_at = progress.sequence, experiment.store.now
         experiment.note_later_records()
+        time_out(ledger)
     if progress.stop is not None:
         progress.stop.rejudged = True
     if (codes := news.get("accept")) is not None:
@@ -72,7 +75,7 @@ def put_in_force(
     return Effect.URGENT
 
 
-def _check_takes_window(experiment: Experiment) -> None:
+def _check_takes_window(experiment: Experiment, window: Window | None) -> None:
     if experiment.design.window is not None:
         detail = "The experiment has a window already. For another one, clone it."
         raise ConflictError("window_is_fixed", detail, "/window")
@@ -82,3 +85,9 @@ def _check_takes_window(experiment: Experiment) -> None:
             "window's default. Clone the experiment with a window, and post outcomes by unit."
         )
         raise ConflictError("outcomes_by_arm", detail, "/window")
+    if window is not None and window.aggregate != "once" and experiment.progress.events:
+        detail = (
+            "Some units' values came in several posts, which may repeat each other and cannot now "
+            "be added up. Leave aggregate out, or clone the experiment with this window."
+        )
+        raise ConflictError("posts_may_repeat", detail, "/window/aggregate")

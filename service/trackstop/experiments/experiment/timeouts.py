@@ -32,11 +32,20 @@ def time_out(ledger: Ledger) -> Effect:
     progress, now, span = ledger.progress, ledger.store.now, lifetime(ledger.design)
     if span is None:
         return Effect.NONE
-    if _mark(ledger)[0] > now - span + CLOCK_SKEW:
+    if has_run_ahead(ledger):
         return _reopen(ledger, now - span)
     if progress.due_at is None or progress.due_at > now:
         return Effect.NONE
     return _close(ledger, span)
+
+
+def has_run_ahead(ledger: Ledger) -> bool:
+    """Whether assignments have timed out under a later time than the clock now shows.
+
+    A little skew is let pass, but never so much that a new assignment would be born timed out.
+    """
+    span = lifetime(ledger.design) or 0
+    return _mark(ledger)[0] >= ledger.store.now - max(span - CLOCK_SKEW, 0)
 
 
 def _close(ledger: Ledger, span: int) -> Effect:

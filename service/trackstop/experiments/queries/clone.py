@@ -7,9 +7,11 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from trackstop.design.model import Design
+from trackstop.experiments.ledger.progress import PROGRESS
 from trackstop.experiments.queries.experiments import head_of
 from trackstop.experiments.records.designs import stored_design
 from trackstop.experiments.records.store import Store
+from trackstop.storage.rows import StateRow
 
 # If these were left to their defaults, they follow whatever a clone replaces.
 DERIVED = ("prior", "fallback_arm", "sampling", "stopping", "min_seconds", "on_stop")
@@ -18,8 +20,15 @@ TAGS = {"goal": "kind", "reward": "family", "sampling": "rule", "stopping": "rul
 
 
 def request_like(store: Store, experiment_id: str, sent: dict[str, Any]) -> dict[str, Any]:
-    """With what was sent, and a new id and seed."""
-    row = store.queries.experiment(head_of(store.queries, experiment_id).key)
+    """With what was sent, and a new id and seed.
+
+    The answers that a `PATCH` has given describe how the data are made, so they carry over. What
+    it has accepted was about the original's own data, and does not.
+    """
+    key = head_of(store.queries, experiment_id).key
+    row, (state,) = store.queries.experiment(key), store.queries.rows(StateRow, key)
+    answers = PROGRESS.validate_json(state.progress).answers
+    answers.pop("accept", None)
     design, fields = stored_design(row.design), from_json(row.design)
     del fields["seed"]
     # In another order, the same arms would have another default, and so another reference.
@@ -40,6 +49,7 @@ def request_like(store: Store, experiment_id: str, sent: dict[str, Any]) -> dict
                 include={name}
             ):
                 fields = rest
+    fields |= answers
     changed = {name: _merged(name, fields.get(name), value) for name, value in sent.items()}
     return {"name": row.name, "description": row.description, **fields, **changed}
 

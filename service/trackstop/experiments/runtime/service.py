@@ -101,6 +101,20 @@ class Service:
                 return head._replace(revision=reply.revision or 0, decision=reply.body)
         return head
 
+    async def look_at_all(self, prefix: str) -> None:
+        """Take the looks that are owed, before a list of the experiments with this prefix is read.
+
+        An experiment that cannot be written just now is listed as it was last looked at.
+        """
+
+        async def look(name: str) -> None:
+            with contextlib.suppress(UnavailableError, BusyError, NotFoundError):
+                await self.write(CatchUp(name), waits=False)
+
+        names = await self.read_within(prefix, lambda store: store.queries.stale())
+        for start in range(0, len(names), EXPERIMENTS_PER_TICK):
+            await asyncio.gather(*map(look, names[start : start + EXPERIMENTS_PER_TICK]))
+
     async def read(
         self,
         query: Callable[Concatenate[Store, Arguments], Answer],

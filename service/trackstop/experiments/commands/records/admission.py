@@ -12,7 +12,7 @@ from trackstop.experiments.commands.records.repeats import (
     values_in,
 )
 from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.experiment.timeouts import CLOCK_SKEW, lifetime
+from trackstop.experiments.experiment.timeouts import CLOCK_SKEW, has_run_ahead, lifetime
 from trackstop.experiments.kind import assignment_required
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.records.counting import Stage
@@ -255,9 +255,10 @@ class Admission:
         window, now = self._design.window, self._experiment.store.now
         assert window is not None
         # An assignment that lies in the future was made under a clock that has since come back.
-        start, closed = (
-            min(subject.origin.at, now),
-            self._ledger.facts(subject).stage is Stage.CLOSED,
+        start = min(subject.origin.at, now)
+        # Windows that closed too soon open again in steps, and this one's turn may be to come.
+        closed = self._ledger.facts(subject).stage is Stage.CLOSED and not has_run_ahead(
+            self._ledger
         )
         if closed or now >= start + (lifetime(self._design) or 0):
             detail = f"The window has closed, and the unit has counted without this. {CORRECT_IT}"

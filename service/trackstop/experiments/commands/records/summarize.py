@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from trackstop.design.arms import check_split
+from trackstop.design.model import Design
 from trackstop.experiments.commands.base import Applied, Command, Reply
 from trackstop.experiments.commands.precondition import StaleError
 from trackstop.experiments.commands.records.totals import joint_of, rounding_of, tally_of
@@ -112,7 +113,7 @@ class Summarize(Command):
         rewards_by_arm = tallies.pop(REWARD, {})
         facts = Detail(
             final=self.summary.final,
-            split=checked_split(experiment, self.summary.split),
+            split=checked_split(design, self.summary.split),
             series={series: by_arm for series, by_arm in tallies.items() if by_arm},
             pairs=pairs,
             rounding={series: by_arm for series, by_arm in rounding.items() if by_arm},
@@ -120,11 +121,14 @@ class Summarize(Command):
         return Put(rewards_by_arm, number, 0, facts)
 
 
-def checked_split(
-    experiment: Experiment, split: dict[str, float] | None
-) -> dict[str, float] | None:
+def checked_split(design: Design, split: dict[str, float] | None) -> dict[str, float] | None:
+    if split is None:
+        return None
+    if "split" not in design.stopping.honours or not design.goal.compares_arms:
+        detail = "only the goals best, top and control take split"
+        raise InvalidError("invalid_request", detail, "/split")
     try:
-        return split and check_split(split, experiment.design.names)
+        return check_split(split, design.names)
     except ValueError as error:
         raise InvalidError("invalid_request", str(error), "/split") from None
 

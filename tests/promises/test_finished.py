@@ -1,0 +1,119 @@
+"""What release 1.1.0 had stopped or summed up comes through the migration as it was."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import empty_database
+from tests.support.databases import KINDS
+from tests.support.records import assert_verified
+from tests.support.servers import Handle, Threaded, ok
+from trackstop.experiments.queries.experiments import load
+from trackstop.experiments.records.store import Store
+from trackstop.experiments.schemas.clock import system_clock
+from trackstop.storage.backup import restore
+from trackstop.storage.database import Database
+
+pytestmark = pytest.mark.slow
+
+FOLDER = Path(__file__).with_name("finished")
+FROZEN = json.loads((FOLDER / "experiments.json").read_text(encoding="utf-8"))
+BEFORE = FROZEN["experiments"]
+STOPPED = [name for name, each in BEFORE.items() if each["decision"]["stop"]]
+ANSWER = (
+    "state",
+    "reason",
+    "recommendation",
+    "selected",
+    "withdrawn",
+    "observations",
+    "guarantee",
+    "statistic",
+    "risk",
+)
+
+
+@pytest.fixture(scope="module", params=KINDS)
+def server(request, tmp_path_factory):
+    with empty_database(request, tmp_path_factory.mktemp("finished")) as url:
+        restore(FOLDER / "database.sqlite", url)
+        assert_verified(url)
+        migrated = Threaded(url)
+        migrated.offset = FROZEN["clock"] - system_clock()
+        with migrated:
+            yield migrated
+        assert_verified(url)
+
+
+def moments(server, name):
+    with closing(Database(server.database)) as database, database.snapshot() as queries:
+        return load(Store(queries, 0), name).ledger.moments()
+
+
+def test_every_arm_keeps_its_totals(api):
+    for name, before in BEFORE.items():
+        for column in ("name", "observations", "sum", "pending"):
+            assert Handle(api, name).column(column) == [e[column] for e in before["arms"]], name
+
+
+@pytest.mark.parametrize("name", STOPPED)
+def test_a_stopped_experiment_keeps_its_answer(api, name):
+    now, before = Handle(api, name).read(), BEFORE[name]
+    expected = {field: before["decision"][field] for field in ANSWER}
+    if name == "space":
+        expected["reason"] = "converged"
+    assert {field: now["decision"][field] for field in ANSWER} == expected
+    assert now["decision"]["confident"] == (
+        expected["reason"] == "confident" and not expected["withdrawn"]
+    )
+    assert now["serve"] == before["serve"]
+    if name not in ("trial", "tree"):
+        (served,) = (arm["name"] for arm in before["arms"] if arm["weight"] == 1)
+        assert Handle(api, name).ask()["arm"] == served
+
+
+@pytest.mark.parametrize("name", ["assigned", "method-1", "betting", "top", "control", "uneven"])
+def test_a_late_outcome_withdraws_no_earlier_stop(api, name):
+    experiment = Handle(api, name)
+    experiment.feed(b=[1])
+    assert experiment.decision()["confident"], experiment.warnings()
+
+
+def test_a_correction_can_still_withdraw_an_earlier_stop(api):
+    decision = ok(Handle(api, "confident").put("all", {"a": (1000, 100), "b": (1000, 101)}))
+    assert decision["decision"]["withdrawn"]
+
+
+def test_a_summary_keeps_its_covariate(server):
+    experiment = Handle(server.api, "covariate")
+    rows = [row for row in experiment.exported() if row["counted"]]
+    for arm, kept in zip("ab", moments(server, "covariate"), strict=True):
+        joint = kept.joint()
+        sent = [row["covariate"] for row in FROZEN["covariates"] if row["arm"] == arm]
+        assert (joint.reward, joint.covariate.size) == (kept.tally(0), 600)
+        assert joint.covariate.total == sum(each["sum"] for each in sent)
+        assert joint.products == sum(each["sum_products"] for each in sent)
+    assert [row["covariate"] for row in rows] == [row["covariate"] for row in FROZEN["covariates"]]
+
+
+def test_a_summary_keeps_its_rounding_and_is_held_until_its_sums_come(server):
+    experiment = Handle(server.api, "rounded")
+    for kept in moments(server, "rounded"):
+        assert float(kept["0.rounding"]) == pytest.approx(1_000_003 * 0.005)
+        assert float(kept["1.rounding"]) == pytest.approx(90_001 * 0.005)
+    assert (experiment.decision()["held"], [*experiment.warnings()]) == (True, ["rounded_means"])
+    exact = {"a": (1_000_003, 100_000), "b": (1_000_003, 110_000)}
+    assert ok(experiment.put("all", exact))["decision"]["confident"]
+
+
+def test_a_late_reward_is_still_kept_aside_and_accepted(server):
+    assert [each.count("0.refused.sum") for each in moments(server, "late")] == [0, 1]
+    assert Handle(server.api, "late").read()["accept"] == ["outcomes_refused"]
+
+
+def test_windows_that_a_jump_of_the_clock_had_frozen_close(server):
+    server.advance(7200)
+    decision = Handle(server.api, "jumped").decision()
+    assert (decision["observations"], decision["pending"]) == (4, 1)
