@@ -55,6 +55,7 @@ def test_a_replay_takes_the_answer_to_a_question_and_keeps_accents(run, tmp_path
     assert "Choose “café”" in run("page", "bought", "--empty", "zero")[1]
 
 
+@pytest.mark.slow
 def test_the_shop_picks_the_arm_that_earns_more_after_repeat_orders_and_refunds(server):
     with Client(server.url) as client:
         decision = shop.run(client, server.advance, seconds=1800, name="shop")

@@ -71,7 +71,8 @@ def test_a_stopped_experiment_keeps_its_answer(api, name):
     assert now["serve"] == before["serve"]
     if name not in ("trial", "tree"):
         (served,) = (arm["name"] for arm in before["arms"] if arm["weight"] == 1)
-        assert Handle(api, name).ask()["arm"] == served
+        # A withdrawn answer is no longer served.
+        assert Handle(api, name).ask()["arm"] == ("a" if expected["withdrawn"] else served)
 
 
 @pytest.mark.parametrize("name", ["assigned", "method-1", "betting", "top", "control", "uneven"])
@@ -79,6 +80,13 @@ def test_a_late_outcome_withdraws_no_earlier_stop(api, name):
     experiment = Handle(api, name)
     experiment.feed(b=[1])
     assert experiment.decision()["confident"], experiment.warnings()
+
+
+def test_later_data_that_contradict_an_earlier_stop_withdraw_it(api):
+    experiment = Handle(api, "uneven")
+    assert ok(experiment.put("later", {"a": (9000, 4000), "b": (9000, 900)}))["decision"][
+        "withdrawn"
+    ]
 
 
 def test_a_correction_can_still_withdraw_an_earlier_stop(api):
@@ -108,8 +116,8 @@ def test_a_summary_keeps_its_rounding_and_is_held_until_its_sums_come(server):
     assert ok(experiment.put("all", exact))["decision"]["confident"]
 
 
-def test_a_late_reward_is_still_kept_aside_and_accepted(server):
-    assert [each.count("0.refused.sum") for each in moments(server, "late")] == [0, 1]
+def test_a_late_value_is_still_kept_aside_and_accepted(server):
+    assert [each.count("1.refused.sum") for each in moments(server, "late")] == [0, 7]
     assert Handle(server.api, "late").read()["accept"] == ["outcomes_refused"]
 
 

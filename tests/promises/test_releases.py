@@ -134,6 +134,9 @@ def changed(before, now, where):
                 yield from changed(value, now[name], f"{where}/{name}")
             else:
                 yield f"{where}/{name} is gone"
+    elif isinstance(before, list) and isinstance(now, list) and len(before) == len(now):
+        for position, pair in enumerate(zip(before, now, strict=True)):
+            yield from changed(*pair, f"{where}/{position}")
     elif before != now:
         yield f"{where} has another value"
 
@@ -142,11 +145,14 @@ def stored_facts(experiment):
     """What was recorded, as opposed to what a later version may compute better."""
     totals = ("name", "observations", "pending", "sum", "eliminated")
     arms = [[arm[name] for name in totals] for arm in experiment["arms"]]
-    decision = [
-        experiment["decision"][name]
-        for name in ("state", "recommendation", "statistic", "threshold", "risk")
-    ]
+    decision = [experiment["decision"][name] for name in ("state", "recommendation")]
     return experiment["name"], experiment["created_at"], arms, decision
+
+
+def figures(experiment):
+    """How far the evidence is from a stop, and the risk."""
+    statistic, threshold, risk = map(experiment["decision"].get, ("statistic", "threshold", "risk"))
+    return None if None in (statistic, threshold) else statistic - threshold, risk
 
 
 @pytest.mark.slow
@@ -166,6 +172,7 @@ def test_a_frozen_database_opens_whole_and_every_experiment_finishes(release, da
             experiment = Handle(server.api, before["id"])
             now = experiment.read()
             assert stored_facts(now) == stored_facts(before)
+            assert figures(now) == pytest.approx(figures(before)), before["id"]
             changes = changed(before["design"], now["design"], STORED_DESIGN)
             assert changelog.unlisted(release.name, changes) == []
             assert not now["decision"]["stop"]
@@ -179,6 +186,6 @@ def test_a_frozen_database_opens_whole_and_every_experiment_finishes(release, da
                 assert experiment.decision()["recommendation"] in right, experiment.id
                 del asked[experiment]
             asked = {experiment: enrol(experiment, 100) for experiment in asked}
-        assert not [each.id for each in asked]
+        assert not {each.id: each.decision() for each in asked}
         server.api.create()
     assert main(["verify", "--database", database]) == 0

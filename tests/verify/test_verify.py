@@ -72,7 +72,7 @@ TAMPERING = [
     ("betting", "UPDATE periods SET round = 1", "the round of"),
     ("rounds", "UPDATE periods SET round = 1", "the key of the period"),
     ("shop", "UPDATE events SET reward = 1", "sum"),
-    ("shop", "UPDATE events SET metrics = NULL", "metric 'wait'"),
+    ("shop", "UPDATE observations SET metrics = NULL", "metric 'wait'"),
     ("shop", "DELETE FROM events", "the number of events"),
     ("shop", "UPDATE assignments SET covariate = 2", "pair covariate"),
     ("shop", edit_cells('.cubes":', '.cubes":7,"x":'), "cubes"),

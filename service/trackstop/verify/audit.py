@@ -1,4 +1,4 @@
-"""The part of verification that only an experiment's own kind can do."""
+"""The parts of verifying and rebuilding that only an experiment's own kind can do."""
 
 from dataclasses import dataclass
 
@@ -14,3 +14,10 @@ class Audit:
 
     def apply(self, experiment: Experiment) -> list[str]:
         return []
+
+
+class Inherit:
+    """Tells a kind that its table has just been rebuilt from an earlier release's records."""
+
+    def apply(self, experiment: Experiment) -> None:
+        return None

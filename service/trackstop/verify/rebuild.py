@@ -19,6 +19,7 @@ from trackstop.experiments.records.store import Store
 from trackstop.stats.data.table import Source, round_size
 from trackstop.storage.rows import AssignmentRow, CellRow, MemoryRow, PeriodRow, StateRow
 from trackstop.storage.transaction import Transaction
+from trackstop.verify.audit import Inherit
 from trackstop.verify.recount import Origin, Recount
 
 CREDIT = "credit"
@@ -85,6 +86,7 @@ def _rebuild(transaction: Transaction, key: int) -> None:
         # A jump of the clock could leave an earlier release waiting for the wrong assignment.
         due = recount.next_to_time_out + span
         experiment.progress.due_at = min(progress.due_at or due, due)
+    experiment.kind.handle(Inherit())
     experiment.save(Effect.STATE)
 
 

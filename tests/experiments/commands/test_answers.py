@@ -15,7 +15,7 @@ UNEVEN = {"a": (1000, 100), "b": (3000, 900)}
 
 
 def test_answers_reach_the_design_the_timeline_the_export_and_a_clone(server):
-    experiment = server.api.create(covariate={"low": 0, "high": 1})
+    experiment = server.api.create(stopping={"rule": "betting"}, covariate={"low": 0, "high": 1})
     sent = ANSWERS | {"covariate": {"before_assignment": True}}
     design = experiment.change(**sent, accept=["rounded_means"], note="Asked the team")["design"]
     given = {name: design[name] for name in sent}

@@ -189,7 +189,7 @@ def test_an_overridden_unit_is_served_and_never_counted(server):
 
 
 def test_min_seconds_is_met_by_outcomes_that_span_it_and_not_by_waiting(server):
-    experiment = server.api.create(min_seconds=3600)
+    experiment = server.api.create(min_seconds=3600, totals="separate")
     server.advance(7200)
     decision = ok(experiment.put("first", {"a": (900, 90), "b": (900, 400)}))["decision"]
     assert (decision["stop"], "min_seconds" in decision["summary"]) == (False, True)
@@ -198,7 +198,8 @@ def test_min_seconds_is_met_by_outcomes_that_span_it_and_not_by_waiting(server):
     server.advance(200)
     assert not experiment.decision()["stop"]
     assert_verified(server.database)
-    assert ok(experiment.put("third", {"a": (50, 5), "b": (50, 20)}))["decision"]["confident"]
+    decision = ok(experiment.put("third", {"a": (50, 5), "b": (50, 20)}))["decision"]
+    assert decision["confident"], decision
 
 
 def test_a_clone_replaces_what_is_sent_and_derives_the_defaults_again(api):

@@ -67,7 +67,8 @@ def test_a_correction_brings_an_eliminated_arm_back(api):
 def test_a_stop_keeps_its_guarantee_only_while_the_corrected_data_support_it(api):
     experiment = api.create(reward={"family": "gaussian", "sd": 1})
     experiment.feed(a=[0] * 10, b=[0] * 9)
-    assert experiment.tell_many([{"arm": "b", "reward": 100, "id": "x"}])["decision"]["confident"]
+    experiment.tell_many([{"arm": "b", "reward": 100, "id": "x"}])
+    assert experiment.decision()["confident"]
     assert experiment.correct(observation_id="x", reward=99)["decision"]["guarantee"] == "proven"
     decision = experiment.correct(observation_id="x", reward=1)["decision"]
     assert (decision["stop"], decision["recommendation"]) == (True, "b")
@@ -75,6 +76,7 @@ def test_a_stop_keeps_its_guarantee_only_while_the_corrected_data_support_it(api
     assert list(experiment.warnings()) == ["no_longer_supported"]
 
 
+@pytest.mark.slow
 def test_a_race_with_more_arms_than_laps_keeps_its_guarantee_after_a_harmless_correction(api):
     arms = [f"arm {number}" for number in range(40)]
     experiment = api.create(

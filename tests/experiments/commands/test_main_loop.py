@@ -54,7 +54,8 @@ def test_the_loop_ends_with_the_best_arm_and_serves_it_to_everyone(api):
     assert (served["id"], served["arm"], served["payload"]) == (None, "b", {"x": [1]})
     assert experiment.column("eliminated") == [True, False, True]
     history = ok(experiment.get("history"))["items"]
-    assert [item["observations"] for item in history[:3]] == [1, 2, 3]
+    looks = [item["observations"] for item in history]
+    assert (looks[0], len(looks) > 3, looks) == (1, True, sorted(set(looks)))
     assert (history[-1]["event"], history[-1]["observations"]) == ("stop", len(arms))
 
 

@@ -129,7 +129,8 @@ def running(server):
     )
     asked = late.ask_many(6)
     server.advance(70)
-    assert late.post("observations", {"assignment_id": asked[1]["id"], "reward": 1}).is_error
+    body = {"assignment_id": asked[1]["id"], "metrics": {"page_load_time": 7}}
+    assert late.post("observations", body).is_error
     late.change(accept=["missed_window", "repeated_events"])
 
 

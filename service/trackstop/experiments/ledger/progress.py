@@ -71,6 +71,9 @@ class Stop:
     """The last record before the stop."""
     rejudged: bool = False
     """Whether a warning was answered after a stop at the budget, which may yet become confident."""
+    excused: bool = False
+    """Whether an earlier release made the stop on data that this one would question. Until they
+    are corrected, only a loss of evidence withdraws it."""
 
 
 @dataclass

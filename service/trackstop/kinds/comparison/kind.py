@@ -5,6 +5,7 @@ A look has three steps: copy what it needs (`_seen`), compute (`_job`), and reco
 another process, and the experiment may have changed by the time that its result comes back.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,7 +30,7 @@ from trackstop.kinds.comparison.scheduled import ScheduledKind
 from trackstop.kinds.comparison.stop import counts_now, is_open_to_a_look
 from trackstop.kinds.comparison.table import rounds_after, table_for_look
 from trackstop.stats.data.table import Table
-from trackstop.verify.audit import Audit
+from trackstop.verify.audit import Audit, Inherit
 
 # A look at more claims or cells than these would keep other writes waiting, so it runs elsewhere.
 MOST_CLAIMS_IN_WRITER, MOST_CELLS_IN_WRITER = 200, 20_000
@@ -73,6 +74,8 @@ class Comparison(ScheduledKind):
             case Deliver():
                 self._take_in(request.ticket, request.result)
                 return Applied(lambda: Reply(""), Effect.STATE)
+            case Inherit():
+                return self._inherit_stop()
             case Audit():
                 return list(differences(self.experiment, request.state))
         return super().handle(request)
@@ -91,7 +94,8 @@ class Comparison(ScheduledKind):
         # The history gets a look in every round's worth of data. A glance sees no covariate.
         overdue = ledger.observations >= round_end(design, progress.checkpoint_at)
         is_first = not progress.looks.seen
-        if overdue or is_first or progress.stop or design.covariate or self._is_heavy():
+        is_spent = ledger.observations >= (design.max_observations or math.inf)
+        if overdue or is_first or is_spent or progress.stop or design.covariate or self._is_heavy():
             return False
         due = next_look_if_far(design, ledger.totals(), ledger.rounds[-1].weights[None] == 0)
         progress.looks.at_observations = due or progress.looks.at_observations
@@ -197,6 +201,13 @@ class Comparison(ScheduledKind):
             return
         progress.looks.at_observations = _next_review(seen)
         self.stop_record.keep(seen.table, result.support)
+
+    def _inherit_stop(self) -> None:
+        stop = self.progress.stop
+        if stop is not None and stop.reason == "confident" and not stop.withdrawn:
+            result = self._job(table_for_look(self.ledger), None)()
+            assert isinstance(result, Review)
+            self.stop_record.inherit(stop, result)
 
     def _reviewed(self, seen: Seen, result: Review) -> None:
         progress, stop, finding = self.progress, self.progress.stop, self.progress.finding

@@ -41,6 +41,11 @@ class StopRecord:
         transaction.flush()
         transaction.add(MemoryRow(experiment.key, snapshot.NAME, text))
 
+    def inherit(self, stop: Stop, review: Review) -> None:
+        """Take over a confident stop that an earlier release made, as its data now stand."""
+        self._store(review.support)
+        stop.excused = review.is_refuted
+
     def judge(
         self, stop: Stop, review: Review, counts: Stop, *, corrected: bool, pulled: bool = False
     ) -> None:
@@ -50,6 +55,7 @@ class StopRecord:
         if an arm of its answer has been disabled.
         """
         finding = self._experiment.progress.finding
+        stop.excused &= not corrected
         # Finding that the family does not fit changes what the old data show, as a correction does.
         refits = bool(review.law & ~Doubt.named(notice.code for notice in finding.warnings))
         corrected = corrected or refits
@@ -78,7 +84,7 @@ class StopRecord:
         must_pass_afresh = stop.withdrawn or weakened
         return (
             support.has_collapsed
-            or review.is_refuted
+            or (review.is_refuted and not stop.excused)
             or (must_pass_afresh and not review.passes_afresh)
         )
 
