@@ -124,10 +124,10 @@ def test_a_budget_stop_serves_the_fallback_and_not_a_leader_of_two_in_ten(api, r
 
 def test_the_decision_quotes_the_right_file_once_the_wrong_one_is_voided(server):
     experiment, direct = server.api.create(), server.api.create()
-    wrong = upload(experiment, "arm,count,sum\na,50000,5000\nb,50000,7000\n")
+    wrong = upload(experiment, "arm,count,reward\na,50000,5000\nb,50000,7000\n")
     assert experiment.correct(observation_id=wrong["id"], void=True)["decision"]["withdrawn"]
     for each in (experiment, direct):
-        upload(each, "arm,count,sum\na,5000,500\nb,5000,620\n")
+        upload(each, "arm,count,reward\na,5000,500\nb,5000,620\n")
     decision, expected = experiment.decision(), direct.decision()
     assert (winner(decision), decision["observations"]) == (("b", "proven"), 10_000)
     assert decision["risk"] == pytest.approx(expected["risk"])
@@ -151,7 +151,7 @@ def test_a_quiet_day_of_the_winner_alone_withdraws_nothing(api):
 
 
 @pytest.mark.parametrize("goal", [{}, {"kind": "move", "tree": {"a": "a", "b": "b"}}])
-@pytest.mark.parametrize(("ones", "found"), [(260, ("b", "proven")), (215, None)])
+@pytest.mark.parametrize(("ones", "found"), [(245, ("b", "proven")), (215, None)])
 def test_an_answer_after_a_budget_stop_judges_it_again(server, goal, ones, found):
     experiment = server.api.create(max_observations=8000, goal=goal)
     for key in ("web", "app"):

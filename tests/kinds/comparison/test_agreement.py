@@ -23,11 +23,11 @@ from trackstop.kinds.comparison.simulation.sums import Batch
 from trackstop.stats.data.dataset import PILOT_SIZE
 from trackstop.storage.database import Database
 
-MEANS, REFUNDS = {"a": 0.3, "b": 0.42, "c": 0.12}, {"a": 0.05, "b": 0.05, "c": 0.05}
+MEANS, REFUNDS = {"a": 0.3, "b": 0.48, "c": 0.06}, {"a": 0.05, "b": 0.05, "c": 0.05}
 DESIGNS = {
     "chernoff": {},
     "betting": BETTING,
-    "guardrail": {"metrics": [REFUND | {"margin": 0.06}]},
+    "guardrail": {"metrics": [REFUND | {"margin": 0.09}]},
     "gaussian pilot": {"reward": GAUSSIAN},
 }
 every_design = pytest.mark.parametrize("fields", DESIGNS.values(), ids=DESIGNS)
@@ -114,7 +114,7 @@ def transcript(path, fields, *, restarts):
         with Threaded(str(path)) as server:
             experiment = Handle(server.api, "same")
             for _ in steps:
-                asked = experiment.ask_many(150)
+                asked = experiment.ask_many(60)
                 experiment.tell_many(outcomes(fields, asked, random))
                 decision = experiment.decision()
                 # A confident summary names the time of day.

@@ -7,7 +7,7 @@ from tests.support.servers import ok, problem
 RANGE = {"low": 0, "high": 10}
 DESIGNS = {
     "betting": {"reward": RANGE | {"family": "bounded"}, "stopping": {"rule": "betting"}},
-    "numeric": {"reward": {"family": "numeric"}, "min_observations": 100},
+    "numeric": {"reward": {"family": "numeric"}, "min_observations": 100, "delta": 1e-9},
 }
 
 

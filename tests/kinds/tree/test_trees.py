@@ -10,6 +10,7 @@ import pytest
 from benchmarks.trees.shapes import game
 from tests.support.records import assert_verified
 from tests.support.servers import Handle, Threaded, ok, problem
+from trackstop.kinds.comparison.snapshot import NAME
 from trackstop.storage.database import Database
 from trackstop.storage.rows import MemoryRow
 
@@ -276,7 +277,7 @@ def test_a_proof_of_many_pairs_is_stored_in_a_few_bytes_for_each_leaf(tmp_path):
     with Threaded(path := str(tmp_path / "t.db")) as server:
         assert decide(create(server.api, tree, list(rates)), "all", totals(100, rates))["confident"]
     with closing(Database(path)) as database, database.read() as queries:
-        stored = sum(len(row.value) for row in queries.rows(MemoryRow, 1))
+        stored = sum(len(row.value) for row in queries.rows(MemoryRow, 1) if row.name != NAME)
     assert 0 < stored < 25 * len(rates) <= 50 * 50
 
 

@@ -52,6 +52,10 @@ class Support:
             ((self.corrected_by < -WEAKENED) & (self.at_stop + self.corrected_by < level)).any()
         )
 
+    def falls_to(self, now: "Support", level: float) -> bool:
+        """Whether a claim has lost evidence since, and no longer has enough."""
+        return bool(((now.latest < self.latest - WEAKENED) & (now.latest < level)).any())
+
     @property
     def has_collapsed(self) -> bool:
         return bool(((self.latest <= 0) & (self.latest < self.at_stop - COLLAPSED)).any())

@@ -80,8 +80,8 @@ class StopRecord:
         support = earlier.after(review.support, corrected=corrected) if earlier else review.support
         self._store(support)
         # With no earlier evidence to compare, any correction may have weakened the stop.
-        weakened = support.is_weakened(level) or (corrected and earlier is None)
-        must_pass_afresh = stop.withdrawn or weakened
+        has_fallen = corrected and (earlier is None or earlier.falls_to(support, level))
+        must_pass_afresh = stop.withdrawn or has_fallen or support.is_weakened(level)
         return (
             support.has_collapsed
             or (review.is_refuted and not stop.excused)

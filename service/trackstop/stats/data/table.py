@@ -106,6 +106,12 @@ class Measure(Bundle):
     """Shaped (runs,): the amount by which every claim must hold beyond what it states."""
     lawless: bool = False
     """Whether the values need not be of the declared family."""
+    arrivals: Array | None = None
+    """The counts in the rounds in which they came, if the cells have gathered them into fewer."""
+
+    @property
+    def arrived(self) -> Array:
+        return self.cells.counts if self.arrivals is None else self.arrivals
 
     @classmethod
     def empty(cls, runs: int, rounds: int, arms: int, *, paired: bool = False) -> Self:
@@ -132,6 +138,7 @@ class Measure(Bundle):
             as_posted=self.as_posted and self.as_posted.mapped(masked),
             switched=self.switched and self.switched.mapped(masked),
             missing=None if self.missing is None else masked(self.missing),
+            arrivals=None if self.arrivals is None else masked(self.arrivals),
         )
 
 

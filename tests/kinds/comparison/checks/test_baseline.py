@@ -60,13 +60,12 @@ def test_a_moving_baseline_is_seen_in_a_growing_key_also_after_a_correction(api)
     assert decision["risk"] == 1
 
 
-def test_arms_that_never_share_a_key_crown_nobody_once_the_baseline_moves(api):
-    design = {"min_observations": 200_000, "totals": "separate", "split": {"a": 0.7, "b": 0.3}}
-    experiment = api.create(**design)
+def test_a_ramp_whose_arms_never_share_a_key_is_held_and_says_what_it_assumes(api):
+    experiment = api.create(min_observations=200_000, totals="separate")
     for day, totals in RAMP.items():
         for arm in "ab":
             decision = decide(experiment, f"{day}-{arm}", {arm: totals[arm]})
-    assert (decision["stop"], codes(decision)) == (False, ["baseline_moved"])
+    assert label(decision) == (False, True, "none", ["sample_ratio_mismatch", "baseline_moved"])
     assert assumes(decision, "ran at the same times")
 
 

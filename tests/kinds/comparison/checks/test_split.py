@@ -6,6 +6,7 @@ from tests.support.comparisons import (
     BETTING,
     NUMERIC,
     assert_held,
+    codes,
     convert,
     decide,
     enrol,
@@ -28,12 +29,17 @@ def test_a_broken_split_ships_no_winner_and_no_fix_offers_the_observed_one(api, 
     assert fixes(experiment, MISMATCH) == []
     assert experiment.column("low") == [None, None]
     mended = BROKEN | {"b": (100_000, 3000)}
-    assert label(decide(experiment, "k", mended, **body))[::3] == (False, [])
+    decision = decide(experiment, "k", mended, **body)
+    assert (decision["stop"], decision["held"], MISMATCH in codes(decision)) == (
+        False,
+        False,
+        False,
+    )
 
 
 def test_a_file_with_a_broken_split_ships_no_winner(api):
     experiment = api.create()
-    upload(experiment, "arm,count,sum\na,100000,3000\nb,88000,3000\n")
+    upload(experiment, "arm,count,reward\na,100000,3000\nb,88000,3000\n")
     assert_held(experiment, MISMATCH)
 
 

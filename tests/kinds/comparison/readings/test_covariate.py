@@ -10,14 +10,13 @@ from tests.support.comparisons import (
     assert_held,
     assumes,
     codes,
-    label,
     put_arms,
     winner,
 )
 from tests.support.records import assert_verified
 
 DESIGNS = {
-    "betting": {"reward": {"family": "bounded", "low": -6, "high": 6}, **BETTING},
+    "betting": {"reward": {"family": "bounded", "low": 0, "high": 10}, **BETTING},
     "numeric": {"reward": NUMERIC},
 }
 
@@ -30,7 +29,7 @@ def send_days(experiment, days, size, gain, shift):
         arms = []
         for arm in "ab":
             past = random.uniform(-(3**0.5), 3**0.5, size)
-            x = past + random.uniform(-0.2, 0.2, size) + gain * (arm == "b")
+            x = 5 + past + random.uniform(-0.2, 0.2, size) + gain * (arm == "b")
             z = past + shift * (arm == "b")
             covariate = {"sum": z.sum(), "sum_squares": z @ z, "sum_products": z @ x}
             totals = {"count": size, "sum": x.sum(), "sum_squares": x @ x}
@@ -48,7 +47,9 @@ def create(api, name):
 def test_a_covariate_that_an_arm_shifts_slightly_does_not_crown_the_worse_arm(api, name):
     experiment = create(api, name)
     decision, _ = send_days(experiment, 10, 500, gain=-0.005, shift=-0.05)
-    assert label(decision) == (False, True, "none", ["covariate_timing"])
+    assert not decision["stop"]
+    # Under betting the unadjusted means name the leader, so the covariate holds nothing back.
+    assert codes(decision) == ["covariate_timing"] * (name == "numeric")
 
 
 @pytest.mark.parametrize("name", DESIGNS)
@@ -61,5 +62,5 @@ def test_totals_gain_from_their_covariate_once_it_is_said_to_be_fixed_before(ser
     assert (winner(decision), codes(decision)) == (("b", "asymptotic"), [])
     assert assumes(decision, "was fixed before")
     row = [each for each in experiment.exported() if each["record"] == "summary"][-1]
-    assert row["covariate"] == pytest.approx(arms[-1]["covariate"])
+    assert row["covariate"] == pytest.approx(arms[-1]["covariate"] | {"count": 300})
     assert_verified(server.database)

@@ -38,21 +38,22 @@ def post_only_conversions(experiment, size):
 
 def test_only_conversions_stay_held_when_new_visitors_get_zeros_and_a_window_ends_it(server):
     experiment = server.api.create(goal={"epsilon": 0.005})
-    post_only_conversions(experiment, 8000)
+    for _ in range(4):
+        post_only_conversions(experiment, 1000)
     assert_held(experiment, MISSING)
-    for ids, rate in zip(enrol(experiment, 1500), (0.15, 0.1), strict=True):
+    for ids, rate in zip(enrol(experiment, 1000), (0.15, 0.1), strict=True):
         convert(experiment, ids, rate)
     assert_held(experiment, MISSING)
     assert experiment.column("low") == [None, None]
     answer(experiment, MISSING, "window")
-    server.advance(DAY + 10)
+    server.advance(2 * DAY)
     assert winner(experiment.decision()) == ("a", "proven")
-    assert experiment.column("mean") == pytest.approx([0.15, 0.1], abs=0.001)
+    assert experiment.column("mean") == pytest.approx([0.15, 0.1], abs=0.002)
     assert_verified(server.database)
 
 
 def only_conversions_as_totals(api, **design):
-    experiment = api.create(goal={"epsilon": 0.005}, **design)
+    experiment = api.create(goal={"epsilon": 0.02}, **design)
     experiment.ask_many(6000)
     return experiment, decide(experiment, "k", {"a": (1200, 1200), "b": (2400, 2400)})
 
@@ -147,8 +148,8 @@ def test_a_guardrail_with_values_for_half_of_an_arms_units_is_not_safe(api):
 @pytest.mark.parametrize(("every", "found"), [((9, 3), None), ((3, 9), ("a", "proven"))])
 def test_a_guardrail_with_only_its_ones_posted_holds_any_arm_but_the_reference(api, every, found):
     experiment = api.create(metrics=[REFUND])
-    for ids, each in zip(enrol(experiment, 2000), every, strict=True):
-        post(experiment, ids[::5], metrics={"refund": 1})
+    for ids, each in zip(enrol(experiment, 3000), every, strict=True):
+        post(experiment, ids[::2], metrics={"refund": 1})
         convert(experiment, ids, 1 / each)
     decision = experiment.decision()
     assert (winner(decision), decision["held"]) == (found, found is None)

@@ -4,21 +4,19 @@ import numpy as np
 import pytest
 
 from tests.support.comparisons import (
-    REFUND,
     answer,
     assert_held,
     assumes,
     codes,
     decide,
     label,
-    put_arms,
     upload,
     winner,
 )
 
 REPEATED = "running_totals"
 # These totals prove nothing once, and would prove “b” if they were counted twice.
-ONCE = {"a": (2000, 200), "b": (2000, 260)}
+ONCE = {"a": (2000, 200), "b": (2000, 245)}
 
 
 def as_rewards(totals):
@@ -36,13 +34,14 @@ def test_the_same_totals_under_two_keys_are_held_until_they_are_called_separate(
 
 def test_a_file_that_was_saved_again_is_held_until_the_copy_is_voided(api):
     experiment = api.create()
-    upload(experiment, "arm,count,sum\na,2000,200\nb,2000,260\n")
-    copy = upload(experiment, "arm;count;sum\r\nb;2000;260\r\na;2000;200\r\n")
+    upload(experiment, "arm,count,reward\na,2000,200\nb,2000,245\n")
+    copy = upload(experiment, "arm;count;reward\r\nb;2000;245\r\na;2000;200\r\n")
     assert_held(experiment, REPEATED)
     decision = experiment.correct(observation_id=copy["id"], void=True)["decision"]
     assert (*label(decision), decision["observations"]) == (False, False, "proven", [], 4000)
 
 
+@pytest.mark.slow
 def test_an_experiments_own_export_does_not_count_twice(api):
     experiment = api.create()
     experiment.feed(**as_rewards(ONCE))
@@ -87,14 +86,3 @@ def test_a_ramp_that_is_still_growing_asks_one_question_whose_fix_stops_it(api):
         decide(experiment, day, {"a": (600 * day, 60 * day), "b": (600 * day, 75 * day)})
     assert codes(experiment.decision()) == [REPEATED]
     assert winner(answer(experiment, REPEATED, "totals")) == ("b", "proven")
-
-
-def test_a_guardrail_that_counts_more_units_than_its_arm_has_makes_no_arm_safe(api):
-    """For each visitor, the refunds are 2% and 13%. For each visit they lie within the margin."""
-    experiment = api.create(metrics=[REFUND])
-    arms = [
-        {"arm": arm, "count": 900, "sum": total, "metrics": {"refund": {"count": 9000, "sum": bad}}}
-        for arm, total, bad in (("a", 90, 20), ("b", 400, 120))
-    ]
-    put_arms(experiment, "k", arms)
-    assert_held(experiment, REPEATED)

@@ -14,6 +14,7 @@ from tests.support.comparisons import (
     winner,
 )
 from tests.support.records import assert_verified
+from tests.support.servers import wait_for
 
 SILENT = "reward_never_posted"
 
@@ -60,9 +61,11 @@ def test_pulling_a_silent_arm_ends_the_hold(server):
     assert winner(experiment.change(disabled=["c"])["decision"]) == ("b", "proven")
 
 
+@pytest.mark.slow
 def test_a_space_is_not_flat_because_no_reward_was_ever_posted(server):
     experiment = spaces.create(server.api, window=WINDOW)
     for _ in range(3):
         experiment.ask_many(100)
         server.advance(70)
+    wait_for(lambda: "being fitted" not in experiment.decision()["summary"])
     assert_held(experiment, "reward_never_posted")

@@ -9,19 +9,29 @@ from tests.support.comparisons import (
     decide,
     label,
     put_refunds,
+    winner,
 )
 from tests.support.servers import ok
 
 
 def test_totals_to_date_stop_when_two_snapshots_agree(api):
     experiment, grown = api.create(), {"a": (100_000, 3000), "b": (100_000, 3400)}
-    decide(experiment, "k", dict.fromkeys("ab", (100_000, 3000)), final=False)
-    assert label(decide(experiment, "k", grown, final=False)) == (False, False, "asymptotic", [])
+    decide(experiment, "k", dict.fromkeys("ab", (50_000, 1500)), final=False)
+    assert label(decide(experiment, "k", grown, final=False))[:3] == (False, False, "asymptotic")
     assert not decide(experiment, "k", grown, final=False)["stop"]
-    half_loaded = grown | {"b": (100_000, 3410)}
+    half_loaded = grown | {"b": (100_300, 3410)}
     assert not decide(experiment, "k", half_loaded, final=False)["stop"]
-    decision = decide(experiment, "k", {"a": (100_000, 3030), "b": (100_000, 3420)}, final=False)
-    assert label(decision) == (True, False, "asymptotic", [])
+    decision = decide(experiment, "k", {"a": (101_000, 3030), "b": (101_000, 3430)}, final=False)
+    assert winner(decision) == ("b", "asymptotic")
+
+
+def test_totals_to_date_that_gain_no_units_say_that_they_wait_to_be_final(api):
+    experiment = api.create()
+    for extra in (0, 10, 20):
+        totals = {"a": (100_000, 3000 + extra), "b": (100_000, 3400 + extra)}
+        decision = decide(experiment, "k", totals, final=False)
+    assert (decision["stop"], "or to be put as final" in decision["summary"]) == (False, True)
+    assert winner(decide(experiment, "k", totals)) == ("b", "proven")
 
 
 def test_one_odd_snapshot_decides_nothing(api):

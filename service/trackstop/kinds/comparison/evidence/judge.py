@@ -146,6 +146,8 @@ class Judge:
             overdue |= gaps.missing[np.arange(len(first)), first].any(axis=1)
             pressing = missing.is_pressing(design, self.table, gaps) & ~self._skips
             asked = np.where(overdue, asked, asked & ~flag) | flag * pressing
+            # If they are accepted, any answer rests on leaving them out.
+            asked |= (design.accepted & flag) * gaps.missing.any(axis=(1, 2))
         return self.failed | asked
 
     def other_readings(self) -> list[Scales]:

@@ -137,7 +137,7 @@ class Scales:
 def period_tested(table: Table, measure: Measure) -> Array:
     """Each run's first and last arrival among the units that count, shaped (runs, 2)."""
     assert table.rounds.times is not None, "a simulated table has no times"
-    times = np.where(measure.cells.counts.any(axis=2)[..., None], table.rounds.times, np.nan)
+    times = np.where(measure.arrived.any(axis=2)[..., None], table.rounds.times, np.nan)
     first, last = np.fmin.reduce(times[..., 0], axis=1), np.fmax.reduce(times[..., 1], axis=1)
     return np.stack([first, last], axis=1)
 

@@ -3,8 +3,10 @@
 from trackstop.kinds.comparison.readings import (
     clipped,
     covariate,
+    overcounted,
     refused,
     repeated_totals,
+    revised,
     rounding,
     silent,
     to_date,
@@ -12,5 +14,15 @@ from trackstop.kinds.comparison.readings import (
 
 QUESTIONS = tuple(
     each.QUESTION
-    for each in (silent, clipped, refused, repeated_totals, rounding, covariate, to_date)
+    for each in (
+        silent,
+        clipped,
+        refused,
+        repeated_totals,
+        overcounted,
+        rounding,
+        covariate,
+        revised,
+        to_date,
+    )
 )

@@ -40,6 +40,7 @@ def readings(design: Design, table: Table, measure: Measure) -> list[Measure]:
     for name, values in vars(whole).items():
         values[:, reports[-1].round] = getattr(measure.totals, name)
     merged = replace(measure, cells=whole, as_posted=None, switched=None, missing=None, pairs=None)
+    merged = replace(merged, arrivals=measure.arrived)
     # A covariate's line comes from earlier rounds, so one round alone could not use it.
     return [measure.only(earlier), *([merged] if measure.pairs is None else [])]
 

@@ -16,6 +16,7 @@ from trackstop.kinds.comparison.evidence.scales import (
 from trackstop.kinds.comparison.evidence.ties import tied_among
 from trackstop.kinds.comparison.evidence.verdict import LEAST_TO_EXTRAPOLATE, Verdict, threshold_for
 from trackstop.kinds.comparison.look import Look
+from trackstop.kinds.comparison.readings import to_date
 from trackstop.kinds.comparison.reporting.assumptions import assumptions
 from trackstop.kinds.comparison.reporting.warnings import warnings
 from trackstop.stats.data.doubts import ABOUT_THE_FIT, Doubt
@@ -93,6 +94,9 @@ def _gate(design: Design, judges: list[Judge], seconds: float) -> str | None:
         counts = judge.measure.totals.counts[~judge.table.disabled]
         if counts.min() < (fewest := fewest_per_arm(judge.design)):
             return f"numeric values need {fewest:,} observations of each arm"
+    snapshots = to_date.readings(design, judges[0].table, judges[0].measure)
+    if not all(each.totals.counts.any() for each in snapshots):
+        return "totals to date need an earlier snapshot with fewer units, or to be put as final"
     return None
 
 

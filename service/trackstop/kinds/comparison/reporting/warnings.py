@@ -15,7 +15,7 @@ from trackstop.stats.data.doubts import Doubt
 # Those that can hold a stop come first, since the summary quotes the first warning.
 CONCERNS = (
     split.CONCERN,
-    *(question.concern for question in QUESTIONS if question.concern),
+    *{each.concern.doubt: each.concern for each in QUESTIONS if each.concern}.values(),
     missing.CONCERN,
     answered.CONCERN,
     reversal.CONCERN,
