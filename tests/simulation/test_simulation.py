@@ -7,6 +7,8 @@ from pydantic import ValidationError
 
 from benchmarks.population import Population
 from trackstop.design.model import Design
+from trackstop.kinds.comparison.checks import baseline
+from trackstop.kinds.comparison.evidence.scales import Scales
 from trackstop.planning.characteristics import Simulation, characteristics
 from trackstop.planning.simulators import simulate
 from trackstop.simulation.traffic import Drift, Traffic
@@ -56,6 +58,7 @@ def test_progress_counts_every_run():
     assert heard[-1] == (50, 0)
 
 
+@pytest.mark.slow
 def test_track_and_stop_needs_about_its_published_observations():
     design = {"delta": 0.1, "stopping": {"threshold": "heuristic"}}
     found = characteristics(
@@ -64,6 +67,7 @@ def test_track_and_stop_needs_about_its_published_observations():
     assert found.mean_observations == pytest.approx(1406, rel=0.1)
 
 
+@pytest.mark.slow
 def test_rare_events_leave_no_long_tail():
     case = simulation((0.0105, 0.01, 0.01, 0.01, 0.01))
     lengths = simulate(case.design, case, 200, 0, Traffic(growth=0.1, horizon=10**8)).counts.sum(1)
@@ -97,14 +101,17 @@ def test_under_betting_a_late_arm_is_not_taken_for_a_bad_one():
     assert run(case).eliminated.mean(axis=0).max() < 0.08
 
 
-def test_betting_and_chernoff_survive_a_sale_that_misleads_pooled_means():
+def test_betting_and_chernoff_survive_a_sale_that_misleads_pooled_means(monkeypatch):
     def lost(design: dict) -> float:
         sale = {"steps": [{"at": 2000, "shift": 0.5}]}
         design = {**design, "max_observations": 12_000}
         case = simulation((0.1,) * 4, design, runs=200, batch_size=500, drift=sale)
         return run(case).eliminated.mean()
 
-    assert max(lost(BETTING), lost({})) < 0.05 < lost({"stopping": {"threshold": "heuristic"}})
+    assert max(lost(BETTING), lost({})) < 0.05
+    monkeypatch.setattr(Scales, "_within_rounds", lambda scales, claims: claims.run + np.inf)
+    monkeypatch.setattr(baseline, "has_moved", lambda family, measure: False)
+    assert lost({}) > 0.05
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ def wrong_runs(name, delta):
     return (confident & case.wrong(endings.answer)).sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", guardrails.TRAPS)
 def test_a_guarded_answer_is_wrong_in_at_most_delta_of_runs(name):
     assert not exceeds_delta(wrong_runs(name, DELTA), RUNS)

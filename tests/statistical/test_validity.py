@@ -27,8 +27,9 @@ def name(each):
     return each.name
 
 
-def errors_at_a_tie(rewards, stopping, delta=DELTA, **design):
-    case = set_up(rewards, TIE, stopping, delta, **design)
+def errors_at_a_tie(rewards, stopping, delta=DELTA):
+    """With a minimum of its own, `numeric` may stop from the start, where it errs most easily."""
+    case = set_up(rewards, TIE, stopping, delta, min_observations=2)
     return validity.errors(case, RUNS, 1, traffic(rewards))
 
 
@@ -55,15 +56,6 @@ def test_a_weakened_threshold_is_caught_in_every_family(family):
 
 def test_a_weakened_threshold_is_caught_under_betting():
     assert exceeds_delta(errors_at_a_tie(BERNOULLI, RULES["betting"], WEAKENED), RUNS)
-
-
-def test_numeric_keeps_its_error_when_it_may_stop_from_the_start():
-    rewards = validity.Rewards("numeric", {"family": "numeric"})
-    sound, weakened = (
-        errors_at_a_tie(rewards, RULES["chernoff"], delta, min_observations=2)
-        for delta in (DELTA, WEAKENED)
-    )
-    assert (exceeds_delta(sound, RUNS), exceeds_delta(weakened, RUNS)) == (False, True)
 
 
 @pytest.mark.parametrize("rewards", REWARDS, ids=name)

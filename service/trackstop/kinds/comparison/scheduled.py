@@ -71,7 +71,10 @@ class ScheduledKind(Kind):
         if not looks.stale:
             return effect
         may_wait = effect < Effect.URGENT and now < (looks.at_time or 0)
-        if may_wait and (self.ledger.observations < looks.at_observations or self.put_off_look()):
+        # A backlog of windows closes in steps, and a look between two would see only a part of it.
+        is_closing = self.design.window is not None and self.progress.due_at == now
+        is_early = is_closing or self.ledger.observations < looks.at_observations
+        if may_wait and (is_early or self.put_off_look()):
             return effect
         looks.at_time = now + LONGEST_UNSEEN
         self.take_look(urgent=effect >= Effect.URGENT)

@@ -64,13 +64,13 @@ def test_a_few_refusals_or_mended_ones_hold_nothing(server, refused, resent):
 
 @pytest.mark.slow
 def test_a_space_is_held_by_rewards_above_its_range(server):
-    experiment = spaces.create(server.api, reward=MONEY, goal={"epsilon": 1}, window=WINDOW)
+    experiment = spaces.create(server.api, reward=MONEY, goal={"epsilon": 30}, window=WINDOW)
     asked = [each["id"] for each in experiment.ask_many(200)]
     post(experiment, asked[:50], reward=40)
     post(experiment, asked[50:100], reward=400)
     server.advance(70)
     wait_for(lambda: "being fitted" not in experiment.decision()["summary"])
-    assert_held(experiment, "outcomes_refused")
+    assert (experiment.decision()["held"], [*experiment.warnings()]) == (True, ["outcomes_refused"])
 
 
 @pytest.mark.parametrize("refund_at_order", [True, False])

@@ -68,4 +68,4 @@ def test_a_space_is_not_flat_because_no_reward_was_ever_posted(server):
         experiment.ask_many(100)
         server.advance(70)
     wait_for(lambda: "being fitted" not in experiment.decision()["summary"])
-    assert_held(experiment, "reward_never_posted")
+    assert (experiment.decision()["held"], [*experiment.warnings()]) == (True, [SILENT])
