@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from trackstop.kinds.comparison.checks.surprise import is_surprising, shares_in_turn
 from trackstop.kinds.comparison.concern import Concern
 from trackstop.kinds.comparison.evidence import rare_events
 from trackstop.stats.data.doubts import Doubt
@@ -15,20 +16,25 @@ CONCERN = Concern(
     "Arms are compared within rounds instead. The betting stopping rule stays proven when the "
     "baseline moves",
 )
-# Two-sided, this has a chance of 2 in a million, which allows for some hundreds of rounds.
-ALARM_ERRORS = 4.75
 FEWEST_UNITS = 30
 
 
 def has_moved(family: Family, measure: Measure) -> Array:
     """For each run: whether all arms lie one way from their own means, in one round or in all the
-    rounds up to some point."""
+    rounds up to some point.
+
+    As later data come, each such shift moves like a random walk. So each is one anytime-valid test,
+    with its own share of the false alarms.
+    """
     totals, counts = measure.totals, measure.cells.counts
     whole = totals.counts[:, None] + TINY
     spread = rare_events.variances(family, family.estimates(totals))
     shifts = np.vecdot(counts, measure.cells.means - totals.means[:, None])
     # Rare events need more observations before their sum is near normal.
     enough = np.maximum(FEWEST_UNITS, 10 * family.pseudo_count(totals.pooled().means))
+    sd = np.sqrt(spread.max(axis=1, keepdims=True)) + TINY
+    # Each round has two shifts, and each shift has two directions.
+    alarms = shares_in_turn(counts.shape[1]) / 4
     moved = np.zeros(len(counts), dtype=bool)
     for part, shift in ((counts, shifts), (counts.cumsum(axis=1), shifts.cumsum(axis=1))):
         shares = np.maximum(part * (1 - part / whole), 0)
@@ -36,6 +42,6 @@ def has_moved(family: Family, measure: Measure) -> Array:
         # Sampling follows luck: an arm that starts well is drawn more, and then regresses. That
         # shifts each arm by up to about one standard error, all in the same direction.
         selection = (np.sqrt(shares) @ np.sqrt(spread)[..., None])[..., 0] - noise
-        far = np.abs(shift) - selection > ALARM_ERRORS * noise
+        far = is_surprising((np.abs(shift) - selection) / sd, (noise / sd) ** 2, alarms)
         moved |= (far & (row_sums(shares)[..., 0] >= enough)).any(axis=1)
     return moved

@@ -1,8 +1,8 @@
 """Do the values fit the declared family? The mixture's proof needs its variance and its shape."""
 
 import numpy as np
-from scipy.special import chdtrc
 
+from trackstop.kinds.comparison.checks.surprise import is_too_spread
 from trackstop.kinds.comparison.concern import Concern
 from trackstop.kinds.comparison.evidence import rare_events
 from trackstop.kinds.comparison.evidence.scatter import scatter
@@ -23,9 +23,8 @@ VARIED = Concern(
     "The rewards vary more than their family, or the declared sd, allows",
     "Correct any mistyped reward, or use the bounded family with a cap, or numeric",
 )
-# These tests are repeated at every look, so each alarm is set far beyond one in a thousand.
-VARIANCE_NATS = 9
-SCATTER_CHANCE = 1e-4
+# A skewness must pass this many standard errors, and 1 as well. In standard errors that bar rises
+# with the sample, so looking for ever adds almost no false alarms.
 SKEW_ERRORS = 5.5
 FEWEST_FOR_SHAPE = 30
 FEWEST_ZEROS = 3
@@ -47,15 +46,16 @@ def _varies_too_much(family: Family, data: Dataset) -> Array:
     if noise is None:
         return np.zeros(len(totals.counts), dtype=bool)
     ratio = totals.variances / (family.variance(totals.means, totals.variances) + TINY)
-    # Bernstein's form, which for normal rewards is a bound on the tail of χ².
-    spent = noise * (VARIANCE_NATS + np.log(totals.counts.shape[1])) / np.maximum(totals.counts, 1)
-    excess = ratio - 1 > np.sqrt(2 * spent) + spent
+    # Normal rewards have a degree of freedom each, and those whose variance is noisier have less.
+    freedom = 2 * totals.counts / noise
+    # Half of the false alarms go to the arms' own variances, and half to the scatter of totals.
+    excess = is_too_spread(ratio * freedom, freedom, 1 / (2 * totals.counts.shape[1]))
     # In a tiny sample, one arm alone does not refute the declared variance.
     found = (excess & (totals.counts >= FEWEST_FOR_SHAPE)).any(axis=1) | (excess.sum(axis=1) > 1)
     if np.all(data.drawn):
         return found
     times, freedom = scatter(family, data)
-    return found | (chdtrc(freedom, times * freedom) < SCATTER_CHANCE)
+    return found | is_too_spread(times * np.maximum(freedom, 0), np.maximum(freedom, 0), 1 / 2)
 
 
 def _is_skewed(family: Family, totals: Totals, shapes: Shapes) -> Array:

@@ -35,8 +35,9 @@ def misfit(design: Design, table: Table) -> str | None:
         return None
     groups = _groups(design, table, origins, foreign)
     counts, low, high = (np.array(each) for each in zip(*groups.values(), strict=True))
-    # Half of the false alarms are spent on the keys one by one, and half on all the data at once.
-    shares = np.append(shares_in_turn(len(counts)), 1)[:, None] / (4 * counts.shape[1])
+    # The false alarms go in five equal parts to the voids, and to too many and too few units in
+    # the keys one by one and in all the data at once.
+    shares = np.append(shares_in_turn(len(counts)), 1)[:, None] / (5 * counts.shape[1])
     counts, low, high = (np.vstack([each, each.sum(axis=0)]) for each in (counts, low, high))
     size = counts.sum(axis=1, keepdims=True) + TINY
     too_many = is_surprising(counts - high, high * np.maximum(1 - high / size, 0), shares)
@@ -84,4 +85,4 @@ def _voids_are_uneven(units: Array, voided: Array) -> bool:
     drawn = units.sum(axis=0) + voided
     share, voids = drawn / (drawn.sum() + TINY), voided.sum()
     excess, variance = voided - voids * share, voids * share * (1 - share)
-    return bool(is_surprising(excess, variance, 1 / len(voided)).any())
+    return bool(is_surprising(excess, variance, 1 / (5 * len(voided))).any())

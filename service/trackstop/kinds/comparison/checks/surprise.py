@@ -1,4 +1,4 @@
-"""An anytime-valid test of whether a count is larger than chance allows."""
+"""Anytime-valid tests of whether a sum is larger than chance allows."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from trackstop.stats.numerics.arrays import Array
 FALSE_ALARMS = 0.001
 """The chance that one check ever fails in an experiment that meets its assumption."""
 STAKES = 2.0 ** np.arange(-14, 3)
+VARIANCE_RATIOS = 1 + 2.0 ** np.arange(-12, 5)
 # Evidence of a thousand to one takes more than this many standard errors.
 FEWEST_ERRORS = 3
 
@@ -23,6 +24,21 @@ def is_surprising(excess: Array, variance: Array, share: Array) -> Array:
         gains = excess[found, None] * STAKES - variance[found, None] * (np.expm1(STAKES) - STAKES)
         evidence = np.logaddexp.reduce(gains, axis=1) - np.log(len(STAKES))
         found[found] = evidence >= -np.log(FALSE_ALARMS * share[found])
+    return found
+
+
+def is_too_spread(squares: Array, freedom: Array, share: float) -> Array:
+    """Whether a sum of squared standard normal errors lies too far above its degrees of freedom.
+
+    The likelihood ratio of each larger variance is a martingale, and so is their average.
+    """
+    squares, freedom = np.broadcast_arrays(squares, freedom)
+    found = squares - freedom > FEWEST_ERRORS * np.sqrt(2 * freedom)
+    if found.any():
+        gains = squares[found, None] * (1 - 1 / VARIANCE_RATIOS)
+        gains = (gains - freedom[found, None] * np.log(VARIANCE_RATIOS)) / 2
+        evidence = np.logaddexp.reduce(gains, axis=1) - np.log(len(VARIANCE_RATIOS))
+        found[found] = evidence >= -np.log(FALSE_ALARMS * share)
     return found
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -26,7 +26,7 @@ from trackstop.stats.data.table import Measure, Source, Table
 from trackstop.stats.numerics.arrays import Array
 from trackstop.stats.numerics.logsums import chunks
 
-Weigh: TypeAlias = Callable[[Measure, Claims, Array], Array]
+Weigh: TypeAlias = Callable[[Claims, Array], Array]
 """Gives the evidence for claims on one reading. It is exact from each claim's level up."""
 
 
@@ -94,27 +94,27 @@ class Judge:
         `credit` is what each claim's evidence gains by having more than an even share of δ.
         """
         levels = self.level - credit + np.zeros(len(evidence))
-        evidence, tables = evidence - credit, [self.measure]
-
-        def lower(weigh: Weigh, measure: Measure, doubt: Doubt) -> None:
-            if len(rows := np.flatnonzero(evidence >= levels)):
-                found = weigh(measure, claims[rows], levels[rows])
-                evidence[rows] = np.minimum(evidence[rows], found)
-                self.blocking[claims.run[rows[found < levels[rows]]]] |= doubt.value
-
-        for question, _ in self._open:
-            if not self._is_accepted(question):
-                others = [other for each in tables for other in self._readings(question, each)]
-                for other in others:
-                    lower(
-                        self._weigh, other, question.concern.doubt if question.concern else Doubt(0)
-                    )
-                tables += others
-        for each in tables:
-            lower(self._despite_missing, each, Doubt.MISSING_OUTCOMES)
+        evidence = evidence - credit
+        for each in self._lower_to_readings(claims, evidence, levels):
+            weigh = partial(self._despite_missing, each)
+            self._lower(claims, evidence, levels, weigh, Doubt.MISSING_OUTCOMES)
         rows = np.flatnonzero(evidence >= levels)
         evidence[rows[self.refuted(claims[rows])]] = -LARGEST_STATISTIC
         return evidence + credit
+
+    def upholds(self, claims: Claims) -> Array:
+        """Which of a flat list of claims may keep their certificates. What has come since may have
+        refuted a claim, or its leaving out of missing units, or opened a reading on which it has
+        no evidence at all."""
+        evidence, levels = np.full(len(claims.run), np.inf), np.zeros(len(claims.run))
+        self._lower_to_readings(claims, evidence, levels)
+        unequal = any_of(self.failed & ~self.design.accepted, Doubt.UNEQUAL_RESPONSE)[claims.run]
+        found = (evidence >= 0) & ~unequal & ~self.refuted(claims)
+        if self._unbounded and self.measure.missing is not None and not self.design.missing:
+            lost = self.measure.missing.any(axis=1)
+            filled = lost[claims.run, claims.first] | lost[claims.run, claims.second]
+            self.rests_on_extremes[claims.run[found & filled]] = True
+        return found
 
     def refuted(self, claims: Claims) -> Array:
         """Which of a flat list of claims have an opposite that passes."""
@@ -181,6 +181,27 @@ class Judge:
         found = ((question, self._readings(question, self.measure)) for question in asked)
         return [(question, others) for question, others in found if others]
 
+    def _lower_to_readings(self, claims: Claims, evidence: Array, levels: Array) -> list[Measure]:
+        """Lower the evidence, in place, to that on each combination of the open questions'
+        readings. It gives those readings, after the data as they were counted."""
+        tables = [self.measure]
+        for question, _ in self._open:
+            if not self._is_accepted(question):
+                doubt = question.concern.doubt if question.concern else Doubt(0)
+                others = [other for each in tables for other in self._readings(question, each)]
+                for other in others:
+                    self._lower(claims, evidence, levels, partial(self._weigh, other), doubt)
+                tables += others
+        return tables
+
+    def _lower(
+        self, claims: Claims, evidence: Array, levels: Array, weigh: Weigh, doubt: Doubt
+    ) -> None:
+        if len(rows := np.flatnonzero(evidence >= levels)):
+            found = weigh(claims[rows], levels[rows])
+            evidence[rows] = np.minimum(evidence[rows], found)
+            self.blocking[claims.run[rows[found < levels[rows]]]] |= doubt.value
+
     def _readings(self, question: OpenQuestion, measure: Measure) -> list[Measure]:
         return question.readings(self.design, self.table, measure)
 
@@ -203,14 +224,16 @@ class Judge:
             best[skipping] = self._weigh(gaps, claims[skipping], levels[skipping])
         open_runs = gaps.missing.any(axis=(1, 2))[claims.run] & ~skipping
         best[open_runs] = -LARGEST_STATISTIC
-        for readings, filled in missing.prefixes(self.design, self.table, gaps):
+        for readings, margins, filled in missing.prefixes(self.design, self.table, gaps):
             rows = np.flatnonzero(open_runs & (best < levels))
             found = np.full(len(rows), np.inf)
-            for reading in readings:
+            for reading, margin in zip(readings, margins, strict=True):
                 if (alive := found >= levels[rows]).any():
-                    found[alive] = np.minimum(
-                        found[alive], self._weigh(reading, claims[rows[alive]], levels[rows[alive]])
-                    )
+                    some = claims[rows[alive]]
+                    if self.design.goal.margin and filled.any():
+                        some = replace(some, offset=some.offset * margin[some.run])
+                    weighed = self._weigh(reading, some, levels[rows[alive]])
+                    found[alive] = np.minimum(found[alive], weighed)
             best[rows] = np.maximum(best[rows], found)
             passed = claims.run[rows[found >= levels[rows]]]
             self.rests_on_extremes[passed] |= filled[passed] & self._unbounded

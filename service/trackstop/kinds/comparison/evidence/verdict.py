@@ -106,7 +106,7 @@ def _standing_claims(
     """The answer, its claims, and the evidence of those whose certificates still stand.
 
     A certificate stands only while its arm rests, the same checks fail as when it was given, and
-    its opposite does not pass. Every other claim must pass on the data as they are now.
+    the judge upholds it. Every other claim must pass on the data as they are now.
     """
     design, estimates = judge.design, judge.scales.estimates
     question = design.question
@@ -126,7 +126,7 @@ def _standing_claims(
     kept = np.maximum(kept, judge.level * eliminated[claims.run, claims.second])
     if judge.table.origins is not None and (held := claims.needed & (kept > 0)).any():
         # Only data that change after the fact can refute a claim whose arm gets no new units.
-        kept[held] *= ~judge.refuted(claims[held])
+        kept[held] *= judge.upholds(claims[held])
     return answer, claims, kept
 
 

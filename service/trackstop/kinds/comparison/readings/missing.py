@@ -3,6 +3,9 @@
 They may be like the others, all at the bottom of the range, or all at the top. A claim must pass
 on all three readings of one prefix of whole rounds. The prefix lets outcomes that are only on
 their way cost little.
+
+The bottom reading is right if the arms report their high values alike, and the top one if they
+report their low values alike. So the claim is right if either is so.
 """
 
 from collections.abc import Iterator
@@ -37,6 +40,8 @@ CONCERN = Concern(
 class Prefix(NamedTuple):
     readings: list[Measure]
     """A claim must pass on all of them."""
+    margins: list[Array]
+    """For each reading, the share of a claim's margin that each run may use."""
     filled: Array
     """The runs in which the prefix has any unit without a value."""
 
@@ -86,7 +91,11 @@ def prefixes(design: Design, table: Table, measure: Measure) -> Iterator[Prefix]
             tried.append(kept)
             part, filled = measure.only(kept[..., None]), (kept & gaps).any(axis=1)
             ends = _ends(design, measure).T if filled.any() else ()
-            yield Prefix([part, *(_filled(design, part, end) for end in ends)], filled)
+            yield Prefix(
+                [part, *(_filled(part, end) for end in ends)],
+                [np.ones(len(filled)), *(_share_seen(part, end, ends) for end in ends)],
+                filled,
+            )
 
 
 def is_pressing(design: Design, table: Table, measure: Measure) -> Array:
@@ -112,7 +121,19 @@ def _ends(design: Design, measure: Measure) -> Array:
     return np.where(np.isfinite(support), support, np.nan_to_num(np.stack([least, most], axis=1)))
 
 
-def _filled(design: Design, measure: Measure, values: Array) -> Measure:
+def _share_seen(measure: Measure, values: Array, ends: Array) -> Array:
+    """The least share that has been reported of the units' whole distance from these values.
+
+    Filling both arms alike shrinks their gap to the share that was reported, so a margin must
+    shrink as much. Otherwise any two arms would look level while most of their units are missing.
+    """
+    assert measure.missing is not None
+    seen = np.vecdot(measure.totals.counts, np.abs(measure.totals.means - values[:, None]))
+    lost = measure.missing.sum(axis=(1, 2))
+    return np.where(lost > 0, seen / (seen + lost * (ends[1] - ends[0]) + TINY), 1)
+
+
+def _filled(measure: Measure, values: Array) -> Measure:
     assert measure.missing is not None
     counts = measure.missing
     cells = measure.cells.merged(Totals(counts, values[:, None, None] + 0 * counts, 0 * counts))

@@ -18,6 +18,8 @@ FOREIGN = (
     "buyers. Their visitors were assigned at random, and one arm's conversions do not merely come "
     "sooner."
 )
+COMPLETE = "Every arm sends all its outcomes, since a small loss may not show in the counts."
+PULLED = "The arms that were disabled were not chosen for their results."
 APART = "The arms whose data were sent apart ran at the same times."
 SEPARATE = "Every key, file and posted outcome counts different units."
 FIXED_BEFORE = "The covariate that came with totals was fixed before each unit was assigned."
@@ -50,9 +52,12 @@ def _of_measure(judge: Judge, subject: str) -> Iterator[str]:
 
 def _of_sources(judge: Judge) -> Iterator[str]:
     design, table, counts = judge.design, judge.table, judge.measure.cells.counts[0]
+    if table.disabled.any():
+        yield PULLED
     foreign = counts[table.rounds.source[0] >= Source.BY_ARM]
     if foreign.any() and design.goal.serves_outsiders:
         yield FOREIGN
+        yield COMPLETE
         present = (foreign > 0).sum(axis=1)
         if ((present > 0) & (present < foreign.any(axis=0).sum())).any():
             yield APART
