@@ -12,7 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.measure import table
-from benchmarks.misuse.shop import put_means
+from tests.support.comparisons import put_means
 from tests.support.servers import Threaded
 
 FIELDS = [f"{name}_{side}" for side in "ct" for name in ("count", "mean", "variance")]
