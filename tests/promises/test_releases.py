@@ -30,6 +30,8 @@ from trackstop.experiments.schemas.clock import system_clock
 from trackstop.settings import Settings
 
 STORED_DESIGN = "stored design"
+# These hold a summary as well as posted outcomes, so they may be asked whether the two overlap.
+MIXED = ("best", "manual")
 each_release = pytest.mark.parametrize(
     "release", sorted(RELEASED.iterdir()), ids=lambda path: path.name
 )
@@ -150,9 +152,9 @@ def stored_facts(experiment):
 
 
 def figures(experiment):
-    """How far the evidence is from a stop, and the risk."""
+    """How far the evidence is from a stop, and the risk. No risk says as little as a risk of 1."""
     statistic, threshold, risk = map(experiment["decision"].get, ("statistic", "threshold", "risk"))
-    return None if None in (statistic, threshold) else statistic - threshold, risk
+    return None if None in (statistic, threshold) else statistic - threshold, risk or 1
 
 
 @pytest.mark.slow
@@ -181,11 +183,14 @@ def test_a_frozen_database_opens_whole_and_every_experiment_finishes(release, da
             asked[experiment] = [ok(retry, 200 if release.name == "1.0.0" else 201)]
         for _ in range(40):
             play(server, asked, chance)
+            for experiment in asked:
+                if experiment.id in MIXED and "running_totals" in experiment.warnings():
+                    experiment.change(totals="separate")
             for experiment in [each for each in asked if each.decision()["stop"]]:
                 right = {"a", "b"} if is_trial(experiment) else {ANSWERS.get(experiment.id, "c")}
                 assert experiment.decision()["recommendation"] in right, experiment.id
                 del asked[experiment]
             asked = {experiment: enrol(experiment, 100) for experiment in asked}
-        assert not {each.id: each.decision() for each in asked}
+        assert not [each.id for each in asked]
         server.api.create()
     assert main(["verify", "--database", database]) == 0

@@ -43,8 +43,9 @@ def _subscribes(random: Random, asked: Json) -> Json:
     return {"reward": price * (random.random() < 1 / (1 + math.exp((price - 20) / 4)))}
 
 
-def _reports_only_clicks(random: Random, asked: Json) -> Json | None:
-    return {"reward": 1} if random.random() < 0.3 else None
+def _one_arm_reports_only_clicks(random: Random, asked: Json) -> Json | None:
+    clicks = random.random() < 0.3
+    return {"reward": clicks} if clicks or asked["arm"] == "Photo" else None
 
 
 # The list shows the newest first. With these seeds each is decided, or held, within three minutes.
@@ -100,11 +101,11 @@ STORIES = (
         {
             "id": "home-banner",
             "name": "Home page banner",
-            "description": "A simulated mistake: only clicks are reported, so the test is held.",
+            "description": "A simulated mistake: one arm reports only clicks, so the test is held.",
             "arms": ["Photo", "Illustration"],
             "seed": 1,
         },
-        _reports_only_clicks,
+        _one_arm_reports_only_clicks,
         arrivals=40,
         every_ticks=2,
     ),
@@ -117,7 +118,6 @@ STORIES = (
             "reward": {"family": "numeric"},
             "goal": {"epsilon": 0.3},
             "metrics": [{"name": "complaint", "direction": "minimize", "margin": 0.02}],
-            "on_stop": "if_confident",
             "seed": 1,
         },
         _shops,
