@@ -190,6 +190,15 @@ class Threaded:
         self.thread.join(30)
 
 
+class Timeless(Threaded):
+    """Its clock moves only when told to, so that no look falls due by itself."""
+
+    start = system_clock()
+
+    def clock(self):
+        return self.start + self.offset
+
+
 class Process:
     """`trackstop serve`, as an operator runs it. It can be killed and started again."""
 

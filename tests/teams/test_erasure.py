@@ -1,3 +1,5 @@
+from zlib import crc32
+
 import pytest
 
 from tests.support.histories import TRIAL, WINDOW
@@ -77,6 +79,17 @@ def test_a_patient_goes_from_warnings_and_from_the_events_that_carried_them(data
         assert erase(server.api, MARK) == [trial.id]
         assert MARK not in all_text(server.service.database)
     assert_verified(database)
+
+
+def test_no_checksum_of_a_refused_id_is_left_and_its_amount_stays(server):
+    experiment = server.api.create(reward={"family": "poisson"})
+    experiment.tell(experiment.ask(MARK), 2)
+    problem(experiment.post("observations", {"unit": MARK, "reward": 3, "id": MARK}), 409)
+    checksum = str(crc32(MARK.encode()))
+    assert checksum in all_text(server.service.database)
+    erase(server.api, MARK)
+    assert checksum not in all_text(server.service.database)
+    assert_verified(server.database)
 
 
 def test_a_short_identifier_takes_nothing_else_with_it(api):

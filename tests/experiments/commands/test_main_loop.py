@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from tests.support.records import assert_verified
-from tests.support.servers import Handle, Threaded, ok, problem
+from tests.support.servers import Handle, Timeless, ok, problem
 
 
 def run(experiment, rates, steps, chance):
@@ -16,11 +16,6 @@ def run(experiment, rates, steps, chance):
         arms.append(assignment["arm"])
         experiment.tell(assignment, chance.random() < rates[assignment["arm"]])
     return arms
-
-
-def timeless(decision):
-    """Without the sentences that name the period that was tested."""
-    return decision | {"summary": None, "assumes": None}
 
 
 @pytest.mark.parametrize(
@@ -65,9 +60,9 @@ def test_the_loop_ends_with_the_best_arm_and_serves_it_to_everyone(api):
 @pytest.mark.slow
 def test_a_restart_changes_neither_the_arms_nor_the_decision(database, design):
     rates, restarted = {"a": 0.2, "b": 0.75, "c": 0.35}, random.Random(2)
-    with Threaded(database) as server:
+    with Timeless(database) as server:
         whole = server.api.create(rates, id="cut", seed=7, **design)
-        expected = run(whole, rates, 1000, random.Random(2)), timeless(whole.decision())
+        expected = run(whole, rates, 1000, random.Random(2)), whole.decision()
         server.api.delete(whole.path)
         arms = run(
             server.api.create(rates, id="cut", seed=7, **design),
@@ -75,10 +70,10 @@ def test_a_restart_changes_neither_the_arms_nor_the_decision(database, design):
             len(expected[0]) * 2 // 3,
             restarted,
         )
-    with Threaded(database) as server:
+    with Timeless(database) as server:
         experiment = Handle(server.api, "cut")
         arms += run(experiment, rates, 1000, restarted)
-        assert (arms, timeless(experiment.decision())) == expected
+        assert (arms, experiment.decision()) == expected
     assert expected[1]["confident"]
 
 

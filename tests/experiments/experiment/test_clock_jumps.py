@@ -2,10 +2,12 @@
 
 import pytest
 
-from tests.support.records import assert_verified
+from tests.support.records import assert_verified, stored
 from tests.support.servers import Handle, Threaded, ok, problem
 from trackstop.experiments.experiment import timeouts
+from trackstop.experiments.records.aside import ASIDE
 from trackstop.experiments.schemas.clock import SECOND
+from trackstop.storage.rows import AsideRow
 
 HOUR, DAY = 3600, 86_400
 WINDOWED = {"window": {"seconds": HOUR}, "min_seconds": 0, "sampling": {"rule": "uniform"}}
@@ -57,6 +59,22 @@ def test_a_reward_is_taken_while_other_windows_are_still_opening_again(server, m
     experiment.tell(first, 1)
     server.advance(2 * HOUR)
     assert counts(experiment) == (20, 0, 1)
+    assert_verified(server.database)
+
+
+def test_a_reward_that_was_refused_during_the_jump_is_kept_aside_until_it_is_sent_again(server):
+    experiment = server.api.create(**WINDOWED)
+    rows = conversions(experiment.ask_many(2))
+    server.advance(DAY)
+    for row in rows:
+        problem(experiment.post("observations", row), 409, "window_closed")
+    server.advance(-DAY)
+    experiment.tell_many(rows[:1])
+    server.advance(2 * HOUR)
+    kept = [
+        ASIDE.validate_json(row.content) for row in stored(server.database, experiment.id, AsideRow)
+    ]
+    assert ([each.amounts(1) for each in kept], counts(experiment)) == ([(None,), (1,)], (2, 0, 1))
     assert_verified(server.database)
 
 

@@ -3,23 +3,13 @@
 import pytest
 
 from tests.support.records import assert_verified, stored
-from tests.support.servers import Threaded, ok
-from trackstop.experiments.schemas.clock import system_clock
+from tests.support.servers import Timeless, ok
 from trackstop.storage.rows import StateRow
-
-
-class Stopped(Threaded):
-    """Its clock moves only when told to, so that no look falls due by itself."""
-
-    start = system_clock()
-
-    def clock(self):
-        return self.start + self.offset
 
 
 @pytest.fixture
 def server(database):
-    with Stopped(database) as running:
+    with Timeless(database) as running:
         yield running
 
 
@@ -67,7 +57,7 @@ def test_no_read_shows_an_older_finding(server, read):
 
 def test_another_replica_takes_the_look_for_its_reader(server):
     experiment, _ = overtaken(server)
-    with Stopped(server.database) as replica:
+    with Timeless(server.database) as replica:
         assert ok(replica.api.get(f"{experiment.path}/decision"))["recommendation"] == "b"
 
 
