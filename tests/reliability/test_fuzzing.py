@@ -94,7 +94,7 @@ def documented(document, operation):
 def started(api, design):
     """An experiment with the records that the document's examples name, and one to answer."""
     experiment = api.create(ARMS, **design)
-    experiment.tell(experiment.ask(), 0, id="order-1")
+    experiment.tell(experiment.ask_for("blue"), 0, id="order-1")
     return experiment.id, experiment.ask("visitor-17")["id"]
 
 
