@@ -89,7 +89,7 @@ def test_the_client_covers_every_route(server):
     with Client(server.url, transport=network) as client:
         experiment = client.create([{"name": "a", "payload": [1]}, "b"], rounds="manual")
         ann = experiment.assign("ann")
-        assert (ann.arm, ann.payload, ann.unit) == ("a", [1], "ann")
+        assert (ann.payload, ann.unit) == ({"a": [1], "b": None}[ann.arm], "ann")
         seen = experiment.observe(np.float32(1), unit="ann", occurred_at=datetime.now(UTC))
         assert experiment.correct("typo", observation_id=seen.id, reward=0).observations == 1
         assert experiment.observe_batch([{"arm": "b", "reward": True}]).accepted == 1
@@ -103,8 +103,10 @@ def test_the_client_covers_every_route(server):
         assert [(each["accepted"], each["void"]) for each in experiment.imports()] == [(1, False)]
         experiment.export(exported := io.BytesIO(), format="jsonl")
         assert exported.getvalue().startswith(b'{"record":"design"')
-        assert [arm.observations for arm in experiment.status().arms] == [5, 2]
-        assert client.flag(experiment.id, "ann")["variant"] == "a"
+        assert [arm.observations for arm in experiment.status().arms] == (
+            [5, 2] if ann.arm == "a" else [4, 3]
+        )
+        assert client.flag(experiment.id, "ann")["variant"] == ann.arm
         assert experiment.id in [flag["key"] for flag in client.flags("ann")]
         assert experiment.update(name="Mine", paused=True).decision.state == "paused"
         assert not experiment.observe(1, assignment_id=experiment.assign().id).stored
@@ -142,6 +144,43 @@ def test_the_client_covers_every_route(server):
         for method in (each for each in operations if operations[each]["tags"] != ["Teams"]):
             route = f"{method.upper()} {re.sub('{.*?}', '[^/]+', path)}"
             assert any(re.fullmatch(route, each) for each in called), route
+
+
+def test_a_question_is_answered_with_its_fix_and_an_answer_can_be_taken_back(server):
+    totals = [{"arm": "a", "count": 500, "sum": 50}, {"arm": "b", "count": 500, "sum": 80}]
+    with Client(server.url) as client:
+        experiment = client.create(
+            ["a", "b"], covariate={"low": 0, "high": 1}, stopping={"rule": "betting"}
+        )
+        status = experiment.update(missing="skip", covariate={"before_assignment": True})
+        assert status.design["missing"] == "skip"
+        assert status.design["covariate"]["before_assignment"]
+        design = experiment.update(missing=None, window={"seconds": 60}).design
+        assert (design["missing"], design["window"]["seconds"]) == (None, 60)
+        experiment = client.create(["a", "b"])
+        experiment.put_summary("monday", totals)
+        decision = experiment.put_summary("tuesday", totals)
+        [fix] = decision.warnings[0].fixes
+        assert (decision.held, fix.patch) == (True, {"totals": "separate"})
+        decision = experiment.update(**fix.patch).decision
+        assert decision.confident
+        assert any("different units" in each for each in decision.assumes)
+
+
+@pytest.mark.parametrize("place", ["summary", "import", "change"])
+def test_an_uneven_split_is_declared_wherever_the_data_come(server, place):
+    totals = [{"arm": "a,1", "count": 9000, "sum": 900}, {"arm": "b", "count": 1000, "sum": 200}]
+    split, file = {"a,1": 0.9, "b": 0.1}, b'arm,count,reward\n"a,1",9000,900\nb,1000,200\n'
+    with Client(server.url) as client:
+        experiment = client.create(["a,1", "b"])
+        if place == "summary":
+            experiment.put_summary("all", totals, split=split)
+        elif place == "import":
+            experiment.import_file(file, split=split)
+        else:
+            assert experiment.put_summary("all", totals).held
+            experiment.update(split=split)
+        assert experiment.decision().confident
 
 
 def test_a_write_whose_answer_is_lost_after_its_commit_counts_once(server):

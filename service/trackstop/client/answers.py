@@ -44,9 +44,18 @@ _parse: Callable[[Any, Any], Any] = _converter.structure
 
 
 @dataclass(frozen=True)
+class Fix(Answer):
+    """One answer to a warning's question. Give it with `experiment.update(**fix.patch)`."""
+
+    label: str
+    patch: Json
+
+
+@dataclass(frozen=True)
 class Notice(Answer):
     code: str
     message: str
+    fixes: list[Fix] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -74,6 +83,7 @@ class Decision(Answer):
     point: Json | None = None
     line: list[str] | None = None
     current_selection: str | None = None
+    assumes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

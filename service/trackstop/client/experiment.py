@@ -1,5 +1,6 @@
 """The calls of one experiment."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from types import EllipsisType
@@ -159,13 +160,16 @@ class Experiment(TrialCalls):
         *,
         round: int | None = None,
         final: bool | None = None,
+        split: Mapping[str, float] | None = None,
         only_if_new: bool = False,
     ) -> Decision:
         """Replace the totals under a key. Say `final=False` if their outcomes may still change.
 
-        With `only_if_new`, a key that has totals already is refused with 412.
+        `split` is the share that each arm was meant to have. With `only_if_new`, a key that has
+        totals already is refused with 412.
         """
         body = given(arms=[dict(each) for each in arms], round=round, final=final)
+        body |= given(split=None if split is None else dict(split))
         path, condition = f"{self._path}/summaries/{segment(key)}", {"If-None-Match": "*"}
         answer = self._transport.json("PUT", path, body, headers=condition if only_if_new else None)
         return Decision._of(answer["decision"])
@@ -210,6 +214,7 @@ class Experiment(TrialCalls):
         file: File | bytes,
         *,
         dry_run: bool = False,
+        split: Mapping[str, float] | None = None,
         progress: Progress | None = None,
         idempotency_key: str | None = None,
         **layout: str | None,
@@ -219,6 +224,8 @@ class Experiment(TrialCalls):
         A dry run answers with each arm's totals and what would be left out, and stores nothing.
         """
         path, options = f"{self._path}/imports", given(dry_run=dry_run or None, **layout)
+        if split is not None:
+            options["split"] = json.dumps({arm: float(share) for arm, share in split.items()})
         return Imported._of(
             transfers.upload(self._transport, path, file, options, progress, idempotency_key)
         )
@@ -245,19 +252,27 @@ class Experiment(TrialCalls):
         description: str | None = None,
         paused: bool | None = None,
         accept: Sequence[str] | None = None,
+        split: Mapping[str, float] | EllipsisType | None = ...,
+        missing: Literal["skip"] | EllipsisType | None = ...,
+        totals: Literal["separate"] | EllipsisType | None = ...,
+        window: Mapping[str, Any] | None = None,
+        covariate: Mapping[str, Any] | None = None,
         serve: str | EllipsisType | None = ...,
         disabled: Sequence[str] | None = None,
         coverage: float | None = None,
         overrides: Mapping[Any, str] | None = None,
         note: str | None = None,
     ) -> Status:
-        """Relabel, pause or steer. What is left out stays as it is, and `serve=None` lifts that."""
+        """Relabel, pause, steer, or answer a warning's question.
+
+        What is left out stays as it is. None takes back `serve`, `split`, `missing` or `totals`.
+        """
         body = given(name=name, description=description, paused=paused, accept=accept, note=note)
-        body |= given(disabled=disabled, coverage=coverage)
+        body |= given(disabled=disabled, coverage=coverage, window=window, covariate=covariate)
         if overrides is not None:
             body["overrides"] = {str(unit): arm for unit, arm in overrides.items()}
-        if serve is not ...:
-            body["serve"] = serve
+        revocable = {"serve": serve, "split": split, "missing": missing, "totals": totals}
+        body |= {name: value for name, value in revocable.items() if value is not ...}
         return Status._of(self._transport.json("PATCH", self._path, body))
 
     def stop(
