@@ -79,23 +79,25 @@ def test_a_choice_within_the_margin_is_not_sold_as_a_gain(page, api):
 
 
 def test_a_hold_is_accepted_with_a_reason_and_heeded_again(page, api):
-    experiment = api.create()
-    experiment.feed(a=[1] * 200, b=[1] * 300)
+    experiment = api.create(min_observations=10**6)
+    experiment.put("day", {"a": (100_000, 3000), "b": (88_000, 3000)})
+    experiment.change(accept=["sample_ratio_mismatch"], note="Bots were filtered")
     visit(page, experiment)
+    expect(region(page, "Timeline")).to_contain_text("“sample ratio mismatch”: Bots were filtered")
+    press(page, "Heed it again")
+    answer(page, "Heed it")
+    experiment.put("day", {"a": (1_000_000, 30_000), "b": (880_000, 30_000)})
     expect(page.locator(".badge")).to_have_text("Held")
     expect(page.get_by_role("progressbar")).to_have_count(0)
     expect(region(page, "Verdict")).to_contain_text("Leader\N{EN DASH}")
     press(page, "Accept")
     press(page, "Accept the risk")
     expect(error_beside(page, "Reason")).to_have_text("Say why it is safe.")
-    fill(page, {"Reason": "All do convert"})
+    fill(page, {"Reason": "Still the bots"})
     expect(error_beside(page, "Reason")).to_be_hidden()
     answer(page, "Accept the risk")
     expect(region(page, "Verdict")).to_contain_text("Heuristic")
-    expect(region(page, "Timeline")).to_contain_text("“only conversions”: All do convert")
-    press(page, "Heed it again")
-    answer(page, "Heed it")
-    expect(page.locator(".badge")).to_have_text("Held")
+    expect(button(page, "Heed it again")).to_be_hidden()
 
 
 def test_guardrails_are_shown_and_traffic_is_steered(page, api):
@@ -109,7 +111,7 @@ def test_guardrails_are_shown_and_traffic_is_steered(page, api):
     visit(page, experiment)
     rows = region(page, "Guardrails and metrics").locator("tbody th")
     expect(rows).to_have_text(["a", "bSafe", "cHarmful"])
-    expect(page.locator(".sentence")).to_contain_text("the minimum duration has not passed")
+    expect(page.locator(".sentence")).to_contain_text("do not yet span the minimum duration")
     for opener in ("Change: serving", "Stop"):
         press(page, opener)
         expect(page.get_by_role("dialog").get_by_role("option", name="fails")).to_have_text(
@@ -162,7 +164,7 @@ def test_a_failed_export_says_so_and_a_hung_request_lets_go(page, api, provoked)
     visit(page, api.create(stopping={"rule": "betting"}))
     page.route("**/export?*", lambda route: route.fulfill(status=503))
     press(page, "Export")
-    expect(page.locator(".actions").get_by_text("Upload")).to_be_hidden()
+    expect(page.locator(".actions").get_by_text("Upload")).to_be_visible()
     press(page, "Download")
     expect(page.get_by_role("dialog")).to_contain_text("The server answered 503.")
     press(page, "Cancel")
@@ -189,7 +191,7 @@ def test_a_long_timeline_is_paged_with_nothing_lost(page, api):
 
 def test_the_list_puts_what_needs_action_first_and_back_keeps_its_place(page, api):
     experiments = [api.create(name=f"Bannière numéro {number}") for number in range(28)]
-    experiments[3].feed(a=[1] * 200, b=[1] * 300)
+    experiments[3].put("day", {"a": (100_000, 3000), "b": (88_000, 3000)})
     experiments[5].feed(a=[0] * 50, b=[1] * 50)
     page.goto("/#/?q=NUMERO+banniere")
     links = page.locator("tbody a")

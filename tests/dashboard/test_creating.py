@@ -20,6 +20,7 @@ from tests.support.servers import Handle, ok
 MARGIN = "Smallest difference that matters"
 RISK = "Accepted risk of a wrong answer"
 HARM = "Harm that rules a variant out"
+CAP = "Cap on one visitor's revenue"
 BASICS = {"Variants": "old\nnew", "Conversion rate today": "10"}
 
 
@@ -67,8 +68,8 @@ def test_revenue_is_planned_with_a_stated_spread_a_guardrail_and_a_covariate(for
     provoked.add("422")
     start(form, "revenue", {"Name": "Basket", "Variants": "old\nnew"})
     forecast = region(form, "How long it takes")
-    expect(forecast).to_contain_text("Fill in “Revenue per visitor today”")
-    fill(form, {"Revenue per visitor today": "$4", "Share of visitors who buy": "20"})
+    expect(forecast).to_contain_text(f"Fill in “{CAP}”")
+    fill(form, {CAP: "$500", "Revenue per visitor today": "$4", "Share of visitors who buy": "20"})
     press(form, "Add a guardrail or metric")
     fill(form, {"Metric's name": "refund", "Its kind": ("bernoulli",), HARM: "1"})
     press(form, "Review and create")
@@ -88,9 +89,10 @@ def test_revenue_is_planned_with_a_stated_spread_a_guardrail_and_a_covariate(for
     design = design_of(api, "basket")
     [metric] = design["metrics"]
     assert (metric["name"], metric["margin"], metric["direction"]) == ("refund", 0.01, "minimize")
-    assert (design["reward"], design["goal"]["epsilon"]) == ({"family": "numeric"}, 0.2)
+    assert design["reward"] == {"family": "bounded", "low": 0, "high": 500, "clip": True}
+    assert design["goal"]["epsilon"] == 0.2
     assert (design["window"]["aggregate"], design["coverage"]) == ("sum", 0.5)
-    assert design["covariate"] == {"low": 0, "high": 500}
+    assert design["covariate"] == {"low": 0, "high": 500, "before_assignment": False}
     assert design["stopping"]["rule"] == "group_sequential"
 
 
@@ -119,7 +121,7 @@ def test_a_latency_guardrail_is_not_taken_for_a_rate_a_report_or_a_zero(form, ap
 def test_latencies_are_not_added_up_with_the_orders(form, api, provoked):
     provoked.add("422")
     start(form, "revenue", {"Name": "Pages", "Variants": "old\nnew"})
-    fill(form, {"Revenue per visitor today": "$4", "Share of visitors who buy": "20"})
+    fill(form, {CAP: "$500", "Revenue per visitor today": "$4", "Share of visitors who buy": "20"})
     press(form, "Add a guardrail or metric")
     fill(form, {"Metric's name": "wait", "Its direction": ("minimize",), "Its kind": ("numeric",)})
     fill(form, {HARM: "50", "If none is reported": ("null",)})
@@ -155,7 +157,7 @@ def test_every_goal_and_family_is_estimated(form, api, provoked):
 def test_a_price_is_searched_in_a_range_with_todays_as_the_fallback(form, api):
     start(form, "setting", {"Name": "Price", "What is set": "price", "Its value now": "$19.99"})
     fill(form, {"Lowest to try": "5", "Highest to try": "50", "In steps of": "0.5"})
-    fill(form, {"Revenue per visitor today": "2"})
+    fill(form, {CAP: "50", "Revenue per visitor today": "2"})
     expect(error_beside(form, "Its value now")).to_contain_text("lowest value plus whole steps")
     fill(form, {"Its value now": "20"})
     assert "“price” from 5 to 50, in steps of 0.5" in create(form)
@@ -166,10 +168,35 @@ def test_a_price_is_searched_in_a_range_with_todays_as_the_fallback(form, api):
     assert Handle(api, "price").ask()["point"] == {"price": 20}
 
 
+@pytest.mark.parametrize(
+    ("chosen", "sent", "outcome"),
+    [
+        ({}, set(), ("if_confident", 604_800, "betting")),
+        (
+            {"After the stop, serve": ("fallback",), "Minimum duration": "0"}
+            | {"Stopping rule": ("chernoff",)},
+            {"on_stop", "min_seconds", "stopping"},
+            ("fallback", 0, "chernoff"),
+        ),
+    ],
+)
+def test_only_what_was_chosen_overrides_the_servers_defaults(form, api, chosen, sent, outcome):
+    form.get_by_text("Advanced").click()
+    start(form, "conversions", BASICS | {"Name": f"Chose {len(sent)}"} | chosen)
+    with form.expect_request(lambda each: each.url.endswith("/v1/experiments")) as request:
+        assert ("It runs for at least 7 days" in create(form)) == (not sent)
+    assert {"on_stop", "min_seconds", "stopping"} & request.value.post_data_json.keys() == sent
+    design = design_of(api, f"chose-{len(sent)}")
+    assert (design["on_stop"], design["min_seconds"], design["stopping"]["rule"]) == outcome
+
+
 def test_a_budget_that_is_too_small_is_called_so(form, api):
     fill(form, BASICS | {"Visitors a day": "1,000", "Budget of visitors": "8000"})
     design = {"arms": ["old", "new"], "baseline": 0.1, "goal": {"kind": "best", "epsilon": 0.005}}
-    asked = {"design": design | {"max_observations": 8000}, "means": [0.1, 0.11]}
+    asked = {
+        "design": design | {"max_observations": 8000, "window": {"seconds": 86_400}},
+        "means": [0.1, 0.11],
+    }
     plan = ok(api.post("/v1/plans", json=asked))
     needed, undecided = plan["needed"]["mean"], plan["undecided_rate"]
     assert plan["expected_observations"] < 8000 < needed

@@ -47,17 +47,21 @@ def test_an_ab_test_from_the_question_to_the_rollout(page, empty):
     assert (design["on_stop"], design["min_seconds"]) == ("if_confident", 7 * DAY)
     assert design["arms"][1]["payload"] == {"colour": "#0a0"}
 
-    asked = experiment.ask_many(1000)
+    asked = experiment.ask_many(2000)
     for arm, every in [("blue", 10), ("green", 4)]:
         buyers = [each for each in asked if each["arm"] == arm][::every]
         experiment.tell_many([{"assignment_id": each["id"], "reward": 1} for each in buyers])
     verdict = region(page, "Verdict")
-    expect(verdict).to_contain_text("1,000 pending")
+    expect(verdict).to_contain_text("2,000 pending")
     expect(verdict).to_contain_text("No winner is named before")
+    empty.advance(7 * DAY + 60)
+    experiment.ask_many(10)
     empty.advance(8 * DAY)
     expect(verdict).to_contain_text("Choose “green”")
-    lift = experiment.column("lift")[1]
-    expect(verdict).to_contain_text(f"+{lift['estimate']:.1%} liftrange +{lift['low']:.1%} to")
+    lift, gain = (experiment.column(name)[1] for name in ("lift", "difference"))
+    expect(verdict).to_contain_text(f"+{lift['estimate']:.1%} lift")
+    expect(verdict).to_contain_text(f"range +{100 * gain['low']:.1f} pp to")
+    expect(verdict).not_to_contain_text("no range yet")
     press(page, "Roll out to everyone")
     answer(page, "Apply", {"Reason": "It won"})
     expect(region(page, "Timeline").get_by_role("listitem").first).to_contain_text("It won")

@@ -1,11 +1,12 @@
 import re
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 import trackstop
 from tests.support.servers import problem
-from trackstop.stats.data.doubts import BEYOND_REPAIR
+from trackstop.stats.data.doubts import WarningCode
 
 DASHBOARD = Path(trackstop.__file__).parent / "dashboard"
 
@@ -53,4 +54,6 @@ def test_only_the_registrys_folder_asks_which_goal_or_method_a_design_has():
 
 def test_the_dashboard_knows_every_warning_that_holds_a_stop():
     [listed] = re.findall(r"HOLDING = \[([^]]*)", (DASHBOARD / "common/vocabulary.js").read_text())
-    assert set(re.findall(r"\w+", listed)) == set(BEYOND_REPAIR.codes)
+    remarks = {"placeholder_units", "leaders_tied", "no_longer_supported", "no_patient_protection"}
+    holding = set(get_args(WarningCode)) - remarks - {"baseline_moved"}
+    assert set(re.findall(r"\w+", listed)) == holding

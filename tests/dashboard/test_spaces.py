@@ -15,6 +15,11 @@ def test_one_parameter_gets_a_curve_with_its_band_and_points(page, server):
         f"The model's mean along x, with {decision['point']['x']:g} recommended"
     )
     expect(page.get_by_role("region", name="Points")).to_contain_text(decision["recommendation"])
+    expect(page.locator(".badge")).to_have_text("Converged")
+    verdict = page.get_by_role("region", name="Verdict")
+    expect(verdict).to_contain_text(f"New visitors get “{decision['recommendation']}”")
+    expect(verdict).to_contain_text("The function is smooth")
+    expect(page.locator(".decided")).to_have_count(0)
 
 
 def test_more_get_a_map_or_a_slice_and_their_names_stay_text(page, server):

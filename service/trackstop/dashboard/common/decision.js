@@ -21,7 +21,10 @@ const STATES = {
 const isFinishedTrial = ({ reason, threshold, guarantee }) =>
   reason === "budget" && threshold === null && guarantee === "none";
 
-export const isDecided = ({ confident, withdrawn }) => confident && !withdrawn;
+export const isDecided = ({ confident }) => confident;
+/** Whether it has ended on something to serve: a confident choice, or a point that converged. */
+export const hasAnswer = ({ confident, reason, point, withdrawn }) =>
+  confident || (reason === "converged" && point !== null && !withdrawn);
 export const isTied = ({ stop, warnings }) =>
   !stop && warnings.some(({ code }) => code === "leaders_tied");
 
@@ -48,8 +51,8 @@ function shareDone(decision) {
 }
 
 /** A search of a space has outcomes, but no threshold and no estimate of what is left. */
-const isUnmeasured = ({ point, confident, remaining, threshold }) =>
-  point !== null && !confident && !remaining && threshold === null;
+const isUnmeasured = ({ point, remaining, threshold }) =>
+  point !== null && !remaining && threshold === null;
 
 /** Null where no decision is on its way, or nothing says how near it is. */
 export function progressBar(decision) {

@@ -2,9 +2,9 @@
 
 export const FAMILIES = {
   bernoulli: "Yes or no, as for a rate",
-  numeric: "Any number, such as revenue",
+  bounded: "A number with a cap, such as revenue",
+  numeric: "Any number, with no cap",
   gaussian: "A bell-shaped measurement (Gaussian)",
-  bounded: "A number within bounds",
   poisson: "A count of events (Poisson)",
   exponential: "A waiting time (exponential)",
 };
@@ -51,25 +51,26 @@ export const AGGREGATES = {
   max: "Take the largest",
 };
 
-/** The warnings that hold an experiment until they are cured or accepted. */
+/** The warnings that can keep a stop back: open questions and failed checks. */
 export const HOLDING = [
-  "only_conversions",
-  "unequal_response",
-  "rounded_means",
-  "outcomes_not_final",
-  "arms_never_together",
-  "repeated_events",
-  "units_switched",
+  "missing_outcomes",
   "running_totals",
-  "metric_never_posted",
-  "metric_overcounted",
-  "reward_never_posted",
+  "rounded_means",
   "outcomes_refused",
   "mostly_clipped",
+  "reward_never_posted",
+  "covariate_timing",
+  "sample_ratio_mismatch",
+  "unequal_response",
+  "effect_changed",
+  "skewed_rewards",
+  "excess_variance",
+  "only_conversions",
+  "wild_reward",
+  "rewards_alike",
+  "norm_exceeded",
+  "repeated_rewards",
 ];
-
-/** These never hold anything. */
-export const ABOUT_INPUT = ["placeholder_units", "misdated_rewards", "no_patient_protection"];
 
 /** One of the server's sentences in a goal's own `words`. Quoted names stay as they are. */
 export function plainly(text, { arm = "arm", unit = "observation" } = {}) {

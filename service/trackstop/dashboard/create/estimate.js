@@ -5,6 +5,7 @@ import { count, counted, duration, percent, roughly } from "../common/format.js"
 import { GUARANTEES } from "../common/vocabulary.js";
 import { facts, named } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
+import { minimumSeconds } from "./form/usual.js";
 
 const MOST_SHARES = 5;
 const MOST_RULES = 10;
@@ -23,7 +24,7 @@ export function estimate({ plan, tied, design, traffic, words }) {
   const isCutShort =
     days &&
     budget &&
-    daysFor(budget, { ...design, min_seconds: 0 }, traffic) * DAY < design.min_seconds;
+    daysFor(budget, { ...design, min_seconds: 0 }, traffic) * DAY < minimumSeconds(design);
   const cautions = [
     kindsOf(design).goal.caution(design),
     kindsOf(design).method.caution?.(plan.expected_observations, design),
@@ -32,7 +33,7 @@ export function estimate({ plan, tied, design, traffic, words }) {
       `The budget of ${count(budget)} is too small: ${chance(undecided)} of such tests end with no answer.` +
         (needed ? ` Nine in ten have one by ${roughly(needed.high)}.` : ""),
     isCutShort &&
-      `At this traffic the budget is spent before the minimum of ${duration(design.min_seconds)}, so it would end with no answer.`,
+      `At this traffic the budget is spent before the minimum of ${duration(minimumSeconds(design))}, so it would end with no answer.`,
     days &&
       size &&
       days(size) > LONG &&
@@ -73,7 +74,9 @@ export function withoutPlan({ max_observations: budget }) {
 }
 
 /** The last visitor still has their time to convert, and nothing is decided before the minimum. */
-function daysFor(visitors, { coverage = 1, window: delay, min_seconds: least = 0 }, traffic) {
+function daysFor(visitors, design, traffic) {
+  const { coverage = 1, window: delay } = design;
+  const least = minimumSeconds(design);
   const wait = delay ? delay.seconds + (delay.grace_seconds ?? delay.seconds / 10) : 0;
   return Math.max(visitors / (traffic * (coverage || 1)) + wait / DAY, least / DAY);
 }

@@ -48,6 +48,11 @@ const ARRIVALS = {
   files: "I upload files or totals",
 };
 
+// An empty value is not sent, which leaves the choice to the server's default.
+const { if_confident: ifConfident, ...otherwise } = ON_STOP;
+const AFTER_THE_STOP = { "": ifConfident, ...otherwise };
+const RULES = { "": "Whichever suits the design", ...STOPPING };
+
 /** The form's sections, and the `parts` of it that keep fields of their own. */
 export function designFields(randomId) {
   const fields = fieldSet();
@@ -167,7 +172,12 @@ function question(
       hint: "Or an upper bound on it.",
     }),
     figure("Lowest outcome", "/reward/low", { when: isBounded, value: 0, required: true }),
-    figure("Highest outcome", "/reward/high", { when: isBounded, required: true }),
+    figure(usual.capLabel, "/reward/high", {
+      as: AS.money,
+      when: isBounded,
+      required: true,
+      hint: usual.aboutCap,
+    }),
     check("Count anything beyond as the bound", "/reward/clip", {
       when: isBounded,
       checked: true,
@@ -222,11 +232,9 @@ function limits({ text, choice, percent, count, days }, ofMethods) {
     }),
     days("Minimum duration", "/min_seconds", {
       when: isLive,
-      usual: usual.usualDays,
-      placeholder: "None",
-      hint: "A week takes in every weekday.",
+      hint: usual.aboutMinimum,
     }),
-    choice("After the stop, serve", "/on_stop", ON_STOP, { when: isLive }),
+    choice("After the stop, serve", "/on_stop", AFTER_THE_STOP, { when: isLive }),
     ...ofMethods,
   );
 }
@@ -248,7 +256,7 @@ function advanced(fields, ofMethods) {
         when: hasVariants,
         unset: (choices) => goalOf(choices).words.fallback,
       }),
-      choice("Stopping rule", "/stopping/rule", STOPPING, { name: "stopping", when: hasRules }),
+      choice("Stopping rule", "/stopping/rule", RULES, { name: "stopping", when: hasRules }),
       choice("Sampling rule", "/sampling/rule", SAMPLING, {
         name: "sampling",
         when: hasRules,

@@ -5,6 +5,7 @@ import { count, counted, duration, number, plainPercent } from "../common/format
 import { quoted, unitsOf } from "../common/format.js";
 import { metricCounting, metricRule } from "../experiment/metrics.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
+import { minimumSeconds } from "./form/usual.js";
 
 const MOST_NAMES = 12;
 const OUTCOMES = {
@@ -88,7 +89,8 @@ function certainty(design) {
 }
 
 function length(design) {
-  const { min_seconds: seconds, min_observations: least, max_observations: budget } = design;
+  const { min_observations: least, max_observations: budget } = design;
+  const seconds = minimumSeconds(design);
   const noun = nounOf(design);
   const minimum = [seconds && duration(seconds), least && counted(least, noun)].filter(Boolean);
   const start = minimum.length ? `It runs for at least ${minimum.join(" and ")}. ` : "";
@@ -97,13 +99,16 @@ function length(design) {
   return `${start}It ends at ${count(budget)} ${noun}s, with or without an answer.`;
 }
 
-function serving({ coverage = 1, on_stop: after }, fallback) {
+function serving({ coverage = 1, on_stop: after = "if_confident", space }, fallback) {
   const share =
     coverage < 1
       ? `${plainPercent(coverage)} of visitors take part, and the rest get “${fallback}”. `
       : "";
+  const answer = space
+    ? "the best value if the search converges"
+    : "the winner if there is a confident one";
   const then = {
-    if_confident: `the winner if there is a confident one, and otherwise “${fallback}”`,
+    if_confident: `${answer}, and otherwise “${fallback}”`,
     recommendation: "the leader, even if it is not certain",
     fallback: `“${fallback}”, whatever the result`,
   }[after];

@@ -1,10 +1,11 @@
 // The design, as a list of facts.
 
 import { el } from "../common/dom.js";
-import { counted, duration, number, plainPercent, unitsOf } from "../common/format.js";
+import { counted, duration, number, plainPercent, sentence, unitsOf } from "../common/format.js";
 import { AGGREGATES, FAMILIES, GUARANTEES, ON_STOP } from "../common/vocabulary.js";
 import { button, card, facts, named } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
+import { ANSWERS } from "./events.js";
 import { metricRule } from "./metrics.js";
 import { steers } from "./traffic.js";
 
@@ -43,6 +44,9 @@ export function designCard({ id, design, decision }, actions) {
       `${duration(delay.seconds)}, and ${duration(delay.grace_seconds)} more to report it`,
     ],
     delay && ["Repeat events", AGGREGATES[delay.aggregate ?? "once"]],
+    ...["split", "missing", "totals"].map(
+      (name) => design[name] && [sentence(name), sentence(ANSWERS[name](design[name]))],
+    ),
     design.rounds === "manual" && ["Rounds", "Opened by the caller"],
     steers(design) && ["Outside the test", named(design.fallback_arm)],
     steers(design) && ["Served after the stop", ON_STOP[design.on_stop]],
@@ -53,7 +57,7 @@ export function designCard({ id, design, decision }, actions) {
   ];
   return card(
     "Design",
-    "It is fixed when the experiment is created.",
+    "It is fixed, apart from your answers to its questions.",
     facts("dl.facts", rows),
     el(
       "footer.for-admin",

@@ -1,6 +1,6 @@
 // The server's timeline events, in words.
 
-import { counted, day, plainPercent, quoted } from "../common/format.js";
+import { counted, day, duration, plainPercent, quoted } from "../common/format.js";
 
 const code = (name) => name.replaceAll("_", " ");
 const only = (these, others) => these.filter((each) => !(others ?? []).includes(each));
@@ -9,7 +9,33 @@ const isUpload = ({ record, previous }) => previous === null && record?.startsWi
 const patient = (unit) => (unit ? `“${unit}”` : "a patient");
 const upload = (id) => `upload ${id.slice(7, 13)}`;
 
+const shares = (split) => {
+  const whole = Object.values(split).reduce((sum, share) => sum + share, 0);
+  return Object.entries(split).map(([arm, share]) => `“${arm}” ${plainPercent(share / whole)}`);
+};
+
+/** What each field of the design says, once an answer has set it. */
+export const ANSWERS = {
+  split: (split) => `the intended split is ${shares(split).join(", ")}`,
+  missing: () => "those with no outcome can be left out",
+  totals: () => "no two totals, files or outcomes count the same units",
+  window: ({ seconds }) => `the time to convert is ${duration(seconds)}`,
+  covariate: ({ before_assignment: fixed }) =>
+    `the covariate was ${fixed ? "" : "not known to be "}fixed beforehand`,
+};
+
+function answerText({ value, previous }) {
+  const said = (name, given) =>
+    ANSWERS[name]?.(given) ?? `${code(name)} is ${JSON.stringify(given)}`;
+  const each = ([name, given]) =>
+    given === null
+      ? `Took back the answer that ${said(name, previous[name])}`
+      : `Answered that ${said(name, given)}`;
+  return sentences(...Object.entries(value).map(each));
+}
+
 const WORDS = {
+  answer: answerText,
   pause: () => "Paused",
   resume: () => "Resumed",
   reopen: () => "Reopened",

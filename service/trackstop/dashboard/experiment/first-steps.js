@@ -34,11 +34,11 @@ export function firstSteps({ id, decision, design }) {
     design.window
       ? `Those who do nothing need no report${exception}.`
       : "Report every outcome, the zeros too.",
-    method.takesFiles?.(design) !== false && "Or upload a file of outcomes.",
+    "Or upload a file of outcomes.",
   ];
   return card(
     "Send the first outcome",
-    steps.filter(Boolean).join(" "),
+    steps.join(" "),
     el(
       "pre",
       { tabindex: 0 },

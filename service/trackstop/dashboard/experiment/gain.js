@@ -5,6 +5,8 @@ import { interval, percent, signed, unitsOf } from "../common/format.js";
 import { named } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
 
+const hasRange = ({ low, high }) => low != null || high != null;
+
 export function gain(experiment) {
   const { design, decision, arms } = experiment;
   const name = kindsOf(design).goal.reference(design);
@@ -19,12 +21,9 @@ export function gain(experiment) {
       "p",
       el("strong", format(range.estimate)),
       suffix,
-      el(
-        "small",
-        range.low == null && range.high == null
-          ? "no range yet"
-          : `range ${interval(range, format)}`,
-      ),
+      hasRange(range) && el("small", `range ${interval(range, format)}`),
+      // Where the baseline may move, only the difference ever gets a range.
+      !hasRange(arm.difference) && el("small", "no range yet"),
     );
   return el(
     "div.gain",

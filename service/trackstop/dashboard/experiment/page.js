@@ -15,7 +15,8 @@ import { firstSteps } from "./first-steps.js";
 import { metricsCard } from "./metrics.js";
 import { RECENT_EVENTS, timelinePanel } from "./timeline.js";
 import { trafficCard } from "./traffic.js";
-import { verdict, warnings } from "./verdict.js";
+import { verdict } from "./verdict.js";
+import { warnings } from "./warnings.js";
 
 export function experimentPage(id, signal) {
   setTitle(id);
@@ -29,7 +30,7 @@ export function experimentPage(id, signal) {
     signal,
     onProblem: frame.showProblem,
     onData(experiment, history, timeline) {
-      // A design never changes, unless its experiment is deleted and the id is used again.
+      // The panels suit one design for good, unless its experiment is deleted and the id is used again.
       if (shown !== experiment.created_at) {
         shown = experiment.created_at;
         built?.abort();

@@ -1,6 +1,6 @@
 // Who is served what, and the ways to change it.
 
-import { isDecided } from "../common/decision.js";
+import { hasAnswer } from "../common/decision.js";
 import { el } from "../common/dom.js";
 import { counted, plainPercent, quoted } from "../common/format.js";
 import { button, card, facts } from "../common/widgets.js";
@@ -11,7 +11,8 @@ export const steers = (design) => kindsOf(design).goal.live;
 
 /** The arm that new visitors get once it has stopped, or would get if it were stopped now. */
 export function servedAfter({ serve, design, decision }) {
-  const trusted = { recommendation: true, if_confident: isDecided(decision) }[design.on_stop];
+  const trust = { recommendation: !decision.withdrawn, if_confident: hasAnswer(decision) };
+  const trusted = trust[design.on_stop];
   return serve ?? ((trusted && decision.recommendation) || design.fallback_arm);
 }
 

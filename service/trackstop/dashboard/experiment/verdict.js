@@ -1,9 +1,9 @@
-// What to do now, and what to beware of.
+// What to do now, and what that rests on.
 
-import { isDecided, isTied, progressBar, standingOf } from "../common/decision.js";
+import { hasAnswer, isDecided, isTied, progressBar, standingOf } from "../common/decision.js";
 import { el } from "../common/dom.js";
 import { counted, duration, moment, unitsOf } from "../common/format.js";
-import { ABOUT_INPUT, HOLDING, plainly } from "../common/vocabulary.js";
+import { plainly } from "../common/vocabulary.js";
 import { button, facts } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
 import { gain } from "./gain.js";
@@ -29,10 +29,17 @@ export function verdict(experiment, actions) {
     slot(progressBar(decision)),
     facts("dl.figures", method.figures(experiment, goal)),
     slot(remarks(experiment).map((text) => text && el("p.hint", text))),
+    slot(assumptions(decision, goal)),
     slot(nextStep(experiment, actions)),
     // The sentence changes every second, so a screen reader is interrupted only by a turn of events.
     el("p.unseen", { role: "status" }, announcement),
   );
+}
+
+function assumptions(decision, goal) {
+  if (!hasAnswer(decision) || !decision.assumes?.length) return null;
+  const items = decision.assumes.map((text) => el("li", plainly(text, goal.words)));
+  return el("div.assumes", el("p", "This assumes:"), el("ul", items));
 }
 
 function remarks({ decision, design, arms, earliest_stop: earliest }) {
@@ -87,33 +94,11 @@ function nextStep(experiment, actions) {
     );
   }
   if (!serving || (decision.state === "running" && serve === null)) return null;
-  const canRollOut = isDecided(decision) && serve === null;
+  const canRollOut = hasAnswer(decision) && serve === null;
   return step(
     serving,
     canRollOut
       ? offer("Roll out to everyone", () => actions.chooseServed(decision.recommendation))
       : offer("Change what is served", () => actions.chooseServed()),
   );
-}
-
-export function warnings({ decision, design, accept, trial }, actions) {
-  const { goal } = kindsOf(design);
-  // With no comparison of arms to fall back on, as for a dose or a space, more warnings hold it.
-  // A trial's hold ends with a review, and not by accepting a warning.
-  const holds = (code) =>
-    !trial && (HOLDING.includes(code) || (!goal.compares && !ABOUT_INPUT.includes(code)));
-  return decision.warnings.map((warning) => {
-    const accepted = accept.includes(warning.code);
-    const offer = (text, action) => button(text, () => action(warning), "for-admin");
-    return el(
-      "div.notice.next",
-      el(
-        "p",
-        el("strong", accepted ? "Accepted warning. " : "Warning. "),
-        plainly(warning.message, goal.words),
-      ),
-      accepted && !decision.stop && offer("Heed it again", actions.confirmHeed),
-      !accepted && decision.held && holds(warning.code) && offer("Accept", actions.confirmAccept),
-    );
-  });
 }

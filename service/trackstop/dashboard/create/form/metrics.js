@@ -5,8 +5,12 @@ import { FAMILIES } from "../../common/vocabulary.js";
 import { amountOf } from "./builders.js";
 import { fieldRows } from "./rows.js";
 
-const { bernoulli, bounded } = FAMILIES;
-const KINDS = { "": "Choose…", bernoulli, numeric: "Any number, such as a time", bounded };
+const KINDS = {
+  "": "Choose…",
+  bernoulli: FAMILIES.bernoulli,
+  bounded: "A number within bounds",
+  numeric: "Any number, such as a time",
+};
 const DIRECTIONS = { "": "Choose…", minimize: "Lower is better", maximize: "Higher is better" };
 const SILENCE = [
   ["", "Choose…"],

@@ -44,8 +44,23 @@ export const usualArrival = (choices) =>
 
 export const usualAggregate = (choices) => (isRevenue(choices) ? "sum" : "once");
 
-/** A week holds each weekday once. Files may be of weeks that have passed already. */
-export const usualDays = ({ arrival }) => (arrival === "files" ? "" : "7");
+const [HOUR, WEEK] = [3600, 604_800];
+
+/** The design's minimum duration. Unless one is given, the server sets it by this rule. */
+export const minimumSeconds = ({ min_seconds: given, window: delay }) =>
+  given ?? (delay?.seconds >= HOUR ? WEEK : 0);
+
+export const aboutMinimum = ({ arrival }) =>
+  arrival === "window"
+    ? "If empty, a week, unless the time to convert is under an hour. Type 0 for none."
+    : "If empty, none. On live traffic, 7 days take in every weekday.";
+
+export const capLabel = (choices) =>
+  isRevenue(choices) ? "Cap on one visitor's revenue" : "Highest outcome";
+
+export const aboutCap = (choices) =>
+  isRevenue(choices) &&
+  "Above nearly every order. It keeps one huge order from picking the winner.";
 
 export function baselineLabel(choices) {
   if (!kindsChosen(choices).goal.live) return "Typical outcome";

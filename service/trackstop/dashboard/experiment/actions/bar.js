@@ -3,7 +3,6 @@
 import { Problem } from "../../common/api.js";
 import { el, patch } from "../../common/dom.js";
 import { button } from "../../common/widgets.js";
-import { kindsOf } from "../../kinds/registry.js";
 
 export function actionBar(actions) {
   const failure = el("p.error", { role: "alert" });
@@ -35,13 +34,12 @@ export function actionBar(actions) {
   buttons.addEventListener("click", ({ target }) => target === pause || patch(failure));
   return {
     element: el("div.actions", buttons, failure),
-    update({ decision, design }) {
+    update({ decision }) {
       state = decision.state;
       // New data show that an outage is over, and another state that the refusal is out of date.
       if (failedIn !== state) patch(failure);
       pause.hidden = stop.hidden = decision.stop;
       reopen.hidden = !(decision.withdrawn || decision.reason === "manual");
-      upload.hidden = kindsOf(design).method.takesFiles?.(design) === false;
       patch(pause, state === "paused" ? "Resume" : "Pause");
     },
   };

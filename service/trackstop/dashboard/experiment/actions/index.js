@@ -2,11 +2,12 @@
 
 import { EXPERIMENTS, send } from "../../common/api.js";
 import { openUpload, voidUpload } from "../upload/dialog.js";
+import * as answers from "./answers.js";
 import * as course from "./course.js";
 import * as records from "./records.js";
 import * as traffic from "./traffic.js";
 
-const ALL = { ...course, ...records, ...traffic, openUpload, voidUpload };
+const ALL = { ...answers, ...course, ...records, ...traffic, openUpload, voidUpload };
 
 /**
  * Each action's first argument is the subject: the experiment's `path`, its `latest` state and

@@ -13,7 +13,6 @@ const mayRepeat = (what) =>
 export const OVERLAPS = {
   imported_differently: `This file already counts, read in another way. To read it this way, ${VOID}`,
   units_may_repeat: mayRepeat("Some ids in this file are enrolled or have been uploaded already."),
-  points_may_repeat: mayRepeat("This file repeats evaluations that count already."),
   patients_may_repeat: mayRepeat("This file may hold patients whom the trial has already."),
 };
 

@@ -144,7 +144,7 @@ function cautions({ arms, metrics, warnings }, { design, decision, trial }, time
         : `It adds to what is here: a ${noun} who is in both would count twice.${cure}`),
     design.min_seconds > 0 &&
       decision.observations + decision.pending === 0 &&
-      `The minimum of ${duration(design.min_seconds)} starts now. If this test has already run, duplicate the experiment with no minimum and upload there.`,
+      `The minimum of ${duration(design.min_seconds)} starts now, and needs later data to end. If this test has already run, duplicate the experiment with no minimum and upload there.`,
     decision.stop &&
       "The experiment has stopped. These outcomes are marked as later, and can withdraw the decision but not replace it.",
     !metric &&

@@ -26,8 +26,6 @@ export const sequential = {
   caution: (size) =>
     size === null &&
     "A tie cannot be decided. Set the smallest difference that matters, or a budget.",
-  /** Whether a file of outcomes can be uploaded. */
-  takesFiles: ({ stopping }) => stopping.rule !== "betting",
 
   /** The figures under the decision's sentence. */
   figures({ decision, design, arms, disabled, earliest_stop: earliest }, goal) {
@@ -36,10 +34,10 @@ export const sequential = {
     const standing = arms.filter((arm) => !arm.eliminated && !off.has(arm.name)).length;
     const unknown = ["proven", "asymptotic"].includes(decision.guarantee) ? "–" : "No known bound";
     const limit = el("small", `limit ${plainPercent(design.delta)}`);
-    const choice = decision.withdrawn ? "Was chosen" : "Choose";
+    const choice = decision.withdrawn ? "Was chosen" : goal.words.leader;
     const leader = decision.held && !decision.stop ? null : decision.recommendation;
     return [
-      [decision.confident ? choice : goal.words.leader, armName(leader)],
+      [decision.confident ? "Choose" : choice, armName(leader)],
       [
         `${sentence(goal.words.unit ?? this.noun)}s`,
         count(decision.observations),

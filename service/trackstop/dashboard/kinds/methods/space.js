@@ -1,5 +1,6 @@
-// The search of a space. It is created through the API, so the form does not offer it.
+// The search of a space.
 
+import { hasAnswer } from "../../common/decision.js";
 import { el } from "../../common/dom.js";
 import { count, number, percent, plainPercent } from "../../common/format.js";
 import { named } from "../../common/widgets.js";
@@ -24,8 +25,10 @@ export const space = {
   figures({ decision, design, arms }) {
     const { risk, statistic, threshold } = decision;
     const limit = el("small", `limit ${plainPercent(design.delta)}`);
+    const chosen = decision.confident ? "Choose" : "Converged on";
+    const other = decision.withdrawn ? "Was chosen" : "Best so far";
     return [
-      [decision.confident ? "Choose" : "Best so far", settings(decision.point)],
+      [hasAnswer(decision) ? chosen : other, settings(decision.point)],
       ["Observations", count(decision.observations), awaited(decision)],
       ["Points tried", count(arms.filter((arm) => arm.observations).length)],
       risk !== null && ["Risk under the model", percent(risk), limit],

@@ -21,7 +21,8 @@ def describe_arms(experiment: Experiment, arms: list[ArmStatus]) -> None:
     for arm, weight in zip(arms, _weights(experiment, table).tolist(), strict=True):
         arm.weight = weight
     counts = table.measures[0].cells.counts[0]
-    so_far = counts.sum(axis=1).cumsum()
+    # Outcomes that came after the stop eliminated nothing.
+    so_far = counts.sum(axis=1).cumsum().clip(max=experiment.decision.observations)
     for position in arms_in(finding.eliminated):
         last_round = len(counts) - 1 - (counts[::-1, position] > 0).argmax()
         arms[position].eliminated, arms[position].eliminated_at = True, int(so_far[last_round])
