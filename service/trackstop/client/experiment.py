@@ -91,6 +91,7 @@ class Experiment(TrialCalls):
         occurred_at: datetime | float | None = None,
         metrics: Mapping[str, float] | None = None,
         response: float | None = None,
+        failed: bool = False,
         idempotency_key: str | None = None,
     ) -> Observed:
         """Post a reward, metrics or both for one of `assignment_id`, `unit`, `arm` and `point`."""
@@ -99,7 +100,7 @@ class Experiment(TrialCalls):
         body |= given(
             unit=unit, arm=arm, point=point, id=id, occurred_at=occurred_at, metrics=metrics
         )
-        body |= given(response=response)
+        body |= given(response=response, failed=failed or None)
         return Observed._of(self._post("observations", body, idempotency_key))
 
     def observe_batch(

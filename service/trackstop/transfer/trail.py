@@ -140,6 +140,7 @@ class Trail:
                     counted=holds and self._counts(subject),
                     occurred_at=row.occurred_at,
                     metrics=values_of(row.metrics) or None,
+                    detail={"failed": True} if row.reward is row.metrics is None else None,
                     **about_subject(subject),
                 )
                 if row.subject == row.sequence:

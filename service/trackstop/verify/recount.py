@@ -115,6 +115,10 @@ class Recount:
         if isinstance(first, AssignmentRow):
             stage, covariate = self._stage(first), first.covariate
             stage = Stage.VOID if void else stage
+        events = (record for record in records if isinstance(record, EventRow))
+        empty = any(each.reward is None and each.metrics is None for each in events)
+        if empty and not void and self._values(records)[REWARD] is None:
+            return Facts(Stage.FAILED)
         if void or stage is Stage.OPEN:
             return Facts(stage)
         values = self._values(records)

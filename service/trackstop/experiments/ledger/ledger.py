@@ -57,6 +57,7 @@ class Ledger:
         self.redesign(design)
         by_arm = self.cells.by_arm
         self.observations = sum(each.count(f"{REWARD}.count") for each in by_arm.values())
+        self.failures = sum(each.count("failed") for each in by_arm.values())
         self._waiting = collections.Counter(
             {arm: each.count("waiting") for arm, each in by_arm.items()}
         )
@@ -89,6 +90,8 @@ class Ledger:
         row, progress = subject.assignment, self.progress
         if subject.void:
             return _VOID if row else Facts(Stage.UNASSIGNED)
+        if subject.failure is not None:
+            return Facts(Stage.FAILED)
         if row is None:
             stage = Stage.UNASSIGNED
         elif self.design.window and (row.at, row.sequence) <= progress.closed:
@@ -150,6 +153,8 @@ class Ledger:
             if sign > 0:
                 first, last = self._arrivals.get(place) or (subject.origin.at,) * 2
                 self._arrivals[place] = min(first, subject.origin.at), max(last, subject.origin.at)
+        elif "failed" in moments:
+            self.failures += sign
         elif "waiting" in moments:
             self._waiting[arm] += sign
             self.pending += sign

@@ -27,6 +27,8 @@ class Stage(Enum):
     """The same, but it has been too long for it to be pending."""
     UNASSIGNED = auto()
     """It is an outcome that had no assignment."""
+    FAILED = auto()
+    """Its evaluation gave no value."""
     VOID = auto()
     """Its assignment is void."""
 
@@ -62,6 +64,8 @@ class Counter:
 
     def _moments(self, facts: Facts) -> Moments:
         moments, stage, reward = Moments(), facts.stage, self.value(facts, REWARD)
+        if stage is Stage.FAILED:
+            return Moments(failed=1)
         if stage in (Stage.VOID, Stage.OPEN):
             return Moments({"voided" if stage is Stage.VOID else "waiting": 1})
         moments.add_to("units", int(stage is not Stage.UNASSIGNED or reward is not None))

@@ -79,6 +79,13 @@ class Subject:
         first: list[Post] = [] if self.observation is None else [self.observation]
         return sorted([*first, *self.events], key=attrgetter("sequence"))
 
+    @property
+    def failure(self) -> EventRow | None:
+        """The post with no value, which says that an evaluation failed, unless a reward stands."""
+        if self.reward is not None or not self.events:
+            return None
+        return next((row for row in self.events if is_failure(row)), None)
+
     def post_named(self, identifier: str) -> Post | None:
         return next((post for post in self.posts if observation_id(post) == identifier), None)
 
@@ -101,6 +108,10 @@ class Subject:
     @property
     def observation_id(self) -> str | None:
         return None if self.observation is None else observation_id(self.observation)
+
+
+def is_failure(row: EventRow) -> bool:
+    return row.reward is None and row.metrics is None
 
 
 def assignment_id(row: AssignmentRow) -> str:

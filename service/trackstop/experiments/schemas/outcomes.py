@@ -53,6 +53,9 @@ class NewObservation(Part):
 
     metrics: Values | None = None
     """Values of the design's metrics, by name. They may come with the reward or apart from it."""
+    failed: StrictBool = False
+    """In a space, in place of a reward: the evaluation gave no value. It uses the budget, and the
+    search moves away."""
     reward: Reward | None = Field(None, validate_default=True)
     """A number. A Bernoulli reward may also be `true` or `false`. Only `metrics` can stand in."""
     assignment_id: Name | None = None
@@ -72,7 +75,10 @@ class NewObservation(Part):
     @field_validator("reward")
     @classmethod
     def _has_a_value(cls, reward: float | None, info: ValidationInfo) -> float | None:
-        if reward is None and not info.data.get("metrics", True):
+        if info.data.get("failed"):
+            if reward is not None:
+                raise ValueError("an evaluation that failed has no reward")
+        elif reward is None and not info.data.get("metrics", True):
             raise PydanticCustomError("missing", "Field required: a number")
         return reward
 

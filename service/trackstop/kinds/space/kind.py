@@ -10,6 +10,7 @@ from trackstop.experiments.commands import controls
 from trackstop.experiments.commands.base import Applied, Reply
 from trackstop.experiments.commands.deliver import Deliver
 from trackstop.experiments.commands.manage import OpenRound, StopByHand
+from trackstop.experiments.commands.records.observe import Observe
 from trackstop.experiments.commands.records.summarize import Summarize
 from trackstop.experiments.experiment.experiment import Experiment, PlaceArms
 from trackstop.experiments.experiment.timeouts import lifetime
@@ -26,7 +27,7 @@ from trackstop.experiments.schemas.replies import (
     Reason,
 )
 from trackstop.experiments.schemas.requests import ExperimentChange
-from trackstop.kinds.space.requests import ImportPoints, ReadSurface
+from trackstop.kinds.space.requests import ImportPoints, ObservePoints, ReadSurface
 from trackstop.kinds.space.running import points, verdict, wording
 from trackstop.kinds.space.running.assumptions import assumptions
 from trackstop.kinds.space.running.state import Seen, State
@@ -87,6 +88,8 @@ class Search(Kind):
                 return Applied(lambda: Reply(""), self._deliver(request.ticket, request.result))
             case ReadSurface():
                 return self.experiment.revision, self._surface(request.axes)
+            case Observe():
+                return ObservePoints(**vars(request)).apply(self.experiment)
             case ImportFile():
                 return ImportPoints(**vars(request)).apply(self.experiment)
             case ReadTrail():
@@ -138,7 +141,11 @@ class Search(Kind):
         """Whether outcomes have come since the fit, or assignments have become overdue."""
         state, progress = self.state, self.progress
         overdue = progress.stop is None and state.seen.expired != progress.expired
-        return overdue or self.ledger.observations != state.fit.observations
+        return overdue or self._spent != state.fit.spent
+
+    @property
+    def _spent(self) -> int:
+        return self.ledger.observations + self.ledger.failures
 
     @property
     def _is_open(self) -> bool:
@@ -147,7 +154,7 @@ class Search(Kind):
         return stop is None or (stop.reason == "budget" and stop.rejudged)
 
     def work(self) -> Work | None:
-        last, count, progress = self.state.fit, self.ledger.observations, self.progress
+        last, count, progress = self.state.fit, self._spent, self.progress
         running, budget = progress.stop is None, self.design.max_observations
         pressing = self._outdated or (running and budget is not None and count >= budget)
         rested = self.ledger.store.now >= self.state.seen.at + REST
@@ -156,7 +163,7 @@ class Search(Kind):
             return None
         if progress.corrections != self.state.seen.corrections:
             last = last.after_correction()
-        awaited = pressing or count < FEW or count >= (1 + LEAP) * last.observations
+        awaited = pressing or count < FEW or count >= (1 + LEAP) * last.spent
         evidence = self._traffic.evidence(None if self._is_open else self._recommended())
         return Work(partial(fit, self.problem, evidence, last), self._now(evidence), awaited)
 
@@ -194,7 +201,7 @@ class Search(Kind):
         found, design, stopped = self.state.fit, self.design, self.progress.stop is not None
         if stopped and self._outdated:
             return None
-        left = max((design.max_observations or 0) - self.ledger.observations, 0)
+        left = max((design.max_observations or 0) - self._spent, 0)
         self.progress.finding = Finding(
             remaining=None if self.problem.epsilon else left,
             statistic=found.statistic,
@@ -207,7 +214,7 @@ class Search(Kind):
             return None
         if found.stops(self.problem, design.accept):
             return self.problem.ending
-        spent = found.observations >= (design.max_observations or float("inf"))
+        spent = found.spent >= (design.max_observations or float("inf"))
         return "budget" if stopped or spent else None
 
     def _prepare_stop(self) -> None:
@@ -249,6 +256,10 @@ class Search(Kind):
     def _opening(self) -> list[str]:
         space = self.problem.space
         return [space.name_at(row) for row in opening(space, self.design.seed)]
+
+    def places(self) -> int | None:
+        left = super().places()
+        return None if left is None else max(left - self.ledger.failures, 0)
 
     def choose(self, count: int) -> Choice:
         found, design = self.state.fit, self.design

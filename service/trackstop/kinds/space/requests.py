@@ -1,11 +1,16 @@
-"""The read that only a space has, and its own version of an import."""
+"""The read that only a space has, and its own versions of a post and of an import."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from trackstop.experiments.commands.base import Applied
+from trackstop.experiments.commands.records.admission import Admission
+from trackstop.experiments.commands.records.observe import Observe
+from trackstop.experiments.commands.records.repeats import CORRECT_IT
 from trackstop.experiments.experiment.experiment import Experiment, PlaceArms
+from trackstop.experiments.records.subject import Subject, observation_id
 from trackstop.experiments.schemas.errors import ConflictError
+from trackstop.experiments.schemas.outcomes import NewObservation
 from trackstop.kinds.space.surrogate.surface import Axes, Surface
 from trackstop.transfer.import_file import ImportFile
 
@@ -18,6 +23,29 @@ class ReadSurface:
 
     def apply(self, experiment: Experiment) -> tuple[int, Callable[[], Surface]]:
         raise ConflictError("no_surface", "Only an experiment with a space has a surface.")
+
+
+class ObservePoints(Observe):
+    def admission(self, experiment: Experiment) -> Admission:
+        return _Evaluations(experiment)
+
+
+class _Evaluations(Admission):
+    """An evaluation fails once, and only while it has no reward. A later reward replaces that."""
+
+    takes_failures = True
+
+    def _repeats_values(self, item: NewObservation, subject: Subject) -> bool:
+        if not item.failed:
+            return super()._repeats_values(item, subject)
+        self._check_not_void(subject)
+        twins = self._by_subject.get(subject.number, ())
+        if subject.reward is not None or any(each.reward is not None for each in twins):
+            detail = f"The assignment {subject.assignment_id} has a reward. {CORRECT_IT}"
+            raise ConflictError("reward_conflict", detail, "/failed")
+        if is_repeat := bool(subject.failure or twins):
+            self.repeated.append(observation_id(subject.failure) if subject.failure else None)
+        return is_repeat
 
 
 class ImportPoints(ImportFile):

@@ -38,7 +38,7 @@ Admitted: TypeAlias = tuple[NewObservation, Subject | None, int]
 class Admission:
     """Checks observations against the records and each other, and only then records them."""
 
-    takes_responses = False
+    takes_responses = takes_failures = False
 
     def __init__(self, experiment: Experiment) -> None:
         self._experiment, self._design = experiment, experiment.design
@@ -73,6 +73,9 @@ class Admission:
         reward = item.reward
         if item.response is not None and not self.takes_responses:
             raise not_a_trial()
+        if item.failed and not self.takes_failures:
+            detail = "only an evaluation in a space can fail: post a reward, or void the assignment"
+            raise InvalidError("not_a_space", detail, "/failed")
         if reward is not None and (type(reward), reward) not in self._possible:
             self._check_reward(item, reward)
             self._possible.add((type(reward), reward))
@@ -93,7 +96,7 @@ class Admission:
             subject = self._answered_by(item, arm)
         admitted = item, subject, arm
         if subject is not None:
-            if self._adds_up:
+            if self._adds_up and not item.failed:
                 self._check_event(item, subject)
             elif self._repeats_values(item, subject):
                 return
@@ -127,13 +130,14 @@ class Admission:
         metrics = any(item.metrics for item, _, _ in admitted)
         counts_now = not self._design.window or ledger.progress.window_since
         counted = ledger.observations > before or (metrics and counts_now)
+        counted = counted or any(item.failed for item, _, _ in admitted)
         return stored, max(self.keep_refused(), Effect.OUTCOMES if counted else Effect.NONE)
 
     def _store(self, item: NewObservation, subject: Subject | None, arm: int) -> Post:
         ledger, post = self._ledger, self._post(item, subject, arm)
         if subject is None:
             subject = Subject(post.sequence, None, None, arm, None)
-            if post.reward is not None:
+            if post.reward is not None or item.failed:
                 ledger.take_as_answers(
                     (ledger.cells.period_of(post.sequence, Source.BY_ARM), arm), 1
                 )

@@ -20,6 +20,7 @@ FOREIGN = (
     "The files and the outcomes by point count each unit once, and not only the buyers or the "
     "runs that went well. Their points ran under the same conditions."
 )
+UNWORKABLE = "Points where evaluations keep failing, and those around them, are not wanted."
 SEPARATE = "Every file and posted outcome counts different units."
 
 
@@ -37,6 +38,8 @@ def _of_data(design: Design, evidence: Evidence) -> Iterator[str]:
         largest = "" if is_foreign or np.isnan(table.ends[1]) else f", {table.ends[1]:,.15g}"
         tail = f"have no tail beyond the largest seen{largest}"
         yield f"The rewards {f'are {family.law}' if family.law else tail}."
+    if evidence.failed is not None and evidence.failed.any() and design.model is None:
+        yield UNWORKABLE
     if table.defaults:
         yield SENT
     if table.missing.any() or table.switched.counts.any():

@@ -32,6 +32,8 @@ class Traffic:
         ledger, design, stop = self._ledger, self._ledger.design, self._ledger.progress.stop
         totals = ledger.totals()[0]
         table, answered = self._table(totals.counts)
+        lost = [(each.count("failed"), each.count("voided")) for each in ledger.moments()]
+        failed, voided = np.array(lost).T
         return Evidence(
             names=design.names,
             points=[design.point(name) for name in design.names],
@@ -47,6 +49,8 @@ class Traffic:
             skips_missing=design.missing is not None,
             separate=design.totals is not None,
             weighs_readings=stop is None or stop.reason == "budget",
+            failed=failed,
+            voided=voided,
         )
 
     def _shapes(self) -> list[Shape]:

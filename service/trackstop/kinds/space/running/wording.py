@@ -44,7 +44,7 @@ DOUBTS = {
         "The points have outcomes for unequal shares of their units, so the missing ones cannot "
         "be left out",
         "If only purchases are posted, give the experiment a window. If runs fail at some points, "
-        "post a plainly bad reward for each",
+        "post failed for each",
     ),
     "running_totals": (
         "A file may hold evaluations that count already, as a log that has grown or an export does",
@@ -117,6 +117,8 @@ def _takes_window(ledger: Ledger) -> bool:
 def sentence(ledger: Ledger, state: State, decision: Decision) -> str:
     design = ledger.design
     point, seen = f"“{decision.recommendation}”", counted(decision.observations, "observation")
+    if ledger.failures:
+        seen += f" and {counted(ledger.failures, 'failure')}"
     if decision.withdrawn:
         return f"Withdrawn: the data no longer support the decision to choose {point}."
     claim = f"no other point is better by more than {design.goal.margin:g}"

@@ -58,6 +58,9 @@ class Evidence:
     """Whether the caller has said that no two files or outcomes are of the same evaluation."""
     weighs_readings: bool = True
     """False after a stop that no answer can change."""
+    failed: Array | None = None
+    voided: Array | None = None
+    """By point, the evaluations that gave no value, and the assignments that are void."""
 
     @property
     def trusts_repeats(self) -> bool:
@@ -73,6 +76,7 @@ class Fit(BaseModel):
 
     number: int = 0
     observations: int = 0
+    failures: int = 0
     assignments: int = 0
     leader: str | None = None
     estimate: float | None = None
@@ -112,6 +116,11 @@ class Fit(BaseModel):
     """Whether, since the last correction, many rewards have looked like copies of others."""
 
     @property
+    def spent(self) -> int:
+        """The part of the budget that has been used."""
+        return self.observations + self.failures
+
+    @property
     def tried(self) -> int:
         """How many points have an outcome."""
         return sum(each is not None for each in self.estimates)
@@ -139,8 +148,8 @@ class Fit(BaseModel):
         """The rewards that looked like copies may have been taken out."""
         return self.model_copy(update={"copies": False})
 
-    def is_behind(self, observations: int) -> bool:
-        return observations - self.observations >= max(int(GROWTH * self.observations), 1)
+    def is_behind(self, spent: int) -> bool:
+        return spent - self.spent >= max(int(GROWTH * self.spent), 1)
 
     def is_used_up(self, assignments: int) -> bool:
         """Whether so many have been enrolled that the plan should allow for them."""

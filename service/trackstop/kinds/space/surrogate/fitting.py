@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from trackstop.kinds.space.surrogate.failures import Failures
 from trackstop.kinds.space.surrogate.fit import GROWTH, LONGEST_PLAN, SHORTEST_PLAN, Evidence, Fit
 from trackstop.kinds.space.surrogate.preparing import prepared
 from trackstop.kinds.space.surrogate.process.kernels import Chain
@@ -53,6 +54,7 @@ def _blank(evidence: Evidence, earlier: Fit) -> Fit:
     return Fit(
         number=earlier.number + 1,
         observations=int(evidence.totals.counts.sum()),
+        failures=0 if evidence.failed is None else int(evidence.failed.sum()),
         assignments=evidence.assignments,
         attempts=earlier.attempts,
     )
@@ -95,7 +97,8 @@ class _Fitting:
             self.answer = space.rows([space.values(evidence.answer)])[0]
         self.bunched = problem.declared_sd is None and doubts.too_few_events(self.totals)
         self.sample, self.moved = prepared(problem, evidence, self.rows)
-        self.opened = self.seen.sum() >= planning.opening_size(space)
+        self.failures = Failures(space, evidence, self.rows)
+        self.opened = (self.seen | self.failures.failing).sum() >= planning.opening_size(space)
 
     def run(self) -> None:
         posteriors, candidates, belief, rivals = (
@@ -136,6 +139,8 @@ class _Fitting:
         steps = int(np.clip(600 / len(sample.rows), 2, 8))
         draws = chain.draw(KERNELS, steps)
         leader = find_leader(draws, random) if self.answer is None else self.answer
+        if self.answer is None and self.failures.is_in_doubt(leader):
+            leader = self._best_that_worked(chain.best)
         candidates = self._with_awaited(leader, find_candidates(chain.best, leader, random))
         joints = _joints(draws, candidates)
         if not sample.margin:
@@ -168,6 +173,9 @@ class _Fitting:
         rivals = rivals if len(rivals) else planning.most_promising(belief)
         return [chain.best, *draws], candidates, belief, rivals
 
+    def _best_that_worked(self, posterior: Posterior) -> Array:
+        return self.rows[self.seen][posterior.fitted[: self.seen.sum()].argmax()]
+
     def _is_worth_a_test(self, posterior: Posterior) -> bool:
         if self.is_over:
             return True
@@ -182,6 +190,8 @@ class _Fitting:
     def _under_the_bound(self) -> tuple[list[Posterior], Array, Belief, Array]:
         posterior = proven.posterior_of(self.problem, self.sample)
         found, bound = self.found, proven.bound(self.problem, posterior, self.answer, RIVALS)
+        if self.answer is None and self.failures.is_in_doubt(bound.leader):
+            bound = proven.bound(self.problem, posterior, self._best_that_worked(posterior), RIVALS)
         found.statistic = bound.statistic
         found.threshold = bound.threshold if np.isfinite(bound.threshold) else None
         # Without the opening's points, the data have had no chance to refute the bound.
@@ -217,6 +227,7 @@ class _Fitting:
             length=length,
             visits=max(demand / length, 1),
             level=LEVEL_SD**2 * has_levels,
+            avoided=self.failures.to_avoid(candidates, found.number),
         )
         if has_levels:
             # A period teaches nothing unless it has several points, however little of each plan

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trackstop.kinds.space.surrogate.failures import Failures
 from trackstop.kinds.space.surrogate.fit import GROWTH, SHORTEST_PLAN, Evidence
 from trackstop.kinds.space.surrogate.process import levels
 from trackstop.kinds.space.surrogate.process.sample import Problem, Sample, tamed
@@ -23,6 +24,23 @@ class Prepared(NamedTuple):
 
 
 def prepared(problem: Problem, evidence: Evidence, rows: Array) -> Prepared:
+    """Under the model, an unworkable point counts as one reward as bad as the worst mean. Such
+    points come last in the sample."""
+    sample, moved = _of_outcomes(problem, evidence, rows)
+    failing = rows[Failures(problem.space, evidence, rows).failing]
+    if problem.model is None and (more := len(failing)):
+        sample = replace(
+            sample,
+            rows=np.vstack([sample.rows, failing]),
+            counts=np.append(sample.counts, np.ones(more)),
+            values=np.append(sample.values, np.full(more, sample.values.min())),
+            ratios=np.append(sample.ratios, np.ones(more)),
+            shared=None if sample.shared is None else np.pad(sample.shared, ((0, more), (0, 0))),
+        )
+    return Prepared(sample, moved)
+
+
+def _of_outcomes(problem: Problem, evidence: Evidence, rows: Array) -> Prepared:
     """Points are compared within periods once the level is seen to move. Under the model, those
     that a crowd was assigned are compared so in any case, since a slow drift can pass unseen."""
     seen, table = evidence.totals.counts > 0, evidence.table

@@ -76,12 +76,14 @@ def plan(
     length: int,
     visits: float,
     level: float = 0,
+    avoided: Array | bool = False,
 ) -> list[int]:
     """Positions among the candidates. Each stands for `visits` observations.
 
     `known` marks the candidates that are among the experiment's `points` already. With a margin
     the aim is to rule the rivals out, and without one to raise the best mean. `level` is the
-    variance of an unknown shift that the planned observations will all share.
+    variance of an unknown shift that the planned observations will all share. Candidates that are
+    `avoided` are never chosen.
     """
     gaps = margin + np.maximum(belief.means[0] - belief.means[rivals], 0)
     before = _differences(belief, rivals)[1]
@@ -102,7 +104,7 @@ def plan(
         scores -= np.log(CROWDING) * busy * (visits == 1)
         room = 1 - points / MOST_PROPOSED
         scores[~known] -= np.log(REUSE / room) if room > 0 else np.inf
-        pick = int(scores.argmax())
+        pick = int(np.where(avoided, -np.inf, scores).argmax())
         root = np.sqrt(totals[pick])
         updates[entry] = (belief.covariance[pick] - updates[:entry, pick] @ updates[:entry]) / root
         variances -= updates[entry] ** 2
