@@ -21,6 +21,7 @@ from trackstop.experiments.records.subject import (
     Subject,
     assignment_id,
     correction_id,
+    is_failure,
     observation_id,
     values_of,
 )
@@ -140,7 +141,7 @@ class Trail:
                     counted=holds and self._counts(subject),
                     occurred_at=row.occurred_at,
                     metrics=values_of(row.metrics) or None,
-                    detail={"failed": True} if row.reward is row.metrics is None else None,
+                    detail={"failed": True} if is_failure(row) else None,
                     **about_subject(subject),
                 )
                 if row.subject == row.sequence:

@@ -110,7 +110,7 @@ class Subject:
         return None if self.observation is None else observation_id(self.observation)
 
 
-def is_failure(row: EventRow) -> bool:
+def is_failure(row: Post) -> bool:
     return row.reward is None and row.metrics is None
 
 
