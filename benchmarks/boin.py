@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import mean, options, scenario, table
+from trackstop.planning.characteristics import Simulation
 from trackstop.planning.simulators import simulate
 
 
@@ -20,7 +21,9 @@ def trials(settings: dict, rates: list[float], args):
         },
         max_observations=settings["max_observations"],
     )
-    return simulate(case.design, case, args.runs, args.seed)
+    # The published simulations fill every cohort.
+    whole = Simulation(design=case.design, means=rates, cut_cohorts=False)
+    return simulate(case.design, whole, args.runs, args.seed)
 
 
 def published_rows(settings: dict, args):

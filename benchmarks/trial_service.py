@@ -33,8 +33,8 @@ def agreement_rows(server, args):
 
 
 def cost(server, rule, doses, patients):
-    """The median seconds of an ask and of an outcome, after this many patients in cohorts of
-    one."""
+    """The median CPU seconds, of server and client together, of an ask and of an outcome, after
+    this many patients in cohorts of one."""
     limit = MOST_TIMED_PATIENTS if rule.startswith("tite") else MOST_PATIENTS
     settings = {"doses": doses, "cohort_size": 1}
     if "crm" in rule:
@@ -51,20 +51,24 @@ def cost(server, rule, doses, patients):
     ok(server.api.post(f"{trial.path}/imports", content=log))
     asks, outcomes = [], []
     for number in range(TIMED_PAIRS):
-        began = time.perf_counter()
+        began = time.process_time()
         assignment = trial.ask(f"N{number}")
-        asks.append((asked := time.perf_counter()) - began)
+        asks.append((asked := time.process_time()) - began)
         trial.tell(assignment, int(number % 4 == 3), response=1)
-        outcomes.append(time.perf_counter() - asked)
-    return statistics.median(asks), statistics.median(outcomes)
+        outcomes.append(time.process_time() - asked)
+    first = ok(trial.get("assignments", unit="P0"))["items"][0]
+    began = time.process_time()
+    trial.correct(assignment_id=first["id"], response=1)
+    return statistics.median(asks), statistics.median(outcomes), time.process_time() - began
 
 
 def cost_rows(server):
     """3+3 is left out: it ends by itself after six patients a dose."""
     for rule in (each for each in RULES if each != "three_plus_three"):
         ordinary, longest = cost(server, rule, 5, 15), cost(server, rule, MOST_DOSES, None)
-        times = (f"{1000 * each:.1f}" for each in (*ordinary, *longest))
-        yield rule, *times, f"{max(b / a for a, b in zip(ordinary, longest, strict=True)):.1f}"
+        times = (f"{1000 * each:.1f}" for each in (*ordinary[:2], *longest))
+        ratio = max(longest[0] / ordinary[0], longest[1] / ordinary[1])
+        yield rule, *times, f"{ratio:.1f}"
 
 
 def main() -> None:
@@ -73,7 +77,14 @@ def main() -> None:
         tempfile.TemporaryDirectory() as folder,
         Threaded(f"sqlite:///{folder}/trials.db") as server,
     ):
-        headers = ["Ordinary ask, ms", "Outcome", "Ask at the limits", "Outcome", "Worst ratio"]
+        headers = [
+            "Ordinary ask, ms",
+            "Outcome",
+            "Ask at the limits",
+            "Outcome",
+            "Correction of the first patient",
+            "Worst ratio of an ask or outcome",
+        ]
         table(["Rule", *headers], cost_rows(server))
         table(["Design", "Trials with no difference", "Patients"], agreement_rows(server, args))
 

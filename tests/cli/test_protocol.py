@@ -46,6 +46,14 @@ def test_a_pages_figures_are_the_simulators(capsys):
     assert f"BOIN, full cohorts</th><td>{100 * share:.1f}</td>" in page
 
 
+def test_the_flags_of_a_trials_conduct_reach_the_page(capsys):
+    flags = ("--cut", "eager", "--min-evaluable", "3", "--sentinel-days", "2")
+    assert main(["protocol", *TRIAL, *SCENARIOS, *flags]) == 0
+    page = capsys.readouterr().out
+    for rule in ("as soon as the known outcomes", "until 3 patients", "wait 2 days"):
+        assert rule in page
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [

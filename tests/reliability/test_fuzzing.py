@@ -134,6 +134,10 @@ def test_no_request_gets_a_server_error_and_every_answer_fits_its_schema(server,
             if "Dose trials" in operation.tags:
                 trial = server.api.create(["10mg", "20mg"], **TRIAL)
                 fresh, _ = trial.id, trial.ask()
+            if operation.path.endswith("/stages"):
+                trial = server.api.create(["20mg", "40mg"], **TRIAL)
+                trial.feed(**{"20mg": [0] * 3, "40mg": [0] * 3})
+                fresh, _ = trial.id, ok(trial.post("stop"))
             if operation.path.endswith("/surface"):
                 fresh = server.api.create((), **SPACE).id
             if operation.path.endswith("/reopen"):

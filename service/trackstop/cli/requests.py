@@ -36,6 +36,17 @@ DESIGN_FLAGS: dict[str, tuple[str, type, str]] = {
         "tite_crm, three_plus_three or boin12",
     ),
     "cohort_size": ("sampling.cohort_size", int, "a trial's patients in a cohort (default: 3)"),
+    "cut": (
+        "sampling.cut",
+        str,
+        "when a cohort ends early: certain (default), eliminated or eager",
+    ),
+    "min_evaluable": (
+        "sampling.min_evaluable",
+        int,
+        "patients evaluated at a dose before going up",
+    ),
+    "sentinel_days": ("sampling.sentinel_days", float, "the wait after a dose's first patient"),
     "max_per_dose": ("sampling.max_per_dose", int, "another name for --converge-at; it is no cap"),
     "converge_at": (
         "sampling.converge_at",
@@ -87,6 +98,8 @@ def apply_design_flags(options: argparse.Namespace, body: dict[str, Any], arms: 
             if (value := getattr(options, name)) is not None:
                 section, _, field = path.rpartition(".")
                 (design.setdefault(section, {}) if section else design)[field] = value
+        if design.get("sampling") and "target" in design.get("goal", {}):
+            design["sampling"].setdefault("rule", "boin")
         if options.window_days is not None:
             # For a design that awaits each cohort, the window bears only on the duration.
             sampling = design.get("sampling", {})

@@ -14,14 +14,13 @@ from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.clock import DAY
 from trackstop.kinds.trial.dosing.base import MOST_PATIENTS
 from trackstop.kinds.trial.dosing.cohorts import Course, Patient
-from trackstop.kinds.trial.dosing.history import Turn
 from trackstop.kinds.trial.dosing.protocol import Protocol
-from trackstop.kinds.trial.dosing.replay import replay
 from trackstop.kinds.trial.dosing.standing import Standing
 from trackstop.kinds.trial.running.doses import Doses
 from trackstop.kinds.trial.running.events import THE_RULES, Event, detail_of
 from trackstop.kinds.trial.running.expansion import Expansion
 from trackstop.kinds.trial.running.follow_up import FollowUp
+from trackstop.kinds.trial.running.kept_turns import kept_replay
 from trackstop.storage.rows import TrialEventRow
 
 # Voided patients and those entered beyond the budget are recorded too, up to here.
@@ -47,7 +46,6 @@ class Roster:
         self._last_news = 0
         # The rest only saves work.
         self._patients: dict[int, Patient] = {}
-        self._turns: list[Turn] = []
         self._standing: Standing | None = None
         self._expansions: list[Expansion] | None = None
         store, key = ledger.store, ledger.key
@@ -102,7 +100,7 @@ class Roster:
             self._patients.pop(row.subject, None)
             self._apply_to_patient(row, row.subject)
         elif row.event != "join":
-            self._patients, self._turns = {}, []
+            self._patients = {}
             self._apply_to_trial(row)
 
     def _apply_to_patient(self, row: TrialEventRow, number: int) -> None:
@@ -154,7 +152,7 @@ class Roster:
     def standing(self) -> Standing:
         """Of the escalation."""
         if self._standing is None:
-            self._standing = replay(self.protocol, self.course(), self._turns)
+            self._standing = kept_replay(self.ledger.key, self.protocol, self.course())
         return self._standing
 
     @property

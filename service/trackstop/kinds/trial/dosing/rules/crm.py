@@ -6,7 +6,7 @@ mean into that formula.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -96,6 +96,14 @@ def calibrated(doses: int, target: float, half_width: float, guess: int) -> tupl
         return tuple((target ** (ratio ** (np.arange(doses) - guess))).tolist())
 
 
+@lru_cache(maxsize=8)
+def _curves(skeleton: tuple[float, ...], points: int) -> tuple[Array, Array, Array, Array]:
+    """A grid of β, and on it each dose's log rate, its rate, and the log of its complement."""
+    grid = np.linspace(-REACH, REACH, points)
+    log_rates = np.log(np.array(skeleton))[:, None] * np.exp(grid)
+    return grid, log_rates, np.exp(log_rates), np.log(-np.expm1(log_rates))
+
+
 @dataclass(frozen=True, kw_only=True)
 class CrmProtocol(Protocol):
     options: CrmOptions
@@ -124,9 +132,8 @@ class CrmProtocol(Protocol):
         many digits, since the density is smooth."""
         variance = self.options.prior_variance
         precision = MOST_INFORMATION * data.enrolled.sum(axis=1).max() + 1 / variance
-        grid = np.linspace(-REACH, REACH, 1 + max(200, int(4 * REACH * precision**0.5)))
-        log_rates = self._log_skeleton[:, None] * np.exp(grid)
-        rates, log_spared = np.exp(log_rates), np.log(-np.expm1(log_rates))
+        points = 1 + max(200, int(4 * REACH * precision**0.5))
+        grid, log_rates, rates, log_spared = _curves(self.skeleton, points)
         prior = -(grid**2) / (2 * variance)
         prior[[0, -1]] -= np.log(2)
         moments, size = np.empty((len(data.patients), 3)), CELLS_AT_ONCE // len(grid)
