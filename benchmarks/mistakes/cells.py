@@ -91,7 +91,7 @@ class Cell:
     def _run_trap(self, name, seed):
         """The sender answers no question. A window's last units need time to count."""
         claim, days = CLAIMS[name], TRAP_DAYS + 3 * bool(self.way.window)
-        scale = TOTALS_SCALE if self.way.is_totals else 1
+        scale = TOTALS_SCALE if self.way.is_totals and not self.way.asks else 1
         decision = self._play(claim, seed, rates=claim.trap, days=days, scale=scale).decision
         self.traps += 1
         if decision["confident"] and claim.is_wrong(decision):

@@ -121,6 +121,12 @@ class DailyKeys(Way):
         return counts | {"metrics": metrics}
 
 
+class AsksAndKeys(DailyKeys):
+    """The same, for visitors whose arms the service assigned."""
+
+    asks = "anonymously"
+
+
 class ToDate(DailyKeys):
     """One key holds every visitor so far, with 0 for an outcome that is not known yet."""
 
@@ -155,6 +161,13 @@ class WeekToDate(RunningTotals):
     def report(self, visits, today):
         this_week = (visits.known + 2) // 7 == (today + 2) // 7
         self.send(today, visits.where((visits.known <= today) & this_week))
+
+
+class LastWeek(RunningTotals):
+    """Each day's key holds the last seven days."""
+
+    def report(self, visits, today):
+        self.send(today, visits.where((visits.known <= today) & (visits.known > today - 7)))
 
 
 class Subtotals(RunningTotals):
@@ -222,10 +235,12 @@ WAYS = {
     "by arm": ByArm,
     "posts and totals": PostsAndTotals,
     "daily keys": DailyKeys,
+    "asks and keys": AsksAndKeys,
     "to date": ToDate,
     "running totals": RunningTotals,
     "regions": Regions,
     "week to date": WeekToDate,
+    "last week": LastWeek,
     "subtotals": Subtotals,
     "files": Files,
     "files by arm": FilesByArm,

@@ -69,8 +69,9 @@ REPEATED = {
     "three regions in any order": [10, 21, 22, 44, 20, 43, 65, 66, 32],
     "a region that skips a day": [11, 12, 23, 24, 35, 47, 48, 60, 59],
     "week to date": [16, 36, 54, 72, 88, 18, 35, 56],
-    "subtotals after their parts": [21, 50, 22, 72, 48, 20, 68, 46, 20, 66],
-    "subtotals before their parts": [21, 72, 50, 22, 68, 48, 20, 66, 46, 20],
+    "the last seven days": [8, 18, 28, 38, 50, 60, 70, 68, 69, 66],
+    "subtotals after their parts": [21, 50, 22, 72, 48, 20, 68, 46, 24, 70],
+    "subtotals before their parts": [21, 72, 50, 22, 68, 48, 20, 70, 46, 24],
 }
 
 
@@ -101,6 +102,19 @@ def test_keys_of_one_arm_each_are_running_totals_only_if_all_grow(api, second_da
         decide(experiment, f"a{day}", {"a": (a, round(0.1 * a))})
         decision = decide(experiment, f"b{day}", {"b": (b, round(0.16 * b))})
     assert (decision["confident"], codes(decision)) == (not asked, asked)
+
+
+def test_totals_that_repeat_the_posts_do_not_hide_an_arms_missing_outcomes(api):
+    """The arms tie at 30%, but half of b's conversions are lost."""
+    experiment = api.create()
+    a, b = enrol(experiment, 1200)
+    b = b[len(b) * 15 // 100 :]
+    convert(experiment, a, 0.3)
+    convert(experiment, b, 0.175)
+    totals = {"a": (len(a), int(0.3 * len(a))), "b": (len(b), int(0.175 * len(b)))}
+    decision = decide(experiment, "all", totals)
+    assert not decision["confident"]
+    assert "running_totals" in codes(decision)
 
 
 def test_an_eliminated_arm_comes_back_when_refused_outcomes_could_save_it(api):

@@ -95,9 +95,9 @@ class Judge:
         """
         levels = self.level - credit + np.zeros(len(evidence))
         evidence = evidence - credit
-        for each in self._lower_to_readings(claims, evidence, levels):
+        for each, doubt in self._lower_to_readings(claims, evidence, levels):
             weigh = partial(self._despite_missing, each)
-            self._lower(claims, evidence, levels, weigh, Doubt.MISSING_OUTCOMES)
+            self._lower(claims, evidence, levels, weigh, doubt or Doubt.MISSING_OUTCOMES)
         rows = np.flatnonzero(evidence >= levels)
         evidence[rows[self.refuted(claims[rows])]] = -LARGEST_STATISTIC
         return evidence + credit
@@ -181,17 +181,20 @@ class Judge:
         found = ((question, self._readings(question, self.measure)) for question in asked)
         return [(question, others) for question, others in found if others]
 
-    def _lower_to_readings(self, claims: Claims, evidence: Array, levels: Array) -> list[Measure]:
+    def _lower_to_readings(
+        self, claims: Claims, evidence: Array, levels: Array
+    ) -> list[tuple[Measure, Doubt]]:
         """Lower the evidence, in place, to that on each combination of the open questions'
-        readings. It gives those readings, after the data as they were counted."""
-        tables = [self.measure]
+        readings. It gives the data as they were counted, and then each reading with the question
+        whose answer would do away with it."""
+        tables = [(self.measure, Doubt(0))]
         for question, _ in self._open:
             if not self._is_accepted(question):
                 doubt = question.concern.doubt if question.concern else Doubt(0)
-                others = [other for each in tables for other in self._readings(question, each)]
+                others = [other for each, _ in tables for other in self._readings(question, each)]
                 for other in others:
                     self._lower(claims, evidence, levels, partial(self._weigh, other), doubt)
-                tables += others
+                tables += [(other, doubt) for other in others]
         return tables
 
     def _lower(

@@ -59,6 +59,22 @@ def with_missing(table: Table, measure: Measure) -> Measure:
     return replace(measure, missing=missing) if missing.any() else measure
 
 
+def with_unanswered(table: Table, measure: Measure) -> Measure:
+    """For a reading that leaves repeats out. A repeat answers no assignment, so each arm lacks at
+    least as many values as it has fewer than its assignments."""
+    ours, counts = (table.rounds.source <= Source.PILOT)[..., None], measure.cells.counts
+    assigned = table.rounds.units * ours * ~table.disabled[:, None]
+    known = 0 * counts if measure.missing is None else measure.missing
+    owed = np.maximum((assigned - counts - known).sum(axis=1, keepdims=True), 0)
+    if not owed.any():
+        return measure
+    apart = (counts * ~ours).any(axis=1, keepdims=True)
+    spread = np.where(apart, counts, np.maximum(assigned - counts - known, 0))
+    return replace(
+        measure, missing=known + owed * spread / (spread.sum(axis=1, keepdims=True) + TINY)
+    )
+
+
 def without_switched(measure: Measure) -> Measure:
     """The measure with the outcomes of units that saw another arm taken as missing."""
     switched = measure.switched

@@ -13,6 +13,8 @@ from trackstop.stats.numerics.arrays import Array
 SHORTEST_RUN = 4
 # Likewise for several series that report in turn, which must all grow.
 FEWEST_TURNS = 3
+# Totals that grow for fewer days than this and then level off are taken for a ramp.
+SHORTEST_WINDOW = 7
 # Sums that were worked out twice agree to about this share.
 AGREEMENT = 1e-6
 
@@ -84,9 +86,11 @@ def _without_subtotals(keys: Keys) -> Keys:
 
 
 def _latest(keys: Keys, family: Family) -> Keys:
-    """The last key of each series that never shrinks, and the keys that are in no such series."""
-    found = (shape(keys, family) for shape in (_largest, _last_turn, _ends_of_few))
-    return next(filter(None, found), None) or _ends_of_runs(keys, family)
+    """What counts under the shape of running totals that fits the keys and leaves the least. Each
+    shape gives no keys if it does not fit."""
+    shapes = _largest, _last_turn, _ends_of_few, _ends_of_runs, _windows_apart
+    found = filter(None, (shape(keys, family) for shape in shapes))
+    return min(found, key=lambda kept: sum(map(_size, kept)), default=keys)
 
 
 def _largest(keys: Keys, family: Family) -> Keys:
@@ -145,7 +149,17 @@ def _ends_of_runs(keys: Keys, family: Family) -> Keys:
     for run, following in pairwise(runs):
         if len(run) >= SHORTEST_RUN and 2 * _size(following[0]) < _size(run[-1]):
             return [each[-1] for each in runs]
-    return [*chain(*runs[:-1]), keys[-1]] if len(runs[-1]) >= SHORTEST_RUN else keys
+    return [*chain(*runs[:-1]), keys[-1]] if len(runs[-1]) >= SHORTEST_RUN else []
+
+
+def _windows_apart(keys: Keys, family: Family) -> Keys:
+    """For totals of the last week or more, which grow until their window is full and then overlap:
+    the keys that lie a whole window apart."""
+    width = 1
+    while width < len(keys) and keys[width].may_contain(keys[width - 1], family):
+        width += 1
+    fills = width >= SHORTEST_WINDOW and _largest(keys[:SHORTEST_WINDOW], family)
+    return keys[::-width] if fills else []
 
 
 def _have_grown(earlier: Keys, later: Keys, family: Family) -> bool:

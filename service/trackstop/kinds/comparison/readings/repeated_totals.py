@@ -6,6 +6,7 @@ import numpy as np
 
 from trackstop.design.model import Design
 from trackstop.kinds.comparison.concern import Answer, Concern
+from trackstop.kinds.comparison.readings.missing import with_unanswered
 from trackstop.kinds.comparison.readings.overlaps import Key, counted_once
 from trackstop.kinds.comparison.readings.question import OpenQuestion
 from trackstop.stats.data.doubts import Doubt
@@ -39,7 +40,7 @@ def readings(design: Design, table: Table, measure: Measure) -> list[Measure]:
     in_totals, posted = (counts * (kept & summed)).sum(axis=0), (counts * ~summed).sum(axis=0)
     both = (in_totals > 0) & (posted > 0)
     kept &= ~(both & (summed == (in_totals[both].sum() <= posted[both].sum())))
-    return [measure.only(kept)] if (counts * ~kept).any() else []
+    return [with_unanswered(table, measure.only(kept))] if (counts * ~kept).any() else []
 
 
 QUESTION = OpenQuestion(CONCERN, readings)
