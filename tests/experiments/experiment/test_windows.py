@@ -50,7 +50,15 @@ def test_a_window_refuses_rewards_by_arm(api):
 
 
 def test_windows_close_after_downtime_with_no_request_and_in_bounded_steps(database, monkeypatch):
+    counts, close = [], timeouts._close
+
+    def counted(ledger, span):
+        effect = close(ledger, span)
+        counts.append(ledger.observations)
+        return effect
+
     monkeypatch.setattr(timeouts, "STEP", 100)
+    monkeypatch.setattr(timeouts, "_close", counted)
     with Threaded(database) as server:
         server.api.create(id="w", window={"seconds": HOUR}, max_observations=450).ask_many(450)
     later = Threaded(database)
@@ -58,8 +66,8 @@ def test_windows_close_after_downtime_with_no_request_and_in_bounded_steps(datab
     with later:
         experiment = Handle(later.api, "w")
         wait_for(lambda: experiment.decision()["stop"])
-        looks = [item["observations"] for item in ok(experiment.get("history"))["items"]]
-    assert looks == [100, 200, 300, 400, 450]
+        assert experiment.decision()["observations"] == 450
+    assert counts == [100, 200, 300, 400, 450]
 
 
 def test_an_arm_that_converts_sooner_gains_nothing(server):
