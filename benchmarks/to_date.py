@@ -47,13 +47,19 @@ def replay(api, days: dict[int, list[float]]) -> dict:
     }
 
 
+def median_day(stops: list[dict]) -> str:
+    if not stops:
+        return ""
+    day, part = (statistics.median(run[name] for run in stops) for name in ("day", "part"))
+    return f"{day:g} ({part:.0%})"
+
+
 def rows(api, series):
     for metric in sorted({key[0] for key in series}):
         runs = [replay(api, days) for key, days in series.items() if key[0] == metric]
         stops = [run for run in runs if run["day"] is not None]
-        day, part = (statistics.median(run[name] for run in stops) for name in ("day", "part"))
         counts = (sum(run[name] for run in runs) for name in ("disagrees", "withdrawn", "held"))
-        yield metric, len(runs), len(stops), f"{day:g} ({part:.0%})", *counts
+        yield metric, len(runs), len(stops), median_day(stops), *counts
 
 
 def main() -> None:
