@@ -119,16 +119,19 @@ def test_a_slower_arm_is_compared_only_where_both_have_answered(api):
     assert (decision["confident"], decision["recommendation"]) == (True, "b")
 
 
-def test_a_brief_serve_that_touched_a_few_units_holds_nothing(server):
-    experiment = server.api.create(window=WINDOW)
-    early = enrol(experiment, 120)
+@pytest.mark.parametrize(("touched", "found"), [(60, ("b", "proven")), (2000, None)])
+def test_a_serve_holds_the_stop_only_if_it_touched_enough_units(server, touched, found):
+    experiment, units = server.api.create(window=WINDOW), [f"u{n}" for n in range(2000)]
+    asked = ok(experiment.post("assignments/batch", {"units": units}))["assignments"]
     experiment.change(serve="a")
+    ok(experiment.post("assignments/batch", {"units": units[:touched]}))
     experiment.change(serve=None)
-    for first, rest, rate in zip(early, enrol(experiment, 3880), (0.1, 0.2), strict=True):
-        convert(experiment, first + rest, rate)
+    for arm, rate in (("a", 0.1), ("b", 0.22)):
+        convert(experiment, [each["id"] for each in asked if each["arm"] == arm], rate)
     server.advance(70)
     decision = experiment.decision()
-    assert (winner(decision), codes(decision)) == (("b", "proven"), [])
+    assert winner(decision) == found
+    assert found is None or codes(decision) == []
 
 
 def test_a_guardrail_with_values_for_half_of_an_arms_units_is_not_safe(api):
