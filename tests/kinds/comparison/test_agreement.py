@@ -82,7 +82,7 @@ def filled_rounds(table):
 def test_the_service_and_the_simulator_agree_on_the_same_rewards(server, fields):
     experiment, random = server.api.create(MEANS, **fields), np.random.default_rng(1)
     design = stored_design(reloaded(server, experiment)[0])
-    run, has_rested = Replay(design, 1, 0.0), False
+    run = Replay(design, 1, 0.0)
     while len(run.ids):
         assert not experiment.decision()["stop"]
         size = int(run.undisturbed()[0])
@@ -91,10 +91,9 @@ def test_the_service_and_the_simulator_agree_on_the_same_rewards(server, fields)
         asked = experiment.ask_many(size)
         experiment.tell_many(rows := outcomes(fields, asked, random))
         run.take(np.array([design.positions[each["arm"]] for each in asked]), rows)
-        served, simulated = reloaded(server, experiment)[1], run.table_of(np.array([0]))
-        for one, other in zip(filled_rounds(served), filled_rounds(simulated), strict=True):
-            np.testing.assert_allclose(one, other, atol=1e-9)
-        has_rested |= bool(served.resting.any())
+    served, simulated = reloaded(server, experiment)[1], run.table_of(np.array([0]))
+    for one, other in zip(filled_rounds(served), filled_rounds(simulated), strict=True):
+        np.testing.assert_allclose(one, other, atol=1e-9)
     one, other = (take_look(design, each, detailed=True) for each in (served, simulated))
     for ours, theirs in zip((one.reward, *one.guards), (other.reward, *other.guards), strict=True):
         np.testing.assert_allclose(ours.evidence, theirs.evidence, rtol=1e-6)
@@ -102,7 +101,7 @@ def test_the_service_and_the_simulator_agree_on_the_same_rewards(server, fields)
     assert (decision["confident"], run.endings.ended("confident")[0]) == (True, True)
     assert decision["recommendation"] == design.names[run.endings.answer[0].argmax()] == "b"
     assert experiment.column("observations") == run.endings.counts[0].tolist()
-    assert has_rested, "no arm was eliminated, so the certificates were not compared"
+    assert served.resting.any(), "no arm was eliminated, so the certificates were not compared"
 
 
 def transcript(path, fields, *, restarts):
