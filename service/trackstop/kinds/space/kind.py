@@ -263,11 +263,12 @@ class Search(Kind):
 
     def choose(self, count: int) -> Choice:
         found, design = self.state.fit, self.design
-        names = found.next_points(found.plan or self._opening, self.progress.assignments, count)
+        enrolled, salt = self.progress.assignments, f"{design.seed}:{self.experiment.row.id}"
+        names = found.next_points(found.plan or self._opening, enrolled, count, salt)
         if len(design.arms) + len(points.unknown(self.design, names)) > MOST_POINTS:
             # Callers have taken the room since the fit.
             usable = [name for name in found.plan if name in design.positions] or design.names
-            names = found.next_points(usable, self.progress.assignments, count)
+            names = found.next_points(usable, enrolled, count, salt)
         return self._positions(names), 1
 
     def _ends_period(self, period: PeriodRow, units: int) -> bool:

@@ -171,3 +171,11 @@ def test_a_guardrail_may_come_before_the_rewards(api):
     assert not put_arms(experiment, "k", [{"arm": arm} | refunds for arm in "ab"])["stop"]
     experiment.feed(a=[0, 0, 1] * 1000, b=[0, 1, 1] * 1000)
     assert winner(experiment.decision()) == ("b", "proven")
+
+
+def test_an_open_question_promises_no_end(api):
+    experiment = api.create()
+    for ids, rate in zip(enrol(experiment, 2000), (0.15, 0.1), strict=True):
+        convert(experiment, ids[:250], rate)
+    decision = decide(experiment)
+    assert (codes(decision), decision["remaining"]) == ([MISSING], None)

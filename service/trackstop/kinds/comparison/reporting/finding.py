@@ -71,7 +71,8 @@ def add_conditions(
     finding.period = None if np.isnan(start) else (float(start), float(end))
     finding.gate = _gate(design, judges, end - start)
     if unanswered & ~ABOUT_THE_FIT:
-        finding.tied = None
+        # More of the same data may never end it.
+        finding.tied = finding.remaining = None
 
 
 def _guarantee(judge: Judge, doubts: Doubt, confident: bool) -> Guarantee:

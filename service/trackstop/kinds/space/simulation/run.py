@@ -78,10 +78,8 @@ class Run:
                     return
 
     def _assign(self, count: int) -> Array:
-        space, names = (
-            self.problem.space,
-            self.fit.next_points(self.fit.plan or self._opening, self.assignments, count),
-        )
+        space, plan = self.problem.space, self.fit.plan or self._opening
+        names = self.fit.next_points(plan, self.assignments, count, str(self.problem.seed))
         new = [name for name in dict.fromkeys(names) if name not in self._positions]
         if new:
             self._positions |= {name: len(self._points) + i for i, name in enumerate(new)}

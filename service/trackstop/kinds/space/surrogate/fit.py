@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from random import Random
 
 from pydantic import BaseModel
 
@@ -156,7 +157,18 @@ class Fit(BaseModel):
         since = assignments - self.assignments
         return bool(self.plan) and since >= max(len(self.plan), self.assignments // 4)
 
-    def next_points(self, plan: Sequence[str], assignments: int, count: int) -> list[str]:
-        """Those who were enrolled during the fit are taken to have had the plan's first points."""
+    def next_points(
+        self, plan: Sequence[str], assignments: int, count: int, salt: str
+    ) -> list[str]:
+        """Those who were enrolled during the fit are taken to have had the plan's first points.
+
+        The first turn through a plan has its most useful points first. Each later turn is
+        shuffled, so that no pattern among the visitors can line up with a point.
+        """
         start = self.assignments if self.plan else 0
-        return [plan[(assignments - start + each) % len(plan)] for each in range(count)]
+        turn, skipped = divmod(assignments - start, len(plan))
+        names: list[str] = []
+        while len(names) < skipped + count:
+            names += Random(f"{salt}:{start}:{turn}").sample(plan, len(plan)) if turn else plan
+            turn += 1
+        return names[skipped : skipped + count]
