@@ -131,7 +131,7 @@ def test_a_serve_holds_the_stop_only_if_it_touched_enough_units(server, touched,
     server.advance(70)
     decision = experiment.decision()
     assert winner(decision) == found
-    assert found is None or codes(decision) == []
+    assert assumes(decision, "alike in all arms")
 
 
 def test_a_guardrail_with_values_for_half_of_an_arms_units_is_not_safe(api):
