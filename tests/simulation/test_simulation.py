@@ -32,7 +32,9 @@ def trial(settings: dict, rates: list[float]):
         "sampling": {"rule": "boin", "max_per_dose": settings.get("max_per_dose")},
         "max_observations": settings["max_observations"],
     }
-    return characteristics(simulation(rates, design, runs=10_000, batch_size=None))
+    # The published simulations fill every cohort.
+    whole = simulation(rates, design, runs=10_000, batch_size=None, cut_cohorts=False)
+    return characteristics(whole)
 
 
 def test_a_study_finds_the_best_arm_and_its_figures_agree():
