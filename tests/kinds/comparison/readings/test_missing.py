@@ -177,5 +177,5 @@ def test_an_open_question_promises_no_end(api):
     experiment = api.create()
     for ids, rate in zip(enrol(experiment, 2000), (0.15, 0.1), strict=True):
         convert(experiment, ids[:250], rate)
-    decision = decide(experiment)
+    decision = experiment.decision()
     assert (codes(decision), decision["remaining"]) == ([MISSING], None)
