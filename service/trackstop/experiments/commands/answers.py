@@ -31,8 +31,11 @@ def checked(experiment: Experiment, change: ExperimentChange) -> dict[str, Any]:
             )
         sent["covariate"] = present["covariate"] | (sent["covariate"] or {})
     news = {name: value for name, value in sent.items() if value != present[name]}
-    if news and stop is not None and stop.reason != "budget":
-        detail = "Only a stop at the budget is judged again. Reopen the experiment first."
+    if news and stop is not None and not _is_judged_again(experiment, news):
+        detail = (
+            "After a stop at the budget you can answer a question, and after a confident "
+            "comparison you can take an answer back. Otherwise reopen the experiment, or clone it."
+        )
         raise ConflictError("experiment_stopped", detail, f"/{next(iter(news))}")
     if "window" in news:
         _check_takes_window(experiment, change.window)
@@ -73,6 +76,21 @@ def put_in_force(
         )
     progress.looks.basis += 1
     return Effect.URGENT
+
+
+def _is_judged_again(experiment: Experiment, news: dict[str, Any]) -> bool:
+    design, stop = experiment.design, experiment.progress.stop
+    if stop is None or stop.reason != "confident":
+        return stop is None or stop.reason == "budget"
+    takes_back = {
+        "accept": {*news.get("accept", ())} < {*design.accept},
+        "missing": news.get("missing") is None,
+        "totals": news.get("totals") is None,
+        "split": True,
+        "covariate": not news.get("covariate", {}).get("before_assignment"),
+    }
+    compares = design.goal.compares_arms and design.space is None
+    return compares and all(takes_back.get(name, False) for name in news)
 
 
 def _check_takes_window(experiment: Experiment, window: Window | None) -> None:

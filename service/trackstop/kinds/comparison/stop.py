@@ -72,7 +72,7 @@ class StopRecord:
                     setattr(finding, name, getattr(review.afresh, name))
             elif refits:
                 finding.guarantee = review.afresh.guarantee
-        stop.withdrawn = stop.contradicted = lost
+        stop.withdrawn, stop.contradicted, stop.rejudged = lost, lost, False
 
     def _has_lost_support(self, stop: Stop, review: Review, *, corrected: bool) -> bool:
         """It also stores the evidence as it now stands."""
@@ -81,7 +81,9 @@ class StopRecord:
         self._store(support)
         # With no earlier evidence to compare, any correction may have weakened the stop.
         has_fallen = corrected and (earlier is None or earlier.falls_to(support, level))
-        must_pass_afresh = stop.withdrawn or has_fallen or support.is_weakened(level)
+        must_pass_afresh = (
+            stop.withdrawn or stop.rejudged or has_fallen or support.is_weakened(level)
+        )
         return (
             support.has_collapsed
             or (review.is_refuted and not stop.excused)

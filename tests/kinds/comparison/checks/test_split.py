@@ -90,3 +90,15 @@ def test_one_arms_data_and_then_the_others_stop_as_if_they_came_together(api, re
 
 def test_a_round_takes_no_fields(api):
     problem(api.create().post("rounds", {"weights": {"a": 0.9, "b": 0.1}}), 422, "invalid_request")
+
+
+@pytest.mark.parametrize("lost", [0, 0.1])
+def test_three_arms_must_fit_one_mixture_of_the_rounds(api, lost):
+    experiment = api.create("abc")
+    decide(experiment, "first", {"a": (3000, 150), "b": (3000, 152), "c": (3000, 120)})
+    weights = experiment.get("allocation").json()["weights"]
+    counts = {arm: round(125_000 * (weight + 1 / 3)) for arm, weight in weights.items()}
+    totals = {arm: (count, count // (30 if arm == "c" else 20)) for arm, count in counts.items()}
+    totals["b"] = round(counts["b"] * (1 - lost)), totals["b"][1]
+    decision = decide(experiment, "rest", totals)
+    assert (decision["confident"], MISMATCH in codes(decision)) == (False, lost > 0)

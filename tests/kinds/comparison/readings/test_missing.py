@@ -173,9 +173,11 @@ def test_a_guardrail_may_come_before_the_rewards(api):
     assert winner(experiment.decision()) == ("b", "proven")
 
 
-def test_an_open_question_promises_no_end(api):
-    experiment = api.create()
+def test_an_open_question_promises_no_end(server):
+    experiment = server.api.create()
     for ids, rate in zip(enrol(experiment, 2000), (0.15, 0.1), strict=True):
         convert(experiment, ids[:250], rate)
+    server.advance(2 * DAY)
+    experiment.feed(a=[0])
     decision = experiment.decision()
     assert (codes(decision), decision["remaining"]) == ([MISSING], None)

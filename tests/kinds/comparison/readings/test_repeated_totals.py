@@ -86,3 +86,35 @@ def test_a_ramp_that_is_still_growing_asks_one_question_whose_fix_stops_it(api):
         decide(experiment, day, {"a": (600 * day, 60 * day), "b": (600 * day, 75 * day)})
     assert codes(experiment.decision()) == [REPEATED]
     assert winner(answer(experiment, REPEATED, "totals")) == ("b", "proven")
+
+
+@pytest.mark.parametrize(
+    "again",
+    [
+        {"a": (1990, 199), "b": (1992, 245)},
+        {"a": (2000, 199), "b": (2000, 245)},
+        {"a": (1850, 186), "b": (1860, 227)},
+    ],
+    ids=["without staff", "after a refund", "a day earlier"],
+)
+def test_nearly_the_same_units_under_another_key_are_held(api, again):
+    experiment = api.create()
+    decide(experiment, "first", ONCE)
+    assert label(decide(experiment, "second", again)) == (False, True, "none", [REPEATED])
+
+
+def test_an_export_of_all_the_keys_less_a_few_rows_is_held(api):
+    experiment = api.create()
+    decide(experiment, "mon", {"a": (1100, 100), "b": (1080, 140)})
+    decide(experiment, "tue", {"a": (900, 100), "b": (920, 105)})
+    decision = decide(experiment, "all", {"a": (1997, 200), "b": (1998, 245)})
+    assert label(decision) == (False, True, "none", [REPEATED])
+
+
+def test_an_answer_that_is_taken_back_withdraws_the_stop_that_rested_on_it(api):
+    experiment = api.create()
+    for key in ("mon", "Mon"):
+        decide(experiment, key, ONCE)
+    assert answer(experiment, REPEATED, "totals")["confident"]
+    decision = experiment.change(totals=None)["decision"]
+    assert (decision["confident"], decision["withdrawn"]) == (False, True)

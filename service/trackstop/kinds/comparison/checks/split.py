@@ -1,11 +1,13 @@
 """Do the arms' counts fit the split that was intended? No test repairs lost or added units."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import nnls
 
 from trackstop.design.model import Design
-from trackstop.kinds.comparison.checks.surprise import is_surprising, shares_in_turn
+from trackstop.kinds.comparison.checks.surprise import is_surprising, is_too_far, shares_in_turn
 from trackstop.kinds.comparison.concern import Concern
 from trackstop.stats.data.doubts import Doubt
 from trackstop.stats.data.table import Origins, Source, Table
@@ -17,6 +19,21 @@ CONCERN = Concern(
     "Find where that happens, and send the right data. If you meant the split to be uneven, give "
     "its shares as split",
 )
+# The false alarms go in equal parts to the voids, to the mixture of rounds, and to too many and
+# too few units in the keys one by one and in all the data at once.
+TESTS = 6
+# A count's variance is taken to be this much more than the count, which may be small by chance.
+STEADYING = 10
+TOGETHER = "all the data together"
+
+
+class _Part(NamedTuple):
+    """Counts that were meant to follow one split, or a mixture of several."""
+
+    place: str
+    counts: Array
+    options: Array
+    """Each row is a split."""
 
 
 def misfit(design: Design, table: Table) -> str | None:
@@ -33,25 +50,23 @@ def misfit(design: Design, table: Table) -> str | None:
     if (foreign.sum(axis=0) <= origins.answered).all():
         # They all answer our own assignments, and any that lack an answer count as missing.
         return None
-    groups = _groups(design, table, origins, foreign)
+    parts = _parts(design, table, origins, foreign)
+    groups = _groups(parts)
     counts, low, high = (np.array(each) for each in zip(*groups.values(), strict=True))
-    # The false alarms go in five equal parts to the voids, and to too many and too few units in
-    # the keys one by one and in all the data at once.
-    shares = np.append(shares_in_turn(len(counts)), 1)[:, None] / (5 * counts.shape[1])
+    shares = np.append(shares_in_turn(len(counts)), 1)[:, None] / (TESTS * counts.shape[1])
     counts, low, high = (np.vstack([each, each.sum(axis=0)]) for each in (counts, low, high))
     size = counts.sum(axis=1, keepdims=True) + TINY
     too_many = is_surprising(counts - high, high * np.maximum(1 - high / size, 0), shares)
     too_few = is_surprising(low - counts, low * (1 - low / size), shares)
     failed = np.flatnonzero((too_many | too_few).any(axis=1))
-    return [*groups, "all the data together"][failed[0]] if len(failed) else None
+    if len(failed):
+        return [*groups, TOGETHER][failed[0]]
+    return TOGETHER if _fit_no_mixture(parts) else None
 
 
-def _groups(design: Design, table: Table, origins: Origins, units: Array) -> dict[str, Array]:
-    """For each key: its counts, and the least and most that each arm was expected to have.
-
-    Outcomes by arm may come in any order, so they are judged together. So are the keys and files
-    that hold a single arm.
-    """
+def _parts(design: Design, table: Table, origins: Origins, units: Array) -> list[_Part]:
+    """Outcomes by arm may come in any order, so they are judged together. So are the keys and
+    files that hold a single arm."""
     declared = None
     if design.split is not None:
         declared = np.array([design.split.get(name, 0.0) for name in design.names])
@@ -69,15 +84,38 @@ def _groups(design: Design, table: Table, origins: Origins, units: Array) -> dic
         parts[part] = parts[part] + units[report.round]
     by_arm = units[table.rounds.source[0] == Source.BY_ARM].sum(axis=0)
     parts["the outcomes posted by arm", None, False] = by_arm
-    groups: defaultdict[str, Array] = defaultdict(float)
+    found = []
     for (place, own, named), counts in parts.items():
         split = declared if own is None else np.frombuffer(own)
         # A sender who names no round may have left an arm out on purpose.
         present = ~table.disabled[0] if named else counts > 0
         options = (origins.published if split is None else split[None]) * present
-        expected = counts.sum() * options / (options.sum(axis=1, keepdims=True) + TINY)
+        found.append(_Part(place, counts, options / (options.sum(axis=1, keepdims=True) + TINY)))
+    return found
+
+
+def _groups(parts: list[_Part]) -> dict[str, Array]:
+    """For each place: its counts, and the least and most that each arm was expected to have."""
+    groups: defaultdict[str, Array] = defaultdict(float)
+    for place, counts, options in parts:
+        expected = counts.sum() * options
         groups[place] = groups[place] + np.array([counts, expected.min(0), expected.max(0)])
     return groups
+
+
+def _fit_no_mixture(parts: list[_Part]) -> bool:
+    """Among three or more arms, each count can be possible though no one mixture gives them all."""
+    alike: defaultdict[bytes, list[_Part]] = defaultdict(list)
+    for part in parts:
+        if len(part.options) > 1 and np.count_nonzero(part.counts) > 2:
+            alike[(part.counts > 0).tobytes()].append(part)
+    for some, share in zip(alike.values(), shares_in_turn(len(alike)), strict=True):
+        counts = np.sum([part.counts for part in some], axis=0)
+        errors = np.sqrt(counts + STEADYING)
+        _, distance = nnls((some[0].options / errors).T, counts / errors)
+        if is_too_far(distance**2, np.count_nonzero(counts) - 1, counts.sum(), share / TESTS):
+            return True
+    return False
 
 
 def _voids_are_uneven(units: Array, voided: Array) -> bool:
@@ -85,4 +123,4 @@ def _voids_are_uneven(units: Array, voided: Array) -> bool:
     drawn = units.sum(axis=0) + voided
     share, voids = drawn / (drawn.sum() + TINY), voided.sum()
     excess, variance = voided - voids * share, voids * share * (1 - share)
-    return bool(is_surprising(excess, variance, 1 / (5 * len(voided))).any())
+    return bool(is_surprising(excess, variance, 1 / (TESTS * len(voided))).any())

@@ -8,6 +8,7 @@ FALSE_ALARMS = 0.001
 """The chance that one check ever fails in an experiment that meets its assumption."""
 STAKES = 2.0 ** np.arange(-14, 3)
 VARIANCE_RATIOS = 1 + 2.0 ** np.arange(-12, 5)
+UNITS_FOR_A_FULL_STAKE = 100
 # Evidence of a thousand to one takes more than this many standard errors.
 FEWEST_ERRORS = 3
 
@@ -40,6 +41,17 @@ def is_too_spread(squares: Array, freedom: Array, share: float) -> Array:
         evidence = np.logaddexp.reduce(gains, axis=1) - np.log(len(VARIANCE_RATIOS))
         found[found] = evidence >= -np.log(FALSE_ALARMS * share)
     return found
+
+
+def is_too_far(distance: float, freedom: int, units: float, share: float) -> bool:
+    """Whether counts lie too far from their expectation, in any direction. The distance is the
+    sum of their squared standard errors.
+
+    The evidence is the average over normal stakes in all directions, which has a closed form.
+    """
+    growth = units / UNITS_FOR_A_FULL_STAKE
+    evidence = (distance * growth / (1 + growth) - freedom * np.log1p(growth)) / 2
+    return bool(evidence >= -np.log(FALSE_ALARMS * share))
 
 
 def shares_in_turn(count: int) -> Array:

@@ -1,5 +1,6 @@
 """Which keys and files may hold units that another one holds too."""
 
+import math
 from collections import defaultdict
 from itertools import chain, pairwise
 from typing import NamedTuple, TypeAlias
@@ -7,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from trackstop.stats.families.base import Family
-from trackstop.stats.numerics.arrays import Array
+from trackstop.stats.numerics.arrays import TINY, Array
 
 # Among separate periods, two or three in a row often grow by chance, and this many seldom do.
 SHORTEST_RUN = 4
@@ -17,6 +18,10 @@ FEWEST_TURNS = 3
 SHORTEST_WINDOW = 7
 # Sums that were worked out twice agree to about this share.
 AGREEMENT = 1e-6
+# Separate keys pass for near copies in at most one experiment of so many.
+COPY_ODDS = 100
+# Corrections between two copies may add the noise of this many units.
+CORRECTED = 4
 
 
 class Key(NamedTuple):
@@ -29,6 +34,18 @@ class Key(NamedTuple):
     def has_sums(self, others: Array) -> bool:
         """Whether any row of the others agrees with its sums."""
         return bool((np.abs(others - self.sums) <= AGREEMENT * np.abs(self.sums)).all(-1).any())
+
+    def nesting(self, others: "Key", spreads: Array) -> Array:
+        """The log odds that this key shares all the units it can with each of the others, against
+        sharing none. Shared units cancel from the difference of two means, and so does their noise.
+        """
+        shared, larger = (each(self.counts, others.counts) for each in (np.minimum, np.maximum))
+        gaps = self.sums / (self.counts + TINY) - others.sums / (others.counts + TINY)
+        # Both variances are in units of the spread.
+        nested, apart = larger - shared + CORRECTED, larger + shared + CORRECTED
+        squares = gaps**2 * shared * larger / (spreads + TINY)
+        odds = (np.log(apart / nested) - squares * (1 / nested - 1 / apart)) / 2
+        return odds.sum(axis=-1)
 
     def may_contain(self, other: "Key", family: Family) -> bool:
         """Whether adding more units to the other key could have given this one."""
@@ -44,9 +61,14 @@ Keys: TypeAlias = list[Key]
 """In the order in which they were sent."""
 
 
-def counted_once(keys: Keys, family: Family) -> Keys:
-    """What is left without copies, subtotals, and all but the last of any running totals."""
-    keys = _without_subtotals(_without_subtotals(_without_copies(keys))[::-1])[::-1]
+def counted_once(keys: Keys, family: Family, spreads: Array) -> Keys:
+    """What is left without copies, subtotals, and all but the last of any running totals.
+
+    `spreads` has the variance of each arm's values.
+    """
+    keys = _without_subtotals(_without_subtotals(_without_copies(keys, spreads))[::-1])[::-1]
+    if len(keys) > 1 and _shrink_like_running_totals(keys, family, spreads):
+        return keys[:1]
     by_arms: defaultdict[tuple[int, ...], Keys] = defaultdict(list)
     for key in keys:
         by_arms[tuple(np.flatnonzero(key.counts))].append(key)
@@ -59,15 +81,28 @@ def counted_once(keys: Keys, family: Family) -> Keys:
     return [*chain(*latest.values())]
 
 
-def _without_copies(keys: Keys) -> Keys:
+def _without_copies(keys: Keys, spreads: Array) -> Keys:
+    """Without each key that agrees with an earlier one, or with all of them together, far better
+    than other units would by chance. A file that was saved again may have lost a few rows."""
     kept: Keys = []
-    by_counts: defaultdict[bytes, list[Array]] = defaultdict(list)
+    counts, sums = np.zeros((2, len(keys) + 1, len(spreads)))
+    odds = np.log(COPY_ODDS * max(math.comb(len(keys), 2), 1))
     for key in keys:
-        twins = by_counts[key.counts.tobytes()]
-        if not (twins and key.has_sums(np.array(twins))):
-            twins.append(key.sums)
+        # The first row is the sum of the others.
+        earlier = Key([], counts[: len(kept) + 1], sums[: len(kept) + 1])
+        twins = (earlier.counts == key.counts).all(axis=1)
+        twins[0] = False
+        if not (key.has_sums(earlier.sums[twins]) or key.nesting(earlier, spreads).max() > odds):
             kept.append(key)
+            counts[[0, len(kept)]] += key.counts
+            sums[[0, len(kept)]] += key.sums
     return kept
+
+
+def _shrink_like_running_totals(keys: Keys, family: Family, spreads: Array) -> bool:
+    """Whether they may be one series, sent newest first."""
+    fit = sum(later.nesting(earlier, spreads) for earlier, later in pairwise(keys))
+    return _have_grown(keys[1:], keys[:-1], family) and fit > -np.log(COPY_ODDS)
 
 
 def _without_subtotals(keys: Keys) -> Keys:

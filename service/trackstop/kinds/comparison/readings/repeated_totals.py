@@ -6,6 +6,7 @@ import numpy as np
 
 from trackstop.design.model import Design
 from trackstop.kinds.comparison.concern import Answer, Concern
+from trackstop.kinds.comparison.evidence.rare_events import variances
 from trackstop.kinds.comparison.readings.missing import with_unanswered
 from trackstop.kinds.comparison.readings.overlaps import Key, counted_once
 from trackstop.kinds.comparison.readings.question import OpenQuestion
@@ -34,7 +35,8 @@ def readings(design: Design, table: Table, measure: Measure) -> list[Measure]:
     keys = sorted((key for key in keys if key.counts.any()), key=lambda key: key.rounds[-1])
     summed = (table.rounds.source[0] == Source.TOTALS)[:, None]
     kept = ~summed & np.ones(counts.shape, dtype=bool)
-    for key in counted_once(keys, design.reward):
+    spreads = variances(design.reward, design.reward.estimates(measure.totals))[0]
+    for key in counted_once(keys, design.reward, spreads):
         kept[key.rounds] = True
     # Totals may also be of units whose outcomes were posted. Then the larger source has them all.
     in_totals, posted = (counts * (kept & summed)).sum(axis=0), (counts * ~summed).sum(axis=0)

@@ -19,6 +19,7 @@ FOREIGN = (
     "sooner."
 )
 COMPLETE = "Every arm sends all its outcomes, since a small loss may not show in the counts."
+STEADY = "The split did not change within one key, or within one day of a file."
 PULLED = "The arms that were disabled were not chosen for their results."
 APART = "The arms whose data were sent apart ran at the same times."
 SEPARATE = "Every key, file and posted outcome counts different units."
@@ -58,6 +59,8 @@ def _of_sources(judge: Judge) -> Iterator[str]:
     if foreign.any() and design.goal.serves_outsiders:
         yield FOREIGN
         yield COMPLETE
+        if table.origins is not None and table.origins.reports:
+            yield STEADY
         present = (foreign > 0).sum(axis=1)
         if ((present > 0) & (present < foreign.any(axis=0).sum())).any():
             yield APART

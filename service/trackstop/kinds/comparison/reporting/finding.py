@@ -57,6 +57,10 @@ def add_conditions(
     """Add the warnings, what is assumed and what can be promised. `doubts` has each judge's."""
     first, standing = judges[0], [Doubt(int(each)) for each in doubts]
     design, accepted = first.design, Doubt(first.design.accepted)
+    if confident:
+        # The answer has passed on every reading, so no question is left to ask.
+        failed = (Doubt(int(judge.failed[0])) for judge in judges)
+        standing = [each & (accepted | kept) for each, kept in zip(standing, failed, strict=True)]
     unanswered = Doubt(int(np.bitwise_or.reduce(doubts))) & ~accepted
     barred = any(judge.barred[0] for judge in judges) or Doubt.SAMPLE_RATIO_MISMATCH in unanswered
     if not confident and (barred or unanswered & ~ABOUT_THE_FIT):
