@@ -41,12 +41,13 @@ def test_erasing_a_unit_that_is_named_like_a_field_keeps_the_answer(api):
     assert ok(experiment.get("timeline"))["items"][1]["value"] == {"missing": "skip"}
 
 
-def test_an_answer_judges_a_stop_at_the_budget_again_and_no_other_stop(server):
+def test_an_answer_judges_a_stop_at_the_budget_again_and_can_be_taken_back(server):
     experiment = server.api.create(max_observations=4000)
     assert ok(experiment.put("all", UNEVEN))["decision"]["reason"] == "budget"
     assert experiment.change(split=ANSWERS["split"])["decision"]["confident"]
-    refused = server.api.patch(experiment.path, json={"split": None})
+    refused = server.api.patch(experiment.path, json={"missing": "skip"})
     problem(refused, 409, "experiment_stopped")
+    assert experiment.change(split=None)["decision"]["withdrawn"]
     assert_verified(server.database)
 
 

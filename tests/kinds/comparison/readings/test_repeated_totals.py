@@ -105,8 +105,8 @@ def test_nearly_the_same_units_under_another_key_are_held(api, again):
 
 def test_an_export_of_all_the_keys_less_a_few_rows_is_held(api):
     experiment = api.create()
-    decide(experiment, "mon", {"a": (1100, 100), "b": (1080, 140)})
-    decide(experiment, "tue", {"a": (900, 100), "b": (920, 105)})
+    decide(experiment, "mon", {"a": (900, 80), "b": (920, 100)})
+    decide(experiment, "tue", {"a": (1100, 120), "b": (1080, 145)})
     decision = decide(experiment, "all", {"a": (1997, 200), "b": (1998, 245)})
     assert label(decision) == (False, True, "none", [REPEATED])
 
