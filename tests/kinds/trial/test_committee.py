@@ -295,3 +295,13 @@ def test_the_report_shows_an_expansion_by_dose(api):
         "| 2 | 1 | 1 of 1 | 100% (2% to 100%) | 1 of 1 |"
         in trial.get("report", format="markdown").text
     )
+
+
+def test_the_report_gives_a_deviations_note_and_invents_no_start(api):
+    trial = create(api)
+    record(trial, "1NNN", note="As planned")
+    record(trial, "3N", note="Exposure was low")
+    text = trial.get("report", format="markdown").text
+    assert "noted: Exposure was low" in text
+    assert "As planned" not in text
+    assert "| – | 2 | 3 | – | no |" in text

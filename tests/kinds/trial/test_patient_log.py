@@ -140,3 +140,37 @@ def test_a_log_that_has_lost_its_ids_does_not_count_twice(api):
     trial = create(api)
     ok(send(trial, FIRST), 201)
     problem(send(trial, "arm,reward\n1,0\n1,0\n1,0\n2,0\n"), 409, "patients_may_repeat")
+
+
+@pytest.mark.parametrize("header", ["backfill", "is_backfill", "Back-fill", "Backfilled?"])
+def test_a_backfill_column_is_read_however_it_is_spelt(api, header):
+    rows = "".join(f"P{n},{dose},0,{int(dose == '4')}\n" for n, dose in enumerate("111222444"))
+    answer = ok(send(create(api), f"unit,arm,reward,{header}\n{rows}"), 201)
+    assert answer["decision"]["next_dose"] == "3"
+
+
+@pytest.mark.parametrize("header", ["not_backfill", "eval", "DLT_eval", "assessable"])
+def test_a_column_that_may_be_a_flag_is_not_passed_over(api, header):
+    refused = problem(send(create(api), f"unit,arm,reward,{header}\nP1,1,0,0\n"), 422)
+    assert header in refused["detail"]
+
+
+@pytest.mark.parametrize("form", ["{}/01/2026", "1/{}/26", "{}-Jan-2026", "{}JAN2026", "2026/1/{}"])
+def test_dates_in_any_usual_form_show_that_a_log_is_newest_first(api, form):
+    def log(days):
+        rows = zip("ABCDEFG", "1112221", map(form.format, days), strict=True)
+        return "unit,arm,reward,dosed\n" + "".join(f"{u},{dose},0,{day}\n" for u, dose, day in rows)
+
+    assert "do not rise" in problem(send(create(api), log(range(16, 9, -1))), 422)["detail"]
+    ok(send(create(api), log(range(10, 17))), 201)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "doses", "sign"),
+    [("7654321", "1222111", "numbers fall"), ("1237456", "1111222", "sorted by dose")],
+)
+def test_the_patients_numbers_show_that_a_log_is_out_of_order(api, numbers, doses, sign):
+    rows = "".join(f"101-00{n},{dose},0\n" for n, dose in zip(numbers, doses, strict=True))
+    trial, log = create(api), f"unit,arm,reward\n{rows}"
+    assert sign in problem(send(trial, log), 422)["detail"]
+    ok(send(trial, log, order="oldest_first"), 201)

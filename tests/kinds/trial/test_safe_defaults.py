@@ -162,3 +162,41 @@ def test_every_rule_can_have_a_window(server, rule):
     server.advance(19 * DAY)
     assert "P1" in trial.warnings()["outcome_overdue"]
     assert trial.tell(first, 0, occurred_at=days_ago(server, 1))["decision"]["observations"] == 1
+
+
+@pytest.mark.parametrize("rule", ["boin", "tite_boin"])
+@pytest.mark.parametrize("budget", [13, 30])
+def test_a_selection_above_a_toxic_dose_is_never_silent(api, rule, budget):
+    trial = create(api, rule, budget=budget)
+    record(trial, "1NNN 2NNN 3NNN")
+    assert record(trial, "2TTTT", backfill=True)["recommendation"] == "3"
+    assert "a higher one is selected" in trial.warnings()["lower_dose_toxic"]
+
+
+def test_a_review_covers_only_the_dose_that_was_then_the_lowest(api):
+    trial = create(api)
+    record(trial, "1TT")
+    ok(trial.post("reopen", {"note": "Go on."}))
+    lower = {"add_dose": {"name": "0", "after": None}, "reason": "Too toxic"}
+    ok(trial.post("amendments", lower), 201)
+    assert record(trial, "0TT")["held"]
+    assert ok(trial.post("reopen", {"note": "Go on again."}))["next_dose"] == "0"
+
+
+def test_a_sentinel_who_cannot_be_evaluated_is_waited_for_and_replaced_alone(server):
+    trial = create(server.api, settings={"sentinel_days": 2})
+    trial.correct(assignment_id=trial.ask()["id"], evaluable=False)
+    for _ in range(2):
+        assert "sentinel" in problem(trial.post("assignments"), 409)["detail"]
+        server.advance(2 * DAY)
+        problem(trial.post("assignments/batch", {"count": 3}), 409, "too_few_places")
+        trial.ask()
+
+
+def test_a_sentinel_who_drops_out_later_makes_no_deviation(server):
+    trial = create(server.api, settings={"sentinel_days": 2})
+    first = trial.ask()
+    server.advance(2 * DAY)
+    trial.ask_many(2)
+    trial.correct(assignment_id=first["id"], evaluable=False)
+    assert not trial.warnings()

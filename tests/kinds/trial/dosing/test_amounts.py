@@ -37,6 +37,13 @@ def test_an_amount_is_read_with_its_unit(name, grams):
         ["1", "10", "2"],
         ["Level 2", "Level 1"],
         ["1e7 cells", "5x10^6 cells"],
+        ["10^7 cells", "10^6 cells"],
+        ["10⁷ cells", "5 × 10⁶ cells"],
+        ["1'000 mg", "500 mg"],
+        ["1 mg/kg", "0.5 mg per kg"],
+        ["100 mg/day", "50 mg/d"],
+        ["100 mgs", "50 mg."],
+        ["A 100 mg + B 10 mg", "A 50 mg + B 10 mg"],
     ],
 )
 def test_doses_that_do_not_rise_are_refused(names):
@@ -54,6 +61,9 @@ def test_doses_that_do_not_rise_are_refused(names):
         ["100 mg QD", "100 mg BID", "200 mg QD"],
         ["100 mg", "3 mg/kg"],
         ["20 mg + 5 mg", "10 mg + 50 mg"],
+        ["20 mg + A 5 mg", "20 mg + B 5 mg"],
+        ["5×10⁵ cells", "10⁶ cells", "3 x 10^6 cells", "1e+7 cells"],
+        ["500 mg", "1'000 mg"],
     ],
 )
 def test_names_that_rise_or_cannot_be_compared_are_accepted(names):

@@ -47,9 +47,12 @@ class Course:
     last_news: int = 0
     """The number of the last record that was a toxicity or a correction."""
     reviewed: bool = False
-    """Whether a review has let the trial go on after two toxicities in two at the lowest dose."""
+    """Whether a review has let the trial go on after two toxicities in two at the dose that is
+    now the lowest."""
     earlier: Sequence[Ladder] = ()
     """The lists of doses that amendments have replaced, oldest first."""
+    not_evaluable: Sequence[Patient] = ()
+    """They were treated, so each can be a dose's sentinel. Nothing else counts them."""
 
 
 class Group(NamedTuple):
@@ -119,11 +122,6 @@ class Register:
     def responses(self) -> Array:
         """By dose, shaped (1, doses)."""
         return np.bincount(self._given[self._response == 1], minlength=self._protocol.doses)[None]
-
-    def first_start(self, dose: int) -> float:
-        """When this dose was first given: ∞ if never, and −∞ if at an unknown time."""
-        starts = np.where(self._known == -np.inf, -np.inf, self._started)
-        return float(starts[self._given == dose].min(initial=np.inf))
 
     def outcomes(self, first: int, time: float, *, hindsight: bool) -> Outcomes:
         """Of the first patients. With hindsight, an outcome counts whenever it became known."""

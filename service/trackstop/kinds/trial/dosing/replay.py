@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trackstop.kinds.trial.dosing.cohorts import Course, Group
+from trackstop.kinds.trial.dosing.cohorts import Course, Group, Patient
 from trackstop.kinds.trial.dosing.history import History, Lead, Turn
 from trackstop.kinds.trial.dosing.protocol import ENDINGS, Ending, Protocol
 from trackstop.kinds.trial.dosing.standing import Deviation, Standing
@@ -134,20 +134,31 @@ class _Present:
             standing.cohorts[-1] = standing.cohorts[-1]._replace(next_dose=None)
 
     def _wait_for_sentinel(self) -> None:
+        """A sentinel who cannot be evaluated is still waited for, and the next goes alone too."""
         standing, register, days = self.standing, self.register, self.protocol.sentinel
         if days is None:
             return
-        first = [register.first_start(dose) for dose in range(self.protocol.doses)]
-        if first[standing.dose] == np.inf:
-            standing.places = min(standing.places, 1)
-        elif standing.room and self.course.now < first[standing.dose] + days - INSTANT:
-            standing.sentinel_until, standing.places = first[standing.dose] + days, 0
+        treated = [*register.patients, *self.course.not_evaluable]
+        first = self._first_starts(treated)
+        began = self._first_starts(register.patients)[standing.dose]
+        if began == np.inf:
+            standing.places, began = min(standing.places, 1), first[standing.dose]
+        if standing.room and self.course.now < began + days - INSTANT < np.inf:
+            standing.sentinel_until, standing.places = began + days, 0
         seen, early = set(), set()
-        for patient in sorted(register.patients, key=lambda each: each.started):
+        for patient in sorted(treated, key=lambda each: each.started):
             if patient.given in seen and patient.started < first[patient.given] + days - INSTANT:
                 early.add(Deviation(patient.cohort, patient.given, "sentinel"))
             seen.add(patient.given)
         standing.deviations += sorted(early)
+
+    def _first_starts(self, patients: list[Patient]) -> list[float]:
+        """When each dose was first given: ∞ if never, and −∞ if at an unknown time."""
+        first = [np.inf] * self.protocol.doses
+        for patient in patients:
+            start = -np.inf if patient.known == -np.inf else patient.started
+            first[patient.given] = min(first[patient.given], start)
+        return first
 
     def _offer_backfill(self) -> None:
         """Backfilling ends with the escalation, once its last cohort has been evaluated."""

@@ -19,6 +19,15 @@ _FLAGS = (
     | {"0": 0, "1": 1}
     | {word: int(value) for word, value in BOOLEANS.items()}
 )
+# For each flag: the headers that may hold it, those that plainly do, and what a 1 says.
+_FLAG_HEADERS = {
+    "evaluable": (
+        r"evaluab|assessab|(?<![a-z])(in|un|non|not)?eval\W*$",
+        r"((is|dlt)[ _-]?)?evaluable\??",
+        "count",
+    ),
+    "backfill": (r"back[ _-]?fill", r"(is[ _-]?)?back[ _-]?fill(ed)?\??", "are backfill"),
+}
 
 
 class PatientRow(NamedTuple):
@@ -73,10 +82,11 @@ def fact_columns(header: Header, layout: Layout) -> dict[int, str]:
     """The position of each further column that a log may have, for the import's answer."""
     cohort = "cohort" if header.counted is None else "round"
     positions = {folded(name): position for position, name in enumerate(header.names)}
-    found = {name: positions.get(name) for name in (cohort, "backfill", "response", "stratum")}
+    found = {name: positions.get(name) for name in (cohort, "response", "stratum")}
     found |= {
         "started_at": _start_column(positions, layout),
-        "evaluable": _evaluable_column(header),
+        "evaluable": _flag_column(header, "evaluable"),
+        "backfill": _flag_column(header, "backfill"),
     }
     return {position: name for name, position in found.items() if position is not None}
 
@@ -88,7 +98,8 @@ def with_columns(
     not taken to name patients."""
     positions = {folded(name): position for position, name in enumerate(header.names)}
     is_export = header.counted is not None
-    start, evaluable = _start_column(positions, layout), _evaluable_column(header)
+    start = _start_column(positions, layout)
+    evaluable, backfill = _flag_column(header, "evaluable"), _flag_column(header, "backfill")
     used = {header.arm, header.reward, header.unit, start}
 
     def cell(row: PatientRow, position: int | None) -> str | None:
@@ -109,7 +120,7 @@ def with_columns(
         row._replace(
             unit=unit,
             cohort=cell(row, positions.get("round" if is_export else "cohort")),
-            backfill=bool(_flag(cell(row, positions.get("backfill")), row.line, "backfill")),
+            backfill=bool(_flag(cell(row, backfill), row.line, "backfill")),
             response=cell(row, positions.get("response")),
             started_at=cell(row, start),
             evaluable=None if flag is None else bool(flag),
@@ -135,14 +146,16 @@ def _start_column(positions: Mapping[str, int], layout: Layout) -> int | None:
     return None if name == "none" else positions.get(folded(name or "started_at"))
 
 
-def _evaluable_column(header: Header) -> int | None:
+def _flag_column(header: Header, flag: str) -> int | None:
     """A header such as not_evaluable may mean the opposite, so only the plain ones are read."""
-    found = {n: folded(name) for n, name in enumerate(header.names) if "evaluab" in folded(name)}
-    plain = [n for n, name in found.items() if re.fullmatch(r"((is|dlt)[ _-]?)?evaluable\??", name)]
+    resembles, is_plain, meaning = _FLAG_HEADERS[flag]
+    names = enumerate(map(folded, header.names))
+    found = {n: name for n, name in names if re.search(resembles, name)}
+    plain = [n for n, name in found.items() if re.fullmatch(is_plain, name)]
     if found and len(plain) != 1:
         raise FileError(
-            "this column may say which patients count. Name one column evaluable, with 1 for those "
-            "who count and 0 for those who do not, or remove it.",
+            f"this column may say which patients {meaning}. Name one column {flag}, with 1 for "
+            f"those who {meaning} and 0 for the others, or remove it.",
             header.line or 1,
             header.names[min(found)],
         )

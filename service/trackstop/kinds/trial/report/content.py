@@ -1,6 +1,6 @@
 """What the sheet for a dose-escalation meeting says."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 
 from trackstop.experiments.experiment import status
@@ -18,7 +18,6 @@ from trackstop.kinds.trial.running import warnings
 from trackstop.kinds.trial.running.events import detail_of
 from trackstop.kinds.trial.running.patients import patients
 from trackstop.kinds.trial.running.roster import Roster
-from trackstop.kinds.trial.schemas import PatientRecord
 from trackstop.storage.rows import TrialEventRow
 
 # The pathways look two cohorts ahead if that takes no more rows than this, and otherwise one.
@@ -46,9 +45,9 @@ class ReadReport(TrialRequest[Report]):
             _doses(roster, found),
             *map(_stage, found.trial.stages if found.trial else ()),
             _pathways(experiment, roster),
-            Section("Deviations", departures or ["None are on the record."]),
+            Section("Deviations", [*(departures or ["None are on the record."]), *_notes(roster)]),
             Section("Amendments and reviews", list(_amendments(roster))),
-            _patients(patients(roster)),
+            _patients(roster),
         ]
         shown = [each for each in sections if each.paragraphs or each.rows[1:]]
         return Report(found.name or found.id, subtitle, shown, NOTICE)
@@ -137,6 +136,15 @@ def _step(step: PathStep) -> tuple[str, str]:
     return seen, step.next_dose or ended
 
 
+def _notes(roster: Roster) -> Iterator[str]:
+    """The reasons that were given for the cohorts that departed from the rules."""
+    departed = {each.cohort for each in roster.standing.deviations}
+    for row in roster.ledger.store.queries.rows(TrialEventRow, roster.ledger.key):
+        cohort = row.value if row.event == "join" else row.cohort
+        if row.note and cohort in departed:
+            yield f"On cohort {cohort}, {row.author} noted: {row.note}"
+
+
 def _amendments(roster: Roster) -> Iterator[str]:
     for row in roster.ledger.store.queries.rows(TrialEventRow, roster.ledger.key):
         if what := _amendment(row):
@@ -164,13 +172,14 @@ def _amendment(row: TrialEventRow) -> str | None:
     return None
 
 
-def _patients(listed: Sequence[PatientRecord]) -> Section:
+def _patients(roster: Roster) -> Section:
     """Voided records are left out, since those patients were never treated."""
+    listed = patients(roster)
     responds = any(each.response is not None for each in listed)
     rows = [
         ["Patient", "Cohort", "Dose", "Started", "Toxicity", *["Response"] * responds, "Remarks"]
     ]
-    for each in listed:
+    for subject, each in zip(roster.ordered(), listed, strict=True):
         if each.void:
             continue
         remarks = {
@@ -181,7 +190,9 @@ def _patients(listed: Sequence[PatientRecord]) -> Section:
             "corrected": any(set(change.changes) - {"evaluable"} for change in each.corrections),
             f"stratum {each.stratum}": each.stratum,
         }
-        about = each.unit or _BLANK, str(each.cohort), each.arm, f"{each.started_at:%Y-%m-%d}"
+        # The day on which a past patient was entered is not the day on which they started.
+        start = _BLANK if roster.follow_up.is_undated(subject) else f"{each.started_at:%Y-%m-%d}"
+        about = each.unit or _BLANK, str(each.cohort), each.arm, start
         outcomes = _yes_or_no(each.reward), *[_yes_or_no(each.response)] * responds
         rows.append(
             [*about, *outcomes, ", ".join(text for text, applies in remarks.items() if applies)]

@@ -31,6 +31,10 @@ class Doses:
         cap = self.protocol.cap
         return level in self.protocol.retired or (cap is not None and level >= cap)
 
+    @property
+    def lowest_open_arm(self) -> int:
+        return next(arm for n, arm in enumerate(self.arms) if n not in self.protocol.retired)
+
     def add(self, name: str, after: str | None, first_cohort: int) -> None:
         level = 0 if after is None else self.level_of(after) + 1
         self._keep_ladder(first_cohort)

@@ -42,7 +42,9 @@ class Roster:
         """They are void to the totals and the rules, and differ only in how they are shown."""
         self.stages: list[TrialEventRow] = []
         self.committee: TrialEventRow | None = None
-        self.converged = self.reviewed = False
+        self.converged = False
+        self._reviewed: set[int] = set()
+        """The arms at which a review has let the trial go on."""
         self._last_news = 0
         # The rest only saves work.
         self._patients: dict[int, Patient] = {}
@@ -129,7 +131,7 @@ class Roster:
             case "close_dose":
                 self.doses.close(detail["dose"], value, with_higher=detail["with_higher"])
             case "review":
-                self.reviewed = True
+                self._reviewed.add(self.doses.lowest_open_arm)
             case "converge":
                 self.converged = True
             case "committee":
@@ -180,6 +182,7 @@ class Roster:
         patients = [
             each for each in map(self._patient, self.enrolled()) if each.cohort < first_stage
         ]
+        left_out = (self._patient(s) for n, s in self.subjects.items() if n in self.not_evaluable)
         return Course(
             patients,
             closed=set(self.marks),
@@ -187,8 +190,9 @@ class Roster:
             converged=self.converged,
             now=self.ledger.store.now / DAY,
             last_news=self._last_news,
-            reviewed=self.reviewed,
+            reviewed=self.doses.lowest_open_arm in self._reviewed,
             earlier=self.doses.earlier,
+            not_evaluable=[each for each in left_out if each.cohort < first_stage],
         )
 
     def _patient(self, subject: Subject) -> Patient:

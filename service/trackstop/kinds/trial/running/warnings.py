@@ -29,6 +29,7 @@ def of_trial(roster: Roster, recommended: int | None, selected: int | None) -> l
         _deviations(roster),
         _about_stage(roster) if roster.stages else _about_escalation(roster),
         _about_stop(roster, recommended),
+        _about_lower_doses(roster, {recommended, selected}),
         _about_selection(roster, {recommended, selected}),
         roster.protocol.cautions(),
     )
@@ -158,20 +159,28 @@ def _about_stage(roster: Roster) -> Iterator[tuple[str, str]]:
 def _about_escalation(roster: Roster) -> Iterator[tuple[str, str]]:
     if roster.standing.needs_review and roster.ledger.progress.stop is None:
         yield "review_needed", wording.why_nobody(roster)
-    yield from _about_doses(roster)
     yield from _about_next_dose(roster)
 
 
-def _about_doses(roster: Roster) -> Iterator[tuple[str, str]]:
+def _about_lower_doses(roster: Roster, chosen: set[int | None]) -> Iterator[tuple[str, str]]:
+    """Smoothing the rates can hide a toxic dose below the one that is given or selected."""
+    if roster.stages:
+        return
     standing, protocol, names = roster.standing, roster.protocol, roster.doses.names
-    below = min(standing.dose, standing.current or 0, standing.ceiling)
+    is_running = roster.ledger.progress.stop is None
+    given = min(standing.dose, standing.current or 0, standing.ceiling) if is_running else 0
+    below = max(given, *(dose or 0 for dose in chosen))
     alarming = np.flatnonzero(protocol.alarming(standing.data.spared())[0, :below])
-    if len(alarming) and roster.ledger.progress.stop is None:
+    if len(alarming):
         seen = listed([protocol.seen(standing.data, int(dose), names) for dose in alarming], "; ")
+        effect = (
+            "the trial goes on at a higher one. Review this before treating anyone else"
+            if alarming[0] < given
+            else "a higher one is selected. Review this before using the selection"
+        )
         yield (
             "lower_dose_toxic",
-            f"{seen}. At that dose it would call for going down, but the trial goes on at a "
-            "higher one. Review this before treating anyone else.",
+            f"{seen}. At that dose it would call for going down, but {effect}.",
         )
 
 
