@@ -60,7 +60,7 @@ def misfit(design: Design, table: Table) -> str | None:
     too_few = is_surprising(low - counts, low * (1 - low / size), shares)
     failed = np.flatnonzero((too_many | too_few).any(axis=1))
     if len(failed):
-        return [*groups, TOGETHER][failed[0]]
+        return [*groups, TOGETHER][int(failed[0])]
     return TOGETHER if _fit_no_mixture(parts) else None
 
 
@@ -113,7 +113,7 @@ def _fit_no_mixture(parts: list[_Part]) -> bool:
         counts = np.sum([part.counts for part in some], axis=0)
         errors = np.sqrt(counts + STEADYING)
         _, distance = nnls((some[0].options / errors).T, counts / errors)
-        if is_too_far(distance**2, np.count_nonzero(counts) - 1, counts.sum(), share / TESTS):
+        if is_too_far(distance**2, int(np.count_nonzero(counts)) - 1, counts.sum(), share / TESTS):
             return True
     return False
 

@@ -75,7 +75,9 @@ def counted_once(keys: Keys, family: Family, spreads: Array) -> Keys:
     latest = {arms: _latest(series, family) for arms, series in by_arms.items()}
     # The keys of one arm each are running totals for every arm or for none, or else their counts
     # would not fit the split.
-    single = {arms: series for arms, series in by_arms.items() if len(arms) == 1 < len(series)}
+    single: dict[tuple[int, ...], Keys] = {
+        arms: series for arms, series in by_arms.items() if len(arms) == 1 < len(series)
+    }
     if any(len(latest[arms]) == len(series) for arms, series in single.items()):
         latest |= single
     return [*chain(*latest.values())]
