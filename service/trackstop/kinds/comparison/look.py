@@ -3,7 +3,7 @@
 It may be taken at any times, and as often as anyone likes, without raising the chance of error.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,8 +45,10 @@ def settles_singly(design: Design) -> bool:
 
 
 def judges_of(design: Design, table: Table) -> list[Judge]:
-    both = zip(design.tests, table.measures, strict=True)
-    return [Judge(test, table, measure) for test, measure in both]
+    # The pilot's rewards are in before any bet, but its units' other values may come at any time.
+    # So those give a guardrail no scale.
+    tables = [table, *(replace(table, pilot_done=None) for _ in design.tests[1:])]
+    return [Judge(*each) for each in zip(design.tests, tables, table.measures, strict=True)]
 
 
 @quiet
