@@ -64,19 +64,21 @@ def test_the_identifier_goes_from_every_row_and_the_totals_stay(database, unit):
     assert_verified(database)
 
 
-def test_a_patient_goes_from_warnings_and_from_the_events_that_carried_them(database):
+@pytest.mark.parametrize("last_id", [MARK, "mended"])
+def test_a_patient_goes_from_warnings_and_from_the_events_that_carried_them(database, last_id):
     with Threaded(database, webhook_hosts="127.0.0.1") as server, Receiver() as receiver:
         ok(server.api.post("/v1/webhooks", json={"url": receiver.url}))
         trial = server.api.create("123", **TRIAL)
         first = trial.ask_many(3)
         trial.tell_many([{"assignment_id": each["id"], "reward": 0} for each in first])
-        trial.ask(MARK)
+        patient = trial.ask(MARK)
         for number, each in enumerate(first):
             toxic = {"assignment_id": each["id"], "reward": 1, "reason": "Late."}
             answer = trial.post("corrections", toxic, headers={"Idempotency-Key": str(number)})
         assert MARK in answer.text
         assert MARK in dump(server.service.database)["deliveries"][-1].body
-        assert erase(server.api, MARK) == [trial.id]
+        trial.correct(assignment_id=patient["id"], unit=last_id)
+        assert erase(server.api, last_id) == [trial.id]
         assert MARK not in all_text(server.service.database)
     assert_verified(database)
 

@@ -51,6 +51,11 @@ class Erasures:
         erased: list[str] = []
         service, before = self._service, None
         while page := await service.read_within(caller.prefix, _experiments, before):
+            # This comes first, because erasing a patient forgets the ids that they once had.
+            async with self._turn:
+                edits = await service.read_within(caller.prefix, _under_former_ids, page, unit)
+            if edits:
+                await service.write(Rewrite(edits))
             erased += await self._erase_from(page, unit, caller.name)
             before = min(page)
         async with self._turn:
@@ -119,7 +124,7 @@ def _search(store: Store, keys: Collection[int], unit: str) -> dict[int, list[Ed
     queries, keys = store.queries, list(keys)
     found: defaultdict[int, list[Edit]] = defaultdict(list)
     renamed: defaultdict[int, dict[str, str]] = defaultdict(dict)
-    former_ids: defaultdict[int, list[str]] = defaultdict(list)
+    former_ids = _former_ids(queries, keys, unit)
     pairs = [(key, unit) for key in keys]
     assignments = [row for row, _ in queries.assignments("unit", pairs) if row]
     for assignment in assignments:
@@ -135,14 +140,6 @@ def _search(store: Store, keys: Collection[int], unit: str) -> dict[int, list[Ed
             found.setdefault(state.experiment, [])
     for event in renamings(queries, keys, unit):
         found[event.experiment].append(Edit(event, "detail", None))
-        # Earlier warnings named the patient by the ids that they had then.
-        former = detail_of(event)["previous"]
-        if (
-            former
-            and former != unit
-            and not queries.assignments("unit", [(event.experiment, former)])
-        ):
-            former_ids[event.experiment].append(former)
     texts = mention_texts(unit, {old for names in renamed.values() for old in names})
     texts.update(*(mention_texts(former) for ids in former_ids.values() for former in ids))
     for kind, column in ((CheckpointRow, "detail"), (ReplyRow, "body")):
@@ -153,6 +150,27 @@ def _search(store: Store, keys: Collection[int], unit: str) -> dict[int, list[Ed
             ):
                 found[row.experiment].append(edit)
     return dict(found)
+
+
+def _former_ids(queries: Queries, keys: Collection[int], unit: str) -> defaultdict[int, list[str]]:
+    """Earlier warnings named a patient by the ids that they had then."""
+    found: defaultdict[int, list[str]] = defaultdict(list)
+    for event in renamings(queries, keys, unit):
+        key, former = event.experiment, detail_of(event)["previous"]
+        if former and former != unit and not queries.assignments("unit", [(key, former)]):
+            found[key].append(former)
+    return found
+
+
+def _under_former_ids(store: Store, ids: dict[int, str], unit: str) -> list[Edit]:
+    """Only within the patient's own trial, since elsewhere such an id may be someone else's."""
+    edits = []
+    for key, formers in _former_ids(store.queries, list(ids), unit).items():
+        texts = {text for former in formers for text in mention_texts(former)}
+        for row in deliveries_holding(store.queries, *texts):
+            if row.experiment_id == ids[key] and (edit := _edit(row, "body", formers, {})):
+                edits.append(edit)
+    return edits
 
 
 def _without_checksums(text: str) -> str:
