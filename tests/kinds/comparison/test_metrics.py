@@ -2,9 +2,19 @@
 
 import pytest
 
-from tests.support.comparisons import REFUND, WINDOW, enrol, of_metric, put_refunds
+from tests.support.comparisons import (
+    GAUSSIAN,
+    REFUND,
+    WINDOW,
+    enrol,
+    of_metric,
+    put_refunds,
+    reloaded,
+)
 from tests.support.records import assert_verified
 from tests.support.servers import Handle, Threaded, ok, problem
+from trackstop.experiments.records.designs import stored_design
+from trackstop.kinds.comparison.look import judges_of
 
 SPEND = {"name": "spend", "reward": {"family": "numeric"}, "default_reward": 0}
 
@@ -235,3 +245,14 @@ def test_a_metrics_name_sets_nothing_and_a_window_needs_its_default_stated(serve
         mean = of_metric(experiment, name, "mean")[0]
         assert mean == pytest.approx(300 if default is None else 300 / len(a))
         assert ok(experiment.post("clone"))["design"]["metrics"][0]["default_reward"] == default
+
+
+def test_a_guardrail_takes_no_scale_from_the_rewards_pilot(server):
+    delay = {"name": "delay", "reward": GAUSSIAN, "direction": "minimize", "margin": 1}
+    experiment = server.api.create(reward=GAUSSIAN, metrics=[delay])
+    experiment.tell_many(
+        [{"arm": "ab"[n % 2], "reward": n, "metrics": {"delay": n}} for n in range(20)]
+    )
+    text, table = reloaded(server, experiment)
+    judges = judges_of(stored_design(text), table)
+    assert [judge.scales.data.pilot is None for judge in judges] == [False, True]

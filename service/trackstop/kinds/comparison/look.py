@@ -12,7 +12,7 @@ from trackstop.kinds.comparison.checks import split
 from trackstop.kinds.comparison.evidence.judge import Judge
 from trackstop.kinds.comparison.evidence.verdict import Verdict, of_guardrail, reach_verdict
 from trackstop.stats.data.doubts import Doubt
-from trackstop.stats.data.table import Table
+from trackstop.stats.data.table import Measure, Table
 from trackstop.stats.numerics.arrays import Array, Bundle, quiet
 
 
@@ -45,10 +45,15 @@ def settles_singly(design: Design) -> bool:
 
 
 def judges_of(design: Design, table: Table) -> list[Judge]:
-    # The pilot's rewards are in before any bet, but its units' other values may come at any time.
-    # So those give a guardrail no scale.
-    tables = [table, *(replace(table, pilot_done=None) for _ in design.tests[1:])]
-    return [Judge(*each) for each in zip(design.tests, tables, table.measures, strict=True)]
+    metrics = zip(design.tests[1:], table.measures[1:], strict=True)
+    others = (judge_of_metric(test, table, measure) for test, measure in metrics)
+    return [Judge(design.tests[0], table, table.measures[0]), *others]
+
+
+def judge_of_metric(test: Design, table: Table, measure: Measure) -> Judge:
+    """The pilot's rewards are in before any bet, but its units' other values may come at any
+    time. So those give a metric's bets no scale."""
+    return Judge(test, replace(table, pilot_done=None), measure)
 
 
 @quiet

@@ -9,6 +9,7 @@ from trackstop.kinds.comparison.evidence.intervals import Interval
 from trackstop.kinds.comparison.evidence.judge import Judge
 from trackstop.kinds.comparison.evidence.live_intervals import arm_ranges, differences
 from trackstop.kinds.comparison.evidence.verdict import of_guardrail
+from trackstop.kinds.comparison.look import judge_of_metric
 from trackstop.stats.data.table import Table
 from trackstop.stats.numerics.arrays import Array, quiet
 
@@ -44,7 +45,7 @@ def add_metrics(
     for metric, test, measure in zip(
         design.metrics, design.measures, whole.measures[1:], strict=True
     ):
-        judge, statuses = Judge(test, guarded, measure), [None] * len(arms)
+        judge, statuses = judge_of_metric(test, guarded, measure), [None] * len(arms)
         if metric.margin is not None:
             guard = of_guardrail(judge, next(certificates, None), detailed=False)
             safe = guard.certified | vouched | (np.arange(len(arms)) == design.reference)
