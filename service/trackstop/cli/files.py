@@ -37,6 +37,7 @@ LAYOUT_FLAGS = {
     "quotes": ("{enclosing,literal}", "whether quotes enclose cells or are ordinary text"),
     "parameter_columns": ("NAME=COLUMN,...", "the columns of a space's parameters"),
     "unfinished": ("{skip,count}", "what to do with a space's trials that did not finish"),
+    "period_column": ("COLUMN", "the dates that cut the file into a round for each day, or none"),
     "start_column": ("COLUMN", "in a patient log, the start dates (default: started_at), or none"),
     "order": ("{oldest_first,newest_first}", "the order of a patient log that has no start dates"),
 }

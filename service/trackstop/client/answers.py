@@ -166,6 +166,7 @@ class Imported(Answer):
     metrics: list[MetricInFile] = field(default_factory=list)
     columns: list[ColumnRead] = field(default_factory=list)
     unread_columns: list[str] = field(default_factory=list)
+    periods: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from trackstop.transfer.questions import MOST_NAMES, shown
 
 Role = Literal[
     "arm", "reward", "count", "sum_squares", "weight", "unit", "parameter", "state", "metric",
-    "record", "patient",
+    "record", "patient", "period",
 ]  # fmt: skip
 
 

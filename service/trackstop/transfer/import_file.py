@@ -66,6 +66,15 @@ class ImportFile(Command):
                     f"These rewards already count as {name}, without this split. To give it, void "
                     "that import with a correction first.",
                 )
+            periods = Put.of(found[0]).detail.periods
+            if self.layout.period_column and periods != contents.periods:
+                raise ConflictError(
+                    "imported_differently",
+                    f"These rewards already count as {name}, in other periods. To use these, void "
+                    "that import with a correction first.",
+                )
+            # The answer names the periods in which the file counts.
+            self.contents = replace(contents, periods=periods)
             return name
         self._check_metrics_are_new(experiment)
         if self.layout.repeats != "separate":
@@ -117,6 +126,7 @@ class ImportFile(Command):
             metrics=metrics,
             columns=columns.read,
             unread_columns=columns.unread,
+            periods=[period.days for period in self.contents.periods],
             dry_run=self.is_dry_run,
             warnings=[],
             decision=experiment.decision,
@@ -126,7 +136,10 @@ class ImportFile(Command):
         effect = Effect.NONE
         experiment.store.transaction.add(row)
         if self.contents.totals or self.contents.metrics:
-            effect = experiment.replace_totals(Revision.adding(Put.of(row)))
+            for part in Put.of(row).parts():
+                if part.sequence > row.sequence:
+                    experiment.ledger.next_sequence()
+                effect = experiment.replace_totals(Revision.adding(part))
         return effect
 
     def _row(self, experiment: Experiment) -> SummaryRow:
@@ -148,6 +161,7 @@ class ImportFile(Command):
                 clipped={n: count for n, count in self.contents.clipped.items() if count},
                 metric_ids=self.contents.metric_ids,
                 unit_marks=sorted(marks(chain(*self.contents.edges))),
+                periods=self.contents.periods,
                 **kept,
             ).text(),
         )

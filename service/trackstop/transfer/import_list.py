@@ -64,6 +64,8 @@ class Imported(Decided):
     """Every column that was read, in the file's order."""
     unread_columns: list[str] = Field(default_factory=list)
     """The headers of the others, up to 200."""
+    periods: list[str] = Field(default_factory=list)
+    """The day, or the first and last days, of each round. Empty if the file is one round."""
     dry_run: bool
     """If true, nothing was stored, and `decision` is the one without the file."""
     warnings: list[Notice] = Field(default_factory=list)

@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from trackstop.design.metrics import Metric
 from trackstop.experiments.records.series import REWARD
+from trackstop.experiments.records.summaries import FilePeriod
 from trackstop.experiments.records.tallies import added_up
 from trackstop.experiments.schemas.errors import InvalidError
 from trackstop.kinds.space.surrogate.space.space import Space
@@ -25,6 +26,7 @@ from trackstop.stats.data.totals import EXACT, Tally
 from trackstop.stats.families.base import Family
 from trackstop.stats.values import LARGEST_COUNT, LARGEST_REWARD
 from trackstop.transfer.columns_read import Columns
+from trackstop.transfer.daily import Daily, Pair
 from trackstop.transfer.files import (
     FileError,
     Layout,
@@ -40,6 +42,7 @@ from trackstop.transfer.files.formats.packed import unpacked
 from trackstop.transfer.files.questions.misfits import MisfitError
 from trackstop.transfer.files.reader import NoOutcomesError, Outcomes
 from trackstop.transfer.identity import import_id
+from trackstop.transfer.periods import periods_of
 from trackstop.transfer.questions import refusing_bad_files
 
 # Equal rewards are counted and then added once, until there are this many different ones.
@@ -66,6 +69,8 @@ class Contents:
     clipped: dict[int, int] = field(default_factory=dict)
     """Each series' values that lay above its range."""
     columns: Columns = field(default_factory=Columns)
+    periods: list[FilePeriod] = field(default_factory=list)
+    """The same totals by period, if the file holds several."""
 
     @property
     def by_arm(self) -> dict[int, Tally]:
@@ -93,16 +98,24 @@ class Parse:
 
     def run(self) -> Contents:
         with refusing_bad_files(), self.path.open("rb") as file, unpacked(file) as stream:
+            if self.layout.period_column not in (None, "none") and not self._is_by_day:
+                detail = "period_column does not apply to a dose trial or a space."
+                raise InvalidError("invalid_file", detail)
             if self.layout.metric is not None:
                 return self._metric_alone(stream, self.layout.metric)
             return self._with_metrics(stream)
+
+    @property
+    def _is_by_day(self) -> bool:
+        return not self.row_by_row and self.space is None
 
     def _with_metrics(self, stream: BinaryIO) -> Contents:
         """Each metric is read in a pass of its own, from the column of its name."""
         if (self.layout.start_column or self.layout.order) and not self.row_by_row:
             detail = "start_column and order apply only to a dose trial's patient log."
             raise InvalidError("invalid_file", detail)
-        contents, header = self._read(stream)
+        contents, header, daily = self._read(stream)
+        by_day = {REWARD: daily}
         contents.columns.note(header, [*self.arms])
         for position, fact in fact_columns(header, self.layout).items() if self.row_by_row else ():
             contents.columns.add(position, "patient", fact)
@@ -126,20 +139,22 @@ class Parse:
                 }
                 layout = self.layout.model_copy(update=options)
                 reading = replace(self, layout=layout, family=metric.reward)
-                part, read = reading._read(stream, as_metric=True)
+                part, read, daily = reading._read(stream, as_metric=True)
+                by_day[series] = daily
                 read = read if layout.sum_squares_column else replace(read, sum_squares=None)
                 contents.columns.note(read, [*self.arms], metric.name)
                 contents.metrics[series] = part.totals
                 contents.metric_ids.append(part.id)
                 contents.clipped[series] = part.clipped[REWARD]
-        return contents
+        return _with_periods(contents, header, by_day, self.family)
 
     def _metric_alone(self, stream: BinaryIO, name: str) -> Contents:
         for series, metric in enumerate(self.metrics, 1):
             if metric.name == name:
                 column = self.layout.reward_column or name
                 layout = self.layout.model_copy(update={"reward_column": column})
-                part, header = replace(self, layout=layout, family=metric.reward)._read(stream)
+                reading = replace(self, layout=layout, family=metric.reward)
+                part, header, daily = reading._read(stream)
                 contents = Contents(
                     left_out=part.left_out,
                     id=part.id,
@@ -149,14 +164,15 @@ class Parse:
                     clipped={series: part.clipped[REWARD]},
                 )
                 contents.columns.note(header, [*self.arms], name)
-                return contents
+                return _with_periods(contents, header, {series: daily}, metric.reward)
         raise InvalidError("unknown_metric", f"{name!r} is not one of the metrics", "/metric")
 
-    def _read(self, stream: BinaryIO, *, as_metric: bool = False) -> tuple[Contents, Header]:
+    def _read(self, stream: BinaryIO, *, as_metric: bool = False) -> tuple[Contents, Header, Daily]:
+        daily = Daily()
         with localcontext(EXACT):
             at_points = self.space and PointOutcomes(stream, self.layout, self.space)
             layout = skipping_blanks(self.layout) if self.row_by_row else self.layout
-            outcomes = at_points or read_outcomes(stream, layout, self.arms)
+            outcomes = at_points or read_outcomes(stream, layout, self.arms, by_day=self._is_by_day)
             rows: Iterable[Outcome] = outcomes
             if as_metric and self.layout.sum_squares_column is None:
                 # A column that is only called sum_squares belongs to the reward.
@@ -165,7 +181,7 @@ class Parse:
                 if self.row_by_row:
                     contents = Contents(patients=self._patients(stream, outcomes))
                 else:
-                    contents = _totals(self.family, rows)
+                    contents = _totals(self.family, rows, daily)
                     contents.edges = outcomes.edges.units()
             except MisfitError as misfit:
                 could_be_sums = not (self.row_by_row or self.layout.each_row == "unit")
@@ -174,7 +190,7 @@ class Parse:
             contents.points = at_points.points if at_points else ()
             contents.left_out = outcomes.left_out
             contents.id = import_id(stream, header, arms or {row.arm for row in contents.patients})
-        return contents, header
+        return contents, header, daily
 
     def _patients(self, stream: BinaryIO, outcomes: Outcomes) -> list[PatientRow]:
         """A log may hold nothing but patients in follow-up."""
@@ -192,6 +208,15 @@ class Parse:
         return with_columns(rows, outcomes.header, cells, self.layout)
 
 
+def _with_periods(
+    contents: Contents, header: Header, by_day: dict[int, Daily], family: Family
+) -> Contents:
+    if header.period is not None and all(daily.is_dated for daily in by_day.values()):
+        contents.columns.add(header.period, "period")
+        contents.periods = periods_of(by_day, family)
+    return contents
+
+
 def _evaluated(family: Family, outcomes: Iterable[Outcome]) -> list[PatientRow]:
     patients: list[PatientRow] = []
     for outcome in outcomes:
@@ -204,14 +229,17 @@ def _evaluated(family: Family, outcomes: Iterable[Outcome]) -> list[PatientRow]:
     return patients
 
 
-def _totals(family: Family, outcomes: Iterable[Outcome]) -> Contents:
-    singles = _Singles(family)
+def _totals(family: Family, outcomes: Iterable[Outcome], daily: Daily) -> Contents:
+    """It also adds them to `daily`."""
+    singles = _Singles(family, daily)
     totals: defaultdict[int, Tally] = defaultdict(Tally)
     for outcome in outcomes:
         if outcome.single:
             singles.add(outcome)
             continue
-        totals[outcome.arm] = totals[outcome.arm].plus(_tally(family, outcome))
+        tally, daily.has_sums = _tally(family, outcome), True
+        totals[outcome.arm] = totals[outcome.arm].plus(tally)
+        daily.add(outcome.day, outcome.arm, tally)
         if totals[outcome.arm].size > LARGEST_COUNT:
             cause = f"an arm may have at most {LARGEST_COUNT:,} units in one import."
             raise FileError(cause, outcome.line)
@@ -227,10 +255,10 @@ def _totals(family: Family, outcomes: Iterable[Outcome]) -> Contents:
 class _Singles:
     """Adds up rewards as the ledger does, so that a file and its rows posted one by one agree."""
 
-    def __init__(self, family: Family) -> None:
-        self._family = family
+    def __init__(self, family: Family, daily: Daily) -> None:
+        self._family, self._daily = family, daily
         self._checked: dict[Decimal, float] = {}
-        self._waiting: Counter[tuple[int, float]] = Counter()
+        self._waiting: Counter[tuple[int | None, int, float]] = Counter()
         self.shapes: defaultdict[int, Shape] = defaultdict(Shape)
         self._clips, self._top, self.clipped = family.clips, family.support[1], 0
 
@@ -238,15 +266,19 @@ class _Singles:
         reward = self._checked.get(outcome.total)
         if reward is None:
             reward = self._checked[outcome.total] = _reward(self._family, outcome)
-        self._waiting[outcome.arm, reward] += outcome.count
+        self._waiting[outcome.day, outcome.arm, reward] += outcome.count
         if self._clips and float(outcome.total) > self._top:
             self.clipped += outcome.count
         if max(len(self._waiting), len(self._checked)) >= DIFFERENT_REWARDS:
             self.settle()
 
     def settle(self) -> None:
-        for (arm, reward), times in self._waiting.items():
-            self.shapes[arm] = self.shapes[arm].plus(Shape.of(reward, times))
+        shapes: defaultdict[Pair, Shape] = defaultdict(Shape)
+        for (day, arm, reward), times in self._waiting.items():
+            shapes[day, arm] = shapes[day, arm].plus(Shape.of(reward, times))
+        for (day, arm), shape in shapes.items():
+            self.shapes[arm] = self.shapes[arm].plus(shape)
+            self._daily.add(day, arm, shape.tally, shape if self._family.watches_shape else None)
         self._waiting.clear()
         self._checked.clear()
 

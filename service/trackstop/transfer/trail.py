@@ -8,7 +8,7 @@ Where no record holds what counts, a row that is worked out from them does.
 import heapq
 from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
-from itertools import islice
+from itertools import islice, zip_longest
 from operator import itemgetter
 from typing import Any, TypeAlias, TypeVar
 
@@ -153,7 +153,6 @@ class Trail:
             voided = self._queries.corrections(self._key, [row.sequence])
             shared = record_of(row.kind, row, id=row.key, round=row.round, author=row.author)
             put = Put.of(row)
-            totals = put.tallies
             if not put.detail.final:
                 shared["detail"] = {"final": False}
             if row.kind == "import":
@@ -163,20 +162,19 @@ class Trail:
             if put.detail.split:
                 shared["detail"] = (shared.get("detail") or {}) | {"split": put.detail.split}
             if not put.arms:
-                yield shared
-            for arm in sorted(put.arms):
-                tally = totals.get(arm, Tally())
-                yield (
-                    shared
-                    | self._further_totals(put, arm)
-                    | {
-                        "arm": self._names[arm],
-                        "reward": tally.total,
-                        "count": tally.size,
-                        "sum_squares": tally.squares,
-                        "counted": last.sequence == row.sequence and not voided,
-                    }
-                )
+                yield dict(shared)
+            shared["counted"] = last.sequence == row.sequence and not voided
+            for part, period in zip_longest(put.parts(), put.detail.periods):
+                own: Record = {"sequence": part.sequence}
+                if period:
+                    own["detail"] = (shared["detail"] or {}) | {"period": period.days}
+                for arm in sorted(part.arms):
+                    yield shared | own | self._totals(part, arm)
+
+    def _totals(self, put: Put, arm: int) -> Record:
+        tally = put.tallies.get(arm, Tally())
+        sums = {"reward": tally.total, "count": tally.size, "sum_squares": tally.squares}
+        return self._further_totals(put, arm) | {"arm": self._names[arm]} | sums
 
     def _further_totals(self, put: Put, arm: int) -> Record:
         metrics = enumerate(self._experiment.design.metrics, 1)

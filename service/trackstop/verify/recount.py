@@ -20,6 +20,7 @@ from trackstop.experiments.ledger.cells import PILOT, Cell, Place
 from trackstop.experiments.ledger.progress import Progress
 from trackstop.experiments.records.aside import ASIDE, Aside
 from trackstop.experiments.records.counting import Counter, Facts, Stage
+from trackstop.experiments.records.moments import Moments
 from trackstop.experiments.records.series import REWARD, families_of
 from trackstop.experiments.records.summaries import Put
 from trackstop.storage.queries import Queries
@@ -171,17 +172,33 @@ class Recount:
             versions = {}
             for last in rows:
                 versions[last.sequence] = last
-                self._saw(last.sequence, last.at)
+                for part in Put.of(last).parts():
+                    self._saw(part.sequence, last.at)
                 void = last.kind == "import" and self._is_corrected(last.sequence)
                 # The correction that voids an import has no visitor for its subject.
                 self.orphans -= void
             standing = put = Put() if void else Put.of(last)
+            if put.detail.periods:
+                self._count_periods(put, last.at)
+                continue
             while put.sequence:
                 base = Put.of(versions[put.detail.base]) if put.detail.base else Put()
                 for arm, moments in put.beyond(base).items():
                     self.reports[put.sequence], at = standing, versions[put.sequence].at
                     self.cells[put.sequence, arm] = Cell(moments, (at, at))
                 put = base
+
+    def _count_periods(self, whole: Put, at: int) -> None:
+        """What a file's periods lack of its totals goes to the first, and shows as a difference."""
+        rest = collections.defaultdict(Moments, whole.moments())
+        for part in whole.parts():
+            self.reports[part.sequence] = part
+            for arm, moments in part.beyond(Put()).items():
+                self.cells[part.sequence, arm] = Cell(moments, (at, at))
+                rest[arm].add(moments, -1)
+        for arm, moments in rest.items():
+            for name in [name for name in moments if not name.endswith(".clipped")]:
+                self.cells[whole.sequence, arm].moments.add_to(name, moments[name])
 
     def _is_corrected(self, subject: int) -> bool:
         return bool(self._queries.corrections(self._key, [subject]))

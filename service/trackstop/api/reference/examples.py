@@ -99,7 +99,7 @@ ANSWERS: dict[str, dict[str, Any]] = {
     "Imported": _IMPORT
     | {"duplicates": 0, "dry_run": False, "decision": _DECISION}
     | {"columns": [{"name": "variant", "role": "arm"}, {"name": "bought", "role": "reward"}]}
-    | {"unread_columns": ["country"], "metrics": []},
+    | {"unread_columns": ["country"], "metrics": [], "periods": []},
     "Page_ImportRecord_": {
         "items": [_IMPORT | {"at": _AT, "author": "shop", "void": False, "options": {}}],
         "next_cursor": None,

@@ -20,6 +20,18 @@ from trackstop.stats.families.base import Family
 from trackstop.storage.rows import SummaryRow
 
 
+class FilePeriod(BaseModel):
+    """One period of a dated file. These field names are a storage format."""
+
+    days: str
+    """Its day, or its first and its last with a slash between them."""
+    series: dict[int, dict[int, Tally]] = {}
+    """The totals of the reward and of the metrics, by series and arm."""
+    shapes: dict[int, Shape] = {}
+    has_own_key: bool = True
+    """If not, it is a round under the import's id, as the growth of a key is."""
+
+
 class Detail(BaseModel):
     """A summary row's further facts. These field names are a storage format."""
 
@@ -46,6 +58,8 @@ class Detail(BaseModel):
     """For an import: 16 bits of a checksum of each unit at its ends, too few to name anyone."""
     subjects: list[int] | None = None
     """For a trial's file that names its patients: those whose outcome it gave."""
+    periods: list[FilePeriod] = []
+    """For an import that holds several: its totals again, by period and in date order."""
 
     def text(self) -> str:
         return self.model_dump_json(exclude_defaults=True)
@@ -78,6 +92,24 @@ class Put:
     def description(self) -> tuple[object, ...]:
         """What the sender says of all the key's units."""
         return self.round, self.detail.final, self.detail.split
+
+    def parts(self) -> list["Put"]:
+        """What the table holds of it: each period of a dated file, or else the whole.
+
+        The periods take the sequence numbers from the import's own onwards.
+        """
+        parts, clipped = [], dict(self.detail.clipped)
+        for sequence, period in enumerate(self.detail.periods, self.sequence):
+            detail = Detail(
+                split=self.detail.split,
+                series={n: tallies for n, tallies in period.series.items() if n != REWARD},
+                shapes=period.shapes,
+                # Only the whole file's count of cut values is known, so one period has them all.
+                clipped={n: clipped.pop(n) for n in period.series if n in clipped},
+            )
+            key = f"{self.key} {period.days}" if period.has_own_key else self.key
+            parts.append(Put(period.series.get(REWARD, {}), self.round, sequence, detail, key))
+        return parts or [self]
 
     def moments(self) -> dict[int, Moments]:
         """By arm."""

@@ -92,6 +92,12 @@ class Layout(BaseModel):
         min_length=1,
         description="The file holds this metric of the design, and no rewards.",
     )
+    period_column: str | None = Field(
+        default=None,
+        min_length=1,
+        description="The column of dates that cuts the file into a round for each day, or `none`. "
+        "Default: a column of dates or times, if there is one.",
+    )
 
     start_column: str | None = Field(
         default=None,

@@ -25,3 +25,5 @@ class Outcome:
     """The cells in the header's `id_positions`."""
     rows: int = 1
     """How many rows of one unit were added up for it."""
+    day: int | None = None
+    """The day in the header's `period` column, if the row has one."""

@@ -5,6 +5,7 @@ from typing import BinaryIO
 
 from trackstop.transfer.files.cells.arms import Arms
 from trackstop.transfer.files.columns.header import Header, find_header
+from trackstop.transfer.files.columns.period import with_period
 from trackstop.transfer.files.errors import FileError, listed
 from trackstop.transfer.files.formats.detection import open_tables
 from trackstop.transfer.files.formats.table import Table
@@ -21,13 +22,16 @@ class NoOutcomesError(FileError):
     """Every reward is empty."""
 
 
-def read_outcomes(stream: BinaryIO, layout: Layout, arms: Sequence[str]) -> "Outcomes":
+def read_outcomes(
+    stream: BinaryIO, layout: Layout, arms: Sequence[str], *, by_day: bool = False
+) -> "Outcomes":
     """Read a seekable stream from its start, in flat memory, and leave it open.
 
     Nothing is read until the result is iterated. `FileError` can come at any step, even after
-    the last outcome, so commit nothing before the iteration has ended.
+    the last outcome, so commit nothing before the iteration has ended. With `by_day`, each
+    outcome has its row's day, if the file gives one.
     """
-    return Outcomes(stream, layout, arms)
+    return Outcomes(stream, layout, arms, by_day=by_day)
 
 
 class Outcomes:
@@ -39,7 +43,10 @@ class Outcomes:
     header: Header
     """Where the columns were found. It is set with the first outcome."""
 
-    def __init__(self, stream: BinaryIO, layout: Layout, arms: Sequence[str]) -> None:
+    def __init__(
+        self, stream: BinaryIO, layout: Layout, arms: Sequence[str], *, by_day: bool = False
+    ) -> None:
+        self._by_day = by_day
         self._stream = stream
         self._layout = layout
         self._arms = arms
@@ -66,7 +73,8 @@ class Outcomes:
 
     def _read(self, stream: BinaryIO) -> Iterator[Outcome]:
         with open_tables(stream, self._layout) as tables:
-            header = self.header = self._find_header(tables)
+            header = self._find_header(tables)
+            header = self.header = with_period(header, self._layout) if self._by_day else header
             outcomes = self._once_per_unit(header)
             first = next(outcomes, None)
             if first is not None:

@@ -34,6 +34,9 @@ export function uploadOptions(design) {
   });
   column("Column with the sum of squares", "sum_squares_column");
   column("Column with how many had this outcome", "weight_column");
+  column("Column with the date", "period_column", {
+    hint: "Each day is judged by itself. Write none to add all the days up.",
+  });
   choice("Each row is", "each_row", [
     ["unit", `One ${noun}`],
     ["sum", `A total over ${noun}s`],

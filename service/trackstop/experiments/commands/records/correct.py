@@ -106,7 +106,8 @@ class Correct(Command):
         else:
             patients = store.queries.observations("subject", [(key, each) for each in numbers])
         row = self._record(experiment, imported.sequence, (None, None), (None, None))
-        effect = experiment.replace_totals(Revision.voiding(Put.of(imported)))
+        parts = Put.of(imported).parts()
+        effect = max(experiment.replace_totals(Revision.voiding(part)) for part in parts)
         for subject in store.subjects.of_observations(patients):
             if not subject.void:
                 effect = max(effect, self._amend(experiment, subject)[1])

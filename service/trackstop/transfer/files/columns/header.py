@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import dropwhile, islice
 
 from trackstop.transfer.files.cells.arms import Arms
+from trackstop.transfer.files.cells.days import DayReader, day_first
 from trackstop.transfer.files.cells.names import (
     Names,
     folded,
@@ -52,6 +53,9 @@ class Header:
     parameters: dict[int, str] = field(default_factory=dict)
     state: int | None = None
     is_unfinished: Callable[[list[str], int], bool] | None = None
+    # Set only for a file that is cut into periods: the column of days, and how to read them.
+    period: int | None = None
+    read_day: DayReader = field(default_factory=lambda: day_first)
 
     @cached_property
     def units(self) -> int | None:

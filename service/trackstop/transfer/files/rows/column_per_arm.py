@@ -1,5 +1,6 @@
 """A table in which each arm has a column of single rewards."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -17,6 +18,7 @@ class _Gap:
 
     cells: int = 0
     lines: list[int] = field(default_factory=list)
+    days: Counter[int | None] = field(default_factory=Counter)
 
 
 class ColumnPerArm(TableShape):
@@ -34,11 +36,14 @@ class ColumnPerArm(TableShape):
                 raise
             if all(total is None for total in totals) and self._filter.excuses(cells, line):
                 continue
+            is_blank = all(total is None for total in totals) and self._layout.empty != "zero"
+            day = None if is_blank else self._day(cells, line)
             for column, running, total in zip(columns, sums, totals, strict=True):
                 position = column.position
                 if total is None:
                     gap = gaps.setdefault(position, _Gap())
                     gap.cells += 1
+                    gap.days[day] += 1
                     if gap.cells <= LINES_KEPT:
                         gap.lines.append(line)
                     continue
@@ -48,7 +53,7 @@ class ColumnPerArm(TableShape):
                 blanks.filled[arms[position]] += 1
                 blanks.zeros += not total
                 running.add(total, line)
-                yield Outcome(line, column.name, arms[position], 1, total, None, True)
+                yield Outcome(line, column.name, arms[position], 1, total, None, True, day=day)
         # A column with no value at all is not a short one: its rewards are empty.
         for position, gap in gaps.items():
             if not blanks.filled[arms[position]]:
@@ -62,8 +67,8 @@ class ColumnPerArm(TableShape):
     def _close(self, position: int, gap: _Gap) -> Iterator[Outcome]:
         arm, name = self._header.arm_by_position[position], self._header.names[position]
         if self._layout.empty == "zero":
-            for _ in range(gap.cells):
-                yield Outcome(gap.lines[0], name, arm, 1, Decimal(0), None, True)
+            for day in gap.days.elements():
+                yield Outcome(gap.lines[0], name, arm, 1, Decimal(0), None, True, day=day)
         else:
             self._left_out.add_many(Cause.EMPTY_REWARD, gap.cells, gap.lines)
             self._blanks.add(arm, gap.lines[0], name, gap.cells)

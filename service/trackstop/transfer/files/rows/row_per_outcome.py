@@ -59,6 +59,7 @@ class RowPerOutcome(TableShape):
             if header.units is not None and not self._add_count(outcome, cells):
                 self._left_out.add(Cause.ZERO_COUNT, line)
                 continue
+            outcome.day = self._day(cells, line)
             if header.id_positions:
                 outcome.ids = tuple([cells[position].strip() for position in header.id_positions])
             if header.unit is not None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from trackstop.transfer.files.cells.arms import Arms
 from trackstop.transfer.files.columns.header import Header
 from trackstop.transfer.files.columns.numbers import Convention, NumberColumn
+from trackstop.transfer.files.errors import Question, quoted
 from trackstop.transfer.files.layout import Layout
 from trackstop.transfer.files.outcome import Outcome
 from trackstop.transfer.files.questions.blanks import Blanks
@@ -30,6 +31,22 @@ class TableShape(ABC):
             position: NumberColumn(header.names[position], position, convention)
             for position in header.number_positions
         }
+
+    def _day(self, cells: list[str], line: int) -> int | None:
+        header = self._header
+        if header.period is None:
+            return None
+        day = header.read_day(cell := cells[header.period])
+        if day is None and self._layout.period_column is not None:
+            raise Question(
+                f"{quoted(cell)} is not a date like the others in this column.",
+                "Give every row a date such as 2026-12-01, or pass period_column=none.",
+                ("period_column",),
+                line,
+                header.names[header.period],
+                suggested={"period_column": "none"},
+            )
+        return day
 
     @abstractmethod
     def read(self) -> Iterator[Outcome]: ...

@@ -17,6 +17,9 @@ from trackstop.transfer.files.rows.left_out import Cause, LeftOutRows
 
 _MOST_LABELS = 20
 _MOST_SUSPECTS = 1000
+_NO_DAY = -1
+
+_Record = tuple[bytes, int, int, str, int]
 
 
 def checked(
@@ -74,12 +77,16 @@ def _are_labels(cells: Iterable[tuple[str, int]]) -> bool:
 def merged(
     outcomes: Iterable[Outcome], rule: str, units: str, rewards: str, left_out: LeftOutRows
 ) -> Iterator[Outcome]:
-    """One outcome for each unit, in no set order. `units` and `rewards` name the columns."""
+    """One outcome for each unit, in no set order. `units` and `rewards` name the columns.
+
+    A unit belongs to its earliest day, since its arm may decide whether it comes back.
+    """
     for _, group in groupby(_by_unit(outcomes, units), key=itemgetter(0)):
         rows = iter(group)
-        _, line, arm, text = next(rows)
+        _, line, arm, text, day = next(rows)
         total, added = Decimal(text), 1
-        for _, later, other_arm, text in rows:
+        for _, later, other_arm, text, other_day in rows:
+            day = min(day, other_day)
             if other_arm != arm and rule in ("sum", "max"):
                 raise Question(
                     f"this unit has another arm on line {line}, so its rows cannot be combined.",
@@ -96,18 +103,20 @@ def merged(
                 total = max(total, Decimal(text))
             elif rule == "sum":
                 total, added = total + Decimal(text), added + 1
-        yield Outcome(line, rewards, arm, 1, total, None, True, rows=added)
+        known = None if day == _NO_DAY else day
+        yield Outcome(line, rewards, arm, 1, total, None, True, rows=added, day=known)
 
 
-def _by_unit(outcomes: Iterable[Outcome], column: str) -> Iterator[tuple[bytes, int, int, str]]:
-    """Each outcome's unit, line, arm and reward, in order of unit and then of line."""
-    with closing(Sorter[tuple[bytes, int, int, str]](4)) as records:
+def _by_unit(outcomes: Iterable[Outcome], column: str) -> Iterator[_Record]:
+    """Each outcome's unit, line, arm, reward and day, in order of unit and then of line."""
+    with closing(Sorter[_Record](5)) as records:
         for each in outcomes:
             if each.count != 1:
                 cause = "this row stands for several units, so repeats cannot apply. Leave it out."
                 raise FileError(cause, each.line, column)
             key = each.line.to_bytes(8) if each.unit.lower() in NO_UNIT else _digest(each.unit)
-            records.add((key, each.line, each.arm, str(each.total)))
+            day = _NO_DAY if each.day is None else each.day
+            records.add((key, each.line, each.arm, str(each.total), day))
         yield from records.in_order()
 
 
