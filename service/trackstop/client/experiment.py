@@ -215,7 +215,7 @@ class Experiment(TrialCalls):
         file: File | bytes,
         *,
         dry_run: bool = False,
-        split: Mapping[str, float] | None = None,
+        split: Mapping[str, float] | str | None = None,
         progress: Progress | None = None,
         idempotency_key: str | None = None,
         **layout: str | None,
@@ -225,7 +225,9 @@ class Experiment(TrialCalls):
         A dry run answers with each arm's totals and what would be left out, and stores nothing.
         """
         path, options = f"{self._path}/imports", given(dry_run=dry_run or None, **layout)
-        if split is not None:
+        if isinstance(split, str):
+            options["split"] = split
+        elif split is not None:
             options["split"] = json.dumps({arm: float(share) for arm, share in split.items()})
         return Imported._of(
             transfers.upload(self._transport, path, file, options, progress, idempotency_key)
