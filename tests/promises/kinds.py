@@ -30,7 +30,7 @@ KINDS = {
     "boin": TRIAL,
     "numeric": {"reward": {"family": "numeric"}},
     "refunds": {"reward": BOUNDED, "window": {"seconds": 3600, "aggregate": "sum"}},
-    "guardrail": {"metrics": [{"name": "kept", "margin": 0.3}]},
+    "guardrail": {"metrics": [{"name": "kept", "direction": "maximize", "margin": 0.3}]},
     "covariate": {"stopping": {"rule": "betting"}, "covariate": {"low": 0, "high": 1}},
     "fixed-budget": {"stopping": {"rule": "group_sequential"}, "max_observations": 3000},
     "steered": {"on_stop": "if_confident", "min_seconds": 5000},
