@@ -57,11 +57,11 @@ def test_errors_reach_the_client_with_their_codes(api, flags):
 
 def test_the_bulk_route_enrols_nobody(api):
     enrolled, other = api.create(), api.create(fallback_arm="b")
-    enrolled.ask("bulk")
+    arm = enrolled.ask("bulk")["arm"]
     body = {"context": {"targetingKey": "bulk"}}
     answer = api.post(FLAGS, json=body)
     found = {flag["key"]: (flag["variant"], flag["reason"]) for flag in ok(answer)["flags"]}
-    assert (found[enrolled.id], found[other.id]) == (("a", "SPLIT"), ("b", "UNKNOWN"))
+    assert (found[enrolled.id], found[other.id]) == ((arm, "SPLIT"), ("b", "UNKNOWN"))
     assert other.decision()["pending"] == 0
     held = {"If-None-Match": answer.headers["etag"]}
     assert api.post(FLAGS, json=body, headers=held).status_code == 304

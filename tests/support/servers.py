@@ -1,6 +1,7 @@
 """Real servers on loopback: in a thread, where a test can set the clock, or as a process."""
 
 import asyncio
+import hashlib
 import json
 import os
 import secrets
@@ -10,8 +11,10 @@ import sys
 import tempfile
 import threading
 import time
+from collections import defaultdict
 from contextlib import closing, suppress
 from functools import cache
+from itertools import count
 from pathlib import Path
 from unittest import mock
 
@@ -32,8 +35,18 @@ class Api(httpx.Client):
         super().__init__(base_url=base_url, timeout=60, trust_env=False, verify=False, **options)
 
     def create(self, arms=("a", "b"), **design):
-        design = {"id": f"t{secrets.token_hex(5)}", "arms": list(arms), "seed": 1} | design
+        design = {"id": next_id(), "arms": list(arms), "seed": 1} | design
         return Handle(self, ok(self.post("/v1/experiments", json=design), 201)["id"])
+
+
+_created = defaultdict(count)
+
+
+def next_id():
+    """An experiment's id salts its draws, so a test gets the same ids on every run and engine."""
+    test = os.environ.get("PYTEST_CURRENT_TEST") or secrets.token_hex()
+    name = f"{test.replace('postgresql', 'sqlite')}:{next(_created[test])}"
+    return f"t{hashlib.blake2b(name.encode(), digest_size=5).hexdigest()}"
 
 
 def ok(response, *statuses):
