@@ -137,7 +137,7 @@ def with_lost_outcomes(server, size=420, **design):
 
 
 def test_lost_outcomes_raise_a_question_once_overdue_and_skip_answers_it(server):
-    experiment = with_lost_outcomes(server)
+    experiment = with_lost_outcomes(server, size=1500)
     decision = experiment.decision()
     assert (decision["held"], codes(decision)) == (True, ["missing_outcomes"])
     decision = answer(experiment, "missing_outcomes", "missing")
