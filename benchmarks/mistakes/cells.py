@@ -9,7 +9,7 @@ from scipy.stats import binom
 from benchmarks.mistakes.claims import CLAIMS
 from benchmarks.mistakes.run import play
 from benchmarks.mistakes.service import fresh_service
-from benchmarks.mistakes.ways import WAYS, ToDate
+from benchmarks.mistakes.ways import WAYS, OnlyEvents, ToDate
 from benchmarks.mistakes.worlds import WORLDS, Lost, LostEvents, SlowEvents, Weekends
 
 DELTA = 0.05
@@ -54,6 +54,8 @@ class Cell:
             return "does not turn after the period"
         if isinstance(world, Lost | LostEvents) and (way.window or way is ToDate):
             return "Every arm sends all its outcomes"
+        if isinstance(world, LostEvents) and way is OnlyEvents:
+            return "no outcome are alike in all arms"
         if isinstance(world, SlowEvents) and way.asks is None:
             return "do not merely come sooner"
         if isinstance(world, LostEvents) and way.asks is None:

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.comparisons import (
+    DAY,
     NUMERIC,
     REFUND,
     assumes,
@@ -74,3 +75,16 @@ def test_a_final_key_counts_as_it_was_last_put_however_often_it_changes(api):
         totals = {"a": (1000, 100, 1), "b": (1000, total, refunds)}
         decision = put_refunds(experiment, "k", totals)
     assert decision == put_refunds(direct, "k", totals)
+
+
+def test_refunds_still_to_come_do_not_make_an_arm_look_safe(server):
+    """Refunds are 10% and 14%, against a margin of 3 points. A third come on each of three days."""
+    experiment = server.api.create(metrics=[REFUND])
+    for day, arrived in enumerate([1 / 3, 1, 2, 3, 4], start=1):
+        totals = {
+            arm: (20_000 * day, orders * day, round(refunds * arrived))
+            for arm, orders, refunds in (("a", 5000, 2000), ("b", 7000, 2800))
+        }
+        decision = put_refunds(experiment, "all", totals, final=False)
+        assert not (decision["confident"] and decision["recommendation"] == "b")
+        server.advance(DAY)
