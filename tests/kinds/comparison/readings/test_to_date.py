@@ -78,9 +78,9 @@ def test_a_final_key_counts_as_it_was_last_put_however_often_it_changes(api):
 
 
 def test_refunds_still_to_come_do_not_make_an_arm_look_safe(server):
-    """Refunds are 10% and 14%, against a margin of 3 points. A third come on each of three days."""
+    """Refunds are 10% and 14%, against a margin of 3 points. A fifth come on each of five days."""
     experiment = server.api.create(metrics=[REFUND])
-    for day, arrived in enumerate([1 / 3, 1, 2, 3, 4], start=1):
+    for day, arrived in enumerate([0.2, 0.6, 1.2, 2, 3, 4, 5], start=1):
         totals = {
             arm: (20_000 * day, orders * day, round(refunds * arrived))
             for arm, orders, refunds in (("a", 5000, 2000), ("b", 7000, 2800))
