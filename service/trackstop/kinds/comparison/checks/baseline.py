@@ -42,6 +42,6 @@ def has_moved(family: Family, measure: Measure) -> Array:
         # Sampling follows luck: an arm that starts well is drawn more, and then regresses. That
         # shifts each arm by up to about one standard error, all in the same direction.
         selection = (np.sqrt(shares) @ np.sqrt(spread)[..., None])[..., 0] - noise
-        far = is_surprising((np.abs(shift) - selection) / sd, (noise / sd) ** 2, alarms)
-        moved |= (far & (row_sums(shares)[..., 0] >= enough)).any(axis=1)
+        excess = np.where(row_sums(shares)[..., 0] >= enough, np.abs(shift) - selection, 0)
+        moved |= is_surprising(excess / sd, (noise / sd) ** 2, alarms).any(axis=1)
     return moved
