@@ -31,7 +31,9 @@ def test_a_replay_stops_with_the_best_arm_and_repeats_with_its_seed(run, api):
     assert run("page", "bought") == (0, output)
     (listed,) = ok(api.get("/v1/experiments", params={"q": "replay-"}))["items"]
     api.delete(f"/v1/experiments/{listed['id']}")
-    assert run("page", "bought") == (0, output)
+    status, again = run("page", "bought")
+    # The summary ends with the period that was tested, which is later this time.
+    assert (status, again.split(" observations ")[0]) == (0, output.split(" observations ")[0])
 
 
 def test_a_replay_takes_the_design_from_its_options(run):

@@ -1,7 +1,7 @@
 """Every way of entering the same patients gives the same trial."""
 
 import pytest
-from hypothesis import HealthCheck, Phase, example, given, settings
+from hypothesis import HealthCheck, Phase, assume, example, given, settings
 from hypothesis import strategies as st
 
 from tests.support.doses import create
@@ -77,7 +77,9 @@ def test_the_trial_does_not_depend_on_how_its_patients_were_entered(server, rule
                 parts[-1][1].append(patient)
             else:
                 parts.append((way, [patient]))
-        for way, new in parts:
+        for place, (way, new) in enumerate(parts):
+            # A short cohort that is posted is closed, and that decision can end the trial.
+            assume(not (place and is_closed and mixed.decision()["stop"]))
             enter(mixed, way, named, new)
             named += [] if way == "by dose" else new
     assert course(mixed) == course(asked)
