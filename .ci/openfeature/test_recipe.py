@@ -69,6 +69,14 @@ def recorded(experiment):
     return {each["unit"]: each["arm"] for each in ok(experiment.get("assignments"))["items"]}
 
 
+def drawing_first(server, arm, **design):
+    """A new experiment whose first visitor gets this arm. The same id gives the same draws."""
+    while (probe := server.api.create(**design)).ask()["arm"] != arm:
+        pass
+    server.api.delete(probe.path)
+    return server.api.create(id=probe.id, **design)
+
+
 def test_each_visitor_sees_the_recorded_arm_and_the_better_arm_wins(server, visit):
     experiment, seen = server.api.create(["blue", "green"]), {}
     while not experiment.decision()["stop"]:
@@ -82,7 +90,7 @@ def test_each_visitor_sees_the_recorded_arm_and_the_better_arm_wins(server, visi
 
 
 def test_an_earlier_page_neither_enrols_nor_leaves_its_fallback_behind(server, visit, page):
-    experiment = server.api.create(fallback_arm="b")
+    experiment = drawing_first(server, "a", fallback_arm="b")
     assert visit(experiment, "ann", exposed=False) == [None, "b"]
     assert recorded(experiment) == {}
     page.reload()
@@ -95,7 +103,8 @@ def test_an_earlier_page_neither_enrols_nor_leaves_its_fallback_behind(server, v
 @pytest.mark.parametrize("path", ["", "/", "/ab/"])
 def test_a_boolean_flag_at_any_spelling_of_the_address(server, visit, path):
     arms = [{"name": "false", "payload": False}, {"name": "true", "payload": True}]
-    assert visit(server.api.create(arms), 17, True, path=path) == [False, False]
+    experiment = drawing_first(server, "false", arms=arms)
+    assert visit(experiment, 17, True, path=path) == [False, False]
 
 
 def test_a_visitor_with_no_id_gets_fallbacks(server, visit):
@@ -105,7 +114,7 @@ def test_a_visitor_with_no_id_gets_fallbacks(server, visit):
 
 
 def test_the_recorded_arm_is_shown_even_if_the_provider_cannot_refresh(server, visit, page):
-    experiment = server.api.create(fallback_arm="b")
+    experiment = drawing_first(server, "a", fallback_arm="b")
     page.route("**/evaluate/flags", lambda route: route.abort())
     assert visit(experiment, "ann")[0] == recorded(experiment)["ann"] == "a"
 
