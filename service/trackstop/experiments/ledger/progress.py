@@ -70,7 +70,8 @@ class Stop:
     sequence: int = 0
     """The last record before the stop."""
     rejudged: bool = False
-    """Whether a warning was answered after a stop at the budget, which may yet become confident."""
+    """Whether an answer has changed since the stop. A stop at the budget may then become
+    confident, and a confident one must pass afresh."""
     excused: bool = False
     """Whether an earlier release made the stop on data that this one would question. Until they
     are corrected, only a loss of evidence withdraws it."""
