@@ -59,6 +59,16 @@ class Notice(Answer):
 
 
 @dataclass(frozen=True)
+class RemainingRange(Answer):
+    """The observations and the days still needed. About 8 runs in 10 end within it."""
+
+    low: int
+    high: int
+    low_days: float | None
+    high_days: float | None
+
+
+@dataclass(frozen=True)
 class Decision(Answer):
     """Whether to stop, and what to choose. Only a `confident` one carries the guarantee."""
 
@@ -84,6 +94,7 @@ class Decision(Answer):
     line: list[str] | None = None
     current_selection: str | None = None
     assumes: list[str] = field(default_factory=list)
+    remaining_range: RemainingRange | None = None
 
 
 @dataclass(frozen=True)
@@ -174,6 +185,17 @@ class Range(Answer):
     estimate: float | None
     low: float | None
     high: float | None
+    adjusted: float | None = None
+    """The estimate with the winner's curse taken out."""
+
+
+@dataclass(frozen=True)
+class Cost(Answer):
+    """The reward given up so far. A figure below 0 is a saving."""
+
+    leader: str
+    against_leader: float
+    against_equal_split: float
 
 
 @dataclass(frozen=True)
@@ -241,6 +263,7 @@ class Status(Listed):
     moves: list[MoveStatus] | None = None
     trial: Json | None = None
     earliest_stop: datetime | None = None
+    cost: Cost | None = None
 
 
 @dataclass(frozen=True)

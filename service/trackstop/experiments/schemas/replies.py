@@ -7,6 +7,7 @@ from typing import Generic, Literal, TypeVar
 from pydantic import Field, JsonValue
 
 from trackstop.design.model import Design
+from trackstop.experiments.schemas.estimates import Cost, RemainingRange
 from trackstop.experiments.schemas.requests import State
 from trackstop.kinds.space.surrogate.space.space import Values
 from trackstop.kinds.trial.replies import CommitteeChoice, StageStatus
@@ -75,7 +76,10 @@ class Decision(ReplyBody):
     pending: int
     """Assignments whose outcome has not counted yet."""
     remaining: int | None
-    """A rough estimate of the observations still needed."""
+    """The observations still needed. In a comparison it is the middle of `remaining_range`, and
+    is null when that is."""
+    remaining_range: RemainingRange | None = None
+    """For a running comparison; null while the data cannot say when it will end."""
     next_dose: str | None
     """In a running trial, the next patient's dose; null while nobody can be enrolled."""
     current_selection: str | None = None
@@ -93,6 +97,9 @@ class Range(ReplyBody):
     estimate: float | None
     low: float | None
     high: float | None
+    adjusted: float | None = None
+    """For an arm's `difference` and `lift`: the estimate with the winner's curse taken out. It is
+    the figure to quote."""
 
 
 class MetricStatus(ReplyBody):
@@ -230,6 +237,8 @@ class ExperimentStatus(ListedExperiment):
     earliest_stop: datetime | None = None
     """Until the units that count span `min_seconds`, the earliest time at which they can."""
     arms: list[ArmStatus]
+    cost: Cost | None = None
+    """For a comparison of arms, once two of them have data."""
     cohorts: list[CohortStatus] | None = None
     """For a dose trial."""
     moves: list[MoveStatus] | None = None
