@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from trackstop.design.default_prior import default_prior
+from trackstop.design.window import Span
 from trackstop.stats.bets.prior import Prior
 from trackstop.stats.families import AnyFamily
 from trackstop.stats.families.bernoulli import Bernoulli
@@ -37,6 +38,8 @@ class Metric(Part):
     """Whether `window.aggregate` applies to it. If not, a unit's first value counts, so that fewer
     page views cannot pass for a lower latency. Default: yes, but for a number whose
     `default_reward` is null."""
+    window: Span | None = Field(None, exclude_if=lambda window: window is None)
+    """Its own window, such as two weeks for refunds. Default: the design's."""
     prior: Prior | None = None
     """The prior of its test. Default: derived from the rest."""
 
@@ -56,7 +59,8 @@ class Metric(Part):
     def has_default(self) -> bool:
         """Whether it is known what a unit with no value counts as. An event that was not reported
         did not happen, but a number that was not reported may be 0 or may be unknown."""
-        return "default_reward" in self.model_fields_set or self.reward == Bernoulli()
+        is_event = isinstance(self.reward, Bernoulli) or self.reward.event is not None
+        return "default_reward" in self.model_fields_set or is_event
 
     @quiet
     def resolved(self) -> Self:
@@ -70,7 +74,8 @@ class Metric(Part):
             baseline=None,
         )
         silence = self.default_reward if self.has_default else None
-        measured = silence is None and self.reward != Bernoulli()
+        measured = silence is None and not isinstance(self.reward, Bernoulli)
         adds_up = not measured if self.adds_up is None else self.adds_up
         settled = {"prior": prior, "default_reward": silence, "adds_up": adds_up}
-        return self.model_copy(update=settled)
+        window = self.window.for_events() if self.window and self.reward.event else self.window
+        return self.model_copy(update=settled | {"window": window})

@@ -19,7 +19,7 @@ from trackstop.design.arms import MOST_ARMS, Arm, NamedArm, Split
 from trackstop.design.metrics import MOST_METRICS, Metric
 from trackstop.design.parts import AnyGoal, AnySampling, AnyStopping, usual_sampling
 from trackstop.design.validation import RULES, Draft
-from trackstop.design.window import LONGEST_WINDOW, Adding, Aggregate, Window
+from trackstop.design.window import LONGEST_WINDOW, Adding, Aggregate, Span, Window
 from trackstop.kinds.space.surrogate.process.sample import Problem
 from trackstop.kinds.space.surrogate.space.rules import Model
 from trackstop.kinds.space.surrogate.space.space import LONGEST_POINT, Space
@@ -56,8 +56,10 @@ class Design(Part):
     """With a `space`: what is known of the function. It asks for the proven rule."""
     delta: Annotated[Number, Field(ge=1e-100, le=0.5)] = 0.05
     """The largest accepted probability of a wrong answer."""
-    window: Window | None = None
-    """For outcomes that come late or not at all."""
+    window: Window | None = Field(
+        default_factory=lambda fields: Draft(fields).usual_window(), validate_default=True
+    )
+    """For outcomes that come late or not at all. Default: a day if the reward is an event."""
     sampling: AnySampling = Field(
         default_factory=lambda fields: Draft(fields).usual_sampling(), validate_default=True
     )
@@ -67,7 +69,8 @@ class Design(Part):
         default_factory=lambda fields: Draft(fields).usual_stopping(), validate_default=True
     )
     """When to stop. Default: `chernoff` with the `mixture` threshold; `betting` for bounded
-    rewards with a window of an hour or more; `boin` with `boin`; `trial` with other dose rules."""
+    rewards that are events or have a window of an hour or more; `boin` with `boin`; `trial` with
+    other dose rules."""
     expected_effect: Annotated[Number, Field(gt=0)] | None = None
     """A guess at the gap between the two best means. A wrong one costs time, never validity."""
     baseline: Number | None = None
@@ -94,8 +97,11 @@ class Design(Part):
     """Warnings that hold nothing back. While one of them stands, the guarantee is `heuristic`."""
     metrics: tuple[Metric, ...] = Field((), max_length=MOST_METRICS)
     """Further numbers about the same units: guardrails, or only reported."""
-    covariate: Covariate | None = None
-    """The range of a number that each assignment may bring, to lower the rewards' variance."""
+    covariate: Covariate | None = Field(
+        default_factory=lambda fields: Draft(fields).usual_covariate()
+    )
+    """The range of a number that each assignment may bring, to lower the rewards' variance.
+    Default: where the reward is a bounded event, its own value over the four weeks before."""
     coverage: Share = 1.0
     """The share of new units that is enrolled at first. The rest get `fallback_arm`."""
     on_stop: Literal["recommendation", "if_confident", "fallback"] = Field(
@@ -107,7 +113,7 @@ class Design(Part):
         default_factory=lambda fields: Draft(fields).usual_min_seconds()
     )
     """No claim about the reward passes until the units that count arrived over this long a time.
-    Default: a week if the window is an hour or more, and otherwise 0."""
+    Default: a week if the reward is an event or the window is an hour or more, and otherwise 0."""
     split: Split | None = None
     """The share that you meant each arm to have, in data that the service did not assign. Without
     it, their counts must fit the equal split, the service's assignments or its weights."""
@@ -223,7 +229,34 @@ class Design(Part):
 
     @cached_property
     def adding(self) -> Adding:
-        return Adding(self.aggregate, frozenset(m.name for m in self.metrics if not m.adds_up))
+        names = [None, *(metric.name for metric in self.metrics)]
+        return Adding(
+            self.aggregate,
+            frozenset(metric.name for metric in self.metrics if not metric.adds_up),
+            frozenset(names[series] for series in self.streamed),
+        )
+
+    @property
+    def is_fed(self) -> bool:
+        """Whether the reward is an event, so that SDKs may assign its units."""
+        return self.reward.event is not None
+
+    @cached_property
+    def streamed(self) -> dict[int, Family]:
+        """The series whose values are made of the stream's events. The reward is series 0."""
+        families = self.reward, *(metric.reward for metric in self.metrics)
+        return {series: family for series, family in enumerate(families) if family.event}
+
+    def window_of(self, series: int) -> Span:
+        """For a design that has a window."""
+        assert self.window is not None
+        return (series and self.metrics[series - 1].window) or self.window
+
+    @cached_property
+    def lingering(self) -> tuple[int, ...]:
+        """The series of the metrics whose windows close later than the reward's."""
+        own = ((n, metric.window) for n, metric in enumerate(self.metrics, 1))
+        return tuple(n for n, span in own if span and span.lifetime > self.window_of(0).lifetime)
 
     @cached_property
     def measures(self) -> tuple["Design", ...]:
@@ -233,7 +266,7 @@ class Design(Part):
         return tuple(
             Design(
                 arms=self.arms,
-                reward=metric.reward,
+                reward=metric.reward.as_posted(),
                 goal=SharedControl(
                     control=self.names[self.reference],
                     direction="minimize" if metric.direction == "maximize" else "maximize",
@@ -268,7 +301,8 @@ class Design(Part):
 
     def counted(self, family: Family, value: float) -> float:
         """What the totals take of a unit's reward or metric."""
-        return family.counted(value) if self.aggregate == "once" else family.clamped(value)
+        is_total = self.aggregate != "once" or family.event is not None
+        return family.clamped(value) if is_total else family.counted(value)
 
     @cached_property
     def protocol(self) -> Protocol:

@@ -17,7 +17,8 @@ from trackstop.stats.question.rules import Sampling, Stopping
 
 # A design whose window is at least this many seconds long is taken to run on live traffic.
 LIVE_WINDOW = 3600
-WEEK = 7 * 86_400
+DAY = 86_400
+WEEK = 7 * DAY
 
 
 class Draft:
@@ -55,12 +56,26 @@ class Draft:
         """Whether it faces traffic that changes with the hour and the day of the week."""
         window: Window | None = self.fields["window"]
         on_traffic = self.goal.compares_arms and self.goal.serves_outsiders
-        return on_traffic and window is not None and window.seconds >= LIVE_WINDOW
+        is_long = window is not None and window.seconds >= LIVE_WINDOW
+        return on_traffic and (is_long or self.family.event is not None)
 
     def needs(self, field: str) -> None:
         """Refuse a field that this kind of experiment would not honour."""
         if field not in self.stopping.honours or not self.goal.compares_arms:
             raise ValueError(f"only the goals best, top and control take {field}")
+
+    def usual_window(self) -> Any:
+        return {"seconds": DAY} if self.family.event else None
+
+    def usual_covariate(self) -> Covariate | None:
+        low, high = self.family.support
+        if self.family.event is None or not math.isfinite(high - low):
+            return None
+        try:
+            self.stopping.check_covariate(self.family)
+        except ValueError:
+            return None
+        return Covariate(low=low, high=high, before_assignment=True, history_seconds=4 * WEEK)
 
     def usual_sampling(self) -> Any:
         return {"rule": "surrogate" if self.fields["space"] else self.goal.usual_sampling}
@@ -115,6 +130,8 @@ def _sampling(rule: Sampling, draft: Draft) -> Sampling:
 
 def _stopping(rule: Stopping, draft: Draft) -> Stopping:
     rule.check(draft.sampling, len(draft.names), draft.family, draft.goal)
+    if draft.family.event and getattr(rule, "as_published", False):
+        raise ValueError("an SDK cannot follow this threshold's fixed order of arms: leave it out")
     return rule
 
 
@@ -140,7 +157,13 @@ def _max_observations(budget: int | None, draft: Draft) -> int | None:
     return budget
 
 
-def _window(window: Window, draft: Draft) -> Window:
+def _window(window: Window | None, draft: Draft) -> Window | None:
+    if window is None:
+        return None
+    if draft.family.event:
+        if draft.fields["space"] or not (draft.goal.compares_arms and draft.goal.serves_outsiders):
+            raise ValueError("a reward can be an event only among arms, for best, top and control")
+        window = window.for_events()
     if draft.goal.treats_patients:
         raise ValueError(
             "a dose goal takes no window: its default_reward would read a missing outcome as "
@@ -156,7 +179,7 @@ def _window(window: Window, draft: Draft) -> Window:
 
 def _takes_events(window: Window, family: Family) -> None:
     try:
-        if window.aggregate != "once":
+        if window.aggregate != "once" or family.event:
             family.check(family.clamped(0))
     except ValueError:
         raise ValueError(
@@ -187,6 +210,8 @@ def _metrics(metrics: tuple[Metric, ...], draft: Draft) -> tuple[Metric, ...]:
         draft.goal.variant(guardrails, pooled=False)
         draft.stopping.check_guardrails(draft.sampling)
     for metric in metrics:
+        if draft.fields["window"] is None and (metric.window or metric.reward.event):
+            raise ValueError(f"{metric.name!r} has an event or a window, so the design needs one")
         if window := draft.fields["window"]:
             _takes_events(window, metric.reward)
             if not metric.has_default:
@@ -206,6 +231,8 @@ def _metrics(metrics: tuple[Metric, ...], draft: Draft) -> tuple[Metric, ...]:
 def _covariate(covariate: Covariate, draft: Draft) -> Covariate:
     draft.needs("covariate")
     draft.stopping.check_covariate(draft.family)
+    if covariate.history_seconds and draft.family.event is None:
+        raise ValueError("history_seconds needs a reward that is an event")
     return covariate
 
 

@@ -21,6 +21,11 @@ class Covariate(Part):
     before_assignment: StrictBool = False
     """For a covariate that comes with totals: that it was fixed before each unit was assigned.
     Otherwise a claim must also pass without it."""
+    history_seconds: Annotated[Number, Field(gt=0, le=366 * 86_400)] | None = Field(
+        None, exclude_if=lambda seconds: seconds is None
+    )
+    """Where the reward is an event: the covariate is the same value over this long before the
+    unit's exposure, and nobody sends it."""
 
     @model_validator(mode="after")
     def _has_room(self) -> Self:

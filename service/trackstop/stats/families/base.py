@@ -11,15 +11,15 @@ from trackstop.stats.bets.boundary import Boundary
 from trackstop.stats.bets.prior import Prior
 from trackstop.stats.data.dataset import Scale
 from trackstop.stats.data.totals import EXACT, Tally, Totals
+from trackstop.stats.families.source import EventSource
 from trackstop.stats.numerics.arrays import Array
-from trackstop.stats.part import Part
 from trackstop.stats.values import LARGEST_REWARD
 
 # Totals from a warehouse were rounded on the way.
 ROUNDING = 1e-9
 
 
-class Family(Part):
+class Family(EventSource):
     """A family knows which rewards are possible, its divergence and its bets."""
 
     variance_is_fixed: ClassVar[bool] = False

@@ -1,9 +1,10 @@
 """Rewards of 0 or 1."""
 
 from decimal import Decimal
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
+from pydantic import model_validator
 
 from trackstop.stats.data.totals import Tally, Totals
 from trackstop.stats.families.convex import ConvexFamily
@@ -24,6 +25,15 @@ class Bernoulli(ConvexFamily):
     family: Literal["bernoulli"] = "bernoulli"
 
     has_whole_sums: ClassVar[bool] = True
+
+    @model_validator(mode="after")
+    def _has_no_amount(self) -> Self:
+        if self.value is not None:
+            raise ValueError(
+                "a bernoulli value says only whether there was an event: to add up a property, "
+                "use the bounded family"
+            )
+        return self
 
     @property
     def support(self) -> tuple[float, float]:
