@@ -35,8 +35,9 @@ def rebuild(transaction: Transaction) -> None:
 class _Periods:
     """Lays out the periods of subjects that come in order, as the ledger would have."""
 
-    def __init__(self, key: int, design: Design) -> None:
-        self._key, self._design = key, design
+    def __init__(self, key: int, design: Design, drawn_from: set[int]) -> None:
+        """`drawn_from` holds the rounds whose arms are known to have followed their weights."""
+        self._key, self._design, self._drawn_from = key, design, drawn_from
         self.rows: list[PeriodRow] = []
         self._open: dict[Source, tuple[PeriodRow, int | None, float]] = {}
         self._counts = dict.fromkeys(Source, 0)
@@ -48,7 +49,8 @@ class _Periods:
         row, its_round, end = self._open.get(source, (None, None, 0))
         if row is None or before >= end or (number != its_round and not design.sampling.escalates):
             # Only under betting did every release draw its arms from the recorded weights.
-            recorded = number if design.stopping.needs_random_arms else None
+            was_drawn = design.stopping.needs_random_arms or number in self._drawn_from
+            recorded = number if was_drawn else None
             self.rows.append(row := PeriodRow(self._key, first.sequence, source, before, recorded))
             self._open[source] = row, number, before + round_size(len(design.arms), before)
         self._counts[source] += 1
@@ -59,7 +61,8 @@ def _rebuild(transaction: Transaction, key: int) -> None:
     (state,), row = transaction.rows(StateRow, key), transaction.experiment(key)
     progress = PROGRESS.validate_json(state.progress)
     design = with_points(transaction, key, answered(row.design, progress.answers))
-    periods, cells = _Periods(key, design), Cells(key)
+    drawn_from = {each.number for each in transaction.rounds_after(key, 0) if each.detail}
+    periods, cells = _Periods(key, design, drawn_from), Cells(key)
     recount = Recount(transaction, key, design, progress, periods.of)
     rows = periods.rows + [PeriodRow(key, PILOT, Source.PILOT, 0)] * (progress.pilot is not None)
     for start, put in recount.reports.items():

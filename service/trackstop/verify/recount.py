@@ -21,6 +21,7 @@ from trackstop.experiments.ledger.progress import Progress
 from trackstop.experiments.records.aside import ASIDE, Aside
 from trackstop.experiments.records.counting import Counter, Facts, Stage
 from trackstop.experiments.records.moments import Moments
+from trackstop.experiments.records.promptness import promptness
 from trackstop.experiments.records.series import REWARD, families_of
 from trackstop.experiments.records.summaries import Put
 from trackstop.storage.queries import Queries
@@ -120,12 +121,16 @@ class Recount:
         empty = any(each.reward is None and each.metrics is None for each in events)
         if empty and not void and self._values(records)[REWARD] is None:
             return Facts(Stage.FAILED)
-        if void or stage is Stage.OPEN:
+        if void:
             return Facts(stage)
         values = self._values(records)
         text = self._asides.get(first.sequence)
         aside = Aside() if text is None else ASIDE.validate_json(text)
-        return Facts(stage, values, covariate, aside.switched, aside.amounts(len(values)))
+        facts = Facts(stage, values, covariate, aside.switched, aside.amounts(len(values)))
+        if stage is Stage.CLOSED and (window := self._design.window):
+            posts = (each for each in records if isinstance(each, ObservationRow | EventRow))
+            return facts._replace(promptness=promptness(window, first.at, posts))
+        return facts
 
     def _stage(self, row: AssignmentRow) -> Stage:
         progress, window, place = self._progress, self._design.window, (row.at, row.sequence)

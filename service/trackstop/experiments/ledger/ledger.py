@@ -16,6 +16,7 @@ from trackstop.experiments.ledger.rounds import Round
 from trackstop.experiments.ledger.view import TableView
 from trackstop.experiments.records.counting import Counter, Facts, Stage
 from trackstop.experiments.records.moments import Moments
+from trackstop.experiments.records.promptness import promptness
 from trackstop.experiments.records.series import REWARD, families_of
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.subject import Subject
@@ -26,7 +27,7 @@ from trackstop.stats.data.totals import Tally, Totals
 from trackstop.stats.numerics.arrays import Array
 from trackstop.storage.rows import PeriodRow, RoundRow
 
-_VOID, _OPEN = Facts(Stage.VOID), Facts(Stage.OPEN)
+_VOID = Facts(Stage.VOID)
 
 
 class Ledger:
@@ -97,14 +98,18 @@ class Ledger:
         elif self.design.window and (row.at, row.sequence) <= progress.closed:
             stage = Stage.CLOSED
         elif self.design.window and row.sequence > progress.window_since:
-            return _OPEN
+            stage = Stage.OPEN
         else:
             stage = Stage.EXPIRED if (row.at, row.sequence) <= progress.expired else Stage.AWAITED
         values = subject.reward, *map(subject.metrics.get, self._metrics)
-        covariate = row.covariate if row else None
+        if stage is Stage.OPEN:
+            return Facts(stage, values)
+        facts = Facts(stage, values, row.covariate if row else None)
+        if stage is Stage.CLOSED and subject.reward is not None and (window := self.design.window):
+            facts = facts._replace(promptness=promptness(window, subject.origin.at, subject.posts))
         if (aside := subject.aside) is None:
-            return Facts(stage, values, covariate)
-        return Facts(stage, values, covariate, aside.switched, aside.amounts(len(values)))
+            return facts
+        return facts._replace(switched=aside.switched, refused=aside.amounts(len(values)))
 
     def counted_reward(self, subject: Subject) -> float | None:
         return self._counter.value(self.facts(subject), REWARD)

@@ -18,7 +18,7 @@ class Stage(Enum):
     """Where a unit stands."""
 
     OPEN = auto()
-    """Its window is open, so nothing of it counts yet."""
+    """Its window is open, so nothing of it counts yet. What it has so far is kept apart."""
     CLOSED = auto()
     """Its window has closed. A series with no value counts as its default."""
     AWAITED = auto()
@@ -43,6 +43,8 @@ class Facts(NamedTuple):
     switched: bool = False
     refused: tuple[float | None, ...] = ()
     """By series, the sum of the posts that did not count."""
+    promptness: int = 0
+    """Once its window has closed: for how much of that time its reward was known."""
 
 
 class Counter:
@@ -57,8 +59,12 @@ class Counter:
 
     def value(self, facts: Facts, series: int) -> float | None:
         """What counts of a unit's reward or metric, if anything."""
+        return None if facts.stage is Stage.OPEN else self.so_far(facts, series)
+
+    def so_far(self, facts: Facts, series: int) -> float | None:
+        """What would count of it if the unit's window closed now."""
         value = facts.values[series] if facts.values else None
-        if value is None and facts.stage is Stage.CLOSED:
+        if value is None and facts.stage in (Stage.CLOSED, Stage.OPEN):
             value = self._defaults[series]
         return None if value is None else self._design.counted(self._families[series], value)
 
@@ -66,8 +72,12 @@ class Counter:
         moments, stage, reward = Moments(), facts.stage, self.value(facts, REWARD)
         if stage is Stage.FAILED:
             return Moments(failed=1)
-        if stage in (Stage.VOID, Stage.OPEN):
-            return Moments({"voided" if stage is Stage.VOID else "waiting": 1})
+        if stage is Stage.VOID:
+            return Moments(voided=1)
+        if stage is Stage.OPEN:
+            return self._while_open(facts)
+        if stage is Stage.CLOSED and reward != self._defaults[REWARD]:
+            moments.add_tally(f"{REWARD}.promptness", Tally.of(facts.promptness))
         moments.add_to("units", int(stage is not Stage.UNASSIGNED or reward is not None))
         moments.add_to("waiting", int(stage is Stage.AWAITED and reward is None))
         for series, family in self._families.items():
@@ -76,6 +86,13 @@ class Counter:
             covariate = self._design.covariate.counted(facts.covariate)
             product = EXACT.multiply(exact(covariate), exact(reward))
             moments.add_joint(Joint(Tally.of(covariate), Tally.of(reward), product))
+        return moments
+
+    def _while_open(self, facts: Facts) -> Moments:
+        moments = Moments(waiting=1)
+        for series in self._families:
+            if (value := self.so_far(facts, series)) is not None:
+                moments.add_tally(f"{series}.early", Tally.of(value))
         return moments
 
     def _add_series(self, moments: Moments, facts: Facts, series: int, family: Family) -> None:
