@@ -303,9 +303,9 @@ class Experiment(TrialCalls):
         made = self._post("clone", design, idempotency_key)
         return Experiment(self._transport.requiring(None), made["id"])
 
-    def delete(self) -> None:
-        """Delete the experiment and all its records, for good."""
-        self._transport.delete(self._path)
+    def delete(self, *, note: str | None = None) -> None:
+        """Delete the experiment and all its records, for good. The server logs the `note`."""
+        self._transport.delete(self._path, note=note)
 
     def _get(self, route: str, **query: Any) -> Json:
         return self._transport.json("GET", f"{self._path}/{route}", query=query)

@@ -115,9 +115,9 @@ class Transport:
         tagged.etag = response.headers.get("etag", "").removeprefix("W/") or None
         return tagged
 
-    def delete(self, path: str) -> None:
+    def delete(self, path: str, **query: Any) -> None:
         """Only the server's own 204 is a success. A proxy's page with status 200 is not."""
-        response = self.send("DELETE", path)
+        response = self.send("DELETE", path, query=query)
         if response.is_success and response.status_code != 204:
             raise _not_ours("DELETE", path)
 

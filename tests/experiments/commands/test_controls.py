@@ -30,6 +30,7 @@ def test_serve_reaches_known_units_on_every_replica_and_is_on_the_record(server)
         assert experiment.change(serve="c", note="b is broken")["serve"] == "c"
         assert {each["arm"] for each in served(other)} == {flag(other, "u0")} == {"c"}
     assert ok(experiment.get("allocation"))["weights"] == {"a": 0, "b": 0, "c": 1}
+    assert experiment.decision()["summary"].startswith("Nobody is being enrolled")
     assert experiment.decision()["summary"].endswith("everyone is served “c”.")
     assert experiment.decision()["pending"] == 6
     experiment.change(serve=None)

@@ -35,10 +35,24 @@ def test_what_needs_action_comes_first_and_what_was_dealt_with_last(api, mixed):
 
 def test_the_counts_ignore_the_status_and_the_page_but_not_the_search(api, mixed):
     found = overview(api, words="mix-", status="decided", limit=1)
-    assert found["counts"] == {"withdrawn": 1, "held": 1, "tied": 1, "warned": 5, "decided": 2}
+    assert found["counts"] == dict.fromkeys(("no_dose", "spent", "completed"), 0) | (
+        {"withdrawn": 1, "held": 1, "tied": 1, "warned": 5, "decided": 2}
+    )
     assert (found["total"], found["next_cursor"]) == (9, "1")
     assert ids(api, words="mix-", status="decided", cursor=1) == ["rolled"]
     assert overview(api, words="mix-", state="stopped")["total"] == 4
+
+
+def test_an_ending_with_no_answer_has_a_status_and_comes_before_a_warning(api):
+    trial = {"goal": {"kind": "dose", "target": 0.3}, "max_observations": 3}
+    api.create(id="end-no_dose", **trial).feed(a=[1, 1, 1])
+    api.create(id="end-completed", **trial).feed(a=[0, 0, 0])
+    api.create(id="end-spent", max_observations=4).feed(a=[0, 1], b=[1, 0])
+    api.create(id="end-warned").ask("undefined")
+    expected = ["end-no_dose", "end-spent", "end-warned", "end-completed"]
+    assert ids(api, words="end-") == expected
+    for name in expected:
+        assert ids(api, words="end-", status=name.removeprefix("end-")) == [name]
 
 
 def test_each_order(api, mixed):

@@ -66,3 +66,33 @@ def test_every_event_is_there_in_order_with_its_reason_and_its_old_value(api):
         "rename",
         "note",
     }
+
+
+def test_a_hold_is_there_once_with_its_end(api):
+    experiment = api.create()
+    for size in (1, 2):
+        ok(experiment.put("day", {"a": (9000 * size, 900 * size), "b": (1000 * size, 200 * size)}))
+        assert experiment.decision()["held"]
+    assert experiment.pause()["decision"]["summary"].startswith("Paused, and held after")
+    experiment.change(split={"a": 0.9, "b": 0.1})
+    events = [each for each in timeline(experiment)["items"][::-1] if each["event"] != "summary"]
+    assert [each["event"] for each in events] == ["hold", "pause", "answer", "release", "stop"]
+    assert (events[0]["value"], events[0]["observations"]) == (["sample_ratio_mismatch"], 10_000)
+
+
+def test_a_hold_ends_when_its_data_are_corrected(api):
+    experiment = api.create()
+    ok(experiment.put("day", {"a": (9000, 900), "b": (1000, 200)}))
+    ok(experiment.put("day", {"a": (1000, 100), "b": (1000, 101)}))
+    events = [each["event"] for each in timeline(experiment)["items"][::-1]]
+    assert events == ["summary", "hold", "summary", "release"]
+
+
+def test_a_deletion_is_logged_with_its_author_and_reason(api, caplog):
+    experiment = api.create()
+    with caplog.at_level("INFO", "trackstop.api.routes.experiments"):
+        assert api.delete(experiment.path, params={"note": "A duplicate"}).status_code == 204
+    [logged] = [each for each in caplog.records if each.name.endswith("routes.experiments")]
+    assert logged.getMessage() == (
+        f"the experiment {experiment.id} was deleted by anonymous: A duplicate"
+    )

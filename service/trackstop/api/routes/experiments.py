@@ -1,5 +1,6 @@
 """Creating, reading, changing and deleting experiments."""
 
+import logging
 from typing import Annotated
 
 from fastapi import Query, Response
@@ -26,6 +27,7 @@ from trackstop.experiments.schemas.replies import (
 )
 from trackstop.experiments.schemas.requests import (
     CloneRequest,
+    Deletion,
     ExperimentChange,
     NewExperiment,
     ReopenRequest,
@@ -35,6 +37,7 @@ from trackstop.kinds.trial.commands.budget import AmendBudget
 from trackstop.kinds.trial.commands.committee import StopOnDose
 
 routes = router("Experiments")
+log = logging.getLogger(__name__)
 
 
 @routes.post(
@@ -113,9 +116,13 @@ async def change_experiment(call: ThisCall, id: Id, body: ExperimentChange) -> R
 
 
 @routes.delete(EXPERIMENT, status_code=204, openapi_extra=needs("admin"))
-async def delete_experiment(call: ThisCall, id: Id) -> Response:
+async def delete_experiment(
+    call: ThisCall, id: Id, query: Annotated[Deletion, Query()]
+) -> Response:
     """Delete the experiment and all its records, for good. Its id can then be used afresh."""
     await call.service.write(Delete(id, etags.revisions(call.request.headers)))
+    reason = query.note or "no reason given"
+    log.info("the experiment %s was deleted by %s: %s", id, call.author, reason)
     return Response(status_code=204)
 
 

@@ -182,10 +182,32 @@ class Experiment:
     def stop(self, reason: Reason, seen: Stop | None = None, **remarks: str | None) -> None:
         """`seen` holds the counts on which the stop rests, if they are not the present ones."""
         ledger, progress = self.ledger, self.progress
+        self._end_hold()
         progress.stop = seen or Stop(
             reason, ledger.observations, ledger.pending, sequence=progress.sequence
         )
         self.record("stop", **remarks)
+
+    def _follow_hold(self, decision: Decision) -> None:
+        """Record where a hold begins and ends.
+
+        Evidence near its threshold can turn `held` off and on many times. That is one hold, which
+        lasts until one of its warnings has gone or been accepted.
+        """
+        progress = self.progress
+        if not decision.held and progress.hold is None:
+            return
+        codes = [each.code for each in decision.warnings if each.code not in self.design.accept]
+        if progress.hold is None:
+            progress.hold = codes
+            self.record("hold", value=[*codes])
+        elif not decision.held and not (progress.hold and {*progress.hold} <= {*codes}):
+            self._end_hold()
+
+    def _end_hold(self) -> None:
+        if self.progress.hold is not None:
+            self.progress.hold = None
+            self.record("release")
 
     def record(
         self, kind: str, author: str | None = None, note: str | None = None, **change: JsonValue
@@ -215,8 +237,10 @@ class Experiment:
             add(AsideRow(self.key, subject, ASIDE.dump_json(aside).decode()))
         progress.lineage = [*progress.lineage[-LINEAGE:], self.revision]
         # Random rather than counted, so that no cache or ETag outlives a restore from backup.
-        self.revision, self._saved_through = random.getrandbits(62), progress.sequence
+        self.revision = random.getrandbits(62)
         self._decision = decision = decide(self.kind)
+        self._follow_hold(decision)
+        self._saved_through = progress.sequence
         announce(self.row.id, self.kind, decision)
         stored = PROGRESS.dump_json(progress).decode(), decision.model_dump_json()
         head = self.key, self.revision, decision.state, progress.wake_at

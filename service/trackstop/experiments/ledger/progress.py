@@ -155,6 +155,8 @@ class Progress:
     """The units that callers have asked for and that look like a missing id."""
     controls: Controls = field(default_factory=Controls)
     announced: Announced | None = None
+    hold: list[str] | None = None
+    """While the history has a hold with no end: the warnings that stood when it began."""
     saves: int = 0
     lineage: list[int] = field(default_factory=list)
     """The last few revisions. A process that holds one of them need read only the newer cells."""

@@ -15,7 +15,7 @@ from trackstop.experiments.schemas.replies import ListedExperiment, Page
 from trackstop.experiments.schemas.requests import State, Title
 from trackstop.storage.queries import Listed
 
-Status = Literal["withdrawn", "held", "tied", "warned", "decided"]
+Status = Literal["withdrawn", "no_dose", "held", "spent", "tied", "warned", "decided", "completed"]
 """The most urgent first."""
 Order = Literal["attention", "newest", "oldest", "name", "observations"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -97,21 +97,25 @@ def _has_all(row: Listed, words: list[str]) -> bool:
 def _entry(row: Listed) -> _Entry:
     decision = from_json(row.decision)
     codes = {warning["code"] for warning in decision["warnings"]}
+    has_ended = decision["stop"] and decision["reason"] != "manual" and not decision["withdrawn"]
+    # Only a trial has a selection. Treating all its patients is how it is meant to end.
+    has_dose = None not in (decision.get("current_selection"), decision["recommendation"])
+    lacks_dose = decision["recommendation"] is None and decision["guarantee"] == "none"
     applies: dict[Status, bool] = {
         "withdrawn": decision["withdrawn"],
+        "no_dose": has_ended and lacks_dose,
+        "completed": has_ended and has_dose,
+        "spent": has_ended and decision["reason"] == "budget" and not (has_dose or lacks_dose),
         "held": decision["held"],
         "tied": "leaders_tied" in codes and not decision["stop"],
         "warned": bool(codes),
-        "decided": decision["confident"]
-        or (decision["reason"] == "converged" and not decision["withdrawn"]),
+        "decided": decision["confident"] or (has_ended and decision["reason"] == "converged"),
     }
     statuses = {name for name in STATUSES if applies[name]}
     if decision["stop"] and not decision["withdrawn"] and _was_dealt_with(row, decision):
         urgency = len(STATUSES) + 1
     else:
-        # A trial's end or a spent budget is news too, like a decision.
-        usual = STATUSES.index("decided") if decision["stop"] else len(STATUSES)
-        urgency = min(map(STATUSES.index, statuses), default=usual)
+        urgency = min(map(STATUSES.index, statuses), default=len(STATUSES))
     return _Entry(row, statuses, urgency, decision["observations"])
 
 

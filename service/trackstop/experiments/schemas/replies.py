@@ -10,7 +10,7 @@ from trackstop.design.model import Design
 from trackstop.experiments.schemas.estimates import Cost, RemainingRange
 from trackstop.experiments.schemas.requests import State
 from trackstop.kinds.space.surrogate.space.space import Values
-from trackstop.kinds.trial.replies import CommitteeChoice, StageStatus
+from trackstop.kinds.trial.replies import CohortPart, CommitteeChoice, StageStatus
 from trackstop.stats.question.question import Guarantee
 from trackstop.stats.reply import ReplyBody
 
@@ -141,6 +141,7 @@ class ArmStatus(ReplyBody):
 class CohortStatus(ReplyBody):
     number: int
     dose: str
+    """The dose that most of its patients were given."""
     patients: int
     toxicities: int
     pending: int
@@ -148,6 +149,8 @@ class CohortStatus(ReplyBody):
     backfill: bool = False
     next_dose: str | None
     """What the rules decided after this cohort."""
+    other_doses: list[CohortPart] = Field(default_factory=list, exclude_if=lambda found: not found)
+    """Present only where some of the patients counted here were given another dose."""
 
 
 class MoveStatus(ReplyBody):
@@ -362,6 +365,8 @@ class Checkpoint(ReplyBody):
         "amend",
         "rename",
         "note",
+        "hold",
+        "release",
     ]
     observations: int
     statistic: float | None
@@ -373,7 +378,8 @@ class Checkpoint(ReplyBody):
     author: str | None
     note: str | None
     value: JsonValue = None
-    """For a change of a setting, what it became; for a clone, the original's id."""
+    """For a change of a setting, what it became; for a clone, the original's id; for a hold, the
+    codes of the warnings."""
     previous: JsonValue = None
 
 

@@ -143,6 +143,12 @@ class StopRequest(Part):
     beside the design's own."""
 
 
+class Deletion(Part):
+    note: Text | None = Field(
+        None, description="Why. It goes to the server's log, since the timeline is deleted too."
+    )
+
+
 class ReopenRequest(Part):
     model_config = example({"note": "The tracking fault is mended."})
 

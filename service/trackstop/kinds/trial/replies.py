@@ -1,8 +1,17 @@
-"""The parts of a trial's status that describe a committee's choice and the expansions."""
+"""The parts of a trial's status about mixed cohorts, a committee's choice and the expansions."""
 
 from datetime import datetime
 
 from trackstop.stats.reply import ReplyBody
+
+
+class CohortPart(ReplyBody):
+    """The patients of one cohort who were given one dose."""
+
+    dose: str
+    patients: int
+    toxicities: int
+    pending: int
 
 
 class CommitteeChoice(ReplyBody):

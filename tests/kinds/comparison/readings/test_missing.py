@@ -66,7 +66,7 @@ def test_totals_of_only_conversions_hold_the_stop_until_an_admin_accepts(api):
     assert changed["accept"] == [MISSING]
     assert label(changed["decision"]) == (True, False, "heuristic", [MISSING])
     events = [each["event"] for each in ok(experiment.get("history"))["items"]]
-    assert events[-2:] == ["accept", "stop"]
+    assert events[-3:] == ["accept", "release", "stop"]
 
 
 def test_a_design_can_accept_the_warning_and_keeps_its_proof_without_it(api):

@@ -35,8 +35,12 @@ def sentence(design: Design, progress: Progress, decision: Decision) -> str:
         return f"{cause} after {seen} with no confident answer; {lead}{gate}{asides}."
     if decision.held:
         cause = finding.warnings[0].message.partition(". ")[0]
-        return f"Held after {seen}: {cause[0].lower()}{cause[1:]}; the warning says what to do."
+        held = "Paused, and held" if decision.state == "paused" else "Held"
+        return f"{held} after {seen}: {cause[0].lower()}{cause[1:]}; the warning says what to do."
     opening = "Paused" if decision.state == "paused" else "Tied" if finding.tied else "Keep going"
+    if progress.controls.serve is not None:
+        so_far = "" if decision.recommendation is None else f" after {seen}"
+        return f"Nobody is being enrolled: {lead}{so_far}{asides}."
     if decision.recommendation is None:
         return f"{opening}: {lead}."
     rest = ""

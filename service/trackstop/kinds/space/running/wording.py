@@ -141,8 +141,11 @@ def sentence(ledger: Ledger, state: State, decision: Decision) -> str:
         return f"{cause} after {seen} with no confident answer; {lead}."
     if decision.held:
         cause = decision.warnings[0].message.partition(". ")[0]
-        return f"Held after {seen}: {cause[0].lower()}{cause[1:]}; the warning says what to do."
+        held = "Paused, and held" if decision.state == "paused" else "Held"
+        return f"{held} after {seen}: {cause[0].lower()}{cause[1:]}; the warning says what to do."
     opening = "Paused" if decision.state == "paused" else "Keep going"
+    if ledger.progress.controls.serve is not None:
+        opening = "Nobody is being enrolled"
     if decision.recommendation is None:
         return f"{opening}: {lead}."
     return f"{opening}: {lead} after {seen}{_gate(design, state.fit)}."

@@ -18,7 +18,7 @@ from trackstop.kinds.trial.dosing.cohorts import Register
 from trackstop.kinds.trial.dosing.conduct import all_rules
 from trackstop.kinds.trial.dosing.estimates import chance_above, exact_interval
 from trackstop.kinds.trial.dosing.rules.crm import CrmProtocol
-from trackstop.kinds.trial.replies import CommitteeChoice, StageDose, StageStatus
+from trackstop.kinds.trial.replies import CohortPart, CommitteeChoice, StageDose, StageStatus
 from trackstop.kinds.trial.running import verdict
 from trackstop.kinds.trial.running.events import detail_of
 from trackstop.kinds.trial.running.expansion import Expansion
@@ -67,9 +67,26 @@ def cohorts(roster: Roster) -> list[CohortStatus]:
             | {
                 "dose": names[cohort.dose],
                 "next_dose": None if cohort.next_dose is None else names[cohort.next_dose],
+                "other_doses": _other_doses(roster, cohort.number, cohort.dose),
             }
         )
         for cohort in roster.standing.cohorts
+    ]
+
+
+def _other_doses(roster: Roster, cohort: int, usual: int) -> list[CohortPart]:
+    rewards: dict[int, list[float | None]] = {}
+    for subject in roster.members(cohort):
+        if (level := roster.level(subject)) != usual:
+            rewards.setdefault(level, []).append(subject.reward)
+    return [
+        CohortPart(
+            dose=roster.doses.names[level],
+            patients=len(each),
+            toxicities=each.count(1),
+            pending=each.count(None),
+        )
+        for level, each in sorted(rewards.items())
     ]
 
 

@@ -12,8 +12,8 @@ from trackstop.kinds.trial.running.roster import Roster, cohort_of
 from trackstop.stats.wording import counted, listed, quoted
 
 _UNLESS_GIVEN = (
-    "If the dose has not been given yet, do not give it: void the assignment, or correct it to "
-    "the dose that is given. If it has, record the outcome as usual."
+    "If the dose has not been given yet, do not give it: correct the patient's record to never "
+    "treated, or to the dose that is given. If it has, record the outcome as usual."
 )
 _DEPARTURES = {
     "none": "when no dose was safe",
@@ -83,21 +83,21 @@ def _about_patients(roster: Roster) -> Iterator[tuple[str, str]]:
             "outcome_overdue",
             f"The window has ended with no outcome for {who}. They stay pending: no dose is "
             f"selected without them, and meanwhile {effect}. Record each outcome before enrolling "
-            "anyone else, or correct whoever cannot be evaluated to evaluable: false.",
+            "anyone else, or mark whoever cannot be evaluated as not evaluable.",
         )
     if who := _named(roster, filter(roster.follow_up.was_cleared_early, roster.enrolled())):
         yield (
             "outcome_before_window_end",
             f"No toxicity was recorded for {who} before the window's end. They are pending until "
-            "then, and count as free of toxicity afterwards. Confirm or change the reward with a "
-            "correction at the last visit. If treatment began earlier, correct started_at.",
+            "then, and count as free of toxicity afterwards. Confirm or change the outcome with a "
+            "correction at the last visit. If treatment began earlier, correct the start date.",
         )
     left_out = (roster.subjects[number] for number in sorted(roster.not_evaluable))
     if who := _named(roster, (each for each in left_out if each.reward)):
         yield (
             "toxicity_not_counted",
             f"These had a toxicity, but are marked as not evaluable, so it does not count: {who}. "
-            "If the toxicity was dose-limiting, correct them to evaluable: true.",
+            "If the toxicity was dose-limiting, mark them as evaluable again.",
         )
     asides = [
         subject
@@ -110,7 +110,8 @@ def _about_patients(roster: Roster) -> Iterator[tuple[str, str]]:
         yield (
             "outcome_without_assignment",
             f"Counted as extra patients while others are awaited: {_named(roster, asides)}. If one "
-            "is an awaited patient who got another dose, void it and correct their assignment.",
+            "is an awaited patient who got another dose, leave the extra record out and correct "
+            "that patient's dose.",
         )
 
 
@@ -132,7 +133,7 @@ def deviations(roster: Roster) -> list[str]:
         if len(stage.patients) > stage.size:
             breaches.append(f"an expansion of {stage.size} treated {len(stage.patients)} patients")
     if (treated := int(roster.standing.data.budgeted[0])) > roster.protocol.max_patients:
-        breaches.append(f"{treated} patients were treated, more than max_observations")
+        breaches.append(f"{treated} patients were treated, more than the trial's size")
     elif (
         stop
         and stop.sequence
@@ -218,8 +219,8 @@ def _about_stop(roster: Roster, recommended: int | None) -> Iterator[tuple[str, 
     elif stop.contradicted:
         yield (
             "no_longer_supported",
-            "The data as they now stand no longer support the decision: see current_selection. "
-            "Reopen the trial to decide again.",
+            "The data as they now stand no longer support the decision. Reopen the trial to decide "
+            "again.",
         )
     if verdict.would_go_on(roster) and not roster.committee:
         yield (
@@ -234,5 +235,5 @@ def _about_selection(roster: Roster, chosen: set[int | None]) -> Iterator[tuple[
         yield (
             "untried_dose_selected",
             f"The selection is {listed(untried)}, where no patient has an outcome. Its safety is "
-            "an extrapolation: treat patients only at next_dose.",
+            "an extrapolation: treat patients only at the dose that the rules call for next.",
         )
