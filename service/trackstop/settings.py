@@ -53,6 +53,12 @@ def _bare_hosts(entries: tuple[str, ...]) -> tuple[str, ...]:
     return entries
 
 
+def _networks(entries: tuple[str, ...]) -> tuple[str, ...]:
+    for entry in entries:
+        ipaddress.ip_network(entry)
+    return entries
+
+
 def _own_port(value: Any) -> Any:
     """Kubernetes sets TRACKSTOP_PORT to a Service's address if the Service is named trackstop.
 
@@ -80,6 +86,8 @@ class Settings(BaseSettings):
     accept_sqlite_risk: bool = False
     allowed_hosts: Listed = ()
     cors_origins: Listed = ()
+    site_rate: float = Field(100, ge=0, allow_inf_nan=False)
+    trusted_proxies: Annotated[Listed, AfterValidator(_networks)] = ()
     webhook_hosts: Annotated[Listed, AfterValidator(_bare_hosts)] = ()
     root_path: Annotated[str, AfterValidator(_root_path)] = ""
     log_level: Annotated[

@@ -7,12 +7,13 @@ from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
-from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Match
 
+from trackstop.api.access.cors import Cors
 from trackstop.api.access.keys import KeyCheck, Keys
 from trackstop.api.access.origins import Origins
 from trackstop.api.access.prefix import Prefix
+from trackstop.api.access.rate import RateLimit
 from trackstop.api.call import Context
 from trackstop.api.limits.body import Bodies
 from trackstop.api.monitoring.observer import Observer
@@ -62,7 +63,6 @@ MODULES = (
     health,
     pages,
 )
-EXPOSED = ("ETag", "Location", "Retry-After", "X-Request-ID", "Idempotent-Replayed")
 DESCRIPTION = (
     "Adaptive experiments: create one, ask which arm to sample, post the reward, and read whether "
     "to stop and what to choose."
@@ -111,21 +111,15 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
         keys,
         destinations,
         Origins(settings),
+        RateLimit(settings.site_rate),
         settings.root_path,
     )
     # `include_router` would put another layer of matching before every request.
     for module in MODULES:
         app.router.routes.extend(module.routes.routes)
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
+    app.add_middleware(Cors, origins=settings.cors_origins, routes=app.routes, keys=keys)
     app.add_middleware(Prefix, root_path=settings.root_path)
-    if settings.cors_origins:
-        app.add_middleware(
-            CORSMiddleware,
-            allow_origins=settings.cors_origins,
-            allow_methods=["*"],
-            allow_headers=["*"],
-            expose_headers=EXPOSED,
-        )
     app.add_middleware(Observer, service=service)
     return app
 

@@ -14,6 +14,7 @@ from starlette.requests import ClientDisconnect
 from trackstop.api import etags
 from trackstop.api.access.keys import KeyCheck
 from trackstop.api.access.origins import Origins
+from trackstop.api.access.rate import RateLimit
 from trackstop.api.idempotency_key import idempotency_key
 from trackstop.api.limits.body import JSON as JSON
 from trackstop.api.limits.body import Bodies
@@ -45,6 +46,7 @@ class Context:
     keys: KeyCheck
     destinations: Destinations
     origins: Origins
+    rate: RateLimit
     root_path: str
 
 
@@ -61,6 +63,11 @@ class Call:
     @property
     def service(self) -> Service:
         return self.context.service
+
+    def carries(self, messages: int) -> None:
+        """Each message of a batch counts against a site key's rate limit."""
+        if self.caller.role == "site":
+            self.context.rate.charge(self.author, address_of(self.request), max(messages - 1, 0))
 
     async def read(
         self,
@@ -119,6 +126,10 @@ class Call:
         if held is not None and (f'"{tag}"' in held or held.strip() == "*"):
             return Response(status_code=304, headers=_validators(tag))
         return None
+
+
+def address_of(request: Request) -> str:
+    return request.client.host if request.client else ""
 
 
 async def this_call(request: Request) -> Call:

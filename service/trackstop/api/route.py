@@ -17,8 +17,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 
 from trackstop.api import etags
-from trackstop.api.access.keys import RANKS
-from trackstop.api.call import JSON, Call, Context
+from trackstop.api.access.keys import RANKS, secret_in
+from trackstop.api.call import JSON, Call, Context, address_of
 from trackstop.api.problems import ProblemError, as_problem, invalid_parameters
 from trackstop.experiments.schemas.errors import ForbiddenError, unknown_experiment
 from trackstop.experiments.schemas.requests import ID_PATTERN, LONGEST_ID
@@ -35,6 +35,7 @@ Id = Annotated[str, Path(description="The experiment's id.", examples=["checkout
 def needs(
     role: Role,
     *,
+    site: bool = False,
     idempotent: bool = False,
     etag: bool = False,
     creates: bool = False,
@@ -42,12 +43,14 @@ def needs(
 ) -> dict[str, Any]:
     """A route's `openapi_extra`. The role stated there is the one that is enforced.
 
+    With `site`, a site key may call it too, within its rate limit and from a page of any origin.
     A key's prefix is checked against the experiment in the path. A route that has none is closed to
     such a key, unless it `scopes_itself`: it keeps to `call.caller`'s scope, or holds no data.
     A PUT that `creates` what is missing must itself honour `If-None-Match: *`.
     """
     return {
         "x-role": role,
+        **({"x-site": True} if site else {}),
         "x-idempotent": idempotent,
         "x-etag": etag,
         "x-creates": creates,
@@ -77,6 +80,9 @@ class Route(APIRoute):
         # which was cut short changes nothing.
         self.ignores_body = "GET" not in (self.methods or ()) and "requestBody" not in stated
         self.role: Role | None = stated.get("x-role")
+        self.takes_site_keys: bool = stated.get("x-site", False)
+        if self.role == "site":
+            raise RouteError(f'{path} must state needs("read" or "write", site=True)')
         if self.role not in (RANKS if stated.get("security") != [] else [None]):
             raise RouteError(f"{path} must state openapi_extra=needs(role), or else public()")
 
@@ -119,13 +125,20 @@ class Route(APIRoute):
     def refuse(self, request: Request, problem: ProblemError) -> Response:
         return problem.response()
 
+    async def secret(self, request: Request) -> str:
+        """The caller's key. A route of another protocol may look for it elsewhere."""
+        return secret_in(request.headers)
+
     async def _admit(self, request: Request) -> Call:
         context: Context = request.app.state.context
         caller = ANONYMOUS
-        if self.role is not None:
-            if not context.keys.required:
-                context.origins.check(request.method, request.headers)
-            caller = await context.keys.authorize(request.headers, self.role)
+        if self.role is not None and not context.keys.required:
+            context.origins.check(request.method, request.headers)
+        elif self.role is not None:
+            secret = await self.secret(request)
+            caller = await context.keys.authorize(secret, self.role, site=self.takes_site_keys)
+            if caller.role == "site":
+                context.rate.admit(caller.name, address_of(request))
         if self.names_experiment:
             # Beyond the scope, the answer is the same whether or not the experiment exists.
             name = request.path_params["id"]

@@ -40,6 +40,18 @@ def add_commands(commands: Commands) -> None:
         help="web origins that may call the API (default: none)",
     )
     parser.add_argument(
+        "--site-rate",
+        type=float,
+        metavar="N",
+        help="requests or messages a second that one address may send with a site key "
+        "(default: 100; 0 for no limit)",
+    )
+    parser.add_argument(
+        "--trusted-proxies",
+        metavar="NETWORKS",
+        help="addresses and networks whose X-Forwarded-For names the caller (default: none)",
+    )
+    parser.add_argument(
         "--webhook-hosts",
         metavar="HOSTS",
         help="private or loopback hosts and networks that may receive webhooks (default: none)",

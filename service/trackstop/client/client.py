@@ -91,14 +91,17 @@ class Client(Teams):
         body = given(design=design, means=means, **options)
         return self._transport.json("POST", "/v1/simulations", body, slow=True)
 
-    def flag(self, id: str, unit: Unit) -> Json:
+    def flag(self, id: str, unit: Unit, *, attributes: Mapping[str, Any] | None = None) -> Json:
         """An experiment as an OpenFeature flag. This enrols the unit."""
         path = f"/ofrep/v1/evaluate/flags/{segment(id)}"
-        return self._transport.json("POST", path, {"context": {"targetingKey": unit}})
+        body = {"context": {**(attributes or {}), "targetingKey": unit}}
+        return self._transport.json("POST", path, body)
 
-    def flags(self, unit: Unit | None = None) -> list[Json]:
+    def flags(
+        self, unit: Unit | None = None, *, attributes: Mapping[str, Any] | None = None
+    ) -> list[Json]:
         """Every experiment as an OpenFeature flag. This enrols nobody."""
-        body = {"context": given(targetingKey=unit)}
+        body = {"context": {**(attributes or {}), **given(targetingKey=unit)}}
         return list(self._transport.json("POST", "/ofrep/v1/evaluate/flags", body)["flags"])
 
     def is_alive(self) -> bool:

@@ -50,18 +50,15 @@ class Experiment(TrialCalls):
         unit: Unit | None = None,
         *,
         covariate: float | None = None,
+        attributes: Mapping[str, Any] | None = None,
         backfill: bool | None = None,
         stratum: str | None = None,
         idempotency_key: str | None = None,
     ) -> Assignment:
         """Ask which arm to serve. A `unit` keeps its arm."""
-        return Assignment._of(
-            self._post(
-                "assignments",
-                given(unit=unit, covariate=covariate, backfill=backfill, stratum=stratum),
-                idempotency_key,
-            )
-        )
+        body = given(unit=unit, covariate=covariate, attributes=attributes)
+        body |= given(backfill=backfill, stratum=stratum)
+        return Assignment._of(self._post("assignments", body, idempotency_key))
 
     def assign_batch(
         self,
@@ -69,12 +66,13 @@ class Experiment(TrialCalls):
         *,
         units: Sequence[Unit] | None = None,
         covariates: Sequence[float | None] | None = None,
+        attributes: Sequence[Mapping[str, Any] | None] | None = None,
         backfill: bool | None = None,
         stratum: str | None = None,
         idempotency_key: str | None = None,
     ) -> list[Assignment]:
         """Ask for `count` assignments, or one for each of `units`."""
-        body = given(count=count, units=units, covariates=covariates)
+        body = given(count=count, units=units, covariates=covariates, attributes=attributes)
         body |= given(backfill=backfill, stratum=stratum)
         answer = self._post("assignments/batch", body, idempotency_key)
         return [Assignment._of(each) for each in answer["assignments"]]

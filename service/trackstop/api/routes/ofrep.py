@@ -1,9 +1,9 @@
 """OpenFeature's remote evaluation protocol: an experiment is a flag, and an arm its variant."""
 
-from typing import Any
+from typing import Any, Self
 
 from fastapi import Request, Response
-from pydantic import BaseModel, Field, JsonValue, field_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from trackstop.api.call import JSON, ThisCall, plain
 from trackstop.api.fast_route import FastRoute
@@ -12,7 +12,7 @@ from trackstop.api.route import Id, Route, needs, router
 from trackstop.experiments.commands.assign import Assign
 from trackstop.experiments.schemas.errors import unknown_experiment
 from trackstop.experiments.schemas.replies import Assignment
-from trackstop.experiments.schemas.requests import Unit, example
+from trackstop.experiments.schemas.requests import Unit, check_attributes, example
 from trackstop.stats.reply import ReplyBody
 
 _EVALUATION = {
@@ -31,9 +31,16 @@ _ERROR_CODES = {
 
 
 class EvaluationContext(BaseModel):
-    targeting_key: Unit | None = Field(
-        None, alias="targetingKey", description="The unit. Other attributes are ignored."
-    )
+    """Its other fields are the unit's attributes, for a design's `audience` and `segments`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    targeting_key: Unit | None = Field(None, alias="targetingKey", description="The unit.")
+
+    @model_validator(mode="after")
+    def _has_few_attributes(self) -> Self:
+        check_attributes(self.model_extra or {})
+        return self
 
     @field_validator("targeting_key", mode="before")
     @classmethod
@@ -101,7 +108,8 @@ async def evaluate_flag(call: ThisCall, id: Id, body: EvaluationRequest | None =
     """Assign the `targetingKey` as a unit, or return the arm that it already has."""
     if (unit := _unit(body)) is None:
         raise ProblemError(400, "targeting_key_missing", "The context needs a targetingKey.")
-    reply = await call.service.write(Assign(id, [unit]))
+    ask = Assign(id, [unit], attributes=[_attributes(body)], from_page=call.caller.role == "site")
+    reply = await call.service.write(ask)
     evaluation = _evaluation(id, Assignment.model_validate_json(reply.body))
     return plain(evaluation)
 
@@ -113,7 +121,7 @@ routes.add_api_route(
     route_class_override=FastFlagRoute,
     response_model=Evaluation,
     responses=_FAILURES | {404: {"model": EvaluationFailure, "description": "No such experiment."}},
-    openapi_extra=needs("write"),
+    openapi_extra=needs("write", site=True),
 )
 
 
@@ -121,7 +129,7 @@ routes.add_api_route(
     "/ofrep/v1/evaluate/flags",
     response_model=Evaluations,
     responses=_FAILURES,
-    openapi_extra=needs("read", etag=True, scopes_itself=True),
+    openapi_extra=needs("read", site=True, etag=True, scopes_itself=True),
 )
 async def evaluate_flags(call: ThisCall, body: EvaluationRequest | None = None) -> Response:
     """Every experiment's arm for the unit. It enrols nobody: fetching a flag is not seeing it."""
@@ -131,7 +139,9 @@ async def evaluate_flags(call: ThisCall, body: EvaluationRequest | None = None) 
 
 
 @routes.post(
-    "/ofrep/v1/evaluate/flags/{id:path}", include_in_schema=False, openapi_extra=needs("write")
+    "/ofrep/v1/evaluate/flags/{id:path}",
+    include_in_schema=False,
+    openapi_extra=needs("write", site=True),
 )
 async def refuse_flag(id: Id) -> Response:
     """A flag's key may hold a slash, and an experiment's id may not."""
@@ -140,6 +150,10 @@ async def refuse_flag(id: Id) -> Response:
 
 def _unit(body: EvaluationRequest | None) -> str | None:
     return body.context.targeting_key if body and body.context else None
+
+
+def _attributes(body: EvaluationRequest | None) -> dict[str, Any]:
+    return (body.context.model_extra or {}) if body and body.context else {}
 
 
 def flag_text(key: str, served: Assignment) -> str:

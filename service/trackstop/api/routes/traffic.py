@@ -42,8 +42,10 @@ async def assign(call: ThisCall, id: Id, body: AssignmentRequest | None = None) 
         return await call.write(
             AssignOutsideCohorts(id, [body.unit], False, body.backfill, body.stratum), body
         )
-    unit, covariate = (body.unit, body.covariate) if body else (None, None)
-    return await call.write(Assign(id, [unit], covariates=[covariate]), body)
+    if body is None:
+        return await call.write(Assign(id, [None]))
+    ask = Assign(id, [body.unit], covariates=[body.covariate], attributes=[body.attributes])
+    return await call.write(ask, body)
 
 
 @routes.post(f"{EXPERIMENT}/observations", response_model=Observed, **_WRITE)
@@ -72,7 +74,8 @@ async def assign_batch(call: ThisCall, id: Id, body: AssignmentBatchRequest) -> 
         return await call.write(
             AssignOutsideCohorts(id, units, True, body.backfill, body.stratum), body
         )
-    return await call.write(Assign(id, units, batch=True, covariates=body.covariates or ()), body)
+    covariates, attributes = body.covariates or (), body.attributes or ()
+    return await call.write(Assign(id, units, True, covariates, attributes=attributes), body)
 
 
 @routes.post(f"{EXPERIMENT}/observations/batch", response_model=ObservedBatch, **_WRITE)

@@ -1,9 +1,9 @@
 """Asking which arm comes next."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from trackstop.experiments.commands.base import Applied, Command, Reply, Stage
 from trackstop.experiments.commands.batch_reply import batch_body
@@ -20,7 +20,7 @@ from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.records.aside import Aside
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.records.subjects import Wanted
-from trackstop.experiments.schemas.errors import ConflictError, InvalidError
+from trackstop.experiments.schemas.errors import ConflictError, InvalidError, unknown_experiment
 from trackstop.experiments.schemas.replies import Notice
 from trackstop.stats.wording import MOST_LISTED
 
@@ -30,6 +30,9 @@ class Assign(Command):
     units: Sequence[str | None]
     batch: bool = False
     covariates: Sequence[float | None] = ()
+    attributes: Sequence[Mapping[str, Any] | None] = field(default=(), kw_only=True)
+    from_page: bool = field(default=False, kw_only=True)
+    """Whether the caller's key is public, so that it must not enrol a patient or a playout."""
 
     @property
     def stage(self) -> Stage:
@@ -42,7 +45,12 @@ class Assign(Command):
     def want(self, key: int, wanted: Wanted) -> None:
         wanted.units.update((key, unit) for unit in self.units if unit is not None)
 
+    def check_caller(self, experiment: Experiment) -> None:
+        if self.from_page and not experiment.design.goal.serves_outsiders:
+            raise unknown_experiment(self.experiment_id)
+
     def apply(self, experiment: Experiment) -> Applied:
+        self.check_caller(experiment)
         enrolment, subjects, key = experiment.enrolment, experiment.store.subjects, experiment.key
         design, controls = experiment.design, experiment.progress.controls
         if design.covariate is None and any(each is not None for each in self.covariates):
@@ -60,7 +68,7 @@ class Assign(Command):
                 self._refuse_newcomer(experiment)
         waiting, drawn = len(enrolment.asks), controls.anonymous
         over = experiment.progress.stop is not None and not enrolled_only
-        callers = zip_longest(self.units, self.covariates)
+        callers = zip_longest(self.units, self.covariates, self.attributes)
         asks = [None if over else enrolment.ask(*caller) for caller in callers]
         created = len(enrolment.asks) > waiting
 

@@ -1,7 +1,9 @@
 """Enrolment. All who ask in one transaction get their arms from one allocation."""
 
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from trackstop.experiments.experiment.serving import coverage_of, is_covered
 from trackstop.experiments.experiment.timeouts import lifetime
@@ -19,6 +21,7 @@ class Ask:
     subject: Subject | None = None
     """Filled in by `admit`."""
     covariate: float | None = None
+    attributes: Mapping[str, Any] | None = None
 
 
 class Enrolment:
@@ -34,7 +37,12 @@ class Enrolment:
         places = 0 if closed else self._kind.places()
         return wanted if places is None else min(wanted, places - len(self.asks))
 
-    def ask(self, unit: str | None, covariate: float | None = None) -> Ask | None:
+    def ask(
+        self,
+        unit: str | None,
+        covariate: float | None = None,
+        attributes: Mapping[str, Any] | None = None,
+    ) -> Ask | None:
         """A known unit with its subject, a new ask, or None for someone who is not enrolled."""
         ledger = self._kind.ledger
         if unit is not None:
@@ -44,7 +52,7 @@ class Enrolment:
                 return self.units[unit]
         if not (self.room(1) and self._is_eligible(unit)):
             return None
-        self.asks.append(ask := Ask(unit, covariate=covariate))
+        self.asks.append(ask := Ask(unit, covariate=covariate, attributes=attributes))
         if unit is not None:
             self.units[unit] = ask
         return ask

@@ -8,11 +8,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     StrictBool,
     ValidationError,
     model_validator,
 )
-from pydantic_core import InitErrorDetails
+from pydantic_core import InitErrorDetails, to_json
 
 from trackstop.design.arms import MOST_ARMS, Split
 from trackstop.design.model import Design
@@ -33,6 +34,7 @@ MOST_IN_BATCH = 10_000
 MOST_OVERRIDES = 200
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]*$"
 LONGEST_ID = 128
+LONGEST_ATTRIBUTES = 32_768
 
 
 def _is_whole(value: Any) -> bool:
@@ -42,6 +44,13 @@ def _is_whole(value: Any) -> bool:
     )
 
 
+def check_attributes(attributes: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if len(to_json(attributes)) > LONGEST_ATTRIBUTES:
+        raise ValueError(f"a unit's attributes may take at most {LONGEST_ATTRIBUTES:,} bytes")
+    return attributes
+
+
+Attributes = Annotated[dict[str, JsonValue], AfterValidator(check_attributes)]
 ExperimentId = Annotated[str, Field(pattern=ID_PATTERN, max_length=LONGEST_ID)]
 Title = Annotated[str, Field(max_length=256), AfterValidator(storable)]
 Text = Annotated[str, Field(max_length=10_000), AfterValidator(storable)]
@@ -182,6 +191,8 @@ class AssignmentRequest(_PatientOptions):
     """A visitor or patient, who keeps one assignment however often they ask."""
     covariate: Number | None = None
     """For a design with a `covariate`. A unit keeps its first."""
+    attributes: Attributes | None = None
+    """What is known of the unit, for the design's `audience` and `segments`."""
 
 
 class AssignmentBatchRequest(_PatientOptions):
@@ -197,13 +208,18 @@ class AssignmentBatchRequest(_PatientOptions):
         Annotated[list[Number | None], Field(max_length=MOST_IN_BATCH, fail_fast=True)] | None
     ) = None
     """For a design with a `covariate`: one for each assignment, or null where it is not known."""
+    attributes: (
+        Annotated[list[Attributes | None], Field(max_length=MOST_IN_BATCH, fail_fast=True)] | None
+    ) = None
+    """For the design's `audience` and `segments`: an object for each assignment, or null."""
 
     @model_validator(mode="after")
     def _has_one(self) -> Self:
         if (self.count is None) == (self.units is None):
             raise ValueError("give either count or units")
-        if self.covariates is not None and len(self.covariates) != (
-            self.count or len(self.units or ())
-        ):
+        size = self.count or len(self.units or ())
+        if self.covariates is not None and len(self.covariates) != size:
             raise ValueError("give one of the covariates for each assignment")
+        if self.attributes is not None and len(self.attributes) != size:
+            raise ValueError("give one object of attributes for each assignment")
         return self

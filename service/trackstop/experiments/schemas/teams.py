@@ -9,7 +9,7 @@ from trackstop.experiments.schemas.requests import ID_PATTERN, Unit, example
 from trackstop.stats.part import Part
 from trackstop.stats.reply import ReplyBody
 
-Role = Literal["read", "write", "admin"]
+Role = Literal["site", "read", "write", "admin"]
 EventType = Literal[
     "experiment.stopped",
     "experiment.reopened",
@@ -71,6 +71,8 @@ class NewKey(Part):
     name: Annotated[str, Field(pattern=KEY_NAME, max_length=128)]
     """Unique on the server. It is recorded as the author of what the key changes."""
     role: Role
+    """`site` is safe to put in a page: it reads the flags document, evaluates flags and sends
+    events, and nothing else."""
     prefix: Prefix = None
     """Only experiments whose id starts with this. End it with a separator: `shop` also covers
     `shopping`."""

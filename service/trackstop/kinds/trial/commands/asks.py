@@ -30,6 +30,7 @@ class AssignPatients(Assign):
     roster: Roster
 
     def apply(self, experiment: Experiment) -> Applied:
+        self.check_caller(experiment)
         if self.roster.stages:
             asked = AssignOutsideCohorts(
                 self.experiment_id, self.units, self.batch, author=self.author
