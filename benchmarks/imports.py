@@ -6,7 +6,6 @@ It starts its own servers on SQLite, and reads their memory from /proc, so it ne
 import argparse
 import os
 import random
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -25,10 +24,6 @@ from trackstop.client import Client, Experiment
 # Asks are spaced out, so that they measure the server and do not saturate it.
 PAUSE_SECONDS = 0.01
 IDLE_SECONDS = 2
-IN_THREAD = (
-    "import sys, trackstop.transfer.imports as imports, trackstop.cli;"
-    "imports.LARGEST_IN_THREAD = 2**40; sys.exit(trackstop.cli.main())"
-)
 
 
 class Cost(NamedTuple):
@@ -39,14 +34,17 @@ class Cost(NamedTuple):
 
 
 def peak_megabytes(pid: int) -> float:
-    """The high-water marks of a process and of the children that it has now."""
-    total = 0
+    """The high-water marks of a process and of the descendants that it has now."""
+    parents, peaks = {}, {}
     for status in (each / "status" for each in Path("/proc").glob("[0-9]*")):
         with suppress(OSError):
             fields = dict(line.split(":", 1) for line in status.read_text().splitlines())
-            if pid in (int(fields["Pid"]), int(fields["PPid"])):
-                total += int(fields.get("VmHWM", "0").split()[0])
-    return total / 1024
+            parents[int(fields["Pid"])] = int(fields["PPid"])
+            peaks[int(fields["Pid"])] = int(fields.get("VmHWM", "0").split()[0])
+    family = (
+        each for each, parent in parents.items() if pid in (each, parent, parents.get(parent))
+    )
+    return sum(peaks[each] for each in family) / 1024
 
 
 def measure(server: Process, client: Client, work: Callable[[], object]) -> Cost:
@@ -77,13 +75,10 @@ def measure(server: Process, client: Client, work: Callable[[], object]) -> Cost
 
 
 @contextmanager
-def serving(
-    database: Path, *command: str, env: dict | None = None
-) -> Iterator[tuple[Process, Client]]:
+def serving(database: Path, env: dict | None = None) -> Iterator[tuple[Process, Client]]:
     """A fresh process, since a high-water mark never falls."""
-    command = (sys.executable, *(command or ("-m", "trackstop")))
     with (
-        Process(str(database), "--log-level", "warning", command=command, env=env) as server,
+        Process(str(database), "--log-level", "warning", env=env) as server,
         Client(server.url) as client,
     ):
         yield server, client
@@ -93,13 +88,13 @@ def revenue(client: Client) -> Experiment:
     return client.create(["a", "b"], reward={"family": "gaussian"})
 
 
-def importing(folder: Path, rows: int, *command: str) -> Cost:
+def importing(folder: Path, rows: int) -> Cost:
     """Rewards that seldom repeat, so that no cache spares the reader any work."""
     chance, path = random.Random(0), folder / "rows.csv"
     with path.open("w") as file:
         file.write("user,arm,reward\n")
         file.writelines(f"u{n},{'ab'[n % 2]},{chance.gauss(50, 9):.4f}\n" for n in range(rows))
-    with serving(folder / "imports.db", *command) as (server, client):
+    with serving(folder / "imports.db") as (server, client):
         experiment = revenue(client)
         cost = measure(server, client, partial(experiment.import_file, path))
         assert sum(arm.observations for arm in experiment.status().arms) == rows
@@ -167,7 +162,6 @@ def row(name: str, small: Cost, large: Cost) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000, help="(default: a million)")
-    parser.add_argument("--in-thread", action="store_true", help="also import with no subprocess")
     parser.add_argument(
         "--against", type=Path, metavar="SERVICE", help="compare with another release's service/"
     )
@@ -181,9 +175,6 @@ def main() -> None:
 
     def rows(folder: Path) -> Iterator[list[str]]:
         yield row("Import", *(importing(folder, size) for size in sizes))
-        if options.in_thread:
-            costs = (importing(folder, size, "-c", IN_THREAD) for size in sizes)
-            yield row("Import in a thread", *costs)
         yield row("Export", *(exporting(folder, size) for size in sizes))
 
     header = [f"{options.rows:,} rows", "Seconds", f"Peak MB, against {sizes[0]:,} rows"]

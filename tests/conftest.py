@@ -10,6 +10,8 @@ from tests.support.databases import KINDS, scratch_postgresql, unavailable
 from tests.support.histories import populate
 from tests.support.postgres import Postgres, find_binaries
 from tests.support.servers import Threaded
+from tests.support.workers import thread_as_worker
+from trackstop.experiments.scheduling import workers
 from trackstop.server import tune_collector
 from trackstop.storage.backup import backup
 
@@ -87,6 +89,19 @@ def server(request, tmp_path_factory):
 @pytest.fixture
 def api(server):
     return server.api
+
+
+@pytest.fixture
+def heavy_work_in_threads(server, monkeypatch):
+    """So that what a test patches also holds for exports, imports and other heavy work."""
+
+    async def end_idle_workers():
+        server.service.scheduler.close()
+
+    server.run(end_idle_workers())
+    monkeypatch.setattr(workers, "start", thread_as_worker)
+    yield
+    server.run(end_idle_workers())
 
 
 @pytest.fixture(scope="session")

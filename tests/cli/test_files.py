@@ -92,6 +92,7 @@ def test_export_takes_its_format_from_the_name_of_the_file(api, run, tmp_path):
     assert (tmp_path / "out.jsonl").read_bytes() == experiment.get("export", format="jsonl").content
 
 
+@pytest.mark.usefixtures("heavy_work_in_threads")
 def test_a_failed_export_leaves_no_part_and_keeps_the_earlier_file(api, run, tmp_path, monkeypatch):
     monkeypatch.setattr(export, "PIECE_SIZE", 1)
     monkeypatch.setattr(trail.Trail, "_end", lambda self: 1 / 0)

@@ -1,12 +1,10 @@
 """One experiment's trouble is no other's."""
 
 import asyncio
-import http.client
 import json
 import os
-import signal
 import threading
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import pytest
 
@@ -26,7 +24,6 @@ from trackstop.storage.dialects import Postgresql
 from trackstop.storage.errors import LockedError
 from trackstop.storage.rows import ReplyRow
 
-JSON = {"Content-Type": "application/json"}
 KEY = {"Idempotency-Key": "once"}
 
 
@@ -189,19 +186,3 @@ def test_a_log_that_nobody_reads_stops_neither_the_requests_nor_the_exit(tmp_pat
         assert all(map(json.loads, os.read(unread, 2**20).splitlines()))
     finally:
         server.kill(), server.api.close(), os.close(unread), os.close(server.errors)
-
-
-def test_a_simulation_ends_when_its_caller_hangs_up(tmp_path, monkeypatch):
-    started, spawn = [], asyncio.create_subprocess_exec
-
-    async def watched(*command, **options):
-        started.append(await spawn(*command, **options))
-        return started[-1]
-
-    monkeypatch.setattr(asyncio, "create_subprocess_exec", watched)
-    body = {"design": {"arms": ["a", "b"]}, "means": [0.5, 0.45], "runs": 2000}
-    with Threaded(str(tmp_path / "t.db")) as server:
-        with closing(http.client.HTTPConnection(*server.socket.getsockname())) as peer:
-            peer.request("POST", "/v1/simulations", json.dumps(body), JSON)
-            wait_for(lambda: started)
-        assert wait_for(lambda: started[0].returncode) == -signal.SIGKILL

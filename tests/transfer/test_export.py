@@ -7,15 +7,14 @@ import httpx
 import pytest
 
 from tests.support.records import exact_totals
-from tests.support.servers import ok, problem, wait_for
-from trackstop.api.routes import files
+from tests.support.servers import ok, problem
 from trackstop.transfer import export, trail
 
 TRIAL = {"goal": {"kind": "dose", "target": 0.3}, "max_observations": 30}
 
 
 @pytest.fixture(autouse=True)
-def short_lookups(monkeypatch):
+def short_lookups(monkeypatch, heavy_work_in_threads):
     """So that even these small experiments span several."""
     monkeypatch.setattr(trail, "ROWS_PER_LOOKUP", 3)
 
@@ -151,47 +150,14 @@ def test_an_experiment_with_no_outcomes_exports_and_imports(server):
 
 
 def test_an_unknown_experiment_or_format_is_a_problem(api):
-    for _ in range(export.MOST_EXPORTS + 1):
-        problem(api.get("/v1/experiments/nothing/export"), 404, "unknown_experiment")
+    problem(api.get("/v1/experiments/nothing/export"), 404, "unknown_experiment")
     refusal = problem(api.create().get("export", format="xml"), 422)
     assert refusal["errors"][0]["pointer"] == "/format"
-
-
-@pytest.fixture
-def endless(server, monkeypatch):
-    """An experiment whose export goes on until its reader leaves."""
-
-    def patients(self):
-        while True:
-            yield {"record": "patient", "summary": "x" * 50_000}
-
-    monkeypatch.setattr(trail.Trail, "_closing_records", patients)
-    yield server.api.create()
-    wait_for(lambda: not server.app.state.context.exports.running)
-    wait_for(lambda: server.service.database.engine.pool.checkedout() == 0)
 
 
 def start_export(experiment):
     request = experiment.api.build_request("GET", f"{experiment.path}/export")
     return experiment.api.send(request, stream=True)
-
-
-def test_unread_exports_are_bounded_block_nobody_and_end_when_the_readers_leave(endless):
-    responses = [start_export(endless) for _ in range(export.MOST_EXPORTS)]
-    refused = endless.get("export")
-    problem(refused, 503, "exporter_busy")
-    assert refused.headers["retry-after"]
-    endless.tell(endless.ask(), 1)
-    assert sum(endless.column("observations")) == 1
-    for response in responses:
-        response.close()
-
-
-def test_a_reader_that_goes_silent_loses_its_place(server, endless, monkeypatch):
-    monkeypatch.setattr(files, "SILENCE_SECONDS", 0.05)
-    response = start_export(endless)
-    wait_for(lambda: not server.app.state.context.exports.running)
-    response.close()
 
 
 def test_writes_during_an_export_are_not_in_it(api, monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 from tests.support.records import exact_totals
 from tests.support.servers import Handle, Threaded, ok, problem, wait_for
 from trackstop.api.routes import files
-from trackstop.transfer import imports, parsing
+from trackstop.transfer import parsing, room
 
 ROWS = "arm,reward\na,1\nb,0\na,0\nb,\n"
 GAUSSIAN = {"family": "gaussian"}
@@ -64,6 +64,7 @@ def test_an_idempotency_key_replays_the_answer_and_refuses_another_file(api):
     problem(send(experiment, ROWS, key, decimal="."), 422, "idempotency_key_reused")
 
 
+@pytest.mark.usefixtures("heavy_work_in_threads")
 def test_a_file_gives_exactly_the_totals_of_its_rows_posted_as_observations(server, monkeypatch):
     monkeypatch.setattr(parsing, "DIFFERENT_REWARDS", 7)
     chance = random.Random(1)
@@ -129,7 +130,7 @@ def begin(server):
 
 
 def running(server):
-    return server.app.state.context.imports.running
+    return server.app.state.context.room.quota.held.total() // room.LEAST_BYTES
 
 
 def test_a_file_over_the_limit_is_refused_before_it_is_sent(api, begin, monkeypatch):
@@ -140,13 +141,11 @@ def test_a_file_over_the_limit_is_refused_before_it_is_sent(api, begin, monkeypa
     problem(send(experiment, iter([ROWS.encode()])), 413, "body_too_large")
 
 
-def test_imports_are_bounded_and_one_that_is_cut_short_adds_nothing(server, begin, monkeypatch):
-    monkeypatch.setattr(imports, "MOST_IMPORTS", 1)
+def test_an_import_that_is_cut_short_adds_nothing(server, begin):
     experiment = server.api.create()
     connection = begin(experiment, 1000)
     connection.send(ROWS.encode())
     wait_for(lambda: running(server) == 1)
-    problem(send(experiment, ROWS), 503, "importer_busy")
     connection.close()
     wait_for(lambda: running(server) == 0)
     assert ok(send(experiment, ROWS), 201)["decision"]["observations"] == 3

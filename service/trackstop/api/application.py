@@ -39,14 +39,12 @@ from trackstop.experiments.runtime.service import Service
 from trackstop.experiments.schemas.clock import Clock, system_clock
 from trackstop.kinds.space import routes as spaces
 from trackstop.kinds.trial import routes as trials
-from trackstop.planning.planner import Planner
 from trackstop.settings import Settings
 from trackstop.storage.database import Database
 from trackstop.storage.schema import latest_version
 from trackstop.teams.erasure import Erasures
 from trackstop.teams.keys import StoredKeys
-from trackstop.transfer.export import Exports
-from trackstop.transfer.imports import Imports
+from trackstop.transfer.room import Room
 
 # Routes are tried in order, so the busiest come first.
 MODULES = (
@@ -102,9 +100,7 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
     )
     app.state.context = Context(
         service,
-        Planner(),
-        Imports(service),
-        Exports(service),
+        Room(),
         Erasures(service),
         Flags(ofrep.flag_text),
         Bodies(),

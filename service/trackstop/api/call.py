@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Concatenate
 
 from fastapi import Depends, Request, Response
@@ -25,11 +26,10 @@ from trackstop.experiments.commands.base import Command, Idempotency, Reply
 from trackstop.experiments.queries.flags import Flags
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.runtime.service import Answer, Arguments, Service
-from trackstop.planning.planner import Planner
+from trackstop.experiments.scheduling.reads import with_arguments
 from trackstop.teams.erasure import Erasures
 from trackstop.teams.principal import Principal
-from trackstop.transfer.export import Exports
-from trackstop.transfer.imports import Imports
+from trackstop.transfer.room import Room
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,7 @@ class Context:
     """What the routes of one application share."""
 
     service: Service
-    planner: Planner
-    imports: Imports
-    exports: Exports
+    room: Room
     erasures: Erasures
     flags: Flags
     bodies: Bodies
@@ -78,9 +76,30 @@ class Call:
         """For a query across experiments, which must keep to the caller's scope."""
         return await self.service.read_within(self.caller.prefix, query, *args, **kwargs)
 
+    async def compute(self, work: Callable[[], Answer]) -> Answer:
+        """Run heavy work in another process, within the part of the caller's team.
+
+        The work and its answer must be fit to pickle, and it must change nothing. It ends if the
+        caller hangs up.
+        """
+        return await self.while_connected(self.service.scheduler.run(work))
+
+    async def read_heavy(
+        self,
+        query: Callable[Concatenate[Store, Arguments], Answer],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Answer:
+        """Like `read`, for a query that can take more than a few milliseconds. It is run as by
+        `compute`. Let it give the finished text, so that the server has none to put together."""
+        reading = self.service.reading(self.caller.prefix)
+        return await self.compute(
+            partial(reading.answer, partial(with_arguments, query, args, kwargs))
+        )
+
     async def while_connected(self, work: Awaitable[Answer]) -> Answer:
         """Cancel work that stores nothing if its caller hangs up. The body must have been read."""
-        task, hang_up = asyncio.ensure_future(work), asyncio.ensure_future(self.request.receive())
+        task, hang_up = asyncio.ensure_future(work), asyncio.ensure_future(self._hang_up())
         try:
             await asyncio.wait([task, hang_up], return_when=asyncio.FIRST_COMPLETED)
             if not task.done():
@@ -89,6 +108,11 @@ class Call:
         finally:
             task.cancel()
             hang_up.cancel()
+
+    async def _hang_up(self) -> None:
+        # A request with no body still has one message before the end of its connection.
+        while (await self.request.receive())["type"] != "http.disconnect":
+            pass
 
     def idempotency(self, body: BaseModel | bytes | None) -> Idempotency | None:
         """The key that was sent, scoped to its caller, its experiment and its route."""

@@ -20,6 +20,7 @@ from trackstop.api import etags
 from trackstop.api.access.keys import RANKS, secret_in
 from trackstop.api.call import JSON, Call, Context, address_of
 from trackstop.api.problems import ProblemError, as_problem, invalid_parameters
+from trackstop.experiments.scheduling.shares import TEAM
 from trackstop.experiments.schemas.errors import ForbiddenError, unknown_experiment
 from trackstop.experiments.schemas.requests import ID_PATTERN, LONGEST_ID
 from trackstop.experiments.schemas.teams import Role
@@ -139,6 +140,7 @@ class Route(APIRoute):
             caller = await context.keys.authorize(secret, self.role, site=self.takes_site_keys)
             if caller.role == "site":
                 context.rate.admit(caller.name, address_of(request))
+        TEAM.set(caller.share)
         if self.names_experiment:
             # Beyond the scope, the answer is the same whether or not the experiment exists.
             name = request.path_params["id"]

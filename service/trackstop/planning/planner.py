@@ -1,15 +1,11 @@
-"""Plans and simulations for the service. A simulation runs in a process of its own."""
+"""Plans and simulations as the service takes them. Each is one job for the scheduler."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from trackstop.design.arms import MOST_ARMS
-from trackstop.experiments.runtime.workers import in_subprocess
-from trackstop.experiments.schemas.errors import BusyError, InvalidError
+from trackstop.experiments.schemas.errors import InvalidError
 from trackstop.experiments.schemas.requests import example
 from trackstop.planning.characteristics import Simulation, characteristics
 from trackstop.planning.simulators import simulator_for
@@ -19,7 +15,6 @@ from trackstop.stats.values import Number
 
 # Work is counted, not timed, so the same request is always accepted or always refused.
 MOST_WORK = 400_000_000
-MOST_WAITING = 4
 
 _EXAMPLE = {"design": {"arms": ["blue", "green", "red"]}, "means": [0.1, 0.14, 0.11]}
 
@@ -46,30 +41,18 @@ class PlanRequest(Scenario):
 class SimulationRequest(Simulation):
     model_config = example(_EXAMPLE | {"runs": 200, "seed": 1})
 
-
-class Planner:
-    def __init__(self) -> None:
-        self._planning, self._simulating = ThreadPoolExecutor(1, "plan"), asyncio.Semaphore(1)
-        self._waiting = 0
-
-    async def plan(self, request: PlanRequest) -> Plan:
-        return await asyncio.wrap_future(self._planning.submit(request.plan))
-
-    async def simulate(self, simulation: Simulation) -> Characteristics:
-        """Cancelling gives up its place, and ends its process."""
-        likely_work = simulator_for(simulation.design).likely_work
-        work = self._planning.submit(likely_work, simulation, simulation.runs, simulation.traffic)
-        if await asyncio.wrap_future(work) > MOST_WORK:
+    def within_the_limit(self) -> Characteristics:
+        work, simulator = 0, simulator_for(self.design)
+        if simulator.likely_work(self, self.runs, self.traffic) > MOST_WORK:
             raise _too_much_work()
-        if self._waiting >= MOST_WAITING:
-            detail = f"{MOST_WAITING} simulations are running or waiting. Retry shortly."
-            raise BusyError("simulator_busy", detail)
-        self._waiting += 1
-        try:
-            async with self._simulating:
-                return await in_subprocess(partial(_within_the_limit, simulation))
-        finally:
-            self._waiting -= 1
+
+        def count(ended: int, running: int) -> None:
+            nonlocal work
+            work += simulator.look_work(running)
+            if work > MOST_WORK:
+                raise _too_much_work()
+
+        return characteristics(self, count)
 
 
 def _too_much_work() -> InvalidError:
@@ -80,15 +63,3 @@ def _too_much_work() -> InvalidError:
         "trackstop simulate, which has no limit on work.",
         "/runs",
     )
-
-
-def _within_the_limit(simulation: Simulation) -> Characteristics:
-    work, simulator = 0, simulator_for(simulation.design)
-
-    def count(ended: int, running: int) -> None:
-        nonlocal work
-        work += simulator.look_work(running)
-        if work > MOST_WORK:
-            raise _too_much_work()
-
-    return characteristics(simulation, count)

@@ -71,7 +71,7 @@ class Database:
 
         With `version`, every read and write first checks that the schema still has that version.
         """
-        self._version = version
+        self.location, self.version = location, version
         self.url = parse_url(location)
         self.dialect: Dialect = Sqlite() if self.url.drivername == "sqlite" else Postgresql()
         untouched = read_only and isinstance(self.dialect, Sqlite)
@@ -119,12 +119,12 @@ class Database:
 
     def _check_version(self, connection: Connection) -> None:
         """Inside a transaction, this read also keeps any migration waiting until the end."""
-        if self._version is None:
+        if self.version is None:
             return
         found = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
-        if found != self._version:
+        if found != self.version:
             raise SchemaChangedError(
-                f"the database has schema version {found}, and this server needs {self._version}"
+                f"the database has schema version {found}, and this server needs {self.version}"
             )
 
     def check_writable(self) -> None:

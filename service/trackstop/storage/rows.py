@@ -192,6 +192,7 @@ class KeyRow(NamedTuple):
     digest: str
     created_at: int
     author: str
+    team: str
 
 
 class WebhookRow(NamedTuple):

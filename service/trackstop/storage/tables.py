@@ -283,6 +283,9 @@ api_keys = Table(
     Column("digest", Text, nullable=False, unique=True),
     _required("created_at", BigInteger),
     _required("author", Text),
+    # The widest prefix that covered this key's when it was made. It outlives that prefix's keys.
+    Column("team", Text, nullable=False, server_default=""),
+    Index("api_keys_team", "team"),
 )
 
 webhooks = Table(

@@ -44,7 +44,7 @@ class StoredKeys:
         if row is None:
             self._trusted.pop(digest, None)
             return None
-        principal = Principal(row.name, cast(Role, row.role), row.prefix)
+        principal = Principal(row.name, cast(Role, row.role), row.prefix, row.team)
         self._trusted[digest] = principal, now + TRUSTED_SECONDS
         return principal
 
@@ -77,7 +77,10 @@ class CreateKey(Job):
         if keys.named(store.queries, name):
             raise name_taken(name)
         secret = f"tsk_{secrets.token_hex(32)}"
-        row = KeyRow(name, self.new.role, prefix, _digest(secret), store.now, self.caller.name)
+        team = keys.team_of(store.queries, prefix) or self.caller.team or prefix
+        row = KeyRow(
+            name, self.new.role, prefix, _digest(secret), store.now, self.caller.name, team
+        )
         store.transaction.add(row)
         return Reply.of(CreatedKey(**_shown(row), secret=secret), created=True)
 

@@ -11,6 +11,13 @@ class Principal(NamedTuple):
     role: Role
     prefix: str = ""
     """Empty for every experiment."""
+    team: str = ""
+    """The prefix of the whole team, which may have made this key for a part of it."""
+
+    @property
+    def share(self) -> str:
+        """Whose part of the server its requests use. A key with no prefix has a part of its own."""
+        return self.team or f"key {self.name}"
 
     def covers(self, name: str) -> bool:
         """Whether an experiment's id, or everything under another prefix, is within the scope."""

@@ -23,13 +23,13 @@ pytestmark = pytest.mark.slow
 def workers(server, monkeypatch):
     """Records the work of other processes, and holds its results back while `open` is clear."""
     pool, seen = (
-        server.service.background._workers,
+        server.service.scheduler,
         SimpleNamespace(open=threading.Event(), jobs=[]),
     )
     run = pool.run
 
-    async def run_and_hold(job):
-        result = await run(job)
+    async def run_and_hold(job, **options):
+        result = await run(job, **options)
         seen.jobs.append(job)
         await asyncio.to_thread(seen.open.wait)
         return result
@@ -58,7 +58,7 @@ def test_only_a_large_table_is_looked_at_in_another_process(server, workers):
     assert not workers.jobs
     assert winner(decide(large, "k", figures)) == ("7", "proven")
     assert [job.func for job in workers.jobs] == [kind.examine]
-    assert server.run(server.service.background._workers.run(os.getpid)) != os.getpid()
+    assert server.run(server.service.scheduler.run(os.getpid)) != os.getpid()
     assert_verified(server.database)
 
 

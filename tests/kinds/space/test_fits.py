@@ -11,6 +11,7 @@ from trackstop.experiments.commands.lifecycle import Create, Delete
 from trackstop.experiments.commands.records.correct import Correct
 from trackstop.experiments.commands.records.observe import Observe
 from trackstop.experiments.runtime.writer import Writer
+from trackstop.experiments.scheduling.forker import Order
 from trackstop.experiments.schemas.clock import system_clock
 from trackstop.experiments.schemas.outcomes import NewCorrection, NewObservation
 from trackstop.experiments.schemas.replies import Decision
@@ -107,8 +108,8 @@ def test_a_fit_that_was_lost_with_its_process_is_made_after_a_restart(replica, d
 def test_a_worker_that_has_died_is_replaced(server):
     experiment = create(server.api)
     experiment.tell_many(everywhere()[:2])
-    for process in list(server.service.background._workers._idle):
-        server.loop.call_soon_threadsafe(process.kill)
-        wait_for(lambda process=process: process.returncode is not None)
+    for worker in list(server.service.scheduler.workers.idle):
+        server.loop.call_soon_threadsafe(worker._order, Order.END)
+        wait_for(lambda worker=worker: not worker.is_reusable)
     assert experiment.tell_many(everywhere())["decision"]["reason"] == "converged"
     assert differences(server, experiment) == []

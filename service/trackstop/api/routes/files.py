@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
@@ -15,14 +16,16 @@ from trackstop.api.problems import ProblemError
 from trackstop.api.route import EXPERIMENT, Id, needs, router
 from trackstop.experiments.queries.paging import Paging
 from trackstop.experiments.schemas.replies import Page
-from trackstop.transfer.export import MAIN_COLUMNS, Export, ExportOptions, Exports
+from trackstop.transfer.download import Download
+from trackstop.transfer.export import MAIN_COLUMNS, ExportOptions, exported
 from trackstop.transfer.files import Layout
 from trackstop.transfer.import_list import Imported, ImportRecord, list_imports
+from trackstop.transfer.imports import Upload
 
 routes = router("Files")
 
 LARGEST_FILE = 512 * 2**20
-# Places for transfers are few, so a peer that has gone silent loses its own.
+# A transfer holds room on disk, which a peer that has gone silent loses.
 SILENCE_SECONDS = 60.0
 MEDIA_TYPES = {"csv": "text/csv", "jsonl": "application/x-ndjson"}
 
@@ -85,7 +88,8 @@ async def import_file(call: ThisCall, id: Id, query: Annotated[ImportOptions, Qu
         raise ProblemError(415, "unsupported_media_type", detail)
     check_length(request, LARGEST_FILE)
     layout = Layout(**query.model_dump(exclude={"dry_run", "split"}))
-    command = await call.context.imports.prepare(id, layout, _content(request), query.split)
+    upload = Upload(id, layout, _content(request), query.split)
+    command = await upload.prepare(call.service, call.context.room, call.compute)
     if query.dry_run:
         return plain(await call.service.read(command.dry_run))
     return await call.write(command, command.fingerprint.encode())
@@ -116,12 +120,20 @@ async def export_records(
     experiment. The last row is always the record `end`.
     """
     await call.service.poll(id)
-    exports = call.context.exports
     headers = {
         "Content-Disposition": f'attachment; filename="{id}.{query.format}"',
         "Cache-Control": "no-store",
     }
-    return _Download(exports, await exports.open(id, query), headers, MEDIA_TYPES[query.format])
+    work = partial(
+        call.service.reading().pieces, partial(exported, experiment_id=id, options=query)
+    )
+    download = Download(call.service.scheduler, call.context.room, work)
+    try:
+        await call.while_connected(download.begin())
+    except BaseException:
+        download.close()
+        raise
+    return _Download(download, headers, MEDIA_TYPES[query.format])
 
 
 async def _content(request: Request) -> AsyncIterator[bytes]:
@@ -145,11 +157,9 @@ async def _content(request: Request) -> AsyncIterator[bytes]:
 class _Download(StreamingResponse):
     """An error midway drops the connection with no last chunk, which every client reports."""
 
-    def __init__(
-        self, exports: Exports, export: Export, headers: dict[str, str], media_type: str
-    ) -> None:
-        super().__init__(export, headers=headers, media_type=media_type)
-        self._exports, self._export = exports, export
+    def __init__(self, download: Download, headers: dict[str, str], media_type: str) -> None:
+        super().__init__(download, headers=headers, media_type=media_type)
+        self._download = download
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_or_give_up(message: Message) -> None:
@@ -159,4 +169,4 @@ class _Download(StreamingResponse):
         try:
             await super().__call__(scope, receive, send_or_give_up)
         finally:
-            self._exports.close(self._export)
+            self._download.close()

@@ -13,7 +13,7 @@ routes = router("Planning")
 @routes.post("/v1/plans", response_model=Plan, openapi_extra=needs("read", scopes_itself=True))
 async def plan(call: ThisCall, body: PlanRequest) -> Response:
     """The optimal weights, the lower bound and the likely size; for BOIN, the decision table."""
-    return plain(await call.while_connected(call.context.planner.plan(body)))
+    return plain(await call.compute(body.plan))
 
 
 @routes.post(
@@ -23,4 +23,4 @@ async def plan(call: ThisCall, body: PlanRequest) -> Response:
 )
 async def simulate(call: ThisCall, body: SimulationRequest) -> Response:
     """Run the design many times against supposed means, with the code that serves."""
-    return plain(await call.while_connected(call.context.planner.simulate(body)))
+    return plain(await call.compute(body.within_the_limit))

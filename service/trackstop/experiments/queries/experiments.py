@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
 from trackstop.experiments.experiment import status
@@ -52,6 +52,10 @@ def load(store: Store, experiment_id: str) -> Experiment:
 def ask(store: Store, experiment_id: str, request: Request[Answer]) -> Answer:
     """A read whose answer depends on the kind of experiment."""
     return load(store, experiment_id).kind.handle(request)
+
+
+def ask_for_json(store: Store, experiment_id: str, request: Request[BaseModel]) -> str:
+    return ask(store, experiment_id, request).model_dump_json()
 
 
 def experiment(store: Store, experiment_id: str) -> tuple[int, str]:

@@ -4,9 +4,8 @@ A flag's text depends on the unit only through its arm and its assignment's id. 
 kept, with a gap for the id, for as long as the experiment's revision stands.
 """
 
-import asyncio
-from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Collection
+from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple
 
 from trackstop.experiments.experiment.serving import assignment_for
@@ -15,7 +14,7 @@ from trackstop.experiments.records.cache import Cache
 from trackstop.experiments.records.designs import with_points
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.subject import Subject
-from trackstop.experiments.schemas.errors import BusyError
+from trackstop.experiments.scheduling.shares import Places
 from trackstop.experiments.schemas.replies import Assignment, Decision
 from trackstop.storage import flags
 from trackstop.storage.rows import AssignmentRow
@@ -41,20 +40,11 @@ class Flags:
         """`render` words an experiment's id and what it serves. The assignment's id comes last."""
         self._render = render
         self._cache: Cache[int, _Flag] = Cache(CACHED_BYTES)
-        self._turn = asyncio.Lock()
+        self._place = Places(1)
 
-    @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
-        """A crowd of page loads gets one of the readers, and leaves the others free."""
-        try:
-            async with asyncio.timeout(LONGEST_WAIT_SECONDS):
-                await self._turn.acquire()
-        except TimeoutError:
-            raise BusyError("queue_full", "Too many reads are waiting. Retry shortly.") from None
-        try:
-            yield
-        finally:
-            self._turn.release()
+    def turn(self) -> AbstractAsyncContextManager[None]:
+        """The cache serves one thread at a time, and the teams take turns."""
+        return self._place.turn(LONGEST_WAIT_SECONDS)
 
     def for_unit(self, store: Store, unit: str | None) -> list[str]:
         """Newest first. Doses and playouts are never among them."""

@@ -6,33 +6,34 @@ Nothing here matters to the records. Work that is lost is asked for again by the
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Awaitable, Callable
 
 from trackstop.experiments.commands.base import Command, Job, Reply
 from trackstop.experiments.commands.deliver import Deliver, Restate
 from trackstop.experiments.kind import Work
 from trackstop.experiments.runtime.batcher import Batcher
-from trackstop.experiments.runtime.workers import Workers
-from trackstop.experiments.schemas.errors import BusyError, RequestError
+from trackstop.experiments.scheduling.scheduler import Scheduler
+from trackstop.experiments.scheduling.shares import TEAM
+from trackstop.experiments.schemas.errors import RequestError
 from trackstop.storage.database import UnavailableError
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
-
 # A reply waits no longer than this for its work. It is committed either way.
 LONGEST_WAIT = 10.0
-MOST_DRAWINGS = 64
 
 
 class Background:
-    def __init__(self, writes: Batcher[Command | Job, Reply]) -> None:
-        self._writes, self._workers = writes, Workers()
+    def __init__(
+        self,
+        writes: Batcher[Command | Job, Reply],
+        scheduler: Scheduler,
+        team_of: Callable[[str], Awaitable[str | None]],
+    ) -> None:
+        self._writes, self._scheduler, self._team_of = writes, scheduler, team_of
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._waiting: dict[str, list[asyncio.Future[None]]] = {}
         """By experiment: those whom the next piece of work to start will satisfy."""
-        self._drawing, self._drawings = asyncio.Lock(), 0
         self._closed = False
 
     async def follow(self, command: Command, reply: Reply) -> Reply:
@@ -57,9 +58,11 @@ class Background:
     async def _work_through(self, name: str, work: Work | None) -> None:
         served: list[asyncio.Future[None]] = []
         try:
+            # The experiment's team pays, even if the clock or an operator has caused the work.
+            TEAM.set(await self._team_of(name) or TEAM.get())
             while work is not None and work.run is not None:
                 served = self._waiting.pop(name, [])
-                result = await self._workers.run(work.run)
+                result = await self._scheduler.run(work.run, may_refuse=False)
                 work = (await self._writes.submit(Deliver(name, work.ticket, result))).work
                 _release(served)
         except (RequestError, UnavailableError) as error:
@@ -70,23 +73,11 @@ class Background:
             del self._tasks[name]
             _release(served + self._waiting.pop(name, []))
 
-    async def draw(self, work: Callable[[], Result]) -> Result:
-        """Work for a reader. One runs at a time, so readers cannot crowd out the fits."""
-        if self._drawings >= MOST_DRAWINGS:
-            raise BusyError("queue_full", "Too many surfaces are waiting. Retry shortly.")
-        self._drawings += 1
-        try:
-            async with self._drawing:
-                return await self._workers.run(work)
-        finally:
-            self._drawings -= 1
-
     async def close(self) -> None:
         self._closed, tasks = True, list(self._tasks.values())
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        await self._workers.close()
 
 
 def _release(waiting: list[asyncio.Future[None]]) -> None:

@@ -1,4 +1,4 @@
-"""The application's one entrance: a queue for writes, threads for reads, and the timekeeper."""
+"""The application's one entrance: writes, reads, heavy work, and the timekeeper."""
 
 import asyncio
 import contextlib
@@ -16,18 +16,22 @@ from trackstop.experiments.runtime.background import Background
 from trackstop.experiments.runtime.batcher import PATIENCE_SECONDS, Batcher
 from trackstop.experiments.runtime.chores import repeat
 from trackstop.experiments.runtime.writer import Writer
+from trackstop.experiments.scheduling.reads import Reading
+from trackstop.experiments.scheduling.scheduler import Scheduler
+from trackstop.experiments.scheduling.shares import Places
 from trackstop.experiments.schemas.clock import Clock, system_clock
 from trackstop.experiments.schemas.errors import BusyError, NotFoundError, unknown_experiment
 from trackstop.storage.database import Database, UnavailableError, reconnecting
 from trackstop.storage.errors import LockedError
 from trackstop.storage.queries import Head
+from trackstop.storage.teams.keys import team_of
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
 
 # In records: a batch counts for each one in it.
 QUEUE_CAPACITY = 100_000
-READERS = 4
+READERS = 8
 TICK_SECONDS = 0.5
 CATCH_UP_SECONDS = 2
 CLEANING_SECONDS = 60
@@ -47,7 +51,9 @@ class Service:
         self._polls: Batcher[str, Head] = Batcher("poll", self._heads, QUEUE_CAPACITY)
         self._probes: Batcher[None, None] = Batcher("probe", self._probe, QUEUE_CAPACITY)
         self._readers = ThreadPoolExecutor(READERS, "read")
-        self.background = Background(self.writes)
+        self.reading_places = Places(READERS)
+        self.scheduler = Scheduler()
+        self.background = Background(self.writes, self.scheduler, self._team_of)
         self._latest_time = 2**62
         self._chores: list[asyncio.Task[None]] = []
 
@@ -75,6 +81,7 @@ class Service:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
         await self.background.close()
+        self.scheduler.close()
         await self.writes.close()
         await self._polls.close()
         await self._probes.close()
@@ -121,7 +128,7 @@ class Service:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Answer:
-        """Run a query on one snapshot of the database."""
+        """Run a light query on one snapshot of the database, when it is the team's turn."""
         return await self.read_within("", query, *args, **kwargs)
 
     async def read_within(
@@ -132,17 +139,23 @@ class Service:
         **kwargs: Arguments.kwargs,
     ) -> Answer:
         """Likewise, with its lists kept to the experiments whose ids start with the prefix."""
-        asked = time.monotonic()
 
         def run() -> Answer:
-            # Reads that each wait for a silent database would otherwise queue without end.
-            if time.monotonic() - asked > PATIENCE_SECONDS:
-                raise BusyError("queue_full", "Too many reads are waiting. Retry shortly.")
             with self.database.snapshot() as queries:
                 queries.prefix = prefix
                 return query(Store(queries, self.clock()), *args, **kwargs)
 
-        return await asyncio.get_running_loop().run_in_executor(self._readers, reconnecting, run)
+        # Reads that each wait for a silent database would otherwise queue without end.
+        async with self.reading_places.turn(PATIENCE_SECONDS):
+            loop = asyncio.get_running_loop()
+            return await loop.run_in_executor(self._readers, reconnecting, run)
+
+    def reading(self, prefix: str = "") -> Reading:
+        """The way to the database for a query that the scheduler runs."""
+        return Reading(self.database.location, self.database.version, self.clock(), prefix)
+
+    async def _team_of(self, experiment_id: str) -> str | None:
+        return await self.read(lambda store: team_of(store.queries, experiment_id))
 
     async def check_ready(self) -> None:
         self.writes.check_room(1)

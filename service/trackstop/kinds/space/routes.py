@@ -18,4 +18,4 @@ async def read_surface(call: ThisCall, id: Id, query: Annotated[Axes, Query()]) 
     """The model's mean and band along one or two parameters, through the recommended point."""
     revision, work = await call.service.read(experiments.ask, id, ReadSurface(query))
     tag = f"s{revision:x}"
-    return call.unchanged(tag) or call.conditional(await call.service.background.draw(work), tag)
+    return call.unchanged(tag) or call.conditional(await call.compute(work), tag)

@@ -6,7 +6,7 @@ from fastapi import Query, Response
 
 from trackstop.api.call import ThisCall
 from trackstop.api.route import EXPERIMENT, Id, needs, router
-from trackstop.experiments.queries.experiments import ask
+from trackstop.experiments.queries.experiments import ask, ask_for_json
 from trackstop.experiments.schemas.replies import Decided, ExperimentStatus
 from trackstop.kinds.trial.commands.cohorts import CloseOpenCohort, RecordCohort
 from trackstop.kinds.trial.commands.committee import AmendDoses, StartStage
@@ -86,7 +86,7 @@ async def start_stage(call: ThisCall, id: Id, body: NewStage) -> Response:
 )
 async def read_report(call: ThisCall, id: Id, query: Annotated[ReportFormat, Query()]) -> Response:
     """A sheet for the dose-escalation meeting: the decision, the patients and the pathways."""
-    report = await call.service.read(ask, id, ReadReport())
+    report = await call.read_heavy(ask, id, ReadReport())
     if query.format == "markdown":
         return Response(as_markdown(report), headers=_REPORT_HEADERS, media_type="text/markdown")
     return Response(as_html(report), headers=_REPORT_HEADERS, media_type="text/html")
@@ -107,4 +107,4 @@ async def list_pathways(
     The first step finishes everyone who is awaited or may be enrolled now. Each patient is taken
     to complete follow-up before the next decision.
     """
-    return call.conditional(await call.service.read(ask, id, ListPathways(query.cohorts)))
+    return call.conditional(await call.read_heavy(ask_for_json, id, ListPathways(query.cohorts)))

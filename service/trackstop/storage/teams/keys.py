@@ -29,5 +29,12 @@ def listed(queries: Queries, skip: int, limit: int) -> list[KeyRow]:
     return [KeyRow(*row) for row in queries.connection.execute(query)]
 
 
+def team_of(queries: Queries, name: str) -> str | None:
+    """The widest team that covers an experiment's id or a prefix."""
+    beginnings = [name[:length] for length in range(1, len(name) + 1)]
+    query = select(_KEYS.c.team).where(_KEYS.c.team.in_(beginnings)).distinct()
+    return min(queries.connection.scalars(query), key=len, default=None)
+
+
 def remove(transaction: Transaction, name: str) -> None:
     transaction.connection.execute(delete(_KEYS).filter_by(name=name))

@@ -44,11 +44,6 @@ _JSON_OBJECT = re.compile(r"""(?:(?:#|//|```).*\n\s*+)*+\{\s*["'}]""")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
-def is_compressed(head: bytes) -> bool:
-    """Whether a file that starts so may hold far more than its size suggests."""
-    return head.startswith((*_ZIP, packed.SIGNATURE, parquet.SIGNATURE))
-
-
 @contextmanager
 def open_tables(stream: BinaryIO, layout: Layout) -> Iterator[list[Table]]:
     """Give the ways in which the file could be a table, or say why it is none."""

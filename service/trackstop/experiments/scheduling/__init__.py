@@ -1,0 +1,1 @@
+"""Shares the server among teams: its processors, its reading threads and its temporary disk."""
