@@ -1,6 +1,6 @@
 """Further numbers that are measured on the same units as the reward."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -8,7 +8,9 @@ from trackstop.design.default_prior import default_prior
 from trackstop.design.window import Span
 from trackstop.stats.bets.prior import Prior
 from trackstop.stats.families import AnyFamily
+from trackstop.stats.families.base import Family
 from trackstop.stats.families.bernoulli import Bernoulli
+from trackstop.stats.families.numeric import Numeric
 from trackstop.stats.numerics.arrays import quiet
 from trackstop.stats.part import Part
 from trackstop.stats.values import Name, Number
@@ -22,6 +24,10 @@ class Metric(Part):
     """With a `margin` it is a guardrail. Without, it is only reported."""
 
     name: Annotated[Name, Field(examples=["refund"])]
+    ratio: tuple[Name, Name] | None = Field(None, exclude_if=lambda parts: parts is None)
+    """A numerator and a denominator: two other metrics, or `reward` and one. The metric is then
+    the total of the first over the total of the second, such as revenue per order, and takes no
+    values of its own."""
     reward: AnyFamily = Bernoulli()
     """The kind of its values."""
     direction: Literal["maximize", "minimize"] = "maximize"
@@ -43,8 +49,21 @@ class Metric(Part):
     prior: Prior | None = None
     """The prior of its test. Default: derived from the rest."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_ratio_is_a_number(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and fields.get("ratio") is not None:
+            return {"reward": {"family": "numeric"}, "default_reward": None} | fields
+        return fields
+
     @model_validator(mode="after")
     def _suits_its_family(self) -> Self:
+        has_values = self.reward != Numeric() or self.default_reward is not None or self.adds_up
+        if self.ratio and (has_values or self.window):
+            raise ValueError(
+                "a ratio has no values of its own: give reward, default_reward, adds_up and "
+                "window to its numerator and its denominator"
+            )
         low, high = self.reward.support
         if self.margin is not None and self.margin >= high - low:
             raise ValueError("margin is in the metric's own units, so it must be below their range")
@@ -79,3 +98,20 @@ class Metric(Part):
         settled = {"prior": prior, "default_reward": silence, "adds_up": adds_up}
         window = self.window.for_events() if self.window and self.reward.event else self.window
         return self.model_copy(update=settled | {"window": window})
+
+
+def check_ratios(metrics: tuple[Metric, ...], reward: Family) -> None:
+    families = {"reward": reward} | {each.name: each.reward for each in metrics if not each.ratio}
+    for metric in metrics:
+        if metric.ratio is None:
+            continue
+        for part in metric.ratio:
+            if part == "reward" and any(each.name == part for each in metrics):
+                raise ValueError("in a ratio, 'reward' is the reward: rename the metric 'reward'")
+            if part not in families:
+                raise ValueError(
+                    f"in the ratio {metric.name!r}, {part!r} must be 'reward' or a metric that is "
+                    "not a ratio itself"
+                )
+        if metric.ratio[0] == metric.ratio[1]:
+            raise ValueError(f"the ratio {metric.name!r} needs two different parts")

@@ -18,6 +18,7 @@ from trackstop.design import spaces
 from trackstop.design.arms import MOST_ARMS, Arm, NamedArm, Split
 from trackstop.design.metrics import MOST_METRICS, Metric
 from trackstop.design.parts import AnyGoal, AnySampling, AnyStopping, usual_sampling
+from trackstop.design.segments import MOST_ATTRIBUTES, Attribute
 from trackstop.design.validation import RULES, Draft
 from trackstop.design.window import LONGEST_WINDOW, Adding, Aggregate, Span, Window
 from trackstop.kinds.space.surrogate.process.sample import Problem
@@ -97,6 +98,11 @@ class Design(Part):
     """Warnings that hold nothing back. While one of them stands, the guarantee is `heuristic`."""
     metrics: tuple[Metric, ...] = Field((), max_length=MOST_METRICS)
     """Further numbers about the same units: guardrails, or only reported."""
+    segments: tuple[Attribute, ...] = Field(
+        (), max_length=MOST_ATTRIBUTES, exclude_if=lambda attributes: not attributes
+    )
+    """The attributes, such as `device`, by which results can be divided. A unit keeps the values
+    that it had when it was enrolled. Segments are reported, and never decide."""
     covariate: Covariate | None = Field(
         default_factory=lambda fields: Draft(fields).usual_covariate()
     )
@@ -250,12 +256,14 @@ class Design(Part):
     def window_of(self, series: int) -> Span:
         """For a design that has a window."""
         assert self.window is not None
+        if series in self.ratios:
+            return max(map(self.window_of, self.ratios[series]), key=lambda span: span.lifetime)
         return (series and self.metrics[series - 1].window) or self.window
 
     @cached_property
     def lingering(self) -> tuple[int, ...]:
         """The series of the metrics whose windows close later than the reward's."""
-        own = ((n, metric.window) for n, metric in enumerate(self.metrics, 1))
+        own = ((n, self.window and self.window_of(n)) for n in range(1, len(self.metrics) + 1))
         return tuple(n for n, span in own if span and span.lifetime > self.window_of(0).lifetime)
 
     @cached_property
@@ -281,6 +289,17 @@ class Design(Part):
             )
             for metric in self.metrics
         )
+
+    @cached_property
+    def ratios(self) -> dict[int, tuple[int, int]]:
+        """For each ratio's series, those of its numerator and its denominator. The reward is
+        series 0, and the metrics count from 1."""
+        series = {"reward": 0} | {metric.name: n for n, metric in enumerate(self.metrics, 1)}
+        return {
+            n: (series[metric.ratio[0]], series[metric.ratio[1]])
+            for n, metric in enumerate(self.metrics, 1)
+            if metric.ratio
+        }
 
     @cached_property
     def guardrails(self) -> dict[str, "Design"]:

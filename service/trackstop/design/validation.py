@@ -6,7 +6,8 @@ from typing import Any
 
 from trackstop.design.arms import check_split
 from trackstop.design.default_prior import default_prior
-from trackstop.design.metrics import MOST_METRIC_CELLS, Metric
+from trackstop.design.metrics import MOST_METRIC_CELLS, Metric, check_ratios
+from trackstop.design.segments import check_attributes
 from trackstop.design.window import Window
 from trackstop.stats.bets.prior import Prior
 from trackstop.stats.covariates.pairs import Covariate
@@ -206,6 +207,7 @@ def _metrics(metrics: tuple[Metric, ...], draft: Draft) -> tuple[Metric, ...]:
         raise ValueError("metric names must differ")
     if len(metrics) * len(draft.names) > MOST_METRIC_CELLS:
         raise ValueError(f"arms × metrics may be at most {MOST_METRIC_CELLS:,}")
+    check_ratios(metrics, draft.family)
     if guardrails := sum(metric.margin is not None for metric in metrics):
         draft.goal.variant(guardrails, pooled=False)
         draft.stopping.check_guardrails(draft.sampling)
@@ -226,6 +228,12 @@ def _metrics(metrics: tuple[Metric, ...], draft: Draft) -> tuple[Metric, ...]:
             except ValueError as error:
                 raise ValueError(f"the default_reward of {metric.name!r}: {error}") from None
     return tuple(metric.resolved() for metric in metrics)
+
+
+def _segments(attributes: tuple[str, ...], draft: Draft) -> tuple[str, ...]:
+    if attributes:
+        draft.needs("segments")
+    return check_attributes(attributes, len(draft.names))
 
 
 def _covariate(covariate: Covariate, draft: Draft) -> Covariate:
@@ -277,6 +285,7 @@ RULES: dict[str, Callable[[Any, Draft], Any]] = {
     "rounds": _rounds,
     "fallback_arm": _arm,
     "metrics": _metrics,
+    "segments": _segments,
     "covariate": _covariate,
     "coverage": _coverage,
     "on_stop": _on_stop,

@@ -89,6 +89,8 @@ class AssignmentRow(NamedTuple):
     round: int
     unit: str | None
     covariate: float | None = None
+    segments: str | None = None
+    """A JSON object of the unit's values, as text, of the attributes in the design's `segments`."""
 
 
 class ObservationRow(NamedTuple):

@@ -151,6 +151,7 @@ assignments = Table(
     _required("round", Integer),
     Column("unit", Text),
     Column("covariate", Double),
+    Column("segments", Text),
     Index("assignments_time", "experiment", "at", "sequence"),
     _index_where_given("assignments_unit", "experiment", "unit", unique=True),
 )

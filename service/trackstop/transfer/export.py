@@ -30,6 +30,7 @@ COLUMNS = (
     *("event", "recommendation", "next_dose", "summary", "detail"),
     *("metrics", "covariate"),
     *("response", "started_at", "backfill", "evaluable", "stratum"),
+    "segments",
 )
 PIECE_SIZE = 64 * 2**10
 

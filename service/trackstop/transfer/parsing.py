@@ -121,7 +121,8 @@ class Parse:
             contents.columns.add(position, "patient", fact)
         columns = Names(header.names)
         for series, metric in enumerate(self.metrics, 1):
-            found = [] if header.counted is not None else columns.find(metric.name)
+            unread = header.counted is not None or metric.ratio is not None
+            found = [] if unread else columns.find(metric.name)
             if header.reward in found and metric.name != "reward":
                 raise Question(
                     "This column is a metric, not the reward.",
@@ -150,7 +151,7 @@ class Parse:
 
     def _metric_alone(self, stream: BinaryIO, name: str) -> Contents:
         for series, metric in enumerate(self.metrics, 1):
-            if metric.name == name:
+            if metric.name == name and not metric.ratio:
                 column = self.layout.reward_column or name
                 layout = self.layout.model_copy(update={"reward_column": column})
                 reading = replace(self, layout=layout, family=metric.reward)

@@ -16,6 +16,8 @@ from pydantic_core import from_json
 
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.experiment.timeouts import lifetime
+from trackstop.experiments.records.moments import Moments
+from trackstop.experiments.records.segments import attribute_and_value
 from trackstop.experiments.records.subject import (
     Post,
     Subject,
@@ -102,6 +104,7 @@ class Trail:
             for row in rows:
                 identifier = assignment_id(row)
                 about = {"unit": row.unit, "round": row.round, "assignment_id": identifier}
+                about["segments"] = row.segments and from_json(row.segments)
                 arm = self._names[row.arm]
                 yield record_of(
                     "assignment", row, id=identifier, arm=arm, covariate=row.covariate, **about
@@ -168,22 +171,46 @@ class Trail:
                 own: Record = {"sequence": part.sequence}
                 if period:
                     own["detail"] = (shared["detail"] or {}) | {"period": period.days}
+                moments = part.moments()
                 for arm in sorted(part.arms):
-                    yield shared | own | self._totals(part, arm)
+                    metrics = {"metrics": self._metric_totals(moments[arm])}
+                    yield shared | own | metrics | self._totals(part, arm)
+            yield from self._segment_totals(row, put)
+
+    def _segment_totals(self, row: SummaryRow, put: Put) -> Iterator[Record]:
+        """They are parts of the arms' totals, and so are not `counted` again."""
+        for segment, by_arm in sorted(put.detail.segments.items()):
+            about = {
+                "id": row.key,
+                "round": row.round,
+                "segments": dict([attribute_and_value(segment)]),
+            }
+            for arm, moments in sorted(by_arm.items()):
+                tally = moments.tally(0)
+                sums = {"reward": tally.total, "count": tally.size, "sum_squares": tally.squares}
+                further = {"arm": self._names[arm], "metrics": self._metric_totals(moments)}
+                yield record_of("segment", row, **about, **sums, **further)
+
+    def _metric_totals(self, moments: Moments) -> Record | None:
+        named: Record = {}
+        for series, metric in enumerate(self._experiment.design.metrics, 1):
+            if (tally := moments.tally(series)).size:
+                named[metric.name] = _sums(tally)
+            elif (parts := moments.parts(series)).numerator.size:
+                named[metric.name] = {
+                    "numerator": _sums(parts.numerator),
+                    "denominator": _sums(parts.denominator),
+                    "sum_products": float(parts.products),
+                }
+        return named or None
 
     def _totals(self, put: Put, arm: int) -> Record:
         tally = put.tallies.get(arm, Tally())
         sums = {"reward": tally.total, "count": tally.size, "sum_squares": tally.squares}
-        return self._further_totals(put, arm) | {"arm": self._names[arm]} | sums
-
-    def _further_totals(self, put: Put, arm: int) -> Record:
-        metrics = enumerate(self._experiment.design.metrics, 1)
-        tallies = ((metric.name, put.series.get(series, {}).get(arm)) for series, metric in metrics)
-        named = {name: _sums(tally) for name, tally in tallies if tally is not None}
         covariate = None
         if joint := put.detail.pairs.get(arm):
             covariate = _sums(joint.covariate) | {"sum_products": float(joint.products)}
-        return {"metrics": named or None, "covariate": covariate}
+        return {"covariate": covariate, "arm": self._names[arm]} | sums
 
     def _corrections(self) -> Iterator[Record]:
         for rows in _chunks(self._stream(CorrectionRow)):

@@ -14,6 +14,7 @@ from trackstop.experiments.experiment.timeouts import lifetime
 from trackstop.experiments.ledger.cells import Cell, Cells
 from trackstop.experiments.ledger.extremes import End
 from trackstop.experiments.ledger.progress import Progress
+from trackstop.experiments.records.moments import Moments
 from trackstop.experiments.records.series import REWARD
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.schemas.replies import Decision
@@ -78,6 +79,7 @@ def _verify(queries: Queries, row: ExperimentRow) -> Verified:
     recount = Recount(queries, row.key, design, progress, period_of)
     comparisons = (
         _cells(design, cells, recount),
+        _segments(design, cells, recount),
         _periods(cells, recount),
         _rounds(cells, drawn_in if design.goal.compares_arms and not design.space else ()),
         _points(design, queries.rows(PointRow, row.key), recount),
@@ -120,6 +122,17 @@ def _cells(design: Design, cells: Cells, recount: Recount) -> Iterator[Compariso
     for arm, moments in cells.by_arm.items():
         credit, waiting = moments.count("credit"), moments.count("waiting")
         yield f"{_name(design, arm)}: credit", credit, min(max(credit, 0), waiting)
+
+
+def _segments(design: Design, cells: Cells, recount: Recount) -> Iterator[Comparison]:
+    for place in sorted({*cells.segments, *recount.segments}):
+        stored, counted = (
+            each.get(place, Moments()) for each in (cells.segments, recount.segments)
+        )
+        start, arm, segment = place
+        where = f"{_name(design, arm)}, segment {segment!r}, in the period from record {start}"
+        for name in sorted({*stored, *counted}):
+            yield f"{where}: {_sum_name(design, name)}", stored.get(name, 0), counted.get(name, 0)
 
 
 def _periods(cells: Cells, recount: Recount) -> Iterator[Comparison]:

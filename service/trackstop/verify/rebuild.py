@@ -75,6 +75,8 @@ def _rebuild(transaction: Transaction, key: int) -> None:
     for place, cell in recount.cells.items():
         built = cells.add(place, cell.moments)
         built.times, built.ends = cell.times, cell.ends
+    for part, moments in recount.segments.items():
+        cells.add_to_segment(part, moments)
     if not design.window:
         stored = transaction.rows(MemoryRow, key, name=CREDIT)
         _take_as_answers(cells, from_json(stored[0].value) if stored else {})

@@ -16,12 +16,13 @@ from pydantic_core import from_json
 
 from trackstop.design.model import Design
 from trackstop.design.window import combined
-from trackstop.experiments.ledger.cells import PILOT, Cell, Place
+from trackstop.experiments.ledger.cells import PILOT, Cell, Place, SegmentPlace
 from trackstop.experiments.ledger.progress import Progress
 from trackstop.experiments.records.aside import ASIDE, Aside
 from trackstop.experiments.records.counting import Counter, Facts, Stage
 from trackstop.experiments.records.moments import Moments
 from trackstop.experiments.records.promptness import promptness
+from trackstop.experiments.records.segments import segments_in
 from trackstop.experiments.records.series import REWARD, families_of
 from trackstop.experiments.records.summaries import Put
 from trackstop.storage.queries import Queries
@@ -59,8 +60,9 @@ class Recount:
         self._queries, self._key, self._design, self._progress = queries, key, design, progress
         self._period_of, self._counter = period_of, Counter(design)
         self._asides = {row.subject: row.content for row in scan(queries, AsideRow, key)}
-        self._units: collections.Counter[tuple[Place, Facts]] = collections.Counter()
+        self._units: collections.Counter[tuple[Place, Facts, str | None]] = collections.Counter()
         self.cells: collections.defaultdict[Place, Cell] = collections.defaultdict(Cell)
+        self.segments: dict[SegmentPlace, Moments] = collections.defaultdict(Moments)
         self.reports: dict[int, Put] = {}
         """For each period of totals, the version of its key that stands."""
         self.assignments = self.corrections = self.events = self.records = self.last_sequence = 0
@@ -105,7 +107,7 @@ class Recount:
         facts, pilot = self._facts(first, records), self._progress.pilot
         period = self._period_of(first)
         place = PILOT if pilot and first.sequence in pilot.members else period, last.arm
-        self._units[place, facts] += 1
+        self._units[place, facts, first.segments if isinstance(first, AssignmentRow) else None] += 1
         if self._counter.value(facts, REWARD) is not None:
             self.cells[place].saw(first.at, first.at)
         if len(self._units) > MOST_KINDS:
@@ -164,7 +166,9 @@ class Recount:
     def _add_up(self) -> None:
         families = families_of(self._design).items()
         unbounded = [n for n, family in families if not all(map(math.isfinite, family.support))]
-        for (place, facts), times in self._units.items():
+        for (place, facts, segments), times in self._units.items():
+            for segment in segments_in(segments):
+                self.segments[*place, segment].add(self._counter.moments(facts), times)
             self.cells[place].moments.add(self._counter.moments(facts), times)
             for series in unbounded:
                 if (value := self._counter.value(facts, series)) is not None:
@@ -191,6 +195,9 @@ class Recount:
                 for arm, moments in put.beyond(base).items():
                     self.reports[put.sequence], at = standing, versions[put.sequence].at
                     self.cells[put.sequence, arm] = Cell(moments, (at, at))
+                for (arm, segment), moments in put.segments_beyond(base).items():
+                    self.reports[put.sequence] = standing
+                    self.segments[put.sequence, arm, segment] = moments
                 put = base
 
     def _count_periods(self, whole: Put, at: int) -> None:

@@ -78,9 +78,8 @@ class Enrolment:
         for number, (ask, arm) in enumerate(zip(asks, arms, strict=True)):
             token = tokens[number * TOKEN_LENGTH : (number + 1) * TOKEN_LENGTH]
             sequence = ledger.next_sequence()
-            row = AssignmentRow(
-                ledger.key, sequence, store.now, token, arm, round_number, ask.unit, ask.covariate
-            )
+            about = ask.unit, ask.covariate, ledger.segments_for(ask.attributes)
+            row = AssignmentRow(ledger.key, sequence, store.now, token, arm, round_number, *about)
             store.transaction.add(row)
             ask.subject = subject = Subject.of(row, None)
             store.subjects.remember(subject)

@@ -116,6 +116,7 @@ class Experiment:
         """About the bytes that it takes."""
         cells, arms = self.ledger.cells, len(self.design.arms)
         exact = len(cells.cells) + len(cells.by_arm) + len(cells.periods) + self.kind.size()
+        exact += len(cells.segments)
         floats = len(cells.periods) * arms * (4 + 3 * len(self.design.metrics))
         return BASE_BYTES + self._design_bytes + CELL_BYTES * exact + 12 * floats
 
@@ -147,7 +148,14 @@ class Experiment:
             )
 
     def series(self, metric: str, pointer: str) -> int:
+        """Of a metric that takes values."""
         for series, each in enumerate(self.design.metrics, 1):
+            if each.name == metric and each.ratio:
+                detail = (
+                    f"{metric!r} is a ratio: send {each.ratio[0]!r} and {each.ratio[1]!r}, and "
+                    "with totals their sum_products under `ratios`"
+                )
+                raise InvalidError("invalid_request", detail, pointer)
             if each.name == metric:
                 return series
         raise InvalidError("unknown_metric", f"{metric!r} is not one of the metrics", pointer)

@@ -8,12 +8,13 @@ lies within one published round, and outcomes by arm, keys and files have period
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Annotated, TypeAlias
+from typing import TypeAlias
 
-from pydantic import PlainSerializer, PlainValidator, TypeAdapter
+from pydantic import TypeAdapter
 
 from trackstop.experiments.ledger.extremes import End
-from trackstop.experiments.records.moments import Moments
+from trackstop.experiments.records.moments import Moments, StoredMoments
+from trackstop.experiments.records.segments import KnownValues
 from trackstop.stats.data.table import Source
 from trackstop.storage.queries import Queries
 from trackstop.storage.rows import CellRow, PeriodRow
@@ -22,19 +23,19 @@ from trackstop.storage.transaction import Transaction
 PILOT = 0
 """The start of the period that holds a pilot."""
 EVERYONE = ""
-"""The segment of all units. No design divides them further yet."""
+"""The segment of all units, and the only one that a look reads."""
 
 Place: TypeAlias = tuple[int, int]
 """A period's start, and an arm."""
+SegmentPlace: TypeAlias = tuple[int, int, str]
+"""The same, and the name of a segment."""
 
 
 @dataclass(slots=True)
 class Cell:
     """The field names are a storage format."""
 
-    moments: Annotated[
-        Moments, PlainValidator(Moments.from_stored), PlainSerializer(Moments.stored)
-    ] = field(default_factory=Moments)
+    moments: StoredMoments = field(default_factory=Moments)
     times: tuple[int, int] | None = None
     """When the first and the last of the units that have counted arrived."""
     ends: dict[int, tuple[End, End]] = field(default_factory=dict)
@@ -61,12 +62,16 @@ class Cells:
         self.cells: defaultdict[Place, Cell] = defaultdict(Cell)
         self.by_arm: defaultdict[int, Moments] = defaultdict(Moments)
         """The moments of all the periods together."""
+        self.segments: defaultdict[SegmentPlace, Moments] = defaultdict(Moments)
+        """The part of each cell that belongs to each segment."""
+        self.values = KnownValues()
         self.unviewed: set[Place] = set()
         """The cells that have changed since the table was last brought up to date."""
         self.redescribed: set[int] = set()
         """Likewise, the periods."""
         self._starts: dict[int, list[int]] = {source: [] for source in Source}
         self._unsaved: set[Place] = set()
+        self._unsaved_segments: set[SegmentPlace] = set()
         self._unsaved_periods: set[int] = set()
 
     def read(self, queries: Queries, since: int) -> None:
@@ -75,6 +80,10 @@ class Cells:
             self.describe(period)
         for row in queries.saved_since(CellRow, self._experiment, since):
             place, cell = (row.period, row.arm), CELL.validate_json(row.content)
+            if row.segment != EVERYONE:
+                self.segments[*place, row.segment] = cell.moments
+                self.values.note(row.segment)
+                continue
             self.by_arm[row.arm].add(cell.moments).add(self.cells[place].moments, -1)
             self.cells[place] = cell
             self.unviewed.add(place)
@@ -105,11 +114,22 @@ class Cells:
         self.unviewed.add(place)
         return cell
 
+    def add_to_segment(self, place: SegmentPlace, moments: Moments, times: int = 1) -> None:
+        """For units that are added to their cell as well."""
+        if place not in self.segments:
+            self.values.note(place[2])
+        self.segments[place].add(moments, times)
+        self._unsaved_segments.add(place)
+
     def save(self, transaction: Transaction, number: int) -> None:
         for start in sorted(self._unsaved_periods):
             transaction.add(self.periods[start]._replace(saved=number))
         for place in sorted(self._unsaved):
             content = CELL.dump_json(self.cells[place], exclude_defaults=True).decode()
             transaction.add(CellRow(self._experiment, *place, EVERYONE, number, content))
+        for part in sorted(self._unsaved_segments):
+            content = CELL.dump_json(Cell(self.segments[part]), exclude_defaults=True).decode()
+            transaction.add(CellRow(self._experiment, *part, number, content))
         self._unsaved.clear()
+        self._unsaved_segments.clear()
         self._unsaved_periods.clear()

@@ -2,7 +2,7 @@
 
 import collections
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,13 +10,14 @@ import numpy as np
 from pydantic_core import to_json
 
 from trackstop.design.model import Design
-from trackstop.experiments.ledger.cells import PILOT, Cells, Place
+from trackstop.experiments.ledger.cells import PILOT, Cells, Place, SegmentPlace
 from trackstop.experiments.ledger.progress import Progress
 from trackstop.experiments.ledger.rounds import Round
 from trackstop.experiments.ledger.view import TableView
 from trackstop.experiments.records.counting import Counter, Facts, Stage
 from trackstop.experiments.records.moments import Moments
 from trackstop.experiments.records.promptness import promptness
+from trackstop.experiments.records.segments import segments_in
 from trackstop.experiments.records.series import REWARD, families_of
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.subject import Subject
@@ -52,6 +53,7 @@ class Ledger:
         self.ends_early: Callable[[PeriodRow, int], bool] = lambda period, units: False
         """A kind's own rule for whether a period is over, given the units so far."""
         self._booked: collections.Counter[tuple[Place, Facts]] = collections.Counter()
+        self._in_segments: collections.Counter[tuple[SegmentPlace, Facts]] = collections.Counter()
         self._arrivals: dict[Place, tuple[int, int]] = {}
         self.cells.read(store.queries, earlier.progress.saves if earlier else -1)
         self.rounds += map(Round, store.queries.rounds_after(key, len(self.rounds)))
@@ -123,6 +125,10 @@ class Ledger:
     def is_pending(self, subject: Subject) -> bool:
         return "waiting" in self._counter.moments(self.facts(subject))
 
+    def segments_for(self, attributes: Mapping[str, object] | None) -> str | None:
+        """For the row of a unit that is about to be booked for the first time."""
+        return self.cells.values.recorded(self.design.segments, attributes)
+
     # Changing the table
 
     def begin(self, source: Source) -> None:
@@ -153,6 +159,8 @@ class Ledger:
         piloted = pilot and subject.number in pilot.members
         place = PILOT if piloted else self.cells.period_of(subject.number, source), arm
         self._booked[place, facts] += sign
+        for segment in segments_in(subject.segments):
+            self._in_segments[(*place, segment), facts] += sign
         if has_reward:
             self.observations += sign
             if sign > 0:
@@ -197,8 +205,10 @@ class Ledger:
             "final": latest.detail.final,
             "split": split,
         }
-        for start, by_arm in revision.increments:
-            if by_arm and start not in cells.periods:
+        for start, by_arm, by_segment in revision.increments:
+            for (arm, segment), moments in by_segment.items():
+                cells.add_to_segment((start, arm, segment), moments)
+            if (by_arm or by_segment) and start not in cells.periods:
                 cells.describe(PeriodRow(self.key, start, Source.TOTALS, 0)._replace(**about))
             for arm, moments in by_arm.items():
                 cell, more = cells.add((start, arm), moments), moments.count(f"{REWARD}.count")
@@ -233,6 +243,11 @@ class Ledger:
         self.cells.save(self.store.transaction, self.progress.saves)
 
     # Reading the table
+
+    def settled_cells(self) -> Cells:
+        """With every unit that has been booked."""
+        self._settle()
+        return self.cells
 
     def moments(self) -> list[Moments]:
         """Each arm's, over all the periods."""
@@ -295,6 +310,9 @@ class Ledger:
                 for series in self._unbounded:
                     if (value := self._counter.value(facts, series)) is not None:
                         cell.had(series, value, times)
+        while self._in_segments:
+            (part, facts), times = self._in_segments.popitem()
+            self.cells.add_to_segment(part, self._counter.moments(facts), times)
         while self._arrivals:
             place, (first, last) = self._arrivals.popitem()
             self.cells.add(place, Moments()).saw(first, last)

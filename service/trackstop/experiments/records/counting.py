@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from trackstop.design.model import Design
-from trackstop.experiments.records.moments import Joint, Moments
+from trackstop.experiments.records.moments import Joint, Moments, Parts
 from trackstop.experiments.records.series import REWARD, families_of
 from trackstop.stats.data.shape import Shape
 from trackstop.stats.data.totals import EXACT, Tally, exact
@@ -82,6 +82,8 @@ class Counter:
         moments.add_to("waiting", int(stage is Stage.AWAITED and reward is None))
         for series, family in self._families.items():
             self._add_series(moments, facts, series, family)
+        for series, parts in self._design.ratios.items():
+            self._add_ratio(moments, facts, series, parts)
         if reward is not None and facts.covariate is not None and self._design.covariate:
             covariate = self._design.covariate.counted(facts.covariate)
             product = EXACT.multiply(exact(covariate), exact(reward))
@@ -93,6 +95,10 @@ class Counter:
         for series in self._families:
             if (value := self.so_far(facts, series)) is not None:
                 moments.add_tally(f"{series}.early", Tally.of(value))
+        for series, parts in self._design.ratios.items():
+            above, below = (self.so_far(facts, part) for part in parts)
+            if above is not None and below is not None:
+                moments.add_parts(f"{series}.early", Parts.of(above, below))
         return moments
 
     def _add_series(self, moments: Moments, facts: Facts, series: int, family: Family) -> None:
@@ -108,8 +114,28 @@ class Counter:
                 moments.add_shape(series, Shape.of(value))
             if facts.switched:
                 moments.add_tally(f"{series}.switched", tally)
-        if facts.refused and (more := facts.refused[series]) is not None:
-            whole = (posted or 0) + more
-            if family.clips or family.has_whole_sums:
-                whole = family.clamped(whole)
+        if (whole := self._with_refused(facts, series)) is not None:
             moments.add_tally(f"{series}.refused", Tally.of(whole).minus(tally))
+
+    def _add_ratio(
+        self, moments: Moments, facts: Facts, series: int, parts: tuple[int, int]
+    ) -> None:
+        """A unit counts for a ratio once both of its parts count."""
+        above, below = (self.value(facts, part) for part in parts)
+        counted = Parts() if above is None or below is None else Parts.of(above, below)
+        moments.add_parts(series, counted)
+        if facts.switched:
+            moments.add_parts(f"{series}.switched", counted)
+        whole_above, whole_below = (self._with_refused(facts, part) for part in parts)
+        above = above if whole_above is None else whole_above
+        below = below if whole_below is None else whole_below
+        if facts.refused and above is not None and below is not None:
+            moments.add_parts(f"{series}.refused", Parts.of(above, below))
+            moments.add_parts(f"{series}.refused", counted, -1)
+
+    def _with_refused(self, facts: Facts, series: int) -> float | None:
+        """What the value would be if its refused posts had counted, if there are any."""
+        if not facts.refused or (more := facts.refused[series]) is None:
+            return None
+        family, whole = self._families[series], (facts.values[series] or 0) + more
+        return family.clamped(whole) if family.clips or family.has_whole_sums else whole

@@ -18,13 +18,18 @@ The names are a storage format. A name that is absent is 0.
 | `0.defaults`, `0.clipped` | How many values are a window's default, and were cut to their range |
 | `0.rounding` | How far the sum may be off, because it was sent as a rounded mean |
 | `pair.covariate`, `pair.reward` | Tallies of the units that have both, with `pair.products` |
+| `3.numerator`, `3.denominator` | A ratio's parts, in the units with both, and `3.products`. |
+
+A ratio has no tally of its own. Its `.switched`, `.early` and `.refused` have the same three parts.
 """
 
 from decimal import Decimal
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import PlainSerializer, PlainValidator
 
 from trackstop.stats.data.shape import Shape
-from trackstop.stats.data.totals import EXACT, Tally
+from trackstop.stats.data.totals import EXACT, ZERO, Tally, exact
 
 
 class Joint(NamedTuple):
@@ -39,6 +44,23 @@ class Joint(NamedTuple):
         size = self.reward.size
         both = EXACT.multiply(self.covariate.total, self.reward.total)
         return float(EXACT.subtract(EXACT.multiply(self.products, size), both)) / max(size, 1) ** 2
+
+
+class Parts(NamedTuple):
+    """A ratio's numerator and denominator, over the same units."""
+
+    numerator: Tally = Tally()
+    denominator: Tally = Tally()
+    products: Decimal = ZERO
+
+    @classmethod
+    def of(cls, numerator: float, denominator: float) -> "Parts":
+        product = EXACT.multiply(exact(numerator), exact(denominator))
+        return cls(Tally.of(numerator), Tally.of(denominator), product)
+
+    @property
+    def covariance(self) -> float:
+        return Joint(*self).covariance
 
 
 class Moments(dict[str, int | Decimal]):
@@ -88,6 +110,17 @@ class Moments(dict[str, int | Decimal]):
         products = Decimal(self.get("pair.products", 0))
         return Joint(self.tally("pair.covariate"), self.tally("pair.reward"), products)
 
+    def add_parts(self, name: object, parts: Parts, times: int = 1) -> None:
+        added = Moments()
+        added.add_tally(f"{name}.numerator", parts.numerator)
+        added.add_tally(f"{name}.denominator", parts.denominator)
+        added.add_to(f"{name}.products", parts.products)
+        self.add(added, times)
+
+    def parts(self, name: object) -> Parts:
+        products = Decimal(self.get(f"{name}.products", 0))
+        return Parts(self.tally(f"{name}.numerator"), self.tally(f"{name}.denominator"), products)
+
     def stored(self) -> dict[str, int | str]:
         """For JSON, in which a fraction is exact only as text."""
         return {name: value if type(value) is int else f"{value:f}" for name, value in self.items()}
@@ -95,6 +128,12 @@ class Moments(dict[str, int | Decimal]):
     @classmethod
     def from_stored(cls, stored: dict[str, int | str]) -> Self:
         return cls({n: v if isinstance(v, int) else Decimal(v) for n, v in stored.items()})
+
+
+StoredMoments = Annotated[
+    Moments, PlainValidator(Moments.from_stored), PlainSerializer(Moments.stored)
+]
+"""For a field of a model that is stored as JSON."""
 
 
 def _tidy(value: Decimal) -> int | Decimal:

@@ -102,6 +102,10 @@ class Subject:
         return None if self.assignment is None else self.assignment.covariate
 
     @property
+    def segments(self) -> str | None:
+        return None if self.assignment is None else self.assignment.segments
+
+    @property
     def assignment_id(self) -> str | None:
         return None if self.assignment is None else assignment_id(self.assignment)
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from trackstop.experiments.records.moments import Joint, Moments
-from trackstop.experiments.records.series import REWARD
+from trackstop.design.model import Design
+from trackstop.experiments.records.moments import Joint, Moments, Parts, StoredMoments
+from trackstop.experiments.records.series import REWARD, families_of
 from trackstop.experiments.records.tallies import from_text
 from trackstop.stats.data.shape import Shape
 from trackstop.stats.data.totals import Tally, exact
-from trackstop.stats.families.base import Family
 from trackstop.storage.rows import SummaryRow
 
 
@@ -46,6 +46,10 @@ class Detail(BaseModel):
     """The totals of the metrics, by series and arm."""
     pairs: dict[int, Joint] = {}
     """By arm, the covariate's totals beside the reward's."""
+    ratios: dict[int, dict[int, Parts]] = {}
+    """The totals of the ratios' parts, by series and arm."""
+    segments: dict[str, dict[int, StoredMoments]] = {}
+    """By segment and arm, the part of all these totals that belongs to it."""
     rounding: dict[int, dict[int, float]] = {}
     """By series and arm, how far a sum that was sent as a mean may be off."""
     shapes: dict[int, Shape] = {}
@@ -127,6 +131,9 @@ class Put:
                 found[min(tallies)].add_to(f"{series}.clipped", detail.clipped.get(series, 0))
         for arm, joint in detail.pairs.items():
             found[arm].add_joint(joint)
+        for series, by_arm in detail.ratios.items():
+            for arm, parts in by_arm.items():
+                found[arm].add_parts(series, parts)
         for arm, shape in detail.shapes.items():
             found[arm].add_shape(REWARD, shape)
         return found
@@ -138,9 +145,29 @@ class Put:
             found[arm].add(moments, -1)
         return {arm: moments for arm, moments in found.items() if moments}
 
-    def grew_from(self, other: "Put", families: Mapping[int, Family]) -> bool:
-        """Whether further units could have made the other's totals into these."""
-        growth = self.beyond(other)
+    def segments_beyond(self, other: "Put") -> dict[tuple[int, str], Moments]:
+        """The same by arm and segment."""
+        found: defaultdict[tuple[int, str], Moments] = defaultdict(Moments)
+        for put, sign in ((self, 1), (other, -1)):
+            for segment, by_arm in put.detail.segments.items():
+                for arm, moments in by_arm.items():
+                    found[arm, segment].add(moments, sign)
+        return {place: moments for place, moments in found.items() if moments}
+
+    def grew_from(self, other: "Put", design: Design) -> bool:
+        """Whether further units could have made the other's totals into these. Segments have no
+        say in it, because they never decide."""
+        growth, families = self.beyond(other), families_of(design)
+        for series, parts in design.ratios.items():
+            for arm in growth:
+                # Products that come late, or go, belong to no increment either.
+                had_parts = all(arm in other.series.get(part, {}) for part in parts)
+                had, has = (arm in put.detail.ratios.get(series, {}) for put in (other, self))
+                tallies = zip(parts, growth[arm].parts(series)[:2], strict=True)
+                if (had_parts and had != has) or (
+                    had and not all(families[part].could_give(each) for part, each in tallies)
+                ):
+                    return False
         # A covariate that arrives late for units already counted belongs to no increment.
         if any(
             not 0 <= each.joint().reward.size <= each.count("units") for each in growth.values()
@@ -153,37 +180,49 @@ class Put:
         )
 
 
+class Increment(NamedTuple):
+    """What is added to the round of one record."""
+
+    start: int
+    by_arm: dict[int, Moments]
+    by_segment: dict[tuple[int, str], Moments]
+
+    @classmethod
+    def between(cls, start: int, before: Put, after: Put) -> "Increment":
+        return cls(start, after.beyond(before), after.segments_beyond(before))
+
+
 class Revision(NamedTuple):
     latest: Put
-    increments: list[tuple[int, dict[int, Moments]]]
-    """What is added, by arm, to the round of each of these records. Earlier ones are taken back."""
+    increments: list[Increment]
+    """Those of earlier records take back what they had added."""
     is_redescribed: bool = False
     """Whether the key now has another round, split or finality."""
 
     @classmethod
     def adding(cls, put: Put) -> "Revision":
-        return cls(put, [(put.sequence, put.beyond(Put()))])
+        return cls(put, [Increment.between(put.sequence, Put(), put)])
 
     @classmethod
     def voiding(cls, put: Put) -> "Revision":
-        return cls(Put(), [(put.sequence, Put().beyond(put))])
+        return cls(Put(), [Increment.between(put.sequence, put, Put())])
 
     @classmethod
     def replacing(
         cls,
         earlier: Put,
         latest: Put,
-        families: Mapping[int, Family],
+        design: Design,
         version: Callable[[int], Put],
     ) -> "Revision":
         """`version` finds an earlier one by its sequence number. The latest learns its base."""
         base, increments = earlier, []
-        while not latest.grew_from(base, families):
+        while not latest.grew_from(base, design):
             below = version(base.detail.base) if base.detail.base else Put()
-            increments.append((base.sequence, below.beyond(base)))
+            increments.append(Increment.between(base.sequence, base, below))
             base = below
         detail = latest.detail.model_copy(update={"base": base.sequence or None})
-        increments.append((latest.sequence, latest.beyond(base)))
+        increments.append(Increment.between(latest.sequence, base, latest))
         redescribed = bool(earlier.sequence) and earlier.description != latest.description
         return cls(replace(latest, detail=detail), increments, redescribed)
 

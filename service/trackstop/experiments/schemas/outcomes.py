@@ -19,6 +19,7 @@ from pydantic_core import PydanticCustomError
 
 from trackstop.design.arms import MOST_ARMS, Split
 from trackstop.design.metrics import MOST_METRICS
+from trackstop.design.segments import MOST_ATTRIBUTES
 from trackstop.experiments.schemas.clock import Moment
 from trackstop.experiments.schemas.faults import cause_of, hasty, pointer_to
 from trackstop.experiments.schemas.requests import MOST_IN_BATCH, Text, Unit, example
@@ -26,6 +27,8 @@ from trackstop.kinds.space.surrogate.space.space import Point
 from trackstop.stats.part import Part
 from trackstop.stats.values import LARGEST_COUNT, LARGEST_REWARD, Count, Name, Number
 
+# The values of one attribute that one arm's totals may list.
+MOST_SEGMENTS_SENT = 1000
 # A bool passes as it is, because only the experiment knows whether it stands for a reward.
 Reward = Annotated[
     Number,
@@ -159,15 +162,34 @@ class CovariateSummary(Part):
     """Of each unit's covariate times its reward."""
 
 
-class ArmSummary(MetricSummary):
-    """One arm's totals: `sum` and `sum_squares`, or `mean` and `variance`."""
+class RatioSummary(Part):
+    """What a ratio needs beyond the totals of its numerator and its denominator."""
 
-    arm: Name
+    sum_products: Sum
+    """Of each unit's numerator times its denominator."""
+    numerator: MetricSummary | None = None
+    """Over the units that have both parts. Needed only where some units lack one of them."""
+    denominator: MetricSummary | None = None
+    """Over the same units as `numerator`."""
+
+    @model_validator(mode="after")
+    def _has_both_or_neither(self) -> Self:
+        if (self.numerator is None) != (self.denominator is None):
+            raise ValueError("give both numerator and denominator, or neither")
+        return self
+
+
+class GroupSummary(MetricSummary):
+    """The totals of some units: `sum` and `sum_squares`, or `mean` and `variance`."""
+
     metrics: Annotated[dict[Name, MetricSummary], Field(max_length=MOST_METRICS)] = Field(
         default_factory=dict
     )
     """The totals of the design's metrics, by name. Each has the arm's `count` by default."""
-    covariate: CovariateSummary | None = None
+    ratios: Annotated[dict[Name, RatioSummary], Field(max_length=MOST_METRICS)] = Field(
+        default_factory=dict
+    )
+    """For the metrics that are ratios, by name. Without it, a ratio's intervals are wider."""
 
     @model_validator(mode="before")
     @classmethod
@@ -180,6 +202,21 @@ class ArmSummary(MetricSummary):
                 for name, sums in arm["metrics"].items()
             }
         }
+
+
+SegmentSummaries = Annotated[dict[Name, GroupSummary], Field(max_length=MOST_SEGMENTS_SENT)]
+
+
+class ArmSummary(GroupSummary):
+    """One arm's totals: `sum` and `sum_squares`, or `mean` and `variance`."""
+
+    arm: Name
+    covariate: CovariateSummary | None = None
+    segments: Annotated[dict[Name, SegmentSummaries], Field(max_length=MOST_ATTRIBUTES)] = Field(
+        default_factory=dict
+    )
+    """By attribute and then by value: the part of these totals that belongs to each segment. The
+    units that have no value of an attribute are left out of it."""
 
 
 class Summary(Part):

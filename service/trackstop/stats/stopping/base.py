@@ -27,7 +27,9 @@ class StoppingRule(Stopping):
     method: ClassVar[MethodName] = "sequential"
     allows_drift: ClassVar[bool] = False
     """Whether its proof lets the baseline move."""
-    honours: ClassVar[frozenset[str]] = frozenset({"metrics", "covariate", "min_seconds", "split"})
+    honours: ClassVar[frozenset[str]] = frozenset(
+        {"metrics", "segments", "covariate", "min_seconds", "split"}
+    )
 
     @property
     def as_published(self) -> bool:

@@ -1,24 +1,22 @@
 """Totals put under a key."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from trackstop.design.arms import check_split
 from trackstop.design.model import Design
 from trackstop.experiments.commands.base import Applied, Command, Reply
 from trackstop.experiments.commands.precondition import StaleError
-from trackstop.experiments.commands.records.totals import joint_of, rounding_of, tally_of
+from trackstop.experiments.commands.records.groups import Group, group_of, possible, segments_of
+from trackstop.experiments.commands.records.totals import joint_of, rounding_of
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.records.moments import Joint
+from trackstop.experiments.records.moments import Joint, Parts
 from trackstop.experiments.records.series import REWARD, families_of
 from trackstop.experiments.records.summaries import Detail, Put, Revision
 from trackstop.experiments.records.tallies import as_text
 from trackstop.experiments.schemas.errors import InvalidError
-from trackstop.experiments.schemas.faults import escaped
-from trackstop.experiments.schemas.outcomes import ArmSummary, MetricSummary, Summary
+from trackstop.experiments.schemas.outcomes import MetricSummary, Summary
 from trackstop.experiments.schemas.replies import Decided
 from trackstop.stats.data.totals import Tally
 from trackstop.storage.rows import SummaryRow
@@ -32,7 +30,8 @@ class Summarize(Command):
 
     @property
     def size(self) -> int:
-        return len(self.summary.arms)
+        arms = self.summary.arms
+        return len(arms) + sum(len(values) for arm in arms for values in arm.segments.values())
 
     def apply(self, experiment: Experiment) -> Applied:
         def reply() -> Reply:
@@ -43,17 +42,13 @@ class Summarize(Command):
             found = experiment.store.queries.latest(SummaryRow, experiment.key, 1, **where)
             return Put.of(found[0]) if found else Put()
 
-        families, latest, earlier = (
-            families_of(experiment.design),
-            self._checked(experiment),
-            version(),
-        )
+        design, latest, earlier = experiment.design, self._checked(experiment), version()
         if earlier.sequence and self.only_if_new:
             raise StaleError("precondition_failed", "Nothing was written: this key has totals.")
         if earlier.sequence and _content(latest) == _content(earlier):
             return Applied(reply)
         latest = replace(latest, sequence=experiment.ledger.next_sequence(), key=self.key)
-        revision = Revision.replacing(earlier, latest, families, lambda n: version(sequence=n))
+        revision = Revision.replacing(earlier, latest, design, lambda n: version(sequence=n))
         experiment.store.transaction.add(
             SummaryRow(
                 experiment=experiment.key,
@@ -82,26 +77,25 @@ class Summarize(Command):
         given: defaultdict[int, dict[int, MetricSummary]] = defaultdict(dict)
         tallies: defaultdict[int, dict[int, Tally]] = defaultdict(dict)
         pairs: dict[int, Joint] = {}
+        ratios: dict[int, dict[int, Parts]] = {}
+        groups: list[Group] = []
         for index, arm in enumerate(self.summary.arms):
             pointer = f"/arms/{index}"
             position = experiment.position(arm.arm, f"{pointer}/arm")
             if position in given[REWARD]:
                 raise InvalidError("repeated_arm", f"{arm.arm!r} is listed twice", f"{pointer}/arm")
-            parts: dict[int, tuple[MetricSummary, str]] = {REWARD: (arm, pointer)}
-            for name, sums in arm.metrics.items():
-                where = f"{pointer}/metrics/{escaped(name)}"
-                parts[experiment.series(name, where)] = sums, where
-            for series, (sums, where) in parts.items():
-                with _possible(arm, where):
-                    tally = tally_of(families[series], sums)
+            groups.append(group := group_of(experiment, arm.arm, arm, pointer))
+            for series, tally in group.tallies.items():
                 if tally.size:
                     tallies[series][position] = tally
-                given[series][position] = sums
+                given[series][position] = group.given[series]
+            for series, parts in group.ratios.items():
+                ratios.setdefault(series, {})[position] = parts
             if arm.covariate is not None:
                 if design.covariate is None:
                     detail = "the experiment's design has no covariate"
                     raise InvalidError("no_covariate", detail, f"{pointer}/covariate")
-                with _possible(arm, f"{pointer}/covariate"):
+                with possible(arm.arm, f"{pointer}/covariate"):
                     rewards = tallies[REWARD].get(position, Tally())
                     joint = joint_of(design.covariate, rewards, arm.covariate)
                 if rewards.size:
@@ -116,8 +110,10 @@ class Summarize(Command):
             split=checked_split(design, self.summary.split),
             series={series: by_arm for series, by_arm in tallies.items() if by_arm},
             pairs=pairs,
+            ratios=ratios,
             rounding={series: by_arm for series, by_arm in rounding.items() if by_arm},
         )
+        facts.segments = segments_of(experiment, self.summary.arms, groups)
         return Put(rewards_by_arm, number, 0, facts)
 
 
@@ -133,13 +129,5 @@ def checked_split(design: Design, split: dict[str, float] | None) -> dict[str, f
         raise InvalidError("invalid_request", str(error), "/split") from None
 
 
-@contextmanager
-def _possible(arm: ArmSummary, pointer: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise InvalidError("impossible_totals", f"for {arm.arm!r}, {error}", pointer) from None
-
-
 def _content(put: Put) -> tuple[object, ...]:
-    return put.moments(), put.description
+    return put.moments(), put.detail.segments, put.description

@@ -1,0 +1,11 @@
+"""An assignment records the segments that its unit was in."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0010"
+down_revision = "0009"
+
+
+def upgrade() -> None:
+    op.add_column("assignments", sa.Column("segments", sa.Text))
