@@ -20,6 +20,7 @@ from trackstop.api import etags
 from trackstop.api.access.keys import RANKS, secret_in
 from trackstop.api.call import JSON, Call, Context, address_of
 from trackstop.api.problems import ProblemError, as_problem, invalid_parameters
+from trackstop.api.query import Parameters
 from trackstop.experiments.scheduling.shares import TEAM
 from trackstop.experiments.schemas.errors import ForbiddenError, unknown_experiment
 from trackstop.experiments.schemas.requests import ID_PATTERN, LONGEST_ID
@@ -82,6 +83,10 @@ class Route(APIRoute):
         self.ignores_body = "GET" not in (self.methods or ()) and "requestBody" not in stated
         self.role: Role | None = stated.get("x-role")
         self.takes_site_keys: bool = stated.get("x-site", False)
+        # Browsers, probes, CDNs and the clients of other people's protocols add parameters of
+        # their own. Those protocols are the routes that a site key may call.
+        is_our_own = path.startswith("/v1/") and not self.takes_site_keys
+        self.parameters = Parameters(self.dependant) if is_our_own else None
         if self.role == "site":
             raise RouteError(f'{path} must state needs("read" or "write", site=True)')
         if self.role not in (RANKS if stated.get("security") != [] else [None]):
@@ -149,6 +154,8 @@ class Route(APIRoute):
         elif caller.prefix and not self.scopes_itself:
             detail = "This is about the whole server, so it needs a key that has no prefix."
             raise ForbiddenError("out_of_scope", detail)
+        if self.parameters is not None and request.scope["query_string"]:
+            self.parameters.check(request.query_params)
         if request.method in ("PUT", "PATCH", "DELETE"):
             etags.refuse_unmet(request.headers, tagged=self.names_experiment, creates=self.creates)
         return Call(request, context, caller)
