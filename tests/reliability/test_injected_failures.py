@@ -94,6 +94,21 @@ def stop(server):
     return post(server.api.create(), "stop")
 
 
+def start_a_phase(server):
+    experiment = server.api.create()
+    experiment.ask()
+    return post(experiment, "phases", {"add_arms": ["c"]})
+
+
+def observe_in_two_phases(server):
+    experiment = server.api.create()
+    experiment.ask("old")
+    ok(experiment.post("phases", {}))
+    experiment.ask("new")
+    batch = [{"unit": unit, "reward": 1} for unit in ("old", "new")]
+    return post(experiment, "observations/batch", {"observations": batch})
+
+
 def delete(server):
     server.api.create()
     experiment = server.api.create()
@@ -104,7 +119,7 @@ def delete(server):
 WRITES = [
     *(create, ask, ask_in_a_batch, observe, observe_a_batch_that_decides, complete_a_cohort),
     *(close_windows, replace_a_summary, import_a_file, void_an_import, correct, open_a_round),
-    *(pause, stop, delete),
+    *(pause, stop, start_a_phase, observe_in_two_phases, delete),
 ]
 
 

@@ -25,11 +25,13 @@ from trackstop.experiments.scheduling.shares import TEAM
 from trackstop.experiments.schemas.errors import ForbiddenError, unknown_experiment
 from trackstop.experiments.schemas.requests import ID_PATTERN, LONGEST_ID
 from trackstop.experiments.schemas.teams import Role
+from trackstop.storage.phases import SEPARATOR
 from trackstop.teams.principal import ANONYMOUS
 
 EXPERIMENT = "/v1/experiments/{id}"
 FLAG = "/ofrep/v1/evaluate/flags/{id"
 _ID = re.compile(ID_PATTERN)
+_EARLIER_PHASE = re.compile(rf"{SEPARATOR}[1-9][0-9]?\Z")
 
 Id = Annotated[str, Path(description="The experiment's id.", examples=["checkout"])]
 
@@ -149,7 +151,8 @@ class Route(APIRoute):
         if self.names_experiment:
             # Beyond the scope, the answer is the same whether or not the experiment exists.
             name = request.path_params["id"]
-            if len(name) > LONGEST_ID or not (_ID.fullmatch(name) and caller.covers(name)):
+            own = _EARLIER_PHASE.sub("", name) if SEPARATOR in name else name
+            if len(own) > LONGEST_ID or not (_ID.fullmatch(own) and caller.covers(own)):
                 raise unknown_experiment(name[:LONGEST_ID])
         elif caller.prefix and not self.scopes_itself:
             detail = "This is about the whole server, so it needs a key that has no prefix."

@@ -95,6 +95,7 @@ class Decision(Answer):
     current_selection: str | None = None
     assumes: list[str] = field(default_factory=list)
     remaining_range: RemainingRange | None = None
+    phase: int = 1
 
 
 @dataclass(frozen=True)
@@ -264,6 +265,7 @@ class Status(Listed):
     trial: Json | None = None
     earliest_stop: datetime | None = None
     cost: Cost | None = None
+    retired: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -296,6 +296,23 @@ class Experiment(TrialCalls):
         """Resume after a stop that was withdrawn or made by hand."""
         return Decision._of(self._post("reopen", {"note": note}, idempotency_key))
 
+    def start_phase(
+        self,
+        *,
+        add_arms: Sequence[str | Mapping[str, Any]] | None = None,
+        design: Mapping[str, Any] | None = None,
+        redraw: bool = False,
+        note: str | None = None,
+        idempotency_key: str | None = None,
+    ) -> Status:
+        """Start the comparison afresh under the same id, with more arms or a mended design."""
+        body = given(add_arms=add_arms, design=design, redraw=redraw or None, note=note)
+        return Status._of(self._post("phases", body, idempotency_key))
+
+    def phases(self) -> list[Json]:
+        """Oldest first. Pass one's `id` to `Client.experiment` to read it in full."""
+        return list(self._get("phases")["items"])
+
     def clone(self, *, idempotency_key: str | None = None, **design: Any) -> "Experiment":
         """A new experiment from this design, with these fields replaced."""
         made = self._post("clone", design, idempotency_key)

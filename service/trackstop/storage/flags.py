@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import select
 
 from trackstop.storage import tables
+from trackstop.storage.phases import is_current
 from trackstop.storage.queries import Keys, Queries, starts_with
 
 _EXPERIMENTS, _STATES = tables.experiments.c, tables.states.c
@@ -22,9 +23,11 @@ class StoredFlag(NamedTuple):
 
 def revisions(queries: Queries, limit: int) -> Sequence[Any]:
     """The key and revision of each experiment in the scope, newest first."""
-    query = select(_STATES.experiment, _STATES.revision)
+    query = (
+        select(_STATES.experiment, _STATES.revision).join(tables.experiments).where(is_current())
+    )
     if queries.prefix:
-        query = query.join(tables.experiments).where(starts_with(_EXPERIMENTS.id, queries.prefix))
+        query = query.where(starts_with(_EXPERIMENTS.id, queries.prefix))
     return queries.connection.execute(query.order_by(_STATES.experiment.desc()).limit(limit)).all()
 
 

@@ -23,6 +23,7 @@ from sqlalchemy import (
 
 from trackstop.storage import tables
 from trackstop.storage.dialects import Dialect, names
+from trackstop.storage.phases import is_current
 from trackstop.storage.rows import (
     TABLES,
     AssignmentRow,
@@ -82,7 +83,13 @@ class Queries:
         return ExperimentRow(*self._run(select(table).where(table.c.key == key))[0])
 
     def experiments(
-        self, *, state: str | None, search: str | None, before: int | None, limit: int | None
+        self,
+        *,
+        state: str | None,
+        search: str | None,
+        before: int | None,
+        limit: int | None,
+        every_phase: bool = False,
     ) -> list[Listed]:
         """The newest first."""
         listed, states = tables.experiments.c, tables.states.c
@@ -90,6 +97,8 @@ class Queries:
             *(listed[name] for name in Listed._fields[:-2]), states.decision, states.progress
         )
         query = query.join_from(tables.experiments, tables.states)
+        if not every_phase:
+            query = query.where(is_current())
         if self.prefix:
             query = query.where(starts_with(listed.id, self.prefix))
         if state:

@@ -66,9 +66,13 @@ class Transaction(Queries):
     def lock(self, experiment_id: str) -> Locked | None:
         """None if there is no such experiment."""
         found = self.lock_each([experiment_id])
-        if found and found[experiment_id] is None:
+        if not found:
+            return None
+        # The id may have passed to a new phase between its reading and the taking of the lock.
+        locked, head = found[experiment_id], self.heads([experiment_id]).get(experiment_id)
+        if locked is None or head is None or head.key != locked.key:
             raise held_elsewhere(experiment_id)
-        return found.get(experiment_id)
+        return locked
 
     def create(self, row: ExperimentRow) -> ExperimentRow:
         """Insert an experiment, and return it with the key that it was given."""
@@ -78,7 +82,7 @@ class Transaction(Queries):
         return row._replace(key=created.inserted_primary_key[0])
 
     def relabel(self, row: ExperimentRow) -> None:
-        labels = {"name": row.name, "description": row.description, "search": row.search}
+        labels = {name: getattr(row, name) for name in ("id", "name", "description", "search")}
         self.connection.execute(update(tables.experiments).filter_by(key=row.key).values(labels))
 
     def hide(self, key: int) -> None:

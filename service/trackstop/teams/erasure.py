@@ -25,7 +25,8 @@ from trackstop.experiments.schemas.errors import BusyError
 from trackstop.experiments.schemas.teams import Erased
 from trackstop.kinds.trial.erasure import renamings
 from trackstop.kinds.trial.running.events import detail_of
-from trackstop.storage.queries import Queries
+from trackstop.storage.phases import earlier_id, public_id
+from trackstop.storage.queries import Listed, Queries
 from trackstop.storage.rows import AsideRow, CheckpointRow, ReplyRow, Row, StateRow
 from trackstop.storage.teams.erasure import deliveries_holding, holding, rewrite
 from trackstop.teams.mentions import mention_texts, without
@@ -50,19 +51,20 @@ class Erasures:
     async def erase(self, unit: str, caller: Principal) -> Erased:
         erased: list[str] = []
         service, before = self._service, None
-        while page := await service.read_within(caller.prefix, _experiments, before):
+        while rows := await service.read_within(caller.prefix, _experiments, before):
+            page = _with_earlier_phases(rows)
             # This comes first, because erasing a patient forgets the ids that they once had.
             async with self._turn:
                 edits = await service.read_within(caller.prefix, _under_former_ids, page, unit)
             if edits:
                 await service.write(Rewrite(edits))
             erased += await self._erase_from(page, unit, caller.name)
-            before = min(page)
+            before = rows[-1].key
         async with self._turn:
             edits = await service.read_within(caller.prefix, _in_deliveries, unit)
         if edits:
             await service.write(Rewrite(edits))
-        return Erased(experiments=sorted(erased))
+        return Erased(experiments=sorted({*map(public_id, erased)}))
 
     async def _erase_from(self, ids: dict[int, str], unit: str, author: str) -> set[str]:
         """Search again after each change, for what was written in between."""
@@ -113,17 +115,26 @@ class Erase(Job):
         return Reply("")
 
 
-def _experiments(store: Store, before: int | None) -> dict[int, str]:
-    rows = store.queries.experiments(
-        state=None, search=None, before=before, limit=EXPERIMENTS_PER_SEARCH
+def _experiments(store: Store, before: int | None) -> list[Listed]:
+    return store.queries.experiments(
+        state=None, search=None, before=before, limit=EXPERIMENTS_PER_SEARCH, every_phase=True
     )
-    return {row.key: row.id for row in rows}
 
 
-def _search(store: Store, keys: Collection[int], unit: str) -> dict[int, list[Edit]]:
-    queries, keys = store.queries, list(keys)
+def _with_earlier_phases(rows: list[Listed]) -> dict[int, str]:
+    """They are searched together, since one phase's stored answers can name another's records."""
+    ids = {row.key: row.id for row in rows}
+    for row in rows:
+        earlier = PROGRESS.validate_json(row.progress).phase.earlier
+        ids |= {key: earlier_id(row.id, number) for number, key in enumerate(earlier, 1)}
+    return ids
+
+
+def _search(store: Store, ids: dict[int, str], unit: str) -> dict[int, list[Edit]]:
+    queries, keys = store.queries, list(ids)
     found: defaultdict[int, list[Edit]] = defaultdict(list)
-    renamed: defaultdict[int, dict[str, str]] = defaultdict(dict)
+    by_id: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    renamed = {key: by_id[public_id(name)] for key, name in ids.items()}
     former_ids = _former_ids(queries, keys, unit)
     pairs = [(key, unit) for key in keys]
     assignments = [row for row, _ in queries.assignments("unit", pairs) if row]
@@ -189,7 +200,7 @@ def _edit(row: Row, column: str, units: list[str], renamed: dict[str, str]) -> E
     clean = stored = from_json(getattr(row, column))
     for unit in units:
         clean = without(clean, unit, renamed)
-    if isinstance(row, CheckpointRow) and row.event == "answer":
+    if isinstance(row, CheckpointRow) and row.event in ("answer", "phase"):
         # These are keyed by fields of the design, which a unit's name can only resemble.
         clean |= {name: stored[name] for name in ("value", "previous")}
     return None if clean == stored else Edit(row, column, to_json(clean).decode())

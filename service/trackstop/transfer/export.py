@@ -11,6 +11,7 @@ from typing import Any, Literal
 from pydantic import Field
 from pydantic_core import to_json
 
+from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.queries.experiments import load
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.schemas.clock import as_datetime
@@ -30,7 +31,7 @@ COLUMNS = (
     *("event", "recommendation", "next_dose", "summary", "detail"),
     *("metrics", "covariate"),
     *("response", "started_at", "backfill", "evaluable", "stratum"),
-    "segments",
+    *("segments", "phase"),
 )
 PIECE_SIZE = 64 * 2**10
 
@@ -47,12 +48,25 @@ def exported(
 ) -> Generator[bytes, None, None]:
     experiment, text = load(store, experiment_id), io.StringIO()
     write = _csv_writer(text) if options.format == "csv" else _json_writer(text)
-    with closing(experiment.kind.handle(ReadTrail()).records()) as records:
+    with closing(_with_earlier_phases(experiment)) as records:
         for record in records:
             write(_with_times(record))
             if text.tell() >= PIECE_SIZE:
                 yield _emptied(text)
     yield _emptied(text)
+
+
+def _with_earlier_phases(experiment: Experiment) -> Generator[Record, None, None]:
+    """Nothing of an earlier phase is `counted`, so the counted rows still add up to the totals."""
+    phase = experiment.progress.phase
+    for number, key in enumerate(phase.earlier, 1):
+        trail = Experiment.load(experiment.store, key).kind.handle(ReadTrail())
+        with closing(trail.records()) as records:
+            for record in records:
+                kind = "phase_end" if record["record"] == "end" else record["record"]
+                yield record | {"record": kind, "counted": False, "phase": number}
+    with closing(experiment.kind.handle(ReadTrail()).records()) as records:
+        yield from records if phase.is_only else (r | {"phase": phase.number} for r in records)
 
 
 def _emptied(text: io.StringIO) -> bytes:

@@ -12,6 +12,7 @@ from trackstop.experiments.records.summaries import Detail, Put, Revision
 from trackstop.experiments.records.tallies import as_text, from_text
 from trackstop.experiments.schemas.errors import ConflictError
 from trackstop.storage.rows import SummaryRow
+from trackstop.transfer.earlier_phases import check_earlier_phases
 from trackstop.transfer.files import Layout
 from trackstop.transfer.import_list import Imported, Kept, MetricInFile, RowsLeftOut, arms_in_file
 from trackstop.transfer.known_units import check_units_are_new, marks
@@ -48,7 +49,7 @@ class ImportFile(Command):
     def _check(self, experiment: Experiment) -> str | None:
         """Refuse the file, or give the id under which it counts already, if it does."""
         if experiment.key != self.experiment_key:
-            detail = "The experiment was deleted and created again while the file was being read."
+            detail = "The experiment was replaced, or began a phase, while the file was being read."
             raise ConflictError("experiment_replaced", detail)
         queries, contents = experiment.store.queries, self.contents
         name = contents.id
@@ -76,6 +77,7 @@ class ImportFile(Command):
             # The answer names the periods in which the file counts.
             self.contents = replace(contents, periods=periods)
             return name
+        check_earlier_phases(experiment, contents, separate=self.layout.repeats == "separate")
         self._check_metrics_are_new(experiment)
         if self.layout.repeats != "separate":
             self._check_rows_are_new(experiment)

@@ -18,6 +18,11 @@ def marks(units: Iterable[str]) -> set[int]:
     return {crc32(unit.encode(errors="surrogatepass")) & 0xFFFF for unit in units}
 
 
+def begins_or_ends_alike(contents: Contents, earlier: Put) -> bool:
+    ends = [marks(end) for end in contents.edges if len(end) >= FEWEST_TO_MATCH]
+    return any(2 * len(end & {*earlier.detail.unit_marks}) >= len(end) for end in ends)
+
+
 def check_units_are_new(experiment: Experiment, contents: Contents) -> None:
     if any(contents.edges):
         _check_not_enrolled(experiment, contents)
@@ -42,11 +47,10 @@ def _check_not_enrolled(experiment: Experiment, contents: Contents) -> None:
 
 def _check_not_imported(experiment: Experiment, contents: Contents) -> None:
     queries, key = experiment.store.queries, experiment.key
-    ends = [marks(end) for end in contents.edges if len(end) >= FEWEST_TO_MATCH]
-    for row in queries.rows(SummaryRow, key, kind="import") if ends else ():
+    for row in queries.rows(SummaryRow, key, kind="import"):
         earlier = Put.of(row)
         alike = (contents.totals and earlier.tallies) or {*contents.metrics} & {*earlier.series}
-        shared = any(2 * len(end & {*earlier.detail.unit_marks}) >= len(end) for end in ends)
+        shared = begins_or_ends_alike(contents, earlier)
         if alike and shared and not queries.corrections(key, [row.sequence]):
             raise ConflictError(
                 "units_may_repeat",

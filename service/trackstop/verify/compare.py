@@ -31,6 +31,7 @@ from trackstop.storage.rows import (
 from trackstop.storage.scan import scan_experiments
 from trackstop.storage.schema import require_current
 from trackstop.verify.audit import Audit
+from trackstop.verify.phases import phase_differences
 from trackstop.verify.recount import Origin, Recount
 
 # Sums keep 200 digits. Only a variance's quotient or a reward below 1e-60 needs more, and then
@@ -93,6 +94,7 @@ def _verify(queries: Queries, row: ExperimentRow) -> Verified:
         for what, stored, recounted in group
         if not _agree(stored, recounted)
     ]
+    differences += phase_differences(experiment)
     if recount.orphans:
         differences.append(f"the first record of {abs(recount.orphans):,} subjects is missing")
     return Verified(row.id, recount.records, differences or experiment.kind.handle(Audit(state)))

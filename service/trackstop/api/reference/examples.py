@@ -163,6 +163,13 @@ ANSWERS: dict[str, dict[str, Any]] = {
         "items": [{"sequence": 412, "at": _AT, "event": "pause", "author": "shop", "void": False}],
         "next_cursor": None,
     },
+    "Phases": {
+        "items": [
+            {"number": 1, "id": "checkout", "started_at": _AT, "ended_at": None, "first_round": 1}
+            | {"arms": ["blue", "green", "red"], "delta": 0.05, "redraw": False}
+            | {"author": None, "note": None, "decision": _DECISION}
+        ]
+    },
     "History": {"items": [_CHECKPOINT]},
     "Problem": {
         "type": "about:blank",

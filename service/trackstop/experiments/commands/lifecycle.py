@@ -14,6 +14,7 @@ from trackstop.experiments.experiment import status
 from trackstop.experiments.experiment.advice import advised
 from trackstop.experiments.experiment.experiment import Experiment, search_text
 from trackstop.experiments.ledger.effect import Effect
+from trackstop.experiments.phases.family import lock_every_phase
 from trackstop.experiments.records.designs import stored_design
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.schemas.clock import DAY
@@ -56,8 +57,10 @@ class Create(Job):
             experiment.save(Effect.STATE)
         else:
             experiment = Experiment.load(store, head.key)
-            stored = stored_design(experiment.row.design)
-            designs = stored, status.of_experiment(experiment).design
+            # A program that creates its experiment at every start may not know of later phases.
+            keys = *experiment.progress.phase.earlier, head.key
+            stored = [stored_design(store.queries.experiment(key).design) for key in keys]
+            designs = *stored, status.of_experiment(experiment).design
             for name in sorted(new.model_fields_set & _DESIGN_FIELDS):
                 if not any(_agrees(getattr(new, name), getattr(each, name)) for each in designs):
                     detail = f"{identifier!r} exists with another {name}, and a design is fixed."
@@ -76,7 +79,8 @@ class Delete(Job):
         if head is None:
             raise unknown_experiment(self.experiment_id)
         check_revision(self.expected, head.revision)
-        store.transaction.hide(head.key)
+        for key in lock_every_phase(store, self.experiment_id, head.key):
+            store.transaction.hide(key)
         store.transaction.purge(PURGED_AT_ONCE, head.key)
         return Reply("")
 

@@ -27,6 +27,7 @@ def standing(kind: Kind, decision: Decision) -> Announced:
         warnings=[notice.code for notice in decision.warnings],
         eliminated=kind.progress.finding.eliminated,
         dose=decision.next_dose or (before.dose if before else None),
+        phase=decision.phase,
     )
 
 
@@ -57,6 +58,8 @@ def announce(experiment_id: str, kind: Kind, decision: Decision) -> None:
 def _events(
     kind: Kind, decision: Decision, before: Announced, after: Announced
 ) -> Iterator[tuple[EventType, dict[str, JsonValue]]]:
+    if after.phase != before.phase:
+        yield "phase.started", {"phase": after.phase}
     if before.stop and not after.stop:
         yield "experiment.reopened", {}
     for notice in decision.warnings:

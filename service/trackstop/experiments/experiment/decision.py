@@ -1,7 +1,9 @@
 """The decision as callers read it."""
 
+from collections.abc import Iterator
+
 from trackstop.experiments.kind import Kind
-from trackstop.experiments.ledger.progress import Progress
+from trackstop.experiments.ledger.progress import Phase, Progress
 from trackstop.experiments.schemas.replies import Decision
 from trackstop.experiments.schemas.requests import State
 from trackstop.experiments.warnings import about_units
@@ -40,13 +42,26 @@ def decide(kind: Kind) -> Decision:
         remaining=0 if stop else finding.remaining,
         next_dose=None,
         summary="",
-        assumes=finding.assumes,
+        assumes=[*finding.assumes, *_of_phase(progress.phase)],
+        phase=progress.phase.number,
         warnings=[*about_units(progress)],
     )
     kind.verdict(decision)
     if (served := progress.controls.serve) is not None:
         decision.summary = f"{decision.summary[:-1]}; everyone is served “{names[served]}”."
     return decision
+
+
+def _of_phase(phase: Phase) -> Iterator[str]:
+    if phase.earlier:
+        yield (
+            f"This is phase {phase.number}, and its chance of error is its own: over all the "
+            "phases, those chances add up."
+        )
+    if phase.kept:
+        yield "The effect is the same for the units of earlier phases, which do not count in it."
+    if phase.drawn_in > 1:
+        yield "The arm that a unit had before the redraw no longer changes how it responds."
 
 
 def recommend(

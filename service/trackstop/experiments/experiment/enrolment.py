@@ -48,6 +48,9 @@ class Enrolment:
         if unit is not None:
             if subject := ledger.store.subjects.by_unit(ledger.key, unit):
                 return Ask(unit, subject)
+            kept = ledger.progress.phase.kept
+            if kept and (subject := ledger.store.subjects.by_unit_among(kept, unit)):
+                return Ask(unit, subject)
             if unit in self.units:
                 return self.units[unit]
         if not (self.room(1) and self._is_eligible(unit)):

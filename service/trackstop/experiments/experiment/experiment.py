@@ -88,6 +88,10 @@ class Experiment:
         self._saved_through = progress.sequence
         self._asides: dict[int, Aside] = {}
         self._decision: Decision | None = None
+        self.earlier: Sequence[Experiment] = ()
+        """The phases before it, oldest first, while the writer holds them too."""
+        self.received = Effect.NONE
+        """The effect of the records that a later phase has passed to it in this transaction."""
 
     @property
     def design(self) -> Design:
@@ -102,12 +106,17 @@ class Experiment:
         return cls(store, store.queries.experiment(key), progress, state.revision, earlier)
 
     @classmethod
-    def create(cls, store: Store, row: ExperimentRow) -> "Experiment":
+    def create(
+        cls, store: Store, row: ExperimentRow, start: Progress | None = None
+    ) -> "Experiment":
+        """A later phase has a `start`, which holds what it takes over from the one before."""
         row, design = store.transaction.create(row), stored_design(row.design)
-        pilot = PilotSample() if design.reward.needs_pilot else None
-        created = cls(store, row, Progress(pilot=pilot), 0)
-        ledger, arms = created.ledger, len(design.arms)
-        ledger.publish(Round.opened(ledger.next_round(), np.ones(arms) / arms))
+        progress = start or Progress()
+        progress.pilot = pilot = PilotSample() if design.reward.needs_pilot else None
+        created = cls(store, row, progress, 0)
+        ledger, weights = created.ledger, np.ones(len(design.arms))
+        weights[progress.controls.out] = 0
+        ledger.publish(Round.opened(ledger.next_round(), weights / weights.sum()))
         if pilot:
             ledger.cells.describe(PeriodRow(row.key, PILOT, Source.PILOT, 0))
         return created
@@ -123,6 +132,9 @@ class Experiment:
     def attach(self, store: Store) -> None:
         self.store = self.ledger.store = store
         self.note_later_records()
+
+    def receive(self, effect: Effect) -> None:
+        self.received = max(self.received, effect)
 
     def note_later_records(self) -> None:
         if self.progress.corrections:

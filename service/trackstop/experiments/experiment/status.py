@@ -1,6 +1,7 @@
 """An experiment and its rounds as callers read them."""
 
 from datetime import datetime
+from itertools import zip_longest
 from typing import Any
 
 from pydantic_core import from_json
@@ -52,10 +53,13 @@ def of_experiment(experiment: Experiment) -> ExperimentStatus:
         design=stored_design(experiment.design_text),
         accept=list(design.accept),
         **settings_of(design, controls),
+        retired=[design.names[arm] for arm in controls.retired],
         earliest_stop=_earliest_stop(experiment),
         arms=arms,
     )
     experiment.kind.describe(status)
+    for position in controls.retired:
+        status.arms[position].eliminated, status.arms[position].eliminated_at = True, 0
     if weights := sole_weights(design, controls, experiment.decision):
         for arm in status.arms:
             arm.weight = weights[arm.name]
@@ -74,6 +78,11 @@ def _earliest_stop(experiment: Experiment) -> datetime | None:
     return as_datetime(min(starts) + wait) if starts else None
 
 
+def compared_arms(experiment: Experiment) -> list[str]:
+    retired = {*experiment.progress.controls.retired}
+    return [name for arm, name in enumerate(experiment.design.names) if arm not in retired]
+
+
 def settings_of(design: Design, controls: Controls) -> dict[str, Any]:
     names = design.names
     return {
@@ -85,7 +94,8 @@ def settings_of(design: Design, controls: Controls) -> dict[str, Any]:
 
 
 def of_round(design: Design, controls: Controls, row: RoundRow, state: State) -> Allocation:
-    weights = dict(zip(design.names, from_json(row.weights), strict=True))
+    # A round of an earlier phase has no weights for the arms that were added since.
+    weights = dict(zip_longest(design.names, from_json(row.weights), fillvalue=0.0))
     return Allocation(
         round=row.number,
         weights=weights,

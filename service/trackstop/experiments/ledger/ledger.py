@@ -56,7 +56,7 @@ class Ledger:
         self._in_segments: collections.Counter[tuple[SegmentPlace, Facts]] = collections.Counter()
         self._arrivals: dict[Place, tuple[int, int]] = {}
         self.cells.read(store.queries, earlier.progress.saves if earlier else -1)
-        self.rounds += map(Round, store.queries.rounds_after(key, len(self.rounds)))
+        self.rounds += map(Round, store.queries.rounds_after(key, self._last_round))
         self.redesign(design)
         by_arm = self.cells.by_arm
         self.observations = sum(each.count(f"{REWARD}.count") for each in by_arm.values())
@@ -228,13 +228,22 @@ class Ledger:
         if self.progress.pilot is not None:
             self.progress.pilot.interrupt()
 
+    def round(self, number: int) -> Round | None:
+        """None unless this phase has opened it. A later phase's rounds do not start at 1."""
+        place = number - self.progress.phase.rounds_before - 1
+        return self.rounds[place] if 0 <= place < len(self.rounds) else None
+
+    @property
+    def _last_round(self) -> int:
+        return self.progress.phase.rounds_before + len(self.rounds)
+
     def publish(self, opened: Round) -> None:
         self.store.transaction.add(opened.row)
         self.rounds.append(opened)
 
     def next_round(self) -> RoundRow:
         """The row of a round that opens now, still without its weights."""
-        number, sequence = len(self.rounds) + 1, self.next_sequence()
+        number, sequence = self._last_round + 1, self.next_sequence()
         return RoundRow(self.key, number, sequence, self.store.now, self.enrolled, "", None)
 
     def save(self) -> None:

@@ -5,9 +5,9 @@ These field names are a storage format. Add fields with defaults; to rename one 
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from trackstop.experiments.ledger.pilot import PilotSample
 from trackstop.experiments.schemas.replies import Notice, Reason
@@ -90,6 +90,47 @@ class Controls:
     """Whether any of these has ever left someone out."""
     anonymous: int = 0
     """The asks with no unit that have been drawn against the coverage."""
+    retired: list[int] = field(default_factory=list)
+    """The arms of earlier phases that this one does not compare. Their units keep them."""
+
+    @property
+    def out(self) -> list[int]:
+        """The arms that no new unit is given, and that no answer can name."""
+        return sorted({*self.disabled, *self.retired})
+
+
+@dataclass(frozen=True)
+class Phase:
+    """Where an experiment stands among those that share its id."""
+
+    earlier: tuple[int, ...] = ()
+    """The keys of the phases before it, oldest first."""
+    drawn_in: int = 1
+    """The number of the last phase that drew everyone afresh."""
+    rounds_before: int = 0
+    """The last round of the phase before. No number is used twice under one id."""
+    started_at: int | None = None
+    """None for the first phase, which began with the experiment."""
+    ended_at: int | None = None
+    beaten: tuple[int, ...] = ()
+    """The arms that are retired because they were eliminated."""
+
+    @property
+    def number(self) -> int:
+        return len(self.earlier) + 1
+
+    @property
+    def is_over(self) -> bool:
+        return self.ended_at is not None
+
+    @property
+    def is_only(self) -> bool:
+        return not self.earlier and self.ended_at is None
+
+    @property
+    def kept(self) -> tuple[int, ...]:
+        """The keys of the earlier phases whose units keep their arms and are not enrolled again."""
+        return self.earlier[self.drawn_in - 1 :]
 
 
 @dataclass
@@ -124,6 +165,7 @@ class Announced:
     warnings: list[str]
     eliminated: ArmSet
     dose: str | None
+    phase: int = 1
 
 
 @dataclass
@@ -157,6 +199,7 @@ class Progress:
     announced: Announced | None = None
     hold: list[str] | None = None
     """While the history has a hold with no end: the warnings that stood when it began."""
+    phase: Annotated[Phase, Field(exclude_if=lambda phase: phase.is_only)] = Phase()
     saves: int = 0
     lineage: list[int] = field(default_factory=list)
     """The last few revisions. A process that holds one of them need read only the newer cells."""

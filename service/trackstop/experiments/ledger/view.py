@@ -68,7 +68,7 @@ class TableView:
                 periods[start],
                 self._positions.setdefault(start, len(self._positions)),
             )
-            published = None if period.round is None else rounds[period.round - 1]
+            published = None if period.round is None else rounds[period.round - rounds[0].number]
             weights, line = (
                 (published.weights, published.line) if published else (0, (np.nan, 0, 0))
             )

@@ -24,7 +24,7 @@ from trackstop.experiments.schemas.replies import (
 from trackstop.experiments.schemas.requests import State, Title
 from trackstop.stats.part import Part
 from trackstop.storage.queries import Head, Listed, Queries
-from trackstop.storage.rows import CheckpointRow
+from trackstop.storage.rows import CheckpointRow, RoundRow
 
 LONGEST_HISTORY = 5000
 
@@ -105,9 +105,11 @@ class ReadAllocation:
     def apply(self, experiment: Experiment) -> tuple[Allocation, bool]:
         """The weights, and whether a new round is due in their place."""
         design, progress, rounds = experiment.design, experiment.progress, experiment.ledger.rounds
-        if (self.round or 0) > len(rounds):
+        if (number := self.round or rounds[-1].number) > rounds[-1].number:
             raise NotFoundError("unknown_round", f"Round {self.round} has not been opened.")
-        decision, row = experiment.decision, rounds[(self.round or 0) - 1].row
+        decision, queries = experiment.decision, experiment.store.queries
+        keys = experiment.key, *progress.phase.earlier
+        row = next(row for key in keys for row in queries.rows(RoundRow, key, number=number))
         found = status.of_round(design, progress.controls, row, decision.state)
         if self.round is None:
             found.weights = sole_weights(design, progress.controls, decision) or found.weights

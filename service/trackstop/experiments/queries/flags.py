@@ -31,6 +31,8 @@ class _Flag(NamedTuple):
     revision: int
     amended: bool
     overridden: Collection[str]
+    kept: Collection[int]
+    """The keys of the earlier phases whose units keep their arms."""
     texts: dict[int | None, Text]
     """By the unit's own arm, or None if it has none."""
 
@@ -52,20 +54,17 @@ class Flags:
         for key, revision in flags.revisions(store.queries, MOST_FLAGS):
             flag = self._cache.get(key)
             current[key] = flag if flag and flag.revision == revision else None
-        arms, ids, amended = {}, {}, []
-        units = [] if unit is None else [(key, unit) for key in current]
-        for key, sequence, token, arm in flags.enrolments(store.queries, units):
-            arms[key], ids[key] = arm, f"{sequence}-{token}"
-            if (flag := current[key]) is None or flag.amended:
-                amended.append((key, sequence))
-        arms |= flags.corrected_arms(store.queries, amended)
+        unknown = [key for key, flag in current.items() if flag is None]
+        rows = {row.key: row for row in flags.stored(store.queries, unknown)} if unknown else {}
+        arms, ids = _enrolments(store, current, rows, unit) if unit is not None else ({}, {})
         texts = {
             key: flag.texts.get(arms.get(key)) if flag and unit not in flag.overridden else None
             for key, flag in current.items()
         }
-        if missing := [key for key, text in texts.items() if text is None]:
-            for row in flags.stored(store.queries, missing):
-                texts[row.key] = self._learn(store, row, current[row.key], arms.get(row.key), unit)
+        if missing := [key for key, text in texts.items() if text is None and key not in rows]:
+            rows |= {row.key: row for row in flags.stored(store.queries, missing)}
+        for key, row in rows.items():
+            texts[key] = self._learn(store, row, current[key], arms.get(key), unit)
         return [
             text[0] if text[1] is None else f"{text[0]}{ids[key]}{text[1]}"
             for key, text in texts.items()
@@ -92,7 +91,25 @@ class Flags:
             whole = self._render(row.id, served)
             text = whole.rpartition(served.id)[::2] if served.id else (whole, None)
         texts = (known.texts if known else {}) | ({} if unit in controls.overrides else {arm: text})
-        flag = _Flag(row.revision, bool(progress.corrections), set(controls.overrides), texts)
+        amended, overridden = bool(progress.corrections), set(controls.overrides)
+        flag = _Flag(row.revision, amended, overridden, progress.phase.kept, texts)
         held = [*(each[0] for each in texts.values()), *flag.overridden]
         self._cache.put(row.key, flag, 800 + sum(200 + each.__sizeof__() for each in held))
         return text
+
+
+def _enrolments(
+    store: Store, current: dict[int, _Flag | None], rows: dict[int, flags.StoredFlag], unit: str
+) -> tuple[dict[int, int], dict[int, str]]:
+    """By experiment, the unit's arm and its assignment's id, from whichever phase enrolled it."""
+    owners = {key: key for key in current}
+    for key, flag in current.items():
+        if kept := flag.kept if flag else PROGRESS.validate_json(rows[key].progress).phase.kept:
+            owners |= dict.fromkeys(kept, key)
+    arms, ids, amended = {}, {}, []
+    for key, sequence, token, arm in flags.enrolments(store.queries, [(k, unit) for k in owners]):
+        arms[key], ids[owners[key]] = arm, f"{sequence}-{token}"
+        if (flag := current.get(key)) is None or flag.amended:
+            amended.append((key, sequence))
+    arms |= flags.corrected_arms(store.queries, amended)
+    return {owners[key]: arm for key, arm in arms.items()}, ids

@@ -1,12 +1,13 @@
 """Looking up assignments and observations."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 from pydantic import Field
 
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.experiment.serving import of_subject
-from trackstop.experiments.queries.experiments import ask, load
+from trackstop.experiments.queries.experiments import load
 from trackstop.experiments.queries.paging import Paging
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.subject import Subject, observation_id
@@ -53,11 +54,11 @@ class ListAssignments:
 
 
 def assignments(store: Store, experiment_id: str, wanted: RecordFilter) -> Page[AssignmentRecord]:
-    return ask(store, experiment_id, ListAssignments(wanted))
+    return _holder(store, experiment_id, wanted).kind.handle(ListAssignments(wanted))
 
 
 def observations(store: Store, experiment_id: str, wanted: RecordFilter) -> Page[ObservationRecord]:
-    found = load(store, experiment_id)
+    found = _holder(store, experiment_id, wanted)
     subjects, cursor = _page(found, wanted, observed=True)
     items = [
         ObservationRecord(
@@ -78,6 +79,17 @@ def observations(store: Store, experiment_id: str, wanted: RecordFilter) -> Page
         if (row := subject.observation)
     ]
     return Page(items=items, next_cursor=cursor)
+
+
+def _holder(store: Store, experiment_id: str, wanted: RecordFilter) -> Experiment:
+    """The phase to look in. Someone who is asked for by id may be in an earlier one."""
+    current = load(store, experiment_id)
+    if current.progress.phase.earlier and (wanted.unit or wanted.assignment_id):
+        who = RecordFilter(unit=wanted.unit, assignment_id=wanted.assignment_id)
+        earlier = (Experiment.load(store, key) for key in reversed(current.progress.phase.earlier))
+        holders = (p for p in chain([current], earlier) if _page(p, who, observed=False)[0])
+        return next(holders, current)
+    return current
 
 
 def _uncounted(found: Experiment, subject: Subject) -> bool:

@@ -6,6 +6,7 @@ from datetime import datetime
 from pydantic import JsonValue
 from pydantic_core import from_json
 
+from trackstop.experiments.ledger.progress import PROGRESS
 from trackstop.experiments.queries.experiments import as_checkpoint, head_of
 from trackstop.experiments.queries.paging import Paging
 from trackstop.experiments.records.designs import with_points
@@ -14,8 +15,11 @@ from trackstop.experiments.records.tallies import from_text
 from trackstop.experiments.schemas.clock import as_datetime
 from trackstop.experiments.schemas.replies import Page
 from trackstop.stats.reply import ReplyBody
-from trackstop.storage.rows import CheckpointRow, CorrectionRow, SummaryRow
+from trackstop.storage.rows import CheckpointRow, CorrectionRow, StateRow, SummaryRow
 from trackstop.storage.timeline import Recent
+
+# A cursor counts this much for each earlier phase, and then the sequence number.
+_PER_PHASE = 10**15
 
 
 class TimelineEvent(ReplyBody):
@@ -41,12 +45,30 @@ class TimelineEvent(ReplyBody):
     """The decision's count at the time. Null for imports, summaries, corrections and cohorts."""
     summary: str | None = None
     """The decision's sentence at the time. Null for the same."""
+    phase: int = 1
+    """The phase whose records hold it. Each numbers its `sequence` from 1."""
 
 
 def timeline(store: Store, experiment_id: str, wanted: Paging) -> Page[TimelineEvent]:
+    """It goes on into the earlier phases."""
     key = head_of(store.queries, experiment_id).key
-    before = None if wanted.cursor is None else int(wanted.cursor)
-    recent = Recent(store.queries, key, before, wanted.limit + 1)
+    (state,) = store.queries.rows(StateRow, key)
+    keys = *PROGRESS.validate_json(state.progress).phase.earlier, key
+    start, before = divmod(int(wanted.cursor or len(keys) * _PER_PHASE), _PER_PHASE)
+    events: list[TimelineEvent] = []
+    for place in reversed(range(min(start + 1, len(keys)))):
+        if (room := wanted.limit + 1 - len(events)) > 0:
+            found = _newest(store, keys[place], before if place == start else None, room)
+            events += [event.model_copy(update={"phase": place + 1}) for event in found]
+    items = events[: wanted.limit]
+    if len(events) == len(items):
+        return Page(items=items, next_cursor=None)
+    last = items[-1]
+    return Page(items=items, next_cursor=str((last.phase - 1) * _PER_PHASE + last.sequence))
+
+
+def _newest(store: Store, key: int, before: int | None, limit: int) -> list[TimelineEvent]:
+    recent = Recent(store.queries, key, before, limit)
     # A correction's own record says more than the checkpoint that follows it.
     checkpoints = recent.checkpoints(other_than=("look", "correction"))
     events = [
@@ -55,10 +77,7 @@ def timeline(store: Store, experiment_id: str, wanted: Paging) -> Page[TimelineE
         *_of_corrections(store, key, recent),
         *_of_trial(store, key, recent),
     ]
-    events.sort(key=lambda event: -event.sequence)
-    items = events[: wanted.limit]
-    more = len(events) > len(items)
-    return Page(items=items, next_cursor=str(items[-1].sequence) if more else None)
+    return sorted(events, key=lambda event: -event.sequence)[:limit]
 
 
 def _of_checkpoint(row: CheckpointRow) -> TimelineEvent:

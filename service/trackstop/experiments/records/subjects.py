@@ -158,6 +158,9 @@ class Subjects:
     def by_unit(self, experiment: int, unit: str) -> Subject | None:
         return self._by_unit.get((experiment, unit))
 
+    def by_unit_among(self, experiments: Iterable[int], unit: str) -> Subject | None:
+        return next(filter(None, (self._by_unit.get((each, unit)) for each in experiments)), None)
+
     def by_observation(self, experiment: int, identifier: str) -> Subject | None:
         subject = self._by_id.get((experiment, identifier))
         if subject is None and (match := _OBSERVATION_ID.fullmatch(identifier)):

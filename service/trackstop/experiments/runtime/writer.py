@@ -9,13 +9,15 @@ from trackstop.experiments.commands.precondition import check_revision
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.experiment.timeouts import time_out
 from trackstop.experiments.ledger.effect import Effect
+from trackstop.experiments.phases import routing
+from trackstop.experiments.phases.family import with_earlier_phases
 from trackstop.experiments.records.cache import Cache
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.subjects import Wanted
 from trackstop.experiments.schemas.clock import Clock
 from trackstop.experiments.schemas.errors import RequestError, unknown_experiment
 from trackstop.storage.database import Database, UnavailableError, reconnecting
-from trackstop.storage.transaction import held_elsewhere
+from trackstop.storage.transaction import Locked, held_elsewhere
 
 Result: TypeAlias = Reply | Exception
 CACHED_BYTES = 128 * 2**20
@@ -66,18 +68,25 @@ class Writer:
         with self._database.write() as transaction:
             locks = transaction.lock_each({command.experiment_id for command in commands})
             store = Store(transaction, self._clock())
-            experiments = {name: self._take(store, *lock) for name, lock in locks.items() if lock}
+            experiments = with_earlier_phases(
+                self._take_each(store, locks),
+                lambda ids: self._take_each(store, store.transaction.lock_each(ids)),
+            )
             held = locks.keys() - experiments.keys()
             free = [command for command in commands if command.experiment_id not in held]
             results = iter(_apply(store, experiments, free))
         # Only what has been committed returns to the cache.
         store.subjects.clear()
         for experiment in experiments.values():
+            experiment.earlier, experiment.received = (), Effect.NONE
             self.cache.put(experiment.key, experiment, experiment.size())
         return [
             held_elsewhere(each.experiment_id) if each.experiment_id in held else next(results)
             for each in commands
         ]
+
+    def _take_each(self, store: Store, locks: dict[str, Locked | None]) -> dict[str, Experiment]:
+        return {name: self._take(store, *lock) for name, lock in locks.items() if lock}
 
     def _take(self, store: Store, key: int, revision: int) -> Experiment:
         experiment = self.cache.pop(key)
@@ -99,7 +108,8 @@ def _apply(
     wanted, replies = Wanted(), StoredReplies(store, (command.idempotency for command in commands))
     for command in commands:
         if experiment := experiments.get(command.experiment_id):
-            command.want(experiment.key, wanted)
+            for phase in (experiment, *experiment.earlier):
+                command.want(phase.key, wanted)
     store.subjects.fetch(wanted)
     effects = {experiment: time_out(experiment.ledger) for experiment in experiments.values()}
     results: dict[int, Later | RequestError] = {}
@@ -130,13 +140,15 @@ def _apply(
         ):
             effects[found] = max(effects[found], Effect.URGENT)
             informative.add(position)
-    effects = {each: each.kind.look(effect) for each, effect in effects.items()}
+    effects = {each: each.kind.look(max(effect, each.received)) for each, effect in effects.items()}
     run(Stage.STEER)
     run(Stage.ENROL)
     for experiment, effect in effects.items():
         experiment.enrolment.admit()
         experiment.save(effect)
-    work = {experiment: experiment.kind.work() for experiment in effects}
+    # Work is handed out with a reply, so an earlier phase's waits for a command that names it.
+    named = {command.experiment_id for command in commands}
+    work = {each: each.kind.work() for name, each in experiments.items() if name in named}
 
     def answer(position: int, command: Command) -> Result:
         if isinstance(reply := results[position], RequestError):
@@ -153,5 +165,8 @@ def _apply_once(experiment: Experiment, replies: StoredReplies, command: Command
     if replay := replies.replay(command.idempotency):
         return Applied(replay)
     check_revision(command.expected, experiment.revision)
-    reply, effect = experiment.kind.handle(command)
+    if experiment.progress.phase.is_only:
+        reply, effect = experiment.kind.handle(command)
+    else:
+        reply, effect = routing.handle(experiment, command)
     return Applied(replies.keep(experiment.key, command.idempotency, reply), effect)

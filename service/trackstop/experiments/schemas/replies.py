@@ -89,6 +89,8 @@ class Decision(ReplyBody):
     warnings: list[Notice]
     assumes: list[str] = Field(default_factory=list)
     """What the answer rests on that the service could not check."""
+    phase: int = 1
+    """The phase that it is about. Each counts its observations from nothing."""
 
 
 class Range(ReplyBody):
@@ -235,6 +237,8 @@ class ExperimentStatus(ListedExperiment):
     serve: str | None
     """The arm that an admin has everyone served."""
     disabled: list[str]
+    retired: list[str] = Field(default_factory=list)
+    """The arms of earlier phases that this one does not compare. Their units keep them."""
     coverage: float
     overrides: dict[str, str]
     earliest_stop: datetime | None = None
@@ -304,6 +308,8 @@ class Page(ReplyBody, Generic[Item]):
 
 class Decided(ReplyBody):
     decision: Decision
+    earlier_phase: int | None = Field(None, exclude_if=lambda number: number is None)
+    """Present only if totals or a correction went to a phase that has ended: its number."""
 
 
 class Observed(Decided):
@@ -361,6 +367,7 @@ class Checkpoint(ReplyBody):
         "coverage",
         "overrides",
         "clone",
+        "phase",
         "erasure",
         "amend",
         "rename",
@@ -379,7 +386,7 @@ class Checkpoint(ReplyBody):
     note: str | None
     value: JsonValue = None
     """For a change of a setting, what it became; for a clone, the original's id; for a hold, the
-    codes of the warnings."""
+    codes of the warnings; for a phase, what changed, with the last phase's id as `previous`."""
     previous: JsonValue = None
 
 

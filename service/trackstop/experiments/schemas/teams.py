@@ -17,6 +17,7 @@ EventType = Literal[
     "warning.raised",
     "decision.withdrawn",
     "dose.changed",
+    "phase.started",
 ]
 DeliveryState = Literal["pending", "delivered", "failed"]
 HealthStatus = Literal["unknown", "healthy", "failing", "throttled", "disabled"]

@@ -48,7 +48,7 @@ class Dealer:
         self.publish(Opening(weights / weights.sum(), np.array([self._ledger.rounds[-1].line]), ()))
 
     def plays_banned_arms(self) -> bool:
-        """Whether the open round gives traffic to an arm that is disabled or harmful."""
+        """Whether the open round gives traffic to an arm that is disabled, retired or harmful."""
         return bool(banned := self._banned()) and bool(
             self._ledger.rounds[-1].weights[banned].any()
         )
@@ -80,7 +80,7 @@ class Dealer:
         return is_begun and bool(ledger.enrolled + (count - 1) // 2 >= round_end(design, before))
 
     def _banned(self) -> list[int]:
-        return [*self._progress.controls.disabled, *self._progress.finding.harmful]
+        return [*self._progress.controls.out, *self._progress.finding.harmful]
 
     def _in_fixed_order(self, count: int) -> list[int]:
         ledger, design, store = self._ledger, self._ledger.design, self._ledger.store

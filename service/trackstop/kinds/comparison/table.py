@@ -18,7 +18,7 @@ def table_for_look(ledger: Ledger) -> Table:
     table = replace(
         table,
         measures=tuple(table.measures[series] for series in (0, *guarded)),
-        disabled=mask_of(design, ledger.progress.controls.disabled),
+        disabled=mask_of(design, ledger.progress.controls.out),
     )
     if not current.detail.certified or current.detail.basis != ledger.progress.looks.basis:
         return table

@@ -53,7 +53,7 @@ class Observe(Command):
             raise refusal
         before = experiment.progress.sequence
         (stored, effect), repeated = admission.record(), admission.repeated
-        created = experiment.progress.sequence > before
+        created = bool(stored) or experiment.progress.sequence > before
 
         def reply() -> Reply:
             body: Observed | ObservedBatch

@@ -70,9 +70,10 @@ class Summarize(Command):
     def _checked(self, experiment: Experiment) -> Put:
         design, number = experiment.design, self.summary.round
         families = families_of(design)
-        latest = len(experiment.ledger.rounds)
-        if number is not None and number > latest:
-            detail = f"round {number} has not been opened; the current round is {latest}"
+        latest = experiment.ledger.rounds[-1].number
+        if number is not None and experiment.ledger.round(number) is None:
+            cause = "has not been opened" if number > latest else "is of an earlier phase"
+            detail = f"round {number} {cause}; the current round is {latest}"
             raise InvalidError("unknown_round", detail, "/round")
         given: defaultdict[int, dict[int, MetricSummary]] = defaultdict(dict)
         tallies: defaultdict[int, dict[int, Tally]] = defaultdict(dict)

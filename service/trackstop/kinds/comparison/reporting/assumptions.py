@@ -53,7 +53,9 @@ def _of_measure(judge: Judge, subject: str) -> Iterator[str]:
 
 def _of_sources(judge: Judge) -> Iterator[str]:
     design, table, counts = judge.design, judge.table, judge.measure.cells.counts[0]
-    if table.disabled.any():
+    # An arm that no round has drawn from, such as a retired one, had no results to be chosen for.
+    drawn = table.origins is None or table.origins.published.any(axis=0)
+    if (table.disabled & drawn).any():
         yield PULLED
     foreign = counts[table.rounds.source[0] >= Source.BY_ARM]
     if foreign.any() and design.goal.serves_outsiders:

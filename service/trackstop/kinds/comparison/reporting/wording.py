@@ -19,9 +19,7 @@ def sentence(design: Design, progress: Progress, decision: Decision) -> str:
     if decision.confident:
         leader, selected = decision.recommendation or "", decision.selected or []
         said = design.goal.conclusion(leader, selected, level=finding.level)
-        among = ", among the arms still in play" * bool(
-            finding.harmful or progress.controls.disabled
-        )
+        among = ", among the arms still in play" * bool(finding.harmful or progress.controls.out)
         basis = f"after {seen}{period_in_words(finding.period)}, {_assurance(design, decision)}"
         asides = "".join(
             f"; {each}" for each in (said.aside, *_guarded(design, finding, decision)) if each
@@ -31,6 +29,8 @@ def sentence(design: Design, progress: Progress, decision: Decision) -> str:
     asides = "".join(f"; {each}" for each in _guarded(design, finding, decision))
     if decision.stop:
         cause = "The budget ran out" if decision.reason == "budget" else "Stopped by hand"
+        if progress.phase.is_over and decision.reason == "manual":
+            cause = f"Phase {decision.phase} ended"
         gate = f", but {finding.gate}" if finding.gate and decision.reason == "budget" else ""
         return f"{cause} after {seen} with no confident answer; {lead}{gate}{asides}."
     if decision.held:

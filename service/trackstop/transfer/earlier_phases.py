@@ -1,0 +1,46 @@
+"""Refusing a file that holds data of an earlier phase. They must never count in a later one."""
+
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.records.summaries import Put
+from trackstop.experiments.schemas.errors import ConflictError
+from trackstop.storage.phases import earlier_id
+from trackstop.storage.rows import SummaryRow
+from trackstop.transfer.known_units import begins_or_ends_alike
+from trackstop.transfer.parsing import Contents
+
+_UNLESS = " If they are separate outcomes, pass repeats=separate."
+
+
+def check_earlier_phases(experiment: Experiment, contents: Contents, *, separate: bool) -> None:
+    """The caller may have said that the file's rows are `separate` from any that look like them."""
+    for number, key in enumerate(experiment.progress.phase.earlier, 1):
+        if shared := _shared(experiment, key, contents, separate=separate):
+            raise ConflictError(
+                "in_earlier_phase",
+                f"Phase {number} has {shared}, and its data do not count in a later phase. Send "
+                f"only the newer rows here, and older ones to "
+                f"{earlier_id(experiment.row.id, number)!r}." + _UNLESS * (shared != "this file"),
+            )
+
+
+def _shared(experiment: Experiment, key: int, contents: Contents, *, separate: bool) -> str | None:
+    queries = experiment.store.queries
+    rows = queries.rows(SummaryRow, key, kind="import")
+    voided = queries.corrections(key, [row.sequence for row in rows])
+    standing = [row for row in rows if row.sequence not in voided]
+    if any(row.key == contents.id for row in standing):
+        return "this file"
+    if separate:
+        return None
+    days = {day for period in contents.periods for day in period.days.split("/")}
+    for put in map(Put.of, standing):
+        if both := days & {day for each in put.detail.periods for day in each.days.split("/")}:
+            return f"a file with the day {min(both)}"
+    # After a redraw, the same units are expected again.
+    if key not in experiment.progress.phase.kept:
+        return None
+    if any(begins_or_ends_alike(contents, Put.of(row)) for row in standing):
+        return "a file that begins or ends with the same units"
+    units = {(key, unit) for end in contents.edges for unit in end}
+    enrolled = [row.unit for row, _ in queries.assignments("unit", units) if row]
+    return f"the unit {enrolled[0]!r}" if enrolled else None
