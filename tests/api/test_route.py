@@ -87,7 +87,10 @@ def test_which_routes_are_public_and_which_are_fast(keyed):
     public_paths = {route.path for route in routes if route.role is None}
     assert public_paths == {"/", "/docs", "/static/{name:path}", "/healthz", "/readyz"}
     fast = {route.name for route in routes if isinstance(route, FastRoute)}
-    assert fast == {route.name for route in routes if "Main loop" in route.tags} | {"evaluate_flag"}
+    assert fast == {route.name for route in routes if "Main loop" in route.tags} | {
+        "evaluate_flag",
+        "read_features",
+    }
 
 
 @pytest.mark.parametrize("path", ["/v1/experiments", "/v1/experiments/any/observations"])

@@ -38,6 +38,7 @@ def test_no_route_shows_or_changes_anything_of_another_team(shared):
             "POST /v1/plans": [(study, 200)],
             "POST /v1/simulations": [(study | {"runs": 0}, 422)],
             "GET /v1/me": [(None, 200)],
+            "GET /api/features/{key}": [(None, 401)],
             "POST /v1/keys": [(key | {"prefix": p}, 403) for p in (None, "", "us", "them-")],
             "GET /v1/keys": [(None, 200)],
             "DELETE /v1/keys/{name}": [(None, 404)],

@@ -22,6 +22,7 @@ from trackstop.api.reference import openapi
 from trackstop.api.route import Route, RouteError
 from trackstop.api.routes import (
     experiments,
+    features,
     files,
     health,
     ofrep,
@@ -45,10 +46,12 @@ from trackstop.storage.database import Database
 from trackstop.storage.schema import latest_version
 from trackstop.teams.erasure import Erasures
 from trackstop.teams.keys import StoredKeys
+from trackstop.traffic.flags.documents import Documents
 from trackstop.transfer.room import Room
 
 # Routes are tried in order, so the busiest come first.
 MODULES = (
+    features,
     traffic,
     experiments,
     overview,
@@ -75,6 +78,7 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
     service = Service(database, clock, settings.queue_size)
     keys = KeyCheck(Keys(settings.api_keys), StoredKeys(service.database))
     destinations = Destinations(settings.webhook_hosts)
+    documents = Documents(database)
     dispatcher = Dispatcher(service, destinations)
 
     @asynccontextmanager
@@ -86,6 +90,7 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
         yield
         await dispatcher.close()
         await keys.stored.close()
+        await documents.close()
         await service.close()
 
     app = FastAPI(
@@ -105,6 +110,7 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
         Room(),
         Erasures(service),
         Flags(ofrep.flag_text),
+        documents,
         Bodies(),
         keys,
         destinations,

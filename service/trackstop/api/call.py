@@ -29,6 +29,7 @@ from trackstop.experiments.runtime.service import Answer, Arguments, Service
 from trackstop.experiments.scheduling.reads import with_arguments
 from trackstop.teams.erasure import Erasures
 from trackstop.teams.principal import Principal
+from trackstop.traffic.flags.documents import Documents
 from trackstop.transfer.room import Room
 
 
@@ -40,6 +41,7 @@ class Context:
     room: Room
     erasures: Erasures
     flags: Flags
+    documents: Documents
     bodies: Bodies
     keys: KeyCheck
     destinations: Destinations

@@ -29,6 +29,7 @@ from trackstop.storage.phases import SEPARATOR
 from trackstop.teams.principal import ANONYMOUS
 
 EXPERIMENT = "/v1/experiments/{id}"
+FEATURES = "/api/features/"
 FLAG = "/ofrep/v1/evaluate/flags/{id"
 _ID = re.compile(ID_PATTERN)
 _EARLIER_PHASE = re.compile(rf"{SEPARATOR}[1-9][0-9]?\Z")

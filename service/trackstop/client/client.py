@@ -104,6 +104,10 @@ class Client(Teams):
         body = {"context": {**(attributes or {}), **given(targetingKey=unit)}}
         return list(self._transport.json("POST", "/ofrep/v1/evaluate/flags", body)["flags"])
 
+    def features(self, site_key: str) -> Json:
+        """The flags document's features, as GrowthBook's SDKs get them with this `site` key."""
+        return dict(self._transport.json("GET", f"/api/features/{segment(site_key)}")["features"])
+
     def is_alive(self) -> bool:
         """Whether the server answers, asked once."""
         return self._probe("/healthz")

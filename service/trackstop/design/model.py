@@ -19,6 +19,7 @@ from trackstop.design.arms import MOST_ARMS, Arm, NamedArm, Split
 from trackstop.design.metrics import MOST_METRICS, Metric
 from trackstop.design.parts import AnyGoal, AnySampling, AnyStopping, usual_sampling
 from trackstop.design.segments import MOST_ATTRIBUTES, Attribute
+from trackstop.design.targeting import Layer
 from trackstop.design.validation import RULES, Draft
 from trackstop.design.window import LONGEST_WINDOW, Adding, Aggregate, Span, Window
 from trackstop.kinds.space.surrogate.process.sample import Problem
@@ -40,6 +41,7 @@ from trackstop.stats.question.rules import MethodName
 from trackstop.stats.sampling.base import SamplingRule
 from trackstop.stats.stopping.base import StoppingRule
 from trackstop.stats.values import Count, Number, Share
+from trackstop.targeting.conditions import Condition
 
 
 class Design(Part):
@@ -110,6 +112,10 @@ class Design(Part):
     Default: where the reward is a bounded event, its own value over the four weeks before."""
     coverage: Share = 1.0
     """The share of new units that is enrolled at first. The rest get `fallback_arm`."""
+    audience: Condition | None = Field(None, exclude_if=lambda audience: audience is None)
+    """Only units whose attributes match this are enrolled, or are served the winner."""
+    layer: Layer | None = Field(None, exclude_if=lambda layer: layer is None)
+    """Only units in this range of the layer are enrolled. No other experiment may overlap it."""
     on_stop: Literal["recommendation", "if_confident", "fallback"] = Field(
         default_factory=lambda fields: Draft(fields).usual_on_stop()
     )
@@ -246,6 +252,11 @@ class Design(Part):
     def is_fed(self) -> bool:
         """Whether the reward is an event, so that SDKs may assign its units."""
         return self.reward.event is not None
+
+    @property
+    def leaves_units_out(self) -> bool:
+        """Whether some units are served without being enrolled, even while there is room."""
+        return self.coverage < 1 or self.audience is not None or self.layer is not None
 
     @cached_property
     def streamed(self) -> dict[int, Family]:

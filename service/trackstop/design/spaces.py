@@ -19,7 +19,7 @@ from trackstop.stats.wording import listed
 # Any other field is refused unless it has its default, so a new one is never silently ignored.
 HONOURED = {
     *("space", "reward", "min_observations", "window", "seed", "prior", "accept"),
-    *("coverage", "on_stop", "min_seconds", "missing", "totals"),
+    *("coverage", "audience", "layer", "on_stop", "min_seconds", "missing", "totals"),
     *("id", "name", "description"),
 }
 REASONS = {

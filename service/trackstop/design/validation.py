@@ -8,6 +8,7 @@ from trackstop.design.arms import check_split
 from trackstop.design.default_prior import default_prior
 from trackstop.design.metrics import MOST_METRIC_CELLS, Metric, check_ratios
 from trackstop.design.segments import check_attributes
+from trackstop.design.targeting import Layer, check_audience
 from trackstop.design.window import Window
 from trackstop.stats.bets.prior import Prior
 from trackstop.stats.covariates.pairs import Covariate
@@ -15,6 +16,8 @@ from trackstop.stats.families.base import Family
 from trackstop.stats.goals.base import Goal
 from trackstop.stats.numerics.arrays import quiet
 from trackstop.stats.question.rules import Sampling, Stopping
+from trackstop.targeting.conditions import Condition
+from trackstop.targeting.ranges import MOST_PUBLISHED_ARMS
 
 # A design whose window is at least this many seconds long is taken to run on live traffic.
 LIVE_WINDOW = 3600
@@ -112,6 +115,15 @@ class Draft:
             baseline=self.fields["baseline"],
             lopsided=self.goal.lopsided,
         )
+
+
+def _reward(family: Family, draft: Draft) -> Family:
+    if family.event and len(draft.names) > MOST_PUBLISHED_ARMS:
+        raise ValueError(
+            f"a reward can be an event among at most {MOST_PUBLISHED_ARMS} arms, because SDKs "
+            "share out only 10,000 buckets"
+        )
+    return family
 
 
 def _goal(goal: Goal, draft: Draft) -> Goal:
@@ -250,6 +262,21 @@ def _coverage(share: float, draft: Draft) -> float:
     return share
 
 
+def _audience(audience: Condition, draft: Draft) -> Condition:
+    _leaves_units_out(draft)
+    return check_audience(audience, is_fed=draft.family.event is not None)
+
+
+def _layer(layer: Layer, draft: Draft) -> Layer:
+    _leaves_units_out(draft)
+    return layer
+
+
+def _leaves_units_out(draft: Draft) -> None:
+    if not draft.goal.serves_outsiders:
+        raise ValueError("a dose or a playout is never served to someone who is not enrolled")
+
+
 def _on_stop(served: str, draft: Draft) -> str:
     if served != "recommendation" and draft.goal.treats_patients:
         raise ValueError("no dose is served after the stop")
@@ -274,6 +301,7 @@ def _about_outcomes(answer: str, draft: Draft) -> str:
 
 
 RULES: dict[str, Callable[[Any, Draft], Any]] = {
+    "reward": _reward,
     "goal": _goal,
     "model": _model,
     "sampling": _sampling,
@@ -288,6 +316,8 @@ RULES: dict[str, Callable[[Any, Draft], Any]] = {
     "segments": _segments,
     "covariate": _covariate,
     "coverage": _coverage,
+    "audience": _audience,
+    "layer": _layer,
     "on_stop": _on_stop,
     "min_seconds": _min_seconds,
     "split": _split,

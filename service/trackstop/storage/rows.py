@@ -80,6 +80,19 @@ class AsideRow(NamedTuple):
     content: str
 
 
+class FeatureRow(NamedTuple):
+    experiment: int
+    version: int
+    content: str
+
+
+class LayerRow(NamedTuple):
+    experiment: int
+    layer: str
+    low: int
+    high: int
+
+
 class AssignmentRow(NamedTuple):
     experiment: int
     sequence: int
@@ -252,6 +265,8 @@ REPLACED: dict[type[Row], Table] = {
     PeriodRow: tables.periods,
     CellRow: tables.cells,
     AsideRow: tables.asides,
+    FeatureRow: tables.features,
+    LayerRow: tables.layers,
     ReplyRow: tables.replies,
 }
 """Rows that replace the one with the same key."""

@@ -271,6 +271,28 @@ replies = Table(
     Index("replies_experiment", "experiment"),
 )
 
+# Each experiment's part of the flags document, if its reward is an event. `version` is a digest of
+# the content. Its index lets the sum of all versions be read without the contents.
+features = Table(
+    "features",
+    metadata,
+    _owner(),
+    _required("version", BigInteger),
+    _required("content", Text),
+    Index("features_version", "version"),
+)
+
+# The buckets of a layer, from `low` up to `high`, that an experiment holds until it stops.
+layers = Table(
+    "layers",
+    metadata,
+    _owner(),
+    _required("layer", Text),
+    _required("low", Integer),
+    _required("high", Integer),
+    Index("layers_layer", "layer"),
+)
+
 # An experiment that has been deleted, and whose rows are being removed a step at a time.
 deletions = Table("deletions", metadata, _owner())
 

@@ -91,7 +91,8 @@ class Transaction(Queries):
         Every read and write starts from the state, and no id can hold a space.
         """
         execute = self.connection.execute
-        execute(delete(tables.states).filter_by(experiment=key))
+        for table in (tables.states, tables.features, tables.layers):
+            execute(delete(table).filter_by(experiment=key))
         execute(update(tables.experiments).filter_by(key=key).values(id=f"deleted {key}"))
         execute(insert(tables.deletions).values(experiment=key))
 

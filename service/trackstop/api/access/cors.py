@@ -7,7 +7,7 @@ from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from trackstop.api.access.keys import KeyCheck
-from trackstop.api.route import Route
+from trackstop.api.route import FEATURES, Route
 
 EXPOSED = ("ETag", "Location", "Retry-After", "X-Request-ID", "Idempotent-Replayed")
 PREFLIGHT_SECONDS = 7200
@@ -20,7 +20,7 @@ class Cors:
     def __init__(
         self, app: ASGIApp, origins: Sequence[str], routes: Iterable[BaseRoute], keys: KeyCheck
     ) -> None:
-        self._keys = keys
+        self._app, self._keys = app, keys
         self._listed = _allowing(app, origins) if origins else app
         self._anyone = _allowing(app, ["*"])
         self._site_paths = tuple(
@@ -30,8 +30,13 @@ class Cors:
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_open = self._keys.required and scope.get("path", "").startswith(self._site_paths)
-        await (self._anyone if is_open else self._listed)(scope, receive, send)
+        path, app = scope.get("path", ""), self._listed
+        if path.startswith(FEATURES):
+            # The flags document is open on any server, and sets its own headers for a CDN's sake.
+            app = self._anyone if scope["method"] == "OPTIONS" else self._app
+        elif self._keys.required and path.startswith(self._site_paths):
+            app = self._anyone
+        await app(scope, receive, send)
 
 
 def _allowing(app: ASGIApp, origins: Sequence[str]) -> ASGIApp:

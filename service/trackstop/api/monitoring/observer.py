@@ -23,6 +23,8 @@ _access = logs.direct_logger(log.name)
 
 _USABLE_ID = re.compile(rb"[A-Za-z0-9._:=/+-]{1,128}")
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
+# GrowthBook's SDKs put their key at the end of these, also under a base address that is wrong.
+_KEY_IN_PATH = re.compile(r"(/api/+(?:features|eval)/|^/sub/).*", re.DOTALL | re.IGNORECASE)
 _PROBES = frozenset({"/healthz", "/readyz", "/metrics"})
 
 
@@ -61,6 +63,8 @@ class Observer:
         if log.isEnabledFor(series.level):
             # The query is left out: it can hold a visitor's or a patient's id.
             path, ms = scope["path"][:300], round(seconds * 1000, 2)
+            if keyed := _KEY_IN_PATH.search(path):
+                path = path[: keyed.end(1)] + "{key}"
             _access.log(series.level, "request", method=method, path=path, status=status, ms=ms)
 
 

@@ -11,7 +11,7 @@ from trackstop.api.call import JSON
 from trackstop.api.idempotency_key import LONGEST_IDEMPOTENCY_KEY
 from trackstop.api.problems import MEDIA_TYPE, Problem
 from trackstop.api.reference.examples import ANSWERS
-from trackstop.api.route import EXPERIMENT, Route
+from trackstop.api.route import EXPERIMENT, FEATURES, Route
 
 _SCHEMAS = "#/components/schemas/"
 _ERRORS = {
@@ -68,6 +68,9 @@ def document(app: FastAPI) -> dict[str, Any]:
     for path, operations in whole["paths"].items():
         for method, operation in operations.items():
             _complete(operation)
+            if path.startswith(FEATURES):
+                # Its key is in the path.
+                operation["security"] = [{}]
             if method != "get" and path.startswith(EXPERIMENT):
                 operation["parameters"].append(_IF_MATCH)
     return whole

@@ -134,7 +134,7 @@ routes.add_api_route(
 async def evaluate_flags(call: ThisCall, body: EvaluationRequest | None = None) -> Response:
     """Every experiment's arm for the unit. It enrols nobody: fetching a flag is not seeing it."""
     async with call.context.flags.turn():
-        flags = await call.read(call.context.flags.for_unit, _unit(body))
+        flags = await call.read(call.context.flags.for_unit, _unit(body), _attributes(body))
     return call.conditional(f'{{"flags":[{",".join(flags)}]}}')
 
 

@@ -1,7 +1,7 @@
 """Asking which arm comes next."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, NoReturn
 
@@ -13,11 +13,10 @@ from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.experiment.serving import (
     PLACEHOLDERS,
     assignment_for,
-    imposed,
-    served_arm,
+    is_in_audience,
 )
+from trackstop.experiments.experiment.switches import note_switches
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.records.aside import Aside
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.records.subjects import Wanted
 from trackstop.experiments.schemas.errors import ConflictError, InvalidError, unknown_experiment
@@ -56,6 +55,10 @@ class Assign(Command):
         if design.covariate is None and any(each is not None for each in self.covariates):
             pointer = "/covariates" if self.batch else "/covariate"
             raise InvalidError("no_covariate", "the experiment's design has no covariate", pointer)
+        if None in self.units and (design.is_fed or design.layer):
+            why = "its reward is an event" if design.is_fed else "it is in a layer"
+            detail = f"name the unit: the experiment needs one, because {why}"
+            raise InvalidError("unit_required", detail, "/units" if self.batch else "/unit")
         enrolled_only = not design.goal.serves_outsiders
         if enrolled_only:
             known = {unit: subjects.by_unit(key, unit) for unit in self.units if unit}
@@ -71,20 +74,29 @@ class Assign(Command):
         callers = zip_longest(self.units, self.covariates, self.attributes)
         asks = [None if over else enrolment.ask(*caller) for caller in callers]
         created = len(enrolment.asks) > waiting
+        # Until the stop, being outside the audience only keeps a newcomer from being enrolled.
+        described = zip_longest(self.units, self.attributes)
+        inside = [not over or is_in_audience(design, each) for _, each in described]
 
         def reply() -> Reply:
             subjects = [ask.subject if ask else None for ask in asks]
             if self.batch:
-                served_to = zip(subjects, self.units, strict=True)
+                served_to = zip(subjects, self.units, inside, strict=True)
                 return Reply(batch_body(experiment, served_to, self.warnings_for), created)
             served = assignment_for(
-                experiment.design, controls, experiment.decision, subjects[0], self.units[0]
+                experiment.design,
+                controls,
+                experiment.decision,
+                subjects[0],
+                self.units[0],
+                inside[0],
             )
             if enrolled_only and subjects[0]:
                 served.warnings = self.warnings_for(subjects[0])
             return Reply.of(served, created=created)
 
-        noted = _note_placeholders(experiment, asks) | _note_switches(experiment, self.units)
+        noted = _note_placeholders(experiment, asks)
+        noted |= note_switches(experiment, zip(self.units, inside, strict=True))
         return Applied(reply, Effect.STATE if noted or controls.anonymous > drawn else Effect.NONE)
 
     def _refuse_newcomer(self, experiment: Experiment) -> NoReturn:
@@ -114,24 +126,3 @@ def _note_placeholders(experiment: Experiment, asks: list[Ask | None]) -> bool:
     fresh = sorted(found.difference(seen))[: MOST_LISTED - len(seen)]
     seen += fresh
     return bool(fresh)
-
-
-def _note_switches(experiment: Experiment, units: Sequence[str | None]) -> bool:
-    """A unit that sees another arm may owe its outcome to that one, if the experiment goes on."""
-    design, progress, noted = experiment.design, experiment.progress, False
-    controls, stop = progress.controls, progress.stop
-    may_reopen = stop is not None and (stop.withdrawn or stop.reason == "manual")
-    if design.goal.treats_patients or not (may_reopen if stop else controls.used):
-        return False
-    for unit in filter(None, units):
-        subject = experiment.store.subjects.by_unit(experiment.key, unit)
-        if subject is None or not experiment.ledger.is_pending(subject):
-            continue
-        arm = imposed(design, controls, subject, unit)
-        if arm is None and stop is not None:
-            arm = design.positions.get(served_arm(design, controls, experiment.decision) or "")
-        if arm not in (None, subject.arm):
-            aside = subject.aside or Aside()
-            noted |= not aside.switched
-            experiment.set_aside(subject, replace(aside, switched=True))
-    return noted

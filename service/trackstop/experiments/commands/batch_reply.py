@@ -20,16 +20,20 @@ PIECE_BYTES = 256 * 2**10
 
 def batch_body(
     experiment: Experiment,
-    callers: Iterable[tuple[Subject | None, str | None]],
+    callers: Iterable[tuple[Subject | None, str | None, bool]],
     warnings_for: Callable[[Subject], list[Notice]],
 ) -> str:
+    """Each caller is a subject, a unit, and whether it is in the audience."""
     design, controls = experiment.design, experiment.progress.controls
     alike: dict[object, dict[str, Any]] = {}
     rows, warns = [], not design.goal.serves_outsiders
-    for subject, unit in callers:
-        kind = subject and (subject.arm, subject.origin.round), controls.overrides.get(unit or "")
+    for subject, unit, in_audience in callers:
+        own = subject and (subject.arm, subject.origin.round)
+        kind = own, controls.overrides.get(unit or ""), in_audience
         if (row := alike.get(kind)) is None:
-            served_arm = assignment_for(design, controls, experiment.decision, subject, unit)
+            served_arm = assignment_for(
+                design, controls, experiment.decision, subject, unit, in_audience
+            )
             row = alike[kind] = {k: v for k, v in vars(served_arm).items() if k != "warnings"}
         rows.append(row | {"id": row["id"] and subject and subject.assignment_id, "unit": unit})
         if subject and warns and (warnings := warnings_for(subject)):

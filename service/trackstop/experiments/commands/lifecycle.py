@@ -10,7 +10,7 @@ from trackstop.design.model import Design
 from trackstop.experiments.commands.base import Idempotency, Job, Reply
 from trackstop.experiments.commands.idempotency import StoredReplies
 from trackstop.experiments.commands.precondition import Revisions, check_revision
-from trackstop.experiments.experiment import status
+from trackstop.experiments.experiment import layers, status
 from trackstop.experiments.experiment.advice import advised
 from trackstop.experiments.experiment.experiment import Experiment, search_text
 from trackstop.experiments.ledger.effect import Effect
@@ -52,6 +52,7 @@ class Create(Job):
             design = new.model_dump_json(include=_DESIGN_FIELDS)
             row = ExperimentRow(0, identifier, new.name, new.description, search, store.now, design)
             experiment = Experiment.create(store, row)
+            layers.claim(store, experiment.key, new.layer, self.prefix)
             if self.clone_of is not None:
                 experiment.record("clone", self.author, value=self.clone_of)
             experiment.save(Effect.STATE)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from trackstop.experiments.commands import answers, controls
 from trackstop.experiments.commands.base import Applied, Command, Reply, Stage
-from trackstop.experiments.experiment import status
+from trackstop.experiments.experiment import layers, status
 from trackstop.experiments.experiment.experiment import Experiment, search_text
 from trackstop.experiments.kind import no_rounds
 from trackstop.experiments.ledger.effect import Effect
@@ -94,6 +94,7 @@ class Reopen(Command):
         if not self.is_allowed(experiment):
             detail = "Only a stop that was withdrawn, or made by hand, can be reopened."
             raise ConflictError("cannot_reopen", detail)
+        layers.claim(experiment.store, experiment.key, experiment.design.layer)
         experiment.progress.stop, experiment.progress.paused = None, False
         experiment.progress.looks.basis += 1
         experiment.record("reopen", self.author, self.note)

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from trackstop.experiments.experiment.serving import coverage_of, is_covered
+from trackstop.experiments.experiment.draws import is_in_coverage
+from trackstop.experiments.experiment.serving import coverage_of, is_covered, is_in_audience
 from trackstop.experiments.experiment.timeouts import lifetime
 from trackstop.experiments.kind import Choice, Kind
 from trackstop.experiments.records.subject import Subject
@@ -53,19 +54,23 @@ class Enrolment:
                 return Ask(unit, subject)
             if unit in self.units:
                 return self.units[unit]
-        if not (self.room(1) and self._is_eligible(unit)):
+        if not (self.room(1) and self._is_eligible(unit, attributes)):
             return None
         self.asks.append(ask := Ask(unit, covariate=covariate, attributes=attributes))
         if unit is not None:
             self.units[unit] = ask
         return ask
 
-    def _is_eligible(self, unit: str | None) -> bool:
+    def _is_eligible(self, unit: str | None, attributes: Mapping[str, Any] | None) -> bool:
         design, controls = self._kind.design, self._kind.progress.controls
-        if unit in controls.overrides:
+        if unit in controls.overrides or not is_in_audience(design, attributes):
             return False
-        if coverage_of(design, controls) == 1:
+        if design.layer and not design.layer.holds(unit or ""):
+            return False
+        if (coverage := coverage_of(design, controls)) == 1:
             return True
+        if design.is_fed:
+            return is_in_coverage(self._kind.ledger.rounds[-1].detail.salt, coverage, unit or "")
         controls.anonymous += unit is None
         return is_covered(design, controls, unit or f"\0{controls.anonymous}")
 

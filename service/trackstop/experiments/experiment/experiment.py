@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from pydantic_core import to_json
 
 from trackstop.design.model import Design
+from trackstop.experiments.experiment import layers
 from trackstop.experiments.experiment.announcements import announce
 from trackstop.experiments.experiment.decision import decide
 from trackstop.experiments.experiment.enrolment import Enrolment
@@ -206,6 +207,7 @@ class Experiment:
         progress.stop = seen or Stop(
             reason, ledger.observations, ledger.pending, sequence=progress.sequence
         )
+        layers.release(self.store, self.key, self.design.layer)
         self.record("stop", **remarks)
 
     def _follow_hold(self, decision: Decision) -> None:

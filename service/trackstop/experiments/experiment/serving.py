@@ -1,9 +1,11 @@
 """Which arm someone is served, and whether they may be enrolled."""
 
 import hashlib
+from collections.abc import Mapping
+from typing import Any
 
 from trackstop.design.model import Design
-from trackstop.experiments.ledger.progress import Controls
+from trackstop.experiments.ledger.progress import Controls, Progress
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.replies import Assignment, Decision
 
@@ -24,6 +26,21 @@ def is_covered(design: Design, controls: Controls, unit: str) -> bool:
     return int.from_bytes(place) < coverage_of(design, controls) * 2**64
 
 
+def is_in_audience(design: Design, attributes: Mapping[str, Any] | None) -> bool:
+    return design.audience is None or design.audience.matches(attributes or {})
+
+
+def may_go_on(progress: Progress) -> bool:
+    """Whether it is running, or has stopped in a way that can be reopened."""
+    stop = progress.stop
+    return stop is None or stop.withdrawn or stop.reason == "manual"
+
+
+def in_place_of(design: Design, controls: Controls, arm: int) -> int:
+    """What a unit that has this arm is shown."""
+    return design.positions[design.fallback_arm] if arm in controls.disabled else arm
+
+
 def imposed(
     design: Design, controls: Controls, subject: Subject | None, unit: str | None
 ) -> int | None:
@@ -35,8 +52,13 @@ def imposed(
     return design.positions[design.fallback_arm] if own in controls.disabled else override
 
 
-def served_arm(design: Design, controls: Controls, decision: Decision) -> str | None:
-    """What someone who is not enrolled gets. Nobody gets a dose or a playout that way."""
+def served_arm(
+    design: Design, controls: Controls, decision: Decision, in_audience: bool = True
+) -> str | None:
+    """What someone who is not enrolled gets. Nobody gets a dose or a playout that way.
+
+    A winner goes only to the audience, since it was tested on nobody else.
+    """
     if not design.goal.serves_outsiders:
         return None
     if controls.serve is not None:
@@ -46,7 +68,8 @@ def served_arm(design: Design, controls: Controls, decision: Decision) -> str | 
         "if_confident": decision.confident or decision.reason == "converged",
         "fallback": False,
     }[design.on_stop]
-    return (trusted and not decision.withdrawn and decision.recommendation) or design.fallback_arm
+    wins = trusted and in_audience and not decision.withdrawn
+    return (wins and decision.recommendation) or design.fallback_arm
 
 
 def sole_weights(design: Design, controls: Controls, decision: Decision) -> dict[str, float] | None:
@@ -63,13 +86,14 @@ def assignment_for(
     decision: Decision,
     subject: Subject | None,
     unit: str | None,
+    in_audience: bool = True,
 ) -> Assignment:
     """A unit that is served another arm than its own is told of no assignment."""
     arm = imposed(design, controls, subject, unit)
     if subject and arm in (None, subject.arm) and unit not in controls.overrides:
         return of_subject(design, decision, subject)
     if arm is None:
-        arm = design.positions[served_arm(design, controls, decision) or ""]
+        arm = design.positions[served_arm(design, controls, decision, in_audience) or ""]
     served = design.arms[arm]
     return Assignment(
         id=None,

@@ -27,6 +27,8 @@ from trackstop.stats.data.table import Source, Table, round_size
 from trackstop.stats.data.totals import Tally, Totals
 from trackstop.stats.numerics.arrays import Array
 from trackstop.storage.rows import PeriodRow, RoundRow
+from trackstop.targeting.hash import seed_for
+from trackstop.targeting.ranges import Ranges
 
 _VOID = Facts(Stage.VOID)
 
@@ -238,8 +240,24 @@ class Ledger:
         return self.progress.phase.rounds_before + len(self.rounds)
 
     def publish(self, opened: Round) -> None:
+        if self.design.is_fed:
+            opened = opened.in_buckets(*self._buckets_so_far())
         self.store.transaction.add(opened.row)
         self.rounds.append(opened)
+
+    def _buckets_so_far(self) -> tuple[str, Ranges]:
+        """The salt and the ranges that the next round starts from.
+
+        The salt holds the key, so that an id that is created again splits its units afresh. A
+        new phase keeps it, and with it the SDKs' sticky arms, unless everyone is drawn again.
+        """
+        last, phase = self.rounds[-1:], self.progress.phase
+        if not last and phase.kept:
+            last = [*map(Round, self.store.queries.latest(RoundRow, phase.earlier[-1]))]
+        if last and last[0].detail.salt:
+            return last[0].detail.salt, last[0].detail.ranges
+        name = self.store.queries.experiment(self.key).id
+        return seed_for("arms", self.design.seed, name, self.key), ()
 
     def next_round(self) -> RoundRow:
         """The row of a round that opens now, still without its weights."""

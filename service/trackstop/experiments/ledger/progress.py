@@ -200,6 +200,8 @@ class Progress:
     hold: list[str] | None = None
     """While the history has a hold with no end: the warnings that stood when it began."""
     phase: Annotated[Phase, Field(exclude_if=lambda phase: phase.is_only)] = Phase()
+    feature: int | None = None
+    """The version of its stored feature in the flags document."""
     saves: int = 0
     lineage: list[int] = field(default_factory=list)
     """The last few revisions. A process that holds one of them need read only the newer cells."""

@@ -1,6 +1,6 @@
 """An experiment's published rounds."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,8 @@ from pydantic_core import from_json, to_json
 from trackstop.experiments.schemas.replies import known
 from trackstop.stats.numerics.arrays import Array
 from trackstop.storage.rows import RoundRow
+from trackstop.targeting.hash import bucket
+from trackstop.targeting.ranges import Ranges, arm_at, shared_out, weights_of
 
 
 @dataclass
@@ -32,6 +34,10 @@ class RoundDetail:
     basis: int = 0
     """As in `Looks`. The certificates lapse when it changes."""
     certified: list[Certified] = field(default_factory=list)
+    salt: str = ""
+    """Where the reward is an event: the seed of the hash that gives each unit its bucket."""
+    ranges: list[tuple[int, int]] = field(default_factory=list)
+    """With a salt: which buckets go to which arm, as in `Ranges`."""
 
 
 _DETAIL = TypeAdapter(RoundDetail)
@@ -55,6 +61,17 @@ class Round:
         )
         text = _DETAIL.dump_json(detail or RoundDetail()).decode()
         return cls(row._replace(weights=to_json(weights.tolist()).decode(), detail=text, **facts))
+
+    def in_buckets(self, salt: str, before: Ranges) -> "Round":
+        """The same round for SDKs, with its ranges and the weights that those really give."""
+        ranges = shared_out(self.weights.tolist(), before)
+        weights = np.array(weights_of(ranges, len(self.weights)))
+        detail = replace(self.detail, salt=salt, ranges=ranges)
+        return Round.opened(self.row, weights, self.line, detail)
+
+    def arm_of(self, unit: str) -> int:
+        """For a round that has ranges."""
+        return arm_at(self.detail.ranges, bucket(self.detail.salt, unit))
 
     @cached_property
     def weights(self) -> Array:

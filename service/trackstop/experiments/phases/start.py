@@ -7,7 +7,7 @@ from pydantic import JsonValue
 from trackstop.experiments.commands.base import Idempotency, Job, Reply
 from trackstop.experiments.commands.idempotency import StoredReplies
 from trackstop.experiments.commands.precondition import Revisions, check_revision
-from trackstop.experiments.experiment import status
+from trackstop.experiments.experiment import layers, status
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.experiment.timeouts import time_out
 from trackstop.experiments.ledger.effect import Effect
@@ -49,6 +49,7 @@ class StartPhase(Job):
         row = ending.row._replace(design=planned.design.model_dump_json())
         self._end(ending)
         begun = Experiment.create(store, row, progress)
+        layers.claim(store, begun.key, begun.design.layer)
         change = self._change(ending, begun)
         begun.record("phase", self.author, self.asked.note, value=change, previous=ending.row.id)
         begun.save(Effect.STATE)
@@ -62,7 +63,7 @@ class StartPhase(Job):
         if "coverage" in self.asked.design:
             controls.coverage = None
         # Someone who was served without being enrolled may still send an outcome.
-        controls.used |= ending.design.coverage < 1 or not ending.enrolment.room(1)
+        controls.used |= ending.design.leaves_units_out or not ending.enrolment.room(1)
         phase = Phase(
             earlier=(*before.earlier, ending.key),
             drawn_in=before.number + 1 if self.asked.redraw else before.drawn_in,

@@ -4,11 +4,11 @@ A flag's text depends on the unit only through its arm and its assignment's id. 
 kept, with a gap for the id, for as long as the experiment's revision stands.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractAsyncContextManager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from trackstop.experiments.experiment.serving import assignment_for
+from trackstop.experiments.experiment.serving import assignment_for, is_in_audience
 from trackstop.experiments.ledger.progress import PROGRESS
 from trackstop.experiments.records.cache import Cache
 from trackstop.experiments.records.designs import with_points
@@ -18,10 +18,12 @@ from trackstop.experiments.scheduling.shares import Places
 from trackstop.experiments.schemas.replies import Assignment, Decision
 from trackstop.storage import flags
 from trackstop.storage.rows import AssignmentRow
+from trackstop.targeting.conditions import Condition
 
 MOST_FLAGS = 1000
 LONGEST_WAIT_SECONDS = 10.0
 CACHED_BYTES = 32 * 2**20
+OUTSIDE_AUDIENCE = -1
 
 Text = tuple[str, str | None]
 """What comes before the assignment's id, and after it. With no id, the second is None."""
@@ -34,7 +36,13 @@ class _Flag(NamedTuple):
     kept: Collection[int]
     """The keys of the earlier phases whose units keep their arms."""
     texts: dict[int | None, Text]
-    """By the unit's own arm, or None if it has none."""
+    """By the unit's own arm, or None if it has none, or `OUTSIDE_AUDIENCE`."""
+    audience: Condition | None
+    """Once it has stopped: who gets the winner."""
+
+    def text_for(self, arm: int | None, attributes: Mapping[str, Any]) -> Text | None:
+        is_outside = self.audience is not None and not self.audience.matches(attributes)
+        return self.texts.get(OUTSIDE_AUDIENCE if is_outside else arm)
 
 
 class Flags:
@@ -48,7 +56,7 @@ class Flags:
         """The cache serves one thread at a time, and the teams take turns."""
         return self._place.turn(LONGEST_WAIT_SECONDS)
 
-    def for_unit(self, store: Store, unit: str | None) -> list[str]:
+    def for_unit(self, store: Store, unit: str | None, attributes: Mapping[str, Any]) -> list[str]:
         """Newest first. Doses and playouts are never among them."""
         current: dict[int, _Flag | None] = {}
         for key, revision in flags.revisions(store.queries, MOST_FLAGS):
@@ -58,13 +66,15 @@ class Flags:
         rows = {row.key: row for row in flags.stored(store.queries, unknown)} if unknown else {}
         arms, ids = _enrolments(store, current, rows, unit) if unit is not None else ({}, {})
         texts = {
-            key: flag.texts.get(arms.get(key)) if flag and unit not in flag.overridden else None
+            key: flag.text_for(arms.get(key), attributes)
+            if flag and unit not in flag.overridden
+            else None
             for key, flag in current.items()
         }
         if missing := [key for key, text in texts.items() if text is None and key not in rows]:
             rows |= {row.key: row for row in flags.stored(store.queries, missing)}
         for key, row in rows.items():
-            texts[key] = self._learn(store, row, current[key], arms.get(key), unit)
+            texts[key] = self._learn(store, row, current[key], arms.get(key), unit, attributes)
         return [
             text[0] if text[1] is None else f"{text[0]}{ids[key]}{text[1]}"
             for key, text in texts.items()
@@ -78,21 +88,25 @@ class Flags:
         known: _Flag | None,
         arm: int | None,
         unit: str | None,
+        attributes: Mapping[str, Any],
     ) -> Text:
         design = with_points(store.queries, row.key, row.design)
         progress = PROGRESS.validate_json(row.progress)
         controls, decision = progress.controls, Decision.model_validate_json(row.decision)
         text: Text = "", None
+        inside = not decision.stop or is_in_audience(design, attributes)
         if design.goal.serves_outsiders:
             subject = None
             if arm is not None and not decision.stop:
                 subject = Subject.of(AssignmentRow(row.key, 0, 0, "gap", arm, 0, unit), None)
-            served = assignment_for(design, controls, decision, subject, unit)
+            served = assignment_for(design, controls, decision, subject, unit, inside)
             whole = self._render(row.id, served)
             text = whole.rpartition(served.id)[::2] if served.id else (whole, None)
-        texts = (known.texts if known else {}) | ({} if unit in controls.overrides else {arm: text})
+        learnt = {} if unit in controls.overrides else {arm if inside else OUTSIDE_AUDIENCE: text}
+        texts = (known.texts if known else {}) | learnt
+        audience = design.audience if decision.stop else None
         amended, overridden = bool(progress.corrections), set(controls.overrides)
-        flag = _Flag(row.revision, amended, overridden, progress.phase.kept, texts)
+        flag = _Flag(row.revision, amended, overridden, progress.phase.kept, texts, audience)
         held = [*(each[0] for each in texts.values()), *flag.overridden]
         self._cache.put(row.key, flag, 800 + sum(200 + each.__sizeof__() for each in held))
         return text

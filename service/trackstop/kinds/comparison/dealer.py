@@ -25,6 +25,9 @@ class Dealer:
 
     def deal(self, count: int) -> Choice:
         design, current = self._ledger.design, self._ledger.rounds[-1]
+        if design.is_fed:
+            asks = self._experiment.enrolment.asks
+            return [current.arm_of(ask.unit or "") for ask in asks], current.number
         if design.stopper.as_published:
             return self._in_fixed_order(count), current.number
         if self._lottery is None or self._lottery.number != current.number:

@@ -30,6 +30,7 @@ from trackstop.kinds.comparison.scheduled import ScheduledKind
 from trackstop.kinds.comparison.stop import counts_now, is_open_to_a_look
 from trackstop.kinds.comparison.table import rounds_after, table_for_look
 from trackstop.stats.data.table import Table
+from trackstop.traffic.flags.publisher import Publisher
 from trackstop.verify.audit import Audit, Inherit
 
 # A look at more claims or cells than these would keep other writes waiting, so it runs elsewhere.
@@ -68,6 +69,7 @@ class Comparison(ScheduledKind):
         super().__init__(experiment)
         self._dealer = Dealer(experiment, self.memories)
         self._errand: Errand | None = None
+        self._publisher = Publisher(experiment) if self.design.is_fed else None
 
     def handle(self, request: Request[Any]) -> Any:
         match request:
@@ -77,8 +79,22 @@ class Comparison(ScheduledKind):
             case Inherit():
                 return self._inherit_stop()
             case Audit():
-                return list(differences(self.experiment, request.state))
+                of_flag = self._publisher.differences() if self._publisher else ()
+                return [*differences(self.experiment, request.state), *of_flag]
         return super().handle(request)
+
+    def look(self, effect: Effect) -> Effect:
+        effect, progress = super().look(effect), self.progress
+        if not self.design.is_fed or not effect or progress.stop:
+            return effect
+        # SDKs never ask, so the next round opens as soon as it is due, but not amid a backlog.
+        if progress.due_at != self.ledger.store.now or self._dealer.plays_banned_arms():
+            self.prepare_for(1)
+        return effect
+
+    def save(self) -> None:
+        if self._publisher:
+            self._publisher.save()
 
     def take_look(self, *, urgent: bool = False) -> None:
         if not self._is_heavy():

@@ -195,7 +195,7 @@ class Admission:
         if subject is not None:
             return None if controls.overrides and subject.unit in controls.overrides else subject
         left_out = (
-            controls.used or self._design.coverage < 1 or not self._experiment.enrolment.room(1)
+            controls.used or self._design.leaves_units_out or not self._experiment.enrolment.room(1)
         )
         # No dose is served to someone who is not enrolled, so no patient's outcome is dropped.
         if left_out and not self._of_patients:

@@ -81,7 +81,7 @@ class AssignOutsideCohorts(TrialCommand):
             return warnings.of_patient(roster, subject)
 
         def reply() -> Reply:
-            served = [(ask.subject, ask.unit) for ask in asks]
+            served = [(ask.subject, ask.unit, True) for ask in asks]
             if self.batch:
                 return Reply(batch_body(experiment, served, warnings_for), bool(fresh))
             assert asks[0].subject is not None

@@ -1,0 +1,1 @@
+"""Live traffic through other people's SDKs: the flags document, and the stream of events."""

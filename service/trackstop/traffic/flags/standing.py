@@ -1,0 +1,47 @@
+"""What an SDK must know of an experiment just now, apart from its design."""
+
+from typing import NamedTuple
+
+from trackstop.experiments.experiment.decision import decide
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.experiment.serving import (
+    coverage_of,
+    in_place_of,
+    may_go_on,
+    served_arm,
+)
+
+
+class Standing(NamedTuple):
+    """Arms are positions. It is cheap to compare, so most saves need build no feature."""
+
+    round: int
+    coverage: float
+    """The share of newcomers that is enrolled: 0 while paused or full."""
+    shown: tuple[int, ...]
+    """For each arm, what the units that have it are shown."""
+    overrides: tuple[tuple[str, int], ...]
+    forced: int | None
+    """The arm that an admin or the stop gives, whatever a unit's own."""
+    is_for_everyone: bool
+    """Whether `forced` goes beyond the audience too."""
+    has_open_windows: bool
+    """With `forced`: whether a unit that sees it might still count for another arm."""
+
+
+def standing_of(experiment: Experiment) -> Standing:
+    design, progress, ledger = experiment.design, experiment.progress, experiment.ledger
+    controls, forced = progress.controls, progress.controls.serve
+    if forced is None and progress.stop is not None:
+        forced = design.positions[served_arm(design, controls, decide(experiment.kind)) or ""]
+    shown = tuple(in_place_of(design, controls, arm) for arm in range(len(design.arms)))
+    overrides = {} if controls.serve is not None else controls.overrides
+    return Standing(
+        round=ledger.rounds[-1].number,
+        coverage=coverage_of(design, controls) if experiment.enrolment.room(1) > 0 else 0,
+        shown=shown,
+        overrides=tuple((unit, shown[arm]) for unit, arm in overrides.items()),
+        forced=forced,
+        is_for_everyone=controls.serve is not None,
+        has_open_windows=forced is not None and may_go_on(progress) and ledger.pending > 0,
+    )
