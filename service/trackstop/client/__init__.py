@@ -13,6 +13,7 @@ from trackstop.client.answers import (
     ObservedBatch,
     Status,
 )
+from trackstop.client.asynchronous import AsyncClient, AsyncExperiment
 from trackstop.client.client import Client
 from trackstop.client.errors import ApiError, ClientError, UnreachableError
 from trackstop.client.experiment import Experiment
@@ -22,6 +23,8 @@ __all__ = [
     "ApiError",
     "ArmStatus",
     "Assignment",
+    "AsyncClient",
+    "AsyncExperiment",
     "Client",
     "ClientError",
     "Decision",

@@ -30,10 +30,14 @@ SLOW_SECONDS = 900.0
 class Transport:
     def __init__(self, http: httpx.Client, retries: int, if_match: str | None = None) -> None:
         self.http, self._retries, self._if_match = http, retries, if_match
+        self.sleep: Callable[[float], None] | None = None
+        """How to wait before a retry, if not by blocking."""
 
     def requiring(self, etag: str | None) -> "Transport":
         """The same connections, with every write made conditional on this ETag, or on none."""
-        return Transport(self.http, self._retries, etag)
+        other = Transport(self.http, self._retries, etag)
+        other.sleep = self.sleep
+        return other
 
     def send(
         self,
@@ -101,7 +105,7 @@ class Transport:
                 break
             # Jitter keeps callers who failed together from returning together.
             backoff = min(FIRST_DELAY * 2 ** min(attempt, 10), LONGEST_DELAY)
-            time.sleep(wait + backoff * _JITTER.uniform(0.5, 1))
+            (self.sleep or time.sleep)(wait + backoff * _JITTER.uniform(0.5, 1))
         raise error
 
     def json(
