@@ -9,6 +9,7 @@ from tests.support.crowd import ENDLESS, Crowd, send_ask
 from tests.support.records import assert_verified, locked, stored
 from tests.support.servers import Api, Process, Threaded, ok, problem, wait_for
 from trackstop.experiments.runtime import batcher, service
+from trackstop.experiments.scheduling.shares import Places
 from trackstop.storage.backup import backup
 from trackstop.storage.rows import AssignmentRow
 
@@ -91,7 +92,8 @@ def test_a_stalled_writer_turns_callers_away_and_a_retry_counts_once(tmp_path, m
 
 
 def test_a_read_that_has_waited_too_long_for_a_thread_is_turned_away(server, monkeypatch):
-    monkeypatch.setattr(service, "PATIENCE_SECONDS", -1)
+    monkeypatch.setattr(service, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(server.service, "reading_places", Places(0))
     problem(server.api.get("/v1/experiments"), 503, "queue_full")
 
 

@@ -22,8 +22,12 @@ def keyed(database, **settings):
         yield server
 
 
-def team(server, name, prefix=None, role="admin"):
-    made = ok(server.api.post("/v1/keys", json={"name": name, "role": role, "prefix": prefix}), 201)
+def team(server, name, prefix=None, role="admin", maker=None):
+    """A client with a new key. Unless another client is its `maker`, the server's admin is."""
+    made = ok(
+        (maker or server.api).post("/v1/keys", json={"name": name, "role": role, "prefix": prefix}),
+        201,
+    )
     return Api(server.url, headers=bearer(made["secret"]))
 
 

@@ -65,13 +65,15 @@ class Settle(Job):
     attempt: Attempt
     disabled_for: str | None = None
     """Once it has run: the reason, if the webhook is now disabled."""
+    failures: int = 0
+    """Once it has run: how many attempts in a row the webhook has failed."""
 
     def run(self, store: Store) -> Reply:
         row, attempt, transaction = self.delivery, self.attempt, store.transaction
         if (before := webhooks.locked(transaction, row.webhook)) is None:
             return Reply("")
         webhooks.save(transaction, webhook := after_attempt(before, attempt, store.now))
-        self.disabled_for = webhook.disabled_reason
+        self.disabled_for, self.failures = webhook.disabled_reason, webhook.failures
         state, due_at = "failed" if attempt.error else "delivered", None
         is_last = webhook.disabled or row.event == TEST_EVENT or row.attempts > len(BACKOFF)
         if attempt.error and not is_last:

@@ -31,7 +31,7 @@ from trackstop.teams.webhook_health import afresh, health_of
 
 MOST_WEBHOOKS = 500
 # So that one team cannot take every place.
-MOST_IN_A_PREFIX = 25
+MOST_OF_A_TEAM = 25
 _ID = re.compile(r"wh_[0-9a-f]+")
 
 
@@ -55,10 +55,10 @@ class CreateWebhook(Job):
             if (earlier.url, earlier.events, earlier.prefix) != wanted:
                 raise key_reused()
             return _with_secret(earlier, store.now)._replace(created=True, replayed=True)
-        most = MOST_IN_A_PREFIX if caller.prefix else MOST_WEBHOOKS
-        own = sum(caller.covers(row.prefix) for row in existing.values())
+        most = MOST_OF_A_TEAM if caller.team else MOST_WEBHOOKS
+        own = sum(row.prefix.startswith(caller.team) for row in existing.values())
         if own >= most or len(existing) >= MOST_WEBHOOKS:
-            detail = f"A server takes {MOST_WEBHOOKS} webhooks, and a prefix {MOST_IN_A_PREFIX}."
+            detail = f"A server takes {MOST_WEBHOOKS} webhooks, and a team {MOST_OF_A_TEAM}."
             raise ConflictError("too_many_webhooks", detail)
         if earlier or not identifier:
             identifier = f"wh_{secrets.token_hex(8)}"
@@ -72,6 +72,7 @@ class CreateWebhook(Job):
 class DeleteWebhook(Job):
     id: str
     caller: Principal
+    makes_room = True
 
     def run(self, store: Store) -> Reply:
         webhooks.remove(store.transaction, _found(store.queries, self.id, self.caller.prefix).id)

@@ -188,7 +188,7 @@ def test_tls_is_checked_against_the_name_and_not_the_address(tmp_path, monkeypat
 
 
 def test_a_retried_request_makes_one_webhook_and_a_team_has_a_limit(hooked, monkeypatch):
-    monkeypatch.setattr("trackstop.teams.webhooks.MOST_IN_A_PREFIX", 1)
+    monkeypatch.setattr("trackstop.teams.webhooks.MOST_OF_A_TEAM", 1)
     body, key = {"url": "http://127.0.0.1:1/"}, {"Idempotency-Key": "1"}
     with team(hooked, "us", "us-") as us:
         first, again = (ok(us.post("/v1/webhooks", json=body, headers=key)) for _ in range(2))

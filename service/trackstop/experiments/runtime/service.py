@@ -53,7 +53,7 @@ class Service:
         self._readers = ThreadPoolExecutor(READERS, "read")
         self.reading_places = Places(READERS)
         self.scheduler = Scheduler()
-        self.background = Background(self.writes, self.scheduler, self._team_of)
+        self.background = Background(self.writes, self.scheduler, self.team_of)
         self._latest_time = 2**62
         self._chores: list[asyncio.Task[None]] = []
 
@@ -154,8 +154,9 @@ class Service:
         """The way to the database for a query that the scheduler runs."""
         return Reading(self.database.location, self.database.version, self.clock(), prefix)
 
-    async def _team_of(self, experiment_id: str) -> str | None:
-        return await self.read(lambda store: team_of(store.queries, experiment_id))
+    async def team_of(self, name: str) -> str | None:
+        """The team that an experiment's id or a prefix belongs to."""
+        return await self.read(lambda store: team_of(store.queries, name))
 
     async def check_ready(self) -> None:
         self.writes.check_room(1)
