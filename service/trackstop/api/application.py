@@ -74,7 +74,7 @@ DESCRIPTION = (
 
 def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
     """The application, on a database that has been migrated."""
-    database = Database(settings.database, version=latest_version())
+    database = Database(settings.database, version=latest_version(), keeps_reserve=True)
     service = Service(database, clock, settings.queue_size)
     keys = KeyCheck(Keys(settings.api_keys), StoredKeys(service.database))
     destinations = Destinations(settings.webhook_hosts)

@@ -25,7 +25,7 @@ from trackstop.experiments.schemas.questions import FileQuestion
 from trackstop.stats.reply import ReplyBody
 from trackstop.stats.wording import counted
 from trackstop.storage.database import UnavailableError
-from trackstop.storage.errors import SchemaChangedError
+from trackstop.storage.errors import FullError, SchemaChangedError
 
 log = logging.getLogger(__name__)
 
@@ -114,6 +114,13 @@ def as_problem(error: Exception) -> ProblemError:
             "written. Retry at an upgraded server."
         )
         return ProblemError(503, "schema_changed", detail)
+    if isinstance(error, FullError):
+        log.warning("the database's disk is full: %s", error)
+        detail = (
+            "The database's disk is full. An admin can still stop, archive and delete experiments, "
+            "which makes room. Then retry, with the same Idempotency-Key."
+        )
+        return ProblemError(503, "database_unavailable", detail)
     if isinstance(error, UnavailableError):
         log.warning("the database is unavailable: %s", error)
         detail = (

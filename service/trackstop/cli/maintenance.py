@@ -1,4 +1,4 @@
-"""`trackstop migrate`, `verify`, `backup` and `restore`."""
+"""`trackstop migrate`, `compact`, `verify`, `backup` and `restore`."""
 
 import argparse
 import signal
@@ -27,6 +27,7 @@ def add_commands(commands: Commands) -> None:
         return parser
 
     add("migrate", _migrate, "bring the database to this version's schema")
+    add("compact", _compact, "write a SQLite file afresh, as small as it can be")
     add("verify", _verify, "recompute every total from the records, and fail on a difference")
     backup = add("backup", _backup, "copy a live database of either kind to a new SQLite file")
     backup.add_argument("destination", type=Path, help="a file that does not exist yet")
@@ -49,6 +50,27 @@ def _migrate(options: argparse.Namespace) -> None:
         print(f"Created the schema at version {after}.")
     else:
         print(f"Migrated the schema from version {before} to {after}.")
+
+
+def _compact(options: argparse.Namespace) -> None:
+    from trackstop.storage import disk
+    from trackstop.storage.database import Database, parse_url
+    from trackstop.storage.schema import require_current
+
+    url = parse_url(location := _location(options))
+    if url.drivername != "sqlite":
+        raise CommandError("only a SQLite file is compacted: on PostgreSQL, use its own VACUUM")
+    with closing(Database(location, read_only=True)) as database:
+        require_current(database)
+    file = Path(url.database or "")
+    before = file.stat().st_size
+    with (
+        _as_sole_writer(options),
+        closing(Database(location)) as database,
+        database.connect() as connection,
+    ):
+        disk.compact(connection)
+    print(f"Compacted the file from {before:,} to {file.stat().st_size:,} bytes.")
 
 
 def _verify(options: argparse.Namespace) -> int:

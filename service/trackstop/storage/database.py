@@ -1,8 +1,9 @@
 """Connections and transactions."""
 
 import re
+import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import unquote
@@ -12,8 +13,10 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from trackstop.storage.dialects import Dialect, Postgresql, Sqlite
+from trackstop.storage.disk import Disk
 from trackstop.storage.errors import (
     DisconnectedError,
+    FullError,
     LockedError,
     SchemaChangedError,
     UncertainError,
@@ -31,6 +34,7 @@ _SEVERAL_HOSTS = re.compile(r"(postgres[^:]*://(?:[^@]*@)?)([^/?@]*,[^/?@]*)([/?
 _HOST = re.compile(r"(?:\[(.+)\]|([^:]+))(?::([0-9]{1,5}))?")
 # PostgreSQL's codes. The class 54 is its limits, and XX000 includes a value too large to allocate.
 _LOCKED, _READ_ONLY, _AT_FAULT = ("55P03", "40P01"), "25006", ("54", "XX000")
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
 
 
 def reconnecting(work: Callable[[], Result]) -> Result:
@@ -65,16 +69,24 @@ def parse_url(location: str) -> URL:
 
 class Database:
     def __init__(
-        self, location: str, *, read_only: bool = False, version: str | None = None
+        self,
+        location: str,
+        *,
+        read_only: bool = False,
+        version: str | None = None,
+        keeps_reserve: bool = False,
     ) -> None:
         """With `read_only`, a SQLite file is neither created nor changed, even in its header.
 
         With `version`, every read and write first checks that the schema still has that version.
+        With `keeps_reserve`, SQLite's ordinary writes leave room on the disk for a deletion.
         """
         self.location, self.version = location, version
         self.url = parse_url(location)
         self.dialect: Dialect = Sqlite() if self.url.drivername == "sqlite" else Postgresql()
         untouched = read_only and isinstance(self.dialect, Sqlite)
+        has_disk = keeps_reserve and isinstance(self.dialect, Sqlite)
+        self._disk = Disk(self.url.database or "") if has_disk else None
         # The drivers begin nothing by themselves: each dialect has its own BEGIN.
         self.engine = create_engine(
             _opened_read_only(self.url) if untouched else self.url,
@@ -94,6 +106,8 @@ class Database:
         entry.info["settings"] = self.dialect.prepare(driver)
 
     def close(self) -> None:
+        if self._disk:
+            self._disk.give_up_reserve()
         self.engine.dispose()
 
     @contextmanager
@@ -102,13 +116,15 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 if begin:
-                    connection.exec_driver_sql(begin + connection.info.get("settings", ""))
+                    _begin(connection, begin)
                 yield connection
         except exc.DBAPIError as error:
             if error.connection_invalidated:
                 raise DisconnectedError(_cause(error)) from error
             if (code := _code(error.orig)) in _LOCKED:
                 raise LockedError(_cause(error)) from error
+            if _is_full(error):
+                raise FullError(_cause(error)) from error
             refused = isinstance(error, exc.IntegrityError | exc.DataError | exc.ProgrammingError)
             if refused or code.startswith(_AT_FAULT):
                 # A retry would be refused again, and other work would not.
@@ -151,13 +167,41 @@ class Database:
             connection.commit()
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
-        """A transaction that is durable once the block has been left without an error."""
-        with self.connect(self.dialect.begin_write) as connection:
-            self._check_version(connection)
-            transaction = Transaction(connection, self.dialect)
-            yield transaction
-            _commit(transaction)
+    def write(self, *, from_reserve: bool = False) -> Iterator[Transaction]:
+        """A transaction that is durable once the block has been left without an error.
+
+        A write that makes room, and has met a full disk, may be made again `from_reserve`.
+        """
+        disk = self._disk
+        try:
+            with self.connect() as connection:
+                if disk and from_reserve:
+                    disk.give_up_reserve()
+                    disk.empty_log(connection)
+                elif disk:
+                    disk.keep_reserve(connection)
+                _begin(connection, self.dialect.begin_write)
+                self._check_version(connection)
+                transaction = Transaction(connection, self.dialect, is_cramped=from_reserve)
+                yield transaction
+                if disk:
+                    transaction.flush()
+                    disk.check_growth(connection, from_reserve=from_reserve)
+                _commit(transaction)
+        except FullError:
+            # The log may be all that is in the way of the next write.
+            self._empty_log()
+            raise
+
+    def return_room(self) -> None:
+        """After a deletion, let SQLite's files shrink now, and not at some later checkpoint."""
+        if self._disk and self._disk.has_room_to_return:
+            self._empty_log()
+
+    def _empty_log(self) -> None:
+        if self._disk:
+            with suppress(UnavailableError), self.connect() as connection:
+                self._disk.empty_log(connection)
 
     @contextmanager
     def migration(self) -> Iterator[Transaction]:
@@ -168,9 +212,7 @@ class Database:
             if isinstance(self.dialect, Sqlite):
                 # SQLite alters a table by copying and dropping it, and the drop would cascade.
                 connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
-            connection.exec_driver_sql(
-                self.dialect.begin_migration + connection.info.get("settings", "")
-            )
+            _begin(connection, self.dialect.begin_migration)
             transaction = Transaction(connection, self.dialect)
             self.dialect.lock_schema(connection)
             yield transaction
@@ -201,13 +243,21 @@ def _code(error: BaseException | None) -> str:
     return getattr(error, "sqlstate", None) or ""
 
 
+def _is_full(error: exc.DBAPIError) -> bool:
+    return getattr(error.orig, "sqlite_errorcode", None) in _NO_ROOM
+
+
+def _begin(connection: Connection, statement: str) -> None:
+    connection.exec_driver_sql(statement + connection.info.get("settings", ""))
+
+
 def _commit(transaction: Transaction) -> None:
     transaction.flush()
     try:
         transaction.connection.commit()
     except exc.DBAPIError as error:
         transaction.connection.invalidate()
-        raise UncertainError(_cause(error)) from error
+        raise (FullError if _is_full(error) else UncertainError)(_cause(error)) from error
 
 
 def _opened_read_only(url: URL) -> URL:

@@ -100,6 +100,9 @@ class Sqlite(Dialect):
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
         while True:
             try:
+                # A new file gives back the pages that are deleted. That cannot be set later.
+                if not connection.execute("PRAGMA page_count").fetchone()[0]:
+                    connection.execute("PRAGMA auto_vacuum = FULL")
                 connection.execute("PRAGMA journal_mode = WAL")
                 break
             except sqlite3.OperationalError as error:

@@ -23,3 +23,10 @@ class UncertainError(UnavailableError):
 
 class SchemaChangedError(UnavailableError):
     """Another version of trackstop has migrated the database, so this one must not use it."""
+
+
+class FullError(UnavailableError):
+    """SQLite's disk has no room. A write that makes room may still get through, on the reserve.
+
+    No other may be repeated blindly, since it can also be the commit that has failed.
+    """

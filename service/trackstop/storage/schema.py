@@ -1,5 +1,6 @@
 """Brings a database to this version's schema."""
 
+import logging
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -9,9 +10,13 @@ from alembic.config import Config
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, event
 
-from trackstop.storage.database import Database, StorageError
+from trackstop.storage import disk
+from trackstop.storage.database import Database, StorageError, UnavailableError
+from trackstop.storage.dialects import Sqlite
 from trackstop.storage.transaction import Transaction
 from trackstop.storage.version_table import move_to_own_table, stored_version
+
+log = logging.getLogger(__name__)
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the migrations inside the package; a checkout has them at its root.
@@ -32,7 +37,19 @@ def migrate(database: Database) -> tuple[str | None, str]:
         with database.migration() as transaction:
             before = version_of(transaction.connection)
             bring_up_to_date(transaction)
+        if before != latest and isinstance(database.dialect, Sqlite):
+            _let_it_shrink(database)
     return before, latest
+
+
+def _let_it_shrink(database: Database) -> None:
+    """An older file is written afresh once. It is whole either way, so a failure stops nothing."""
+    try:
+        with database.connect() as connection:
+            if not disk.shrinks(connection):
+                disk.compact(connection)
+    except UnavailableError as error:
+        log.warning("deleting will not shrink the file until trackstop compact is run: %s", error)
 
 
 def bring_up_to_date(transaction: Transaction) -> None:

@@ -29,8 +29,12 @@ def held_elsewhere(experiment_id: str) -> LockedError:
 
 
 class Transaction(Queries):
-    def __init__(self, connection: Connection, dialect: Dialect) -> None:
+    def __init__(
+        self, connection: Connection, dialect: Dialect, *, is_cramped: bool = False
+    ) -> None:
         super().__init__(connection, dialect)
+        self.is_cramped = is_cramped
+        """Whether the disk is full, so that it should write as little as it can."""
         self._buffer: defaultdict[type[Row], list[Row]] = defaultdict(list)
 
     def add(self, row: Row) -> None:

@@ -89,6 +89,7 @@ class CreateKey(Job):
 class RevokeKey(Job):
     name: str
     caller: Principal
+    makes_room = True
 
     def run(self, store: Store) -> Reply:
         row = keys.named(store.queries, self.name) if re.fullmatch(KEY_NAME, self.name) else None

@@ -32,7 +32,8 @@ class Room:
         def grow_to(size: int) -> None:
             nonlocal granted
             if size > granted:
-                if shutil.disk_usage(tempfile.gettempdir()).free < LEFT_FREE:
+                disk = shutil.disk_usage(tempfile.gettempdir())
+                if disk.free < min(LEFT_FREE, disk.total // 8):
                     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
                 raise_to(size + SMALL_FILE)
                 granted = size + SMALL_FILE

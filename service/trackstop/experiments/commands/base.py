@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
-from typing import NamedTuple, TypeAlias
+from typing import ClassVar, NamedTuple, TypeAlias
 
 from pydantic import BaseModel
 
@@ -61,6 +61,8 @@ class Command(ABC):
     idempotency: Idempotency | None = None
     author: str = "anonymous"
     expected: Revisions = None
+    makes_room: ClassVar[bool] = False
+    """Whether it may use the reserve of a full disk."""
 
     @property
     def stage(self) -> Stage:
@@ -88,6 +90,8 @@ class Job(ABC):
     """Work that takes a transaction of its own, and locks what it needs itself."""
 
     size = 1
+    makes_room = False
+    """Whether it may use the reserve of a full disk."""
 
     @abstractmethod
     def run(self, store: Store) -> Reply: ...

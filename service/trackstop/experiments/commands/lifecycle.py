@@ -25,6 +25,8 @@ from trackstop.storage.teams import webhooks
 
 _DESIGN_FIELDS = set(Design.model_fields)
 FORGOTTEN_AT_ONCE = PURGED_AT_ONCE = 500
+# Each row can change a page of each index, and a full disk has little room for the log.
+PURGED_WHEN_CRAMPED = 25
 DELIVERIES_KEPT_FOR = 30 * DAY
 
 
@@ -74,6 +76,7 @@ class Create(Job):
 class Delete(Job):
     experiment_id: str
     expected: Revisions = None
+    makes_room = True
 
     def run(self, store: Store) -> Reply:
         head = store.transaction.lock(self.experiment_id)
@@ -82,24 +85,32 @@ class Delete(Job):
         check_revision(self.expected, head.revision)
         for key in lock_every_phase(store, self.experiment_id, head.key):
             store.transaction.hide(key)
-        store.transaction.purge(PURGED_AT_ONCE, head.key)
+        store.transaction.purge(purged_at_once(store), head.key)
         return Reply("")
 
 
 class Purge(Job):
     """The next step of any deletion. `created` says that there may be more."""
 
+    makes_room = True
+
     def run(self, store: Store) -> Reply:
-        return Reply("", created=store.transaction.purge(PURGED_AT_ONCE))
+        return Reply("", created=store.transaction.purge(purged_at_once(store)))
 
 
 class Forget(Job):
     """Deletes some expired answers and old deliveries. `created` says that there may be more."""
 
+    makes_room = True
+
     def run(self, store: Store) -> Reply:
         replies = store.transaction.forget_replies(store.now, FORGOTTEN_AT_ONCE)
         old = webhooks.forget(store.transaction, store.now - DELIVERIES_KEPT_FOR, FORGOTTEN_AT_ONCE)
         return Reply("", created=FORGOTTEN_AT_ONCE in (replies, old))
+
+
+def purged_at_once(store: Store) -> int:
+    return PURGED_WHEN_CRAMPED if store.transaction.is_cramped else PURGED_AT_ONCE
 
 
 def _agrees(sent: Any, stored: Any) -> bool:

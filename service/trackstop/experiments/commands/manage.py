@@ -62,6 +62,8 @@ class Change(Command):
 class StopByHand(Command):
     note: str | None
     serve: str | None = None
+    # Only an experiment that has stopped can be archived.
+    makes_room = True
 
     @property
     def stage(self) -> Stage:

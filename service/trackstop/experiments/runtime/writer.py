@@ -17,6 +17,7 @@ from trackstop.experiments.records.subjects import Wanted
 from trackstop.experiments.schemas.clock import Clock
 from trackstop.experiments.schemas.errors import RequestError, unknown_experiment
 from trackstop.storage.database import Database, UnavailableError, reconnecting
+from trackstop.storage.errors import FullError
 from trackstop.storage.transaction import Locked, held_elsewhere
 
 Result: TypeAlias = Reply | Exception
@@ -37,24 +38,33 @@ class Writer:
     def write(self, work: Sequence[Command | Job]) -> list[Result]:
         shared = [each for each in work if _shares(each)]
         results = iter(self._commands(shared) if shared else [])
-        return [next(results) if _shares(each) else self._alone(each) for each in work]
+        answers = [next(results) if _shares(each) else self._alone(each) for each in work]
+        for position, each in enumerate(work):
+            if each.makes_room and isinstance(answers[position], FullError):
+                answers[position] = self._alone(each, from_reserve=True)
+        return answers
 
-    def _alone(self, work: Command | Job) -> Result:
-        return self._commands([work])[0] if isinstance(work, Command) else self._job(work)
+    def _alone(self, work: Command | Job, *, from_reserve: bool = False) -> Result:
+        if isinstance(work, Command):
+            return self._commands([work], from_reserve)[0]
+        return self._job(work, from_reserve)
 
-    def _job(self, job: Job) -> Result:
+    def _job(self, job: Job, from_reserve: bool) -> Result:
         def run() -> Reply:
-            with self._database.write() as transaction:
+            with self._database.write(from_reserve=from_reserve) as transaction:
                 return job.run(Store(transaction, self._clock()))
 
         try:
-            return reconnecting(run)
+            reply = reconnecting(run)
         except Exception as error:
             return error
+        if job.makes_room and not reply.created:
+            self._database.return_room()
+        return reply
 
-    def _commands(self, commands: list[Command]) -> list[Result]:
+    def _commands(self, commands: list[Command], from_reserve: bool = False) -> list[Result]:
         try:
-            return reconnecting(lambda: self._transact(commands))
+            return reconnecting(lambda: self._transact(commands, from_reserve))
         except UnavailableError as error:
             return [error] * len(commands)
         except Exception as error:
@@ -64,8 +74,8 @@ class Writer:
             half = len(commands) // 2
             return self._commands(commands[:half]) + self._commands(commands[half:])
 
-    def _transact(self, commands: list[Command]) -> list[Result]:
-        with self._database.write() as transaction:
+    def _transact(self, commands: list[Command], from_reserve: bool) -> list[Result]:
+        with self._database.write(from_reserve=from_reserve) as transaction:
             locks = transaction.lock_each({command.experiment_id for command in commands})
             store = Store(transaction, self._clock())
             experiments = with_earlier_phases(
