@@ -31,8 +31,14 @@ def browser():
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    """On SQLite alone. The whole jobs, in `test_jobs.py`, run on both databases."""
+    """On SQLite alone. The whole jobs start from `empty`, and run on both databases."""
     with Threaded(f"sqlite:///{tmp_path_factory.mktemp('dashboard') / 'trackstop.db'}") as running:
+        yield running
+
+
+@pytest.fixture
+def empty(database):
+    with Threaded(database) as running:
         yield running
 
 

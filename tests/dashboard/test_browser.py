@@ -110,7 +110,7 @@ def test_guardrails_are_shown_and_traffic_is_steered(page, api):
     ok(api.put(f"{experiment.path}/summaries/day", json={"arms": arms}))
     visit(page, experiment)
     rows = region(page, "Guardrails and metrics").locator("tbody th")
-    expect(rows).to_have_text(["a", "bSafe", "cHarmful"])
+    expect(rows).to_have_text(["a", "b Safe", "c Harmful"])
     expect(page.locator(".sentence")).to_contain_text("do not yet span the minimum duration")
     for opener in ("Change: serving", "Stop"):
         press(page, opener)
@@ -138,24 +138,22 @@ def test_guardrails_are_shown_and_traffic_is_steered(page, api):
     assert barriers(page) == {}
 
 
-def test_the_keyboard_alone_pauses_resumes_and_stops_and_a_double_click_only_pauses(page, api):
+def test_the_keyboard_alone_pauses_resumes_and_stops_with_reasons(page, api):
     experiment = api.create(goal={"kind": "control", "control": "a"})
     experiment.put("day", {"a": (100, 20), "b": (100, 25)})
     visit(page, experiment)
     expect(page.get_by_role("row").last).to_contain_text("+25.0%")
     expect(page.get_by_role("row").last).to_contain_text("+5.0 pp")
-    button(page, "Pause").click()
-    button(page, "Resume").wait_for()
-    page.mouse.down(click_count=2)
-    page.mouse.up(click_count=2)
-    assert experiment.decision()["state"] == "paused"
-    page.keyboard.press("Enter")
-    expect(page.locator(".badge")).to_have_text("Running")
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
-    page.keyboard.type("Over")
-    page.keyboard.press("Enter")
-    expect(events(page)).to_contain_text(["Stopped by hand: Over", "Resumed", "Paused"])
+    button(page, "Pause").focus()
+    for reason, state in [("A sale", "Paused"), ("", "Running"), ("Over", "Stopped by hand")]:
+        if reason == "Over":
+            page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+        page.keyboard.type(reason)
+        page.keyboard.press("Enter")
+        expect(page.locator(".badge")).to_have_text(state)
+        expect(page.get_by_role("dialog")).to_be_hidden()
+    expect(events(page)).to_contain_text(["Stopped by hand: Over", "Resumed", "Paused: A sale"])
     assert experiment.decision()["reason"] == "manual"
 
 
@@ -207,6 +205,7 @@ def test_the_list_puts_what_needs_action_first_and_back_keeps_its_place(page, ap
         expect(links).to_have_text([f"Bannière numéro {number}" for number in (2, 1, 0)])
     press(page, "Held 1")
     expect(links).to_have_text(["Bannière numéro 3"])
+    expect(page.locator("tbody .tag")).to_have_text(["Sample ratio mismatch"])
     fill(page, {"Search experiments": "no such words"})
     expect(page.get_by_text("Nothing matches")).to_be_visible()
 
@@ -222,11 +221,13 @@ def test_a_key_is_offered_what_its_role_allows_and_is_forgotten_in_every_tab(
         secret.fill("mistyped")
         secret.press("Enter")
         expect(error_beside(page, "Key")).to_have_text("The server does not know this key.")
-        for role, offered in [("read", ["Export"]), ("write", ["Upload", "Export"])]:
+        for role, offered in [("read", []), ("write", ["Upload"])]:
             made = ok(server.api.post("/v1/keys", json={"name": f"{role}r", "role": role}))
             answer(page, "Use this key", {"Key": made["secret"]})
             expect(page.get_by_role("banner")).to_contain_text(f"{role}r · {role}")
-            expect(page.get_by_role("main").get_by_role("button")).to_have_text(offered)
+            expect(page.get_by_role("main").get_by_role("button")).to_have_text(
+                [*offered, "Export", "Share"]
+            )
             press(page, "Change key")
         press(page, "Cancel")
         press(page, "Upload")
@@ -271,7 +272,13 @@ def test_an_admin_manages_keys_and_webhooks_on_a_phone(page, tmp_path, provoked)
         press(page, "Add it")
         expect(error_beside(dialog, "Address")).to_contain_text("has no spaces")
         fill(dialog, {"Address": receiver.url})
+        # The secret is given once, so it is shown even if its dialog was closed meanwhile.
+        slow = []
+        page.route("**/v1/webhooks", lambda route: slow.append(route), times=1)
         press(page, "Add it")
+        press(page, "Close")
+        expect(dialog).to_be_hidden()
+        slow[0].continue_()
         expect(labelled(dialog, "Secret")).to_have_value(re.compile("whsec_"))
         press(page, "Done")
         experiment = server.api.create(id="shop-cart")
@@ -309,9 +316,14 @@ def test_an_admin_manages_keys_and_webhooks_on_a_phone(page, tmp_path, provoked)
         expect(labelled(page, "Id")).to_have_value("shop-gift-wrap")
         assert fits_the_screen(page)
         page.get_by_role("link", name="Settings").click()
+        made = {"name": "made by the team", "role": "write", "prefix": "shop-"}
+        ok(server.api.post("/v1/keys", json=made, headers={"Authorization": f"Bearer {secret}"}))
         press(page, "Revoke shop team")
+        dialog.get_by_role("checkbox", name="made by the team").check()
         answer(page, "Revoke it")
-        expect(page.get_by_text("no longer accepts your key").first).to_be_visible()
+        expect(page.get_by_text("no longer accepts your key")).to_be_visible()
+        expect(page.get_by_role("main").get_by_role("button")).to_have_count(0)
+        assert ok(server.api.get("/v1/keys"))["items"] == []
         page.close()
 
 
@@ -363,8 +375,16 @@ def test_five_thousand_arms_are_paged_and_searched(page, api):
     expect(region(page, "Variants")).to_contain_text("21–40 of 5,000")
     assert page.locator("main *").count() < 1000
     page.get_by_label("Find by name").fill("ARM-4999")
-    expect(rows).to_contain_text(["arm-0Baseline", "arm-4999"])
+    expect(rows).to_contain_text(["arm-0 Baseline", "arm-4999"])
     expect(rows).to_have_count(2)
+    press(page, "Change: switched off")
+    dialog = page.get_by_role("dialog")
+    assert dialog.get_by_role("checkbox").count() <= 30
+    for name in ("arm-4998", "arm-3777"):
+        fill(dialog, {"Find by name": name})
+        dialog.get_by_role("checkbox").check()
+    answer(page, "Apply")
+    assert experiment.read()["disabled"] == ["arm-3777", "arm-4998"]
 
 
 def test_the_page_outlasts_an_outage_and_says_when_its_experiment_is_gone(page, api, provoked):
@@ -378,7 +398,9 @@ def test_the_page_outlasts_an_outage_and_says_when_its_experiment_is_gone(page, 
     page.context.set_offline(False)
     expect(page.get_by_text("These figures may be out of date")).to_be_hidden()
     press(page, "Delete experiment")
-    press(page, "Delete for good")
+    fill(page, {"Reason": "A & B again"})
+    with page.expect_request(lambda request: request.url.endswith("?note=A+%26+B+again")):
+        press(page, "Delete for good")
     expect(page.get_by_role("heading", name="Experiments")).to_be_visible()
     page.go_back()
     expect(page.get_by_text("There is no such experiment")).to_be_visible()

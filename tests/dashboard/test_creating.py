@@ -233,7 +233,9 @@ def test_no_default_outlives_its_list(form):
     fill(form, {"Doses": "1 mg\n2.5 mg\n5 mg\n10 mg\n20 mg"})
     expect(labelled(form, "Starting dose")).to_have_value("1 mg")
     fill(form, {"Doses": "1 mg\n10 mg\n2.5 mg"})
-    expect(region(form, "How long it takes")).to_contain_text("“2.5 mg” is listed after “10 mg”")
+    expect(error_beside(form, "Doses")).to_contain_text("“2.5 mg” is listed after “10 mg”")
+    fill(form, {"Doses": "Dose (mg/m2)\n10\n20"})
+    expect(error_beside(form, "Doses")).to_contain_text("looks like a heading")
 
     start(form, "conversions", {"Conversion rate today": "30"})
     expect(labelled(form, MARGIN)).to_have_value("1.5")
@@ -298,3 +300,40 @@ def test_the_form_survives_leaving_it_and_a_lost_answer_creates_one(form, api, p
     press(form, "Review and create")
     press(form, "Create experiment")
     expect(error_beside(form, "Id")).to_contain_text("Another experiment has this id.")
+
+
+def test_a_hoped_for_gain_is_a_share_of_todays_rate_and_is_read_back(form, api):
+    start(form, "conversions", BASICS | {"Name": "Hope", "Conversion rate today": "3"})
+    for typed in ("0.3 points", "10%"):
+        fill(form, {"Gain that you hope for": typed})
+        expect(region(form, "How long it takes")).to_contain_text("averages 3.3% and the rest 3%")
+        expect(form.get_by_text("From 3% to 3.3%, a change of 10%.")).to_be_visible()
+    assert "a gain of 0.3 percentage points: from 3% to 3.3%" in create(form)
+    assert design_of(api, "hope")["expected_effect"] == 0.003
+
+
+def test_revenue_against_a_control_adds_orders_up_and_starting_over_can_be_undone(form, api):
+    start(form, "control", {"Name": "Orders", "Variants": "old\nnew"})
+    fill(form, {"Each outcome is": ("bounded",), CAP: "300", "Revenue per visitor today": "4"})
+    press(form, "Start over")
+    expect(labelled(form, "Name")).to_have_value("")
+    press(form, "Undo")
+    assert "Their orders are added up." in create(form)
+    design = design_of(api, "orders")
+    assert (design["window"]["aggregate"], design["reward"]["high"]) == ("sum", 300)
+
+
+def test_a_trial_keeps_its_settings_when_its_method_changes(form, api, provoked):
+    provoked.add("422")
+    start(form, "dose", {"Name": "Kept", "Doses": "1 mg\n2 mg\n4 mg", "Starting dose": ("2 mg",)})
+    fill(form, {"Patients": "24", "Cohort size": "2", "Follow-up": "3 weeks"})
+    form.get_by_text("Advanced").click()
+    fill(form, {"Rate that is clearly too high": "20"})
+    expect(error_beside(form, "Rate that is clearly too high")).not_to_be_empty()
+    expect(form.locator("[aria-invalid]")).to_have_count(1)
+    for rule in ("three_plus_three", "crm", "tite_crm"):
+        fill(form, {"Method": (rule,)})
+    assert "Follow-up: 21 days." in create(form)
+    design = design_of(api, "kept")
+    kept = [design["sampling"][name] for name in ("rule", "start", "cohort_size", "window_days")]
+    assert [*kept, design["max_observations"]] == ["tite_crm", "2 mg", 2, 21, 24]

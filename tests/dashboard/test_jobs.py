@@ -2,7 +2,6 @@
 
 import csv
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import (
@@ -16,15 +15,9 @@ from tests.support.browser import (
     start,
     visit,
 )
-from tests.support.servers import Handle, Threaded
+from tests.support.servers import Handle
 
 DAY = 86_400
-
-
-@pytest.fixture
-def empty(database):
-    with Threaded(database) as running:
-        yield running
 
 
 def test_an_ab_test_from_the_question_to_the_rollout(page, empty):

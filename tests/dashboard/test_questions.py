@@ -21,7 +21,8 @@ def test_a_held_experiment_asks_and_its_answer_ends_it(page, api):
     expect(assumed).to_have_count(len(experiment.decision()["assumes"]))
     expect(assumed).to_contain_text(["counts different units"])
     said = "Answered that no two totals, files or outcomes count the same units: Two days"
-    expect(region(page, "Timeline")).to_contain_text(said)
+    events = region(page, "Timeline").get_by_role("listitem")
+    expect(events).to_contain_text(["Ended", "The hold ended", said, "Held after 2,000 visitors"])
 
 
 def test_each_answer_has_a_button_and_a_window_takes_another_length(page, server):

@@ -23,10 +23,10 @@ def test_a_tree_is_created_from_its_lines_and_followed_to_its_move(page, api):
         )
     )
     chosen = region(page, "Moves").get_by_role("row").first
-    expect(chosen).to_contain_text(f"{HOSTILE}Chosen")
+    expect(chosen).to_contain_text(f"{HOSTILE} Chosen")
     expect(chosen.get_by_role("button")).to_have_text([HOSTILE, "desk"])
     expect(chosen).to_contain_text("60.0%")
-    expect(region(page, "Moves").get_by_role("row").last).to_contain_text("__proto__Settled")
+    expect(region(page, "Moves").get_by_role("row").last).to_contain_text("__proto__ Settled")
     expect(region(page, "Verdict")).to_contain_text("1 of 2")
     assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
 
@@ -43,5 +43,5 @@ def test_ten_thousand_leaves_are_explored_a_position_at_a_time(page, api):
     expect(explorer).to_contain_text("The opponent moves")
     expect(explorer).to_contain_text("1–10 of 25")
     region(page, "Moves").get_by_role("button", name="5", exact=True).first.click()
-    expect(busiest).to_have_text("5Expected900 playouts · value 50.0%")
+    expect(busiest).to_have_text("5 Expected900 playouts · value 50.0%")
     assert page.locator("body *").count() < 1500

@@ -1,12 +1,12 @@
 // The list of experiments. Its search, filter, order and page are kept in the address.
 
-import { progressBar, stateBadge } from "./common/decision.js";
+import { leaderOf, progressBar, stateBadge } from "./common/decision.js";
 import { debounced, el, patch, setTitle } from "./common/dom.js";
-import { count, counted, day } from "./common/format.js";
+import { count, day, sentence } from "./common/format.js";
 import { liveFrame } from "./common/live.js";
 import { poll } from "./common/poll.js";
 import { inThisTab } from "./common/storage.js";
-import { plainly } from "./common/vocabulary.js";
+import { inWords, plainly } from "./common/vocabulary.js";
 import { cell, emptyState, named, pager, tag } from "./common/widgets.js";
 
 const PAGE_SIZE = 25;
@@ -21,11 +21,17 @@ const ORDERS = {
 const STATUSES = {
   "": "All",
   withdrawn: "Withdrawn",
+  no_dose: "No dose",
   held: "Held",
+  spent: "Budget spent",
   tied: "Tied",
   warned: "Warned",
   decided: "Decided",
+  completed: "Completed",
 };
+// These are offered only while some experiment has them.
+const RARE = ["no_dose", "spent", "completed"];
+const MOST_WARNINGS = 3;
 
 export function listPage(query, signal) {
   setTitle("Experiments");
@@ -79,7 +85,9 @@ export function listPage(query, signal) {
         patch(
           chips,
           (total > 0 || status) &&
-            Object.keys(STATUSES).map((each) => chip(each, counts[each] ?? total)),
+            Object.keys(STATUSES)
+              .filter((each) => !RARE.includes(each) || counts[each] > 0 || each === status)
+              .map((each) => chip(each, counts[each] ?? total)),
         );
         patch(
           results,
@@ -137,20 +145,21 @@ function table(items) {
 }
 
 function row({ id, name, created_at: created, decision }) {
-  const { warnings, recommendation, withdrawn, held } = decision;
-  const hasLeader = recommendation !== null && !withdrawn && !held;
+  const { warnings, withdrawn, held } = decision;
+  const leader = withdrawn || held ? null : leaderOf(decision);
   return el(
     "tr",
     el(
       "th",
       { scope: "row" },
       el("a", { href: `#/experiments/${id}` }, named(name?.trim() || id)),
-      warnings.length > 0 && tag(counted(warnings.length, "warning"), "warn"),
+      warnings.slice(0, MOST_WARNINGS).map(({ code }) => tag(sentence(inWords(code)), "warn")),
+      warnings.length > MOST_WARNINGS && tag(`${warnings.length - MOST_WARNINGS} more`, "warn"),
       el("small", el("code", id), ` · created ${day(created)}`),
       el("small", plainly(decision.summary)),
     ),
     cell("State", null, stateBadge(decision)),
-    cell("Leader", "name", hasLeader ? named(recommendation) : "–"),
+    cell("Leader", "name", leader === null ? "–" : named(leader)),
     cell("Outcomes", "figure", count(decision.observations)),
     cell("Progress", null, progressBar(decision) ?? "–"),
   );

@@ -4,7 +4,7 @@ import { createPage } from "./create/page.js";
 import { experimentPage } from "./experiment/page.js";
 import { listPage } from "./list.js";
 import { settingsPage } from "./settings/page.js";
-import { currentCaller, identify } from "./common/caller.js";
+import { currentCaller, forgetCaller, identify } from "./common/caller.js";
 import { patch, setTitle } from "./common/dom.js";
 import { askForKey } from "./common/key-dialog.js";
 import { storedKey } from "./common/key.js";
@@ -49,6 +49,7 @@ addEventListener("hashchange", () => {
   scrollTo(0, 0);
 });
 addEventListener("keychange", identify);
+addEventListener("keyrefused", forgetCaller);
 addEventListener("callerchange", showCaller);
 document.getElementById("key").onclick = askForKey;
 document.getElementById("skip").onclick = () => main.focus();

@@ -10,14 +10,16 @@
     // The browser blocks storage, so a choice lasts until the page is closed.
   }
 
-  const apply = () => {
-    const dark = choice === "auto" ? system.matches : choice === "dark";
+  const apply = (event) => {
+    const onScreen = event?.type !== "beforeprint";
+    const dark = onScreen && (choice === "auto" ? system.matches : choice === "dark");
     // Swagger UI looks for the same class.
     document.documentElement.classList.toggle("dark-mode", dark);
     dispatchEvent(new Event("themechange"));
   };
   apply();
   system.addEventListener("change", apply);
+  for (const event of ["beforeprint", "afterprint"]) addEventListener(event, apply);
 
   addEventListener("DOMContentLoaded", () => {
     const select = document.getElementById("theme");

@@ -52,6 +52,8 @@ export async function request(path, { method, body, headers, signal, key = store
     })
     .finally(() => clearTimeout(timer));
   if (response.ok || response.status === 304) return response;
+  // The key may have been revoked, and then the page must stop offering what its role allowed.
+  if (response.status === 401 && key && key === storedKey()) dispatchEvent(new Event("keyrefused"));
   throw new Problem(response.status, await response.json().catch(() => null));
 }
 
@@ -62,6 +64,22 @@ export function unreachable() {
 export async function send(method, path, body, signal) {
   const response = await request(path, { method, body, signal });
   return response.status === 204 ? null : response.json().catch(unreachable);
+}
+
+/** Every item of a paged list. */
+export async function everyItem(path, signal) {
+  const items = [];
+  for (let cursor = ""; cursor !== null;) {
+    const page = await send(
+      "GET",
+      `${path}?limit=1000${cursor && `&cursor=${cursor}`}`,
+      null,
+      signal,
+    );
+    items.push(...page.items);
+    cursor = page.next_cursor;
+  }
+  return items;
 }
 
 /** Posts a file as the body. Unlike fetch, XMLHttpRequest tells how much has been sent. */

@@ -20,6 +20,16 @@ export async function identify() {
     if (!problem.needsKey) return void setTimeout(() => signal.aborted || identify(), RETRY);
     caller = null;
   }
+  announce();
+}
+
+export function forgetCaller() {
+  if (caller === null) return;
+  caller = null;
+  announce();
+}
+
+function announce() {
   document.documentElement.dataset.role = caller?.role ?? "none";
   dispatchEvent(new Event("callerchange"));
 }

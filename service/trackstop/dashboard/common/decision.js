@@ -18,8 +18,8 @@ const STATES = {
 };
 
 /** A trial has no threshold to reach: treating all its patients is how it is meant to end. */
-const isFinishedTrial = ({ reason, threshold, guarantee }) =>
-  reason === "budget" && threshold === null && guarantee === "none";
+const isFinishedTrial = ({ reason, current_selection: dose, recommendation, guarantee }) =>
+  reason === "budget" && (dose !== null || (recommendation === null && guarantee === "none"));
 
 export const isDecided = ({ confident }) => confident;
 /** Whether it has ended on something to serve: a confident choice, or a point that converged. */
@@ -27,6 +27,10 @@ export const hasAnswer = ({ confident, reason, point, withdrawn }) =>
   confident || (reason === "converged" && point !== null && !withdrawn);
 export const isTied = ({ stop, warnings }) =>
   !stop && warnings.some(({ code }) => code === "leaders_tied");
+
+/** A running trial's recommendation is held down to the doses tried, and is not what it selects. */
+export const leaderOf = ({ stop, recommendation, current_selection: dose }) =>
+  stop ? recommendation : (dose ?? recommendation);
 
 export function standingOf(decision) {
   if (decision.withdrawn) return "withdrawn";
@@ -38,7 +42,8 @@ export function standingOf(decision) {
 /** Each state has a word and a shape as well as a colour. */
 export function stateBadge(decision) {
   const [kind, text] = STATES[standingOf(decision)] ?? ["stopped", "Stopped"];
-  return el(`span.badge.${kind}`, text);
+  const alsoPaused = decision.state === "paused" && kind !== "paused";
+  return [el(`span.badge.${kind}`, text), alsoPaused && el("span.badge.paused", "Paused")];
 }
 
 function shareDone(decision) {

@@ -10,9 +10,11 @@ export const KEEP_OPEN = Symbol("keep the form open");
 /**
  * `onSubmit` gets the form's controls, and a signal that aborts when the dialog closes. It may
  * throw a Problem, which is shown, or return content to show in place of the form, or KEEP_OPEN.
- * Otherwise the dialog closes. With `cautious`, the focus starts on Cancel.
+ * Otherwise the dialog closes. With `cautious`, the focus starts on Cancel. With `mustBeSeen`, the
+ * result is given only once, so the dialog comes back for it if it was closed meanwhile.
  */
-export function openDialog({ title, content, action, danger, cautious, back, extra, onSubmit }) {
+export function openDialog({ title, content, action, onSubmit, ...options }) {
+  const { danger, cautious, back, extra, mustBeSeen } = options;
   const close = () => dialog.close();
   const closed = new AbortController();
   const failure = el("p.error.general", { role: "alert" });
@@ -27,7 +29,13 @@ export function openDialog({ title, content, action, danger, cautious, back, ext
   );
   const dialog = el("dialog", { "aria-label": title, onclose }, el("h2", title), form);
 
+  function show() {
+    document.body.append(dialog);
+    dialog.showModal();
+  }
+
   function onclose() {
+    if (dialog.open) return;
     closed.abort();
     dialog.remove();
   }
@@ -48,7 +56,8 @@ export function openDialog({ title, content, action, danger, cautious, back, ext
       if (outcome === KEEP_OPEN) return;
       if (!outcome) return close();
       const result = el("div", { role: "status" }, outcome);
-      if (!dialog.open) return toast(result.firstChild.textContent);
+      if (!dialog.open && !mustBeSeen) return toast(result.firstChild.textContent);
+      if (!dialog.open) show();
       const done = el("button.primary", { type: "button", onclick: close }, "Done");
       form.replaceChildren(result, el("footer", done));
       done.focus();
@@ -68,7 +77,6 @@ export function openDialog({ title, content, action, danger, cautious, back, ext
   };
   setBusy(false);
   clearToast();
-  document.body.append(dialog);
-  dialog.showModal();
+  show();
   return dialog;
 }

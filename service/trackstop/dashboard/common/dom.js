@@ -1,6 +1,13 @@
 // Builds and updates elements. Strings only ever become text nodes, never markup.
 
-const nodes = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+const isAside = (child) => child instanceof Element && child.matches("small, .tag, .badge");
+
+/** A margin sets an aside apart only on the screen. Copied or read aloud, it needs a real space. */
+const nodes = (children) =>
+  children
+    .flat(Infinity)
+    .filter((child) => child || child === 0)
+    .flatMap((child, position) => (position > 0 && isAside(child) ? [" ", child] : [child]));
 
 /** `el("a.button", { href }, "text")`. Children that are null, false or empty are left out. */
 export function el(selector, ...children) {
@@ -24,7 +31,13 @@ export function el(selector, ...children) {
  * thus keeps the keyboard's focus and the selected text. Of handlers, only `onclick` is renewed.
  */
 export function patch(parent, ...children) {
-  const wanted = nodes(children).map((child) => (child instanceof Node ? child : new Text(child)));
+  reconcile(
+    parent,
+    nodes(children).map((child) => (child instanceof Node ? child : new Text(child))),
+  );
+}
+
+function reconcile(parent, wanted) {
   const present = [...parent.childNodes];
   for (const surplus of present.slice(wanted.length)) surplus.remove();
   wanted.forEach((node, position) => {
@@ -38,7 +51,8 @@ export function patch(parent, ...children) {
 
 function update(old, fresh) {
   for (const name of old.getAttributeNames()) {
-    if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+    // What the reader has unfolded stays so.
+    if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) === value) continue;
@@ -46,7 +60,7 @@ function update(old, fresh) {
     else old.setAttribute(name, value);
   }
   old.onclick = fresh.onclick;
-  patch(old, [...fresh.childNodes]);
+  reconcile(old, [...fresh.childNodes]);
 }
 
 export function setTitle(title) {

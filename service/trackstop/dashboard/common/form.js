@@ -6,6 +6,7 @@ import { sentence } from "./format.js";
 import { AS, Unreadable } from "./typed.js";
 
 const readers = new WeakMap();
+const QUOTED = /((?<!\w)'[^']*'|“[^”]*”)/g;
 let serial = 0;
 
 /**
@@ -70,8 +71,8 @@ export function setOptions(select, options) {
 export const checkbox = (label, attributes) =>
   el("label.check", el("input", { type: "checkbox", ...attributes }), label);
 
-export function reasonField({ required = false } = {}) {
-  const hint = `${required ? "" : "Optional. "}It is kept in the timeline.`;
+export function reasonField({ required = false, keptIn = "the timeline" } = {}) {
+  const hint = `${required ? "" : "Optional. "}It is kept in ${keptIn}.`;
   return field("Reason", { name: "note", pointer: "/note", hint, "aria-required": `${required}` });
 }
 
@@ -122,14 +123,29 @@ const apiName = (element) => element.dataset.pointer.split("/").pop();
 
 function fieldFor(fields, { pointer, detail }) {
   const within = (inner, outer) => `${inner}/`.startsWith(`${outer}/`);
-  // An error about a whole object, such as the goal, usually names the member at fault.
+  const own = fields.find((each) => within(pointer, each.dataset.pointer));
+  if (own) return own;
+  // An error about a whole object, such as the goal, usually names the member at fault. If it
+  // does not, no field is blamed on a guess.
   const members = pointer ? fields.filter((each) => within(each.dataset.pointer, pointer)) : [];
-  const mentioned = members.find((each) => detail.includes(apiName(each)));
-  return mentioned ?? members[0] ?? fields.find((each) => within(pointer, each.dataset.pointer));
+  const words = detail.replace(QUOTED, " ").match(/\w+/g) ?? [];
+  const named = (among) =>
+    words.map((word) => among.find((each) => apiName(each) === word)).find(Boolean);
+  const elsewhere = fields.filter((each) => /_|^(target|epsilon|baseline)$/.test(apiName(each)));
+  return named(members) ?? named(elsewhere) ?? (members.length === 1 ? members[0] : undefined);
+}
+
+function patternInWords(pattern) {
+  if (pattern === "\\S") return "Fill this in.";
+  if (!pattern.startsWith("^[A-Za-z0-9]")) return "It has a character that cannot be used here.";
+  const others = pattern.includes("@") ? "spaces and . _ @ -" : "dots, dashes and underscores.";
+  return `Start with a letter or digit, then use plain letters, digits, ${others}`;
 }
 
 /** The server names fields and limits as a program sends them. This names them as they are shown. */
 function onScreen(detail, fields, place) {
+  const pattern = detail.match(/should match pattern '(.*)'$/s)?.[1];
+  if (pattern) return patternInWords(pattern);
   const write = (place && typedAs(place).write) ?? String;
   const label = (name) => {
     const found = [place, ...fields].find((each) => each && apiName(each) === name);
@@ -145,8 +161,5 @@ function onScreen(detail, fields, place) {
           .replace(/^Field required/, "Fill this in.")
           .replace(/\b([a-z]+(?:_[a-z]+)+|epsilon|delta|margin|^count|^high|^low)\b/g, label)
           .replace(/((?:than|equal to|between|\d and) )(-?\d+(?:\.\d+)?(?:e-?\d+)?)/g, limit);
-  return detail
-    .split(/((?<!\w)'[^']*'|“[^”]*”)/)
-    .map(rewrite)
-    .join("");
+  return detail.split(QUOTED).map(rewrite).join("");
 }

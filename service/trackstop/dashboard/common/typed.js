@@ -52,6 +52,14 @@ export function readDuration(text) {
   return tidy(readNumber(amount) * SECONDS[units.find(Boolean)?.toLowerCase() ?? "d"]);
 }
 
+/** A gain as a `share` of today's figure, unless it is an `amount` in points or in money. */
+export function readGain(text, isRate) {
+  if (isRate && /(pp|points?)$/i.test(text))
+    return { amount: readPercent(text.replace(/percentage\s*/i, "")) };
+  if (!isRate && /\p{Sc}/u.test(text)) return { amount: readMoney(text) };
+  return { share: readLargePercent(text) };
+}
+
 /** JSON if it is JSON, and otherwise text. */
 export function readPayload(text) {
   if (/^-?\d{16,}$/.test(text))
@@ -81,4 +89,11 @@ export const AS = {
   payload: { read: readPayload },
 };
 AS.largePercent = { ...AS.percent, read: readLargePercent };
+AS.inDays = {
+  read: (text) => tidy(readDuration(text) / SECONDS.d),
+  unit: "days",
+  write: (days) => `${days} days`,
+};
+AS.rateGain = { read: (text) => readGain(text, true), unit: "% of today's" };
+AS.amountGain = { ...AS.rateGain, read: (text) => readGain(text, false) };
 AS.points = { ...AS.percent, unit: "points" };

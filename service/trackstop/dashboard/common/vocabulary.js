@@ -72,6 +72,9 @@ export const HOLDING = [
   "repeated_rewards",
 ];
 
+/** A warning's code, or another name in the API, as words. */
+export const inWords = (code) => code.replaceAll("_", " ");
+
 /** One of the server's sentences in a goal's own `words`. Quoted names stay as they are. */
 export function plainly(text, { arm = "arm", unit = "observation" } = {}) {
   const noun = arm.toLowerCase();

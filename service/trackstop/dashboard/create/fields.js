@@ -63,8 +63,9 @@ export function designFields(randomId) {
   const ofGoals = GOALS.flatMap((goal) =>
     goal.fields(fields.builders((choices) => goalOf(choices).kind === goal.kind)),
   );
+  const shared = new Map();
   const ofMethods = METHODS.map((method) =>
-    method.fields(fields.builders((choices) => kindsChosen(choices).method === method)),
+    method.fields(fields.builders((choices) => kindsChosen(choices).method === method, shared)),
   );
   for (const each of [ofGoals, ofMethods.map(Object.values)].flat(3)) each.classList.add("own");
   const guardrails = card(
@@ -72,7 +73,7 @@ export function designFields(randomId) {
     "Optional. A variant that harms one of these cannot win.",
     metrics.element,
   );
-  const own = (section) => ofMethods.flatMap((each) => each[section] ?? []);
+  const own = (section) => [...new Set(ofMethods.flatMap((each) => each[section] ?? []))];
   const sections = [
     card("What do you want to find out?", null, startOptions(), about(make, randomId)),
     card(
@@ -220,9 +221,9 @@ function limits({ text, choice, percent, count, days }, ofMethods) {
       hint: usual.aboutMargin,
     }),
     text("Gain that you hope for", "/expected_effect", {
-      as: gap,
+      as: usual.gainReader,
       when: (choices) => compares(choices) && hasList(choices),
-      hint: "Optional. A wrong guess costs time, never correctness.",
+      hint: usual.aboutGain,
     }),
     percent("Accepted risk of a wrong answer", "/delta", { when: isTest, value: 5, large: true }),
     count((choices) => `Budget of ${counts(choices)}`, "/max_observations", {

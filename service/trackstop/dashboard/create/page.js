@@ -6,13 +6,14 @@ import { openDialog } from "../common/dialog.js";
 import { el, setTitle } from "../common/dom.js";
 import { clearErrors, controlOf, labelOf, markedFields, showErrors } from "../common/form.js";
 import { typedAs, valueOf } from "../common/form.js";
+import { toast } from "../common/toast.js";
 import { readLines } from "../common/typed.js";
 import { breadcrumb, button, card } from "../common/widgets.js";
 import { kindsChosen } from "../kinds/registry.js";
 import { startOf } from "../kinds/starts.js";
 import { designFields } from "./fields.js";
 import { forecaster } from "./forecast.js";
-import { discardDraft, restoreDraft, savedDraft, saveDraft } from "./form/draft.js";
+import { discardDraft, replaceDraft, restoreDraft, savedDraft, saveDraft } from "./form/draft.js";
 import { pointAtSettings } from "./form/settings.js";
 import { choicesOf, Incomplete, readForm } from "./reading.js";
 import { review } from "./review.js";
@@ -64,8 +65,14 @@ export function createPage(signal) {
   }
 
   function startOver() {
-    discardDraft();
-    dispatchEvent(new Event("hashchange"));
+    const show = (wanted) => {
+      replaceDraft(wanted);
+      dispatchEvent(new Event("hashchange"));
+    };
+    const emptied = savedDraft();
+    if (!emptied) return;
+    show(null);
+    toast("The form was emptied.", ["Undo", () => show(emptied)]);
   }
 
   function refuse(problem) {

@@ -1,10 +1,11 @@
 // Turns the form into a request. Empty fields are left out, so the server's defaults apply.
 
 import { Problem } from "../common/api.js";
-import { labelOf, valueOf } from "../common/form.js";
+import { invalid, labelOf, valueOf } from "../common/form.js";
 import { readLines } from "../common/typed.js";
 import { kindsChosen } from "../kinds/registry.js";
 import { asSpace } from "./form/settings.js";
+import { effectOf } from "./form/usual.js";
 
 export const choicesOf = (form) => Object.fromEntries(new FormData(form));
 
@@ -53,6 +54,7 @@ export function readForm(form, { fields, payloads }, { draft = false } = {}) {
   const { means, sds, buyers, traffic, r_squared, ...design } = rest;
   const about = { id, name, description };
   if (settings) return { design: asSpace(design, settings), about, guesses: {} };
+  if (design.expected_effect) design.expected_effect = hopedFor(design);
   design.arms = names;
   design.sampling.rule = method.tests ? choices.sampling : method.rule;
   goal.complete(design);
@@ -61,6 +63,12 @@ export function readForm(form, { fields, payloads }, { draft = false } = {}) {
   design.metrics &&= design.metrics.map(({ typical, spread, watched, ...metric }) => metric);
   const guesses = { means, spread: sds, buyers, traffic, explained: r_squared, metrics };
   return { design, about, guesses };
+}
+
+function hopedFor({ expected_effect: gain, baseline }) {
+  const effect = effectOf(gain, baseline);
+  if (effect !== undefined) return effect;
+  throw invalid("/baseline", "A gain in percent needs today's figure, and not 0.");
 }
 
 /** The usual margin follows from today's figure, so that is the thing to ask for first. */

@@ -5,7 +5,7 @@ import { count, counted, duration, number, plainPercent } from "../common/format
 import { quoted, unitsOf } from "../common/format.js";
 import { metricCounting, metricRule } from "../experiment/metrics.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
-import { minimumSeconds } from "./form/usual.js";
+import { minimumSeconds, stepInWords } from "./form/usual.js";
 
 const MOST_NAMES = 12;
 const OUTCOMES = {
@@ -15,7 +15,11 @@ const OUTCOMES = {
   poisson: "a count of events",
   exponential: "a waiting time",
 };
-const REPEATS = { sum: " Their orders are added up.", max: " Their largest value counts." };
+const REPEATS = {
+  once: " Only a visitor's first order counts, and any later one is refused.",
+  sum: " Their orders are added up.",
+  max: " Their largest value counts.",
+};
 
 const isTrial = (design) => !(design.space || kindsOf(design).method.tests);
 
@@ -34,6 +38,7 @@ export function review(design, own) {
     ),
     design.covariate &&
       `Each assignment may bring a covariate from ${number(design.covariate.low)} to ${number(design.covariate.high)}.`,
+    hope(design),
     certainty(design),
     length(design),
     goal.live && serving(design, design.fallback_arm ?? design.goal.control ?? design.arms[0].name),
@@ -45,9 +50,9 @@ export function review(design, own) {
 }
 
 function compared(design) {
-  const { arms } = kindsOf(design).goal.words;
+  const { arms, order = "" } = kindsOf(design).goal.words;
   const names = design.arms.map(({ name }) => name);
-  return `It compares ${count(names.length)} ${arms.toLowerCase()}: ${quoted(names, MOST_NAMES)}.`;
+  return `It compares ${count(names.length)} ${arms.toLowerCase()}${order}: ${quoted(names, MOST_NAMES)}.`;
 }
 
 function ranges({ space }) {
@@ -76,7 +81,14 @@ function outcomes(design) {
   if (!delay)
     return kindsOf(design).goal.live ? `${first} All must be reported, the zeros too.` : first;
   const silence = number(delay.default_reward ?? 0);
-  return `${first} Visitors have ${duration(delay.seconds)} to convert, and otherwise count as ${silence}.${REPEATS[delay.aggregate] ?? ""}`;
+  const repeats = reward.family === "bernoulli" ? "" : REPEATS[delay.aggregate ?? "once"];
+  return `${first} Visitors have ${duration(delay.seconds)} to convert, and otherwise count as ${silence}.${repeats}`;
+}
+
+function hope({ expected_effect: effect, baseline, reward, goal }) {
+  if (effect === undefined) return null;
+  const step = baseline ? `: ${stepInWords(baseline, effect, reward, goal.direction)}` : "";
+  return `You hope for a gain of ${unitsOf(reward).gap(effect)}${step}.`;
 }
 
 function certainty(design) {

@@ -5,6 +5,7 @@ import { count, interval, unitsOf } from "../common/format.js";
 import { cell, named, tag } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
 import { forest } from "./forest.js";
+import { failedBy } from "./metrics.js";
 
 export function armTable(shown, experiment) {
   const columns = columnsOf(shown, experiment);
@@ -50,7 +51,7 @@ function columnsOf(shown, experiment) {
   const own = ({ mean, low, high }) => ({ estimate: mean, low, high });
   const size = (arm) => [
     count(arm.observations),
-    arm.pending > 0 && el("small", `${count(arm.pending)} pending`),
+    arm.pending > 0 && el("small", `(${count(arm.pending)} pending)`),
   ];
   const mean = figure(units.noun, (arm) => estimated(own(arm), units.mean));
   const intervals = drawn("Interval", own, design.goal.target, units.mean);
@@ -69,14 +70,13 @@ function columnsOf(shown, experiment) {
   return [...method.columns(builders), ...goal.columns(builders)];
 }
 
-function tagger({ design, decision, serve, disabled }) {
+function tagger({ design, decision, serve, disabled, trial }) {
   const { goal, method } = kindsOf(design);
   const final = method.isFinal(decision);
   const selected = new Set(decision.withdrawn || decision.held ? [] : decision.selected);
   const standing = { design, decision, final, selected };
   const off = new Set(disabled);
-  const leading = final ? "Chosen" : decision.withdrawn || decision.held ? null : "Leading";
-  const harms = (arm) => Object.values(arm.metrics).some(({ status }) => status === "harmful");
+  const leading = final ? "Chosen" : !(decision.withdrawn || decision.held) && method.leadingTag;
   return (arm) =>
     [
       leading && goal.leads(arm, standing) && [leading, "lead"],
@@ -84,8 +84,11 @@ function tagger({ design, decision, serve, disabled }) {
       arm.name === decision.next_dose && ["Next"],
       arm.name === serve && ["Served to everyone", "lead"],
       off.has(arm.name) && ["Switched off", "warn"],
-      harms(arm) && ["Fails a guardrail", "bad"],
-      arm.eliminated && !off.has(arm.name) && !decision.withdrawn && method.eliminatedTag(arm),
+      ...failedBy(arm).map((name) => [`Fails “${name}”`, "bad"]),
+      arm.eliminated &&
+        !off.has(arm.name) &&
+        !decision.withdrawn &&
+        method.eliminatedTag(arm, trial),
     ]
       .filter(Boolean)
       .map(([text, style]) => tag(text, style));

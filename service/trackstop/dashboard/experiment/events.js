@@ -1,8 +1,9 @@
 // The server's timeline events, in words.
 
-import { counted, day, duration, plainPercent, quoted } from "../common/format.js";
+import { counted, duration, plainPercent, quoted } from "../common/format.js";
+import { inWords as code } from "../common/vocabulary.js";
+import { trialDay } from "../trial/days.js";
 
-const code = (name) => name.replaceAll("_", " ");
 const only = (these, others) => these.filter((each) => !(others ?? []).includes(each));
 const sentences = (...parts) => parts.filter(Boolean).join(". ");
 const isUpload = ({ record, previous }) => previous === null && record?.startsWith("import-");
@@ -38,6 +39,8 @@ const WORDS = {
   answer: answerText,
   pause: () => "Paused",
   resume: () => "Resumed",
+  hold: () => "Held",
+  release: () => "The hold ended",
   reopen: () => "Reopened",
   amend: () => "Amended",
   erasure: () => "Erased a person's id",
@@ -62,8 +65,11 @@ const WORDS = {
   },
   cohort: ({ value }) => `Entered cohort ${value}`,
   backfill: ({ value }) => `Entered cohort ${value} as backfill`,
+  join: ({ value }) => `Added to cohort ${value}`,
+  evaluable: ({ record, value }) => `Marked ${patient(record)} as ${value ? "" : "not "}evaluable`,
+  unit: ({ record }) => `Corrected the id of ${patient(record)}`,
   close: ({ value }) => `Closed cohort ${value}`,
-  start: ({ record, value }) => `Corrected the start of ${patient(record)} to ${day(value)}`,
+  start: ({ record, value }) => `Corrected the start of ${patient(record)} to ${trialDay(value)}`,
   response: ({ record, value }) => `Corrected ${patient(record)} to ${value ? "a" : "no"} response`,
   import: ({ record, value }, noun) =>
     value.observations
@@ -75,12 +81,12 @@ const WORDS = {
     return `Totals for “${record}”: ${totals(value)}${previous ? `, in place of ${totals(previous)}` : ""}`;
   },
   correction(event, noun) {
-    const outcome = (record) => outcomeText(record, noun);
     const { record, value, previous } = event;
     if (isUpload(event)) return `Voided ${upload(record)}`;
+    if (noun === "patient") return patientCorrected(event);
     const whose = record ? `the outcome of “${record}”` : "an outcome";
-    if (event.void) return `Voided ${whose}, which was ${outcome(previous)}`;
-    return `Corrected ${whose} from ${outcome(previous)} to ${outcome(value)}`;
+    if (event.void) return `Voided ${whose}, which was ${outcomeText(previous)}`;
+    return `Corrected ${whose} from ${outcomeText(previous)} to ${outcomeText(value)}`;
   },
 };
 
@@ -99,10 +105,18 @@ function changes(now, before, added, removed) {
   );
 }
 
-function outcomeText(record, noun) {
+/** A change of anything but the dose or the toxicity has an event of its own. */
+function patientCorrected({ record, value, previous }) {
+  const text = ({ reward, arm }) =>
+    `${["no toxicity", "toxicity"][reward] ?? "awaited"} at “${arm}”`;
+  if (!value) return `Left ${patient(record)} out of the count`;
+  if (!previous || text(previous) === text(value))
+    return `Corrected the record of ${patient(record)}`;
+  return `Corrected ${patient(record)} from ${text(previous)} to ${text(value)}`;
+}
+
+function outcomeText(record) {
   if (!record) return "nothing";
-  if (noun === "patient")
-    return `${["no toxicity", "toxicity"][record.reward] ?? "awaited"} at “${record.arm}”`;
   const metrics = Object.entries(record.metrics).map((pair) => pair.join(" "));
   return `${record.reward ?? "none"} on “${record.arm}”${metrics.length ? ` (${metrics.join(", ")})` : ""}`;
 }

@@ -4,5 +4,14 @@ import { el } from "../common/dom.js";
 import { count } from "../common/format.js";
 import { named } from "../common/widgets.js";
 
+const MOST_NAMES = 5;
+
 export const armName = (name) => (name === null ? "–" : named(name));
-export const awaited = ({ pending }) => pending > 0 && el("small", `${count(pending)} pending`);
+
+export function armNames(names) {
+  const shown = names.slice(0, MOST_NAMES).map((name, index) => [index > 0 && ", ", named(name)]);
+  const others = names.length - MOST_NAMES;
+  return names.length ? [shown, others > 0 && ` and ${count(others)} more`] : "–";
+}
+
+export const awaited = ({ pending }) => pending > 0 && el("small", `(${count(pending)} pending)`);

@@ -33,6 +33,10 @@ export function metricsCard(experiment) {
   return element;
 }
 
+/** The names of the guardrails that an arm is known to harm. */
+export const failedBy = ({ metrics }) =>
+  Object.keys(metrics).filter((name) => metrics[name].status === "harmful");
+
 export function metricRule({ reward, direction, margin }) {
   const [worse, better] = direction === "minimize" ? ["rise", "lower"] : ["fall", "higher"];
   if (margin == null) return `only reported, and ${better} is better`;

@@ -30,25 +30,27 @@ export function experimentPage(id, signal) {
     signal,
     onProblem: frame.showProblem,
     onData(experiment, history, timeline) {
-      // The panels suit one design for good, unless its experiment is deleted and the id is used again.
-      if (shown !== experiment.created_at) {
-        shown = experiment.created_at;
+      // The panels suit one design. An amendment can change it, and an id can be used again.
+      const wanted = JSON.stringify([experiment.created_at, experiment.design]);
+      if (shown !== wanted) {
+        shown = wanted;
         built?.abort();
         built = new AbortController();
-        panels = build(content, experiment, refresh, AbortSignal.any([signal, built.signal]));
+        panels = build(content, experiment, actions, AbortSignal.any([signal, built.signal]));
       }
       setTitle(experiment.name || id);
       frame.showContent();
       for (const panel of panels) panel.update(experiment, history.items, timeline);
     },
   });
+  const actions = actionsOn(id, refresh);
   return el("div", breadcrumb(), frame.element);
 }
 
 /** A panel has an `element`, and an `update` that takes the experiment, its history and
  * the newest page of its timeline. */
-function build(content, { id, design }, refresh, signal) {
-  const panels = [];
+function build(content, { design }, actions, signal) {
+  const panels = [actions];
   const add = (panel) => {
     panels.push(panel);
     return panel.element;
@@ -65,11 +67,9 @@ function build(content, { id, design }, refresh, signal) {
     design,
     signal,
     ofGoal,
-    refresh,
+    refresh: actions.refresh,
     noun: nounOf(design),
   });
-  const actions = actionsOn(id, refresh);
-  panels.push(actions);
   const withActions = (render) => (experiment) => render(experiment, actions);
   const arms = method.armsPanel?.({ drawn }) ?? add(armsPanel(design));
   content.replaceChildren(

@@ -86,7 +86,9 @@ function recorded(event, { design }, history, actions) {
     (each) => ["stop", "reopen"].includes(each.event) && instant(each.at) < time,
   );
   const result = history.find((each) => each.event === "correction" && each.at === at);
-  const summary = event.event === "stop" ? event.summary : isData && result?.summary;
+  const summary = ["stop", "hold"].includes(event.event)
+    ? event.summary
+    : isData && result?.summary;
   const isUpload = event.event === "import";
   return {
     at,

@@ -5,6 +5,7 @@ import { el } from "../common/dom.js";
 import { counted, plainPercent, quoted } from "../common/format.js";
 import { button, card, facts } from "../common/widgets.js";
 import { kindsOf } from "../kinds/registry.js";
+import { failedBy } from "./metrics.js";
 
 /** Whether its traffic can be steered. Nobody is given a dose that way. */
 export const steers = (design) => kindsOf(design).goal.live;
@@ -18,8 +19,9 @@ export function servedAfter({ serve, design, decision }) {
 
 /** The options of a list of what to serve. */
 export function servingOptions(experiment) {
-  const harms = ({ metrics }) => Object.values(metrics ?? {}).some((m) => m.status === "harmful");
-  const harmful = new Set(experiment.arms.filter(harms).map(({ name }) => name));
+  const harmful = new Set(
+    experiment.arms.filter((arm) => failedBy(arm).length).map(({ name }) => name),
+  );
   const label = (name) => (harmful.has(name) ? `${name} (fails a guardrail)` : name);
   return servable(experiment).map((name) => [name, label(name)]);
 }

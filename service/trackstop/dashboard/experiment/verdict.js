@@ -6,7 +6,7 @@ import { counted, duration, moment, unitsOf } from "../common/format.js";
 import { plainly } from "../common/vocabulary.js";
 import { button, facts } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
-import { gain } from "./gain.js";
+import { gains } from "./gain.js";
 import { servedNow, steers } from "./traffic.js";
 
 const ANNOUNCED = {
@@ -25,8 +25,8 @@ export function verdict(experiment, actions) {
     "section.card.verdict",
     { class: isDecided(decision) ? "decided" : standing, "aria-label": "Verdict" },
     el("p.sentence", plainly(decision.summary, goal.words)),
-    slot(gain(experiment)),
-    slot(progressBar(decision)),
+    slot(gains(experiment)),
+    slot((decision.stop || experiment.serve === null) && progressBar(decision)),
     facts("dl.figures", method.figures(experiment, goal)),
     slot(remarks(experiment).map((text) => text && el("p.hint", text))),
     slot(assumptions(decision, goal)),
@@ -94,11 +94,17 @@ function nextStep(experiment, actions) {
     );
   }
   if (!serving || (decision.state === "running" && serve === null)) return null;
-  const canRollOut = hasAnswer(decision) && serve === null;
+  const { goal } = kindsOf(design);
+  const [winner, ...others] = hasAnswer(decision) && serve === null ? goal.answer(decision) : [];
+  if (!winner || others.length)
+    return step(
+      serving,
+      offer("Change what is served", () => actions.chooseServed()),
+    );
+  const text =
+    winner === goal.reference(design) ? `Keep “${winner}” for everyone` : "Roll out to everyone";
   return step(
     serving,
-    canRollOut
-      ? offer("Roll out to everyone", () => actions.chooseServed(decision.recommendation))
-      : offer("Change what is served", () => actions.chooseServed()),
+    offer(text, () => actions.chooseServed(winner)),
   );
 }

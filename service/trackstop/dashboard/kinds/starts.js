@@ -23,6 +23,7 @@ export const STARTS = [
     meaning: "Variants against a control.",
     sets: { goal: "control", family: "bernoulli" },
     asks: ["family"],
+    isRevenue: true,
   },
   {
     name: "setting",

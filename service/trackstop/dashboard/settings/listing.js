@@ -2,6 +2,7 @@
 
 import { send } from "../common/api.js";
 import { currentCaller } from "../common/caller.js";
+import { copyButton } from "../common/copying.js";
 import { openDialog } from "../common/dialog.js";
 import { el, patch } from "../common/dom.js";
 import { field } from "../common/form.js";
@@ -80,6 +81,7 @@ export function secretShown(headline, secret) {
     hint: "It is not shown again.",
   });
   control.addEventListener("focusin", ({ target }) => target.select());
+  control.querySelector(".entry").append(copyButton("the secret"));
   return [el("p.headline", headline), control];
 }
 

@@ -5,13 +5,14 @@ import { openDialog } from "../common/dialog.js";
 import { el, setTitle } from "../common/dom.js";
 import { field, required } from "../common/form.js";
 import { counted, quoted } from "../common/format.js";
+import { storedKey } from "../common/key.js";
 import { breadcrumb, button, card } from "../common/widgets.js";
 import { keysCard } from "./keys.js";
 import { webhooksCard } from "./webhooks.js";
 
 export function settingsPage(signal) {
   setTitle("Settings");
-  const content = el("div.stack");
+  const [content, refusal] = [el("div.stack"), el("p.notice.unless-admin")];
   let shown = new AbortController();
 
   // Any other key would only be refused.
@@ -20,18 +21,14 @@ export function settingsPage(signal) {
     shown = new AbortController();
     const own = AbortSignal.any([signal, shown.signal]);
     const isAdmin = document.documentElement.dataset.role === "admin";
+    const isRefused = storedKey() && document.documentElement.dataset.role === "none";
+    refusal.textContent = `${isRefused ? "The server no longer accepts your key. " : ""}The settings need an admin key.`;
     content.replaceChildren(...(isAdmin ? [keysCard(own), webhooksCard(own), erasureCard()] : []));
   }
 
   addEventListener("callerchange", draw, { signal });
   draw();
-  return el(
-    "div",
-    breadcrumb(),
-    el("header.page-head", el("h1", "Settings")),
-    el("p.notice.unless-admin", "The settings need an admin key."),
-    content,
-  );
+  return el("div", breadcrumb(), el("header.page-head", el("h1", "Settings")), refusal, content);
 }
 
 function erasureCard() {

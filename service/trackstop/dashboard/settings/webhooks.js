@@ -27,11 +27,15 @@ const EVENTS = {
 };
 const STATES = { delivered: "good", pending: "warn", failed: "bad" };
 const HEALTH = {
+  unknown: ["Nothing delivered yet"],
   healthy: ["Healthy", "good"],
-  failing: ["Failing", "warn"],
+  failing: ["Failing", "bad"],
   throttled: ["Slowed down", "warn"],
 };
-const DISABLED = { gone: "Ended by its receiver", failing: "Disabled after three days of failures" };
+const DISABLED = {
+  gone: "Ended by its receiver",
+  failing: "Disabled after three days of failures",
+};
 
 const eventName = (event) => (event === "webhook.test" ? "A test" : (EVENTS[event] ?? event));
 const pathOf = ({ id }) => `v1/webhooks/${id}`;
@@ -63,9 +67,11 @@ export const webhooksCard = (signal) =>
     ],
   });
 
-function healthTag({ status, disabled_reason: reason }) {
-  if (status === "disabled") return tag(DISABLED[reason], "bad");
-  return status in HEALTH && tag(...HEALTH[status]);
+function healthTag({ status, disabled_reason: reason, failures, failing_since: since }) {
+  return [
+    status === "disabled" ? tag(DISABLED[reason], "bad") : tag(...HEALTH[status]),
+    since && el("small", `${counted(failures, "failed attempt")} in a row, since ${moment(since)}`),
+  ];
 }
 
 function add(refresh) {
@@ -77,6 +83,7 @@ function add(refresh) {
   openDialog({
     title: "Add a webhook",
     action: "Add it",
+    mustBeSeen: true,
     content: [
       field("Address", {
         name: "url",
@@ -159,6 +166,7 @@ function rotate(hook) {
   openDialog({
     title: "Make a new secret?",
     action: "Make it",
+    mustBeSeen: true,
     content: el("p", "For 24 hours, each message is signed with both the old and the new secret."),
     async onSubmit() {
       const options = { method: "POST", body: {}, headers: keyedBy(token, {}) };

@@ -27,7 +27,7 @@ function frame(width, label, across, up, draw) {
   const y = (value) => alongY(up.place(value));
   return svg(
     "svg.surface",
-    { width, height: HEIGHT, role: "img", "aria-label": label },
+    { width, height: HEIGHT, viewBox: `0 0 ${width} ${HEIGHT}`, role: "img", "aria-label": label },
     upTicks.flatMap((value) => [
       svg("line.rule", { x1: left, x2: right, y1: y(value), y2: y(value) }),
       svg("text.side", { x: left - 8, y: y(value) + 4 }, up.text(value)),

@@ -4,7 +4,11 @@ import { number } from "../common/format.js";
 
 const LONGEST_LABEL = 12;
 
-export const valueText = (value) => (typeof value === "number" ? number(value) : String(value));
+/** A value that somebody could have typed, such as a price, is never rounded. */
+export function valueText(value) {
+  const isTyped = typeof value !== "number" || Number(value.toPrecision(10)) === value;
+  return isTyped ? String(value) : number(value);
+}
 
 /** `place` gives a value's share, and `ticks` the values worth a label when `room` fit. */
 export function scaleOf({ low, high, log, choices }) {

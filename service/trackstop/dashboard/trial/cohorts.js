@@ -7,7 +7,9 @@ import { axisLabels } from "./labels.js";
 
 export function cohortsPanel(design, signal) {
   const names = design.arms.map(({ name }) => name);
-  const planned = Math.ceil((design.max_observations ?? 6 * names.length) / design.sampling.cohort_size);
+  const planned = Math.ceil(
+    (design.max_observations ?? 6 * names.length) / design.sampling.cohort_size,
+  );
   let cohorts = [];
 
   function drawPatients(plot) {
@@ -15,7 +17,8 @@ export function cohortsPanel(design, signal) {
     const step = (scale) => Math.abs(plot.valToPos(1, scale, true) - plot.valToPos(0, scale, true));
     ctx.save();
     ctx.lineWidth = 1.5 * devicePixelRatio;
-    cohorts.forEach((cohort, index) => {
+    const parts = cohorts.flatMap((cohort, index) => partsOf(cohort).map((part) => [part, index]));
+    parts.forEach(([cohort, index]) => {
       const kinds = patientKinds(cohort);
       const gap = Math.min(11 * devicePixelRatio, (1.4 * step("y")) / kinds.length);
       const radius = Math.max(Math.min(gap / 2.5, step("x") / 2.5), 1.5 * devicePixelRatio);
@@ -41,7 +44,10 @@ export function cohortsPanel(design, signal) {
       axis({ label: "Cohort", incrs: WHOLE_STEPS, space: 26, grid: { show: false } }),
       sideAxis({ space: 18, ...nameLabels(axisLabels(names)) }),
     ],
-    series: [{}, { stroke: colour("accent-soft"), width: 2, spanGaps: true, points: { show: false } }],
+    series: [
+      {},
+      { stroke: colour("accent-soft"), width: 2, spanGaps: true, points: { show: false } },
+    ],
     hooks: { draw: [drawPatients] },
     describe: (index) => describeCohort(cohorts[index]),
   });
@@ -70,10 +76,20 @@ export function cohortEvents(cohorts) {
   });
 }
 
-function describeCohort({ number, dose, patients, toxicities, pending, backfill, next_dose: next }) {
-  const waiting = pending ? `, ${count(pending)} awaited` : "";
-  const then = next === null ? "" : next === dose ? "; stay" : `; ${backfill ? "next is" : "move to"} ${next}`;
-  return `${backfill ? "Backfill cohort" : "Cohort"} ${number} at ${dose}: toxicity in ${toxicities} of ${patients}${waiting}${then}.`;
+/** A cohort's patients by the dose that they were given, which a correction can make differ. */
+function partsOf({ other_doses: others = [], ...cohort }) {
+  const rest = (name) => others.reduce((left, part) => left - part[name], cohort[name]);
+  const [patients, toxicities, pending] = ["patients", "toxicities", "pending"].map(rest);
+  return [{ dose: cohort.dose, patients, toxicities, pending }, ...others];
+}
+
+function describeCohort(cohort) {
+  const { number, dose, backfill, next_dose: next } = cohort;
+  const part = ({ dose: given, patients, toxicities, pending }) =>
+    `at ${given}: toxicity in ${toxicities} of ${patients}${pending ? `, ${count(pending)} awaited` : ""}`;
+  const then =
+    next === null ? "" : next === dose ? "; stay" : `; ${backfill ? "next is" : "move to"} ${next}`;
+  return `${backfill ? "Backfill cohort" : "Cohort"} ${number} ${partsOf(cohort).map(part).join("; ")}${then}.`;
 }
 
 function patientKinds({ patients, toxicities, pending }) {

@@ -1,45 +1,70 @@
 // The fields that a trial's dialogs share, and how their values are read.
 
-import { field, invalid } from "../common/form.js";
+import { Problem } from "../common/api.js";
+import { controlOf, field } from "../common/form.js";
+import { dayField } from "./days.js";
 import { doseNames, RESPONSE, TOXICITY } from "./labels.js";
 
-function chosen(element, value) {
-  element.querySelector("select").value = value ?? "";
-  return element;
-}
+export const WHY = "Say why, for the audit trail.";
 
-export function doseField(label, design, value) {
-  const options = doseNames(design).map((name, position) => [name, `${position + 1}. ${name}`]);
-  return chosen(field(label, { name: "arm", pointer: "/arm", options }), value);
-}
+export const doseOptions = (design) =>
+  doseNames(design).map((name, position) => [name, `${position + 1}. ${name}`]);
+
+export const doseField = (label, design, value) =>
+  field(label, { name: "arm", pointer: "/arm", options: doseOptions(design), value: value ?? "" });
 
 /** An outcome is never filled in for the clinician. `blank` is what no choice means. */
 const outcomeField = (label, words) => (name, pointer, blank, value) => {
   const options = [...(blank ? [["", blank]] : []), ...Object.entries(words)];
-  return chosen(field(label, { name, pointer, options }), value);
+  return field(label, { name, pointer, options, value: value ?? "" });
 };
 export const toxicityField = outcomeField("Dose-limiting toxicity", TOXICITY);
 export const responseField = outcomeField("Response", RESPONSE);
 
 export const outcomeOf = (control) => (control?.value ? Number(control.value) : undefined);
 
-/** The day in the browser's time zone, as a date field holds it. */
-export const localDay = (moment = new Date()) => new Date(moment).toLocaleDateString("en-CA");
-
 export const startField = (name, pointer, value) =>
-  field("Started on", { name, pointer, type: "date", max: localDay(), value });
+  dayField("Started on", name, pointer, { value });
 
-/** Today stands for now, and an earlier day for its noon. */
-export function startOf(control, pointer) {
-  if (control?.validity.badInput) throw invalid(pointer, "This is not a whole date.");
-  if (!control?.value) return undefined;
-  return (control.value === localDay() ? new Date() : new Date(`${control.value}T12:00`)).toJSON();
+/** The day of a toxicity. It is shown while `toxicity`, a field, says that there was one. */
+export function onsetField(toxicity, name, pointer) {
+  const element = dayField("Toxicity seen on", name, pointer, { hint: "If empty, today." });
+  const follow = () => {
+    element.hidden = outcomeOf(controlOf(toxicity)) !== 1;
+    if (element.hidden) controlOf(element).value = "";
+  };
+  toxicity.addEventListener("input", follow);
+  follow();
+  return element;
 }
+
+export const stratumField = (name, pointer, strata) =>
+  strata.length > 0 &&
+  field("Stratum", {
+    name,
+    pointer,
+    options: [["", "Choose…"], ...strata.map((each) => [each, each])],
+  });
 
 export const reasonField = (pointer, hint = "It is kept on the audit trail.") =>
   field("Reason", { name: "reason", pointer, hint });
 
-export function required(control, pointer, detail) {
-  if (!control.value.trim()) throw invalid(pointer, detail);
-  return control.value.trim();
+// The server tells a program which fields to send. These tell a clinician what to do on the page.
+const REFUSALS = {
+  follow_up_incomplete:
+    "“No toxicity” can be recorded only once follow-up has ended. If treatment began earlier, correct the day on which it started.",
+  starts_in_future: "This day has not come yet.",
+  already_void: "This patient is left out. Untick that to count them again.",
+  assignment_void: "This patient is left out or not evaluable. Use “Correct” on their row.",
+  precondition_failed: "The trial has just changed. Check the dose, and send this again.",
+};
+
+/** For a request's `catch`. */
+export function inClinicalWords(problem) {
+  if (!(problem instanceof Problem)) throw problem;
+  const reword = (text) =>
+    REFUSALS[problem.code] ?? text.replace(/post a correction/g, "use “Correct” on their row");
+  problem.message = reword(problem.message);
+  for (const error of problem.errors) error.detail = reword(error.detail);
+  throw problem;
 }

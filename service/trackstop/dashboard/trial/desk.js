@@ -1,15 +1,16 @@
 // Where a clinician runs the trial: what can be done now, the patients, and what comes next.
 
-import { EXPERIMENTS, Problem, send } from "../common/api.js";
+import { EXPERIMENTS, Problem, request, send, unreachable } from "../common/api.js";
+import { keyedBy } from "../common/creation.js";
 import { el, patch } from "../common/dom.js";
-import { counted } from "../common/format.js";
-import { card, named } from "../common/widgets.js";
-import { amendBudget, closeCohort, reopen } from "./amending.js";
+import { button, card } from "../common/widgets.js";
+import * as committee from "./committee.js";
+import { inClinicalWords } from "./controls.js";
 import { enrol, enterCohort } from "./enrolling.js";
-import { axisLabels, doseNames, toxicities } from "./labels.js";
+import { pathways } from "./pathways.js";
 import { patientTable } from "./patients.js";
+import { stageCards } from "./stages.js";
 
-const MOST_PATHWAYS = 24;
 const RETRY = 3000;
 const REOPENING = [
   "no_longer_supported",
@@ -18,16 +19,31 @@ const REOPENING = [
   "review_needed",
 ];
 
-/** `kind` says whether the design is `timed`, and whether it `responds` to efficacy. */
+/**
+ * `kind` says whether the design is `timed`, and whether it `responds` to efficacy. Each dialog is
+ * given the desk: the trial's `path`, `kind`, `experiment` and `patients`, and a way to `post`.
+ */
 export function deskPanel(kind, refresh, signal, charts) {
-  const desk = { kind, refresh, patients: [] };
-  const [actions, table, ahead, rules] = ["div.desk-actions", "div", "div", "ol.rules-list"].map(
+  const desk = { kind, refresh, post, patients: [] };
+  const [actions, decisions] = [el("div.desk-actions"), el("div.buttons-row")];
+  const [stages, table, ahead, rules] = ["div.stack", "div", "div", "ol.rules-list"].map(
     (selector) => el(selector),
   );
   const failure = el("p.error.desk-failure", { role: "alert" });
   const listing = card("Patients", null, actions, failure, table);
   listing.classList.add("flush");
+  const board = card("Committee", "Each decision goes on the record with its reason.", decisions);
+  board.classList.add("for-admin", "no-print");
   let reading = new AbortController();
+
+  /** `token` makes a second try count once, and `tag` is the ETag that the trial must still have. */
+  async function post(route, body, { token, tag } = {}) {
+    const headers = { ...(token && keyedBy(token, body)), ...(tag && { "If-Match": tag }) };
+    const response = await request(`${desk.path}/${route}`, { method: "POST", body, headers })
+      .catch(inClinicalWords)
+      .finally(refresh);
+    return response.json().catch(unreachable);
+  }
 
   async function read() {
     reading.abort();
@@ -38,90 +54,71 @@ export function deskPanel(kind, refresh, signal, charts) {
       desk.patients = await get("patients");
       failure.textContent = "";
       patch(table, patientTable(desk));
-      const paths = isListable(desk) ? await get("pathways?cohorts=1") : null;
-      patch(ahead, pathways(paths, desk.experiment.design));
+      patch(ahead, pathways(await get("pathways?cohorts=1"), desk.experiment));
     } catch (problem) {
       if (attempt.aborted) return;
       if (!(problem instanceof Problem)) throw problem;
       if (problem.code === "too_many_pathways")
-        return patch(ahead, pathways(null, desk.experiment.design));
+        return patch(ahead, pathways(null, desk.experiment));
       failure.textContent = `This list may be out of date. ${problem.message}`;
       setTimeout(() => attempt.aborted || read(), RETRY);
     }
   }
 
+  const next = card("What comes next", "Once everyone under way has finished follow-up.", ahead);
   return {
     element: el(
       "div.stack",
+      stages,
       listing,
       charts,
-      el(
-        "div.columns",
-        card("What comes next", "Once everyone under way has finished follow-up.", ahead),
-        card("Rules", null, rules),
-      ),
+      el("div.columns", el("div.stack", next, board), card("Rules", null, rules)),
     ),
     update(experiment) {
-      Object.assign(desk, { experiment, path: `${EXPERIMENTS}/${experiment.id}` });
-      patch(actions, buttons(desk));
-      patch(rules, experiment.trial.rules.map((rule) => el("li", rule)));
+      const { id, design, trial } = experiment;
+      const takesResponses = Boolean(
+        kind.responds || trial.stages.length || design.sampling.backfill,
+      );
+      Object.assign(desk, { experiment, takesResponses, path: `${EXPERIMENTS}/${id}` });
+      patch(actions, patientButtons(desk));
+      patch(decisions, committeeButtons(desk));
+      patch(stages, stageCards(experiment));
+      patch(
+        rules,
+        trial.rules.map((rule) => el("li", rule)),
+      );
       read();
     },
   };
 }
 
-function buttons(desk) {
+function patientButtons(desk) {
   const { decision, trial } = desk.experiment;
-  const button = (text, kind, open) =>
-    el(`button.${kind}`, { type: "button", onclick: () => open(desk) }, text);
+  const offer = (text, open, kind = "for-write") => button(text, () => open(desk), kind);
   const canReopen =
     decision.reason === "manual" || decision.warnings.some(({ code }) => REOPENING.includes(code));
   return [
-    trial.places > 0 && button("Enrol a patient", "primary.for-write", enrol),
-    button("Enter a cohort", "for-write", enterCohort),
-    trial.open_cohort && !decision.stop && button("Close the cohort", "for-write", closeCohort),
-    [null, "budget", "manual"].includes(decision.reason) &&
-      button("Amend the size", "for-admin", amendBudget),
-    canReopen && button("Reopen the trial", "for-admin", reopen),
+    trial.places > 0 && offer("Enrol a patient", enrol, "primary for-write"),
+    trial.backfill_dose !== null &&
+      offer("Enrol a backfill", () => enrol(desk, { backfill: true })),
+    offer("Enter a cohort", enterCohort),
+    trial.open_cohort && !decision.stop && offer("Close the cohort", committee.closeCohort),
+    canReopen && offer("Reopen the trial", committee.reopen, "for-admin"),
   ];
 }
 
-/** Spares the server a list that would be too long to show. */
-const isListable = ({ experiment: { decision, trial } }) =>
-  decision.stop || decision.pending + trial.places < MOST_PATHWAYS / 2;
-
-/** What is seen at each dose, whichever cohort it is in. */
-function byDose({ results }, label) {
-  const groups = Map.groupBy(results, ({ dose }) => dose);
-  const words = [...groups].map(([dose, group]) => {
-    const total = (name) => group.reduce((sum, result) => sum + result[name], 0);
-    const responded =
-      group[0].responses === null ? "" : `, ${counted(total("responses"), "response")}`;
-    const both = total("both") ? ` (${total("both")} with both)` : "";
-    const seen = toxicities(total("toxicities")) + responded + both;
-    return `${seen} in ${total("patients")} at ${label(dose)}`;
-  });
-  return words.join("; ");
-}
-
-function pathways(paths, design) {
-  if (paths?.length === 0) return el("p.blank", "The trial has ended.");
-  const names = doseNames(design);
-  const label = (dose) => axisLabels(names)[names.indexOf(dose)];
-  const then = ({ next_dose: next, selection }) =>
-    next ?? (selection === null ? "End, with no dose" : `End, and select ${selection}`);
-  const steps = (paths ?? []).map(({ steps: [step] }) => step);
-  const rows = [...Map.groupBy(steps, then)].map(([outcome, group]) => [
-    outcome,
-    [...new Set(group.map((step) => byDose(step, label)))],
-  ]);
-  if (!paths || rows.flatMap(([, seen]) => seen).length > MOST_PATHWAYS)
-    return el("p.blank", "Too many results are still possible to list them.");
-  const row = ([outcome, seen]) =>
-    el("tr", el("td", seen.map((text) => el("div", named(text)))), el("td", named(outcome)));
-  return el(
-    "table.pathways",
-    el("thead", el("tr", el("th", "With"), el("th", "Next dose"))),
-    el("tbody", rows.map(row)),
-  );
+function committeeButtons(desk) {
+  const { decision, trial, arms } = desk.experiment;
+  const offer = (text, open) => button(text, () => open(desk));
+  const escalates = !trial.stages.length;
+  const hasDose = arms.some((arm) => arm.observations > 0 && !arm.eliminated);
+  return [
+    escalates &&
+      [null, "budget", "manual"].includes(decision.reason) &&
+      offer("Amend the size", committee.amendBudget),
+    escalates && offer("Add a dose", committee.addDose),
+    arms.some((arm) => !arm.eliminated) && offer("Close a dose", committee.closeDose),
+    hasDose && offer("Choose the dose", committee.chooseDose),
+    hasDose && decision.stop && offer("Start an expansion", committee.startExpansion),
+  ];
 }

@@ -22,6 +22,3 @@ export const TOXICITY = { 0: "No toxicity", 1: "Toxicity" };
 export const RESPONSE = { 0: "No response", 1: "Response" };
 
 export const days = (value) => counted(Math.floor(value), "day");
-
-const dates = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" });
-export const day = (text) => dates.format(new Date(text));

@@ -2,9 +2,10 @@
 
 import { el } from "../common/dom.js";
 import { moment } from "../common/format.js";
-import { cell, named } from "../common/widgets.js";
-import { correct, enterOutcome } from "./amending.js";
-import { day, days, patientName, RESPONSE, TOXICITY } from "./labels.js";
+import { cell, named, tag } from "../common/widgets.js";
+import { trialDay } from "./days.js";
+import { days, patientName, RESPONSE, TOXICITY } from "./labels.js";
+import { correct, enterOutcome } from "./outcomes.js";
 
 const CHANGES = {
   arm: (name) => name,
@@ -13,18 +14,23 @@ const CHANGES = {
   void: (value) => (value ? "Left out" : "Counted"),
   evaluable: (value) => (value ? "Evaluable" : "Not evaluable"),
   unit: (id) => id ?? "No id",
-  started_at: (text) => `Started ${day(text)}`,
+  started_at: (text) => `Started ${trialDay(text)}`,
 };
 
 export function patientTable(desk) {
   if (!desk.patients.length) return el("p.blank", "Nobody has been enrolled yet.");
   const window = desk.experiment.design.sampling.window_days;
+  const expansions = desk.experiment.trial.stages.map((stage) => stage.cohort);
+  const cohort = (each) => [
+    expansions.includes(each.cohort) ? "Expansion" : each.cohort,
+    (each.backfill || each.stratum) && el("small", named(each.stratum ?? "Backfill")),
+  ];
   const columns = [
-    ["Cohort", (each) => [each.cohort, each.backfill && el("small", "Backfill")]],
+    ["Cohort", cohort],
     ["Dose", (each) => named(each.arm)],
     ["Toxicity", toxicity],
-    desk.kind.responds && ["Response", (each) => RESPONSE[each.response] ?? tag("Awaited")],
-    [window ? "Follow-up" : "Enrolled", (each) => followUp(each, window)],
+    desk.takesResponses && ["Response", (each) => RESPONSE[each.response] ?? tag("Awaited")],
+    [window ? "Follow-up" : "Started", (each) => followUp(each, window)],
   ].filter(Boolean);
   const row = (patient) =>
     el(
@@ -43,28 +49,35 @@ export function patientTable(desk) {
   const head = ["Patient", ...columns.map(([title]) => title), el("span.unseen", "Actions")];
   return el(
     "table.stacked.patients",
-    el("thead", el("tr", head.map((title) => el("th", title)))),
+    el(
+      "thead",
+      el(
+        "tr",
+        head.map((title) => el("th", title)),
+      ),
+    ),
     el("tbody", desk.patients.toSorted((a, b) => b.cohort - a.cohort).map(row)),
   );
 }
 
-const tag = (text, kind) => el("span.tag", { class: kind }, text);
-
-function toxicity({ reward, overdue, evaluable, void: isVoid }) {
+function toxicity({ reward, overdue, evaluable, void: isVoid, occurred_at: seen }) {
   if (isVoid || !evaluable) return isVoid ? "Left out" : "Not evaluable";
   if (reward === null) return overdue ? tag("Overdue", "warn") : tag("Awaited");
-  return reward ? tag(TOXICITY[reward], "warn") : TOXICITY[reward];
+  if (!reward) return TOXICITY[reward];
+  return [tag(TOXICITY[reward], "warn"), seen && el("small", `On ${trialDay(seen)}`)];
 }
 
 function followUp({ follow_up_days: followed, started_at: started, reward }, window) {
-  if (!window) return day(started);
+  if (!window) return trialDay(started);
   const waiting = `${Math.floor(followed)} of ${days(window)}`;
   const ended = reward ? "Ended by toxicity" : "Complete";
-  return [reward === null ? waiting : ended, el("small", `From ${day(started)}`)];
+  return [reward === null ? waiting : ended, el("small", `From ${trialDay(started)}`)];
 }
 
 function correction({ at, author, reason, changes }) {
-  const changed = Object.entries(changes).map(([name, pair]) => pair.map(CHANGES[name]).join(" → "));
+  const changed = Object.entries(changes).map(([name, pair]) =>
+    pair.map(CHANGES[name]).join(" → "),
+  );
   const by = author === "anonymous" ? "" : `, by ${author}`;
   return el("small", named(changed.join("; ")), ": ", named(reason), " (", moment(at), by, ")");
 }
@@ -80,8 +93,10 @@ function buttons(desk, patient) {
       },
       text,
     );
+  const lacksResponse = desk.takesResponses && patient.response === null;
+  const isOpen = (patient.reward === null || lacksResponse) && !patient.void && patient.evaluable;
   return [
-    patient.pending && patient.assignment_id && button("Enter outcome", "for-write", enterOutcome),
+    isOpen && patient.assignment_id && button("Enter outcome", "for-write", enterOutcome),
     button("Correct", "quiet.for-admin", correct),
   ];
 }

@@ -197,6 +197,8 @@ class PatientRecord(ReplyBody):
     """False for someone who was treated, but does not count."""
     stratum: str | None
     started_at: datetime
+    occurred_at: datetime | None = None
+    """When the toxicity was seen, if it was recorded with that time."""
     follow_up_days: float
     """Since the start, and at most the window. A toxicity ends it, as does any outcome in a design
     with no window."""

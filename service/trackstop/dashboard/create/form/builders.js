@@ -20,13 +20,18 @@ export const amountOf = (family, rate = AS.percent) => (family === "bernoulli" ?
 export function fieldSet() {
   const entries = new Map();
 
-  function builders(applies = () => true) {
+  /** Builders that are given one `shared` map make a field once, so it keeps what was typed. */
+  function builders(applies = () => true, shared = new Map()) {
     function text(label, pointer, { when, required, usual, hint, as, ...more } = {}) {
       // A control is named after the end of its pointer, unless that would be ambiguous.
       const name = pointer.split("/").pop();
-      const element = field("", { name, pointer, "aria-required": required && "true", ...more });
+      const element =
+        shared.get(label + pointer) ??
+        field("", { name, pointer, "aria-required": required && "true", ...more });
+      shared.set(label + pointer, element);
       const shown = (choices) => applies(choices) && (when?.(choices) ?? true);
-      entries.set(element, { label, hint, as, required, usual, shown });
+      if (!entries.has(element)) entries.set(element, { required, uses: [] });
+      entries.get(element).uses.push({ label, hint, as, usual, shown, example: more.placeholder });
       return element;
     }
     const typed = (as) => (label, pointer, more) => text(label, pointer, { as, ...more });
@@ -38,6 +43,7 @@ export function fieldSet() {
       figure: typed(AS.number),
       count: typed(AS.count),
       days: typed(AS.days),
+      inDays: typed(AS.inDays),
       /** With `large`, a bare number below 1 is questioned. */
       percent: (label, pointer, { large, ...more } = {}) =>
         text(label, pointer, { as: large ? AS.largePercent : AS.percent, ...more }),
@@ -51,15 +57,17 @@ export function fieldSet() {
       arm(label, pointer, { unset, ...more } = {}) {
         const element = choice(label, pointer, {}, { required: !unset && "Choose one.", ...more });
         const follow = armChoice(controlOf(element));
-        entries.get(element).follow = (arms, choices) => follow(arms, resolved(unset, choices));
+        entries.get(element).follow ??= (arms, choices) => follow(arms, resolved(unset, choices));
         return element;
       },
     };
   }
 
-  function refresh(element, { label, hint, as, usual, shown, follow }, choices, arms) {
-    const control = controlOf(element);
-    element.hidden = !shown(choices);
+  function refresh(element, { uses, follow }, choices, arms) {
+    const [control, use] = [controlOf(element), uses.find(({ shown }) => shown(choices))];
+    const { label, hint, as, usual, example } = use ?? uses[0];
+    element.hidden = !use;
+    if (uses.length > 1) control.placeholder = example ?? "";
     element.querySelector("label").textContent = resolved(label, choices);
     element.querySelector(".hint").textContent = resolved(hint, choices) || "";
     const reader = resolved(as, choices) ?? AS.text;
@@ -69,7 +77,8 @@ export function fieldSet() {
       typeAs(element, reader);
     }
     if (follow) element.hidden ? setOptions(control, []) : follow(arms, choices);
-    if (usual && !control.dataset.edited) control.value = usual(choices) ?? "";
+    if (uses.some((each) => each.usual) && !control.dataset.edited)
+      control.value = usual?.(choices) ?? "";
   }
 
   return {

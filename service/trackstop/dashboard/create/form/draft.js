@@ -28,6 +28,9 @@ export function saveDraft(form, parts, token) {
 export const savedDraft = () => JSON.parse(inThisTab.get("draft"));
 export const discardDraft = () => inThisTab.set("draft", null);
 
+/** Puts `draft`, or none, in place of the saved one. */
+export const replaceDraft = (draft) => inThisTab.set("draft", draft && JSON.stringify(draft));
+
 /** `adapt` brings the rest of the form into line with what has been restored so far. */
 export function restoreDraft(form, parts, draft, adapt) {
   parts.forEach((part, position) => draft.parts[position] && part.load(draft.parts[position]));

@@ -1,6 +1,6 @@
 // The safe choices that fields hold until somebody changes them, and the words that explain them.
 
-import { unitsOf } from "../../common/format.js";
+import { sentence, unitsOf } from "../../common/format.js";
 import { AS, tidy, Unreadable } from "../../common/typed.js";
 import { kindsChosen } from "../../kinds/registry.js";
 import { startOf } from "../../kinds/starts.js";
@@ -13,9 +13,9 @@ export const isRevenue = (choices) =>
   choices.direction !== "minimize";
 
 /** An amount that is typed in another field, or undefined. */
-function typed(choices, name) {
+function typed(choices, name, as = amountOf(choices.family)) {
   try {
-    return amountOf(choices.family).read(choices[name].trim());
+    return as.read(choices[name].trim());
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
   }
@@ -32,17 +32,41 @@ export function aboutMargin(choices) {
   const [today, margin] = [typed(choices, "baseline"), typed(choices, "epsilon")];
   if (margin === 0) return "With 0, equal variants can run for ever.";
   if (!(margin > 0 && today > 0)) return "Closer than this, either will do.";
-  const { plain } = unitsOf(choices);
-  const better = today + (choices.direction === "minimize" ? -margin : margin);
-  const share = AS.percent.write(tidy(margin / today, 2));
-  return `From ${plain(today)} to ${plain(better)}, a change of ${share}. Closer than this, either will do.`;
+  return `${sentence(stepInWords(today, margin, choices, choices.direction))}. Closer than this, either will do.`;
+}
+
+export const gainReader = (choices) => (isRate(choices) ? AS.rateGain : AS.amountGain);
+
+/** A hoped-for gain in the outcome's own units, or undefined if that needs today's figure. */
+export const effectOf = ({ share, amount }, today) =>
+  amount ?? (today ? tidy(share * Math.abs(today)) : undefined);
+
+/** “From 3% to 3.3%, a change of 10%”, for a step in the better direction. */
+export function stepInWords(today, step, reward, direction) {
+  const { plain } = unitsOf(reward);
+  const better = tidy(today + (direction === "minimize" ? -step : step));
+  const share = AS.percent.write(tidy(step / Math.abs(today), 2));
+  return `from ${plain(today)} to ${plain(better)}, a change of ${share}`;
+}
+
+export function aboutGain(choices) {
+  const [today, gain] = [
+    typed(choices, "baseline"),
+    typed(choices, "expected_effect", gainReader(choices)),
+  ];
+  const step = gain && today && effectOf(gain, today);
+  if (!(step > 0))
+    return `Optional, such as 10% or ${isRate(choices) ? "0.3 points" : "$0.40"}. A wrong guess costs time, never correctness.`;
+  return `${sentence(stepInWords(today, step, choices, choices.direction))}.`;
 }
 
 /** Counting silence as zero is right for purchases, and wrong for a measurement. */
 export const usualArrival = (choices) =>
   isRate(choices) || isRevenue(choices) ? "window" : "every";
 
-export const usualAggregate = (choices) => (isRevenue(choices) ? "sum" : "once");
+/** Dropping a visitor's later orders would favour the variant that gets one large order. */
+export const usualAggregate = ({ family, direction }) =>
+  ["numeric", "bounded", "poisson"].includes(family) && direction !== "minimize" ? "sum" : "once";
 
 const [HOUR, WEEK] = [3600, 604_800];
 

@@ -7,7 +7,22 @@ import { plainly } from "../../common/vocabulary.js";
 import { kindsOf } from "../../kinds/registry.js";
 import { servedAfter, servingOptions, steers } from "../traffic.js";
 
-export const setPaused = (subject, paused) => subject.send("PATCH", "", { paused });
+export function confirmPause(subject) {
+  const { design, decision } = subject.latest;
+  const paused = decision.state !== "paused";
+  const meanwhile = steers(design) ? ` New visitors get “${design.fallback_arm}”.` : "";
+  const about = paused
+    ? `Nobody new is enrolled, and outcomes still count.${meanwhile}`
+    : "Enrolment starts again.";
+  openDialog({
+    title: `${paused ? "Pause" : "Resume"} this experiment?`,
+    action: paused ? "Pause now" : "Resume now",
+    content: [el("p", about), reasonField()],
+    async onSubmit({ note }) {
+      await subject.send("PATCH", "", { paused, note: valueOf(note) });
+    },
+  });
+}
 
 export function confirmStop(subject) {
   const { design } = subject.latest;

@@ -5,9 +5,10 @@ import { openUpload, voidUpload } from "../upload/dialog.js";
 import * as answers from "./answers.js";
 import * as course from "./course.js";
 import * as records from "./records.js";
+import { share } from "./sharing.js";
 import * as traffic from "./traffic.js";
 
-const ALL = { ...answers, ...course, ...records, ...traffic, openUpload, voidUpload };
+const ALL = { ...answers, ...course, ...records, ...traffic, share, openUpload, voidUpload };
 
 /**
  * Each action's first argument is the subject: the experiment's `path`, its `latest` state and
@@ -24,6 +25,7 @@ export function actionsOn(id, refresh) {
   return {
     ...Object.fromEntries(Object.entries(ALL).map(bind)),
     path,
+    refresh,
     update: (latest, _, timeline) => Object.assign(subject, { latest, timeline }),
   };
 }

@@ -4,7 +4,7 @@ import { download, send } from "../../common/api.js";
 import { checkId, createOnce, randomText } from "../../common/creation.js";
 import { openDialog } from "../../common/dialog.js";
 import { el } from "../../common/dom.js";
-import { field, required, valueOf } from "../../common/form.js";
+import { field, reasonField, required, valueOf } from "../../common/form.js";
 import { AS, tidy } from "../../common/typed.js";
 import { listAddress } from "../../common/widgets.js";
 import { kindsOf, nounOf } from "../../kinds/registry.js";
@@ -109,9 +109,10 @@ export function confirmDelete({ path }) {
     action: "Delete for good",
     danger: true,
     cautious: true,
-    content: el("p", about),
-    async onSubmit(_, closed) {
-      await send("DELETE", path);
+    content: [el("p", about), reasonField({ keptIn: "the server's log" })],
+    async onSubmit({ note }, closed) {
+      const reason = valueOf(note);
+      await send("DELETE", reason ? `${path}?${new URLSearchParams({ note: reason })}` : path);
       if (!closed.aborted) location.hash = listAddress();
     },
   });

@@ -3,9 +3,9 @@
 import { Problem } from "../../common/api.js";
 import { openDialog } from "../../common/dialog.js";
 import { el } from "../../common/dom.js";
-import { checkbox, field, invalid, reasonField, required, valueOf } from "../../common/form.js";
+import { field, invalid, reasonField, required, valueOf } from "../../common/form.js";
+import { namePicker } from "../../common/picker.js";
 import { AS, readLines } from "../../common/typed.js";
-import { named } from "../../common/widgets.js";
 import { kindsOf } from "../../kinds/registry.js";
 import { servable, servingOptions } from "../traffic.js";
 
@@ -63,15 +63,13 @@ export function chooseCoverage(subject) {
 export function chooseDisabled(subject) {
   const { arms, design, disabled } = subject.latest;
   const kept = [design.fallback_arm, kindsOf(design).goal.reference(design)];
-  const boxes = arms
-    .filter(({ name }) => !kept.includes(name))
-    .map(({ name }) => checkbox(named(name), { value: name, checked: disabled.includes(name) }));
-  const list = el("fieldset.choices", el("legend", "Switched off"), boxes);
+  const names = arms.map(({ name }) => name).filter((name) => !kept.includes(name));
+  const picker = namePicker("Switched off", names, disabled);
   change(subject, "disabled", {
     title: "Switch variants off",
     about: `They are never served or recommended, and their visitors get “${design.fallback_arm}”.`,
-    fields: list,
-    read: () => [...list.querySelectorAll(":checked")].map((box) => box.value),
+    fields: picker.element,
+    read: picker.chosen,
   });
 }
 

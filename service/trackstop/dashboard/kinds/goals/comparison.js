@@ -1,6 +1,7 @@
 // What the goals that rank arms share. A goal starts from this, replaces what differs, and adds
 // its `kind`, the form's `title` and `meaning`, and `aim(design)`, which puts it in words.
 
+import { leaderOf } from "../../common/decision.js";
 import { counted, unitsOf } from "../../common/format.js";
 
 export const comparison = {
@@ -35,12 +36,15 @@ export const comparison = {
     };
   },
 
+  /** The names of the arms that make up its answer so far. */
+  answer: ({ recommendation }) => (recommendation === null ? [] : [recommendation]),
+
   /** Its own panels, from the design, the method and the page's abort signal. */
   panels: () => [],
   /** The arm table's last columns, made with the builders of `experiment/arm-table.js`. */
   columns: ({ intervals }) => [intervals],
   /** Given the `design`, the `decision`, the `selected` set, and whether the choice is `final`. */
-  leads: (arm, { decision }) => arm.name === decision.recommendation,
+  leads: (arm, { decision }) => arm.name === leaderOf(decision),
   /** From the same. Each tag is its text and, if it has one, its style. */
   tags: () => [],
 };

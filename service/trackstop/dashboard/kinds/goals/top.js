@@ -10,6 +10,8 @@ export const top = {
   title: "Pick the top few",
   meaning: "A shortlist of a given size.",
   aim: ({ goal }) => `The ${counted(goal.count, "variant")} with the ${extreme(goal)} means`,
-  fields: ({ figure }) => [figure("How many to pick", "/goal/count", { value: 2 })],
+  fields: ({ count }) => [count("How many to pick", "/goal/count", { value: 2 })],
+  words: { ...variants.words, leader: "Leaders" },
+  answer: ({ selected }) => selected,
   leads: (arm, { selected }) => selected.has(arm.name),
 };

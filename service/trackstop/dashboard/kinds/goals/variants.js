@@ -1,6 +1,6 @@
 // What the goals of an A/B test share: variants and visitors, each set against one reference.
 
-import { percent, signed } from "../../common/format.js";
+import { percent, plainPercent, signed, unitsOf } from "../../common/format.js";
 import { comparison } from "./comparison.js";
 
 export const variants = {
@@ -15,6 +15,11 @@ export const variants = {
   },
   exampleArms: "Current page\nNew page",
   aboutArms: "One name on each line, starting with what you have now.",
+  caution({ goal, baseline, reward }) {
+    if (!(baseline > 0 && goal.epsilon >= baseline / 2)) return null;
+    const { gap, plain } = unitsOf(reward);
+    return `A difference of ${gap(goal.epsilon)} is ${plainPercent(goal.epsilon / baseline)} of today's ${plain(baseline)}. If smaller ones matter, lower the smallest difference.`;
+  },
   reference: (design) => design.fallback_arm,
   columns: ({ figure, estimated, intervals, units }) => [
     figure("Lift", (arm) => estimated(arm.lift, signed(percent))),

@@ -1,21 +1,35 @@
 // A dose-escalation trial by BOIN. Another dose rule starts from this and replaces what differs.
 
 import { el } from "../../common/dom.js";
-import { count, moment, percent, plainPercent } from "../../common/format.js";
+import { count, percent, plainPercent } from "../../common/format.js";
 import { named } from "../../common/widgets.js";
 import { armName } from "../../experiment/figures.js";
 import { cohortEvents, cohortsPanel } from "../../trial/cohorts.js";
 import { deskPanel } from "../../trial/desk.js";
 
-export const cohortSize = ({ figure }, placeholder = 3) =>
-  figure("Cohort size", "/sampling/cohort_size", { placeholder });
+// A field with the same label and pointer in several rules is one field, and keeps its value.
+export const cohortSize = ({ count }, placeholder = 3) =>
+  count("Cohort size", "/sampling/cohort_size", { placeholder });
 export const startingDose = ({ arm }) => arm("Starting dose", "/sampling/start");
-export const trialSize = ({ figure }) =>
-  figure("Patients", "/max_observations", {
+export const trialSize = ({ count }) =>
+  count("Patients", "/max_observations", {
     name: "patients",
     value: 30,
+    required: true,
     hint: "The size of the trial.",
   });
+export const followUp = ({ inDays }, usual) =>
+  inDays("Follow-up", "/sampling/window_days", {
+    usual: () => usual,
+    placeholder: usual ? "" : "Not checked",
+    hint: "How long each patient is watched for a toxicity.",
+  });
+export const safeguards = ({ inDays, count }) => [
+  inDays("Wait after a dose's first patient", "/sampling/sentinel_days", { placeholder: "None" }),
+  count("Completed patients needed to go up", "/sampling/min_evaluable", {
+    hint: "By default one fewer than a cohort, and at least 1.",
+  }),
+];
 
 const options = ({ check, percent: rate }) => [
   rate("Rate that is clearly too low", "/sampling/p_safe", {
@@ -48,15 +62,22 @@ export const boin = {
   stopping: "The trial ends unfinished, and recommends no dose. To hold it for a while, pause it.",
 
   fields: (builders) => ({
-    question: [cohortSize(builders), startingDose(builders)],
+    question: [cohortSize(builders), startingDose(builders), followUp(builders)],
     limits: [
       trialSize(builders),
-      builders.figure("Enough at one dose", "/sampling/converge_at", {
+      builders.count("Enough at one dose", "/sampling/converge_at", {
         placeholder: "No early end",
         hint: "Ends the trial when it would stay at a dose that has this many. It is no cap.",
       }),
     ],
-    advanced: options(builders),
+    advanced: [
+      ...safeguards(builders),
+      builders.count("Backfill a cleared dose up to", "/sampling/backfill/cap", {
+        placeholder: "No backfill",
+        hint: "The patients that a lower dose may have in all, once it has a response.",
+      }),
+      ...options(builders),
+    ],
   }),
   caution: () => null,
 
@@ -64,17 +85,22 @@ export const boin = {
     const { stop, recommendation, current_selection: now, next_dose: next } = decision;
     const idle = decision.state === "paused" ? "Paused" : trial.suspended ? "Suspended" : "Wait";
     const evaluated = arms.reduce((total, arm) => total + arm.observations, 0);
+    const stage = trial.stages.at(-1);
+    const other = trial.committee ? "The design selects" : "The data now select";
     return [
       stop
         ? ["Selected dose", recommendation === null ? "None" : named(recommendation)]
-        : ["Next patient's dose", trial.places ? named(next) : idle],
-      stop && now !== recommendation && decision.reason !== "manual"
-        ? ["The data now select", now === null ? "None" : named(now)]
+        : [
+            "Next patient's dose",
+            !trial.places ? idle : next === null ? "Drawn at random" : named(next),
+          ],
+      stop && now !== recommendation && (decision.reason !== "manual" || trial.committee)
+        ? [other, now === null ? "None" : named(now)]
         : !stop && ["If it ended now", armName(now)],
       [
-        "Patients",
-        `${count(trial.enrolled)} of ${count(trial.budget)}`,
-        trial.enrolled > evaluated && el("small", `${count(trial.enrolled - evaluated)} awaited`),
+        stage ? "In the expansion" : "Patients",
+        `${count((stage ?? trial).enrolled)} of ${count(stage?.patients ?? trial.budget)}`,
+        trial.enrolled > evaluated && el("small", `(${count(trial.enrolled - evaluated)} awaited)`),
       ],
       ["Toxicities", count(arms.reduce((total, arm) => total + arm.sum, 0))],
       [this.responds ? "Toxicity limit" : "Target rate", plainPercent(design.goal.target)],
@@ -98,32 +124,30 @@ export const boin = {
       figure("Toxicities", (arm) => count(arm.sum)),
       mean,
       this.curve.fitted && figure("Fitted", (arm) => percent(arm.estimate)),
-      this.responds && figure("Responses", of("responses", count)),
+      experiment.trial.doses[0].responses !== null && figure("Responses", of("responses", count)),
       this.responds && figure("Utility", of("utility", count)),
     ].filter(Boolean);
   },
   aboutIntervals: (level) => `Each dose has its own exact ${level} interval.`,
   isFinal: (decision) => decision.stop,
-  eliminatedTag() {
-    return [this.responds ? "Too toxic or futile" : "Too toxic", "warn"];
+  leadingTag: "Selected if it ended now",
+  eliminatedTag({ name }, { doses }) {
+    const { closed, futile } = doses.find((dose) => dose.name === name);
+    return [closed ? "Closed" : futile ? "Too little response" : "Too toxic", "warn"];
   },
 
-  events: ({ cohorts }, history) => [
-    ...cohortEvents(cohorts),
-    ...history
-      .filter(({ event }) => event === "amend")
-      .map(({ observations, note, at }) => ({
-        observations,
-        text: ["Amended. ", named(note)],
-        detail: moment(at),
-      })),
-  ],
+  events: ({ cohorts }) => cohortEvents(cohorts),
   designRows({ sampling }) {
     const name = this.title.split(/ escalation|,/)[0];
     return [
       ["Rule", `${name}, in cohorts of ${sampling.cohort_size}`],
       ["Starting dose", named(sampling.start)],
-      this.timed && ["Follow-up", `${sampling.window_days} days`],
+      sampling.window_days && ["Follow-up", `${sampling.window_days} days`],
+      sampling.sentinel_days && [
+        "Wait after a dose's first patient",
+        `${sampling.sentinel_days} days`,
+      ],
+      sampling.backfill && ["Backfill", `Up to ${sampling.backfill.cap} patients at a dose`],
       sampling.converge_at && ["Enough at one dose", count(sampling.converge_at)],
     ];
   },

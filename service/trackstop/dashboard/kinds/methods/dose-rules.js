@@ -1,12 +1,8 @@
 // The dose rules, each by what it does not share with BOIN.
 
-import { boin, cohortSize, startingDose, trialSize } from "./boin.js";
+import { boin, cohortSize, followUp, safeguards, startingDose, trialSize } from "./boin.js";
 
-const followUp = ({ figure }) =>
-  figure("Follow-up in days", "/sampling/window_days", {
-    value: 28,
-    hint: "How long each patient is watched for a toxicity.",
-  });
+const USUAL_FOLLOW_UP = 28;
 
 const mostPending = ({ percent }, more) =>
   percent("Most in follow-up at a dose", "/sampling/max_pending", {
@@ -40,12 +36,13 @@ const titeBoin = {
   title: "TITE-BOIN, for late toxicities",
   timed: true,
   fields(builders) {
-    const { question, limits, advanced } = boin.fields(builders);
-    return {
-      question: [...question, followUp(builders)],
-      limits,
-      advanced: [...advanced, mostPending(builders, { placeholder: 50 })],
-    };
+    const question = [
+      cohortSize(builders),
+      startingDose(builders),
+      followUp(builders, USUAL_FOLLOW_UP),
+    ];
+    const { limits, advanced } = boin.fields(builders);
+    return { question, limits: [...limits, mostPending(builders, { placeholder: 50 })], advanced };
   },
 };
 
@@ -54,9 +51,14 @@ const crm = {
   rule: "crm",
   title: "CRM, with a dose-toxicity model",
   fields: (builders) => ({
-    question: [cohortSize(builders), startingDose(builders), ...skeleton(builders)],
+    question: [
+      cohortSize(builders),
+      startingDose(builders),
+      followUp(builders),
+      ...skeleton(builders),
+    ],
     limits: [trialSize(builders)],
-    advanced: safetyStop(builders),
+    advanced: [...safeguards(builders), ...safetyStop(builders)],
   }),
   curve: { ...boin.curve, explanation: "The curve is the model's, and reaches untried doses." },
 };
@@ -71,10 +73,10 @@ const titeCrm = {
       cohortSize(builders, 1),
       startingDose(builders),
       ...skeleton(builders),
-      followUp(builders),
+      followUp(builders, USUAL_FOLLOW_UP),
     ],
-    limits: [trialSize(builders), mostPending(builders, { value: 50 })],
-    advanced: safetyStop(builders),
+    limits: [trialSize(builders), mostPending(builders, { usual: () => 50 })],
+    advanced: [...safeguards(builders), ...safetyStop(builders)],
   }),
 };
 
@@ -83,10 +85,15 @@ const threePlusThree = {
   rule: "three_plus_three",
   title: "3+3",
   fields: (builders) => ({
-    question: [startingDose(builders)],
+    question: [startingDose(builders), followUp(builders)],
     limits: [builders.check("Treat six at the dose below a failed one", "/sampling/deescalate")],
+    advanced: safeguards(builders),
   }),
-  curve: { ...boin.curve, explanation: "3+3 fits no curve, and ignores the target.", fitted: false },
+  curve: {
+    ...boin.curve,
+    explanation: "3+3 fits no curve, and ignores the target.",
+    fitted: false,
+  },
 };
 
 const boin12 = {
@@ -96,8 +103,9 @@ const boin12 = {
   responds: true,
   fields: ({ figure, ...builders }) => ({
     question: [
-      cohortSize({ figure }),
+      cohortSize(builders),
       startingDose(builders),
+      followUp(builders),
       builders.percent("Lowest acceptable response rate", "/sampling/min_response", {
         large: true,
         placeholder: 25,
@@ -109,7 +117,8 @@ const boin12 = {
       }),
       figure("Utility of both", "/sampling/utility_both", { placeholder: 60 }),
     ],
-    limits: [trialSize({ figure })],
+    limits: [trialSize(builders)],
+    advanced: safeguards(builders),
   }),
 };
 

@@ -6,7 +6,7 @@ import { count, day, percent, plainPercent, roughly, sentence } from "../../comm
 import { SAMPLING, STOPPING } from "../../common/vocabulary.js";
 import { allocationCard, target, targetName } from "../../experiment/allocation.js";
 import { evidencePanel } from "../../experiment/evidence.js";
-import { armName, awaited } from "../../experiment/figures.js";
+import { armNames, awaited } from "../../experiment/figures.js";
 import { leadEvents } from "../../experiment/leads.js";
 
 export const sequential = {
@@ -28,22 +28,23 @@ export const sequential = {
     "A tie cannot be decided. Set the smallest difference that matters, or a budget.",
 
   /** The figures under the decision's sentence. */
-  figures({ decision, design, arms, disabled, earliest_stop: earliest }, goal) {
+  figures({ decision, design, arms, disabled, serve, earliest_stop: earliest }, goal) {
     const { risk, remaining, stop, held } = decision;
     const off = new Set(disabled);
     const standing = arms.filter((arm) => !arm.eliminated && !off.has(arm.name)).length;
     const unknown = ["proven", "asymptotic"].includes(decision.guarantee) ? "–" : "No known bound";
-    const limit = el("small", `limit ${plainPercent(design.delta)}`);
+    const limit = el("small", `(limit ${plainPercent(design.delta)})`);
     const choice = decision.withdrawn ? "Was chosen" : goal.words.leader;
-    const leader = decision.held && !decision.stop ? null : decision.recommendation;
+    const leaders = decision.held ? [] : goal.answer(decision);
+    const isWaiting = !(stop || held || isTied(decision)) && serve === null;
     return [
-      [decision.confident ? "Choose" : choice, armName(leader)],
+      [decision.confident ? "Choose" : choice, armNames(leaders)],
       [
         `${sentence(goal.words.unit ?? this.noun)}s`,
         count(decision.observations),
         awaited(decision),
       ],
-      !(stop || held || isTied(decision)) && ["Still needed", stillNeeded(remaining, earliest)],
+      isWaiting && ["Still needed", stillNeeded(remaining, earliest)],
       ["Risk (p-value)", risk === null ? unknown : [riskText(risk), limit]],
       ["Guarantee", sentence(decision.guarantee.replace("asymptotic", "approximate"))],
       !decision.withdrawn && [
@@ -80,6 +81,7 @@ export const sequential = {
   },
   /** Whether the recommendation is a choice, and no longer a lead. */
   isFinal: isDecided,
+  leadingTag: "Leading",
   eliminatedTag: ({ eliminated_at: at }) => [
     at === null ? "Eliminated" : `Eliminated at ${count(at)}`,
   ],

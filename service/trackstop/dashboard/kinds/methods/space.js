@@ -24,7 +24,7 @@ export const space = {
 
   figures({ decision, design, arms }) {
     const { risk, statistic, threshold } = decision;
-    const limit = el("small", `limit ${plainPercent(design.delta)}`);
+    const limit = el("small", `(limit ${plainPercent(design.delta)})`);
     const chosen = decision.confident ? "Choose" : "Converged on";
     const other = decision.withdrawn ? "Was chosen" : "Best so far";
     return [
@@ -46,7 +46,7 @@ export const space = {
   ],
 };
 
-/** Rounded, and one to a line. The sentence above has every digit. */
+/** One to a line. */
 function settings(point) {
   const line = ([name, value]) => el("div", named(`${name}=${valueText(value)}`));
   return point ? Object.entries(point).map(line) : "–";

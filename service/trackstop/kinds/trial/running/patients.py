@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from trackstop.experiments.records.subject import Subject, correction_id
-from trackstop.experiments.schemas.clock import DAY, as_datetime
+from trackstop.experiments.schemas.clock import DAY, as_datetime, optional_datetime
 from trackstop.kinds.trial.running import warnings
 from trackstop.kinds.trial.running.events import detail_of
 from trackstop.kinds.trial.running.roster import Roster, cohort_of
@@ -42,12 +43,18 @@ def patients(roster: Roster) -> list[PatientRecord]:
             evaluable=subject.number not in roster.not_evaluable,
             stratum=roster.strata.get(subject.number),
             started_at=as_datetime(roster.follow_up.started(subject)),
+            occurred_at=_onset(subject),
             follow_up_days=_follow_up(roster, subject),
             warnings=[notice.message for notice in warnings.of_patient(roster, subject)],
             corrections=list(_corrections(roster, subject, history[subject.number])),
         )
         for subject in roster.ordered()
     ]
+
+
+def _onset(subject: Subject) -> datetime | None:
+    row = subject.events[-1] if subject.events else subject.observation
+    return optional_datetime(row.occurred_at) if row and row.reward and subject.reward else None
 
 
 def _follow_up(roster: Roster, subject: Subject) -> float:
