@@ -12,7 +12,7 @@ PREFIX = "TRACKSTOP_"
 DEFAULT_PORT = 8000
 # Under one of these, nobody could tell whether a proxy had stripped the prefix from a path.
 _OWN_PATHS = re.compile(
-    r"/(v1|docs|healthz|readyz|metrics|openapi\.json)|/(v1/experiments|api/features|ofrep|static)(/.*)?"
+    r"/(v1|docs|healthz|readyz|metrics|openapi\.json)|/(v1/experiments|api/features|ofrep|recipes|static)(/.*)?"
 )
 
 

@@ -85,7 +85,14 @@ def test_the_server_does_not_start_with_a_check_that_would_not_run(mistake, tmp_
 def test_which_routes_are_public_and_which_are_fast(keyed):
     routes = [route for route in keyed.app.routes if isinstance(route, Route)]
     public_paths = {route.path for route in routes if route.role is None}
-    assert public_paths == {"/", "/docs", "/static/{name:path}", "/healthz", "/readyz"}
+    assert public_paths == {
+        "/",
+        "/docs",
+        "/static/{name:path}",
+        "/recipes/{name}",
+        "/healthz",
+        "/readyz",
+    }
     fast = {route.name for route in routes if isinstance(route, FastRoute)}
     assert fast == {route.name for route in routes if "Main loop" in route.tags} | {
         "evaluate_flag",

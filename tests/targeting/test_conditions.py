@@ -1,10 +1,13 @@
 """Conditions: what they match, and what is refused."""
 
 import pickle
+from random import Random
 
 import pytest
+from growthbook.core import evalCondition
 from pydantic import ValidationError
 
+from tests.targeting import samples
 from trackstop.targeting.conditions import Condition
 
 
@@ -67,3 +70,12 @@ def test_a_condition_is_a_value():
     assert {pickle.loads(pickle.dumps(condition)), condition} == {condition}
     assert Condition({"a": 1, "b": 2}) == Condition({"b": 2, "a": 1})
     assert Condition({"a": 1}) != Condition({"a": True})
+
+
+def test_random_conditions_match_as_in_the_python_sdk():
+    random = Random(2)
+    units = [samples.attributes(random) for _ in range(10)]
+    for _ in range(500):
+        condition = Condition(samples.condition(random))
+        for unit in units:
+            assert condition.matches(unit) == evalCondition(unit, condition.root), (unit, condition)

@@ -21,6 +21,8 @@ routes = router("Pages", CompressedRoute)
 _PAGE: dict[str, Any] = {"include_in_schema": False, "openapi_extra": public()}
 
 FILES = StaticFiles(directory=Path(__file__).parents[2] / "dashboard")
+# The one source of the recipes that the guide prints, the tests run and the dashboard shows.
+RECIPES = {path.name: path for path in (Path(__file__).parents[2] / "recipes").glob("*.*")}
 # Stated here because the system's table can be wrong: some Windows machines call scripts plain
 # text, and a browser then refuses to run them.
 MEDIA_TYPES = {
@@ -54,6 +56,14 @@ async def send_asset(request: Request, name: str) -> Response:
     if Path(name).suffix not in MEDIA_TYPES.keys() - {".html"}:
         raise ProblemError(404, "not_found", "Not Found.")
     return await _send(request, name)
+
+
+@routes.get("/recipes/{name}", **_PAGE)
+async def send_recipe(name: str) -> Response:
+    """Each has the address http://127.0.0.1:8000 and the text "SITE_KEY", to be replaced."""
+    if name not in RECIPES:
+        raise ProblemError(404, "not_found", "Not Found.")
+    return Response(RECIPES[name].read_bytes(), media_type="text/plain; charset=utf-8")
 
 
 async def _send(request: Request, name: str, policy: str = DASHBOARD_POLICY) -> Response:

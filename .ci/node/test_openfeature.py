@@ -29,7 +29,7 @@ VISIT = """async ([url, visitor, flag, fallback, exposed]) => {
 def shop(tmp_path_factory):
     """The origin of the shop's pages, which is not trackstop's."""
     folder = tmp_path_factory.mktemp("shop")
-    shutil.copy(HERE / "index.html", folder)
+    shutil.copy(HERE / "openfeature.html", folder / "index.html")
     (folder / "node_modules").symlink_to(HERE / "node_modules")
     (folder / "experiments.js").write_text(RECIPE[1])
     handler = partial(SimpleHTTPRequestHandler, directory=folder)
@@ -40,10 +40,10 @@ def shop(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def server(shop, tmp_path_factory):
+def server(tmp_path_factory):
     database = str(tmp_path_factory.mktemp("flags") / "t.db")
-    keys = ("shop:write:shop-secret", "ops:admin:ops-secret")
-    with Threaded(database, api_keys=keys, cors_origins=(shop,), root_path="/ab") as running:
+    keys = ("shop:site:shop-secret", "ops:admin:ops-secret")
+    with Threaded(database, api_keys=keys, root_path="/ab") as running:
         running.api.headers["X-API-Key"] = "ops-secret"
         yield running
 
