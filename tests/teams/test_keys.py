@@ -176,3 +176,14 @@ def test_the_client_covers_the_routes_and_a_backup_holds_what_they_made(database
         restore(saved, database)
     with Threaded(database) as server, Api(server.url, headers=bearer(secret)) as shop:
         assert ok(shop.get("/v1/me"))["prefix"] == "shop-"
+
+
+def test_only_a_site_key_can_be_read_again(database):
+    with keyed(database) as server:
+        made = {
+            role: ok(server.api.post("/v1/keys", json={"name": role, "role": role}))["secret"]
+            for role in ("site", "write")
+        }
+        listed = server.api.get("/v1/keys")
+        assert [each.get("site_key") for each in ok(listed)["items"]] == [made["site"], None]
+        assert made["write"] not in listed.text

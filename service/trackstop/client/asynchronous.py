@@ -93,6 +93,7 @@ class AsyncExperiment:
     update = _awaited(Experiment.update)
 
     assignments = _paged(Experiment.assignments)
+    latest_assignments = _awaited(Experiment.latest_assignments)
     imports = _paged(Experiment.imports)
     observations = _paged(Experiment.observations)
     timeline = _paged(Experiment.timeline)

@@ -141,6 +141,10 @@ class Experiment(TrialCalls):
         path = f"{self._path}/assignments"
         return self._transport.pages(path, unit=unit, assignment_id=assignment_id, pending=pending)
 
+    def latest_assignments(self, limit: int = 20) -> list[Json]:
+        """The last few, newest first."""
+        return list(self._get("assignments", latest=True, limit=limit)["items"])
+
     def observations(
         self,
         *,

@@ -208,6 +208,7 @@ class KeyRow(NamedTuple):
     created_at: int
     author: str
     team: str
+    site_key: str | None = None
 
 
 class WebhookRow(NamedTuple):

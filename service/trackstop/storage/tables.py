@@ -308,6 +308,8 @@ api_keys = Table(
     _required("author", Text),
     # The widest prefix that covered this key's when it was made. It outlives that prefix's keys.
     Column("team", Text, nullable=False, server_default=""),
+    # Only for the site role, whose key is no secret.
+    Column("site_key", Text),
     Index("api_keys_team", "team"),
 )
 

@@ -81,6 +81,8 @@ class CreateKey(Job):
         row = KeyRow(
             name, self.new.role, prefix, _digest(secret), store.now, self.caller.name, team
         )
+        if self.new.role == "site":
+            row = row._replace(site_key=secret)
         store.transaction.add(row)
         return Reply.of(CreatedKey(**_shown(row), secret=secret), created=True)
 
@@ -121,4 +123,5 @@ def _shown(row: KeyRow) -> dict[str, Any]:
         "prefix": row.prefix or None,
         "created_at": as_datetime(row.created_at),
         "author": row.author,
+        "site_key": row.site_key,
     }

@@ -96,3 +96,12 @@ def test_a_deletion_is_logged_with_its_author_and_reason(api, caplog):
     assert logged.getMessage() == (
         f"the experiment {experiment.id} was deleted by anonymous: A duplicate"
     )
+
+
+def test_the_latest_assignments_come_newest_first(api):
+    experiment = api.create()
+    for unit in "abc":
+        experiment.ask(unit)
+    latest = ok(experiment.get("assignments", latest=True, limit=2))
+    assert ([each["unit"] for each in latest["items"]], latest["next_cursor"]) == (["c", "b"], None)
+    assert experiment.get("assignments", latest=True, unit="a").status_code == 422

@@ -35,7 +35,9 @@ Records = Annotated[records.RecordFilter, Query()]
 
 
 @routes.get(f"{EXPERIMENT}/assignments", response_model=Page[AssignmentRecord], openapi_extra=_READ)
-async def list_assignments(call: ThisCall, id: Id, query: Records) -> Response:
+async def list_assignments(
+    call: ThisCall, id: Id, query: Annotated[records.AssignmentFilter, Query()]
+) -> Response:
     """Look up assignments, oldest first. This enrols nobody."""
     return call.conditional(await call.service.read(records.assignments, id, query))
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from itertools import chain
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.experiment.serving import of_subject
@@ -18,6 +19,8 @@ from trackstop.stats.values import Name
 
 # A filtered page reads at most this many records before it hands back a cursor.
 LONGEST_SCAN = 10_000
+# A time and a sequence number beyond any record's.
+_END = (2**62, 2**62)
 
 
 class RecordFilter(Paging):
@@ -26,15 +29,27 @@ class RecordFilter(Paging):
     pending: bool | None = Field(None, description="Only those that have not counted, or the rest.")
 
 
+class AssignmentFilter(RecordFilter):
+    latest: bool = Field(
+        False, description="Give only the last `limit`, newest first. It takes no other filter."
+    )
+
+    @model_validator(mode="after")
+    def _stands_alone(self) -> Self:
+        if self.latest and self.model_dump(exclude={"latest", "limit"}, exclude_none=True):
+            raise ValueError("latest takes no cursor and no other filter")
+        return self
+
+
 @dataclass
 class ListAssignments:
-    wanted: RecordFilter
+    wanted: AssignmentFilter
 
     def warnings_for(self, subject: Subject) -> list[Notice]:
         return []
 
     def apply(self, experiment: Experiment) -> Page[AssignmentRecord]:
-        subjects, cursor = _page(experiment, self.wanted, observed=False)
+        subjects, cursor = self._subjects(experiment)
         items = [
             AssignmentRecord(
                 **vars(of_subject(experiment.design, experiment.decision, subject))
@@ -52,8 +67,15 @@ class ListAssignments:
         ]
         return Page(items=items, next_cursor=cursor)
 
+    def _subjects(self, experiment: Experiment) -> tuple[list[Subject], str | None]:
+        if self.wanted.latest:
+            return experiment.store.subjects.by_time(experiment.key, _END, -self.wanted.limit), None
+        return _page(experiment, self.wanted, observed=False)
 
-def assignments(store: Store, experiment_id: str, wanted: RecordFilter) -> Page[AssignmentRecord]:
+
+def assignments(
+    store: Store, experiment_id: str, wanted: AssignmentFilter
+) -> Page[AssignmentRecord]:
     return _holder(store, experiment_id, wanted).kind.handle(ListAssignments(wanted))
 
 

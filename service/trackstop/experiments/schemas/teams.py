@@ -85,13 +85,15 @@ class StoredKey(Me):
     created_at: datetime
     author: str
     """The name of the key that made it."""
+    site_key: str | None = Field(None, exclude_if=lambda key: key is None)
+    """For the `site` role, the key itself. It stands in pages, so it is no secret."""
 
 
 class CreatedKey(StoredKey):
     model_config = example(_KEY | {"secret": "tsk_…"})
 
     secret: str
-    """Answered only this once. The server keeps its hash."""
+    """Answered only this once, unless the role is `site`. The server keeps its hash."""
 
 
 class NewWebhook(Part):
