@@ -31,6 +31,7 @@ from trackstop.api.routes import (
     phases,
     planning,
     records,
+    report,
     teams,
     traffic,
 )
@@ -57,6 +58,7 @@ MODULES = (
     overview,
     records,
     phases,
+    report,
     spaces,
     trials,
     files,

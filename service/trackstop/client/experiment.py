@@ -123,6 +123,10 @@ class Experiment(TrialCalls):
         """A space's modelled mean and band along one or two parameters."""
         return self._get("surface", x=x, y=y)
 
+    def report(self, format: Literal["html", "markdown"] = "html") -> str:
+        """One self-contained page about the experiment, or the same as text to paste."""
+        return self._transport.send("GET", f"{self._path}/report", query={"format": format}).text
+
     def history(self) -> list[Json]:
         return list(self._get("history")["items"])
 

@@ -1,7 +1,7 @@
 """The calls that only a dose trial has."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Any
 
 from trackstop.client.answers import Decision, Json, Status
 from trackstop.client.transport import Transport, given
@@ -68,10 +68,6 @@ class TrialCalls:
         body = given(kind="expansion", arms=list(arms), patients=patients, reason=reason)
         body |= given(strata=list(strata), toxicity_stop=toxicity_stop)
         return self._amended("stages", body, idempotency_key)
-
-    def report(self, format: Literal["html", "markdown"] = "html") -> str:
-        """The sheet for a dose-escalation meeting."""
-        return self._transport.send("GET", f"{self._path}/report", query={"format": format}).text
 
     def patients(self) -> list[Json]:
         """Each patient, with their dose, outcome, follow-up and corrections."""

@@ -108,7 +108,6 @@ def test_only_a_trial_has_these_routes(api):
         plain.get("patients"),
         plain.get("pathways"),
         amend(plain, 9),
-        plain.get("report"),
         plain.post("amendments", {"close_dose": "a", "reason": "Why"}),
         plain.post("stages", {"arms": ["a"], "patients": 9, "reason": "Why"}),
         plain.post("stop", {"selected": "a"}),

@@ -56,9 +56,10 @@ def lock_every_phase(store: Store, experiment_id: str, key: int) -> list[int]:
     return [*phase.earlier, key]
 
 
-def load_earlier(experiment: Experiment) -> list[Experiment]:
-    """For a read: the phases before this one, oldest first."""
-    return [Experiment.load(experiment.store, key) for key in experiment.progress.phase.earlier]
+def load_earlier(experiment: Experiment, last: int = 0) -> list[Experiment]:
+    """For a read: the phases before this one, or only the `last` of them, oldest first."""
+    keys = experiment.progress.phase.earlier[-last:]
+    return [Experiment.load(experiment.store, key) for key in keys]
 
 
 def _goes_on(experiment: Experiment) -> bool:

@@ -8,6 +8,7 @@ from pydantic_core import from_json
 
 from trackstop.design.arms import Arm
 from trackstop.design.model import Design
+from trackstop.design.targeting import Layer
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.progress import arms_in
 from trackstop.experiments.phases.schemas import NewPhase
@@ -44,6 +45,9 @@ def plan(ending: Experiment, asked: NewPhase) -> Plan:
     whole = compared.model_dump(mode="json") | {"arms": list(latest.values())}
     design = _checked(whole, asked)
     retired = [n for n, name in enumerate(design.names) if name not in compared.positions]
+    if not (asked.redraw or _holds_earlier_units(design.layer, before.layer)):
+        detail = "units that keep their arms would be outside this layer's range: pass redraw too"
+        raise InvalidError("redraw_required", detail, "/design/layer")
     if _references(design) & {*disabled}:
         detail = "the control and the fallback arm cannot be disabled ones: enable them first"
         raise InvalidError("cannot_disable", detail, "/design")
@@ -55,6 +59,12 @@ def plan(ending: Experiment, asked: NewPhase) -> Plan:
 
 def _references(design: Design) -> set[int]:
     return {design.reference, design.positions[design.fallback_arm]}
+
+
+def _holds_earlier_units(layer: Layer | None, before: Layer | None) -> bool:
+    if layer is None or before is None:
+        return layer is None
+    return layer.id == before.id and {*before.buckets} <= {*layer.buckets}
 
 
 def _eliminated(ending: Experiment) -> set[int]:

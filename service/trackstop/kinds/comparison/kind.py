@@ -23,12 +23,14 @@ from trackstop.kinds.comparison.allocation.rounds import round_end
 from trackstop.kinds.comparison.audit import differences
 from trackstop.kinds.comparison.dealer import Dealer
 from trackstop.kinds.comparison.examination import Examination, examine
+from trackstop.kinds.comparison.report.content import report
 from trackstop.kinds.comparison.reporting.status import describe_arms
 from trackstop.kinds.comparison.review import Review, review
 from trackstop.kinds.comparison.schedule import next_look_if_far
 from trackstop.kinds.comparison.scheduled import ScheduledKind
 from trackstop.kinds.comparison.stop import counts_now, is_open_to_a_look
 from trackstop.kinds.comparison.table import rounds_after, table_for_look
+from trackstop.report.frame import ReadReport
 from trackstop.stats.data.table import Table
 from trackstop.traffic.flags.publisher import Publisher
 from trackstop.verify.audit import Audit, Inherit
@@ -78,6 +80,8 @@ class Comparison(ScheduledKind):
                 return Applied(lambda: Reply(""), Effect.STATE)
             case Inherit():
                 return self._inherit_stop()
+            case ReadReport():
+                return report(self.experiment)
             case Audit():
                 of_flag = self._publisher.differences() if self._publisher else ()
                 return [*differences(self.experiment, request.state), *of_flag]

@@ -27,6 +27,7 @@ from trackstop.experiments.schemas.replies import (
     Reason,
 )
 from trackstop.experiments.schemas.requests import ExperimentChange
+from trackstop.kinds.space.report import report
 from trackstop.kinds.space.requests import ImportPoints, ObservePoints, ReadSurface
 from trackstop.kinds.space.running import points, verdict, wording
 from trackstop.kinds.space.running.assumptions import assumptions
@@ -38,6 +39,7 @@ from trackstop.kinds.space.surrogate.search.plan import opening
 from trackstop.kinds.space.surrogate.space.parameter import Value
 from trackstop.kinds.space.surrogate.space.space import MOST_POINTS
 from trackstop.kinds.space.surrogate.surface import Axes, Surface, surface
+from trackstop.report.frame import ReadReport
 from trackstop.storage.rows import PeriodRow, PointRow
 from trackstop.transfer.import_file import ImportFile
 from trackstop.transfer.trail import ReadTrail, Trail
@@ -92,6 +94,8 @@ class Search(Kind):
                 return ObservePoints(**vars(request)).apply(self.experiment)
             case ImportFile():
                 return ImportPoints(**vars(request)).apply(self.experiment)
+            case ReadReport():
+                return report(self.experiment, lambda axes: self._surface(axes)())
             case ReadTrail():
                 return Trail(self.experiment, has_rounds=False)
             case StopByHand() if self.progress.stop is None:

@@ -27,10 +27,12 @@ from trackstop.kinds.comparison.stop import counts_now, is_open_to_a_look
 from trackstop.kinds.comparison.table import rounds_after
 from trackstop.kinds.tree import reporting
 from trackstop.kinds.tree.audit import differences
+from trackstop.kinds.tree.report import report
 from trackstop.kinds.tree.search import draws
 from trackstop.kinds.tree.search.game import Game, Proof
 from trackstop.kinds.tree.search.standing import evidence_by_move, reviewed, standing_of
 from trackstop.kinds.tree.search.weighing import Weighed, weigh_proof
+from trackstop.report.frame import ReadReport
 from trackstop.stats.data.doubts import ABOUT_THE_LAW, Doubt
 from trackstop.stats.data.table import Table
 from trackstop.stats.data.totals import Totals
@@ -61,6 +63,8 @@ class TreeSearch(ScheduledKind):
         return Judge(self.design, table, table.measures[0])
 
     def handle(self, request: Request[Any]) -> Any:
+        if isinstance(request, ReadReport):
+            return report(self.experiment)
         if isinstance(request, Audit):
             return differences(self.experiment, self._proof, request.state)
         return super().handle(request)

@@ -32,11 +32,13 @@ from trackstop.kinds.trial.commands.asks import AssignPatients
 from trackstop.kinds.trial.commands.base import TrialRequest
 from trackstop.kinds.trial.commands.corrections import CorrectPatient
 from trackstop.kinds.trial.patient_log.command import ImportLog
+from trackstop.kinds.trial.report.content import report
 from trackstop.kinds.trial.running import reading, verdict, warnings, wording
 from trackstop.kinds.trial.running.events import THE_RULES
 from trackstop.kinds.trial.running.roster import Roster
 from trackstop.kinds.trial.trail import TrialTrail
 from trackstop.kinds.trial.verify import differences
+from trackstop.report.frame import ReadReport
 from trackstop.storage.rows import StateRow
 from trackstop.transfer.import_file import ImportFile
 from trackstop.transfer.trail import ReadTrail
@@ -84,6 +86,8 @@ class Trial(Kind):
         match request:
             case TrialRequest():
                 return request.run(experiment, roster)
+            case ReadReport():
+                return report(experiment, roster)
             case ReadTrail():
                 return TrialTrail(experiment, roster)
             case Audit():

@@ -11,8 +11,6 @@ from trackstop.experiments.schemas.replies import Decided, ExperimentStatus
 from trackstop.kinds.trial.commands.cohorts import CloseOpenCohort, RecordCohort
 from trackstop.kinds.trial.commands.committee import AmendDoses, StartStage
 from trackstop.kinds.trial.queries import ListPathways, ListPatients
-from trackstop.kinds.trial.report.content import ReadReport
-from trackstop.kinds.trial.report.formats import as_html, as_markdown
 from trackstop.kinds.trial.schemas import (
     CloseCohort,
     CohortRecorded,
@@ -22,18 +20,11 @@ from trackstop.kinds.trial.schemas import (
     PathwayDepth,
     Pathways,
     Patients,
-    ReportFormat,
 )
 
 routes = router("Dose trials")
 _READ, _WRITE = needs("read", etag=True), needs("write", idempotent=True)
 _ADMIN = needs("admin", idempotent=True)
-_REPORTS = {name: {"schema": {"type": "string"}} for name in ("text/html", "text/markdown")}
-_REPORT_HEADERS = {
-    "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
-    "X-Content-Type-Options": "nosniff",
-}
 
 
 @routes.post(
@@ -76,20 +67,6 @@ async def amend_doses(call: ThisCall, id: Id, body: NewAmendment) -> Response:
 async def start_stage(call: ThisCall, id: Id, body: NewStage) -> Response:
     """After a trial has ended, start an expansion: at one dose, or randomised among several."""
     return await call.write(StartStage(id, body), body)
-
-
-@routes.get(
-    f"{EXPERIMENT}/report",
-    response_class=Response,
-    responses={200: {"description": "The report.", "content": _REPORTS}},
-    openapi_extra=needs("read"),
-)
-async def read_report(call: ThisCall, id: Id, query: Annotated[ReportFormat, Query()]) -> Response:
-    """A sheet for the dose-escalation meeting: the decision, the patients and the pathways."""
-    report = await call.read_heavy(ask, id, ReadReport())
-    if query.format == "markdown":
-        return Response(as_markdown(report), headers=_REPORT_HEADERS, media_type="text/markdown")
-    return Response(as_html(report), headers=_REPORT_HEADERS, media_type="text/html")
 
 
 @routes.get(f"{EXPERIMENT}/patients", response_model=Patients, openapi_extra=_READ)

@@ -145,10 +145,6 @@ class NewStage(Part):
         return self
 
 
-class ReportFormat(Part):
-    format: Literal["html", "markdown"] = Field("html", description="A page, or text to paste.")
-
-
 class CloseCohort(Part):
     model_config = example({"note": "No third patient could be found."})
 

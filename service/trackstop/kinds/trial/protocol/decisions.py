@@ -6,7 +6,7 @@ from trackstop.design.model import Design
 from trackstop.kinds.trial.dosing.cohorts import Course
 from trackstop.kinds.trial.dosing.pathways import PathStep, TooManyPathsError, pathways
 from trackstop.kinds.trial.dosing.tables import DecisionRow, DesirabilityRow, PendingRow
-from trackstop.kinds.trial.protocol.markup import Markup, table, tag
+from trackstop.report.markup import Markup, table, tag
 
 COLUMNS_IN_A_TABLE = 15
 MOST_PATHWAYS = 70

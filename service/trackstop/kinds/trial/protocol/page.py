@@ -3,21 +3,20 @@
 import math
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
-from importlib.resources import files
 
 from trackstop.kinds.trial.dosing.conduct import all_rules
 from trackstop.kinds.trial.dosing.protocol import OVERDOSE
+from trackstop.kinds.trial.notice import NOTICE
+from trackstop.kinds.trial.protocol.bars import bars
 from trackstop.kinds.trial.protocol.decisions import decision_tables
-from trackstop.kinds.trial.protocol.markup import NOTICE, Content, Markup, bars, table, tag
 from trackstop.kinds.trial.protocol.study import Result, Study, Truth
+from trackstop.report.markup import Content, document, table, tag
 
 _COHORTS = ("full cohorts", "cohorts cut short")
 
 
 def page(study: Study, results: Sequence[Sequence[Result]]) -> str:
     title = study.title or f"{study.design.protocol.title} dose-finding design"
-    style = Markup(files(__package__).joinpath("page.css").read_text("utf-8"))
-    head = Markup('<meta charset="utf-8"><meta name="viewport" content="width=device-width">')
     scenarios = zip(study.scenarios, results, strict=True)
     body = (
         tag("h1", title),
@@ -28,8 +27,7 @@ def page(study: Study, results: Sequence[Sequence[Result]]) -> str:
         (tag("section", _scenario(study, n, *each)) for n, each in enumerate(scenarios, 1)),
         _reproduction(study),
     )
-    whole = tag("head", head, tag("title", title), tag("style", style)), tag("body", body)
-    return f"<!doctype html>\n{tag('html', whole, lang='en')}\n"
+    return document(title, body)
 
 
 def _design(study: Study) -> Iterator[Content]:

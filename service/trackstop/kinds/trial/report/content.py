@@ -8,16 +8,17 @@ from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.schemas.clock import as_datetime
 from trackstop.experiments.schemas.errors import InvalidError
 from trackstop.experiments.schemas.replies import ExperimentStatus
-from trackstop.kinds.trial.commands.base import TrialRequest
 from trackstop.kinds.trial.dosing.pathways import PathStep
-from trackstop.kinds.trial.protocol.markup import NOTICE
+from trackstop.kinds.trial.notice import NOTICE
 from trackstop.kinds.trial.queries import ListPathways
 from trackstop.kinds.trial.replies import StageStatus
-from trackstop.kinds.trial.report.formats import Report, Section
 from trackstop.kinds.trial.running import warnings
 from trackstop.kinds.trial.running.events import detail_of
 from trackstop.kinds.trial.running.patients import patients
 from trackstop.kinds.trial.running.roster import Roster
+from trackstop.report.charts import Span, ranges
+from trackstop.report.formats import Report, Section
+from trackstop.report.frame import as_of, title_of
 from trackstop.storage.rows import TrialEventRow
 
 # The pathways look two cohorts ahead if that takes no more rows than this, and otherwise one.
@@ -25,32 +26,27 @@ MOST_PATHWAYS = 20
 _BLANK = "–"
 
 
-class ReadReport(TrialRequest[Report]):
-    def run(self, experiment: Experiment, roster: Roster) -> Report:
-        found, protocol = status.of_experiment(experiment), roster.protocol
-        subtitle = (
-            f"{protocol.title}, target {100 * protocol.target:g}%, cohorts of "
-            f"{protocol.cohort_size}, "
-            f"up to {protocol.max_patients} patients. As of "
-            f"{as_datetime(experiment.store.now):%Y-%m-%d %H:%M} UTC, record "
-            f"{experiment.progress.sequence}."
-        )
-        notices = [
-            each.message for each in found.decision.warnings if each.code != "protocol_deviation"
-        ]
-        departures = [f"{text[0].upper()}{text[1:]}." for text in warnings.deviations(roster)]
-        sections = [
-            Section("Decision", [found.decision.summary]),
-            Section("Warnings", notices, is_warning=True),
-            _doses(roster, found),
-            *map(_stage, found.trial.stages if found.trial else ()),
-            _pathways(experiment, roster),
-            Section("Deviations", [*(departures or ["None are on the record."]), *_notes(roster)]),
-            Section("Amendments and reviews", list(_amendments(roster))),
-            _patients(roster),
-        ]
-        shown = [each for each in sections if each.paragraphs or each.rows[1:]]
-        return Report(found.name or found.id, subtitle, shown, NOTICE)
+def report(experiment: Experiment, roster: Roster) -> Report:
+    found, protocol = status.of_experiment(experiment), roster.protocol
+    subtitle = (
+        f"{protocol.title}, target {100 * protocol.target:g}%, cohorts of {protocol.cohort_size}, "
+        f"up to {protocol.max_patients} patients. {as_of(experiment)}"
+    )
+    decision = found.decision
+    notices = [each.message for each in decision.warnings if each.code != "protocol_deviation"]
+    departures = [f"{text[0].upper()}{text[1:]}." for text in warnings.deviations(roster)]
+    sections = [
+        Section("Decision", [decision.summary]),
+        Section("Warnings", notices, tone="warning"),
+        _doses(roster, found),
+        *map(_stage, found.trial.stages if found.trial else ()),
+        _pathways(experiment, roster),
+        Section("Deviations", [*(departures or ["None are on the record."]), *_notes(roster)]),
+        Section("Amendments and reviews", list(_amendments(roster))),
+        _patients(roster),
+        Section("What was assumed", points=decision.assumes),
+    ]
+    return Report(title_of(found), subtitle, sections, NOTICE)
 
 
 def _percent(rate: float | None, low: float | None = None, high: float | None = None) -> str:
@@ -80,7 +76,11 @@ def _doses(roster: Roster, found: ExperimentStatus) -> Section:
                 state,
             ]
         )
-    return Section("Doses", rows=rows)
+    chosen = decision.recommendation if decision.stop and not decision.withdrawn else None
+    tried = [arm for arm in found.arms if arm.observations]
+    spans = [Span(arm.name, arm.mean, arm.low, arm.high, arm.name == chosen) for arm in tried]
+    charts = ranges("Toxicity by dose, and the target", spans, _percent, roster.protocol.target)
+    return Section("Doses", rows=rows, charts=charts)
 
 
 def _stage(stage: StageStatus) -> Section:

@@ -1,49 +1,10 @@
-"""HTML and SVG in which a string is always text."""
+"""The bar charts of a design's simulated results."""
 
-from collections.abc import Iterable, Sequence
-from html import escape
-from typing import TypeAlias
+from collections.abc import Sequence
 
-NOTICE = (
-    "trackstop is not a validated medical device, and claims no regulatory compliance. This page "
-    "is arithmetic for a statistician to check, and every dose remains a clinician's decision."
-)
+from trackstop.report.markup import Markup, tag
+
 WIDTH, HEIGHT, LEFT, TOP, BOTTOM = 340, 190, 34, 24, 36
-
-
-class Markup(str):
-    """Already escaped."""
-
-    __slots__ = ()
-
-
-Content: TypeAlias = "str | Iterable[Content] | None"
-
-
-def tag(name: str, *content: Content, **attributes: object) -> Markup:
-    """`kind` stands for the attribute `class`."""
-    listed = "".join(
-        f' {"class" if key == "kind" else key.replace("_", "-")}="{escape(str(value))}"'
-        for key, value in attributes.items()
-        if value is not None
-    )
-    return Markup(f"<{name}{listed}>{_joined(content)}</{name}>")
-
-
-def _joined(content: Content) -> str:
-    if content is None or isinstance(content, Markup):
-        return content or ""
-    return escape(content) if isinstance(content, str) else "".join(map(_joined, content))
-
-
-def table(head: Sequence[Content], rows: Iterable[Sequence[Content]], kind: str = "") -> Markup:
-    """Each row's first cell is its heading."""
-    body = (
-        tag("tr", tag("th", first, scope="row"), (tag("td", cell) for cell in rest))
-        for first, *rest in rows
-    )
-    heading = tag("thead", tag("tr", (tag("th", cell, scope="col") for cell in head)))
-    return tag("table", heading, tag("tbody", body), kind=kind or None)
 
 
 def bars(

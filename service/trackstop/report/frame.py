@@ -1,0 +1,147 @@
+"""What every kind's report has: its heading, the verdict, the warnings and what was assumed."""
+
+from collections.abc import Iterable, Iterator
+from textwrap import shorten
+
+from trackstop.design.model import Design
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.phases.family import load_earlier
+from trackstop.experiments.schemas.clock import DAY, SECOND, as_datetime
+from trackstop.experiments.schemas.replies import Decision, ExperimentStatus
+from trackstop.report.figures import figure, short
+from trackstop.report.formats import Report, Section, Tone
+from trackstop.stats.families.bernoulli import Bernoulli
+from trackstop.stats.wording import counted, quoted
+from trackstop.storage.phases import public_id
+
+# With these limits, and the kinds' own on their tables, any report fits two pages.
+MOST_ROWS, MOST_WARNINGS, MOST_PHASES, LONGEST_TEXT = 8, 3, 3, 500
+_UNITS = {"day": DAY, "hour": 3600 * SECOND, "minute": 60 * SECOND}
+
+
+class ReadReport:
+    """Every kind takes this request over, and gives its own sections to `framed`."""
+
+    def apply(self, experiment: Experiment) -> Report:
+        raise NotImplementedError(f"{type(experiment.kind).__name__} writes no report")
+
+
+def framed(
+    experiment: Experiment,
+    status: ExperimentStatus,
+    question: str,
+    sections: Iterable[Section],
+    vetoed: Iterable[str] = (),
+) -> Report:
+    """`vetoed` names the arms for whose harm the answer is to change nothing."""
+    decision, design = status.decision, status.design
+    about = [_cut(status.description)] if status.description else []
+    lead, tone = _verdict(decision, list(vetoed))
+    warnings = [_cut(each.message) for each in decision.warnings[:MOST_WARNINGS]]
+    if (more := len(decision.warnings) - MOST_WARNINGS) > 0:
+        warnings.append(f"The decision has {counted(more, 'more warning')}.")
+    every = (
+        Section("Question", [f"{question} {_reward(design)}", *about]),
+        Section("Verdict", [_cut(decision.summary), *_outlook(status)], lead=lead, tone=tone),
+        Section("Warnings", warnings, tone="warning"),
+        *sections,
+        Section("Earlier phases", points=list(_earlier_phases(experiment))),
+        Section("What was assumed", points=[*map(_cut, decision.assumes)]),
+    )
+    return Report(title_of(status), _subtitle(experiment, status), every, as_of(experiment))
+
+
+def title_of(status: ExperimentStatus) -> str:
+    return short(status.name or public_id(status.id), 120)
+
+
+def as_of(experiment: Experiment) -> str:
+    now, record = as_datetime(experiment.store.now), experiment.progress.sequence
+    return f"As of {now:%Y-%m-%d %H:%M} UTC, record {record}."
+
+
+def is_decided(decision: Decision) -> bool:
+    """Whether the answer may be shown as the result, as opposed to how things happen to stand."""
+    return _verdict(decision, [])[1] == "decided"
+
+
+def confidence(design: Design) -> str:
+    return f"{100 * (1 - design.delta):.10g}%"
+
+
+def left_out(shown: int, total: int, noun: str) -> str:
+    return f" The table leaves out {counted(total - shown, f'more {noun}')}." * (total > shown)
+
+
+def _verdict(decision: Decision, vetoed: list[str]) -> tuple[str, Tone]:
+    if decision.withdrawn:
+        return "Withdrawn: there is no result", "warning"
+    if decision.held:
+        return "Held: there is no result until a warning is settled", "warning"
+    if not decision.stop:
+        return f"{decision.state.capitalize()}: there is no result yet", "open"
+    chosen = quoted([*map(short, decision.selected or [decision.recommendation or ""])])
+    if decision.reason == "converged":
+        return f"Converged on {chosen}, with no guarantee", "open"
+    if not decision.confident:
+        return "Stopped with no result", "open"
+    if vetoed:
+        return f"Vetoed: a guardrail has ruled out {quoted([*map(short, vetoed)])}", "warning"
+    if decision.guarantee not in ("proven", "asymptotic"):
+        return f"Stopped on {chosen}, with no bound on the error", "open"
+    return f"Decided: {chosen}", "decided"
+
+
+def _outlook(status: ExperimentStatus) -> Iterator[str]:
+    decision = status.decision
+    if left := decision.remaining_range:
+        days = ""
+        if left.low_days is not None and left.high_days is not None:
+            days = (
+                f", or {figure(round(left.low_days, 1))} to {figure(round(left.high_days, 1))} days"
+            )
+        low, high = (float(f"{each:.2g}") for each in (left.low, left.high))
+        yield f"It will probably need {low:,.0f} to {high:,.0f} more observations{days}."
+    if status.earliest_stop:
+        yield f"It cannot end with a result before {status.earliest_stop:%Y-%m-%d}."
+    counted_now = sum(arm.observations for arm in status.arms)
+    if decision.stop and counted_now != decision.observations:
+        yield f"The figures below are from the {counted_now:,} observations that count by now."
+
+
+def _reward(design: Design) -> str:
+    family, within = design.reward, ""
+    if design.window:
+        within = f" within {_duration(design.window.seconds * SECOND)}"
+    if family.event is None:
+        return f"Each unit's reward counts if it comes{within}." if within else ""
+    event = f"“{short(family.event)}”"
+    if isinstance(family, Bernoulli):
+        return f"The reward is whether a unit has the event {event}{within}."
+    amount = f"the total “{short(family.value)}” of" if family.value else "the number of"
+    return f"The reward is {amount} a unit's {event} events{within}."
+
+
+def _duration(span: float) -> str:
+    name, size = next((each for each in _UNITS.items() if span >= each[1]), ("second", SECOND))
+    return f"{figure(span / size)} {name}{'s' * (span != size)}"
+
+
+def _subtitle(experiment: Experiment, status: ExperimentStatus) -> str:
+    phase = experiment.progress.phase
+    began = as_datetime(phase.started_at) if phase.started_at else status.created_at
+    which = "" if phase.is_only else f", phase {phase.number}"
+    over = " This phase has ended, and a later one has taken its place." * phase.is_over
+    return f"Experiment {public_id(status.id)}{which}, begun on {began:%Y-%m-%d}.{over}"
+
+
+def _earlier_phases(experiment: Experiment) -> Iterator[str]:
+    """Whoever reads of a result should know how many attempts came before it."""
+    for phase in load_earlier(experiment, last=MOST_PHASES):
+        decision = phase.decision
+        seen = counted(decision.observations, "observation")
+        yield f"Phase {decision.phase}, after {seen}. {_verdict(decision, [])[0]}."
+
+
+def _cut(text: str) -> str:
+    return shorten(text, LONGEST_TEXT, placeholder=" …") if " " in text[:80] else short(text, 200)
