@@ -93,6 +93,7 @@ class Settings(BaseSettings):
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(lambda level: level.lower())
     ] = "info"
+    event_days: float = Field(35, gt=0, le=3660, allow_inf_nan=False)
     queue_size: int = Field(100_000, ge=1)
 
     @classmethod

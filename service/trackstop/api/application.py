@@ -21,6 +21,7 @@ from trackstop.api.problems import as_problem
 from trackstop.api.reference import openapi
 from trackstop.api.route import Route, RouteError
 from trackstop.api.routes import (
+    events,
     experiments,
     features,
     files,
@@ -47,6 +48,7 @@ from trackstop.storage.database import Database
 from trackstop.storage.schema import latest_version
 from trackstop.teams.erasure import Erasures
 from trackstop.teams.keys import StoredKeys
+from trackstop.traffic.events.storing import ForgetMessages
 from trackstop.traffic.flags.documents import Documents
 from trackstop.transfer.room import Room
 
@@ -54,6 +56,7 @@ from trackstop.transfer.room import Room
 MODULES = (
     features,
     traffic,
+    events,
     experiments,
     overview,
     records,
@@ -88,6 +91,7 @@ def create_app(settings: Settings, clock: Clock = system_clock) -> FastAPI:
         _check_routes(app)
         keys.start()
         await service.start()
+        service.keep_doing(ForgetMessages(settings.event_days), "old events cannot be removed")
         dispatcher.start()
         yield
         await dispatcher.close()

@@ -264,6 +264,7 @@ class Experiment(TrialCalls):
         split: Mapping[str, float] | EllipsisType | None = ...,
         missing: Literal["skip"] | EllipsisType | None = ...,
         totals: Literal["separate"] | EllipsisType | None = ...,
+        links: Literal["count"] | EllipsisType | None = ...,
         window: Mapping[str, Any] | None = None,
         covariate: Mapping[str, Any] | None = None,
         serve: str | EllipsisType | None = ...,
@@ -274,13 +275,20 @@ class Experiment(TrialCalls):
     ) -> Status:
         """Relabel, pause, steer, or answer a warning's question.
 
-        What is left out stays as it is. None takes back `serve`, `split`, `missing` or `totals`.
+        What is left out stays as it is. None takes back `serve`, `split`, `missing`, `totals`
+        or `links`.
         """
         body = given(name=name, description=description, paused=paused, accept=accept, note=note)
         body |= given(disabled=disabled, coverage=coverage, window=window, covariate=covariate)
         if overrides is not None:
             body["overrides"] = {str(unit): arm for unit, arm in overrides.items()}
-        revocable = {"serve": serve, "split": split, "missing": missing, "totals": totals}
+        revocable = {
+            "serve": serve,
+            "split": split,
+            "missing": missing,
+            "totals": totals,
+            "links": links,
+        }
         body |= {name: value for name, value in revocable.items() if value is not ...}
         return Status._of(self._transport.json("PATCH", self._path, body))
 

@@ -134,6 +134,9 @@ class Design(Part):
     that units without one can be left out."""
     totals: Literal["separate"] | None = None
     """`separate` says that every key, file and posted outcome counts different units."""
+    links: Literal["count"] | None = None
+    """`count` says that no arm changes how often people log in, so that an event counts which
+    reaches a unit only through a login after its exposure."""
 
     @model_validator(mode="before")
     @classmethod
@@ -296,7 +299,7 @@ class Design(Part):
                 missing=metric.missing or self.missing,
                 # Harm need not wait for the minimum, but giving one lifts a family's own.
                 min_observations=min(self.min_observations, 1),
-                **self.model_dump(include={"delta", "seed", "accept", "totals"}),
+                **self.model_dump(include={"delta", "seed", "accept", "totals", "links"}),
             )
             for metric in self.metrics
         )

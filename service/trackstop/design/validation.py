@@ -323,4 +323,5 @@ RULES: dict[str, Callable[[Any, Draft], Any]] = {
     "split": _split,
     "missing": _about_outcomes,
     "totals": _about_outcomes,
+    "links": _about_outcomes,
 }

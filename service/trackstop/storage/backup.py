@@ -24,7 +24,8 @@ from trackstop.storage.schema import (
 from trackstop.storage.transaction import Transaction
 from trackstop.storage.version_table import keep_readable_by_its_release
 
-_KEY_SEQUENCE = "pg_get_serial_sequence('experiments', 'key')"
+# The tables whose keys the database gives out.
+_NUMBERED = {"experiments": "key", "messages": "number"}
 
 
 def backup(source: str, destination: str | Path) -> int:
@@ -80,7 +81,7 @@ def _require_empty(connection: Connection, wanted: str) -> None:
     if _count_experiments(connection):
         raise StorageError("it holds experiments, and a restore needs an empty one")
     if any(connection.execute(table.select().limit(1)).first() for table in _tables(connection)):
-        raise StorageError("it holds keys or webhooks, and a restore needs an empty one")
+        raise StorageError("it holds keys, webhooks or events, and a restore needs an empty one")
     if version != wanted:
         raise StorageError(
             f"it has schema version {version} and the backup has {wanted}: restore into a "
@@ -102,7 +103,10 @@ def _copy(source: Connection, target: Transaction, tables: list[Table]) -> int:
     for table in tables:
         for page in pages(source, table):
             target.dialect.insert(target.connection, Insert(table, [tuple(row) for row in page]))
-    _set_last_key(target.connection, max(_last_key(source), _last_key(target.connection)))
+    for name, column in _NUMBERED.items():
+        if any(table.name == name for table in tables):
+            last = max(_last_key(each, name, column) for each in (source, target.connection))
+            _set_last_key(target.connection, name, column, last)
     return _count_experiments(target.connection)
 
 
@@ -110,23 +114,27 @@ def _count_experiments(connection: Connection) -> int:
     return int(connection.execute(text("SELECT count(*) FROM states")).scalar_one())
 
 
-def _last_key(connection: Connection) -> int:
-    """The last key that was given out. It may be a deleted experiment's, and is never reused."""
-    query = "SELECT seq FROM sqlite_sequence WHERE name = 'experiments'"
+def _last_key(connection: Connection, table: str, column: str) -> int:
+    """The last key that was given out. It may be a deleted row's, and is never reused."""
+    query = f"SELECT seq FROM sqlite_sequence WHERE name = '{table}'"
     if connection.dialect.name == "postgresql":
-        sequence = connection.scalar(text(f"SELECT {_KEY_SEQUENCE}"))
+        sequence = connection.scalar(text(f"SELECT {_sequence(table, column)}"))
         query = f"SELECT last_value FROM {sequence} WHERE is_called"
     return int(connection.scalar(text(query)) or 0)
 
 
-def _set_last_key(connection: Connection, key: int) -> None:
+def _set_last_key(connection: Connection, table: str, column: str, key: int) -> None:
     if connection.dialect.name == "sqlite":
-        connection.execute(text("DELETE FROM sqlite_sequence WHERE name = 'experiments'"))
+        connection.execute(text(f"DELETE FROM sqlite_sequence WHERE name = '{table}'"))
         connection.execute(
-            text("INSERT INTO sqlite_sequence VALUES ('experiments', :key)"), {"key": key}
+            text(f"INSERT INTO sqlite_sequence VALUES ('{table}', :key)"), {"key": key}
         )
     elif key:
-        connection.execute(text(f"SELECT setval({_KEY_SEQUENCE}, :key)"), {"key": key})
+        connection.execute(text(f"SELECT setval({_sequence(table, column)}, :key)"), {"key": key})
+
+
+def _sequence(table: str, column: str) -> str:
+    return f"pg_get_serial_sequence('{table}', '{column}')"
 
 
 def _publish(partial: Path, destination: Path) -> None:

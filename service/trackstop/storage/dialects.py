@@ -32,6 +32,8 @@ class Insert(NamedTuple):
     rows: Sequence[Row]
     replace: bool = False
     """Whether a row takes the place of one with the same key."""
+    conflict: str = ""
+    """Otherwise, an ON CONFLICT clause."""
 
 
 class Dialect(ABC):
@@ -40,6 +42,14 @@ class Dialect(ABC):
     begin_snapshot: ClassVar[str]
     among: ClassVar[str]
     """A test that a text column is in a JSON list."""
+    each: ClassVar[str]
+    """A table of the texts in a JSON list, with the column `value`."""
+    mark: ClassVar[str]
+    """What stands for a parameter."""
+
+    @abstractmethod
+    def within(self, query: str) -> str:
+        """A test that an indexed column has one of a query's values."""
 
     @abstractmethod
     def connect_arguments(self, url: URL) -> dict[str, Any]: ...
@@ -92,6 +102,10 @@ class Sqlite(Dialect):
     begin_write = begin_migration = "BEGIN IMMEDIATE"
     begin_snapshot = "BEGIN"
     among = "IN (SELECT value FROM json_each(?))"
+    each, mark = "json_each(?)", "?"
+
+    def within(self, query: str) -> str:
+        return f"IN ({query})"
 
     def connect_arguments(self, url: URL) -> dict[str, Any]:
         return {"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False}
@@ -159,8 +173,8 @@ class Sqlite(Dialect):
         return f"LEFT JOIN observations answer ON {_ANSWERS}"
 
     def insert(self, connection: Connection, *inserts: Insert) -> None:
-        for table, rows, replace in inserts:
-            connection.exec_driver_sql(_sqlite_insert(table, replace), list(rows))
+        for table, rows, replace, conflict in inserts:
+            connection.exec_driver_sql(f"{_sqlite_insert(table, replace)} {conflict}", list(rows))
 
 
 class Postgresql(Dialect):
@@ -171,6 +185,10 @@ class Postgresql(Dialect):
     )
     begin_snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
     among = "= ANY (ARRAY(SELECT json_array_elements_text(%s::json)))"
+    each, mark = "json_array_elements_text(%s::json)", "%s"
+
+    def within(self, query: str) -> str:
+        return f"= ANY (ARRAY({query}))"
 
     def connect_arguments(self, url: URL) -> dict[str, Any]:
         # A vanished server is noticed in seconds. The URL may override any of these.
@@ -255,8 +273,8 @@ class Postgresql(Dialect):
 
     def insert(self, connection: Connection, *inserts: Insert) -> None:
         steps = (
-            f"step{number} AS ({_postgresql_insert(table, replace)})"
-            for number, (table, _, replace) in enumerate(inserts)
+            f"step{number} AS ({_postgresql_insert(table, replace)} {conflict})"
+            for number, (table, _, replace, conflict) in enumerate(inserts)
         )
         rows = tuple(to_json(each.rows).decode() for each in inserts)
         connection.exec_driver_sql(f"WITH {', '.join(steps)} SELECT", rows)

@@ -37,10 +37,12 @@ from trackstop.storage.rows import (
     SubjectRows,
     SummaryRow,
 )
+from trackstop.storage.traffic import tables as traffic
 
 AnyRow = TypeVar("AnyRow", bound=Row)
 Keys = Collection[tuple[int, int | str]]
 
+OLDEST_MAIL = "(SELECT min(received) FROM inbox WHERE inbox.experiment = key)"
 _WIDTH = len(AssignmentRow._fields)
 
 
@@ -49,6 +51,8 @@ class Head(NamedTuple):
     revision: int
     decision: str
     stale: bool
+    mail_since: int | None
+    """When the oldest row of its inbox was received, if there is any."""
 
 
 class Listed(NamedTuple):
@@ -70,11 +74,17 @@ class Queries:
     def flush(self) -> None:
         """Make buffered writes visible to the next query."""
 
+    def sql(self, text: str, *values: Any) -> Sequence[Any]:
+        """Run a statement whose parameters are marked `?`. A collection goes as a JSON list."""
+        self.flush()
+        given = (to_json([*v]).decode() if isinstance(v, Iterable) else v for v in values)
+        statement = text.replace("?", self.dialect.mark)
+        return self.connection.exec_driver_sql(statement, tuple(given)).all()
+
     def heads(self, ids: Collection[str]) -> dict[str, Head]:
         """The experiments that exist among these ids."""
-        sql = (
-            f"SELECT id, key, revision, decision, stale FROM {self.dialect.with_states(lock=False)}"
-        )
+        source = self.dialect.with_states(lock=False)
+        sql = f"SELECT id, key, revision, decision, stale, {OLDEST_MAIL} FROM {source}"
         rows = self._with_json(sql, list(ids))
         return {row[0]: Head(*row[1:]) for row in rows}
 
@@ -110,18 +120,28 @@ class Queries:
         return [Listed(*row) for row in self._run(query.order_by(listed.key.desc()).limit(limit))]
 
     def due(self, now: int, limit: int) -> list[str]:
-        """The experiments in which a window has closed, an assignment has expired or a look is
-        due."""
+        """The experiments in which a window has closed, an assignment has expired, a look is due
+        or the inbox has mail."""
         due_at = tables.states.c.due_at
         query = select(tables.experiments.c.id).join(tables.states).where(due_at <= now)
-        return [row[0] for row in self._run(query.order_by(due_at).limit(limit))]
+        timed = [row[0] for row in self._run(query.order_by(due_at).limit(limit))]
+        return list(dict.fromkeys([*timed, *self._with_mail("")[:limit]]))
 
     def stale(self) -> list[str]:
-        """The experiments within the scope that have outcomes which no look has seen yet."""
+        """The experiments within the scope that have mail, or outcomes which no look has seen."""
         name, states = tables.experiments.c.id, tables.states.c
         # Each of them has a due time, and that column has an index.
         query = select(name).join(tables.states).where(states.due_at.is_not(None), states.stale)
-        return [row[0] for row in self._run(query.where(starts_with(name, self.prefix)))]
+        unseen = [row[0] for row in self._run(query.where(starts_with(name, self.prefix)))]
+        return list(dict.fromkeys([*unseen, *self._with_mail(self.prefix)]))
+
+    def _with_mail(self, prefix: str) -> list[str]:
+        """The one that has waited longest comes first."""
+        own, name = traffic.inbox.c, tables.experiments.c.id
+        query = (
+            select(name).join(traffic.inbox).join(tables.states).where(starts_with(name, prefix))
+        )
+        return [row[0] for row in self._run(query.group_by(name).order_by(func.min(own.received)))]
 
     def saved_after(self, moment: int) -> list[str]:
         """The experiments that were last written when the clock showed a later time than this."""

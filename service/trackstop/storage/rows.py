@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 from sqlalchemy import Table
 
 from trackstop.storage import tables
+from trackstop.storage.traffic import tables as stream
 
 
 class ExperimentRow(NamedTuple):
@@ -257,6 +258,8 @@ RECORDS: dict[type[Row], Table] = {
     RoundRow: tables.rounds,
     CheckpointRow: tables.checkpoints,
     DeletionRow: tables.deletions,
+    stream.ListenerRow: stream.listeners,
+    stream.InboxRow: stream.inbox,
 }
 """Rows that are only ever added."""
 
@@ -276,6 +279,9 @@ SHARED: dict[type[Row], Table] = {
     KeyRow: tables.api_keys,
     WebhookRow: tables.webhooks,
     DeliveryRow: tables.deliveries,
+    stream.MessageRow: stream.messages,
+    stream.LinkRow: stream.links,
+    stream.ExclusionRow: stream.exclusions,
 }
 """Rows that belong to the server, and to no experiment."""
 

@@ -10,7 +10,9 @@ from trackstop.storage.queries import AnyRow, Queries
 from trackstop.storage.rows import TABLES, ExperimentRow
 
 # A row of any other table can hold a text for each of 10,000 arms.
-_NARROW = frozenset({"assignments", "observations", "events", "cells", "periods", "asides"})
+_NARROW = frozenset(
+    {"assignments", "observations", "events", "cells", "periods", "asides", "messages", "links"}
+)
 
 
 def pages(connection: Connection, table: Table, **equal: object) -> Iterator[Sequence[Any]]:

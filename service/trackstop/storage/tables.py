@@ -1,68 +1,38 @@
-"""The schema.
+"""The schema, apart from the event stream's tables in `traffic/`.
 
-Assignments, observations, events, summaries and corrections are the records: they are only ever
-added, and each takes the next `sequence` number of its experiment. The other tables are kept
-beside them in the same transaction, so that no request reads history. Every key starts with the
-experiment, times are microseconds since 1970 in UTC, and exact sums are decimal text.
+Assignments, observations, events, summaries and corrections are the records. Each takes the next
+`sequence` number of its experiment, and they are only ever added, except that the stream may
+restate an exposure until it counts. The other tables are kept beside them in the same transaction,
+so that no request reads history. Every key starts with the experiment, times are microseconds since
+1970 in UTC, and exact sums are decimal text.
 """
-
-from typing import Any
 
 from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
     Double,
-    ForeignKey,
     Index,
     Integer,
-    MetaData,
     Table,
     Text,
     false,
-    text,
 )
 
-metadata = MetaData(
-    naming_convention={
-        "pk": "%(table_name)s_pkey",
-        "fk": "%(table_name)s_%(column_0_name)s_fkey",
-        "uq": "%(table_name)s_%(column_0_name)s_key",
-    }
-)
-
-
-def _owner(*, key: bool = True) -> Column[Any]:
-    owner = ForeignKey("experiments.key", ondelete="CASCADE")
-    return Column(
-        "experiment", BigInteger, owner, primary_key=key, nullable=False, autoincrement=False
-    )
-
-
-def _key(name: str, kind: Any) -> Column[Any]:
-    return Column(name, kind, primary_key=True)
-
-
-def _required(name: str, kind: Any) -> Column[Any]:
-    return Column(name, kind, nullable=False)
-
-
-def _index_where_given(name: str, *columns: str, unique: bool) -> Index:
-    given = text(f"{columns[-1]} IS NOT NULL")
-    return Index(name, *columns, unique=unique, sqlite_where=given, postgresql_where=given)
-
+from trackstop.storage.columns import index_where_given, key, owner, required
+from trackstop.storage.columns import metadata as metadata
 
 experiments = Table(
     "experiments",
     metadata,
     # Never reused, so an id that is deleted and created again shares nothing with its past.
-    _key("key", BigInteger().with_variant(Integer, "sqlite")),
+    key("key", BigInteger().with_variant(Integer, "sqlite")),
     Column("id", Text, nullable=False, unique=True),
     Column("name", Text),
     Column("description", Text),
-    _required("search", Text),
-    _required("created_at", BigInteger),
-    _required("design", Text),
+    required("search", Text),
+    required("created_at", BigInteger),
+    required("design", Text),
     sqlite_autoincrement=True,
 )
 
@@ -70,34 +40,34 @@ experiments = Table(
 states = Table(
     "states",
     metadata,
-    _owner(),
-    _required("revision", BigInteger),
-    _required("state", Text),
+    owner(),
+    required("revision", BigInteger),
+    required("state", Text),
     Column("due_at", BigInteger),
-    _required("progress", Text),
-    _required("decision", Text),
+    required("progress", Text),
+    required("decision", Text),
     # Whether there are outcomes that the stored decision has not looked at.
     Column("stale", Boolean, nullable=False, server_default=false()),
     # Null while the totals have yet to be rebuilt from the records, within a migration.
     Column("saved_at", BigInteger),
-    _index_where_given("states_due", "due_at", unique=False),
+    index_where_given("states_due", "due_at", unique=False),
 )
 
-memories = Table("memories", metadata, _owner(), _key("name", Text), _required("value", Text))
+memories = Table("memories", metadata, owner(), key("name", Text), required("value", Text))
 
 # The arms of a space, which are added as they are used. A name holds the point's values. Arm 0 is
 # the design's fallback, and has no row.
-points = Table("points", metadata, _owner(), _key("arm", Integer), _required("name", Text))
+points = Table("points", metadata, owner(), key("arm", Integer), required("name", Text))
 
 rounds = Table(
     "rounds",
     metadata,
-    _owner(),
-    _key("number", Integer),
-    _required("sequence", BigInteger),
-    _required("at", BigInteger),
-    _required("enrolled", BigInteger),
-    _required("weights", Text),
+    owner(),
+    key("number", Integer),
+    required("sequence", BigInteger),
+    required("at", BigInteger),
+    required("enrolled", BigInteger),
+    required("weights", Text),
     Column("centre", Double),
     # The covariate's line: a reward is predicted as centre + slope·(covariate − pivot).
     Column("slope", Double),
@@ -111,15 +81,15 @@ rounds = Table(
 periods = Table(
     "periods",
     metadata,
-    _owner(),
-    _key("start", BigInteger),
-    _required("source", Integer),
-    _required("before", BigInteger),
+    owner(),
+    key("start", BigInteger),
+    required("source", Integer),
+    required("before", BigInteger),
     Column("round", Integer),
     Column("key", Text),
-    _required("final", Boolean),
+    required("final", Boolean),
     Column("split", Text),
-    _required("saved", BigInteger),
+    required("saved", BigInteger),
 )
 
 # The table of totals: exact moments by period, arm and segment. `saved` numbers the save that last
@@ -127,33 +97,31 @@ periods = Table(
 cells = Table(
     "cells",
     metadata,
-    _owner(),
-    _key("period", BigInteger),
-    _key("arm", Integer),
-    _key("segment", Text),
-    _required("saved", BigInteger),
-    _required("content", Text),
+    owner(),
+    key("period", BigInteger),
+    key("arm", Integer),
+    key("segment", Text),
+    required("saved", BigInteger),
+    required("content", Text),
 )
 
 # What happened to an enrolled unit without counting: refused posts, and being served another arm.
-asides = Table(
-    "asides", metadata, _owner(), _key("subject", BigInteger), _required("content", Text)
-)
+asides = Table("asides", metadata, owner(), key("subject", BigInteger), required("content", Text))
 
 assignments = Table(
     "assignments",
     metadata,
-    _key("experiment", BigInteger),
-    _key("sequence", BigInteger),
-    _required("at", BigInteger),
-    _required("token", Text),
-    _required("arm", Integer),
-    _required("round", Integer),
+    key("experiment", BigInteger),
+    key("sequence", BigInteger),
+    required("at", BigInteger),
+    required("token", Text),
+    required("arm", Integer),
+    required("round", Integer),
     Column("unit", Text),
     Column("covariate", Double),
     Column("segments", Text),
     Index("assignments_time", "experiment", "at", "sequence"),
-    _index_where_given("assignments_unit", "experiment", "unit", unique=True),
+    index_where_given("assignments_unit", "experiment", "unit", unique=True),
 )
 
 # `subject` is the assignment's sequence number or, with no assignment, the observation's own.
@@ -161,34 +129,34 @@ assignments = Table(
 observations = Table(
     "observations",
     metadata,
-    _key("experiment", BigInteger),
-    _key("subject", BigInteger),
-    _required("sequence", BigInteger),
-    _required("at", BigInteger),
-    _required("arm", Integer),
-    _required("reward", Double),
+    key("experiment", BigInteger),
+    key("subject", BigInteger),
+    required("sequence", BigInteger),
+    required("at", BigInteger),
+    required("arm", Integer),
+    required("reward", Double),
     Column("round", Integer),
     Column("id", Text),
     Column("occurred_at", BigInteger),
     Column("metrics", Text),
-    _index_where_given("observations_id", "experiment", "id", unique=True),
+    index_where_given("observations_id", "experiment", "id", unique=True),
 )
 
 # Whatever else is posted about a subject: further amounts, and metrics that come with no reward.
 events = Table(
     "events",
     metadata,
-    _key("experiment", BigInteger),
-    _key("subject", BigInteger),
-    _key("sequence", BigInteger),
-    _required("at", BigInteger),
-    _required("arm", Integer),
+    key("experiment", BigInteger),
+    key("subject", BigInteger),
+    key("sequence", BigInteger),
+    required("at", BigInteger),
+    required("arm", Integer),
     Column("reward", Double),
     Column("round", Integer),
     Column("id", Text),
     Column("occurred_at", BigInteger),
     Column("metrics", Text),
-    _index_where_given("events_id", "experiment", "id", unique=True),
+    index_where_given("events_id", "experiment", "id", unique=True),
 )
 
 # These have no foreign key, because PostgreSQL checks one row by row, which doubles the cost of
@@ -200,15 +168,15 @@ PER_VISITOR = (assignments, observations, events)
 summaries = Table(
     "summaries",
     metadata,
-    _owner(),
-    _key("kind", Text),
-    _key("key", Text),
-    _key("sequence", BigInteger),
-    _required("at", BigInteger),
-    _required("author", Text),
+    owner(),
+    key("kind", Text),
+    key("key", Text),
+    key("sequence", BigInteger),
+    required("at", BigInteger),
+    required("author", Text),
     Column("round", Integer),
-    _required("totals", Text),
-    _required("patients", Integer),
+    required("totals", Text),
+    required("patients", Integer),
     Column("detail", Text),
 )
 
@@ -216,15 +184,15 @@ summaries = Table(
 corrections = Table(
     "corrections",
     metadata,
-    _owner(),
-    _key("subject", BigInteger),
-    _key("sequence", BigInteger),
-    _required("at", BigInteger),
-    _required("author", Text),
-    _required("reason", Text),
+    owner(),
+    key("subject", BigInteger),
+    key("sequence", BigInteger),
+    required("at", BigInteger),
+    required("author", Text),
+    required("reason", Text),
     Column("arm", Integer),
     Column("reward", Double),
-    _required("void", Boolean),
+    required("void", Boolean),
     Column("previous_arm", Integer),
     Column("previous_reward", Double),
     Column("metrics", Text),
@@ -235,11 +203,11 @@ corrections = Table(
 trial_events = Table(
     "trial_events",
     metadata,
-    _owner(),
-    _key("sequence", BigInteger),
-    _required("at", BigInteger),
-    _required("author", Text),
-    _required("event", Text),
+    owner(),
+    key("sequence", BigInteger),
+    required("at", BigInteger),
+    required("author", Text),
+    required("event", Text),
     Column("cohort", Integer),
     Column("subject", BigInteger),
     Column("value", BigInteger),
@@ -250,23 +218,23 @@ trial_events = Table(
 checkpoints = Table(
     "checkpoints",
     metadata,
-    _owner(),
-    _key("sequence", BigInteger),
-    _required("at", BigInteger),
-    _required("event", Text),
-    _required("detail", Text),
+    owner(),
+    key("sequence", BigInteger),
+    required("at", BigInteger),
+    required("event", Text),
+    required("detail", Text),
 )
 
 # Answers kept for idempotency keys. `key` is a hash of the experiment's id, the route and the key.
 replies = Table(
     "replies",
     metadata,
-    _owner(key=False),
-    _key("key", Text),
-    _required("fingerprint", Text),
-    _required("created", Boolean),
-    _required("body", Text),
-    _required("expires_at", BigInteger),
+    owner(in_key=False),
+    key("key", Text),
+    required("fingerprint", Text),
+    required("created", Boolean),
+    required("body", Text),
+    required("expires_at", BigInteger),
     Index("replies_expiry", "expires_at"),
     Index("replies_experiment", "experiment"),
 )
@@ -276,9 +244,9 @@ replies = Table(
 features = Table(
     "features",
     metadata,
-    _owner(),
-    _required("version", BigInteger),
-    _required("content", Text),
+    owner(),
+    required("version", BigInteger),
+    required("content", Text),
     Index("features_version", "version"),
 )
 
@@ -286,26 +254,26 @@ features = Table(
 layers = Table(
     "layers",
     metadata,
-    _owner(),
-    _required("layer", Text),
-    _required("low", Integer),
-    _required("high", Integer),
+    owner(),
+    required("layer", Text),
+    required("low", Integer),
+    required("high", Integer),
     Index("layers_layer", "layer"),
 )
 
 # An experiment that has been deleted, and whose rows are being removed a step at a time.
-deletions = Table("deletions", metadata, _owner())
+deletions = Table("deletions", metadata, owner())
 
 # In these two, an empty `prefix` covers every experiment.
 api_keys = Table(
     "api_keys",
     metadata,
-    _key("name", Text),
-    _required("role", Text),
-    _required("prefix", Text),
+    key("name", Text),
+    required("role", Text),
+    required("prefix", Text),
     Column("digest", Text, nullable=False, unique=True),
-    _required("created_at", BigInteger),
-    _required("author", Text),
+    required("created_at", BigInteger),
+    required("author", Text),
     # The widest prefix that covered this key's when it was made. It outlives that prefix's keys.
     Column("team", Text, nullable=False, server_default=""),
     # Only for the site role, whose key is no secret.
@@ -316,15 +284,15 @@ api_keys = Table(
 webhooks = Table(
     "webhooks",
     metadata,
-    _key("id", Text),
-    _required("url", Text),
-    _required("events", Text),
-    _required("prefix", Text),
-    _required("secret", Text),
-    _required("created_at", BigInteger),
-    _required("author", Text),
-    _required("disabled", Boolean),
-    _required("failures", Integer),
+    key("id", Text),
+    required("url", Text),
+    required("events", Text),
+    required("prefix", Text),
+    required("secret", Text),
+    required("created_at", BigInteger),
+    required("author", Text),
+    required("disabled", Boolean),
+    required("failures", Integer),
     Column("failing_since", BigInteger),
     Column("succeeded_at", BigInteger),
     Column("paused_until", BigInteger),
@@ -336,17 +304,17 @@ webhooks = Table(
 deliveries = Table(
     "deliveries",
     metadata,
-    _key("webhook", Text),
-    _key("at", BigInteger),
-    _key("id", Text),
-    _required("event", Text),
-    _required("experiment_id", Text),
-    _required("body", Text),
-    _required("state", Text),
-    _required("attempts", Integer),
+    key("webhook", Text),
+    key("at", BigInteger),
+    key("id", Text),
+    required("event", Text),
+    required("experiment_id", Text),
+    required("body", Text),
+    required("state", Text),
+    required("attempts", Integer),
     Column("due_at", BigInteger),
     Column("status", Integer),
     Column("error", Text),
-    _index_where_given("deliveries_due", "webhook", "due_at", unique=False),
+    index_where_given("deliveries_due", "webhook", "due_at", unique=False),
     Index("deliveries_age", "at"),
 )

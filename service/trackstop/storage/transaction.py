@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from trackstop.storage import tables
 from trackstop.storage.dialects import Dialect, Insert
 from trackstop.storage.errors import LockedError
-from trackstop.storage.queries import Queries
+from trackstop.storage.queries import OLDEST_MAIL, Queries
 from trackstop.storage.rows import REPLACED, TABLES, ExperimentRow, Row
 
 # The largest first, so that most steps of a deletion take one or two statements.
@@ -22,6 +22,7 @@ _OWNED = sorted(
 class Locked(NamedTuple):
     key: int
     revision: int
+    has_mail: bool
 
 
 def held_elsewhere(experiment_id: str) -> LockedError:
@@ -63,9 +64,12 @@ class Transaction(Queries):
 
     def lock_each(self, ids: Collection[str]) -> dict[str, Locked | None]:
         """The experiments that exist among these ids; None for one that another process holds."""
-        sql = f"SELECT id, key, revision FROM {self.dialect.with_states(lock=True)}"
+        sql = f"SELECT id, key, revision, {OLDEST_MAIL} FROM {self.dialect.with_states(lock=True)}"
         rows = self._with_json(sql, list(ids))
-        return {name: None if rev is None else Locked(key, rev) for name, key, rev in rows}
+        return {
+            name: None if revision is None else Locked(key, revision, mail is not None)
+            for name, key, revision, mail in rows
+        }
 
     def lock(self, experiment_id: str) -> Locked | None:
         """None if there is no such experiment."""

@@ -8,6 +8,7 @@ import re
 import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from trackstop.experiments.records.aside import ASIDE
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.subject import Post
 from trackstop.experiments.runtime.service import Service
-from trackstop.experiments.schemas.errors import BusyError
+from trackstop.experiments.schemas.errors import BusyError, NotFoundError
 from trackstop.experiments.schemas.teams import Erased
 from trackstop.kinds.trial.erasure import renamings
 from trackstop.kinds.trial.running.events import detail_of
@@ -29,6 +30,7 @@ from trackstop.storage.phases import earlier_id, public_id
 from trackstop.storage.queries import Listed, Queries
 from trackstop.storage.rows import AsideRow, CheckpointRow, ReplyRow, Row, StateRow
 from trackstop.storage.teams.erasure import deliveries_holding, holding, rewrite
+from trackstop.teams import stream_erasure
 from trackstop.teams.mentions import mention_texts, without
 from trackstop.teams.principal import Principal
 
@@ -49,6 +51,21 @@ class Erasures:
         self._turn = asyncio.Lock()
 
     async def erase(self, unit: str, caller: Principal) -> Erased:
+        """The stream comes last, so that a retry after a failure still finds the linked ids."""
+        service, prefix = self._service, caller.prefix
+        ids = await service.read_within(prefix, stream_erasure.ids_of, unit)
+        # An inbox may hold the ids too, and reading an experiment empties it.
+        for name in await service.read_within(prefix, lambda store: store.queries.stale()):
+            with suppress(NotFoundError):
+                await service.poll(name)
+        for name in await service.read_within(prefix, stream_erasure.listening):
+            with suppress(NotFoundError):
+                await service.write(stream_erasure.Settle(name, ids))
+        erased = [name for each in ids for name in await self._erase_id(each, caller)]
+        await service.write(stream_erasure.EraseFromStream(ids, prefix))
+        return Erased(experiments=sorted({*map(public_id, erased)}))
+
+    async def _erase_id(self, unit: str, caller: Principal) -> list[str]:
         erased: list[str] = []
         service, before = self._service, None
         while rows := await service.read_within(caller.prefix, _experiments, before):
@@ -64,7 +81,7 @@ class Erasures:
             edits = await service.read_within(caller.prefix, _in_deliveries, unit)
         if edits:
             await service.write(Rewrite(edits))
-        return Erased(experiments=sorted({*map(public_id, erased)}))
+        return erased
 
     async def _erase_from(self, ids: dict[int, str], unit: str, author: str) -> set[str]:
         """Search again after each change, for what was written in between."""

@@ -10,7 +10,6 @@ from pydantic_core import from_json
 from trackstop.design.model import Design
 from trackstop.experiments.experiment.decision import state_of
 from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.experiment.timeouts import lifetime
 from trackstop.experiments.ledger.cells import Cell, Cells
 from trackstop.experiments.ledger.extremes import End
 from trackstop.experiments.ledger.progress import Progress
@@ -74,7 +73,10 @@ def _verify(queries: Queries, row: ExperimentRow) -> Verified:
     def period_of(first: Origin) -> int:
         if not isinstance(first, AssignmentRow):
             return cells.period_of(first.sequence, Source.BY_ARM)
-        drawn_in.add((start := cells.period_of(first.sequence, Source.DRAWN), first.round))
+        start = cells.period_of(
+            first.sequence, Source.DRAWN, first.round if design.is_fed else None
+        )
+        drawn_in.add((start, first.round))
         return start
 
     recount = Recount(queries, row.key, design, progress, period_of)
@@ -85,7 +87,7 @@ def _verify(queries: Queries, row: ExperimentRow) -> Verified:
         _rounds(cells, drawn_in if design.goal.compares_arms and not design.space else ()),
         _points(design, queries.rows(PointRow, row.key), recount),
         _counters(progress, recount),
-        _schedule(design, state, progress, recount),
+        _schedule(state, progress, recount),
         _decision(state, progress, cells, recount),
     )
     differences = [
@@ -174,15 +176,12 @@ def _counters(progress: Progress, recount: Recount) -> Iterator[Comparison]:
     yield "the number of events", progress.events, recount.events
 
 
-def _schedule(
-    design: Design, state: StateRow, progress: Progress, recount: Recount
-) -> Iterator[Comparison]:
+def _schedule(state: StateRow, progress: Progress, recount: Recount) -> Iterator[Comparison]:
     yield "the timekeeper's due time", state.due_at, progress.wake_at
     yield "whether a look is owed", bool(state.stale), progress.looks.stale
-    span, oldest = lifetime(design), recount.next_to_time_out
     # An early wake-up is harmless. A late one, or none, leaves windows open.
-    if span is not None and oldest is not None and (progress.due_at or math.inf) > oldest + span:
-        yield "the next due time", progress.due_at, oldest + span
+    if recount.next_due is not None and (progress.due_at or math.inf) > recount.next_due:
+        yield "the next due time", progress.due_at, recount.next_due
 
 
 def _decision(

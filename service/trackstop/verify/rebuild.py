@@ -8,7 +8,6 @@ from pydantic_core import from_json, to_json
 
 from trackstop.design.model import Design
 from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.experiment.timeouts import lifetime
 from trackstop.experiments.ledger.cells import PILOT, Cells
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.ledger.progress import PROGRESS
@@ -87,9 +86,9 @@ def _rebuild(transaction: Transaction, key: int) -> None:
     # The decision is worded again as of the last record, and what it says is no news.
     experiment = Experiment.load(Store(transaction, recount.last_time), key)
     experiment.progress.announced = None
-    if (span := lifetime(design)) is not None and recount.next_to_time_out is not None:
+    if recount.next_due is not None:
         # A jump of the clock could leave an earlier release waiting for the wrong assignment.
-        due = recount.next_to_time_out + span
+        due = recount.next_due
         experiment.progress.due_at = min(progress.due_at or due, due)
     experiment.kind.handle(Inherit())
     experiment.save(Effect.STATE)

@@ -7,7 +7,7 @@ and this reads every record once, so a mistake in one shows as a difference from
 import collections
 import heapq
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
 from itertools import groupby
 from typing import TypeAlias
@@ -16,6 +16,7 @@ from pydantic_core import from_json
 
 from trackstop.design.model import Design
 from trackstop.design.window import combined
+from trackstop.experiments.experiment.timeouts import lifetime
 from trackstop.experiments.ledger.cells import PILOT, Cell, Place, SegmentPlace
 from trackstop.experiments.ledger.progress import Progress
 from trackstop.experiments.records.aside import ASIDE, Aside
@@ -67,8 +68,8 @@ class Recount:
         """For each period of totals, the version of its key that stands."""
         self.assignments = self.corrections = self.events = self.records = self.last_sequence = 0
         self.last_time = 0
-        self.next_to_time_out: int | None = None
-        """When the earliest assignment was made that has yet to close or expire."""
+        self.next_due: int | None = None
+        """When the next window closes, or the next assignment expires."""
         self.orphans = 0
         """Subjects whose observation or correction refers to a record that is not there."""
         for _, records in groupby(self._by_subject(), key=_subject):
@@ -128,21 +129,29 @@ class Recount:
         values = self._values(records)
         text = self._asides.get(first.sequence)
         aside = Aside() if text is None else ASIDE.validate_json(text)
-        facts = Facts(stage, values, covariate, aside.switched, aside.amounts(len(values)))
+        facts = aside.added_to(Facts(stage, values, covariate))
         if stage is Stage.CLOSED and (window := self._design.window):
             posts = (each for each in records if isinstance(each, ObservationRow | EventRow))
-            return facts._replace(promptness=promptness(window, first.at, posts))
+            unclosed = self._progress.still_open(self._design.lingering, (first.at, first.sequence))
+            self._await(first, unclosed)
+            return facts._replace(
+                promptness=promptness(window, first.at, posts), still_open=unclosed
+            )
         return facts
 
     def _stage(self, row: AssignmentRow) -> Stage:
         progress, window, place = self._progress, self._design.window, (row.at, row.sequence)
         if place > (progress.closed if window else progress.expired):
-            self.next_to_time_out = min(self.next_to_time_out or row.at, row.at)
+            self._await(row, [REWARD])
         elif window:
             return Stage.CLOSED
         if window and row.sequence > progress.window_since:
             return Stage.OPEN
         return Stage.AWAITED if place > progress.expired else Stage.EXPIRED
+
+    def _await(self, row: Origin, unclosed: Iterable[int]) -> None:
+        for span in filter(None, (lifetime(self._design, series) for series in unclosed)):
+            self.next_due = min(self.next_due or row.at + span, row.at + span)
 
     def _values(self, records: list[Record]) -> tuple[float | None, ...]:
         """By series: the last correction's values, with whatever was posted after it."""
@@ -157,7 +166,7 @@ class Recount:
                 for parts, amount in zip(amounts, given, strict=True):
                     if amount is not None:
                         parts.append(amount)
-        rules = design.aggregate, *(design.adding.of(metric.name) for metric in design.metrics)
+        rules = design.adding.reward, *(design.adding.of(metric.name) for metric in design.metrics)
         both = zip(rules, amounts, strict=True)
         return tuple(
             reduce(partial(combined, how), parts) if parts else None for how, parts in both

@@ -14,6 +14,7 @@ from tests.support.servers import Process, Threaded, ok, problem, wait_for
 from tests.support.teams import Receiver, keyed, team
 from tests.support.webhooks import STOPS, deliveries, settled, subscribe
 from trackstop.api.webhooks import sender
+from trackstop.experiments.commands.lifecycle import Forget
 from trackstop.teams.deliveries import BACKOFF, CLAIM_SECONDS
 from trackstop.verify.rebuild import rebuild
 
@@ -98,7 +99,7 @@ def test_a_failure_is_retried_with_backoff_until_it_is_given_up_and_forgotten(ho
     assert len({headers["webhook-id"] for headers, _ in receiver.received}) == 1
     assert len(receiver.received) == len(backoff) + 1
     hooked.advance(30 * DAY)
-    hooked.run(hooked.service.clean())
+    hooked.run(hooked.service.in_steps(Forget()))
     assert deliveries(hooked.api, hook) == []
 
 

@@ -1,6 +1,9 @@
 """Reads and checks a JSON body, in bounded time and memory."""
 
 import asyncio
+import gzip
+import io
+import zlib
 from collections.abc import Callable
 from tempfile import SpooledTemporaryFile
 from typing import Any, TypeVar
@@ -58,6 +61,24 @@ class Bodies:
         except ValidationError as error:
             raise invalid(error, _any_json(content)) from None
         return parsed
+
+    async def unpacked(self, request: Request, limit: int) -> bytes:
+        """A body of any type, which may be compressed. The limit holds before and after."""
+        check_length(request, limit)
+        content = await self._gather(await _next(request.receive), request.receive, is_json=False)
+        check_arrived(request, len(content))
+        coding = request.headers.get("content-encoding", "identity").strip().lower()
+        if coding not in ("identity", "gzip"):
+            detail = "Send the body as it is, or with Content-Encoding: gzip."
+            raise ProblemError(415, "unsupported_media_type", detail)
+        try:
+            if coding == "gzip":
+                content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limit + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise ProblemError(400, "malformed_json", f"The body is not gzip: {error}.") from None
+        if len(content) > limit:
+            raise too_large(limit)
+        return content
 
     async def discard(self, request: Request) -> None:
         """Wait for the whole of a body that the route has no use for."""

@@ -6,15 +6,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from trackstop.design.window import Window
+from trackstop.experiments.commands.closing import time_out
 from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.experiment.timeouts import time_out
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.records.designs import answered, stored_design
 from trackstop.experiments.schemas.errors import ConflictError, InvalidError
 from trackstop.experiments.schemas.faults import cause_of
 from trackstop.experiments.schemas.requests import ExperimentChange
 
-FIELDS = ("accept", "split", "missing", "totals", "window", "covariate")
+FIELDS = ("accept", "split", "missing", "totals", "links", "window", "covariate")
 
 
 def checked(experiment: Experiment, change: ExperimentChange) -> dict[str, Any]:
@@ -63,7 +63,7 @@ def put_in_force(
     if "window" in news:
         progress.window_since, progress.due_at = progress.sequence, experiment.store.now
         experiment.note_later_records()
-        time_out(ledger)
+        time_out(experiment)
     if progress.stop is not None:
         progress.stop.rejudged = True
     if (codes := news.get("accept")) is not None:
@@ -86,6 +86,7 @@ def _is_judged_again(experiment: Experiment, news: dict[str, Any]) -> bool:
         "accept": {*news.get("accept", ())} < {*design.accept},
         "missing": news.get("missing") is None,
         "totals": news.get("totals") is None,
+        "links": news.get("links") is None,
         "split": True,
         "covariate": not news.get("covariate", {}).get("before_assignment"),
     }

@@ -11,6 +11,7 @@ from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.records.subjects import Wanted
 from trackstop.experiments.schemas.errors import ConflictError
 from trackstop.experiments.schemas.requests import ExperimentChange
+from trackstop.experiments.stream.intake import glance
 
 
 @dataclass
@@ -132,6 +133,16 @@ class CatchUp(Command):
 
     def apply(self, experiment: Experiment) -> Applied:
         return Applied(lambda: Reply.of(experiment.decision))
+
+
+@dataclass
+class Glance(Command):
+    """Posts some of the latest events to the open windows. `created` says that more are left."""
+
+    def apply(self, experiment: Experiment) -> Applied:
+        effect = glance(experiment, now=True)
+        is_behind = bool(effect) and not experiment.progress.glanced_at
+        return Applied(lambda: Reply("", created=is_behind), effect)
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Enrolment. All who ask in one transaction get their arms from one allocation."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ from trackstop.experiments.experiment.draws import is_in_coverage
 from trackstop.experiments.experiment.serving import coverage_of, is_covered, is_in_audience
 from trackstop.experiments.experiment.timeouts import lifetime
 from trackstop.experiments.kind import Choice, Kind
+from trackstop.experiments.records.aside import Aside
 from trackstop.experiments.records.subject import Subject
 from trackstop.stats.data.table import Source
 from trackstop.storage.rows import AssignmentRow
@@ -23,6 +24,8 @@ class Ask:
     """Filled in by `admit`."""
     covariate: float | None = None
     attributes: Mapping[str, Any] | None = None
+    at: int | None = None
+    """When the unit met its arm, if that was before now."""
 
 
 class Enrolment:
@@ -80,19 +83,31 @@ class Enrolment:
         if not asks:
             return
         (arms, round_number), self.asks, self.units = choice or kind.choose(len(asks)), [], {}
+        self.record([(ask, arm, round_number) for ask, arm in zip(asks, arms, strict=True)])
+
+    def record(self, drawn: Sequence[tuple[Ask, int, int]]) -> None:
+        """Store and book new assignments, each with its arm and its round."""
+        kind = self._kind
+        if not drawn:
+            return
         ledger, progress, store = kind.ledger, kind.progress, kind.ledger.store
-        tokens = secrets.token_hex(len(asks) * TOKEN_LENGTH // 2)
+        tokens = secrets.token_hex(len(drawn) * TOKEN_LENGTH // 2)
+        units = [ask.unit for ask, _, _ in drawn if ask.unit and kind.design.goal.serves_outsiders]
+        excluded, earliest = store.excluded(units, kind.experiment.row.id), store.now
         ledger.begin(Source.DRAWN)
-        for number, (ask, arm) in enumerate(zip(asks, arms, strict=True)):
+        for number, (ask, arm, round_number) in enumerate(drawn):
             token = tokens[number * TOKEN_LENGTH : (number + 1) * TOKEN_LENGTH]
-            sequence = ledger.next_sequence()
+            sequence, at = ledger.next_sequence(), store.now if ask.at is None else ask.at
             about = ask.unit, ask.covariate, ledger.segments_for(ask.attributes)
-            row = AssignmentRow(ledger.key, sequence, store.now, token, arm, round_number, *about)
+            row = AssignmentRow(ledger.key, sequence, at, token, arm, round_number, *about)
             store.transaction.add(row)
             ask.subject = subject = Subject.of(row, None)
             store.subjects.remember(subject)
             ledger.book(subject, 1)
+            if ask.unit in excluded:
+                kind.experiment.set_aside(subject, Aside(excluded=True))
             kind.note(subject)
-        progress.assignments += len(asks)
+            earliest = at if number == 0 else min(earliest, at)
+        progress.assignments += len(drawn)
         if (span := lifetime(ledger.design)) is not None:
-            progress.due_at = min(progress.due_at or store.now + span, store.now + span)
+            progress.wake_by(earliest + span)

@@ -14,6 +14,7 @@ from trackstop.experiments.experiment import layers
 from trackstop.experiments.experiment.announcements import announce
 from trackstop.experiments.experiment.decision import decide
 from trackstop.experiments.experiment.enrolment import Enrolment
+from trackstop.experiments.experiment.listening import listen
 from trackstop.experiments.kind import kind_for
 from trackstop.experiments.ledger.cells import PILOT
 from trackstop.experiments.ledger.effect import Effect
@@ -93,6 +94,8 @@ class Experiment:
         """The phases before it, oldest first, while the writer holds them too."""
         self.received = Effect.NONE
         """The effect of the records that a later phase has passed to it in this transaction."""
+        self.has_mail = False
+        """Whether its inbox had any rows when the writer locked it."""
 
     @property
     def design(self) -> Design:
@@ -120,6 +123,7 @@ class Experiment:
         ledger.publish(Round.opened(ledger.next_round(), weights / weights.sum()))
         if pilot:
             ledger.cells.describe(PeriodRow(row.key, PILOT, Source.PILOT, 0))
+        listen(created.ledger)
         return created
 
     def size(self) -> int:

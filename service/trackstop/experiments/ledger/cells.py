@@ -70,6 +70,7 @@ class Cells:
         self.redescribed: set[int] = set()
         """Likewise, the periods."""
         self._starts: dict[int, list[int]] = {source: [] for source in Source}
+        self._of_round: defaultdict[int | None, list[int]] = defaultdict(list)
         self._unsaved: set[Place] = set()
         self._unsaved_segments: set[SegmentPlace] = set()
         self._unsaved_periods: set[int] = set()
@@ -93,6 +94,8 @@ class Cells:
         """Add a period after all the others, or change what is known of one."""
         if period.start not in self.periods:
             self._starts[period.source].append(period.start)
+            if period.source == Source.DRAWN:
+                self._of_round[period.round].append(period.start)
         self.periods[period.start] = period
         self._unsaved_periods.add(period.start)
         self.redescribed.add(period.start)
@@ -101,10 +104,13 @@ class Cells:
         starts = self._starts[source]
         return self.periods[starts[-1]] if starts else None
 
-    def period_of(self, number: int, source: Source) -> int:
-        """The start of the period that holds the subject with this number."""
-        starts = self._starts[source]
-        return starts[bisect_right(starts, number) - 1]
+    def period_of(self, number: int, source: Source, named_round: int | None = None) -> int:
+        """The start of the period that holds the subject with this number.
+
+        An SDK may follow a round long after the next has opened, so its exposure names the round.
+        """
+        starts = self._starts[source] if named_round is None else self._of_round[named_round]
+        return starts[max(bisect_right(starts, number) - 1, 0)]
 
     def add(self, place: Place, moments: Moments, times: int = 1) -> Cell:
         cell = self.cells[place]

@@ -107,13 +107,19 @@ class Ledger:
             stage = Stage.EXPIRED if (row.at, row.sequence) <= progress.expired else Stage.AWAITED
         values = subject.reward, *map(subject.metrics.get, self._metrics)
         if stage is Stage.OPEN:
-            return Facts(stage, values)
+            return Facts(stage, values, excluded=bool(subject.aside and subject.aside.excluded))
         facts = Facts(stage, values, row.covariate if row else None)
+        if stage is Stage.CLOSED and (lingering := self.design.lingering):
+            place = subject.origin.at, subject.number
+            facts = facts._replace(still_open=progress.still_open(lingering, place))
         if stage is Stage.CLOSED and subject.reward is not None and (window := self.design.window):
             facts = facts._replace(promptness=promptness(window, subject.origin.at, subject.posts))
-        if (aside := subject.aside) is None:
-            return facts
-        return facts._replace(switched=aside.switched, refused=aside.amounts(len(values)))
+        return facts if subject.aside is None else subject.aside.added_to(facts)
+
+    def closed_series(self, subject: Subject) -> set[int]:
+        """The series whose windows have closed for this subject."""
+        facts, every = self.facts(subject), range(1 + len(self._metrics))
+        return {*every} - facts.still_open if facts.stage is Stage.CLOSED else set()
 
     def counted_reward(self, subject: Subject) -> float | None:
         return self._counter.value(self.facts(subject), REWARD)
@@ -140,8 +146,8 @@ class Ledger:
         before = progress.assignments if drawn else self.observations
         if latest is not None:
             # Certificates and stops must be able to tell the data that came after them.
-            newest = max(current.row.sequence, progress.stop.sequence if progress.stop else 0)
-            is_current = latest.start > newest and (latest.round is not None or not drawn)
+            newest = max(current.row.sequence, progress.stop.sequence + 1 if progress.stop else 0)
+            is_current = latest.start >= newest and (latest.round is not None or not drawn)
             is_current = is_current and not self.ends_early(latest, before)
             if is_current and before < latest.before + round_size(
                 len(self.design.arms), latest.before
@@ -151,15 +157,15 @@ class Ledger:
         self.cells.describe(PeriodRow(self.key, progress.sequence + 1, source, before, number))
 
     def book(self, subject: Subject, sign: int) -> None:
-        """Add a subject to the table, or with sign −1 take it out."""
+        """Add a subject to the table, or with sign −1 take it out. A larger `sign` stands for so
+        many who are like it."""
         facts, arm, pilot = self.facts(subject), subject.arm, self.progress.pilot
         moments = self._counter.moments(facts)
         has_reward = "0.count" in moments
         if pilot and has_reward and sign > 0 and subject.number not in pilot.members:
             pilot.offer(subject.number, self._counter.value(facts, REWARD) or 0)
-        source = Source.DRAWN if subject.assignment else Source.BY_ARM
         piloted = pilot and subject.number in pilot.members
-        place = PILOT if piloted else self.cells.period_of(subject.number, source), arm
+        place = PILOT if piloted else self.period_of(subject), arm
         self._booked[place, facts] += sign
         for segment in segments_in(subject.segments):
             self._in_segments[(*place, segment), facts] += sign
@@ -176,11 +182,17 @@ class Ledger:
             if self._credit[arm] > self._waiting[arm]:
                 self._add_credit(place, -1)
 
+    def period_of(self, subject: Subject) -> int:
+        if (row := subject.assignment) is None:
+            return self.cells.period_of(subject.number, Source.BY_ARM)
+        named_round = row.round if self.design.is_fed else None
+        return self.cells.period_of(subject.number, Source.DRAWN, named_round)
+
     def expire(self, subject: Subject) -> None:
         """Before a pending assignment is booked as expired. The oldest assignments are the ones
         that outcomes by arm are taken to have answered."""
         if self._credit[subject.arm]:
-            self._add_credit((self.cells.period_of(subject.number, Source.DRAWN), subject.arm), -1)
+            self._add_credit((self.period_of(subject), subject.arm), -1)
 
     def take_as_answers(self, place: Place, count: int) -> None:
         """Outcomes that named no assignment answer as many of their arm's as lack one."""
@@ -244,6 +256,14 @@ class Ledger:
             opened = opened.in_buckets(*self._buckets_so_far())
         self.store.transaction.add(opened.row)
         self.rounds.append(opened)
+        if self.design.is_fed:
+            # An exposure may name this round at any later time, and must find a period of it.
+            start, before = opened.row.sequence, self.progress.assignments
+            self.cells.describe(PeriodRow(self.key, start, Source.DRAWN, before, opened.number))
+
+    def round_numbered(self, number: int) -> Round | None:
+        place = number - self.rounds[0].number
+        return self.rounds[place] if 0 <= place < len(self.rounds) else None
 
     def _buckets_so_far(self) -> tuple[str, Ranges]:
         """The salt and the ranges that the next round starts from.

@@ -17,6 +17,7 @@ ArmSet: TypeAlias = int
 """A set of arms as the bits of a number, which stays short with thousands of them."""
 Mark: TypeAlias = tuple[int, int]
 """A place in the order of assignments: a time, and a sequence number to break ties."""
+FIRST: Mark = (0, 0)
 
 
 def arm_set(arms: Iterable[int]) -> ArmSet:
@@ -176,9 +177,16 @@ class Progress:
     corrections: int = 0
     events: int = 0
     has_asides: bool = False
-    closed: Mark = (0, 0)
+    closed: Mark = FIRST
     """The windows of the assignments up to this one have closed."""
-    expired: Mark = (0, 0)
+    closed_metrics: dict[int, Mark] = field(default_factory=dict)
+    """The same by series, for the metrics whose windows close later."""
+    glanced: dict[str, int] = field(default_factory=dict)
+    """For each event, the last message that has been posted to the open windows."""
+    glanced_at: int = 0
+    crossed: int = 0
+    """How many units have been exposed to a second arm."""
+    expired: Mark = FIRST
     """With no window, the assignments up to this one no longer weigh on sampling or the budget."""
     window_since: int = 0
     """The last record before the experiment was given a window. The outcomes of the assignments
@@ -205,6 +213,13 @@ class Progress:
     saves: int = 0
     lineage: list[int] = field(default_factory=list)
     """The last few revisions. A process that holds one of them need read only the newer cells."""
+
+    def still_open(self, lingering: Iterable[int], place: Mark) -> frozenset[int]:
+        """Those of these series whose windows have yet to close for an assignment."""
+        return frozenset(n for n in lingering if place > self.closed_metrics.get(n, FIRST))
+
+    def wake_by(self, moment: int) -> None:
+        self.due_at = min(self.due_at or moment, moment)
 
     @property
     def wake_at(self) -> int | None:

@@ -15,6 +15,9 @@ from trackstop.stats.data.table import Measure, Origins, Report, Shapes, Source,
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import Array
 
+OTHER_CELLS = {"as_posted": "refused", "unlinked": "unlinked", "with_excluded": "excluded"}
+"""The other readings of a measure's cells, each with the moments that it adds to them."""
+
 
 class TableView:
     """Its table has one measure for each series, and is changed in place by the next refresh."""
@@ -90,16 +93,22 @@ class TableView:
                 np.fmin(known[0], cell.times[0] / SECOND),
                 np.fmax(known[1], cell.times[1] / SECOND),
             )
+        kept = {name.rpartition(".")[0] for name in moments}
         for series, measure in enumerate(self._table.measures):
-            tally, refused = moments.tally(series), moments.tally(f"{series}.refused")
-            switched = moments.tally(f"{series}.switched")
+            tally, switched = moments.tally(series), moments.tally(f"{series}.switched")
             measure.cells.set(index, tally)
-            if any(refused) and measure.as_posted is None:
-                measure = self._change(series, as_posted=measure.cells.mapped(np.copy))
+            for name, moment in OTHER_CELLS.items():
+                more = moments.tally(f"{series}.{moment}") if f"{series}.{moment}" in kept else None
+                if more and getattr(measure, name) is None:
+                    measure = self._change(series, **{name: measure.cells.mapped(np.copy)})
+                if (other := getattr(measure, name)) is not None:
+                    other.set(index, tally.plus(more) if more else tally)
+            if (unclosed := moments.count(f"{series}.open")) and measure.unclosed is None:
+                measure = self._change(series, unclosed=np.zeros(rounds.units.shape))
+            if measure.unclosed is not None:
+                measure.unclosed[index] = unclosed
             if switched.size and measure.switched is None:
                 measure = self._change(series, switched=Totals.empty(*rounds.units.shape))
-            if measure.as_posted is not None:
-                measure.as_posted.set(index, tally.plus(refused))
             if measure.switched is not None:
                 measure.switched.set(index, switched)
         if pairs := self._table.measures[0].pairs:
@@ -128,7 +137,7 @@ class TableView:
         furthest = [(lows.furthest, highs.furthest) for lows, highs in ends]
         return np.fmax.reduce([(np.nan, np.nan), *furthest]) * [-1, 1]
 
-    def _change(self, series: int, **fields: Totals) -> Measure:
+    def _change(self, series: int, **fields: Totals | Array) -> Measure:
         measures = list(self._table.measures)
         measures[series] = replace(measures[series], **fields)  # type: ignore[arg-type]
         self._table = replace(self._table, measures=tuple(measures))

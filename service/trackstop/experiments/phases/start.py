@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from pydantic import JsonValue
 
 from trackstop.experiments.commands.base import Idempotency, Job, Reply
+from trackstop.experiments.commands.closing import time_out
 from trackstop.experiments.commands.idempotency import StoredReplies
 from trackstop.experiments.commands.precondition import Revisions, check_revision
 from trackstop.experiments.experiment import layers, status
 from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.experiment.timeouts import time_out
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.ledger.progress import Phase, Progress
 from trackstop.experiments.phases.family import phase_is_over
@@ -41,7 +41,7 @@ class StartPhase(Job):
         check_revision(self.expected, head.revision)
         ending = Experiment.load(store, head.key)
         _check_may_end(ending)
-        effect = time_out(ending.ledger)
+        effect = time_out(ending)
         if ending.progress.looks.stale or effect >= Effect.OUTCOMES:
             ending.kind.look(max(effect, Effect.URGENT))
         planned = plan(ending, self.asked)

@@ -1,8 +1,10 @@
 """What happened to an enrolled unit without counting. A look reads the table both ways."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pydantic import TypeAdapter
+
+from trackstop.experiments.records.counting import Facts
 
 
 @dataclass
@@ -14,6 +16,24 @@ class Aside:
     by a checksum, so that a retry adds nothing and no caller's id is kept."""
     switched: bool = False
     """Whether the unit was served another arm than its own before its outcome had counted."""
+    crossed: bool = False
+    """Whether an SDK gave it a second arm. It counts for its first all the same."""
+    excluded: bool = False
+    unlinked: dict[int, float | None] = field(default_factory=dict)
+    """By series, the value without the links that were made after the exposure, if it differs."""
+    unreadable: list[int] = field(default_factory=list)
+    """The series for which the unit has an event whose amount is not known."""
+    arrived: int | None = None
+    """When its exposure was received, if that was after its window had ended."""
+
+    def added_to(self, facts: Facts) -> Facts:
+        return facts._replace(
+            switched=self.switched,
+            refused=self.amounts(len(facts.values)),
+            excluded=self.excluded,
+            unlinked=tuple(self.unlinked.items()),
+            unreadable=frozenset(self.unreadable),
+        )
 
     def amounts(self, count: int) -> tuple[float | None, ...]:
         """For so many series, the sum of the refused values, if there are any."""
@@ -26,7 +46,9 @@ class Aside:
             {n: v for n, v in post.items() if n not in series} for post in self.refused.values()
         )
         refused = {mark: post for mark, post in zip(self.refused, left, strict=True) if post}
-        return Aside(refused, self.switched)
+        unlinked = {n: value for n, value in self.unlinked.items() if n not in series}
+        unreadable = [n for n in self.unreadable if n not in series]
+        return replace(self, refused=refused, unlinked=unlinked, unreadable=unreadable)
 
 
 ASIDE = TypeAdapter(Aside)

@@ -45,6 +45,13 @@ class Facts(NamedTuple):
     """By series, the sum of the posts that did not count."""
     promptness: int = 0
     """Once its window has closed: for how much of that time its reward was known."""
+    still_open: frozenset[int] = frozenset()
+    """Once its reward's window has closed: the metrics whose own have not."""
+    excluded: bool = False
+    unlinked: tuple[tuple[int, float | None], ...] = ()
+    """The series whose values rest on a link made after the exposure, with the value without it."""
+    unreadable: frozenset[int] = frozenset()
+    """The series whose values leave out an event with no known amount."""
 
 
 class Counter:
@@ -59,7 +66,8 @@ class Counter:
 
     def value(self, facts: Facts, series: int) -> float | None:
         """What counts of a unit's reward or metric, if anything."""
-        return None if facts.stage is Stage.OPEN else self.so_far(facts, series)
+        is_out = facts.stage is Stage.OPEN or series in facts.still_open or facts.excluded
+        return None if is_out else self.so_far(facts, series)
 
     def so_far(self, facts: Facts, series: int) -> float | None:
         """What would count of it if the unit's window closed now."""
@@ -74,8 +82,19 @@ class Counter:
             return Moments(failed=1)
         if stage is Stage.VOID:
             return Moments(voided=1)
+        if facts.excluded:
+            if stage is not Stage.OPEN:
+                moments.add_to("excluded", 1)
+                self._add_reading(moments, "excluded", facts._replace(excluded=False))
+            return moments
         if stage is Stage.OPEN:
-            return self._while_open(facts)
+            return self._add_open(Moments(waiting=1), facts, frozenset(self._families))
+        if facts.still_open:
+            self._add_open(moments, facts, facts.still_open)
+        if facts.unlinked:
+            values = dict(enumerate(facts.values)) | dict(facts.unlinked)
+            self._add_reading(moments, "unlinked", facts._replace(values=(*values.values(),)))
+            self._add_reading(moments, "unlinked", facts, -1)
         if stage is Stage.CLOSED and reward != self._defaults[REWARD]:
             moments.add_tally(f"{REWARD}.promptness", Tally.of(facts.promptness))
         moments.add_to("units", int(stage is not Stage.UNASSIGNED or reward is not None))
@@ -84,22 +103,38 @@ class Counter:
             self._add_series(moments, facts, series, family)
         for series, parts in self._design.ratios.items():
             self._add_ratio(moments, facts, series, parts)
-        if reward is not None and facts.covariate is not None and self._design.covariate:
-            covariate = self._design.covariate.counted(facts.covariate)
+        scale = self._design.covariate
+        # A unit with no history has had none of the events.
+        if reward is not None and scale and (facts.covariate is not None or scale.history_seconds):
+            covariate = scale.counted(facts.covariate or 0.0)
             product = EXACT.multiply(exact(covariate), exact(reward))
             moments.add_joint(Joint(Tally.of(covariate), Tally.of(reward), product))
         return moments
 
-    def _while_open(self, facts: Facts) -> Moments:
-        moments = Moments(waiting=1)
-        for series in self._families:
+    def _add_open(self, moments: Moments, facts: Facts, unclosed: frozenset[int]) -> Moments:
+        """What the series whose windows are open have so far. A ratio is open if a part is."""
+        ratios = {n: parts for n, parts in self._design.ratios.items() if unclosed & {*parts}}
+        for series in unclosed | ratios.keys():
+            moments.add_to(f"{series}.open", int(facts.stage is not Stage.OPEN))
             if (value := self.so_far(facts, series)) is not None:
                 moments.add_tally(f"{series}.early", Tally.of(value))
-        for series, parts in self._design.ratios.items():
+        for series, parts in ratios.items():
             above, below = (self.so_far(facts, part) for part in parts)
             if above is not None and below is not None:
                 moments.add_parts(f"{series}.early", Parts.of(above, below))
         return moments
+
+    def _add_reading(self, moments: Moments, name: str, facts: Facts, sign: int = 1) -> None:
+        """Add what would count of a unit with these facts, under a name of its own."""
+        sums = Moments()
+        for series in self._families:
+            if (value := self.value(facts, series)) is not None:
+                sums.add_tally(f"{series}.{name}", Tally.of(value))
+        for series, parts in self._design.ratios.items():
+            above, below = (self.value(facts, part) for part in parts)
+            if above is not None and below is not None:
+                sums.add_parts(f"{series}.{name}", Parts.of(above, below))
+        moments.add(sums, sign)
 
     def _add_series(self, moments: Moments, facts: Facts, series: int, family: Family) -> None:
         value, posted = self.value(facts, series), facts.values[series] if facts.values else None
@@ -112,7 +147,7 @@ class Counter:
             moments.add_to(f"{series}.clipped", int(is_cut))
             if family.watches_shape:
                 moments.add_shape(series, Shape.of(value))
-            if facts.switched:
+            if facts.switched or series in facts.unreadable:
                 moments.add_tally(f"{series}.switched", tally)
         if (whole := self._with_refused(facts, series)) is not None:
             moments.add_tally(f"{series}.refused", Tally.of(whole).minus(tally))
@@ -124,7 +159,7 @@ class Counter:
         above, below = (self.value(facts, part) for part in parts)
         counted = Parts() if above is None or below is None else Parts.of(above, below)
         moments.add_parts(series, counted)
-        if facts.switched:
+        if facts.switched or not facts.unreadable.isdisjoint(parts):
             moments.add_parts(f"{series}.switched", counted)
         whole_above, whole_below = (self._with_refused(facts, part) for part in parts)
         above = above if whole_above is None else whole_above
@@ -135,7 +170,9 @@ class Counter:
 
     def _with_refused(self, facts: Facts, series: int) -> float | None:
         """What the value would be if its refused posts had counted, if there are any."""
-        if not facts.refused or (more := facts.refused[series]) is None:
+        more = facts.refused[series] if facts.refused else None
+        if more is None or series in facts.still_open:
             return None
         family, whole = self._families[series], (facts.values[series] or 0) + more
-        return family.clamped(whole) if family.clips or family.has_whole_sums else whole
+        is_cut = family.clips or family.has_whole_sums or family.event
+        return family.clamped(whole) if is_cut else whole

@@ -11,10 +11,13 @@ The names are a storage format. A name that is absent is 0.
 | `credit` | The part of those whose assignment would still be pending |
 | `0`, `1`, … | For each series, a tally: `.count`, `.sum` and `.squares` |
 | `0.shape` | A tally of the values that came one by one, with `.cubes` and `.zeros` |
-| `0.switched` | A tally of the values of units that were served another arm |
+| `0.switched` | A tally of the values of units that were served another arm, or are in doubt |
 | `0.early` | A tally of the units whose window is open, as they would count if it closed now |
 | `0.promptness` | A tally of how early the closed windows' rewards came, other than defaults |
 | `0.refused` | What the refused posts would add to the series' tally |
+| `0.unlinked` | What it would add to leave out the events that came through a later login |
+| `excluded`, `0.excluded` | The excluded units whose windows have closed, and their tally |
+| `1.open` | How many of the `units` have a window for this metric that is still open |
 | `0.defaults`, `0.clipped` | How many values are a window's default, and were cut to their range |
 | `0.rounding` | How far the sum may be off, because it was sent as a rounded mean |
 | `pair.covariate`, `pair.reward` | Tallies of the units that have both, with `pair.products` |

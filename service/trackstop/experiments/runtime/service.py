@@ -5,6 +5,7 @@ import contextlib
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
 from trackstop.experiments.commands.base import Command, Job, Reply
@@ -70,10 +71,15 @@ class Service:
         self._chores += [
             asyncio.create_task(repeat(keep_time, TICK_SECONDS, "windows cannot be closed")),
             asyncio.create_task(repeat(self.purge, TICK_SECONDS, "deletions cannot be finished")),
-            asyncio.create_task(repeat(self.clean, CLEANING_SECONDS, "old rows cannot be removed")),
         ]
+        self.keep_doing(Forget(), "old rows cannot be removed")
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(caught_up.wait(), CATCH_UP_SECONDS)
+
+    def keep_doing(self, job: Job, trouble: str) -> None:
+        """Repeat a job that cleans up in steps, for as long as the service runs."""
+        chore = repeat(partial(self.in_steps, job), CLEANING_SECONDS, trouble)
+        self._chores.append(asyncio.create_task(chore))
 
     async def close(self) -> None:
         """Finish every write that has been accepted, and let go of the database."""
@@ -102,8 +108,13 @@ class Service:
         If the database takes no writes just now, only the decision's counts are sure to.
         """
         head = await self._polls.submit(experiment_id)
-        if head.stale:
-            with contextlib.suppress(UnavailableError, BusyError):
+        with contextlib.suppress(UnavailableError, BusyError):
+            # An inbox is emptied in steps. Only what came before this read is waited for.
+            asked_at = 0 if head.mail_since is None else max(self.clock(), head.mail_since)
+            while head.mail_since is not None and head.mail_since <= asked_at:
+                await self.write(Tick(experiment_id))
+                head = await self._polls.submit(experiment_id)
+            if head.stale:
                 reply = await self.write(CatchUp(experiment_id))
                 return head._replace(revision=reply.revision or 0, decision=reply.body)
         return head
@@ -198,12 +209,9 @@ class Service:
     async def purge(self) -> None:
         """Finish the deletions that any process has begun."""
         if await self.read(lambda store: store.queries.deletion_is_waiting()):
-            await self._in_steps(Purge())
+            await self.in_steps(Purge())
 
-    async def clean(self) -> None:
-        await self._in_steps(Forget())
-
-    async def _in_steps(self, job: Job) -> None:
+    async def in_steps(self, job: Job | Command) -> None:
         """After each step the writer gets as long again for other work."""
         while True:
             started = time.monotonic()

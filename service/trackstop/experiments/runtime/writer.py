@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import TypeAlias, TypeGuard
 
 from trackstop.experiments.commands.base import Applied, Command, Job, Later, Reply, Stage
+from trackstop.experiments.commands.closing import time_out
 from trackstop.experiments.commands.idempotency import StoredReplies
 from trackstop.experiments.commands.precondition import check_revision
 from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.experiment.timeouts import time_out
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.phases import routing
 from trackstop.experiments.phases.family import with_earlier_phases
@@ -16,6 +16,7 @@ from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.subjects import Wanted
 from trackstop.experiments.schemas.clock import Clock
 from trackstop.experiments.schemas.errors import RequestError, unknown_experiment
+from trackstop.experiments.stream.intake import glance, read_mail
 from trackstop.storage.database import Database, UnavailableError, reconnecting
 from trackstop.storage.errors import FullError
 from trackstop.storage.transaction import Locked, held_elsewhere
@@ -96,13 +97,15 @@ class Writer:
         ]
 
     def _take_each(self, store: Store, locks: dict[str, Locked | None]) -> dict[str, Experiment]:
-        return {name: self._take(store, *lock) for name, lock in locks.items() if lock}
+        return {name: self._take(store, lock) for name, lock in locks.items() if lock}
 
-    def _take(self, store: Store, key: int, revision: int) -> Experiment:
-        experiment = self.cache.pop(key)
-        if experiment is None or experiment.revision != revision:
-            return Experiment.load(store, key, stale=experiment)
-        experiment.attach(store)
+    def _take(self, store: Store, lock: Locked) -> Experiment:
+        experiment = self.cache.pop(lock.key)
+        if experiment is None or experiment.revision != lock.revision:
+            experiment = Experiment.load(store, lock.key, stale=experiment)
+        else:
+            experiment.attach(store)
+        experiment.has_mail = lock.has_mail
         return experiment
 
 
@@ -121,7 +124,7 @@ def _apply(
             for phase in (experiment, *experiment.earlier):
                 command.want(phase.key, wanted)
     store.subjects.fetch(wanted)
-    effects = {experiment: time_out(experiment.ledger) for experiment in experiments.values()}
+    effects = {experiment: _catch_up(experiment) for experiment in experiments.values()}
     results: dict[int, Later | RequestError] = {}
     informative: set[int] = set()
 
@@ -169,6 +172,12 @@ def _apply(
         return reply()._replace(revision=experiment.revision, work=due)
 
     return [answer(position, command) for position, command in enumerate(commands)]
+
+
+def _catch_up(experiment: Experiment) -> Effect:
+    """Do what the stream and the clock have made due."""
+    mail = read_mail(experiment) if experiment.has_mail else Effect.NONE
+    return max(mail, time_out(experiment), glance(experiment))
 
 
 def _apply_once(experiment: Experiment, replies: StoredReplies, command: Command) -> Applied:

@@ -84,7 +84,7 @@ def as_moment(when: datetime) -> int:
     return (when - _EPOCH) // timedelta(microseconds=1)
 
 
-def _with_zone(given: object) -> datetime:
+def with_zone(given: object) -> datetime:
     """A number is a time only between 2001 and 2200, so that 20261226 is not read as 1970."""
     if isinstance(given, datetime) and given.tzinfo is not None:
         return given
@@ -106,7 +106,7 @@ def _with_zone(given: object) -> datetime:
 Moment = Annotated[
     datetime,
     Field(ge=_EPOCH, lt=datetime(9999, 1, 1, tzinfo=UTC)),
-    BeforeValidator(_with_zone, json_schema_input_type=datetime | float),
+    BeforeValidator(with_zone, json_schema_input_type=datetime | float),
 ]
 
 

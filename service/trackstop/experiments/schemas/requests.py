@@ -118,9 +118,10 @@ class ExperimentChange(Part):
     """Warnings that hold nothing back, in place of those accepted so far. While one of them
     stands, the guarantee is `heuristic`."""
     split: Split | None = None
-    """As in a design. Null takes it back, as it does for `missing` and `totals`."""
+    """As in a design. Null takes it back, as it does for `missing`, `totals` and `links`."""
     missing: Literal["skip"] | None = None
     totals: Literal["separate"] | None = None
+    links: Literal["count"] | None = None
     window: Window | None = None
     """For an experiment that has none. It applies to the earlier assignments too."""
     covariate: CovariateChange | None = None

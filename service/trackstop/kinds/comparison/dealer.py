@@ -8,6 +8,7 @@ from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.kind import Choice
 from trackstop.experiments.ledger.memories import Memories
 from trackstop.experiments.ledger.rounds import Round, RoundDetail
+from trackstop.kinds.comparison import crossing
 from trackstop.kinds.comparison.allocation.fixed_order import Target, interleaved, next_in_order
 from trackstop.kinds.comparison.allocation.lottery import Lottery
 from trackstop.kinds.comparison.allocation.rounds import Opening, may_end_early, round_end
@@ -41,6 +42,8 @@ class Dealer:
         certificates = as_stored(opening.certificates)
         detail = RoundDetail(progress.assignments, progress.looks.basis, certificates)
         weights, line = opening.weights[0], opening.line[0]
+        if crossing.is_common(progress):
+            weights = crossing.held_still(ledger.rounds[-1].weights, weights)
         ledger.publish(Round.opened(ledger.next_round(), weights, line, detail))
         progress.looks.round_is_due = False
 

@@ -204,7 +204,9 @@ class Comparison(ScheduledKind):
         progress, budget = self.progress, self.design.max_observations
         effect = self.caught_up(seen.changes, seen.basis, result.next_look)
         progress.finding = result.finding
-        is_spent = budget is not None and seen.counts.observations >= budget
+        # A guardrail with a longer window must be heard before the budget ends the experiment.
+        is_heard = not any(m.unclosed is not None and m.unclosed.any() for m in seen.table.measures)
+        is_spent = budget is not None and seen.counts.observations >= budget and is_heard
         if result.confident or (is_spent and not seen.is_stopped):
             reason: Reason = "confident" if result.confident else "budget"
             self.experiment.stop(reason, replace(seen.counts, reason=reason))

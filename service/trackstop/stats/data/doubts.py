@@ -27,6 +27,8 @@ class Doubt(IntFlag):
     MOSTLY_CLIPPED = 1024
     REWARD_NEVER_POSTED = 2048
     COVARIATE_TIMING = 4096
+    LATER_LOGINS = 2**16
+    UNEVEN_EXCLUSIONS = 2**17
 
     @classmethod
     def named(cls, codes: Iterable[str]) -> "Doubt":
@@ -57,7 +59,10 @@ WarningCode = Literal[
     "mostly_clipped",
     "reward_never_posted",
     "covariate_timing",
+    "later_logins",
+    "uneven_exclusions",
     "placeholder_units",
+    "units_change_arms",
     "leaders_tied",
     "no_longer_supported",
     "no_patient_protection",

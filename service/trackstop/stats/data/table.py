@@ -4,10 +4,11 @@ The service fills it for one run from its exact sums, and the simulator for thou
 Unless a field says otherwise, its arrays are shaped (runs, rounds, arms), oldest round first.
 """
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -76,6 +77,12 @@ class Shapes(Bundle):
     """How many other values came as totals, whose shape cannot be seen."""
 
 
+_BY_CELL = (
+    *("cells", "pairs", "as_posted", "switched", "unlinked", "with_excluded"),
+    *("unclosed", "missing", "arrivals"),
+)
+
+
 @dataclass(frozen=True)
 class Measure(Bundle):
     """The values of the reward, or of one metric. A field is None where it does not apply."""
@@ -94,6 +101,12 @@ class Measure(Bundle):
     """The cells as they would be if every refused or repeated post had counted."""
     switched: Totals | None = None
     """The part of the cells whose units were served another arm before their outcome counted."""
+    unlinked: Totals | None = None
+    """The cells without the events that reach their unit only through a later login."""
+    with_excluded: Totals | None = None
+    """The cells as they would be if nobody had been excluded."""
+    unclosed: Array | None = None
+    """For a metric with a longer window than the reward's: the units for which it is still open."""
     rounding: Array | None = None
     """Shaped (runs, arms): how far each sum may be off, because it was sent as a rounded mean."""
     clipped: Array | None = None
@@ -132,14 +145,17 @@ class Measure(Bundle):
         def masked(values: Array) -> Array:
             return np.where(kept, values, 0.0)
 
-        return replace(
-            self.holding(self.cells.mapped(masked)),
-            pairs=self.pairs and self.pairs.mapped(masked),
-            as_posted=self.as_posted and self.as_posted.mapped(masked),
-            switched=self.switched and self.switched.mapped(masked),
-            missing=None if self.missing is None else masked(self.missing),
-            arrivals=None if self.arrivals is None else masked(self.arrivals),
-        )
+        changed = self.by_cell(masked)
+        return changed.holding(changed.cells)
+
+    def by_cell(self, change: Callable[[Array], Array]) -> Self:
+        """With a change made to every array that has an entry for each cell."""
+        parts = {name: part for name in _BY_CELL if (part := getattr(self, name)) is not None}
+        changed: dict[str, Any] = {
+            name: part.mapped(change) if isinstance(part, Bundle) else change(part)
+            for name, part in parts.items()
+        }
+        return replace(self, **changed)
 
 
 @dataclass(frozen=True)
@@ -219,19 +235,13 @@ class Table(Bundle):
             blank = np.zeros((len(values), more, *values.shape[2:]), dtype=values.dtype)
             return np.concatenate([values, blank], axis=1)
 
-        def measure(old: Measure) -> Measure:
-            parts = {
-                name: getattr(old, name) for name in ("cells", "pairs", "as_posted", "switched")
-            }
-            return replace(
-                old, **{name: part and part.mapped(longer) for name, part in parts.items()}
-            )
-
         rounds = self.rounds.mapped(longer)
         rounds.lines[:, -more:, 0] = np.nan
         if rounds.times is not None:
             rounds.times[:, -more:] = np.nan
-        return replace(self, rounds=rounds, measures=tuple(map(measure, self.measures)))
+        return replace(
+            self, rounds=rounds, measures=tuple(each.by_cell(longer) for each in self.measures)
+        )
 
     def describe_round(self, place: Array, source: Source, weights: Array, line: Array) -> None:
         """Record how a round's units are assigned. `place` indexes its runs and its position."""

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from trackstop.stats.part import Part
 from trackstop.stats.values import Name
+from trackstop.targeting.conditions import Condition
 
 EXPOSURE = "Experiment Viewed"
 
@@ -25,9 +26,14 @@ class EventSource(Part):
     value: Name | None = Field(None, exclude_if=_is_absent)
     """The events' property to add up, in place of counting them."""
 
+    where: Annotated[Condition | None, Field(examples=[{"currency": "EUR"}])] = Field(
+        None, exclude_if=_is_absent
+    )
+    """A condition on the events' properties. The others are passed over."""
+
     @model_validator(mode="after")
     def _names_its_event(self) -> Self:
-        if self.event is None and self.value:
+        if self.event is None and (self.value or self.where):
             raise ValueError("value and where are about an event, so give its name as event")
         if self.event == EXPOSURE:
             raise ValueError(f"{EXPOSURE!r} is the exposure itself, and cannot be an outcome")

@@ -2,7 +2,7 @@
 
 from typing import TypeAlias
 
-from trackstop.experiments.commands.records.refusals import forget_refused, keep_refused
+from trackstop.experiments.commands.records.refusals import by_series, forget_refused, keep_refused
 from trackstop.experiments.commands.records.repeats import (
     ADD_THEM_UP,
     CORRECT_IT,
@@ -15,7 +15,7 @@ from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.experiment.timeouts import CLOCK_SKEW, has_run_ahead, lifetime
 from trackstop.experiments.kind import assignment_required
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.records.counting import Stage
+from trackstop.experiments.records.series import REWARD
 from trackstop.experiments.records.subject import Post, Subject, values_text
 from trackstop.experiments.schemas.clock import SECOND, as_moment
 from trackstop.experiments.schemas.errors import (
@@ -55,6 +55,13 @@ class Admission:
         """For each repeat, the id of the post that it repeats."""
 
     def check(self, item: NewObservation) -> None:
+        if streamed := self._design.streamed:
+            for series in sorted(by_series(self._design, item).keys() & streamed.keys()):
+                detail = (
+                    f"this value is made of the event {streamed[series].event!r}: send that to "
+                    "/v1/track, or correct the unit"
+                )
+                raise InvalidError("made_of_events", detail, "/metrics" if series else "/reward")
         try:
             self._check(item)
         except RequestError:
@@ -124,7 +131,7 @@ class Admission:
         before = ledger.observations
         if any(subject is None for _, subject, _ in admitted):
             ledger.begin(Source.BY_ARM)
-        stored = [self._store(*each) for each in admitted]
+        stored = [self.store(*each) for each in admitted]
         self._experiment.note_later_records()
         # A metric that counts at once is news too, although it adds no observation.
         metrics = any(item.metrics for item, _, _ in admitted)
@@ -133,7 +140,8 @@ class Admission:
         counted = counted or any(item.failed for item, _, _ in admitted)
         return stored, max(self.keep_refused(), Effect.OUTCOMES if counted else Effect.NONE)
 
-    def _store(self, item: NewObservation, subject: Subject | None, arm: int) -> Post:
+    def store(self, item: NewObservation, subject: Subject | None, arm: int) -> Post:
+        """Add a post that needs no check, or has passed them."""
         ledger, post = self._ledger, self._post(item, subject, arm)
         if subject is None:
             subject = Subject(post.sequence, None, None, arm, None)
@@ -256,22 +264,24 @@ class Admission:
             raise ConflictError("assignment_void", detail, "/reward")
 
     def _check_timing(self, item: NewObservation, subject: Subject) -> None:
-        window, now = self._design.window, self._experiment.store.now
-        assert window is not None
+        """Each value must lie in its own series' window."""
+        design, now = self._design, self._experiment.store.now
         # An assignment that lies in the future was made under a clock that has since come back.
         start = min(subject.origin.at, now)
         # Windows that closed too soon open again in steps, and this one's turn may be to come.
-        closed = self._ledger.facts(subject).stage is Stage.CLOSED and not has_run_ahead(
-            self._ledger
-        )
-        if closed or now >= start + (lifetime(self._design) or 0):
-            detail = f"The window has closed, and the unit has counted without this. {CORRECT_IT}"
-            raise ConflictError("window_closed", detail)
+        closed = set() if has_run_ahead(self._ledger) else self._ledger.closed_series(subject)
         occurred = now if item.occurred_at is None else as_moment(item.occurred_at)
-        if not start - CLOCK_SKEW <= occurred <= subject.origin.at + window.seconds * SECOND:
-            raise ConflictError(
-                "outside_window",
-                f"A reward must occur within {window.seconds:g} seconds after its assignment. If "
-                "it did and is only posted late, give its occurred_at.",
-                "/occurred_at",
-            )
+        for series in by_series(design, item) or [REWARD]:
+            if series in closed or now >= start + (lifetime(design, series) or 0):
+                detail = (
+                    f"The window has closed, and the unit has counted without this. {CORRECT_IT}"
+                )
+                raise ConflictError("window_closed", detail)
+            seconds = design.window_of(series).seconds
+            if not start - CLOCK_SKEW <= occurred <= subject.origin.at + seconds * SECOND:
+                raise ConflictError(
+                    "outside_window",
+                    f"A reward must occur within {seconds:g} seconds after its assignment. If "
+                    "it did and is only posted late, give its occurred_at.",
+                    "/occurred_at",
+                )

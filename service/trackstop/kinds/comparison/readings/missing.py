@@ -30,7 +30,8 @@ SKIP = Answer(
 )
 CONCERN = Concern(
     Doubt.MISSING_OUTCOMES,
-    "Enough units to change the answer have no outcome, or were served another arm",
+    "Enough units to change the answer have no outcome that can be read, or were served another "
+    "arm",
     "Send the outcomes that are missing, or say what a missing one means. If they are only on "
     "their way, this ends when they come",
     (WINDOW, SKIP),
@@ -49,6 +50,8 @@ class Prefix(NamedTuple):
 def with_missing(table: Table, measure: Measure) -> Measure:
     """The measure, with the units that lack a value, if there are any."""
     units, counts = table.rounds.units * ~table.disabled[:, None], measure.cells.counts
+    if measure.unclosed is not None:
+        units = units - measure.unclosed
     missing = np.maximum(units - counts, 0)
     if table.origins is not None:
         owed = np.maximum(units.sum(axis=1) - table.origins.answered - measure.totals.counts, 0)
@@ -63,7 +66,8 @@ def with_unanswered(table: Table, measure: Measure) -> Measure:
     """For a reading that leaves repeats out. A repeat answers no assignment, so each arm lacks at
     least as many values as it has fewer than its assignments."""
     ours, counts = (table.rounds.source <= Source.PILOT)[..., None], measure.cells.counts
-    assigned = table.rounds.units * ours * ~table.disabled[:, None]
+    units = table.rounds.units - (0 if measure.unclosed is None else measure.unclosed)
+    assigned = units * ours * ~table.disabled[:, None]
     known = 0 * counts if measure.missing is None else measure.missing
     owed = np.maximum((assigned - counts - known).sum(axis=1, keepdims=True), 0)
     if not owed.any():

@@ -3,6 +3,8 @@
 from trackstop.kinds.comparison.readings import (
     clipped,
     covariate,
+    exclusions,
+    logins,
     overcounted,
     refused,
     repeated_totals,
@@ -18,6 +20,8 @@ QUESTIONS = tuple(
         silent,
         clipped,
         refused,
+        logins,
+        exclusions,
         repeated_totals,
         overcounted,
         rounding,

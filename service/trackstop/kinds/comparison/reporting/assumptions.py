@@ -23,6 +23,9 @@ STEADY = "The split did not change within one key, or within one day of a file."
 PULLED = "The arms that were disabled were not chosen for their results."
 APART = "The arms whose data were sent apart ran at the same times."
 SEPARATE = "Every key, file and posted outcome counts different units."
+EXCLUDED = "Whether a unit is excluded does not depend on its arm."
+LOGINS = "No arm changes how often people log in."
+EXPOSED = "Every arm sends the first exposure of all its units, or loses them equally often."
 FIXED_BEFORE = "The covariate that came with totals was fixed before each unit was assigned."
 
 
@@ -47,6 +50,10 @@ def _of_measure(judge: Judge, subject: str) -> Iterator[str]:
             yield f"{subject} have no tail beyond {seen}."
     if measure.defaults is not None and measure.defaults.any():
         yield SENT
+    if measure.with_excluded is not None:
+        yield EXCLUDED
+    if measure.unlinked is not None and judge.design.links:
+        yield LOGINS
     if measure.missing is not None or (measure.switched and measure.switched.counts.any()):
         yield SKIPPED if judge.design.missing else ALIKE
 
@@ -57,6 +64,8 @@ def _of_sources(judge: Judge) -> Iterator[str]:
     drawn = table.origins is None or table.origins.published.any(axis=0)
     if (table.disabled & drawn).any():
         yield PULLED
+    if design.is_fed and counts[table.rounds.source[0] == Source.DRAWN].any():
+        yield EXPOSED
     foreign = counts[table.rounds.source[0] >= Source.BY_ARM]
     if foreign.any() and design.goal.serves_outsiders:
         yield FOREIGN

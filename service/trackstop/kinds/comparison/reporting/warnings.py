@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from trackstop.design.model import Design
 from trackstop.experiments.ledger.progress import Progress
 from trackstop.experiments.schemas.replies import Fix, Notice
+from trackstop.kinds.comparison import crossing
 from trackstop.kinds.comparison.checks import answered, baseline, family, reversal, split
 from trackstop.kinds.comparison.concern import Answer, Concern
 from trackstop.kinds.comparison.evidence.judge import Judge
@@ -55,6 +56,7 @@ def about_design(design: Design, progress: Progress) -> Iterator[Notice]:
             message="This design keeps sampling doses above the target, so it does not protect "
             "patients. For a trial in people, use the boin sampling rule.",
         )
+    yield from crossing.warnings(progress)
     if progress.finding.tied and not (progress.stop and progress.stop.reason == "confident"):
         first, second = (design.names[arm] for arm in progress.finding.tied)
         yield Notice(

@@ -1,0 +1,142 @@
+"""Enrolling the units that an SDK assigned. Only a draw that the server can repeat counts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from trackstop.experiments.experiment.draws import drawn_arm
+from trackstop.experiments.experiment.enrolment import Ask
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.experiment.switches import note_switches
+from trackstop.experiments.experiment.timeouts import CLOCK_SKEW, lifetime
+from trackstop.experiments.ledger.effect import Effect
+from trackstop.experiments.records.aside import Aside
+from trackstop.experiments.records.subject import Subject
+from trackstop.experiments.records.subjects import Wanted
+from trackstop.experiments.schemas.clock import SECOND
+from trackstop.experiments.schemas.stream import Fate
+from trackstop.experiments.stream.gathering import gather
+from trackstop.experiments.stream.people import People
+from trackstop.storage.traffic import closing
+
+
+class Exposure(NamedTuple):
+    """What a message says. The order of the fields is the inbox's format."""
+
+    at: int
+    received: int
+    ids: Sequence[str]
+    """The ids that may have been hashed."""
+    arm: str
+    round: int
+    sticky: bool
+    attributes: dict[str, Any]
+
+
+def drawn_unit(experiment: Experiment, exposure: Exposure) -> str | Fate:
+    """The id whose hash gives the exposure's arm in its round, or else why it is no true draw."""
+    design, round_number = experiment.design, exposure.round
+    if not design.is_fed:
+        return Fate.NOT_FED
+    if exposure.arm not in design.positions:
+        return Fate.UNKNOWN_ARM
+    if exposure.sticky:
+        return Fate.STICKY
+    if (opened := experiment.ledger.round_numbered(round_number)) is None:
+        return Fate.UNKNOWN_ROUND
+    if exposure.at < opened.row.at - CLOCK_SKEW:
+        return Fate.BEFORE_ITS_ROUND
+    # The SDK has judged the audience. An exposure need not repeat the attributes that it used.
+    audience, attributes = design.audience, exposure.attributes
+    if audience and audience.attributes <= attributes.keys() and not audience.matches(attributes):
+        return Fate.OUTSIDE_AUDIENCE
+    if not experiment.progress.controls.overrides.keys().isdisjoint(exposure.ids):
+        return Fate.OVERRIDDEN
+    for unit in exposure.ids:
+        if drawn_arm(experiment, round_number, unit) == design.positions[exposure.arm]:
+            return unit
+    return Fate.NOT_DRAWN
+
+
+def enrol(experiment: Experiment, exposures: Sequence[Exposure]) -> Effect:
+    """The result does not depend on the order in which a unit's exposures come."""
+    if not (exposures and experiment.design.is_fed):
+        return Effect.NONE
+    effect = _note_returns(experiment, exposures)
+    draws = [each for each in exposures if not each.sticky]
+    return max(effect, _enrol(experiment, draws)) if not experiment.progress.stop else effect
+
+
+def _note_returns(experiment: Experiment, exposures: Sequence[Exposure]) -> Effect:
+    """A unit that comes back while an admin serves another arm is shown that one."""
+    if not (experiment.progress.controls.used or experiment.progress.stop):
+        return Effect.NONE
+    ids = {unit for exposure in exposures for unit in exposure.ids}
+    experiment.store.subjects.fetch(Wanted(units={(experiment.key, unit) for unit in ids}))
+    return Effect(note_switches(experiment, ((unit, True) for unit in sorted(ids))))
+
+
+def _enrol(experiment: Experiment, exposures: Sequence[Exposure]) -> Effect:
+    store, key, ids = experiment.store, experiment.key, {n for e in exposures for n in e.ids}
+    people = People(store, key, experiment.row.id, ids)
+    enrolled, room = people.enrolled, experiment.kind.places()
+    fresh: dict[str, tuple[Ask, Exposure]] = {}
+    known: list[tuple[str, Exposure]] = []
+    for exposure in sorted(exposures, key=lambda each: each[:2]):
+        if not isinstance(unit := drawn_unit(experiment, exposure), str):
+            continue
+        if unit in enrolled:
+            known.append((unit, exposure))
+        elif room is None or len(fresh) < room:
+            place = exposure.at, experiment.progress.sequence + 1 + len(fresh)
+            if not people.repeated(unit, place):
+                ask = Ask(unit, attributes=exposure.attributes, at=exposure.at)
+                fresh[unit], enrolled[unit] = (ask, exposure), place
+    experiment.enrolment.record(
+        [(ask, experiment.design.positions[seen.arm], seen.round) for ask, seen in fresh.values()]
+    )
+    changed = [_placed(experiment, ask.subject, seen) for ask, seen in fresh.values()]
+    store.subjects.fetch(Wanted(units={(key, unit) for unit, _ in known}))
+    for unit, exposure in known:
+        changed.append(_seen_again(experiment, store.subjects.by_unit(key, unit), exposure))
+    overdue = [each for each in changed if each and not _is_open(experiment, each)]
+    effect = gather(experiment, overdue, final=True)
+    return max(effect, Effect.OUTCOMES if overdue else Effect(any(changed)))
+
+
+def _placed(experiment: Experiment, subject: Subject | None, exposure: Exposure) -> Subject:
+    """Note an exposure that came after its window had ended, so that its events get a grace."""
+    assert subject is not None
+    if exposure.received > exposure.at + experiment.design.window_of(0).seconds * SECOND:
+        experiment.set_aside(subject, replace(subject.aside or Aside(), arrived=exposure.received))
+    return subject
+
+
+def _seen_again(
+    experiment: Experiment, subject: Subject | None, exposure: Exposure
+) -> Subject | None:
+    """A later exposure changes nothing, and an earlier one takes the place of the unit's own. It
+    gives the subject if anything was written."""
+    assert subject is not None
+    old, ledger, progress = subject.assignment, experiment.ledger, experiment.progress
+    assert old is not None
+    if subject.correction or not _is_open(experiment, subject):
+        return None
+    arm, aside = experiment.design.positions[exposure.arm], subject.aside or Aside()
+    if has_crossed := arm != subject.arm and not aside.crossed:
+        experiment.set_aside(subject, replace(aside, crossed=True))
+        progress.crossed += 1
+    if exposure.at >= old.at:
+        return subject if has_crossed else None
+    segments = ledger.segments_for(exposure.attributes)
+    new = old._replace(at=exposure.at, arm=arm, round=exposure.round, segments=segments)
+    ledger.book(subject, -1)
+    closing.restate(ledger.store.transaction, old, new)
+    subject.assignment, subject.arm = new, arm
+    ledger.book(subject, 1)
+    progress.wake_by(new.at + (lifetime(experiment.design) or 0))
+    return _placed(experiment, subject, exposure)
+
+
+def _is_open(experiment: Experiment, subject: Subject) -> bool:
+    return (subject.origin.at, subject.number) > experiment.progress.closed

@@ -1,0 +1,96 @@
+"""The one rule for how a unit's events make a reward, a metric or a covariate."""
+
+import json
+import re
+from collections.abc import Iterable
+from enum import Enum
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+from trackstop.design.model import Design
+from trackstop.design.window import Rule, combined
+from trackstop.experiments.schemas.clock import SECOND
+from trackstop.experiments.stream.people import Link
+from trackstop.stats.families.bernoulli import Bernoulli
+from trackstop.stats.values import LARGEST_REWARD
+from trackstop.storage.traffic.tables import MessageRow
+
+_NUMERAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
+
+
+class Unread(Enum):
+    """Why an event gives no amount."""
+
+    FILTERED = "filtered"
+    UNREADABLE = "unreadable_value"
+
+
+class Heard(NamedTuple):
+    """An event of one unit."""
+
+    message: MessageRow
+    link: Link
+
+    @property
+    def received(self) -> int:
+        """When the server had both the event and its link."""
+        return max(self.message.received, self.link.received)
+
+
+class Source:
+    """One series of a design, whose values are made of events."""
+
+    def __init__(self, design: Design, series: int) -> None:
+        self.series, self.family, window = series, design.streamed[series], design.window_of(series)
+        self.metric = design.metrics[series - 1].name if series else None
+        self.seconds = round(window.seconds * SECOND)
+        self.grace = round(window.lifetime * SECOND) - self.seconds
+        self._rule: Rule = "max" if design.aggregate == "max" else "sum"
+        if isinstance(self.family, Bernoulli) or self.metric in design.adding.measurements:
+            self._rule = "once"
+
+    def is_in_window(self, event: Heard, start: int) -> bool:
+        """A link that is made after the window's end brings nothing into it."""
+        end = start + self.seconds
+        return start <= event.message.at <= end and event.link.at <= end
+
+    def deadline(self, start: int, arrived: int | None) -> int:
+        """The last time at which an event may come, and count. An exposure that itself `arrived`
+        after its window's end still gets a whole grace."""
+        return max(start + self.seconds, arrived or 0) + self.grace
+
+    def amount(self, message: MessageRow) -> float | Unread:
+        family = self.family
+        if message.fault is not None:
+            return Unread.UNREADABLE
+        if family.where is None and family.value is None:
+            return 1.0
+        properties = json.loads(message.properties or "{}")
+        if family.where is not None and not family.where.matches(properties):
+            return Unread.FILTERED
+        if family.value is None:
+            return 1.0
+        if (amount := as_number(properties.get(family.value))) is None:
+            return Unread.UNREADABLE
+        return Unread.UNREADABLE if family.has_whole_sums and amount % 1 else amount
+
+    def total(self, amounts: Iterable[float | Unread]) -> float | None:
+        """From the amounts in order of time. It is not yet clamped to the family's range."""
+        numbers = [amount for amount in amounts if not isinstance(amount, Unread)]
+        return reduce(partial(combined, self._rule), numbers) if numbers else None
+
+
+def as_number(value: Any) -> float | None:
+    """Shops often send a price as text, such as "19.99"."""
+    if type(value) in (int, float) or (isinstance(value, str) and _NUMERAL.fullmatch(value)):
+        number = float(value) if isinstance(value, str) else value
+        return float(number) if abs(number) <= LARGEST_REWARD else None
+    return None
+
+
+def each_once(messages: Iterable[MessageRow]) -> list[MessageRow]:
+    """In order of time. Of the copies that two keys sent, or a faulty one and its mended form,
+    the first sound one stays."""
+    last_is_best = sorted(messages, key=lambda row: (row.fault is None, -row.number))
+    kept = {(row.unit, row.name, row.id): row for row in last_is_best}
+    return sorted(kept.values(), key=lambda row: (row.at, row.id))

@@ -1,0 +1,35 @@
+"""Units that an SDK draws into a second arm, as it may on a device that has not seen the first.
+
+It can happen only when the weights move, so they are held still while it is common.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from trackstop.experiments.ledger.progress import Progress
+from trackstop.experiments.schemas.replies import Notice
+from trackstop.stats.numerics.arrays import Array
+
+LARGEST_SHARE = 0.02
+
+
+def is_common(progress: Progress) -> bool:
+    return progress.crossed > LARGEST_SHARE * progress.assignments
+
+
+def held_still(before: Array, wanted: Array) -> Array:
+    """Arms still leave and come back, and the others keep their proportions."""
+    kept = np.where(wanted > 0, np.where(before > 0, before, wanted), 0)
+    return kept / kept.sum()
+
+
+def warnings(progress: Progress) -> Iterator[Notice]:
+    if is_common(progress) and progress.stop is None:
+        yield Notice(
+            code="units_change_arms",
+            message=f"{progress.crossed:,} of {progress.assignments:,} units have been shown a "
+            f"second arm, which is over {LARGEST_SHARE:.0%}, so the weights have stopped moving. "
+            "Each counts for its first arm. Turn on the SDK's sticky bucketing, with a store that "
+            "all of a visitor's devices share.",
+        )
