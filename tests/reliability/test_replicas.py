@@ -15,7 +15,7 @@ from tests.support.databases import KINDS
 from tests.support.histories import TRIAL
 from tests.support.records import assert_verified, contents, stored
 from tests.support.servers import Handle, Process, ok, problem, wait_for
-from trackstop.experiments.experiment.timeouts import STEP
+from trackstop.experiments.commands.closing import STEP
 from trackstop.storage.rows import AssignmentRow, CheckpointRow
 
 

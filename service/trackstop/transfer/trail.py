@@ -99,7 +99,8 @@ class Trail:
         design = self._experiment.design
         for rows in _chunks(self._stream(AssignmentRow)):
             subjects = {}
-            if design.window or design.metrics or design.reward.clips:
+            has_asides = self._experiment.progress.has_asides
+            if design.window or design.metrics or design.reward.clips or has_asides:
                 subjects = self._subjects([row.sequence for row in rows])
             for row in rows:
                 identifier = assignment_id(row)
@@ -120,6 +121,8 @@ class Trail:
             "at": origin.at + (span or 0),
             "arm": self._names[subject.arm],
         }
+        if subject.aside and subject.aside.excluded:
+            yield record_of("excluded", origin, **about)
         reward = ledger.counted_reward(subject)
         if reward is not None and not self._is_as_posted(subject):
             kind = "default" if subject.reward is None else "total"
@@ -273,7 +276,7 @@ class Trail:
     def _is_as_posted(self, subject: Subject) -> bool:
         """Whether the reward that counts stands in one record."""
         counted = self._experiment.ledger.counted_reward(subject)
-        whole = self._experiment.design.aggregate == "once"
+        whole = self._experiment.design.adding.reward == "once"
         return whole and counted is not None and counted == subject.reward
 
     def _name(self, arm: int | None) -> str | None:

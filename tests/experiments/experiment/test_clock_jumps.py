@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.records import assert_verified, stored
 from tests.support.servers import Handle, Threaded, ok, problem
-from trackstop.experiments.experiment import timeouts
+from trackstop.experiments.commands import closing
 from trackstop.experiments.records.aside import ASIDE
 from trackstop.experiments.schemas.clock import SECOND
 from trackstop.storage.rows import AsideRow
@@ -30,7 +30,7 @@ def server(database):
 
 
 def test_windows_open_again_when_a_clock_that_jumped_ahead_comes_back(server, monkeypatch):
-    monkeypatch.setattr(timeouts, "STEP", 3)
+    monkeypatch.setattr(closing, "STEP", 3)
     asked_of, idle = (server.api.create(**WINDOWED) for _ in range(2))
     plain = server.api.create()
     early, others, _ = asked_of.ask_many(10), idle.ask_many(10), plain.ask()
@@ -51,7 +51,7 @@ def test_windows_open_again_when_a_clock_that_jumped_ahead_comes_back(server, mo
 
 
 def test_a_reward_is_taken_while_other_windows_are_still_opening_again(server, monkeypatch):
-    monkeypatch.setattr(timeouts, "STEP", 2)
+    monkeypatch.setattr(closing, "STEP", 2)
     experiment = server.api.create(**WINDOWED)
     first, *_ = experiment.ask_many(20)
     server.advance(DAY)

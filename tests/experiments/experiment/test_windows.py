@@ -5,7 +5,7 @@ from scipy.special import bdtrc
 
 from tests.support.records import assert_verified
 from tests.support.servers import Handle, Threaded, ok, problem, wait_for
-from trackstop.experiments.experiment import timeouts
+from trackstop.experiments.commands import closing
 from trackstop.experiments.schemas.clock import SECOND, as_datetime
 
 HOUR = 3600
@@ -50,15 +50,15 @@ def test_a_window_refuses_rewards_by_arm(api):
 
 
 def test_windows_close_after_downtime_with_no_request_and_in_bounded_steps(database, monkeypatch):
-    counts, close = [], timeouts._close
+    counts, close = [], closing._close
 
     def counted(ledger, span):
         effect = close(ledger, span)
         counts.append(ledger.observations)
         return effect
 
-    monkeypatch.setattr(timeouts, "STEP", 100)
-    monkeypatch.setattr(timeouts, "_close", counted)
+    monkeypatch.setattr(closing, "STEP", 100)
+    monkeypatch.setattr(closing, "_close", counted)
     with Threaded(database) as server:
         server.api.create(id="w", window={"seconds": HOUR}, max_observations=450).ask_many(450)
     later = Threaded(database)

@@ -95,7 +95,9 @@ def _enrol(experiment: Experiment, exposures: Sequence[Exposure]) -> Effect:
     experiment.enrolment.record(
         [(ask, experiment.design.positions[seen.arm], seen.round) for ask, seen in fresh.values()]
     )
-    changed = [_placed(experiment, ask.subject, seen) for ask, seen in fresh.values()]
+    changed: list[Subject | None] = [
+        _placed(experiment, ask.subject, seen) for ask, seen in fresh.values()
+    ]
     store.subjects.fetch(Wanted(units={(key, unit) for unit, _ in known}))
     for unit, exposure in known:
         changed.append(_seen_again(experiment, store.subjects.by_unit(key, unit), exposure))

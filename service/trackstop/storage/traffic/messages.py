@@ -62,7 +62,8 @@ def latest_tracked(queries: Queries, event: str, limit: int) -> list[MessageRow]
 def name_after(queries: Queries, name: str) -> str | None:
     """The next name of an event, in the database's order."""
     query = select(func.min(messages.c.name)).where(_IS_TRACKED, messages.c.name > name)
-    return queries.connection.scalar(query)
+    found: str | None = queries.connection.scalar(query)
+    return found
 
 
 def last_number(queries: Queries) -> int:

@@ -100,7 +100,7 @@ class Witness:
             yield self._use(fate, subject, metric=source.metric)
 
     def _fate(self, source: Source, subject: Subject, event: Heard) -> Fate:
-        start, arrived = subject.origin.at, subject.aside and subject.aside.arrived
+        start, arrived = subject.origin.at, subject.aside.arrived if subject.aside else None
         if not source.is_in_window(event, start):
             return Fate.OUTSIDE_WINDOW
         if isinstance(amount := source.amount(event.message), Unread):

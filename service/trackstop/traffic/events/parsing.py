@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import secrets
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from trackstop.experiments.experiment.serving import PLACEHOLDERS
@@ -35,7 +36,6 @@ class Reader:
 
     def __init__(self, scope: str, now: int, sent_at: Any = None) -> None:
         self._scope, self._now, self._sent_at = scope, now, sent_at
-        self._clock_error: int | None = None
 
     def read(self, sent: Any, kind: str | None = None) -> Message:
         """`kind` is the type that the route gives it."""
@@ -81,11 +81,12 @@ class Reader:
         field = "timestamp" if sent.get("timestamp") is not None else "originalTimestamp"
         if (stamp := sent.get(field)) is None:
             return self._now
-        if self._sent_at is None:
-            error = self._error_of(sent.get("sentAt"))
-        elif (error := self._clock_error) is None:
-            error = self._clock_error = self._error_of(self._sent_at)
+        error = self._error_of(sent.get("sentAt")) if self._sent_at is None else self._batch_error
         return min(_moment(stamp, field) - error, self._now)
+
+    @cached_property
+    def _batch_error(self) -> int:
+        return self._error_of(self._sent_at)
 
     def _error_of(self, sent_at: Any) -> int:
         ahead = 0 if sent_at is None else _moment(sent_at, "sentAt") - self._now
