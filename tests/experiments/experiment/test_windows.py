@@ -52,9 +52,9 @@ def test_a_window_refuses_rewards_by_arm(api):
 def test_windows_close_after_downtime_with_no_request_and_in_bounded_steps(database, monkeypatch):
     counts, close = [], closing._close
 
-    def counted(ledger, span):
-        effect = close(ledger, span)
-        counts.append(ledger.observations)
+    def counted(experiment, *step):
+        effect = close(experiment, *step)
+        counts.append(experiment.ledger.observations)
         return effect
 
     monkeypatch.setattr(closing, "STEP", 100)
