@@ -29,7 +29,7 @@ GOALS = {
 SAMPLING = {
     **{
         rule: {"rule": rule}
-        for rule in ("tracking", "racing", "uniform", "greedy", "lucb", "top_two")
+        for rule in ("tracking", "thompson", "racing", "uniform", "greedy", "lucb", "top_two")
     },
     "optimistic top_two": {"rule": "top_two", "leader": "optimistic"},
     "boin": {"rule": "boin"},

@@ -23,6 +23,11 @@ def add_commands(commands: Commands) -> None:
     simulate.add_argument("--seed", type=int, help="(default: 0)")
     simulate.add_argument("--batch-size", type=int, help="visitors between two looks")
     simulate.add_argument("--delay", type=int, help="how many visitors later an outcome arrives")
+    simulate.add_argument(
+        "--early-share",
+        nargs="+",
+        help="the share of conversions that arrive at once, or each arm's",
+    )
     simulate.add_argument("--accrual-rate", type=float, help="a trial's arrivals in a day")
     simulate.add_argument("--responses", nargs="+", help="for boin12, each true response rate")
     simulate.add_argument("--drift", help='as JSON: {"steps": [{"at": 20000, "shift": 0.1}]}')

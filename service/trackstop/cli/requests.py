@@ -32,7 +32,8 @@ DESIGN_FLAGS: dict[str, tuple[str, type, str]] = {
     "sampling": (
         "sampling.rule",
         str,
-        "tracking, greedy, top_two, lucb, racing or uniform; for a trial boin, tite_boin, crm, "
+        "tracking, thompson, greedy, top_two, lucb, racing or uniform; "
+        "for a trial boin, tite_boin, crm, "
         "tite_crm, three_plus_three or boin12",
     ),
     "cohort_size": ("sampling.cohort_size", int, "a trial's patients in a cohort (default: 3)"),
@@ -77,6 +78,8 @@ def scenario(options: argparse.Namespace, model: type[Model]) -> Model:
     for name in ("runs", "seed", "batch_size", "delay", "drift", "accrual_rate"):
         if (value := getattr(options, name, None)) is not None:
             body[name] = read_json(value) if name == "drift" else value
+    if shares := numbers(getattr(options, "early_share", None) or []):
+        body["early_share"] = shares[0] if len(shares) == 1 else shares
     return validated(model, body)
 
 

@@ -36,6 +36,7 @@ def default_prior(
     effect: float | None,
     baseline: float | None,
     lopsided: bool = False,
+    starves_rivals: bool = False,
 ) -> Prior:
     """A prior for this family and allocation, moved toward the hints.
 
@@ -50,7 +51,7 @@ def default_prior(
     elif margin:
         weights = _toward(weights, family, 1.5 * margin, baseline, MARGIN_SHARE)
     splits = BROAD if family.estimates_variance else EVEN if even else STAR if star else BROAD
-    if star and not even and arms >= MANY_ARMS:
+    if starves_rivals or (star and not even and arms >= MANY_ARMS):
         splits = splits | {0: THIN_RIVAL_WEIGHT}
     if lopsided:
         large, shares = np.array(list(LARGE_SIZES.items())).T

@@ -120,7 +120,8 @@ class Design(Part):
         default_factory=lambda fields: Draft(fields).usual_on_stop()
     )
     """What is served after the stop. `if_confident`, the default, serves `fallback_arm` unless
-    the decision is confident or a space has converged. A withdrawn answer is never served."""
+    the decision is confident or a space has converged. Under `thompson` the default is
+    `recommendation`. A withdrawn answer is never served."""
     min_seconds: Annotated[Number, Field(ge=0, le=LONGEST_WINDOW)] = Field(
         default_factory=lambda fields: Draft(fields).usual_min_seconds()
     )

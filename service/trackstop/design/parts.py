@@ -11,7 +11,7 @@ from trackstop.kinds.trial.dosing.rules import AnyDoseRule
 from trackstop.kinds.trial.dosing.stopping import BoinStopping, TrialStopping
 from trackstop.stats.goals import best, control, dose, top
 from trackstop.stats.part import default_tag
-from trackstop.stats.sampling import greedy, lucb, racing, top_two, tracking, uniform
+from trackstop.stats.sampling import greedy, lucb, racing, thompson, top_two, tracking, uniform
 from trackstop.stats.stopping import betting, chernoff, group_sequential, intervals
 
 AnyGoal = Annotated[
@@ -22,6 +22,7 @@ AnyGoal = Annotated[
 
 AnySampling = Annotated[
     tracking.Tracking
+    | thompson.Thompson
     | greedy.Greedy
     | top_two.TopTwo
     | lucb.Lucb

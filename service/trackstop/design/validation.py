@@ -88,12 +88,13 @@ class Draft:
         if self.fields["model"]:
             return {"rule": "norm_bound"}
         bounded = all(map(math.isfinite, self.family.support))
-        if self.is_live and bounded and (self.sampling.tracks or self.sampling.even):
+        if self.is_live and bounded and self.sampling.has_weights:
             return {"rule": "betting"}
         return {"rule": self.sampling.usual_stopping}
 
     def usual_on_stop(self) -> Any:
-        return "if_confident" if self.goal.serves_outsiders else "recommendation"
+        may_decide = self.goal.serves_outsiders and not self.sampling.earns
+        return "if_confident" if may_decide else "recommendation"
 
     def usual_min_seconds(self) -> float:
         return WEEK if self.is_live else 0
@@ -114,6 +115,7 @@ class Draft:
             effect=self.fields["expected_effect"],
             baseline=self.fields["baseline"],
             lopsided=self.goal.lopsided,
+            starves_rivals=self.sampling.earns,
         )
 
 

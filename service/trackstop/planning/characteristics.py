@@ -1,6 +1,6 @@
 """A simulation as a user asks for it, and its operating characteristics."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -12,12 +12,14 @@ from trackstop.simulation.base import Listener
 from trackstop.simulation.results import QUANTILES, REASONS, Characteristics
 from trackstop.simulation.scenario import Scenario
 from trackstop.simulation.traffic import Drift, Traffic
-from trackstop.stats.values import Count
+from trackstop.stats.values import Count, Number
 
 MOST_RUNS = 100_000
 MOST_CELLS = 2_000_000
 # A run with no budget is given up here, and counted as undecided.
 HORIZON = 10**8
+
+Portion = Annotated[Number, Field(ge=0, le=1)]
 
 
 class Simulation(Clinic, Scenario):
@@ -31,6 +33,9 @@ class Simulation(Clinic, Scenario):
     """How the baseline moves."""
     delay: Count | Annotated[tuple[Count, ...], Field(max_length=MOST_ARMS)] = 0
     """How many visitors later an outcome arrives: one number, or one for each arm."""
+    early_share: Portion | Annotated[tuple[Portion, ...], Field(max_length=MOST_ARMS)] = 0
+    """The share of conversions that arrive at once: one number, or one for each arm. They steer
+    the weights, and count with the rest after the `delay`. The design needs a `window`."""
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -41,10 +46,13 @@ class Simulation(Clinic, Scenario):
                 f"runs × arms may be at most {MOST_CELLS:,}; a top goal counts its claims "
                 "in place of its arms"
             )
-        if isinstance(self.delay, tuple) and len(self.delay) != len(design.arms):
-            raise ValueError(
-                f"delay needs one value, or one for each of the {len(design.arms)} arms"
-            )
+        for name, given in (("delay", self.delay), ("early_share", self.early_share)):
+            if isinstance(given, tuple) and len(given) != len(design.arms):
+                raise ValueError(
+                    f"{name} needs one value, or one for each of the {len(design.arms)} arms"
+                )
+        if any(self.traffic.early_shares):
+            self._check_early_share()
         simulator.check(self.traffic)
         self.check_suits(design.protocol if design.sampling.escalates else None)
         for step in self.drift.steps if self.drift else ():
@@ -55,10 +63,23 @@ class Simulation(Clinic, Scenario):
                     raise ValueError(f"a mean with its drift {error}") from None
         return self
 
+    def _check_early_share(self) -> None:
+        if self.design.run_by != "sequential":
+            raise ValueError("early_share applies only to a comparison of arms")
+        if self.design.window is None:
+            raise ValueError("early_share is about open windows: give the design a window")
+        if not any(self.traffic.delays):
+            raise ValueError("early_share needs a delay: the length of the window, in visitors")
+
     @property
     def traffic(self) -> Traffic:
-        delays = self.delay if isinstance(self.delay, tuple) else [self.delay] * len(self.means)
-        return Traffic(self.batch_size, horizon=HORIZON, drift=self.drift, delays=delays)
+        delays, shares = (self._by_arm(given) for given in (self.delay, self.early_share))
+        return Traffic(
+            self.batch_size, horizon=HORIZON, drift=self.drift, delays=delays, early_shares=shares
+        )
+
+    def _by_arm(self, given: Any) -> tuple[Any, ...]:
+        return given if isinstance(given, tuple) else (given,) * len(self.means)
 
 
 def characteristics(

@@ -57,7 +57,8 @@ class Plan(ReplyBody):
     """T*·kl(δ, 1−δ): no method with error δ needs fewer observations on average. For
     `bounded` it is an approximation, which treats the rewards as Gaussian."""
     expected_observations: float | None = None
-    """An estimate for this design, within its budget; null if it may never stop."""
+    """An estimate for this design, within its budget; null if it may never stop. Under `thompson`
+    this and the next two are null: simulate it instead."""
     needed: Need | None = None
     """Estimated; null if it may never stop, and for a dose trial."""
     undecided_rate: float | None = None

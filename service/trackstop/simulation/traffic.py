@@ -55,3 +55,5 @@ class Traffic:
     drift: Drift | None = None
     delays: Sequence[int] = ()
     """How long each arm's outcomes take to arrive."""
+    early_shares: Sequence[float] = ()
+    """Under a window, the share of each arm's rewards that are known from its start."""

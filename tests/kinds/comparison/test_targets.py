@@ -57,7 +57,8 @@ class Experiment:
 @every_rule
 @pytest.mark.parametrize("counts", [0, (1, 0, 3, 0), 40, (900, 20, 300, 10), 10**9])
 def test_the_draws_add_up_to_what_was_asked(rule, counts):
-    for goal in [{}] if rule.get("leader") == "optimistic" else [{}, *GOALS]:
+    needs_one_leader = rule.get("leader") == "optimistic" or rule["rule"] == "thompson"
+    for goal in [{}, GOALS[0]] if needs_one_leader else [{}, *GOALS]:
         experiment = Experiment(counts, sampling=rule, goal=goal)
         for count in (1, 2, 7, 300):
             drawn = experiment.ask(count)

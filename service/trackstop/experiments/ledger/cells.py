@@ -40,6 +40,8 @@ class Cell:
     """When the first and the last of the units that have counted arrived."""
     ends: dict[int, tuple[End, End]] = field(default_factory=dict)
     """For each series that has no bounds, its lowest and its highest values."""
+    centre: float | None = None
+    """In one cell of a period whose round recorded none: the centre of its bets."""
 
     def saw(self, first: int, last: int) -> None:
         earliest, latest = self.times or (first, last)

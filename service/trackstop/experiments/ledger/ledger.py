@@ -11,6 +11,7 @@ from pydantic_core import to_json
 
 from trackstop.design.model import Design
 from trackstop.experiments.ledger.cells import PILOT, Cells, Place, SegmentPlace
+from trackstop.experiments.ledger.centres import fix_centres
 from trackstop.experiments.ledger.progress import Progress
 from trackstop.experiments.ledger.rounds import Round
 from trackstop.experiments.ledger.view import TableView
@@ -360,6 +361,9 @@ class Ledger:
         while self._in_segments:
             (part, facts), times = self._in_segments.popitem()
             self.cells.add_to_segment(part, self._counter.moments(facts), times)
+        design = self.design
+        if design.window and design.stopping.needs_random_arms and not self.progress.window_since:
+            fix_centres(self.cells, self.rounds, self._arrivals, len(design.arms))
         while self._arrivals:
             place, (first, last) = self._arrivals.popitem()
             self.cells.add(place, Moments()).saw(first, last)

@@ -87,6 +87,8 @@ class TableView:
     def _set_cell(self, index: tuple[int, int, int], cell: Cell) -> None:
         rounds, moments = self._table.rounds, cell.moments
         rounds.units[index] = moments.count("units")
+        if cell.centre is not None:
+            rounds.lines[*index[:2], 0] = cell.centre
         if cell.times is not None and rounds.times is not None:
             known = rounds.times[index[:2]]
             known[:] = (

@@ -9,6 +9,7 @@ import numpy as np
 
 from trackstop.experiments.ledger.progress import Finding
 from trackstop.experiments.records.designs import stored_design
+from trackstop.kinds.comparison.allocation.open_windows import OpenWindows
 from trackstop.kinds.comparison.allocation.rounds import Opening, opening
 from trackstop.kinds.comparison.allocation.weights import needs_of
 from trackstop.kinds.comparison.look import judges_of, look_with
@@ -35,9 +36,14 @@ class Examination:
 
 @quiet
 def examine(
-    design_text: str, table: Table, pending: Array, round_size: float | None
+    design_text: str,
+    table: Table,
+    pending: Array,
+    round_size: float | None,
+    windows: OpenWindows | None = None,
 ) -> Examination:
-    """With a `round_size`, it also works out a round for that many units."""
+    """With a `round_size`, it also works out a round for that many units. Only that round's
+    weights may depend on the open `windows`."""
     design = stored_design(design_text)
     judges = judges_of(design, table)
     look = look_with(judges, detailed=True)
@@ -50,6 +56,6 @@ def examine(
         needs.active[0],
         None
         if round_size is None
-        else opening(design, table, look, needs, pending, np.array([round_size])),
+        else opening(design, table, look, needs, pending, np.array([round_size]), windows),
         support_of(design, table, look.reward.answer, look.harmful) if confident else None,
     )

@@ -29,7 +29,7 @@ from trackstop.kinds.comparison.review import Review, review
 from trackstop.kinds.comparison.schedule import next_look_if_far
 from trackstop.kinds.comparison.scheduled import ScheduledKind
 from trackstop.kinds.comparison.stop import counts_now, is_open_to_a_look
-from trackstop.kinds.comparison.table import rounds_after, table_for_look
+from trackstop.kinds.comparison.table import open_windows, rounds_after, table_for_look
 from trackstop.report.frame import ReadReport
 from trackstop.stats.data.table import Table
 from trackstop.traffic.flags.publisher import Publisher
@@ -177,7 +177,8 @@ class Comparison(ScheduledKind):
     def _job(self, table: Table, round_size: float | None) -> Callable[[], Examination | Review]:
         ledger, stop, text = self.ledger, self.progress.stop, self.experiment.design_text
         if stop is None or is_open_to_a_look(stop):
-            return partial(examine, text, table, ledger.pending_by_arm(), round_size)
+            windows = None if round_size is None else open_windows(ledger)
+            return partial(examine, text, table, ledger.pending_by_arm(), round_size, windows)
         later = rounds_after(ledger, table, stop.sequence)
         return partial(review, text, table, later, self.progress.finding)
 

@@ -7,7 +7,11 @@ import numpy as np
 from trackstop.design.model import Design
 from trackstop.experiments.ledger.ledger import Ledger
 from trackstop.experiments.ledger.rounds import Certified
+from trackstop.experiments.records.promptness import STEPS
+from trackstop.experiments.records.series import REWARD
+from trackstop.kinds.comparison.allocation.open_windows import OpenWindows
 from trackstop.stats.data.table import Certificates, Source, Table
+from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import Array, mark
 
 
@@ -27,6 +31,23 @@ def table_for_look(ledger: Ledger) -> Table:
     both = zip(design.tests, current.detail.certified, strict=True)
     certificates = tuple(_certificates(test, stored) for test, stored in both)
     return replace(table, resting=(current.weights == 0) & ~fed, certificates=certificates)
+
+
+def open_windows(ledger: Ledger) -> OpenWindows | None:
+    """What may steer the next round beside the table. A look never sees it."""
+    design, cells = ledger.design, ledger.cells
+    if design.window is None or design.sampler.even:
+        return None
+    promptness = Totals.empty(1, len(design.arms))
+    for arm, moments in enumerate(ledger.moments()):
+        promptness.set((0, arm), moments.tally(f"{REWARD}.promptness"))
+    name, positions = f"{REWARD}.early", {start: n for n, start in enumerate(cells.periods)}
+    early = Totals.empty(1, len(positions), len(design.arms))
+    for (start, arm), cell in cells.cells.items():
+        if f"{name}.count" in cell.moments:
+            early.set((0, positions[start], arm), cell.moments.tally(name))
+    shares = Totals(promptness.counts, promptness.means / STEPS, promptness.variances / STEPS**2)
+    return OpenWindows(early, shares)
 
 
 def rounds_after(ledger: Ledger, table: Table, sequence: int) -> Array:

@@ -24,6 +24,13 @@ class Sampling(Part):
     """Whether it is a dose rule, which treats patients in cohorts."""
     tracks: ClassVar[bool] = False
     """Whether it follows the optimal weights."""
+    earns: ClassVar[bool] = False
+    """Whether it favours the arms that are likely best, at the price of a much later stop."""
+
+    @property
+    def has_weights(self) -> bool:
+        """Whether it gives every arm in play a steady share, as bets and guardrails need."""
+        return self.tracks or self.even or self.earns
 
     def resolved(self, names: Sequence[str], family: Family, goal: Goal) -> Self:
         """The rule, checked and with its defaults filled in."""

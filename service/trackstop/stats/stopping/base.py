@@ -50,8 +50,10 @@ class StoppingRule(Stopping):
     def check_guardrails(self, sampling: Sampling) -> None:
         if self.as_published:
             raise ValueError("a guardrail needs the mixture threshold")
-        if not (sampling.tracks or sampling.even):
-            raise ValueError("a guardrail needs the tracking, racing or uniform sampling rule")
+        if not sampling.has_weights:
+            raise ValueError(
+                "a guardrail needs the tracking, thompson, racing or uniform sampling rule"
+            )
 
     def weigh_score(
         self, question: Question, errors: Array, weights: Array, counts: Array, total: Array

@@ -41,8 +41,10 @@ class Betting(StoppingRule):
             raise ValueError("betting needs rewards with bounds: use bernoulli or bounded")
         if not goal.compares_arms:
             raise ValueError("betting compares arms, so it covers best, top and control only")
-        if not (sampling.tracks or sampling.even):
-            raise ValueError("betting draws arms from weights: use tracking, racing or uniform")
+        if not sampling.has_weights:
+            raise ValueError(
+                "betting draws arms from weights: use tracking, thompson, racing or uniform"
+            )
 
     def check_covariate(self, family: Family) -> None:
         """A prediction takes the place of the round's centre."""

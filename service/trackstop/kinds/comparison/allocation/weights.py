@@ -11,6 +11,7 @@ from trackstop.stats.claims.pairs import Claims, closest
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import TINY, Array, Bundle, fill, quiet, row_sums
 from trackstop.stats.sampling.base import Situation
+from trackstop.stats.sampling.thompson import earning_weights
 
 TOLERANCE = 0.01
 # The test within rounds learns nothing from an arm that is sampled without its rival.
@@ -82,6 +83,18 @@ def target_weights(design: Design, needs: Needs) -> Array:
     weights = weights * (1 - row_sums(needs.reserved)) + needs.reserved
     seen = (needs.estimates.counts + needs.out).min(axis=1, keepdims=True) > 0
     return np.where(seen, weights, even)
+
+
+@quiet
+def likely_best(design: Design, needs: Needs) -> Array:
+    """The weights of a rule that earns, beside the traffic that the guardrails need."""
+    estimates = shrunk(design, needs.estimates)
+    # An arm that has had no sale yet has no spread of its own, and must not look certain.
+    spread = np.maximum(estimates.variances, estimates.pooled().variances)
+    estimates = replace(estimates, variances=spread)
+    weights = earning_weights(design.reward, design.goal, estimates, needs.active)
+    weights = weights * (1 - row_sums(needs.reserved)) + needs.reserved
+    return normalized((weights + 1e-12) * needs.active)
 
 
 @quiet

@@ -8,7 +8,7 @@ from trackstop.experiments.schemas.replies import ArmStatus
 from trackstop.kinds.comparison.evidence.judge import Judge
 from trackstop.kinds.comparison.examination import examine
 from trackstop.kinds.comparison.reporting.arms import add_estimates, add_metrics
-from trackstop.kinds.comparison.table import mask_of, table_for_look
+from trackstop.kinds.comparison.table import mask_of, open_windows, table_for_look
 from trackstop.stats.data.doubts import ABOUT_THE_FIT, Doubt
 from trackstop.stats.data.table import Table
 from trackstop.stats.numerics.arrays import Array, quiet
@@ -45,7 +45,8 @@ def _weights(experiment: Experiment, table: Table) -> Array:
     ledger, progress = experiment.ledger, experiment.progress
     if progress.looks.round_is_due and progress.stop is None:
         size = max(ledger.enrolled, 100 * len(ledger.design.arms))
-        opening = examine(experiment.design_text, table, ledger.pending_by_arm(), size).opening
+        pending, windows = ledger.pending_by_arm(), open_windows(ledger)
+        opening = examine(experiment.design_text, table, pending, size, windows).opening
         assert opening is not None
         return opening.weights[0]
     return np.asarray(ledger.rounds[-1].weights)

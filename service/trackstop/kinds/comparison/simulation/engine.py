@@ -1,10 +1,12 @@
 """The traffic of a simulation: visitors arrive, are assigned, and have their outcomes later."""
 
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
 from trackstop.design.model import Design
+from trackstop.kinds.comparison.simulation.early import EarlyRewards, by_promptness
 from trackstop.kinds.comparison.simulation.runs import Runs
 from trackstop.kinds.comparison.simulation.sides import drawn_for
 from trackstop.kinds.comparison.simulation.sums import Batch
@@ -14,6 +16,14 @@ from trackstop.simulation.scenario import World
 from trackstop.simulation.traffic import Traffic
 from trackstop.stats.data.dataset import PILOT_SIZE
 from trackstop.stats.numerics.arrays import Array, quiet
+
+
+class Waiting(NamedTuple):
+    """Outcomes that count once the clock has reached a visitor."""
+
+    until: int
+    batch: Batch
+    prompt: bool
 
 
 @quiet
@@ -32,7 +42,10 @@ def run_to_the_end(
     if design.window:
         # Every unit counts when its window closes, which must be late enough for the slowest arm.
         delays[:] = delays.max()
-    queues: dict[int, deque[tuple[int, Batch]]] = {int(delay): deque() for delay in set(delays)}
+        if any(traffic.early_shares):
+            state.early = EarlyRewards(design.window, runs, len(design.arms))
+    early, shares = state.early, np.array(traffic.early_shares)
+    queues: dict[int, deque[Waiting]] = {int(delay): deque() for delay in set(delays)}
     budget, drift, clock = design.max_observations or traffic.horizon, traffic.drift, 0
     while len(state.ids):
         ids, enrolled = state.ids, state.enrolled[state.ids]
@@ -42,17 +55,23 @@ def run_to_the_end(
             cells = np.flatnonzero(drawn > 0)
             (rows, arms), counts = np.divmod(cells, len(design.arms)), drawn.take(cells)
             batch = Batch(ids[rows], arms, state.round[ids[rows]], counts, 0, 0)
-            batch = drawn_for(design, world, random, batch, drift.shift(clock) if drift else 0)
-            clock += int(steps[0])
-            for delay, queue in queues.items():
-                queue.append(
-                    (clock + delay, batch if len(queues) == 1 else batch[delays[arms] == delay])
-                )
+            shift, clock = drift.shift(clock) if drift else 0, clock + int(steps[0])
+            parts = by_promptness(batch, shares, random) if early else [(batch, False)]
+            for units, prompt in parts:
+                batch = drawn_for(design, world, random, units, shift)
+                if early:
+                    early.open(batch, prompt=prompt)
+                for delay, queue in queues.items():
+                    own = batch if len(queues) == 1 else batch[delays[batch.arm] == delay]
+                    queue.append(Waiting(clock + delay, own, prompt))
         else:
-            clock = min(queue[0][0] for queue in queues.values() if queue)
+            clock = min(queue[0].until for queue in queues.values() if queue)
         for queue in queues.values():
-            while queue and queue[0][0] <= clock:
-                state.observe(queue.popleft()[1])
+            while queue and queue[0].until <= clock:
+                _, batch, prompt = queue.popleft()
+                state.observe(batch)
+                if early:
+                    early.close(batch, prompt=prompt)
         state.advance((state.enrolled[ids] >= budget) & (not any(queues.values())))
         progress(runs - len(state.ids), len(state.ids))
     return state.endings

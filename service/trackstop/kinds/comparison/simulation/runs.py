@@ -12,6 +12,7 @@ from trackstop.kinds.comparison.allocation.rounds import may_end_early, opening,
 from trackstop.kinds.comparison.allocation.weights import needs_of
 from trackstop.kinds.comparison.look import Look, take_look
 from trackstop.kinds.comparison.schedule import next_look
+from trackstop.kinds.comparison.simulation.early import EarlyRewards
 from trackstop.kinds.comparison.simulation.sides import pairs_of
 from trackstop.kinds.comparison.simulation.sums import Batch, add_to
 from trackstop.simulation.results import REASONS, Endings
@@ -38,6 +39,8 @@ class Runs:
         # Sums keep ties between whole numbers exact. They are taken from a whole origin, so that
         # the rounding of large rewards does not build up.
         self._origin, self._sums = origin, np.zeros((runs, arms))
+        self.early: EarlyRewards | None = None
+        """Kept only where some rewards arrive before their windows close."""
         self._high = Totals.empty(runs, 2, arms)
         """With a covariate: the rewards of the units in which it is high."""
         self.table.describe_round((self.ids, 0), Source.DRAWN, self.weights, [np.nan, 0, 0])
@@ -87,6 +90,8 @@ class Runs:
 
     def observe(self, batch: Batch) -> None:
         table, arms = self.table, len(self.design.arms)
+        if self.design.window and self.design.stopping.needs_random_arms:
+            self._fix_centres(batch)
         rows = batch.run * arms + batch.arm
         cells = (batch.run * table.rounds.units.shape[1] + batch.round) * arms + batch.arm
         for measure, values in zip(table.measures, (batch, *batch.sides), strict=False):
@@ -100,6 +105,15 @@ class Runs:
         self.pending.ravel()[rows] -= batch.counts
         if self.design.window is not None:
             table.rounds.units.ravel()[cells] += batch.counts
+
+    def _fix_centres(self, batch: Batch) -> None:
+        """A round that opened with no centre takes the level of the rounds before it, just before
+        its own first windows close."""
+        rounds, totals = self.table.rounds, self.table.measures[0].totals
+        batch = batch[np.isnan(rounds.lines[batch.run, batch.round, 0])]
+        batch = batch[~rounds.units[batch.run, batch.round].any(axis=1)]
+        earlier = totals[batch.run].pooled()[:, 0]
+        rounds.lines[batch.run, batch.round, 0] = np.where(earlier.counts, earlier.means, np.nan)
 
     def advance(self, spent: Array) -> None:
         """Take the looks and open the rounds that are due, and end the runs that are over.
@@ -131,9 +145,8 @@ class Runs:
             rows, needs = rows[fresh], needs[fresh]
             needs = replace(needs, claims=needs.claims.renumbered())
             size = round_end(design, self.enrolled[rows]) - self.enrolled[rows]
-            opened = opening(
-                design, table[fresh], _picked(look, fresh), needs, self.pending[rows], size
-            )
+            rest = self.pending[rows], size, self.early.windows(rows) if self.early else None
+            opened = opening(design, table[fresh], _picked(look, fresh), needs, *rest)
             self.open_round(rows, opened.weights, opened.line)
             self._keep(rows, opened.certificates)
         return look.confident

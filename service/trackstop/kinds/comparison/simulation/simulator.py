@@ -38,6 +38,13 @@ class SequentialSimulator(Simulator):
     kind: ClassVar[type[Runs]] = Runs
 
     def plan(self, scenario: Scenario) -> Plan:
+        plan = self._plan_to_decide(scenario)
+        if self.design.sampler.earns:
+            # The estimates are for a rule that seeks the evidence, and would be far too low.
+            plan.expected_observations = plan.needed = plan.undecided_rate = None
+        return plan
+
+    def _plan_to_decide(self, scenario: Scenario) -> Plan:
         design, truth = self.design, scenario.truth
         if design.guardrails or scenario.r_squared:
             return combined_plan(scenario)
@@ -59,10 +66,8 @@ class SequentialSimulator(Simulator):
         )
 
     def likely_work(self, scenario: Scenario, runs: int, traffic: Traffic) -> float:
-        size, arms = (
-            self.plan(scenario).expected_observations or traffic.horizon,
-            len(scenario.means),
-        )
+        limit, arms = self.design.max_observations or traffic.horizon, len(scenario.means)
+        size = self.plan(scenario).expected_observations or limit
         looks = min(size, (1 + math.log(max(size * traffic.growth, 1))) / traffic.growth)
         if traffic.batch_size:
             looks = size / traffic.batch_size
