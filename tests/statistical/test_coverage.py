@@ -80,36 +80,18 @@ def runs_with_a_miss(rule, measure, width=1.0):
     return (~holds).any(axis=(1, 2)).sum()
 
 
-@pytest.mark.parametrize(
-    ("rule", "measure", "widest"),
-    [("chernoff", "difference", 0.05), ("betting", "difference", 0.05), ("chernoff", "lift", 0.25)],
-)
+every_rule = pytest.mark.parametrize("rule", ["chernoff", "betting"])
+
+
+@every_rule
+@pytest.mark.parametrize(("measure", "widest"), [("difference", 0.05), ("lift", 0.17)])
 def test_comparisons_with_a_control_hold_together_at_every_look(rule, measure, widest):
     _, low, high = compared(rule)[measure]
     assert (high - low)[:, -1].max() < widest
     assert not exceeds_delta(runs_with_a_miss(rule, measure), RUNS)
 
 
-@pytest.mark.parametrize(
-    ("rule", "measure", "width"),
-    [("chernoff", "difference", 0.6), ("betting", "difference", 0.6), ("chernoff", "lift", 0.5)],
-)
-def test_comparisons_that_are_too_narrow_are_caught(rule, measure, width):
-    assert exceeds_delta(runs_with_a_miss(rule, measure, width), RUNS)
-
-
-def test_a_lift_is_no_surer_than_its_difference_over_the_controls_mean():
-    """A lift also pays for the control's level, which leaves it more slack than misses show."""
-    difference, *bounds = compared("chernoff")["difference"][..., 1:]
-    lift, low, high = compared("chernoff")["lift"][..., 1:]
-    known = difference != 0
-    least_low, least_high = (bound[known] * lift[known] / difference[known] for bound in bounds)
-    assert (low[known] <= np.maximum(least_low, -1)).all()
-    assert (high[known] >= least_high).all()
-
-
-def test_betting_estimates_a_lift_but_gives_it_no_interval():
-    """Its baseline may move, so there is no one level to divide by."""
-    estimate, *bounds = compared("betting")["lift"]
-    assert estimate[:, -1].mean(axis=0) == pytest.approx(TRUTH["lift"], abs=0.01)
-    assert np.isnan(bounds).all()
+@every_rule
+@pytest.mark.parametrize("measure", ["difference", "lift"])
+def test_comparisons_that_are_too_narrow_are_caught(rule, measure):
+    assert exceeds_delta(runs_with_a_miss(rule, measure, 0.6), RUNS)

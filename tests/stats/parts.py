@@ -14,6 +14,7 @@ from trackstop.stats.data.dataset import Dataset, Draws, Pilot, Scale
 from trackstop.stats.data.table import Measure, Source, Table
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.families import AnyFamily
+from trackstop.stats.families.source import EventSource
 from trackstop.stats.numerics.arrays import quiet
 from trackstop.stats.stopping.base import StoppingRule
 
@@ -21,7 +22,9 @@ from trackstop.stats.stopping.base import StoppingRule
 def variants(union):
     """Each member of a union, with each combination of its fields' choices and examples."""
     for member in get_args(get_args(union)[0]):
-        choices = {name: _choices(field) for name, field in member.model_fields.items()}
+        # Where a family's values come from changes none of its statistics.
+        fields = member.model_fields.items()
+        choices = {name: _choices(f) for name, f in fields if name not in EventSource.model_fields}
         for values in product(*choices.values()):
             yield member(**dict(zip(choices, values, strict=True)))
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support.comparisons import (
@@ -27,7 +29,9 @@ def test_a_correction_that_changes_nothing_or_helps_withdraws_nothing(api, seed)
     loss = next(each for each in records if (each["arm"], each["reward"]) == ("a", 0))
     for reward in (0, 1):
         decision = experiment.correct(observation_id=loss["id"], reward=reward)["decision"]
-        assert (decision["summary"], decision["risk"] <= 0.05) == (stop["summary"], True)
+        # The gain, which stands in brackets, follows the corrected data.
+        said = {re.sub(r" \(.*\)", "", each["summary"]) for each in (decision, stop)}
+        assert (len(said), decision["risk"] <= 0.05) == (1, True)
 
 
 def test_a_withdrawn_stop_can_be_reopened_and_stop_again(api):

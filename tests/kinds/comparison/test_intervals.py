@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.stats.parts import FAMILIES, data_of, design_of, drawn, first_look, label, totals_of
-from trackstop.kinds.comparison.evidence.intervals import LEVEL_SHARE, arm_intervals, comparisons
+from trackstop.kinds.comparison.evidence.intervals import arm_intervals, comparisons
 from trackstop.stats.stopping.base import MOST_INVERTED_ARMS
 
 every_family = pytest.mark.parametrize("family", FAMILIES, ids=label)
@@ -75,10 +75,10 @@ def test_differences_do_not_depend_on_the_goal(rule):
     np.testing.assert_array_equal(found[1:], [found[0]] * 2)
 
 
-@pytest.mark.parametrize(("rule", "level"), [("betting", 0.3), ("chernoff", 0)])
-def test_a_lift_has_no_bounds_when_the_level_may_move_or_be_zero(rule, level):
+@pytest.mark.parametrize("rule", ["chernoff", "betting"])
+def test_a_lift_has_no_bounds_when_the_control_has_had_no_reward(rule):
     design = design_of(2, goal=CONTROL, stopping={"rule": rule})
-    difference, lift = comparisons(design, data_of(design, totals_of(5000, [level, 0.4])), 0)
+    difference, lift = comparisons(design, data_of(design, totals_of(5000, [0, 0.4])), 0)
     assert difference.low[1] > 0
     assert np.isnan([lift.low, lift.high]).all()
 
@@ -112,7 +112,7 @@ def test_the_intervals_rule_stops_only_once_the_shown_intervals_have_parted():
 @pytest.mark.parametrize("rule", ["chernoff", "betting"])
 def test_a_difference_excludes_zero_when_the_claim_passes_at_its_share_of_delta(rule):
     shown = design_of(4, goal=CONTROL, stopping={"rule": rule})
-    one_sided = shown.delta * (1 - LEVEL_SHARE) / 2
+    one_sided = shown.delta / 2
     tested = design_of(4, goal=CONTROL, stopping={"rule": rule}, delta=one_sided)
     passes, excludes = [], []
     for gap in np.linspace(0.04, 0.07, 5):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from trackstop.experiments.kind import Kind
 from trackstop.experiments.ledger.progress import Phase, Progress
+from trackstop.experiments.schemas.estimates import RemainingRange
 from trackstop.experiments.schemas.replies import Decision
 from trackstop.experiments.schemas.requests import State
 from trackstop.experiments.warnings import about_units
@@ -40,6 +41,7 @@ def decide(kind: Kind) -> Decision:
         observations=counts.observations,
         pending=counts.pending,
         remaining=0 if stop else finding.remaining,
+        remaining_range=None if stop else _time_left(progress),
         next_dose=None,
         summary="",
         assumes=[*finding.assumes, *_of_phase(progress.phase)],
@@ -62,6 +64,14 @@ def _of_phase(phase: Phase) -> Iterator[str]:
         yield "The effect is the same for the units of earlier phases, which do not count in it."
     if phase.drawn_in > 1:
         yield "The arm that a unit had before the redraw no longer changes how it responds."
+
+
+def _time_left(progress: Progress) -> RemainingRange | None:
+    """While nobody is being enrolled, the recent pace says nothing of the days."""
+    found = progress.finding.remaining_range
+    if found is not None and (progress.paused or progress.controls.serve is not None):
+        return RemainingRange(low=found.low, high=found.high)
+    return found
 
 
 def recommend(

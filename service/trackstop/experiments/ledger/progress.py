@@ -10,6 +10,7 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import Field, TypeAdapter
 
 from trackstop.experiments.ledger.pilot import PilotSample
+from trackstop.experiments.schemas.estimates import RemainingRange
 from trackstop.experiments.schemas.replies import Notice, Reason
 from trackstop.stats.question.question import Guarantee
 
@@ -26,6 +27,16 @@ def arm_set(arms: Iterable[int]) -> ArmSet:
 
 def arms_in(arms: ArmSet) -> list[int]:
     return [arm for arm, bit in enumerate(reversed(f"{arms:b}")) if bit == "1"]
+
+
+@dataclass
+class Gain:
+    """How one arm compares with the reference, with the winner's curse taken out."""
+
+    arm: int
+    difference: float
+    lift: float | None
+    """None unless the reference's mean is clearly above 0."""
 
 
 @dataclass
@@ -57,6 +68,9 @@ class Finding:
     assumes: list[str] = field(default_factory=list)
     period: tuple[float, float] | None = None
     """When the first and the last of the units that count arrived, in seconds since 1970."""
+    remaining_range: RemainingRange | None = None
+    gain: Gain | None = None
+    """For a confident comparison: the figure that its summary gives."""
 
 
 @dataclass

@@ -154,7 +154,7 @@ class Comparison(ScheduledKind):
         return Work(self._job(seen.table, errand.round_size), seen, errand.is_awaited)
 
     def describe(self, status: ExperimentStatus) -> None:
-        describe_arms(self.experiment, status.arms)
+        describe_arms(self.experiment, status)
 
     def _is_heavy(self) -> bool:
         design = self.design

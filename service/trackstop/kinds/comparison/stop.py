@@ -65,7 +65,7 @@ class StopRecord:
         if not lost and (corrected or stop.withdrawn):
             # The stop now rests on other data than it was made on, and says so.
             stop.observations, stop.pending = counts.observations, counts.pending
-            stop.sequence = counts.sequence
+            stop.sequence, finding.gain = counts.sequence, review.afresh.gain
             if review.passes_afresh:
                 self._store(review.support)
                 for name in _FIGURES:

@@ -48,6 +48,20 @@ class Prior(Part):
     def bets(self) -> Bets:
         return self.with_sizes(np.array(self.sizes), self.size_shares)
 
+    @cached_property
+    def either_way(self) -> "Prior":
+        """The same prior for a pair in no particular order: each split is as likely reversed."""
+        weights: dict[float, float] = {}
+        for split, weight in zip(self.splits, self.split_weights, strict=True):
+            for each in (round(split, 12), round(1 - split, 12)):
+                weights[each] = weights.get(each, 0) + weight
+        return Prior.model_construct(
+            sizes=self.sizes,
+            size_weights=self.size_weights,
+            splits=tuple(weights),
+            split_weights=tuple(weights.values()),
+        )
+
     def with_sizes(self, sizes: Array, shares: Array) -> Bets:
         """Every pairing of these sizes, shaped (..., sizes), with this prior's splits."""
         splits = np.array(self.splits)

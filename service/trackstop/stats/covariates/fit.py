@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from trackstop.stats.covariates.pairs import Covariate, Pairs
-from trackstop.stats.data.dataset import Adjustment, Draws
+from trackstop.stats.data.dataset import Adjustment, Draws, Prediction
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import TINY, Array, quiet, row_sums
 
@@ -45,7 +45,8 @@ def adjusted_draws(
     slopes, pivots = slopes[..., None], pivots[..., None]
     ends = np.sort(slopes * (np.array([covariate.low, covariate.high]) - pivots), axis=-1)
     reach = np.maximum(ends * [-1, 1], 0)
-    return replace(draws, totals=pairs.residuals(draws.totals, slopes, pivots), reach=reach)
+    totals, made = pairs.residuals(draws.totals, slopes, pivots), (pairs, slopes, pivots)
+    return replace(draws, totals=totals, reach=reach, prediction=Prediction(draws.totals, *made))
 
 
 def _slopes(pairs: Pairs) -> Array:

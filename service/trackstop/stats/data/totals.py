@@ -84,6 +84,10 @@ class Totals(Bundle):
         """As if the arms in this mask had no data."""
         return self.mapped(lambda values: np.where(arms, 0.0, values))
 
+    def scaled(self, factors: Array) -> "Totals":
+        """As if every value had been multiplied by its factor."""
+        return Totals(self.counts, self.means * factors, self.variances * factors**2)
+
     def widened(self, arms: int) -> "Totals":
         """With arms that have no data added at the end, or the last ones dropped."""
         wider = Totals.empty(*self.counts.shape[:-1], arms)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,12 +13,26 @@ from trackstop.stats.families.base import Family
 from trackstop.stats.families.bernoulli import Bernoulli
 from trackstop.stats.goals.base import Goal
 from trackstop.stats.numerics.arrays import Array
+from trackstop.stats.numerics.logsums import mix
 from trackstop.stats.question.question import Guarantee, Question
 from trackstop.stats.question.rules import MethodName, Sampling, Stopping
 from trackstop.stats.stopping.mixture import WITNESSES, pair_evidence
 
 # Beyond this many arms, differences come from the arms' own intervals, which is quicker.
 MOST_INVERTED_ARMS = 200
+
+
+class Standing(NamedTuple):
+    """Where one claim stands now, for a forecast."""
+
+    score: float
+    """Its margin, in standard errors."""
+    shortfall: float
+    """The log evidence that it lacks."""
+    scale: float
+    """The standard errors in an effect whose size, as the prior measures it, is 1."""
+    observations: float
+    """Of all the arms."""
 
 
 class StoppingRule(Stopping):
@@ -77,6 +91,17 @@ class StoppingRule(Stopping):
         Claims far below the level are not weighed, which can delay a stop but never cause one.
         """
         return 1.5 * statistic - np.log(question.goal.multiplicity(question.arms))
+
+    def passing_scores(self, question: Question, now: Standing, growths: Array) -> Array:
+        """For a forecast: about where a claim will pass once its data have grown by each multiple.
+        A score is that multiple times the margin, in the standard errors of today."""
+        stakes, shares = now.scale * np.array(question.prior.sizes), question.prior.size_shares
+        logs = np.log(shares) - stakes**2 / 2 * np.append(1, growths)[:, None]
+        goal = mix(logs[:1] + stakes * now.score)[0] + now.shortfall
+        # The mixture passes a little before its best bet would, and a Newton step finds where.
+        scores = ((goal - logs[1:]) / stakes).min(axis=1)
+        evidence, terms, total = mix(logs[1:] + stakes * scores[:, None])
+        return scores - (evidence - goal) * total / (terms @ stakes)
 
     def interval_level(self, question: Question, observations: Array) -> Array:
         """The level β of the divergence intervals that steer `lucb`."""
@@ -144,6 +169,12 @@ class ThresholdRule(StoppingRule):
         if self.threshold == "mixture":
             return super().interval_level(question, observations)
         return self.penalty(question, observations) - np.log(question.delta)
+
+    def passing_scores(self, question: Question, now: Standing, growths: Array) -> Array:
+        if self.threshold == "mixture":
+            return super().passing_scores(question, now, growths)
+        level = self.interval_level(question, now.observations * growths)
+        return np.sqrt(2 * level * growths)
 
     def penalty(self, question: Question, observations: Array) -> Array:
         """β − log(1/δ) for the two thresholds that depend on time alone."""

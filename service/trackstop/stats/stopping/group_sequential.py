@@ -13,7 +13,7 @@ from trackstop.stats.goals.base import Goal
 from trackstop.stats.numerics.arrays import TINY, Array
 from trackstop.stats.question.question import Guarantee, Question
 from trackstop.stats.question.rules import Sampling
-from trackstop.stats.stopping.base import StoppingRule
+from trackstop.stats.stopping.base import Standing, StoppingRule
 
 # The share of δ that may be spent before the last look.
 EARLY_SHARE = 0.9
@@ -47,6 +47,13 @@ class GroupSequential(StoppingRule):
 
     def ceiling(self, question: Question, statistic: Array, observations: Array) -> Array:
         return super().ceiling(question, statistic, observations) + 2
+
+    def passing_scores(self, question: Question, now: Standing, growths: Array) -> Array:
+        """The line is level until the budget."""
+        assert question.budget is not None
+        share = question.delta * EARLY_SHARE / 2 / question.goal.multiplicity(question.arms)
+        height = -ndtri_exp(np.log(share)) * np.sqrt(question.budget / now.observations)
+        return np.full(len(growths), height)
 
     def weigh_score(
         self, question: Question, errors: Array, weights: Array, counts: Array, total: Array

@@ -12,7 +12,7 @@ from trackstop.stats.goals.base import Goal
 from trackstop.stats.numerics.arrays import Array
 from trackstop.stats.question.question import Question
 from trackstop.stats.question.rules import Sampling
-from trackstop.stats.stopping.base import ThresholdRule
+from trackstop.stats.stopping.base import Standing, ThresholdRule
 from trackstop.stats.stopping.mixture import arm_evidence
 
 
@@ -33,6 +33,11 @@ class Intervals(ThresholdRule):
         if self.threshold == "mixture":
             return 1.5 * statistic - np.log(2 * question.arms)
         return super().ceiling(question, statistic, observations)
+
+    def passing_scores(self, question: Question, now: Standing, growths: Array) -> Array:
+        """Each arm's own interval must cover half of the margin."""
+        half = now._replace(score=now.score / np.sqrt(2), scale=now.scale / np.sqrt(2))
+        return np.sqrt(2) * super().passing_scores(question, half, growths)
 
     def weigh(
         self,

@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from trackstop.design.model import Design
+from trackstop.kinds.comparison.evidence.ratio_bets import has_ratio_bets, ratio_bounds
 from trackstop.stats.claims.pairs import Claims
 from trackstop.stats.data.dataset import Dataset
+from trackstop.stats.data.totals import Totals
 from trackstop.stats.goals.control import Control
 from trackstop.stats.numerics.arrays import TINY, Array, quiet
 from trackstop.stats.numerics.infimum import CELL_TOLERANCE, tolerance
 from trackstop.stats.numerics.roots import nearest_passing
+from trackstop.stats.question.question import Question
 from trackstop.stats.stopping.mixture import arm_evidence
-
-# The share of δ spent on the control's level, which turns a difference into a lift.
-LEVEL_SHARE = 0.1
 
 
 class Interval(NamedTuple):
@@ -55,52 +55,72 @@ def arm_intervals(design: Design, data: Dataset, delta: float | None = None) -> 
     return Interval(np.where(data.totals.counts[0] > 0, totals.means[:arms], np.nan), *bounds)
 
 
-@quiet
 def comparisons(design: Design, data: Dataset, control: int) -> tuple[Interval, Interval]:
-    """Each arm's difference from the control, and that as a share of the control's mean.
+    """Each arm's difference from the control, and that as a share of the control's mean."""
+    return difference_intervals(design, data, control), lift_intervals(design, data, control)
 
-    All the intervals hold together, at every look, with probability 1 − δ. Under a rule that
-    lets the baseline move there is no one level, and so no interval for a lift.
-    """
-    estimates = design.stopper.estimates(design.question, data)
-    means = np.where(estimates.counts[0] > 0, estimates.means[0], np.nan)
+
+@quiet
+def difference_intervals(design: Design, data: Dataset, control: int) -> Interval:
+    """They hold together, at every look, with probability 1 − δ."""
+    means = means_of(design.stopper.estimates(design.question, data))
     difference = means - means[control]
     if design.stopper.inverts_differences(design.question):
         low, high = _inverted(design, data, control, difference)
-        levels = arm_intervals(design, data, design.delta * LEVEL_SHARE)
     else:
         levels = arm_intervals(design, data)
         low, high = levels.low - levels.high[control], levels.high - levels.low[control]
     low[control] = high[control] = 0
-    unknown = np.isnan(difference)
-    low, high = np.where(unknown, np.nan, low), np.where(unknown, np.nan, high)
-    found = Interval(difference, low, high)
-    return found, lifts(
-        design, found, means, None if design.stopper.allows_drift else levels, control
-    )
+    return Interval(difference, *np.where(np.isnan(difference), np.nan, [low, high]))
 
 
-def lifts(
-    design: Design, difference: Interval, means: Array, levels: Interval | None, control: int
-) -> Interval:
-    """The differences as shares of the control's mean, which `levels` bounds if it is fixed."""
-    base = np.full((2, 1), np.nan)
-    if levels is not None and levels.low[control] > 0:
-        base = np.array([[levels.low[control]], [levels.high[control]]])
+@quiet
+def lift_intervals(design: Design, data: Dataset, control: int) -> Interval:
+    """They hold together, at every look, with probability 1 − δ, if the control's mean is above 0.
+    Under any rule but `betting` they share that chance with the differences."""
+    means = means_of(design.stopper.estimates(design.question, data))
+    ratios = np.full((2, len(means)), np.nan)
+    if not design.stopper.inverts_differences(design.question):
+        levels = arm_intervals(design, data)
+        if levels.low[control] > 0:
+            base = np.array([[levels.low[control]], [levels.high[control]]])
+            ratios = np.array([np.fmin(*(levels.low / base)), np.fmax(*(levels.high / base))])
+    elif means[control] > 0 and has_ratio_bets(design):
+        ratios = ratio_bounds(design, _pairwise(design, control), data, control, pair_level(design))
+    ratios[:, control] = 1
+    return as_lifts(design, means, control, ratios - 1)
+
+
+def as_lifts(design: Design, means: Array, control: int, bounds: Array) -> Interval:
+    """The lifts at these means, with their lows and highs. None exists unless the control's mean
+    is above 0."""
+    lift = (means - means[control]) / (means[control] if means[control] > 0 else np.nan)
+    low, high = np.where(np.isnan(lift), np.nan, bounds)
     # Rewards that cannot be negative lose at most everything.
-    worst = -1 if design.reward.support[0] >= 0 else -np.inf
-    lift = difference.estimate / (means[control] if means[control] > 0 else np.nan)
-    low, high = np.fmin(*(difference.low / base)), np.fmax(*(difference.high / base))
-    return Interval(lift, np.maximum(low, worst), high)
+    return Interval(lift, np.maximum(low, -1 if design.reward.support[0] >= 0 else -np.inf), high)
+
+
+def means_of(estimates: Totals) -> Array:
+    """One run's means, with NaN for an arm that has no data."""
+    return np.where(estimates.counts[0] > 0, estimates.means[0], np.nan)
+
+
+def pair_level(design: Design) -> float:
+    """The log evidence that excludes a value, when both bounds of every treatment share δ."""
+    return float(np.log(2 * (len(design.arms) - 1) / design.delta))
+
+
+def _pairwise(design: Design, control: int) -> Question:
+    """Whatever the design's goal, an interval's claims are about one pair, as a control's are.
+    Either arm may have more data or the higher mean, so the bets favour neither."""
+    goal = Control(control=design.names[control])
+    return replace(design.question, goal=goal, prior=design.prior.either_way)
 
 
 def _inverted(design: Design, data: Dataset, control: int, difference: Array) -> Array:
     """The furthest differences, below and above, that the pair's bets have not excluded."""
-    # Whatever the design's goal, each of these claims is about one pair, as a control's are.
-    question = replace(design.question, goal=Control(control=design.names[control]))
-    family, arms = design.reward, len(design.arms)
-    estimates = design.stopper.estimates(question, data)
-    level = np.log(2 * (arms - 1) / (design.delta * (1 - LEVEL_SHARE)))
+    question, family, arms = _pairwise(design, control), design.reward, len(design.arms)
+    estimates, level = design.stopper.estimates(question, data), pair_level(design)
     outward, centre = np.repeat([-1.0, 1.0], arms), np.tile(np.nan_to_num(difference), 2)
     others = np.tile(np.arange(arms), 2)
     claims = Claims(0 * others, 0 * others + control, others, True, outward, -outward, 0.0)

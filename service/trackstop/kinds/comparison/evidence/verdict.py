@@ -14,8 +14,6 @@ from trackstop.stats.numerics.arrays import Array, Bundle, mark
 
 # However many claims are open, a detailed look weighs this many of the weakest.
 WEAKEST = 4
-# Below this statistic the gap is too uncertain to say how long the rest will take.
-LEAST_TO_EXTRAPOLATE = 0.25
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,15 @@ from trackstop.experiments.schemas.replies import ArmStatus, MetricStatus, Range
 from trackstop.kinds.comparison.allocation.weights import TOLERANCE, shrunk
 from trackstop.kinds.comparison.evidence.intervals import Interval
 from trackstop.kinds.comparison.evidence.judge import Judge
-from trackstop.kinds.comparison.evidence.live_intervals import arm_ranges, differences
+from trackstop.kinds.comparison.evidence.live_intervals import (
+    arm_ranges,
+    difference_ranges,
+    lift_ranges,
+)
 from trackstop.kinds.comparison.evidence.verdict import of_guardrail
 from trackstop.kinds.comparison.look import judge_of_metric
+from trackstop.kinds.comparison.reporting.adjusted import adjusted
+from trackstop.kinds.comparison.reporting.agreement import bounds_on_lifts, claimed_bounds, within
 from trackstop.stats.data.table import Table
 from trackstop.stats.numerics.arrays import Array, quiet
 
@@ -27,12 +33,19 @@ def add_estimates(arms: list[ArmStatus], judge: Judge, out: Array, *, trusted: b
         _, lows, highs = arm_ranges(scales)
         for arm, low, high in zip(arms, lows, highs, strict=True):
             arm.low, arm.high = known(low), known(high)
-    if design.goal.compares_arms:
-        difference, lift = differences(scales, design.reference)
-        for position, arm in enumerate(arms):
-            if position != design.reference:
-                arm.difference = _range(difference, position, trusted)
-                arm.lift = _range(lift, position, trusted)
+
+
+@quiet
+def add_comparisons(arms: list[ArmStatus], judge: Judge, claimed: Array, *, trusted: bool) -> None:
+    """`claimed` holds the bounds that the decision's claims put on the differences."""
+    reference = judge.design.reference
+    difference = within(difference_ranges(judge.scales, reference), claimed)
+    lift = within(lift_ranges(judge.scales, reference), bounds_on_lifts(claimed))
+    fair = adjusted(judge, reference)
+    for position, arm in enumerate(arms):
+        if position != reference:
+            arm.difference = _range(difference, position, trusted, fair.difference[position])
+            arm.lift = _range(lift, position, trusted, fair.lift[position])
 
 
 @quiet
@@ -46,13 +59,16 @@ def add_metrics(
         design.metrics, design.measures, whole.measures[1:], strict=True
     ):
         judge, statuses = judge_of_metric(test, guarded, measure), [None] * len(arms)
+        difference = difference_ranges(judge.scales, design.reference)
         if metric.margin is not None:
             guard = of_guardrail(judge, next(certificates, None), detailed=False)
             safe = guard.certified | vouched | (np.arange(len(arms)) == design.reference)
-            statuses = np.select(
-                [guard.certified & guard.answer, safe], ["harmful", "safe"], "open"
-            )[0].tolist()
-        difference, _ = differences(judge.scales, design.reference)
+            harmful = guard.certified & guard.answer
+            statuses = np.select([harmful, safe], ["harmful", "safe"], "open")[0].tolist()
+            claimed = claimed_bounds(
+                test.question.claims(harmful), safe, design.reference, len(arms)
+            )
+            difference = within(difference, claimed)
         counts, means = measure.totals.counts[0], measure.totals.means[0]
         for position, arm in enumerate(arms):
             is_reference = position == design.reference
@@ -66,6 +82,8 @@ def add_metrics(
             )
 
 
-def _range(interval: Interval, position: int, trusted: bool) -> Range:
+def _range(interval: Interval, position: int, trusted: bool, fair: float = np.nan) -> Range:
     estimate, low, high = (known(each[position]) for each in interval)
-    return Range(estimate=estimate, low=low if trusted else None, high=high if trusted else None)
+    if not trusted:
+        low = high = None
+    return Range(estimate=estimate, low=low, high=high, adjusted=known(fair))

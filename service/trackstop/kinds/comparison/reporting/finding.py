@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from trackstop.design.model import Design
-from trackstop.experiments.ledger.progress import Finding, arm_set
+from trackstop.experiments.ledger.progress import Finding, Gain, arm_set
 from trackstop.experiments.schemas.replies import known
 from trackstop.kinds.comparison.evidence.judge import Judge
 from trackstop.kinds.comparison.evidence.scales import (
@@ -14,14 +14,20 @@ from trackstop.kinds.comparison.evidence.scales import (
     period_tested,
 )
 from trackstop.kinds.comparison.evidence.ties import tied_among
-from trackstop.kinds.comparison.evidence.verdict import LEAST_TO_EXTRAPOLATE, Verdict, threshold_for
+from trackstop.kinds.comparison.evidence.verdict import Verdict, threshold_for
 from trackstop.kinds.comparison.look import Look
 from trackstop.kinds.comparison.readings import to_date
+from trackstop.kinds.comparison.reporting.adjusted import adjusted, reward_variances
 from trackstop.kinds.comparison.reporting.assumptions import assumptions
+from trackstop.kinds.comparison.reporting.time_left import time_left
 from trackstop.kinds.comparison.reporting.warnings import warnings
 from trackstop.stats.data.doubts import ABOUT_THE_FIT, Doubt
+from trackstop.stats.goals.base import Comparison
 from trackstop.stats.numerics.arrays import Array
 from trackstop.stats.question.question import Guarantee, weakest
+
+# A summary gives a lift only if the reference's mean is this many standard errors above 0.
+CLEARLY_POSITIVE = 3
 
 
 def finding_of(judges: list[Judge], look: Look) -> Finding:
@@ -47,6 +53,10 @@ def finding_of(judges: list[Judge], look: Look) -> Finding:
     )
     if ((reward.estimates.counts > 0) | look.out).all() and _has_arms_to_compare(judges[0]):
         _add_figures(design, finding, look)
+    if look.confident[0]:
+        finding.gain = _gain(judges[0], look, int(pick[0]))
+    elif finding.threshold is not None and (design.max_observations or not finding.tied):
+        finding.remaining, finding.remaining_range = time_left(judges, look)
     add_conditions(finding, judges, look.doubts[0], reward.would_stop[0], look.confident[0])
     return finding
 
@@ -69,14 +79,14 @@ def add_conditions(
         _guarantee(*each, confident) for each in zip(judges, standing, strict=True)
     )
     if finding.held or (barred and not confident):
-        finding.guarantee, finding.remaining = "none", None
+        finding.guarantee, finding.remaining, finding.remaining_range = "none", None, None
     finding.warnings, finding.assumes = warnings(judges, standing), assumptions(judges)
     start, end = period_tested(first.table, first.measure)[0]
     finding.period = None if np.isnan(start) else (float(start), float(end))
     finding.gate = _gate(design, judges, end - start)
     if unanswered & ~ABOUT_THE_FIT:
         # More of the same data may never end it.
-        finding.tied = finding.remaining = None
+        finding.tied = finding.remaining = finding.remaining_range = None
 
 
 def _guarantee(judge: Judge, doubts: Doubt, confident: bool) -> Guarantee:
@@ -136,17 +146,26 @@ def _add_figures(design: Design, finding: Finding, look: Look) -> None:
         finding.risk = None
     if confident or finding.threshold is None:
         return
-    observations = int(reward.estimates.counts.sum())
-    if statistic >= LEAST_TO_EXTRAPOLATE:
-        # The statistic grows in proportion to the observations.
-        fewest = max(map(fewest_per_arm, design.tests)) * int((~look.out).sum())
-        needed = max(observations * finding.threshold / statistic, design.min_observations, fewest)
-        finding.remaining = max(
-            round(min(needed, design.max_observations or np.inf)) - observations, 1
-        )
     if not design.goal.margin:
         unsettled = replace(reward.claims, needed=reward.claims.needed & ~reward.certified)
         finding.tied = tied_among(design, reward.estimates, unsettled)
+
+
+def _gain(judge: Judge, look: Look, chosen: int) -> Gain | None:
+    """That of the chosen arm or, if it is the reference itself, of the best other arm in play."""
+    goal, reference, estimates = judge.design.goal, judge.design.reference, look.reward.estimates
+    if not isinstance(goal, Comparison):
+        return None
+    others = goal.scores(estimates, look.out | (np.arange(look.out.size) == reference))[0]
+    arm = int(others.argmax()) if chosen == reference else chosen
+    difference, lift = (each[arm] for each in adjusted(judge, reference))
+    if np.isinf(others[arm]) or np.isnan(difference):
+        return None
+    level = estimates[0, reference]
+    error = np.sqrt(reward_variances(judge.scales)[reference] / level.counts)
+    return Gain(
+        arm, float(difference), known(lift) if level.means > CLEARLY_POSITIVE * error else None
+    )
 
 
 def _awaits_tail(design: Design, verdict: Verdict, out: Array) -> bool:

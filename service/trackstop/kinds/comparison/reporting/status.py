@@ -4,10 +4,12 @@ import numpy as np
 
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.progress import arms_in
-from trackstop.experiments.schemas.replies import ArmStatus
+from trackstop.experiments.schemas.replies import ExperimentStatus
 from trackstop.kinds.comparison.evidence.judge import Judge
 from trackstop.kinds.comparison.examination import examine
-from trackstop.kinds.comparison.reporting.arms import add_estimates, add_metrics
+from trackstop.kinds.comparison.reporting.agreement import claimed_bounds
+from trackstop.kinds.comparison.reporting.arms import add_comparisons, add_estimates, add_metrics
+from trackstop.kinds.comparison.reporting.cost import cost_of
 from trackstop.kinds.comparison.table import mask_of, open_windows, table_for_look
 from trackstop.stats.data.doubts import ABOUT_THE_FIT, Doubt
 from trackstop.stats.data.table import Table
@@ -15,9 +17,9 @@ from trackstop.stats.numerics.arrays import Array, quiet
 
 
 @quiet
-def describe_arms(experiment: Experiment, arms: list[ArmStatus]) -> None:
+def describe_arms(experiment: Experiment, status: ExperimentStatus) -> None:
     design, ledger, finding = experiment.design, experiment.ledger, experiment.progress.finding
-    table = table_for_look(ledger)
+    table, arms = table_for_look(ledger), status.arms
     for arm, weight in zip(arms, _weights(experiment, table).tolist(), strict=True):
         arm.weight = weight
     counts = table.measures[0].cells.counts[0]
@@ -27,9 +29,11 @@ def describe_arms(experiment: Experiment, arms: list[ArmStatus]) -> None:
         last_round = len(counts) - 1 - (counts[::-1, position] > 0).argmax()
         arms[position].eliminated, arms[position].eliminated_at = True, int(so_far[last_round])
     out = table.disabled | mask_of(design, finding.harmful)
-    add_estimates(
-        arms, Judge(design, table, table.measures[0]), out, trusted=is_trusted(experiment)
-    )
+    judge, trusted = Judge(design, table, table.measures[0]), is_trusted(experiment)
+    add_estimates(arms, judge, out, trusted=trusted)
+    if design.goal.compares_arms:
+        add_comparisons(arms, judge, _claimed(experiment, out), trusted=trusted)
+        status.cost = cost_of(design, table, out)
     vouched = mask_of(design, arms_in(finding.answer)) & experiment.decision.confident
     add_metrics(arms, design, ledger.table(), table, vouched)
 
@@ -38,6 +42,17 @@ def is_trusted(experiment: Experiment) -> bool:
     """Whether the means are those of the arms, as far as any question or check can tell."""
     codes = (notice.code for notice in experiment.progress.finding.warnings)
     return not Doubt.named(codes) & ~ABOUT_THE_FIT & ~Doubt(experiment.design.accepted)
+
+
+def _claimed(experiment: Experiment, out: Array) -> Array:
+    """The bounds on the differences that the decision vouches for. Before a confident stop, only a
+    control's treatments can have been settled against the reference."""
+    design, finding, decision = experiment.design, experiment.progress.finding, experiment.decision
+    claims = design.question.claims(mask_of(design, arms_in(finding.answer)), out)
+    certified = np.full(claims.needed.shape, decision.confident)
+    if design.goal.reference(design.names) is not None and not decision.withdrawn:
+        certified |= mask_of(design, [*(finding.selected or []), *arms_in(finding.eliminated)])
+    return claimed_bounds(claims, certified, design.reference, len(design.arms))
 
 
 def _weights(experiment: Experiment, table: Table) -> Array:

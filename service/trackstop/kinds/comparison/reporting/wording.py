@@ -1,10 +1,12 @@
 """The decision in one sentence."""
 
+import math
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from trackstop.design.model import Design
-from trackstop.experiments.ledger.progress import Finding, Progress
+from trackstop.experiments.ledger.progress import Finding, Gain, Progress
+from trackstop.experiments.schemas.estimates import RemainingRange
 from trackstop.experiments.schemas.replies import Decision
 from trackstop.stats.wording import counted, quoted
 
@@ -21,10 +23,14 @@ def sentence(design: Design, progress: Progress, decision: Decision) -> str:
         said = design.goal.conclusion(leader, selected, level=finding.level)
         among = ", among the arms still in play" * bool(finding.harmful or progress.controls.out)
         basis = f"after {seen}{period_in_words(finding.period)}, {_assurance(design, decision)}"
+        gain = _gain(design, finding.gain) if decision.risk is not None else ""
+        # One arm's gain leads, unless the answer is a set of arms. It stands in brackets, because
+        # the guarantee that follows does not cover it.
+        first, last = (f" ({gain})", "") if gain and len(selected) < 2 else ("", gain)
         asides = "".join(
-            f"; {each}" for each in (said.aside, *_guarded(design, finding, decision)) if each
+            f"; {each}" for each in (said.aside, last, *_guarded(design, finding, decision)) if each
         )
-        return f"{said.headline}{among}, {basis}{asides}."
+        return f"{said.headline}{among}{first}, {basis}{asides}."
     lead = _lead(design, progress, decision)
     asides = "".join(f"; {each}" for each in _guarded(design, finding, decision))
     if decision.stop:
@@ -48,8 +54,10 @@ def sentence(design: Design, progress: Progress, decision: Decision) -> str:
         rest = f", but {finding.gate}"
     elif finding.tied:
         rest = ", but a gap this small may never be decided"
+    elif decision.remaining_range:
+        rest = f", and {_time_left(decision.remaining_range)} will probably end it"
     elif decision.remaining:
-        rest = f", and about {float(f'{decision.remaining:.2g}'):,.0f} more should end it"
+        rest = f", and about {_rounded(decision.remaining)} more should end it"
     return f"{opening}: {lead} after {seen}{rest}{asides}."
 
 
@@ -59,6 +67,36 @@ def period_in_words(period: tuple[float, float] | None) -> str:
         return ""
     first, last = (f"{datetime.fromtimestamp(each, UTC):%Y-%m-%d %H:%M}" for each in period)
     return f" received at {first} UTC" if first == last else f" from {first} to {last} UTC"
+
+
+def _gain(design: Design, gain: Gain | None) -> str:
+    if gain is None or not gain.difference:
+        return ""
+    size = _rounded(abs(gain.difference))
+    if gain.lift is not None:
+        size = f"{_rounded(100 * abs(gain.lift))}%"
+    side, names = "above" if gain.difference > 0 else "below", design.names
+    return f"“{names[gain.arm]}” is an estimated {size} {side} “{names[design.reference]}”"
+
+
+def _time_left(left: RemainingRange) -> str:
+    more = f"{_between(left.low, left.high)} more"
+    if left.low_days is None or left.high_days is None:
+        return more
+    if left.high_days <= 1:
+        return f"{more} (within a day)"
+    return f"{more} ({_between(max(round(left.low_days), 1), math.ceil(left.high_days))} days)"
+
+
+def _between(low: float, high: float) -> str:
+    first, last = _rounded(low), _rounded(high)
+    return f"about {first}" if first == last else f"{first} to {last}"
+
+
+def _rounded(number: float) -> str:
+    """To two significant digits."""
+    short = float(f"{number:.2g}")
+    return f"{short:,.0f}" if short >= 10 else f"{short:g}"
 
 
 def _guarded(design: Design, finding: Finding, decision: Decision) -> Iterator[str]:

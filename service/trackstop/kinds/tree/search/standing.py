@@ -6,7 +6,7 @@ import numpy as np
 
 from trackstop.kinds.comparison.evidence.judge import Judge
 from trackstop.kinds.comparison.evidence.ties import tied_among
-from trackstop.kinds.comparison.evidence.verdict import LEAST_TO_EXTRAPOLATE, threshold_for
+from trackstop.kinds.comparison.evidence.verdict import threshold_for
 from trackstop.kinds.tree.search.game import Game, Proof
 from trackstop.kinds.tree.search.pairs import Pairs
 from trackstop.kinds.tree.search.strategies import move_values, strongest_proof
@@ -15,6 +15,8 @@ from trackstop.stats.numerics.arrays import Array, quiet
 
 # A review weighs each rival leaf's weakest claim, and this many of the weakest of all.
 MOST_REVIEWED = 512
+# Below this statistic the gap is too uncertain to say how long the rest will take.
+LEAST_TO_EXTRAPOLATE = 0.25
 
 
 class Standing(NamedTuple):
