@@ -8,6 +8,7 @@ import httpx
 
 from trackstop.client.answers import Json, Listed
 from trackstop.client.errors import ApiError, ClientError, UnreachableError
+from trackstop.client.events import Events
 from trackstop.client.experiment import Experiment, Unit
 from trackstop.client.teams import Teams
 from trackstop.client.transport import Transport, given, segment
@@ -15,7 +16,7 @@ from trackstop.client.transport import Transport, given, segment
 DEFAULT_URL = "http://127.0.0.1:8000"
 
 
-class Client(Teams):
+class Client(Teams, Events):
     """Keeps its connections open between calls. Threads may share one.
 
     `url` defaults to TRACKSTOP_URL, else this machine's port 8000, and `api_key` to

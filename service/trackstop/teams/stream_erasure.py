@@ -19,7 +19,8 @@ def ids_of(store: Store, unit: str) -> list[str]:
 
 
 def listening(store: Store) -> list[str]:
-    return sorted({each.id for each in inbox.listening(store.queries, store.queries.prefix)})
+    listeners = inbox.listening(store.queries, store.queries.prefix, store.now)
+    return sorted({each.id for each in listeners})
 
 
 @dataclass

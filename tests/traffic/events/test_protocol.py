@@ -10,6 +10,7 @@ from segment.analytics import Client
 from tests.support.servers import Api, ok, problem
 from tests.support.stream import HOUR, ORDER, REVENUE, UNTIL_CLOSED, Stream, totals
 from tests.support.teams import keyed, team
+from trackstop import client as ours
 from trackstop.api.routes.events import LARGEST_BATCH
 
 
@@ -124,3 +125,14 @@ def test_the_list_is_paged_and_names_suggest_a_cap(stream):
     order, signed_up = ok(stream.api.get("/v1/events/names"))["items"]
     assert order["properties"] == [{"name": "revenue", "largest": 90_000, "suggested_cap": 200}]
     assert (signed_up["name"], signed_up["sampled"]) == ("Signed Up", 1)
+
+
+def test_our_own_client_sends_lists_and_excludes(stream):
+    with ours.Client(stream.server.url) as client:
+        answer = client.send([{"type": "track", "userId": 7, "event": ORDER}, {"type": "track"}])
+        assert (answer["accepted"], len(answer["rejected"])) == (1, 1)
+        assert [each["ids"] for each in client.events(unit=7)] == [["7"]]
+        assert [each["name"] for each in client.event_names()] == [ORDER]
+        client.exclude([7, "staff/ann"], "They work here.")
+        client.readmit("staff/ann")
+        assert [each["unit"] for each in client.exclusions()] == ["7"]

@@ -76,6 +76,7 @@ def _close(experiment: Experiment, timer: _Timer, limit: Mark) -> Effect:
     ledger, progress, design = experiment.ledger, experiment.progress, experiment.design
     kept = {"events": progress.events, "corrections": progress.corrections}
     kept |= {"observations": True, "asides": progress.has_asides}
+    experiment.write_asides()
     rows = closing.due(
         ledger.store.queries,
         ledger.key,

@@ -185,6 +185,12 @@ class Experiment:
         self.progress.has_asides = True
         self.note_later_records()
 
+    def write_asides(self) -> None:
+        """Before a save, or a query that looks for them."""
+        while self._asides:
+            subject, aside = self._asides.popitem()
+            self.store.transaction.add(AsideRow(self.key, subject, ASIDE.dump_json(aside).decode()))
+
     def replace_totals(self, revision: Revision) -> Effect:
         """Totals that only grow are new data. Any others correct what was there."""
         self.ledger.revise(revision)
@@ -258,9 +264,7 @@ class Experiment:
             return
         self.kind.save()
         self.ledger.save()
-        while self._asides:
-            subject, aside = self._asides.popitem()
-            add(AsideRow(self.key, subject, ASIDE.dump_json(aside).decode()))
+        self.write_asides()
         progress.lineage = [*progress.lineage[-LINEAGE:], self.revision]
         # Random rather than counted, so that no cache or ETag outlives a restore from backup.
         self.revision = random.getrandbits(62)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import ColumnElement, func, or_, select
 
 from trackstop.storage import tables
 from trackstop.storage.dialects import names
@@ -11,8 +11,8 @@ from trackstop.storage.queries import Queries, starts_with
 from trackstop.storage.traffic.tables import InboxRow, inbox, listeners
 from trackstop.storage.transaction import Transaction
 
-# A stopped experiment listens until its last window has closed.
-_IS_LISTENING = or_(tables.states.c.state != "stopped", tables.states.c.due_at.is_not(None))
+LISTENS_AFTER_THE_STOP = 30 * 86_400 * 10**6
+"""Late events can withdraw a stop, so its experiment listens this long after its last change."""
 
 
 class Listener(NamedTuple):
@@ -28,13 +28,16 @@ def keys_of(queries: Queries, ids: Collection[str]) -> dict[str, int]:
     return dict(map(tuple, queries.sql(sql, ids))) if ids else {}
 
 
-def listening(queries: Queries, prefix: str, *, shorter_grace_than: int = 2**62) -> list[Listener]:
+def listening(
+    queries: Queries, prefix: str, now: int, *, shorter_grace_than: int = 2**62
+) -> list[Listener]:
     own, experiments = listeners.c, tables.experiments.c
     query = (
         select(own.experiment, experiments.id, own.event, own.grace)
         .join_from(listeners, tables.experiments)
         .join(tables.states)
-        .where(own.grace < shorter_grace_than, _IS_LISTENING, starts_with(experiments.id, prefix))
+        .where(own.grace < shorter_grace_than, starts_with(experiments.id, prefix))
+        .where(_is_listening(now))
     )
     return [Listener(*row) for row in queries.connection.execute(query)]
 
@@ -52,9 +55,15 @@ def needed_since(queries: Queries, now: int) -> int:
     query = select(func.max(listeners.c.reach), func.min(due_at)).join_from(
         listeners, tables.states, listeners.c.experiment == tables.states.c.experiment
     )
-    reach, due = queries.connection.execute(query.where(_IS_LISTENING)).one()
+    reach, due = queries.connection.execute(query.where(_is_listening(now))).one()
     oldest_mail = queries.connection.scalar(select(func.min(inbox.c.received)))
     return int(min(now, due or now, oldest_mail or now) - (reach or 0))
+
+
+def _is_listening(now: int) -> ColumnElement[bool]:
+    state = tables.states.c
+    is_recent = state.saved_at > now - LISTENS_AFTER_THE_STOP
+    return or_(state.state != "stopped", state.due_at.is_not(None), is_recent)
 
 
 def take(transaction: Transaction, experiment: int, limit: int) -> list[InboxRow]:

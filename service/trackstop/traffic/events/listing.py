@@ -45,7 +45,7 @@ class EventFilter(Paging):
 
 def latest_messages(store: Store, wanted: EventFilter) -> Page[StreamMessage]:
     queries = store.queries
-    listeners = inbox.listening(queries, queries.prefix)
+    listeners = inbox.listening(queries, queries.prefix, store.now)
     listeners = [each for each in listeners if wanted.experiment in (None, each.id)]
     rows, following = _page(store, wanted, {listener.event for listener in listeners})
     exposures = {row.number: found for row in rows if (found := _exposure(row))}

@@ -48,7 +48,9 @@ class StoreMessages(Job):
         limit = store.now + CLOCK_SKEW
         longest = limit - min(row.at for row in rows)
         late: defaultdict[int, set[str]] = defaultdict(set)
-        for listener in inbox.listening(store.queries, self._scope, shorter_grace_than=longest):
+        for listener in inbox.listening(
+            store.queries, self._scope, store.now, shorter_grace_than=longest
+        ):
             late[listener.key].update(
                 row.unit
                 for row in rows
