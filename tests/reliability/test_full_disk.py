@@ -76,7 +76,7 @@ def size(file):
     return sum(each.stat().st_size for each in map(Path, (file, f"{file}-wal")) if each.exists())
 
 
-@pytest.mark.parametrize("way", ["delete"])
+@pytest.mark.parametrize("way", ["delete", "archive"])
 def test_room_can_be_made_on_a_full_disk_and_used_again(cramped, way):
     api = cramped.api
     large, other = api.create(**ENDLESS), api.create(**ENDLESS)

@@ -96,6 +96,7 @@ class Decision(Answer):
     assumes: list[str] = field(default_factory=list)
     remaining_range: RemainingRange | None = None
     phase: int = 1
+    archived: bool = False
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,7 @@ class AsyncExperiment:
     put_summary = _awaited(Experiment.put_summary)
     record_cohort = _awaited(Experiment.record_cohort)
     reopen = _awaited(Experiment.reopen)
+    archive = _awaited(Experiment.archive)
     report = _awaited(Experiment.report)
     start_expansion = _awaited(Experiment.start_expansion)
     start_phase = _awaited(Experiment.start_phase)

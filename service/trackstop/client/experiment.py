@@ -334,6 +334,10 @@ class Experiment(TrialCalls):
         made = self._post("clone", design, idempotency_key)
         return Experiment(self._transport.requiring(None), made["id"])
 
+    def archive(self, note: str | None = None) -> Status:
+        """Drop a stopped experiment's units, for good. Its totals, decision and timeline stay."""
+        return Status._of(self._post("archive", given(note=note), None))
+
     def delete(self, *, note: str | None = None) -> None:
         """Delete the experiment and all its records, for good. The server logs the `note`."""
         self._transport.delete(self._path, note=note)

@@ -29,7 +29,8 @@ def scan(queries: Queries, kind: type[AnyRow], experiment: int) -> Iterator[AnyR
 
 
 def scan_experiments(queries: Queries) -> Iterator[ExperimentRow]:
-    hidden = set(queries.connection.scalars(select(tables.deletions)))
+    deleted = select(tables.deletions).except_(select(tables.states.c.experiment))
+    hidden = set(queries.connection.scalars(deleted))
     for page in pages(queries.connection, tables.experiments):
         for row in page:
             if row.key not in hidden:

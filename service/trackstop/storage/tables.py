@@ -261,7 +261,11 @@ layers = Table(
     Index("layers_layer", "layer"),
 )
 
-# An experiment that has been deleted, and whose rows are being removed a step at a time.
+# What archiving removes, largest first.
+ABOUT_UNITS = (*PER_VISITOR, asides, replies)
+
+# An experiment whose rows are being removed a step at a time. If it still has a state, it has been
+# archived and loses only those about its units. Otherwise it has been deleted.
 deletions = Table("deletions", metadata, owner())
 
 # In these two, an empty `prefix` covers every experiment.

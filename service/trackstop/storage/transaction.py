@@ -10,7 +10,7 @@ from trackstop.storage import tables
 from trackstop.storage.dialects import Dialect, Insert
 from trackstop.storage.errors import LockedError
 from trackstop.storage.queries import OLDEST_MAIL, Queries
-from trackstop.storage.rows import REPLACED, TABLES, ExperimentRow, Row
+from trackstop.storage.rows import REPLACED, TABLES, ExperimentRow, Row, StateRow
 
 # The largest first, so that most steps of a deletion take one or two statements.
 _OWNED = sorted(
@@ -102,19 +102,28 @@ class Transaction(Queries):
         for table in (tables.states, tables.features, tables.layers):
             execute(delete(table).filter_by(experiment=key))
         execute(update(tables.experiments).filter_by(key=key).values(id=f"deleted {key}"))
-        execute(insert(tables.deletions).values(experiment=key))
+        self.purge_later(key)
+
+    def purge_later(self, key: int) -> None:
+        """For a locked experiment that is deleted or archived, or is deleted after that."""
+        self.connection.execute(delete(tables.deletions).filter_by(experiment=key))
+        self.connection.execute(insert(tables.deletions).values(experiment=key))
 
     def purge(self, most: int, key: int | None = None) -> bool:
-        """Remove some rows of this or any hidden experiment. False if there was none to take."""
+        """Remove some rows of this or any deleted or archived experiment. False if none waits."""
         if key is None:
             first = select(tables.deletions).limit(1).with_for_update(skip_locked=True)
             if (key := self.connection.scalar(first)) is None:
                 return False
-        for table in _OWNED:
+        is_archived = bool(self.rows(StateRow, key))
+        for table in tables.ABOUT_UNITS if is_archived else _OWNED:
             most -= self.dialect.delete_some(self.connection, table, key, most)
             if not most:
                 return True
-        self.connection.execute(delete(tables.experiments).filter_by(key=key))
+        if is_archived:
+            self.connection.execute(delete(tables.deletions).filter_by(experiment=key))
+        else:
+            self.connection.execute(delete(tables.experiments).filter_by(key=key))
         return True
 
     def forget_replies(self, now: int, limit: int) -> int:

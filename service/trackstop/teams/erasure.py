@@ -3,7 +3,6 @@
 The search runs in a reader. The writer only changes the few rows that were found.
 """
 
-import asyncio
 import re
 import secrets
 from collections import defaultdict
@@ -47,8 +46,6 @@ class Edit(NamedTuple):
 class Erasures:
     def __init__(self, service: Service) -> None:
         self._service = service
-        # A search reads a day of stored answers, so it gets one of the readers and no more.
-        self._turn = asyncio.Lock()
 
     async def erase(self, unit: str, caller: Principal) -> Erased:
         """The stream comes last, so that a retry after a failure still finds the linked ids."""
@@ -71,14 +68,12 @@ class Erasures:
         while rows := await service.read_within(caller.prefix, _experiments, before):
             page = _with_earlier_phases(rows)
             # This comes first, because erasing a patient forgets the ids that they once had.
-            async with self._turn:
-                edits = await service.read_within(caller.prefix, _under_former_ids, page, unit)
+            edits = await service.read_within(caller.prefix, _under_former_ids, page, unit)
             if edits:
                 await service.write(Rewrite(edits))
             erased += await self._erase_from(page, unit, caller.name)
             before = rows[-1].key
-        async with self._turn:
-            edits = await service.read_within(caller.prefix, _in_deliveries, unit)
+        edits = await service.read_within(caller.prefix, _in_deliveries, unit)
         if edits:
             await service.write(Rewrite(edits))
         return erased
@@ -87,8 +82,7 @@ class Erasures:
         """Search again after each change, for what was written in between."""
         erased: set[str] = set()
         for _ in range(MOST_PASSES):
-            async with self._turn:
-                found = await self._service.read(_search, ids, unit)
+            found = await self._service.read(_search, ids, unit)
             if not found:
                 return erased
             for key, edits in found.items():

@@ -16,8 +16,9 @@ from trackstop.experiments.queries.experiments import load
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.schemas.clock import as_datetime
 from trackstop.stats.part import Part
+from trackstop.transfer.archived_trail import ArchivedTrail
 from trackstop.transfer.files import spreadsheet_text
-from trackstop.transfer.trail import ReadTrail, Record
+from trackstop.transfer.trail import ReadTrail, Record, Trail
 
 # Every line of JSON has the main columns. It has the others only where they apply.
 MAIN_COLUMNS = (
@@ -60,13 +61,19 @@ def _with_earlier_phases(experiment: Experiment) -> Generator[Record, None, None
     """Nothing of an earlier phase is `counted`, so the counted rows still add up to the totals."""
     phase = experiment.progress.phase
     for number, key in enumerate(phase.earlier, 1):
-        trail = Experiment.load(experiment.store, key).kind.handle(ReadTrail())
+        trail = _trail_of(Experiment.load(experiment.store, key))
         with closing(trail.records()) as records:
             for record in records:
                 kind = "phase_end" if record["record"] == "end" else record["record"]
                 yield record | {"record": kind, "counted": False, "phase": number}
-    with closing(experiment.kind.handle(ReadTrail()).records()) as records:
+    with closing(_trail_of(experiment).records()) as records:
         yield from records if phase.is_only else (r | {"phase": phase.number} for r in records)
+
+
+def _trail_of(experiment: Experiment) -> Trail:
+    trail = experiment.kind.handle(ReadTrail())
+    is_archived = experiment.progress.archived is not None
+    return ArchivedTrail(experiment, has_rounds=trail.has_rounds) if is_archived else trail
 
 
 def _emptied(text: io.StringIO) -> bytes:

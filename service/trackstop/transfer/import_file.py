@@ -6,11 +6,11 @@ from itertools import chain
 from trackstop.experiments.commands.base import Applied, Command, Reply
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.queries.experiments import ask
+from trackstop.experiments.queries.experiments import load
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.summaries import Detail, Put, Revision
 from trackstop.experiments.records.tallies import as_text, from_text
-from trackstop.experiments.schemas.errors import ConflictError
+from trackstop.experiments.schemas.errors import ConflictError, experiment_archived
 from trackstop.storage.rows import SummaryRow
 from trackstop.transfer.earlier_phases import check_earlier_phases
 from trackstop.transfer.files import Layout
@@ -43,7 +43,9 @@ class ImportFile(Command):
         )
 
     def dry_run(self, store: Store) -> Imported:
-        applied = ask(store, self.experiment_id, replace(self, is_dry_run=True))
+        if (experiment := load(store, self.experiment_id)).progress.archived:
+            raise experiment_archived()
+        applied = experiment.kind.handle(replace(self, is_dry_run=True))
         return Imported.model_validate_json(applied.reply().body)
 
     def _check(self, experiment: Experiment) -> str | None:

@@ -54,7 +54,7 @@ class ReadTrail:
 
 class Trail:
     def __init__(self, experiment: Experiment, *, has_rounds: bool = True) -> None:
-        self._has_rounds = has_rounds
+        self.has_rounds = has_rounds
         self._experiment, self._key = experiment, experiment.key
         self._queries, self._names = experiment.store.queries, experiment.design.names
         self._cursors = ExitStack()
@@ -89,7 +89,7 @@ class Trail:
             yield start | {"record": "arm", "arm": arm.name, "detail": detail}
 
     def _rounds(self) -> Iterator[Record]:
-        if not self._has_rounds:
+        if not self.has_rounds:
             return
         for row in self._stream(RoundRow):
             for name, weight in zip(self._names, from_json(row.weights), strict=True):

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 from pydantic_core import from_json
 
 from trackstop.design.model import Design
+from trackstop.experiments.archive import seal
 from trackstop.experiments.experiment.decision import state_of
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.cells import Cell, Cells
@@ -67,6 +68,10 @@ def _verify(queries: Queries, row: ExperimentRow) -> Verified:
     if state is None:
         return Verified(row.id, 0, ["its state is missing"])
     experiment = Experiment.load(Store(queries, state.saved_at or 0), row.key)
+    if archived := experiment.progress.archived:
+        kept, found = seal.differences(experiment, archived)
+        found += phase_differences(experiment)
+        return Verified(row.id, kept, found or experiment.kind.handle(Audit(state)))
     design, progress, cells = experiment.design, experiment.progress, experiment.ledger.cells
     drawn_in: set[tuple[int, int]] = set()
 

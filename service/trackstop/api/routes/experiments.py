@@ -11,6 +11,7 @@ from trackstop.api import etags
 from trackstop.api.call import Call, ThisCall, written
 from trackstop.api.problems import invalid
 from trackstop.api.route import EXPERIMENT, Id, needs, router
+from trackstop.experiments.archive.job import Archive
 from trackstop.experiments.commands.lifecycle import Create, Delete
 from trackstop.experiments.commands.manage import Change, Reopen, StopByHand
 from trackstop.experiments.commands.precondition import check_revision
@@ -26,6 +27,7 @@ from trackstop.experiments.schemas.replies import (
     Page,
 )
 from trackstop.experiments.schemas.requests import (
+    ArchiveRequest,
     CloneRequest,
     Deletion,
     ExperimentChange,
@@ -143,6 +145,22 @@ async def stop_experiment(call: ThisCall, id: Id, body: StopRequest | None = Non
 async def reopen_experiment(call: ThisCall, id: Id, body: ReopenRequest) -> Response:
     """Resume after a stop that was withdrawn or made by hand. The data so far still count."""
     return await call.write(Reopen(id, body.note), body)
+
+
+@routes.post(f"{EXPERIMENT}/archive", response_model=ExperimentStatus, openapi_extra=needs("admin"))
+async def archive_experiment(
+    call: ThisCall, id: Id, body: ArchiveRequest | None = None
+) -> Response:
+    """Drop a stopped experiment's units, for good. Its design, totals, decision and timeline stay.
+
+    It is safe to repeat, and works on a full disk. No outcome can be added afterwards.
+    """
+    expected = etags.revisions(call.request.headers)
+    # The inbox is emptied first, and a large table's look is waited for.
+    await call.service.poll(id)
+    return written(
+        await call.service.write(Archive(id, call.author, body.note if body else None, expected))
+    )
 
 
 @routes.get(f"{EXPERIMENT}/history", response_model=History, openapi_extra=needs("read", etag=True))

@@ -46,6 +46,7 @@ def decide(kind: Kind) -> Decision:
         summary="",
         assumes=[*finding.assumes, *_of_phase(progress.phase)],
         phase=progress.phase.number,
+        archived=progress.archived is not None,
         warnings=[*about_units(progress)],
     )
     kind.verdict(decision)

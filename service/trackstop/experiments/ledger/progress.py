@@ -183,6 +183,15 @@ class Announced:
     phase: int = 1
 
 
+@dataclass(frozen=True)
+class Archived:
+    at: int
+    checksum: str
+    """Of the table, which never changes again."""
+    dropped: int
+    """How many of the sequence numbers have no record of their own any more."""
+
+
 @dataclass
 class Progress:
     sequence: int = 0
@@ -224,6 +233,7 @@ class Progress:
     phase: Annotated[Phase, Field(exclude_if=lambda phase: phase.is_only)] = Phase()
     feature: int | None = None
     """The version of its stored feature in the flags document."""
+    archived: Annotated[Archived | None, Field(exclude_if=lambda found: found is None)] = None
     saves: int = 0
     lineage: list[int] = field(default_factory=list)
     """The last few revisions. A process that holds one of them need read only the newer cells."""

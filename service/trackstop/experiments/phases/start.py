@@ -16,7 +16,11 @@ from trackstop.experiments.phases.family import phase_is_over
 from trackstop.experiments.phases.plan import Plan, plan, takes_phases
 from trackstop.experiments.phases.schemas import NewPhase
 from trackstop.experiments.records.store import Store
-from trackstop.experiments.schemas.errors import ConflictError, unknown_experiment
+from trackstop.experiments.schemas.errors import (
+    ConflictError,
+    experiment_archived,
+    unknown_experiment,
+)
 from trackstop.storage.phases import earlier_id
 
 # Every write to an experiment locks all its phases, and looks for its units in each.
@@ -108,6 +112,8 @@ def _check_may_end(experiment: Experiment) -> None:
     phase = experiment.progress.phase
     if phase.is_over:
         raise phase_is_over(experiment.row.id)
+    if experiment.progress.archived:
+        raise experiment_archived()
     if not takes_phases(experiment.design):
         detail = (
             "Only a comparison of arms, for the goal best, top or control, has phases. Clone any "

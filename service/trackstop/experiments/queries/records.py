@@ -14,6 +14,7 @@ from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.subject import Subject, observation_id
 from trackstop.experiments.records.subjects import Wanted
 from trackstop.experiments.schemas.clock import as_datetime
+from trackstop.experiments.schemas.errors import experiment_archived
 from trackstop.experiments.schemas.replies import AssignmentRecord, Notice, ObservationRecord, Page
 from trackstop.stats.values import Name
 
@@ -106,6 +107,8 @@ def observations(store: Store, experiment_id: str, wanted: RecordFilter) -> Page
 def _holder(store: Store, experiment_id: str, wanted: RecordFilter) -> Experiment:
     """The phase to look in. Someone who is asked for by id may be in an earlier one."""
     current = load(store, experiment_id)
+    if current.progress.archived:
+        raise experiment_archived()
     if current.progress.phase.earlier and (wanted.unit or wanted.assignment_id):
         who = RecordFilter(unit=wanted.unit, assignment_id=wanted.assignment_id)
         earlier = (Experiment.load(store, key) for key in reversed(current.progress.phase.earlier))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeAlias, TypeGuard
 
+from trackstop.experiments.archive import commands as archive
 from trackstop.experiments.commands.base import Applied, Command, Job, Later, Reply, Stage
 from trackstop.experiments.commands.closing import time_out
 from trackstop.experiments.commands.idempotency import StoredReplies
@@ -120,7 +121,9 @@ def _apply(
     """Commands in one transaction are concurrent, so outcomes may all come before the asks."""
     wanted, replies = Wanted(), StoredReplies(store, (command.idempotency for command in commands))
     for command in commands:
-        if experiment := experiments.get(command.experiment_id):
+        # An archived experiment's units may not all have gone yet, and must not be found.
+        experiment = experiments.get(command.experiment_id)
+        if experiment and not experiment.progress.archived:
             for phase in (experiment, *experiment.earlier):
                 command.want(phase.key, wanted)
     store.subjects.fetch(wanted)
@@ -176,6 +179,8 @@ def _apply(
 
 def _catch_up(experiment: Experiment) -> Effect:
     """Do what the stream and the clock have made due."""
+    if experiment.progress.archived:
+        return archive.catch_up(experiment)
     mail = read_mail(experiment) if experiment.has_mail else Effect.NONE
     return max(mail, time_out(experiment), glance(experiment))
 
@@ -184,7 +189,9 @@ def _apply_once(experiment: Experiment, replies: StoredReplies, command: Command
     if replay := replies.replay(command.idempotency):
         return Applied(replay)
     check_revision(command.expected, experiment.revision)
-    if experiment.progress.phase.is_only:
+    if experiment.progress.archived:
+        reply, effect = archive.handle(experiment, command)
+    elif experiment.progress.phase.is_only:
         reply, effect = experiment.kind.handle(command)
     else:
         reply, effect = routing.handle(experiment, command)

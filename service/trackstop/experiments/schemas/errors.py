@@ -40,6 +40,11 @@ def unknown_experiment(experiment_id: str) -> NotFoundError:
     return NotFoundError("unknown_experiment", f"There is no experiment {experiment_id!r}.")
 
 
+def experiment_archived(pointer: str | None = None) -> ConflictError:
+    detail = "The experiment is archived: its units are gone, and its totals are final."
+    return ConflictError("experiment_archived", detail, pointer)
+
+
 def not_a_trial() -> ConflictError:
     detail = (
         "Only a trial under a dose rule, such as boin, has cohorts, patients and a budget that "

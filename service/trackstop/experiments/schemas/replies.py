@@ -91,6 +91,8 @@ class Decision(ReplyBody):
     """What the answer rests on that the service could not check."""
     phase: int = 1
     """The phase that it is about. Each counts its observations from nothing."""
+    archived: bool = False
+    """True once its units have been dropped, so that no outcome can be added."""
 
 
 class Range(ReplyBody):
@@ -369,6 +371,7 @@ class Checkpoint(ReplyBody):
         "clone",
         "phase",
         "erasure",
+        "archive",
         "amend",
         "rename",
         "note",

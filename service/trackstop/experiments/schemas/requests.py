@@ -159,6 +159,13 @@ class Deletion(Part):
     )
 
 
+class ArchiveRequest(Part):
+    model_config = example({"note": "The export is in the team's folder."})
+
+    note: Text | None = None
+    """Why, for the audit trail."""
+
+
 class ReopenRequest(Part):
     model_config = example({"note": "The tracking fault is mended."})
 

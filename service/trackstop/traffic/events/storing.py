@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from trackstop.experiments.commands.base import Job, Reply
+from trackstop.experiments.commands.lifecycle import PURGED_WHEN_CRAMPED
 from trackstop.experiments.experiment.timeouts import CLOCK_SKEW
 from trackstop.experiments.records.designs import stored_design
 from trackstop.experiments.records.store import Store
@@ -109,9 +110,10 @@ class ForgetMessages(Job):
     """Deletes some messages past their retention. `created` says that there may be more."""
 
     days: float
+    makes_room = True
 
     def run(self, store: Store) -> Reply:
         needed = inbox.needed_since(store.queries, store.now) - CLOCK_SKEW
         before = min(store.now - round(self.days * DAY), needed)
-        forgotten = messages.forget(store.transaction, before, FORGOTTEN_AT_ONCE)
-        return Reply("", created=forgotten == FORGOTTEN_AT_ONCE)
+        most = PURGED_WHEN_CRAMPED if store.transaction.is_cramped else FORGOTTEN_AT_ONCE
+        return Reply("", created=messages.forget(store.transaction, before, most) == most)
