@@ -35,12 +35,20 @@ class Speed(NamedTuple):
 class Caller:
     """One keep-alive connection, with less overhead than a full HTTP client."""
 
-    def __init__(self, port):
+    def __init__(self, port, secret=SECRET):
         self.connection = http.client.HTTPConnection("127.0.0.1", port)
+        self.secret, self.headers = secret, HEADERS | {"Authorization": f"Bearer {secret}"}
+
+    def another(self):
+        """A further connection with the same key."""
+        return Caller(self.connection.port, self.secret)
 
     def send(self, method, path, body=b"", parse=True):
         self.connection.request(
-            method, path, body if isinstance(body, bytes) else json.dumps(body).encode(), HEADERS
+            method,
+            path,
+            body if isinstance(body, bytes) else json.dumps(body).encode(),
+            self.headers,
         )
         response = self.connection.getresponse()
         answer = response.read()
