@@ -96,7 +96,7 @@ def _is_judged_again(experiment: Experiment, news: dict[str, Any]) -> bool:
 
 def _check_takes_window(experiment: Experiment, window: Window | None) -> None:
     if experiment.design.window is not None:
-        detail = "The experiment has a window already. For another one, start a new phase, or clone it."
+        detail = "The experiment has a window already. For another, start a phase or clone it."
         raise ConflictError("window_is_fixed", detail, "/window")
     if any(each.count("answers") for each in experiment.ledger.moments()):
         detail = (

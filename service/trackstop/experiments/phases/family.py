@@ -1,6 +1,6 @@
 """Finding and locking all the phases of one experiment."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.progress import PROGRESS
@@ -60,6 +60,17 @@ def load_earlier(experiment: Experiment, last: int = 0) -> list[Experiment]:
     """For a read: the phases before this one, or only the `last` of them, oldest first."""
     keys = experiment.progress.phase.earlier[-last:]
     return [Experiment.load(experiment.store, key) for key in keys]
+
+
+def of_round(current: Experiment, number: int) -> Experiment:
+    """The phase that opened this round, or else the current one."""
+    return next((p for p in current.earlier if number <= p.ledger.rounds[-1].number), current)
+
+
+def same_draw(phase: Experiment, phases: Iterable[Experiment]) -> list[int]:
+    """The keys of the other phases whose units this one must not enrol."""
+    drawn_in = phase.progress.phase.drawn_in
+    return [p.key for p in phases if p is not phase and p.progress.phase.drawn_in == drawn_in]
 
 
 def _goes_on(experiment: Experiment) -> bool:

@@ -112,7 +112,9 @@ def _suits_only(
 
 
 def _suits(phase: Experiment, reward: float | None, metrics: dict[str, float]) -> bool:
-    adds_up = phase.design.aggregate != "once"
+    adds_up, streamed = phase.design.aggregate != "once", phase.design.adding.streamed
+    if not streamed.isdisjoint(metrics if reward is None else [None]):
+        return False
     with suppress(InvalidError):
         if reward is not None:
             phase.check_reward(reward, event=adds_up)

@@ -13,7 +13,7 @@ from trackstop.experiments.commands.records.correct import Correct
 from trackstop.experiments.commands.records.observe import Observe
 from trackstop.experiments.commands.records.summarize import Summarize
 from trackstop.experiments.experiment.experiment import Experiment
-from trackstop.experiments.phases.family import phase_is_over
+from trackstop.experiments.phases.family import of_round, phase_is_over
 from trackstop.experiments.phases.outcomes import ObserveInPhases
 from trackstop.experiments.schemas.errors import InvalidError
 from trackstop.storage.rows import SummaryRow
@@ -28,11 +28,6 @@ def handle(experiment: Experiment, command: Command) -> Applied:
     elif (phase := _phase_for(experiment, command)) is not experiment:
         return _passed_on(experiment, phase, command)
     return experiment.kind.handle(command)
-
-
-def of_round(current: Experiment, number: int) -> Experiment:
-    """The phase that opened this round, or else the current one."""
-    return next((p for p in current.earlier if number <= p.ledger.rounds[-1].number), current)
 
 
 def _phase_for(current: Experiment, command: Command) -> Experiment:

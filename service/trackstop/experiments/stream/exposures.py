@@ -58,13 +58,18 @@ def drawn_unit(experiment: Experiment, exposure: Exposure) -> str | Fate:
     return Fate.NOT_DRAWN
 
 
-def enrol(experiment: Experiment, exposures: Sequence[Exposure]) -> Effect:
-    """The result does not depend on the order in which a unit's exposures come."""
+def enrol(experiment: Experiment, exposures: Sequence[Exposure], others: Sequence[int]) -> Effect:
+    """The result does not depend on the order in which a unit's exposures come.
+
+    `others` has the keys of the other phases whose units it must leave alone.
+    """
     if not (exposures and experiment.design.is_fed):
         return Effect.NONE
     effect = _note_returns(experiment, exposures)
     draws = [each for each in exposures if not each.sticky]
-    return max(effect, _enrol(experiment, draws)) if not experiment.progress.stop else effect
+    if experiment.progress.stop and not experiment.progress.phase.is_over:
+        return effect
+    return max(effect, _enrol(experiment, draws, others))
 
 
 def _note_returns(experiment: Experiment, exposures: Sequence[Exposure]) -> Effect:
@@ -76,10 +81,11 @@ def _note_returns(experiment: Experiment, exposures: Sequence[Exposure]) -> Effe
     return Effect(note_switches(experiment, ((unit, True) for unit in sorted(ids))))
 
 
-def _enrol(experiment: Experiment, exposures: Sequence[Exposure]) -> Effect:
+def _enrol(experiment: Experiment, exposures: Sequence[Exposure], others: Sequence[int]) -> Effect:
     store, key, ids = experiment.store, experiment.key, {n for e in exposures for n in e.ids}
     people = People(store, key, experiment.row.id, ids)
     enrolled, room = people.enrolled, experiment.kind.places()
+    elsewhere = people.enrolled_in(others)
     fresh: dict[str, tuple[Ask, Exposure]] = {}
     known: list[tuple[str, Exposure]] = []
     for exposure in sorted(exposures, key=lambda each: each[:2]):
@@ -89,7 +95,7 @@ def _enrol(experiment: Experiment, exposures: Sequence[Exposure]) -> Effect:
             known.append((unit, exposure))
         elif room is None or len(fresh) < room:
             place = exposure.at, experiment.progress.sequence + 1 + len(fresh)
-            if not people.repeated(unit, place):
+            if not (people.repeated(unit, place) or people.is_among(elsewhere, unit, exposure.at)):
                 ask = Ask(unit, attributes=exposure.attributes, at=exposure.at)
                 fresh[unit], enrolled[unit] = (ask, exposure), place
     experiment.enrolment.record(

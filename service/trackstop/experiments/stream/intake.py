@@ -14,13 +14,15 @@ from typing import Any
 
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.effect import Effect
+from trackstop.experiments.phases.exposures import enrol_in_phases
 from trackstop.experiments.records.aside import Aside
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.clock import SECOND
-from trackstop.experiments.stream.exposures import Exposure, enrol
+from trackstop.experiments.stream.exposures import Exposure
 from trackstop.experiments.stream.gathering import gather
 from trackstop.experiments.stream.people import People
+from trackstop.storage.phases import public_id
 from trackstop.storage.traffic import inbox, messages
 from trackstop.storage.traffic.tables import InboxRow
 
@@ -52,8 +54,12 @@ def read_mail(experiment: Experiment) -> Effect:
     items: defaultdict[str, list[Any]] = defaultdict(list)
     for row in inbox.take(experiment.store.transaction, experiment.key, ROWS_PER_STEP):
         items[row.kind] += json.loads(row.content)
+    if experiment.progress.phase.is_over:
+        # Only the current phase is sure to hold the locks of all the others.
+        for key in inbox.keys_of(experiment.store.queries, [public_id(experiment.row.id)]).values():
+            send(experiment.store, key, Mail.EXPOSURES, items.pop(Mail.EXPOSURES, []))
     return max(
-        enrol(experiment, [Exposure(*each) for each in items[Mail.EXPOSURES]]),
+        enrol_in_phases(experiment, [Exposure(*each) for each in items[Mail.EXPOSURES]]),
         gather(experiment, units_near(experiment, items[Mail.LATE])[1]),
         _screen(experiment, items[Mail.EXCLUSIONS]),
     )

@@ -80,6 +80,17 @@ class People:
                 return other
         return None
 
+    def enrolled_in(self, keys: Collection[int]) -> set[str]:
+        """The ids that are units of these other phases."""
+        wanted = [(key, each) for key in keys for each in self.ids]
+        rows = self._store.queries.found(tables.assignments, "unit", wanted, "unit") if keys else ()
+        return {unit for (unit,) in rows}
+
+    def is_among(self, units: Collection[str], unit: str, moment: int) -> bool:
+        """Whether this person is one of those units, by the links made until that moment."""
+        linked = (other for other, link in self.reach(unit).items() if link.at <= moment)
+        return bool(units) and any(each in units for each in (unit, *linked))
+
     def owner(self, message: MessageRow) -> tuple[str, Link] | None:
         """The unit that an event counts for, and the link through which it does.
 

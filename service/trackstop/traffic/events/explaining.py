@@ -1,7 +1,7 @@
 """What became of each message. It is worked out when asked for, by the rules that count it."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from trackstop.experiments.experiment.experiment import Experiment
@@ -68,12 +68,20 @@ class Witness:
 
     def __init__(self, store: Store, key: int, ids: Collection[str]) -> None:
         self._experiment = experiment = Experiment.load(store, key)
+        self._ids, self._earlier = ids, dict[int, Witness]()
         self._people, subjects = units_near(experiment, ids)
         self._subjects = {subject.unit: subject for subject in subjects}
         self._sources = [Source(experiment.design, each) for each in experiment.design.streamed]
 
-    def of_exposure(self, exposure: Exposure) -> Use:
-        experiment, unit = self._experiment, drawn_unit(self._experiment, exposure)
+    def of_exposure(self, exposure: Exposure, later: Sequence[int] = ()) -> Use:
+        """`later` has the keys of the later phases that drew no unit again."""
+        experiment, phase = self._experiment, self._experiment.progress.phase
+        if phase.earlier and exposure.round <= phase.rounds_before:
+            if (key := phase.earlier[-1]) not in self._earlier:
+                self._earlier[key] = Witness(experiment.store, key, self._ids)
+            keeping = (*later, experiment.key) if phase.kept else ()
+            return self._earlier[key].of_exposure(exposure, keeping)
+        unit = drawn_unit(experiment, exposure)
         if isinstance(unit, Fate):
             return self._use(unit, None)
         if (subject := self._subjects.get(unit)) is not None:
@@ -82,7 +90,11 @@ class Witness:
             return self._use(fate, subject)
         if earlier := self._people.repeated(unit, (exposure.at, experiment.progress.sequence + 1)):
             return self._use(Fate.ALREADY_ENROLLED, self._subjects[earlier])
-        is_over = experiment.progress.stop or experiment.kind.places() == 0
+        if self._people.is_among(
+            self._people.enrolled_in([*phase.kept, *later]), unit, exposure.at
+        ):
+            return self._use(Fate.ALREADY_ENROLLED, None)
+        is_over = (experiment.progress.stop and not phase.is_over) or experiment.kind.places() == 0
         return self._use(Fate.NOT_ENROLLING if is_over else Fate.WAITING, None)
 
     def of_event(self, row: MessageRow) -> Iterator[Use]:

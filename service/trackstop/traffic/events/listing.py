@@ -24,6 +24,7 @@ from trackstop.experiments.stream.exposures import Exposure
 from trackstop.experiments.stream.values import as_number
 from trackstop.stats.families.source import EXPOSURE
 from trackstop.stats.values import Name
+from trackstop.storage.phases import public_id
 from trackstop.storage.traffic import inbox, messages, people
 from trackstop.storage.traffic.tables import MessageRow
 from trackstop.traffic.events.explaining import Witness, properties_of, use
@@ -46,7 +47,9 @@ class EventFilter(Paging):
 def latest_messages(store: Store, wanted: EventFilter) -> Page[StreamMessage]:
     queries = store.queries
     listeners = inbox.listening(queries, queries.prefix, store.now)
-    listeners = [each for each in listeners if wanted.experiment in (None, each.id)]
+    listeners = [
+        each for each in listeners if wanted.experiment in (None, each.id, public_id(each.id))
+    ]
     rows, following = _page(store, wanted, {listener.event for listener in listeners})
     exposures = {row.number: found for row in rows if (found := _exposure(row))}
     named = {name for name, _ in exposures.values() if name.startswith(queries.prefix)}

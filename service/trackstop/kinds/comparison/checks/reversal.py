@@ -12,7 +12,7 @@ from trackstop.stats.question.question import Question
 CONCERN = Concern(
     Doubt.EFFECT_CHANGED,
     "The effect has changed: the latest rounds show the opposite of what the earlier ones did",
-    "Find out what changed, and keep the experiment running, or clone it to start afresh",
+    "Find out what changed, and keep the experiment running, or start a new phase",
 )
 
 

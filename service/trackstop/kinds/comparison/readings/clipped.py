@@ -11,7 +11,7 @@ from trackstop.stats.data.table import Measure, Table
 CONCERN = Concern(
     Doubt.MOSTLY_CLIPPED,
     "Most amounts lie above the declared range and count as its top, as when they are in cents",
-    "Clone the experiment with a range in the amounts' own unit",
+    "Start a new phase, or a clone, with a range in the amounts' own unit",
     acceptance="The cap is meant to cut most amounts",
 )
 # If half of the amounts are clipped and the rest spread below the cap, the clipped ones make up

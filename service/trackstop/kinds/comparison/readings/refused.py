@@ -14,7 +14,7 @@ CONCERN = Concern(
     Doubt.OUTCOMES_REFUSED,
     "Outcomes that could change the answer did not count, because they were out of range, too "
     "late, or a unit's second order or refund",
-    "Correct those units, or clone the experiment with a range, window or aggregate that fits",
+    "Correct those units, or start a phase or a clone whose range, window or aggregate fits",
     acceptance="The refused outcomes should not count",
 )
 
