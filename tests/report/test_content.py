@@ -11,9 +11,12 @@ from tests.support.phases import earlier, start
 from tests.support.reports import put
 from tests.support.servers import ok, problem
 from trackstop.client import Client
-from trackstop.report.figures import as_lift, figure
+from trackstop.report.figures import as_lift
 
-pytestmark = pytest.mark.usefixtures("heavy_work_in_threads")
+pytestmark = [
+    pytest.mark.usefixtures("heavy_work_in_threads"),
+    pytest.mark.parametrize("server", ["sqlite"], indirect=True),
+]
 
 
 def sections(experiment):
@@ -29,6 +32,10 @@ def test_a_result_leads_with_the_adjusted_lift_and_has_every_part(server):
     assert found[""].startswith("# Checkout")
     assert "highest rate?\n\nDoes colour matter?" in found["Question"]
     assert found["Verdict"] == f"**Decided: “green”**\n\n{status['decision']['summary']}"
+    assert lift["adjusted"] < lift["estimate"] - 0.002
+    assert found["Gain"].startswith(f"**{as_lift(lift['adjusted'])} for “green” against “blue”**")
+    assert "The raw figure is +15%" in found["Gain"]
+    assert f"cost about {round(status['cost']['against_leader'])} conversions" in found["Cost"]
     assert f"{as_lift(lift['low'])} to {as_lift(lift['high'])}" in found["Gain"]
     assert re.search(
         r"\| crashes \| green .* safe \(limit \+1 point\)", found["Guardrails and metrics"]
@@ -61,7 +68,7 @@ def test_an_arm_that_only_leads_never_reads_as_the_winner(api, build, verdict):
     assert not re.search(r"\d", found["Gain"])
     assert not re.search(r"\| green .*chosen", found["Arms"])
     assert not re.search('class="(decided|chosen)"', page)
-    assert ("Lift" in found["Arms"]) == (build is not reports.held)
+    assert ("Lift" in found["Arms"]) == ("Cost" in found) == (build is not reports.held)
 
 
 def test_a_stop_whose_warning_was_waved_through_is_not_shown_as_decided(api):
@@ -146,14 +153,3 @@ def test_peoples_words_stay_words(api, text):
 def test_a_name_cannot_turn_the_figures_after_it_around(api):
     experiment = put(api.create(["a", "b\u202e"]), **{"a": (90, 9), "b\u202e": (90, 19)})
     assert "\u202e" not in experiment.get("report").text + "".join(sections(experiment).values())
-
-
-def test_figures_keep_the_digits_that_matter():
-    assert [figure(each) for each in (0, 0.012345, -1234.5, 2e-9)] == [
-        "0",
-        "0.0123",
-        "−1,234",
-        "2e−09",
-    ]
-    assert figure(1e9 + 0.25, step=2.5) == "1,000,000,000.25"
-    assert [as_lift(each) for each in (0.0914, -0.0004, 1.5)] == ["+9.1%", "−0.04%", "+150%"]

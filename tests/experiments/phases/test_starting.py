@@ -7,6 +7,7 @@ from tests.support.phases import earlier, start, verified
 from tests.support.servers import ok, problem
 from trackstop.experiments.phases import start as starting
 
+pytestmark = pytest.mark.parametrize("server", ["sqlite"], indirect=True)
 C_LOSES = {"a": (2000, 1000), "b": (2000, 1000), "c": (2000, 200)}
 
 

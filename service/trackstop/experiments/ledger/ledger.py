@@ -262,10 +262,6 @@ class Ledger:
             start, before = opened.row.sequence, self.progress.assignments
             self.cells.describe(PeriodRow(self.key, start, Source.DRAWN, before, opened.number))
 
-    def round_numbered(self, number: int) -> Round | None:
-        place = number - self.rounds[0].number
-        return self.rounds[place] if 0 <= place < len(self.rounds) else None
-
     def _buckets_so_far(self) -> tuple[str, Ranges]:
         """The salt and the ranges that the next round starts from.
 

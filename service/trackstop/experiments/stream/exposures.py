@@ -42,7 +42,7 @@ def drawn_unit(experiment: Experiment, exposure: Exposure) -> str | Fate:
         return Fate.UNKNOWN_ARM
     if exposure.sticky:
         return Fate.STICKY
-    if (opened := experiment.ledger.round_numbered(round_number)) is None:
+    if (opened := experiment.ledger.round(round_number)) is None:
         return Fate.UNKNOWN_ROUND
     if exposure.at < opened.row.at - CLOCK_SKEW:
         return Fate.BEFORE_ITS_ROUND
