@@ -10,7 +10,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 # The tests start many servers, and each would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow lint pins
+.PHONY: run test test-slow test-spark lint pins
 
 run: $(VENV)/.run
 	exec $(BIN)/trackstop serve $(ARGS)
@@ -22,6 +22,11 @@ test: $(VENV)/.test
 
 test-slow: $(VENV)/.test
 	$(PYTEST) -m slow $(ARGS)
+
+# Needs Java 17 or later. Spark brings pandas, which would change what the other tests see of
+# pyarrow, so it is kept in a folder of its own.
+test-spark: $(VENV)/.test $(VENV)/.spark
+	PYTHONPATH=$(abspath $(VENV))/spark $(BIN)/python -m pytest .ci/spark $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -38,6 +43,7 @@ pins:
 	$(COMPILE) $(ARGS) --extra test --extra lint -o requirements/lint.txt
 	$(COMPILE) -c requirements/lint.txt --extra test -o requirements/test.txt
 	$(COMPILE) -c requirements/lint.txt -o requirements/run.txt
+	$(COMPILE) $(ARGS) -c requirements/lint.txt --extra test-spark -o requirements/spark.txt
 
 $(BIN)/pip:
 	@test -n "$(PYTHON)" || { echo "Python 3.11 or later was not found: set PYTHON." >&2; exit 1; }
@@ -49,4 +55,10 @@ $(VENV)/.run: requirements/run.txt pyproject.toml | $(BIN)/pip
 
 $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: requirements/%.txt $(VENV)/.run
 	$(INSTALL) --requirement $<
+	@touch $@
+
+$(VENV)/.spark: requirements/spark.txt requirements/run.txt | $(BIN)/pip
+	rm -rf $(VENV)/spark
+	grep -vxFf requirements/run.txt $< >$(VENV)/spark.txt
+	$(INSTALL) --no-compile --target $(VENV)/spark --requirement $(VENV)/spark.txt
 	@touch $@

@@ -121,6 +121,11 @@ def test_the_client_covers_every_route(server):
         assert twin.update(coverage=0.5).serve == "b"
         assert twin.update(serve=None).serve is None
         experiment.delete()
+        fed = client.create(["a", "b"], reward={"family": "bernoulli", "event": "Paid"})
+        arm = {"arm": "a", "count": 4, "sum": 2, "first_at": 1.7e9, "last_at": 1.7e9}
+        totals = {"basis": fed.warehouse_plan()["basis"], "periods": [{"name": "1", "arms": [arm]}]}
+        assert fed.put_warehouse_totals(totals)["observations"] == 4
+        assert fed.clear_warehouse_totals()["observations"] == 0
         search = client.create(space={"x": {"low": 0, "high": 1}}, max_observations=5)
         assert search.observe(1, point=search.assign().point).decision.point.keys() == {"x"}
         assert len(search.surface("x")["mean"]) == 101

@@ -35,6 +35,7 @@ from trackstop.api.routes import (
     report,
     teams,
     traffic,
+    warehouse,
 )
 from trackstop.api.webhooks.addresses import Destinations
 from trackstop.api.webhooks.dispatcher import Dispatcher
@@ -65,6 +66,7 @@ MODULES = (
     spaces,
     trials,
     files,
+    warehouse,
     planning,
     ofrep,
     teams,

@@ -5,11 +5,11 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from trackstop.cli import demo, files, maintenance, planning, protocol, serving
+from trackstop.cli import demo, files, maintenance, planning, protocol, serving, sync
 from trackstop.cli.terminal import CommandError, printable
 from trackstop.settings import SettingsError
 
-MODULES = (serving, demo, planning, protocol, files, maintenance)
+MODULES = (serving, demo, planning, protocol, files, sync, maintenance)
 
 
 def parser() -> argparse.ArgumentParser:

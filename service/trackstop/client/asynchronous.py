@@ -68,6 +68,7 @@ class AsyncExperiment:
     amend_doses = _awaited(Experiment.amend_doses)
     assign = _awaited(Experiment.assign)
     assign_batch = _awaited(Experiment.assign_batch)
+    clear_warehouse_totals = _awaited(Experiment.clear_warehouse_totals)
     close_cohort = _awaited(Experiment.close_cohort)
     correct = _awaited(Experiment.correct)
     decision = _awaited(Experiment.decision)
@@ -82,6 +83,7 @@ class AsyncExperiment:
     patients = _awaited(Experiment.patients)
     phases = _awaited(Experiment.phases)
     put_summary = _awaited(Experiment.put_summary)
+    put_warehouse_totals = _awaited(Experiment.put_warehouse_totals)
     record_cohort = _awaited(Experiment.record_cohort)
     reopen = _awaited(Experiment.reopen)
     archive = _awaited(Experiment.archive)
@@ -92,6 +94,7 @@ class AsyncExperiment:
     stop = _awaited(Experiment.stop)
     surface = _awaited(Experiment.surface)
     update = _awaited(Experiment.update)
+    warehouse_plan = _awaited(Experiment.warehouse_plan)
 
     assignments = _paged(Experiment.assignments)
     latest_assignments = _awaited(Experiment.latest_assignments)

@@ -22,11 +22,12 @@ from trackstop.client.errors import ClientError
 from trackstop.client.transfers import File, Progress
 from trackstop.client.transport import Transport, given, segment
 from trackstop.client.trials import TrialCalls
+from trackstop.client.warehouse import WarehouseCalls
 
 Unit: TypeAlias = str | int | UUID
 
 
-class Experiment(TrialCalls):
+class Experiment(TrialCalls, WarehouseCalls):
     """Made by `Client.create` and `Client.experiment`. It holds no state but the id."""
 
     def __init__(self, transport: Transport, id: str) -> None:

@@ -26,7 +26,8 @@ class Recent:
         return [CorrectionRow(*row) for row in self._connection.execute(query)]
 
     def summaries(self) -> list[tuple[SummaryRow, str | None]]:
-        """Imports too. Each comes with the totals that its key had before, if any."""
+        """Imports and syncs too, but not a sync's single periods. Each comes with the totals that
+        its key had before, if any."""
         own, earlier = tables.summaries.c, tables.summaries.alias().c
         replaced = (
             select(earlier.totals)
@@ -36,6 +37,7 @@ class Recent:
             .limit(1)
         )
         query = self._newest(tables.summaries).add_columns(replaced.scalar_subquery())
+        query = query.where(own.kind != "warehouse")
         return [(SummaryRow(*row[:-1]), row[-1]) for row in self._connection.execute(query)]
 
     def trial_events(self) -> list[TrialEventRow]:

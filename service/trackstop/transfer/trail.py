@@ -27,7 +27,8 @@ from trackstop.experiments.records.subject import (
     observation_id,
     values_of,
 )
-from trackstop.experiments.records.summaries import Put
+from trackstop.experiments.records.summaries import SYNC, Put
+from trackstop.experiments.schemas.clock import as_datetime
 from trackstop.stats.data.totals import Tally
 from trackstop.storage.rows import (
     AssignmentRow,
@@ -155,10 +156,16 @@ class Trail:
 
     def _summaries(self) -> Iterator[Record]:
         for row in self._stream(SummaryRow):
+            if row.kind == SYNC:
+                # The periods that it changed follow it, and hold the totals.
+                yield record_of(SYNC, row, author=row.author, detail=from_json(row.detail or "{}"))
+                continue
             (last,) = self._queries.latest(SummaryRow, self._key, kind=row.kind, key=row.key)
             voided = self._queries.corrections(self._key, [row.sequence])
             shared = record_of(row.kind, row, id=row.key, round=row.round, author=row.author)
             put = Put.of(row)
+            if put.detail.synced:
+                shared["detail"] = {"period": put.key}
             if not put.detail.final:
                 shared["detail"] = {"final": False}
             if row.kind == "import":
@@ -177,6 +184,10 @@ class Trail:
                 moments = part.moments()
                 for arm in sorted(part.arms):
                     metrics = {"metrics": self._metric_totals(moments[arm])}
+                    if put.detail.synced:
+                        first, last_at = map(as_datetime, put.detail.synced.times[arm])
+                        times = {"first_at": first.isoformat(), "last_at": last_at.isoformat()}
+                        own["detail"] = shared["detail"] | times
                     yield shared | own | metrics | self._totals(part, arm)
             yield from self._segment_totals(row, put)
 

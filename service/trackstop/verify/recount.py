@@ -19,13 +19,14 @@ from trackstop.design.window import combined
 from trackstop.experiments.experiment.timeouts import lifetime
 from trackstop.experiments.ledger.cells import PILOT, Cell, Place, SegmentPlace
 from trackstop.experiments.ledger.progress import Progress
+from trackstop.experiments.ledger.synced import cells_of
 from trackstop.experiments.records.aside import ASIDE, Aside
 from trackstop.experiments.records.counting import Counter, Facts, Stage
 from trackstop.experiments.records.moments import Moments
 from trackstop.experiments.records.promptness import promptness
 from trackstop.experiments.records.segments import segments_in
 from trackstop.experiments.records.series import REWARD, families_of
-from trackstop.experiments.records.summaries import Put
+from trackstop.experiments.records.summaries import SYNC, SYNCED_PERIOD, Put
 from trackstop.storage.queries import Queries
 from trackstop.storage.rows import (
     AsideRow,
@@ -195,7 +196,10 @@ class Recount:
                 void = last.kind == "import" and self._is_corrected(last.sequence)
                 # The correction that voids an import has no visitor for its subject.
                 self.orphans -= void
-            standing = put = Put() if void else Put.of(last)
+            standing = put = Put() if void or last.kind == SYNC else Put.of(last)
+            if last.kind == SYNCED_PERIOD:
+                self._count_synced(min(versions), put)
+                continue
             if put.detail.periods:
                 self._count_periods(put, last.at)
                 continue
@@ -208,6 +212,14 @@ class Recount:
                     self.reports[put.sequence] = standing
                     self.segments[put.sequence, arm, segment] = moments
                 put = base
+
+    def _count_synced(self, start: int, period: Put) -> None:
+        """The last version of a warehouse's period stands in the place of its first."""
+        self.reports[start] = period
+        for arm, cell in cells_of(period).items():
+            self.cells[start, arm] = cell
+        for (arm, segment), moments in period.segments_beyond(Put()).items():
+            self.segments[start, arm, segment] = moments
 
     def _count_periods(self, whole: Put, at: int) -> None:
         """What a file's periods lack of its totals goes to the first, and shows as a difference."""

@@ -170,6 +170,21 @@ ANSWERS: dict[str, dict[str, Any]] = {
             | {"author": None, "note": None, "decision": _DECISION}
         ]
     },
+    "Synced": {
+        "decision": _DECISION,
+        "observations": 1780,
+        "previous_observations": 1201,
+        "grown": 1,
+        "corrected": 0,
+    },
+    "WarehousePlan": {
+        "basis": "1.0",
+        "design": {"arms": ["blue", "green"], "reward": {"family": "bernoulli", "event": "Paid"}},
+        "now": _AT,
+        "first_round": 1,
+        "rounds_opened_at": [],
+    }
+    | dict.fromkeys(("drawn_since", "since", "until", "synced_at")),
     "History": {"items": [_CHECKPOINT]},
     "Problem": {
         "type": "about:blank",

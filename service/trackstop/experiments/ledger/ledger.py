@@ -326,7 +326,8 @@ class Ledger:
         """With a measure for each series. Its arrays are changed in place by later calls."""
         self._settle()
         self._view = self._view or TableView(self.design, self.cells)
-        table, progress = self._view.refreshed(self.rounds), self.progress
+        progress = self.progress
+        table = self._view.refreshed(self.rounds, progress.syncs.periods if progress.syncs else ())
         rounds, pilot = table.rounds, progress.pilot
         assert rounds.times is not None
         timed_out = (progress.closed if self.design.window else progress.expired)[0] / SECOND

@@ -193,6 +193,19 @@ class Archived:
 
 
 @dataclass
+class Syncs:
+    """Where the totals that a warehouse counts stand."""
+
+    sequence: int = 0
+    """The record of the last sync that changed them."""
+    at: int = 0
+    periods: list[int] = field(default_factory=list)
+    """The starts of their periods, in order."""
+    starts: dict[str, int] = field(default_factory=dict)
+    """From when the warehouse then had exposures, and events of each name."""
+
+
+@dataclass
 class Progress:
     sequence: int = 0
     """The last record's number."""
@@ -234,6 +247,7 @@ class Progress:
     feature: int | None = None
     """The version of its stored feature in the flags document."""
     archived: Annotated[Archived | None, Field(exclude_if=lambda found: found is None)] = None
+    syncs: Syncs | None = None
     saves: int = 0
     lineage: list[int] = field(default_factory=list)
     """The last few revisions. A process that holds one of them need read only the newer cells."""

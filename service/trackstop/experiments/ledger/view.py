@@ -1,5 +1,6 @@
 """The stored cells as the table of floats that a look reads. Only changed cells are converted."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -39,9 +40,10 @@ class TableView:
         cells.unviewed.update(cells.cells)
         cells.redescribed.update(cells.periods)
 
-    def refreshed(self, rounds: list[Round]) -> Table:
+    def refreshed(self, rounds: list[Round], synced: Collection[int]) -> Table:
+        """`synced` has the starts of the periods that a warehouse counts."""
         cells = self._cells
-        self._describe_periods(rounds)
+        self._describe_periods(rounds, synced)
         for start, arm in cells.unviewed:
             self._set_cell((0, self._positions[start], arm), cells.cells[start, arm])
         for arm in {arm for _, arm in cells.unviewed}:
@@ -62,7 +64,7 @@ class TableView:
             measure, shapes=shapes, defaults=defaults, rounding=rounding, clipped=clipped
         )
 
-    def _describe_periods(self, rounds: list[Round]) -> None:
+    def _describe_periods(self, rounds: list[Round], synced: Collection[int]) -> None:
         periods = self._cells.periods
         if (more := len(periods) - self._table.rounds.source.shape[1]) > 0:
             self._table = self._table.lengthened(more)
@@ -81,7 +83,11 @@ class TableView:
                 split = (
                     np.array([shares.get(name, 0.0) for name in self._names]) if shares else None
                 )
-                self._reports[start] = Report(position, period.key, period.final, split)
+                is_synced = start in synced
+                self._reports[start] = Report(position, period.key, period.final, split, is_synced)
+                if is_synced and self._table.rounds.times is not None:
+                    # All of its cells have been replaced, and bring their times again.
+                    self._table.rounds.times[0, position] = np.nan
         self._cells.redescribed.clear()
 
     def _set_cell(self, index: tuple[int, int, int], cell: Cell) -> None:

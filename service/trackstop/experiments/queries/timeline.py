@@ -27,9 +27,9 @@ class TimelineEvent(ReplyBody):
     """The same as in the export."""
     at: datetime
     event: str
-    """An event of the history other than `look`; or `pause`, `resume`, `rename`, `note`, `import`
-    or `summary`; or in a trial `cohort`, `backfill`, `close`, `start`, `response`, `evaluable`
-    or `unit`."""
+    """An event of the history other than `look`; or `pause`, `resume`, `rename`, `note`, `import`,
+    `sync` or `summary`; or in a trial `cohort`, `backfill`, `close`, `start`, `response`,
+    `evaluable` or `unit`."""
     author: str | None
     note: str | None = None
     """The reason that was given."""
@@ -95,7 +95,7 @@ def _of_summaries(
         yield TimelineEvent(
             sequence=row.sequence,
             at=as_datetime(row.at),
-            event="import" if is_import else "summary",
+            event=row.kind,
             author=row.author,
             record=row.key,
             value={"observations": row.patients} if row.patients else _totals(row.totals),

@@ -19,6 +19,23 @@ from trackstop.stats.data.shape import Shape
 from trackstop.stats.data.totals import Tally, exact
 from trackstop.storage.rows import SummaryRow
 
+SYNC = "sync"
+"""The kind of the row that records a sync. Its totals are those of all the periods together."""
+SYNCED_PERIOD = "warehouse"
+"""The kind of a period that a warehouse counted. Its key is its place among those periods."""
+
+
+class SyncedPeriod(BaseModel):
+    """What a warehouse knows of a period beyond its sums, by arm. The names are stored."""
+
+    name: str
+    times: dict[int, tuple[int, int]] = {}
+    """When the first and the last unit were exposed."""
+    extremes: dict[int, dict[int, tuple[float, float]]] = {}
+    """Then by series: the least and the greatest value."""
+    remarks: dict[int, StoredMoments] = {}
+    """Such as how many values are defaults."""
+
 
 class FilePeriod(BaseModel):
     """One period of a dated file. These field names are a storage format."""
@@ -64,6 +81,7 @@ class Detail(BaseModel):
     """For a trial's file that names its patients: those whose outcome it gave."""
     periods: list[FilePeriod] = []
     """For an import that holds several: its totals again, by period and in date order."""
+    synced: SyncedPeriod | None = None
 
     def text(self) -> str:
         return self.model_dump_json(exclude_defaults=True)
@@ -82,7 +100,8 @@ class Put:
     @classmethod
     def of(cls, row: SummaryRow) -> "Put":
         detail = Detail.model_validate_json(row.detail or "{}")
-        return cls(from_text(row.totals), row.round, row.sequence, detail, row.key)
+        key = row.key if row.kind != SYNCED_PERIOD else detail.synced and detail.synced.name
+        return cls(from_text(row.totals), row.round, row.sequence, detail, key or "")
 
     @property
     def series(self) -> dict[int, Mapping[int, Tally]]:
@@ -136,6 +155,8 @@ class Put:
                 found[arm].add_parts(series, parts)
         for arm, shape in detail.shapes.items():
             found[arm].add_shape(REWARD, shape)
+        for arm, remarks in detail.synced.remarks.items() if detail.synced else ():
+            found[arm].add(remarks)
         return found
 
     def beyond(self, other: "Put") -> dict[int, Moments]:

@@ -180,6 +180,8 @@ class Report(NamedTuple):
     final: bool
     split: Array | None
     """The shares that the sender meant the arms to have."""
+    is_synced: bool = False
+    """Whether a warehouse counted it. Such rounds hold every arm's units, and share none."""
 
 
 class Origins(NamedTuple):

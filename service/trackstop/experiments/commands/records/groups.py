@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from trackstop.experiments.commands.records.totals import tally_of
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.records.moments import Moments, Parts
-from trackstop.experiments.records.segments import segment_name
+from trackstop.experiments.records.segments import KnownValues, segment_name
 from trackstop.experiments.records.series import REWARD, families_of
 from trackstop.experiments.schemas.errors import InvalidError
 from trackstop.experiments.schemas.faults import escaped
@@ -70,13 +70,13 @@ def group_of(experiment: Experiment, arm: str, sent: GroupSummary, pointer: str)
             raise InvalidError("unknown_metric", f"{name!r} is not one of the ratios", where)
         parts = design.ratios[ratios[name]]
         with possible(arm, where):
-            found = _parts_of(products, [(families[n], group.given.get(n)) for n in parts])
+            found = parts_of(products, [(families[n], group.given.get(n)) for n in parts])
         if found.numerator.size:
             group.ratios[ratios[name]] = found
     return group
 
 
-def _parts_of(sent: RatioSummary, parts: list[tuple[Family, MetricSummary | None]]) -> Parts:
+def parts_of(sent: RatioSummary, parts: list[tuple[Family, MetricSummary | None]]) -> Parts:
     tallies = []
     for (family, whole), own in zip(parts, (sent.numerator, sent.denominator), strict=True):
         if (sums := own or whole) is None:
@@ -99,7 +99,10 @@ def _parts_of(sent: RatioSummary, parts: list[tuple[Family, MetricSummary | None
 
 
 def segments_of(
-    experiment: Experiment, arms: Sequence[ArmSummary], wholes: Sequence[Group]
+    experiment: Experiment,
+    arms: Sequence[ArmSummary],
+    wholes: Sequence[Group],
+    known: KnownValues | None,
 ) -> dict[str, dict[int, Moments]]:
     """By segment and arm. Where an attribute has too many values, the largest keep their names."""
     design, read = experiment.design, []
@@ -120,7 +123,7 @@ def segments_of(
                 if moments := group.moments():
                     read.append((attribute, value, design.positions[arm.arm], moments))
                     sizes[attribute, value] += moments.count("units")
-    known = experiment.ledger.cells.values.copy()
+    known = known or experiment.ledger.cells.values.copy()
     names = {
         pair: segment_name(pair[0], known.admit(*pair))
         for pair in sorted(sizes, key=lambda pair: (-sizes[pair], pair))

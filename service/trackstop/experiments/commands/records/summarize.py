@@ -12,6 +12,7 @@ from trackstop.experiments.commands.records.totals import joint_of, rounding_of
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.records.moments import Joint, Parts
+from trackstop.experiments.records.segments import KnownValues
 from trackstop.experiments.records.series import REWARD, families_of
 from trackstop.experiments.records.summaries import Detail, Put, Revision
 from trackstop.experiments.records.tallies import as_text
@@ -42,7 +43,7 @@ class Summarize(Command):
             found = experiment.store.queries.latest(SummaryRow, experiment.key, 1, **where)
             return Put.of(found[0]) if found else Put()
 
-        design, latest, earlier = experiment.design, self._checked(experiment), version()
+        design, latest, earlier = experiment.design, checked(experiment, self.summary), version()
         if earlier.sequence and self.only_if_new:
             raise StaleError("precondition_failed", "Nothing was written: this key has totals.")
         if earlier.sequence and _content(latest) == _content(earlier):
@@ -67,55 +68,57 @@ class Summarize(Command):
         # Totals to date are expected to change, so a new snapshot corrects nothing.
         return Applied(reply, effect if earlier.detail.final else Effect.URGENT)
 
-    def _checked(self, experiment: Experiment) -> Put:
-        design, number = experiment.design, self.summary.round
-        families = families_of(design)
-        latest = experiment.ledger.rounds[-1].number
-        if number is not None and experiment.ledger.round(number) is None:
-            cause = "has not been opened" if number > latest else "is of an earlier phase"
-            detail = f"round {number} {cause}; the current round is {latest}"
-            raise InvalidError("unknown_round", detail, "/round")
-        given: defaultdict[int, dict[int, MetricSummary]] = defaultdict(dict)
-        tallies: defaultdict[int, dict[int, Tally]] = defaultdict(dict)
-        pairs: dict[int, Joint] = {}
-        ratios: dict[int, dict[int, Parts]] = {}
-        groups: list[Group] = []
-        for index, arm in enumerate(self.summary.arms):
-            pointer = f"/arms/{index}"
-            position = experiment.position(arm.arm, f"{pointer}/arm")
-            if position in given[REWARD]:
-                raise InvalidError("repeated_arm", f"{arm.arm!r} is listed twice", f"{pointer}/arm")
-            groups.append(group := group_of(experiment, arm.arm, arm, pointer))
-            for series, tally in group.tallies.items():
-                if tally.size:
-                    tallies[series][position] = tally
-                given[series][position] = group.given[series]
-            for series, parts in group.ratios.items():
-                ratios.setdefault(series, {})[position] = parts
-            if arm.covariate is not None:
-                if design.covariate is None:
-                    detail = "the experiment's design has no covariate"
-                    raise InvalidError("no_covariate", detail, f"{pointer}/covariate")
-                with possible(arm.arm, f"{pointer}/covariate"):
-                    rewards = tallies[REWARD].get(position, Tally())
-                    joint = joint_of(design.covariate, rewards, arm.covariate)
-                if rewards.size:
-                    pairs[position] = joint
-        if len({arm.covariate is None for arm in self.summary.arms if arm.count}) > 1:
-            detail = "give the covariate's totals for every arm that has units, or for none"
-            raise InvalidError("invalid_request", detail, "/arms")
-        rounding = {series: rounding_of(families[series], arms) for series, arms in given.items()}
-        rewards_by_arm = tallies.pop(REWARD, {})
-        facts = Detail(
-            final=self.summary.final,
-            split=checked_split(design, self.summary.split),
-            series={series: by_arm for series, by_arm in tallies.items() if by_arm},
-            pairs=pairs,
-            ratios=ratios,
-            rounding={series: by_arm for series, by_arm in rounding.items() if by_arm},
-        )
-        facts.segments = segments_of(experiment, self.summary.arms, groups)
-        return Put(rewards_by_arm, number, 0, facts)
+
+def checked(experiment: Experiment, summary: Summary, known: KnownValues | None = None) -> Put:
+    """`known` has the values of attributes that have a segment. Default: the experiment's."""
+    design, number = experiment.design, summary.round
+    families = families_of(design)
+    latest = experiment.ledger.rounds[-1].number
+    if number is not None and experiment.ledger.round(number) is None:
+        cause = "has not been opened" if number > latest else "is of an earlier phase"
+        detail = f"round {number} {cause}; the current round is {latest}"
+        raise InvalidError("unknown_round", detail, "/round")
+    given: defaultdict[int, dict[int, MetricSummary]] = defaultdict(dict)
+    tallies: defaultdict[int, dict[int, Tally]] = defaultdict(dict)
+    pairs: dict[int, Joint] = {}
+    ratios: dict[int, dict[int, Parts]] = {}
+    groups: list[Group] = []
+    for index, arm in enumerate(summary.arms):
+        pointer = f"/arms/{index}"
+        position = experiment.position(arm.arm, f"{pointer}/arm")
+        if position in given[REWARD]:
+            raise InvalidError("repeated_arm", f"{arm.arm!r} is listed twice", f"{pointer}/arm")
+        groups.append(group := group_of(experiment, arm.arm, arm, pointer))
+        for series, tally in group.tallies.items():
+            if tally.size:
+                tallies[series][position] = tally
+            given[series][position] = group.given[series]
+        for series, parts in group.ratios.items():
+            ratios.setdefault(series, {})[position] = parts
+        if arm.covariate is not None:
+            if design.covariate is None:
+                detail = "the experiment's design has no covariate"
+                raise InvalidError("no_covariate", detail, f"{pointer}/covariate")
+            with possible(arm.arm, f"{pointer}/covariate"):
+                rewards = tallies[REWARD].get(position, Tally())
+                joint = joint_of(design.covariate, rewards, arm.covariate)
+            if rewards.size:
+                pairs[position] = joint
+    if len({arm.covariate is None for arm in summary.arms if arm.count}) > 1:
+        detail = "give the covariate's totals for every arm that has units, or for none"
+        raise InvalidError("invalid_request", detail, "/arms")
+    rounding = {series: rounding_of(families[series], arms) for series, arms in given.items()}
+    rewards_by_arm = tallies.pop(REWARD, {})
+    facts = Detail(
+        final=summary.final,
+        split=checked_split(design, summary.split),
+        series={series: by_arm for series, by_arm in tallies.items() if by_arm},
+        pairs=pairs,
+        ratios=ratios,
+        rounding={series: by_arm for series, by_arm in rounding.items() if by_arm},
+    )
+    facts.segments = segments_of(experiment, summary.arms, groups, known)
+    return Put(rewards_by_arm, number, 0, facts)
 
 
 def checked_split(design: Design, split: dict[str, float] | None) -> dict[str, float] | None:

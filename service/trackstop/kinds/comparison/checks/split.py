@@ -78,6 +78,7 @@ def _parts(design: Design, table: Table, origins: Origins, units: Array) -> list
         weights = table.rounds.weights[0, report.round]
         named = bool(weights.any())
         split = weights if named else report.split
+        named = named or report.is_synced
         alone = not named and np.count_nonzero(by_key[report.key]) < 2
         place = "the keys and files of one arm each" if alone else f"“{report.key}”"
         part = place, None if split is None else split.tobytes(), named
@@ -87,7 +88,7 @@ def _parts(design: Design, table: Table, origins: Origins, units: Array) -> list
     found = []
     for (place, own, named), counts in parts.items():
         split = declared if own is None else np.frombuffer(own)
-        # A sender who names no round may have left an arm out on purpose.
+        # A sender who names no round may have left an arm out on purpose. A warehouse has not.
         present = ~table.disabled[0] if named else counts > 0
         options = (origins.published if split is None else split[None]) * present
         found.append(_Part(place, counts, options / (options.sum(axis=1, keepdims=True) + TINY)))

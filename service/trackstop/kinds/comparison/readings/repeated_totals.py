@@ -30,7 +30,8 @@ def readings(design: Design, table: Table, measure: Measure) -> list[Measure]:
     counts = measure.cells.counts[0]
     sums, by_key = counts * measure.cells.means[0], defaultdict(list)
     for report in table.origins.reports:
-        by_key[report.key].append(report.round)
+        # A warehouse counts each unit in one period, so all of its periods are as one key.
+        by_key[None if report.is_synced else report.key].append(report.round)
     keys = [Key(rows, counts[rows].sum(axis=0), sums[rows].sum(axis=0)) for rows in by_key.values()]
     keys = sorted((key for key in keys if key.counts.any()), key=lambda key: key.rounds[-1])
     summed = (table.rounds.source[0] == Source.TOTALS)[:, None]

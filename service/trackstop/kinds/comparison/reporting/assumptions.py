@@ -26,6 +26,11 @@ SEPARATE = "Every key, file and posted outcome counts different units."
 EXCLUDED = "Whether a unit is excluded does not depend on its arm."
 LOGINS = "No arm changes how often people log in."
 EXPOSED = "Every arm sends the first exposure of all its units, or loses them equally often."
+SYNCED = (
+    "The warehouse's times are in the zones that were stated, its events are complete as far as "
+    "they were taken to be loaded, and its queries choose no unit, and link no ids, by anything "
+    "that happened after the exposure."
+)
 FIXED_BEFORE = "The covariate that came with totals was fixed before each unit was assigned."
 
 
@@ -72,6 +77,8 @@ def _of_sources(judge: Judge) -> Iterator[str]:
         yield COMPLETE
         if table.origins is not None and table.origins.reports:
             yield STEADY
+            if any(each.is_synced and counts[each.round].any() for each in table.origins.reports):
+                yield SYNCED
         present = (foreign > 0).sum(axis=1)
         if ((present > 0) & (present < foreign.any(axis=0).sum())).any():
             yield APART

@@ -1,0 +1,92 @@
+"""A warehouse's periods, checked as summaries are and put into the form in which they are kept."""
+
+from trackstop.design.model import Design
+from trackstop.experiments.commands.records.groups import parts_of, possible
+from trackstop.experiments.commands.records.summarize import checked
+from trackstop.experiments.commands.records.totals import tally_of
+from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.records.moments import Moments
+from trackstop.experiments.records.segments import KnownValues
+from trackstop.experiments.records.series import REWARD, families_of
+from trackstop.experiments.records.summaries import Put, SyncedPeriod
+from trackstop.experiments.schemas.clock import as_moment
+from trackstop.experiments.schemas.errors import InvalidError
+from trackstop.experiments.schemas.outcomes import Summary
+from trackstop.stats.data.shape import Shape
+from trackstop.stats.data.totals import Tally, exact
+from trackstop.transfer.warehouse.totals import Remarks, WarehouseArm, WarehousePeriod
+
+
+def as_puts(experiment: Experiment, periods: list[WarehousePeriod]) -> list[Put]:
+    found, known = [], KnownValues()
+    for index, period in enumerate(periods):
+        try:
+            found.append(_as_put(experiment, period, known))
+        except InvalidError as error:
+            pointer = f"/periods/{index}{error.pointer or ''}"
+            raise InvalidError(error.code, f"in {period.name}, {error.detail}", pointer) from None
+    return found
+
+
+def content(put: Put) -> object:
+    """What tells two versions of a period apart. Cubes are added up as floats, so their last
+    digits may differ from run to run."""
+    synced = put.detail.synced
+    moments = {
+        arm: {name: value for name, value in each.items() if not name.endswith(".cubes")}
+        for arm, each in put.moments().items()
+    }
+    about = synced and (synced.name, synced.times, synced.extremes)
+    return moments, put.detail.segments, put.description, about
+
+
+def _as_put(experiment: Experiment, period: WarehousePeriod, known: KnownValues) -> Put:
+    summary = Summary.model_construct(arms=[*period.arms], round=period.round, split=period.split)
+    put = checked(experiment, summary, known)
+    put.detail.synced = synced = SyncedPeriod(name=f"warehouse {period.name}")
+    for index, arm in enumerate(period.arms):
+        position, pointer = experiment.design.positions[arm.arm], f"/arms/{index}"
+        if as_moment(arm.last_at) > experiment.store.now:
+            raise InvalidError("invalid_request", "last_at is in the future", f"{pointer}/last_at")
+        synced.times[position] = as_moment(arm.first_at), as_moment(arm.last_at)
+        _add_remarks(experiment, put, arm, pointer)
+    return Put(put.tallies, put.round, 0, put.detail, synced.name)
+
+
+def _add_remarks(experiment: Experiment, put: Put, arm: WarehouseArm, pointer: str) -> None:
+    design, synced = experiment.design, put.detail.synced
+    assert synced is not None
+    numbers = {metric.name: series for series, metric in enumerate(design.metrics, 1)}
+    if unknown := arm.metric_remarks.keys() - numbers.keys():
+        detail = f"{min(unknown)!r} is not one of the metrics"
+        raise InvalidError("unknown_metric", detail, f"{pointer}/metric_remarks")
+    position = design.positions[arm.arm]
+    synced.remarks[position] = moments = Moments()
+    by_series = {numbers[name]: each for name, each in arm.metric_remarks.items()}
+    for series, remarks in ({REWARD: arm.remarks} | by_series).items():
+        tally = put.series.get(series, {}).get(position, Tally())
+        with possible(arm.arm, pointer):
+            moments.add(_moments(design, series, remarks, tally, arm.count))
+        if remarks.extremes is not None and tally.size:
+            synced.extremes.setdefault(position, {})[series] = remarks.extremes
+
+
+def _moments(design: Design, series: int, remarks: Remarks, tally: Tally, units: int) -> Moments:
+    families, moments = families_of(design), Moments()
+    doubted = tally_of(families[series], remarks.in_doubt) if remarks.in_doubt else Tally()
+    most = max(remarks.defaults, remarks.clipped, remarks.zeros, doubted.size)
+    if most > tally.size or (remarks.open_windows and remarks.open_windows > units - tally.size):
+        raise ValueError("the remarks are about more units than there are")
+    moments.add_to(f"{series}.open", remarks.open_windows)
+    moments.add_to(f"{series}.defaults", remarks.defaults)
+    moments.add_to(f"{series}.clipped", remarks.clipped)
+    moments.add_to(f"{series}.rounding", exact(remarks.rounding))
+    moments.add_tally(f"{series}.switched", doubted)
+    if remarks.parts_in_doubt is not None and series in design.ratios:
+        parts = parts_of(
+            remarks.parts_in_doubt, [(families[n], None) for n in design.ratios[series]]
+        )
+        moments.add_parts(f"{series}.switched", parts)
+    if remarks.sum_cubes is not None and families[series].watches_shape and tally.size:
+        moments.add_shape(series, Shape(tally, exact(remarks.sum_cubes), remarks.zeros))
+    return moments

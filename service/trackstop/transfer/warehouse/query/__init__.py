@@ -1,0 +1,1 @@
+"""The one query that counts an experiment, and each engine's way of writing it."""

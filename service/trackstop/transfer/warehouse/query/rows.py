@@ -1,0 +1,191 @@
+"""The first steps of the query: from the caller's rows to units, and to events that count once."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from trackstop.experiments.experiment.serving import PLACEHOLDERS
+from trackstop.stats.values import LARGEST_REWARD
+from trackstop.transfer.warehouse.errors import SyncError
+from trackstop.transfer.warehouse.query.columns import NUMBERS, Column, Columns, Kind, literal
+from trackstop.transfer.warehouse.query.conditions import as_sql
+from trackstop.transfer.warehouse.query.request import DECIMALS, Request, Series
+
+Step: TypeAlias = tuple[str, str]
+"""The name of a part of the query, and its SQL."""
+
+# A time before 2001 stands in for a missing one, as 1970-01-01 and 0001-01-01 do.
+EARLIEST = 978_307_200_000_000
+_IDS = Kind.TEXT, Kind.WHOLE
+
+
+def select(columns: dict[str, str], rest: str) -> str:
+    listed = (name if sql == name else f"{sql} AS {name}" for name, sql in columns.items())
+    return f"SELECT {', '.join(listed)} {rest}"
+
+
+def kept(*names: str) -> dict[str, str]:
+    return {name: name for name in names}
+
+
+def exposure_steps(request: Request, attributes: dict[str, str]) -> Iterator[Step]:
+    """They end in `trackstop_units`, with each unit as it was at its earliest exposure.
+
+    `attributes` are further columns to take from that row. All the rows that lack a unit, an arm
+    or a time make one more unit, whose `unit_id` is null.
+    """
+    columns = request.exposures
+    arm, names = columns.required("arm", *_IDS, Kind.BOOLEAN).as_text, request.design.names
+    positions = " ".join(f"WHEN {literal(name)} THEN {n}" for n, name in enumerate(names))
+    given = {
+        "unit_id": _unit(request, columns),
+        "micros": _microseconds(request, columns),
+        "arm": f"CASE {arm} {positions} END",
+        "unknown_arm": f"CASE WHEN {arm} NOT IN ({', '.join(map(literal, names))}) THEN {arm} END",
+    }
+    rows = "FROM trackstop_given_exposures"
+    if sticky := columns.optional("sticky", Kind.BOOLEAN):
+        # Such a row repeats an earlier draw.
+        rows += f" WHERE NOT COALESCE({sticky.sql}, FALSE)"
+    yield "trackstop_exposure_rows", select(given | attributes, rows)
+
+    usable = f"CASE WHEN micros >= {EARLIEST} AND arm IS NOT NULL THEN unit_id END"
+    drawn = f"WHERE micros IS NULL OR micros >= {request.drawn_since}" * bool(request.drawn_since)
+    rest = kept(*given, *attributes)
+    exposures = rest | {"unit_id": usable}
+    if request.until is not None:
+        # A later phase may have added arms.
+        exposures["unknown_arm"] = f"CASE WHEN micros <= {request.until} THEN unknown_arm END"
+    yield "trackstop_exposures", select(exposures, f"FROM trackstop_exposure_rows {drawn}")
+    earliest = {"earliest": "MIN(micros) OVER (PARTITION BY unit_id)"}
+    yield "trackstop_timed", select(rest | earliest, "FROM trackstop_exposures")
+
+    def at_first(function: str, name: str) -> str:
+        return f"{function}(CASE WHEN micros = earliest THEN {name} END)"
+
+    units = {
+        "unit_id": "unit_id",
+        "micros": "MIN(micros)",
+        "exposures": "COUNT(*)",
+        "arm": at_first("MIN", "arm"),
+        "tied": f"CASE WHEN {at_first('MIN', 'arm')} < {at_first('MAX', 'arm')} THEN 1 ELSE 0 END",
+        "crossed": "CASE WHEN MIN(arm) < MAX(arm) THEN 1 ELSE 0 END",
+        "unknown_arm": "MIN(unknown_arm)",
+    } | {name: at_first("MIN", name) for name in attributes}
+    yield "trackstop_units", select(units, "FROM trackstop_timed GROUP BY unit_id")
+
+
+def event_steps(request: Request) -> Iterator[Step]:
+    """They end in `trackstop_events`, with what each event adds to each series, and in
+    `trackstop_clock`, whose one row says how far each series' events are loaded."""
+    columns, every = request.events, request.series
+    name = columns.required("name", Kind.TEXT).as_text
+    names = [*dict.fromkeys(literal(each.family.event or "") for each in every)]
+    positions = " ".join(f"WHEN {each} THEN {n}" for n, each in enumerate(names))
+    given = {
+        "unit_id": _unit(request, columns),
+        "micros": _microseconds(request, columns),
+        "event_name": f"CASE {name} {positions} END",
+    }
+    if any(each.adds_up for each in every) and (identifier := columns.optional("event_id", *_IDS)):
+        given["event_id"] = f"NULLIF({identifier.as_text}, '')"
+    for series in every:
+        given |= _amount(series, name, columns)
+    wanted = f"WHERE {name} IN ({', '.join(names)})"
+    yield "trackstop_event_rows", select(given, f"FROM trackstop_given_events {wanted}")
+
+    is_usable = f"unit_id IS NOT NULL AND micros >= {EARLIEST}"
+    clock = {"unusable_events": f"SUM(CASE WHEN {is_usable} THEN 0 ELSE 1 END)"}
+    for series in every:
+        own = f"event_name = {names.index(literal(series.family.event or ''))}"
+        time = f"CASE WHEN {own} AND micros BETWEEN {EARLIEST} AND {request.now} THEN micros END"
+        clock[f"first_event_{series.number}"] = f"MIN({time})"
+        clock[f"last_event_{series.number}"] = f"MAX({time})"
+    yield "trackstop_clock", select(clock, "FROM trackstop_event_rows")
+    rows = f"FROM trackstop_event_rows WHERE {is_usable}"
+    yield "trackstop_events", _once(request, rows, has_ids="event_id" in given)
+
+
+def finite(column: Column) -> str:
+    """The column as a decimal, or null for NaN and for numbers beyond any reward."""
+    is_number = f"ABS(CAST({column.sql} AS DOUBLE)) <= {LARGEST_REWARD:.0f}"
+    return f"CASE WHEN {is_number} THEN CAST({column.sql} AS DECIMAL(28, {DECIMALS})) END"
+
+
+def _amount(series: Series, name: str, columns: Columns) -> dict[str, str]:
+    """What a row adds to the series, or null; and its `flags`, which are 1 or null."""
+    family, number = series.family, series.number
+    counts = f"{name} = {literal(family.event or '')}"
+    if family.where is not None:
+        counts += f" AND {as_sql(family.where.root, columns)}"
+    if family.value is None:
+        return {f"amount_{number}": f"CASE WHEN {counts} THEN 1 END"}
+    column = columns.property(family.value, *NUMBERS)
+    amount, given = finite(column), f"CAST({column.sql} AS DOUBLE)"
+    if family.has_whole_sums:
+        amount = f"CASE WHEN {given} = FLOOR({given}) THEN {amount} END"
+    is_rounded = f"ABS(CAST({amount} AS DOUBLE) - {given}) > 1e-12 * ABS({given})"
+    return {
+        f"amount_{number}": f"CASE WHEN {counts} THEN {amount} END",
+        f"rounded_{number}": f"CASE WHEN {counts} AND {is_rounded} THEN 1 END",
+        f"unreadable_{number}": f"CASE WHEN {counts} AND {amount} IS NULL THEN 1 END",
+    }
+
+
+def parts_of(series: Series) -> list[str]:
+    """Its columns in `trackstop_events`."""
+    return [f"{name}_{series.number}" for name in ("amount", *series.flags)]
+
+
+def _once(request: Request, rows: str, *, has_ids: bool) -> str:
+    """Rows with one `event_id` are one event. Rows that have none, and are alike in all that
+    counts, are `repeats`: a join may have multiplied them, or they may be separate events."""
+    every = request.series
+    added = [f"amount_{each.number}" for each in every if each.adds_up]
+    if not added or (request.repeats == "separate" and not has_ids):
+        parts = kept("unit_id", "micros", *(name for each in every for name in parts_of(each)))
+        return select(parts | {"repeats": "0", "conflicts": "0"}, rows)
+
+    def without_id(sql: str) -> str:
+        return f"CASE WHEN event_id IS NULL THEN {sql} END" if has_ids else sql
+
+    amounts = [f"amount_{each.number}" for each in every]
+    is_repeat = " OR ".join(f"MAX({without_id(each)}) IS NOT NULL" for each in added)
+    differ = " OR ".join(f"MIN({each}) < MAX({each})" for each in amounts)
+    events = {
+        "unit_id": "unit_id",
+        "micros": "MIN(micros)",
+        "repeats": f"CASE WHEN {is_repeat} THEN COUNT(*) - 1 END",
+        "conflicts": f"CASE WHEN {differ} THEN 1 END",
+    }
+    for series in every:
+        for name in parts_of(series):
+            events[name] = f"MAX({name})"
+            if series.adds_up and request.repeats == "separate":
+                events[name] = f"COALESCE(SUM({without_id(name)}), MAX({name}))"
+    alike = ["unit_id", "event_name", *["event_id"] * has_ids]
+    alike += map(without_id, ["micros", *amounts])
+    return select(events, f"{rows} GROUP BY {', '.join(alike)}")
+
+
+def _unit(request: Request, columns: Columns) -> str:
+    """Ids are compared as text, unless both tables have numbers. A float has lost digits, and is
+    written differently by each engine, so it is refused. Text such as "undefined" is no id."""
+    both = [each.required("unit", *_IDS) for each in (request.exposures, request.events)]
+    column = columns.required("unit", *_IDS)
+    if all(each.kind is Kind.WHOLE for each in both):
+        return column.sql
+    blanks = ", ".join(map(literal, sorted({"", *PLACEHOLDERS})))
+    return f"CASE WHEN LOWER(TRIM({column.as_text})) NOT IN ({blanks}) THEN {column.as_text} END"
+
+
+def _microseconds(request: Request, columns: Columns) -> str:
+    """`build` puts the dialect's own functions in place of these two."""
+    column = columns.required("at", Kind.INSTANT, Kind.LOCAL_TIME)
+    if column.kind is Kind.INSTANT:
+        return f"TRACKSTOP_MICROSECONDS({column.sql})"
+    if request.zone is None:
+        raise SyncError(
+            f"the column 'at' of {columns.option} has no time zone. Say which one it is in, as "
+            "with --timezone UTC or --timezone Europe/Berlin"
+        )
+    return f"TRACKSTOP_MICROSECONDS(TRACKSTOP_INSTANT({column.sql}, {literal(request.zone)}))"
