@@ -16,6 +16,7 @@ import pytest
 import trackstop.client
 from trackstop.client import ApiError, Client, ClientError, UnreachableError, transport
 from trackstop.experiments.schemas import replies
+from trackstop.kinds.comparison.results.schemas import Results
 from trackstop.transfer import import_list
 
 
@@ -63,6 +64,7 @@ def fields(kind):
 
 def test_every_field_of_an_answer_is_one_that_the_server_sends():
     sent = vars(replies) | {"Status": replies.ExperimentStatus, "Imported": import_list.Imported}
+    sent["Results"] = Results
     for name in trackstop.client.__all__:
         if hasattr(kind := getattr(trackstop.client, name), "__dataclass_fields__"):
             assert set(fields(kind)) <= sent[name].model_fields.keys()
@@ -106,6 +108,7 @@ def test_the_client_covers_every_route(server):
         assert [arm.observations for arm in experiment.status().arms] == (
             [5, 2] if ann.arm == "a" else [4, 3]
         )
+        assert experiment.results(provisional=True).segments[0].arms[1].name == "b"
         assert client.flag(experiment.id, "ann")["variant"] == ann.arm
         assert experiment.id in [flag["key"] for flag in client.flags("ann")]
         assert experiment.update(name="Mine", paused=True).decision.state == "paused"

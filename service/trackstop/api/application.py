@@ -42,6 +42,7 @@ from trackstop.api.webhooks.dispatcher import Dispatcher
 from trackstop.experiments.queries.flags import Flags
 from trackstop.experiments.runtime.service import Service
 from trackstop.experiments.schemas.clock import Clock, system_clock
+from trackstop.kinds.comparison.results import routes as results
 from trackstop.kinds.space import routes as spaces
 from trackstop.kinds.trial import routes as trials
 from trackstop.settings import Settings
@@ -61,6 +62,7 @@ MODULES = (
     experiments,
     overview,
     records,
+    results,
     phases,
     report,
     spaces,

@@ -17,6 +17,7 @@ from trackstop.client.asynchronous import AsyncClient, AsyncExperiment
 from trackstop.client.client import Client
 from trackstop.client.errors import ApiError, ClientError, UnreachableError
 from trackstop.client.experiment import Experiment
+from trackstop.client.results import Results
 
 __all__ = [
     "Allocation",
@@ -35,6 +36,7 @@ __all__ = [
     "Notice",
     "Observed",
     "ObservedBatch",
+    "Results",
     "Status",
     "UnreachableError",
 ]

@@ -88,6 +88,7 @@ class AsyncExperiment:
     reopen = _awaited(Experiment.reopen)
     archive = _awaited(Experiment.archive)
     report = _awaited(Experiment.report)
+    results = _awaited(Experiment.results)
     start_expansion = _awaited(Experiment.start_expansion)
     start_phase = _awaited(Experiment.start_phase)
     status = _awaited(Experiment.status)

@@ -19,6 +19,7 @@ from trackstop.client.answers import (
     Status,
 )
 from trackstop.client.errors import ClientError
+from trackstop.client.results import Results
 from trackstop.client.transfers import File, Progress
 from trackstop.client.transport import Transport, given, segment
 from trackstop.client.trials import TrialCalls
@@ -119,6 +120,16 @@ class Experiment(TrialCalls, WarehouseCalls):
     def status(self) -> Status:
         """The design, the decision, and each arm's totals and interval."""
         return Status._of(self._transport.json("GET", self._path))
+
+    def results(
+        self, by: str | None = None, *, metric: str | None = None, provisional: bool = False
+    ) -> Results:
+        """Each arm against the reference, in each segment of the attribute `by`.
+
+        `provisional` results include the windows that are still open, and are no evidence.
+        """
+        answer = self._get("results", by=by, metric=metric, provisional=provisional or None)
+        return Results._of(answer)
 
     def surface(self, x: str | None = None, y: str | None = None) -> Json:
         """A space's modelled mean and band along one or two parameters."""

@@ -90,6 +90,27 @@ _IMPORT = {
 
 ANSWERS: dict[str, dict[str, Any]] = {
     **TRIAL_EXAMPLES,
+    "Results": {
+        "by": "device",
+        "metric": None,
+        "reference": "blue",
+        "provisional": False,
+        "segments": [
+            {
+                "value": "mobile",
+                "arms": [
+                    {"name": "blue", "observations": 6000, "pending": 0, "mean": 0.05}
+                    | {"difference": None, "lift": None},
+                    {"name": "green", "observations": 6000, "pending": 0, "mean": 0.07}
+                    | {"difference": {"estimate": 0.02, "low": 0.004, "high": 0.036}}
+                    | {"lift": {"estimate": 0.4, "low": 0.07, "high": 0.83}},
+                ],
+            }
+        ],
+        "differs": False,
+        "summary": "No effect has been shown to differ by device.",
+        "warnings": [],
+    },
     "Decision": _DECISION,
     "Decided": {"decision": _DECISION},
     "CohortRecorded": {"decision": _DECISION, "repeated": []},

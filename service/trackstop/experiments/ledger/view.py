@@ -1,18 +1,20 @@
 """The stored cells as the table of floats that a look reads. Only changed cells are converted."""
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 from pydantic_core import from_json
 
 from trackstop.design.model import Design
 from trackstop.experiments.ledger.cells import Cell, Cells
+from trackstop.experiments.ledger.ratios import set_pairs, with_unpaired
 from trackstop.experiments.ledger.rounds import Round
 from trackstop.experiments.records.moments import Moments
 from trackstop.experiments.records.series import families_of
 from trackstop.experiments.schemas.clock import SECOND
-from trackstop.stats.data.table import Measure, Origins, Report, Shapes, Source, Table
+from trackstop.stats.covariates.pairs import Pairs
+from trackstop.stats.data.table import Measure, Origins, RatioParts, Report, Shapes, Source, Table
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import Array
 
@@ -25,7 +27,7 @@ class TableView:
 
     def __init__(self, design: Design, cells: Cells) -> None:
         self._cells, self._families, self._arms = cells, families_of(design), len(design.arms)
-        self._names = design.names
+        self._design, self._names = design, design.names
         table = Table.empty(1, 1, self._arms, len(self._families), paired=bool(design.covariate))
         rounds = replace(table.rounds, times=np.full((1, 1, 2), np.nan))
         self._table = replace(
@@ -56,6 +58,9 @@ class TableView:
         return replace(self._table, origins=origins)
 
     def _furnished(self, measure: Measure, series: int) -> Measure:
+        if series in self._design.ratios:
+            parts = RatioParts(*(Pairs.empty(1, 1, self._arms) for _ in fields(RatioParts)))
+            measure = replace(measure, parts=parts)
         counts, zeros, skews, summed, defaults, rounding, clipped = np.zeros((7, 1, self._arms))
         shapes = (
             Shapes(counts, zeros, skews, summed) if self._families[series].watches_shape else None
@@ -101,8 +106,17 @@ class TableView:
                 np.fmin(known[0], cell.times[0] / SECOND),
                 np.fmax(known[1], cell.times[1] / SECOND),
             )
+        if self._design.ratios and rounds.source[index[:2]] == Source.TOTALS:
+            moments = with_unpaired(self._design, moments)
         kept = {name.rpartition(".")[0] for name in moments}
         for series, measure in enumerate(self._table.measures):
+            if (unclosed := moments.count(f"{series}.open")) and measure.unclosed is None:
+                measure = self._change(series, unclosed=np.zeros(rounds.units.shape))
+            if measure.unclosed is not None:
+                measure.unclosed[index] = unclosed
+            if measure.parts is not None:
+                self._set_parts(series, measure.parts, index, moments)
+                continue
             tally, switched = moments.tally(series), moments.tally(f"{series}.switched")
             measure.cells.set(index, tally)
             for name, moment in OTHER_CELLS.items():
@@ -111,10 +125,6 @@ class TableView:
                     measure = self._change(series, **{name: measure.cells.mapped(np.copy)})
                 if (other := getattr(measure, name)) is not None:
                     other.set(index, tally.plus(more) if more else tally)
-            if (unclosed := moments.count(f"{series}.open")) and measure.unclosed is None:
-                measure = self._change(series, unclosed=np.zeros(rounds.units.shape))
-            if measure.unclosed is not None:
-                measure.unclosed[index] = unclosed
             if switched.size and measure.switched is None:
                 measure = self._change(series, switched=Totals.empty(*rounds.units.shape))
             if measure.switched is not None:
@@ -124,6 +134,15 @@ class TableView:
             pairs.covariates.set(index, joint.covariate)
             pairs.rewards.set(index, joint.reward)
             pairs.covariances[index] = joint.covariance
+
+    def _set_parts(
+        self, series: int, parts: RatioParts, index: tuple[int, int, int], moments: Moments
+    ) -> None:
+        design, own = self._design, str(series)
+        set_pairs(design, series, parts.counted, index, moments, own)
+        set_pairs(design, series, parts.switched, index, moments, f"{own}.switched")
+        for name, moment in OTHER_CELLS.items():
+            set_pairs(design, series, getattr(parts, name), index, moments, own, f"{own}.{moment}")
 
     def _set_arm(self, arm: int, moments: Moments) -> None:
         self._answers[arm], self._voided[arm] = moments.count("answers"), moments.count("voided")
@@ -145,8 +164,8 @@ class TableView:
         furthest = [(lows.furthest, highs.furthest) for lows, highs in ends]
         return np.fmax.reduce([(np.nan, np.nan), *furthest]) * [-1, 1]
 
-    def _change(self, series: int, **fields: Totals | Array) -> Measure:
+    def _change(self, series: int, **changes: Totals | Array) -> Measure:
         measures = list(self._table.measures)
-        measures[series] = replace(measures[series], **fields)  # type: ignore[arg-type]
+        measures[series] = replace(measures[series], **changes)  # type: ignore[arg-type]
         self._table = replace(self._table, measures=tuple(measures))
         return measures[series]

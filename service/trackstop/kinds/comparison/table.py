@@ -10,6 +10,7 @@ from trackstop.experiments.ledger.rounds import Certified
 from trackstop.experiments.records.promptness import STEPS
 from trackstop.experiments.records.series import REWARD
 from trackstop.kinds.comparison.allocation.open_windows import OpenWindows
+from trackstop.kinds.comparison.ratios import measure_of
 from trackstop.stats.data.table import Certificates, Source, Table
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import Array, mark
@@ -21,7 +22,7 @@ def table_for_look(ledger: Ledger) -> Table:
     guarded = (n for n, metric in enumerate(design.metrics, 1) if metric.margin is not None)
     table = replace(
         table,
-        measures=tuple(table.measures[series] for series in (0, *guarded)),
+        measures=tuple(measure_of(design, table, series) for series in (0, *guarded)),
         disabled=mask_of(design, ledger.progress.controls.out),
     )
     if not current.detail.certified or current.detail.basis != ledger.progress.looks.basis:

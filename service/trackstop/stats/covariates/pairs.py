@@ -46,6 +46,10 @@ class Pairs(Bundle):
     covariances: Array
 
     @classmethod
+    def empty(cls, *shape: int) -> "Pairs":
+        return cls(Totals.empty(*shape), Totals.empty(*shape), np.zeros(shape))
+
+    @classmethod
     def of(cls, covariates: Totals, rewards: Totals, sums: Totals) -> "Pairs":
         """`sums` are the totals of each reward plus its covariate."""
         joint = (sums.variances - covariates.variances - rewards.variances) / 2

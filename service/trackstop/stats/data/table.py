@@ -79,8 +79,20 @@ class Shapes(Bundle):
 
 _BY_CELL = (
     *("cells", "pairs", "as_posted", "switched", "unlinked", "with_excluded"),
-    *("unclosed", "missing", "arrivals"),
+    *("unclosed", "missing", "arrivals", "parts"),
 )
+
+
+@dataclass(frozen=True)
+class RatioParts(Bundle):
+    """A ratio's cells. The `rewards` are its numerator, and the `covariates` its denominator."""
+
+    counted: Pairs
+    switched: Pairs
+    """With the rest, as in a `Measure`."""
+    as_posted: Pairs
+    unlinked: Pairs
+    with_excluded: Pairs
 
 
 @dataclass(frozen=True)
@@ -121,6 +133,8 @@ class Measure(Bundle):
     """Whether the values need not be of the declared family."""
     arrivals: Array | None = None
     """The counts in the rounds in which they came, if the cells have gathered them into fewer."""
+    parts: RatioParts | None = None
+    """For a ratio as it is stored, whose own cells are empty. A look gets it made linear."""
 
     @property
     def arrived(self) -> Array:
@@ -129,7 +143,7 @@ class Measure(Bundle):
     @classmethod
     def empty(cls, runs: int, rounds: int, arms: int, *, paired: bool = False) -> Self:
         shape = runs, rounds, arms
-        pairs = Pairs(Totals.empty(*shape), Totals.empty(*shape), np.zeros(shape))
+        pairs = Pairs.empty(*shape)
         unseen = np.full((runs, 2), np.nan)
         return cls(
             Totals.empty(*shape), Totals.empty(runs, arms), unseen, (paired and pairs) or None

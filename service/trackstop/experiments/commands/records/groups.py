@@ -118,6 +118,8 @@ def segments_of(
                 for value, sent in by_value.items()
             }
             with possible(arm.arm, pointer):
+                if any(s.mean is not None for each in groups.values() for s in each.given.values()):
+                    raise ValueError("a segment's totals need sum, since a mean may be rounded")
                 _check_within(whole, [*groups.values()], families_of(design))
             for value, group in groups.items():
                 if moments := group.moments():

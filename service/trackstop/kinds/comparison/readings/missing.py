@@ -110,7 +110,7 @@ def prefixes(design: Design, table: Table, measure: Measure) -> Iterator[Prefix]
         if (kept & answered).any() and not any(np.array_equal(kept, each) for each in tried):
             tried.append(kept)
             part, filled = measure.only(kept[..., None]), (kept & gaps).any(axis=1)
-            ends = _ends(design, measure).T if filled.any() else ()
+            ends = ends_of(design, measure).T if filled.any() else ()
             yield Prefix(
                 [part, *(_filled(part, end) for end in ends)],
                 [np.ones(len(filled)), *(_share_seen(part, end, ends) for end in ends)],
@@ -122,14 +122,14 @@ def is_pressing(design: Design, table: Table, measure: Measure) -> Array:
     """The runs in which the overdue units could move an arm's mean by over a standard error."""
     assert measure.missing is not None
     totals, lost = measure.totals, (measure.missing * overdue_rounds(table, measure)).sum(axis=1)
-    reach = np.abs(_ends(design, measure)[:, None] - totals.means[..., None]).max(axis=2)
+    reach = np.abs(ends_of(design, measure)[:, None] - totals.means[..., None]).max(axis=2)
     spread = variances(design.reward, design.reward.estimates(totals))
     # One more wide deviation keeps a short run of equal values from passing for no noise at all.
     errors = np.sqrt(totals.counts * spread + reach**2)
     return ((lost * reach > errors) | (lost > totals.counts + 1)).any(axis=1)
 
 
-def _ends(design: Design, measure: Measure) -> Array:
+def ends_of(design: Design, measure: Measure) -> Array:
     """The ends of the range, shaped (runs, 2). Where there is none, the furthest value seen."""
     cells, support = measure.cells, np.array(design.reward.support)
     if np.isfinite(support).all():

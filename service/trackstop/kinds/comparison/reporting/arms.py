@@ -14,6 +14,7 @@ from trackstop.kinds.comparison.evidence.live_intervals import (
 )
 from trackstop.kinds.comparison.evidence.verdict import of_guardrail
 from trackstop.kinds.comparison.look import judge_of_metric
+from trackstop.kinds.comparison.ratios import measure_of, observed_means
 from trackstop.kinds.comparison.reporting.adjusted import adjusted
 from trackstop.kinds.comparison.reporting.agreement import bounds_on_lifts, claimed_bounds, within
 from trackstop.stats.data.table import Table
@@ -55,9 +56,8 @@ def add_metrics(
     """`whole` has every metric, and `guarded` is the table of a look. A confident stop has
     `vouched` for the safety of some arms."""
     certificates = iter(guarded.certificates[1:])
-    for metric, test, measure in zip(
-        design.metrics, design.measures, whole.measures[1:], strict=True
-    ):
+    for series, (metric, test) in enumerate(zip(design.metrics, design.measures, strict=True), 1):
+        measure, means = measure_of(design, whole, series), observed_means(whole.measures[series])
         judge, statuses = judge_of_metric(test, guarded, measure), [None] * len(arms)
         difference = difference_ranges(judge.scales, design.reference)
         if metric.margin is not None:
@@ -69,12 +69,16 @@ def add_metrics(
                 test.question.claims(harmful), safe, design.reference, len(arms)
             )
             difference = within(difference, claimed)
-        counts, means = measure.totals.counts[0], measure.totals.means[0]
+        # A ratio that one of the two arms does not have is compared with nothing.
+        difference = Interval(
+            *np.where(np.isnan(means + means[design.reference]), np.nan, difference)
+        )
+        counts = measure.totals.counts[0]
         for position, arm in enumerate(arms):
             is_reference = position == design.reference
             arm.metrics[metric.name] = MetricStatus(
                 observations=int(counts[position]),
-                mean=means[position] if counts[position] else None,
+                mean=known(means[position]),
                 difference=None
                 if is_reference
                 else _range(difference, position, not judge.barred[0]),

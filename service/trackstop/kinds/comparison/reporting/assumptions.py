@@ -37,15 +37,20 @@ FIXED_BEFORE = "The covariate that came with totals was fixed before each unit w
 def assumptions(judges: list[Judge]) -> list[str]:
     design = judges[0].design
     names = ["The rewards", *(f"The values of “{name}”" for name in design.guardrails)]
+    ratios = {metric.name for metric in design.metrics if metric.ratio}
     found = [
-        text for name, judge in zip(names, judges, strict=True) for text in _of_measure(judge, name)
+        text
+        for name, subject, judge in zip([None, *design.guardrails], names, judges, strict=True)
+        for text in _of_measure(judge, subject, name if name in ratios else None)
     ]
     return list(dict.fromkeys([*found, *_of_sources(judges[0]), LASTING]))
 
 
-def _of_measure(judge: Judge, subject: str) -> Iterator[str]:
+def _of_measure(judge: Judge, subject: str, ratio: str | None) -> Iterator[str]:
     family, measure = judge.design.reward, judge.measure
-    if not np.isfinite(family.support).all():
+    if ratio is not None:
+        yield f"The parts of “{ratio}” have no tail beyond the largest seen."
+    elif not np.isfinite(family.support).all():
         if family.law is not None and not judge.scales.alone[0]:
             yield f"{subject} are {family.law}."
         else:

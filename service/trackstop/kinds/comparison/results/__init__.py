@@ -1,0 +1,1 @@
+"""Results by segment, and results to date. They are reported, and never decide anything."""
