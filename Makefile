@@ -10,10 +10,14 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 # The tests start many servers, and each would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow test-spark lint pins
+.PHONY: run shop test test-slow test-spark lint pins
 
 run: $(VENV)/.run
 	exec $(BIN)/trackstop serve $(ARGS)
+
+# The example needs GrowthBook's and Segment's packages, which the tests have.
+shop: $(VENV)/.test
+	exec $(BIN)/python examples/storefront.py $(ARGS)
 
 # Every test is in exactly one of these two tiers.
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile

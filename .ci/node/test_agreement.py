@@ -10,7 +10,7 @@ from random import Random
 from growthbook import GrowthBook
 from growthbook.core import evalCondition
 
-from tests.support.sdk import BOUGHT, ask_all, visitors
+from tests.support.sdk import BOUGHT, ask_all, buy, visitors
 from tests.support.servers import Threaded, ok
 from tests.targeting import samples
 from trackstop.targeting.conditions import Condition
@@ -32,7 +32,7 @@ def experiment_with_scattered_ranges(server):
     for wave in range(3):
         answers = ask_all(experiment, visitors(400, f"wave{wave}"))
         buyers = [u for n, u in enumerate(answers) if n % (2 + int(answers[u]["arm"][-1])) == 0]
-        experiment.tell_many([{"unit": unit, "reward": 1} for unit in buyers])
+        buy(experiment.api, buyers)
         server.advance(70)
         ok(experiment.post("rounds"))
     return experiment

@@ -11,7 +11,10 @@ from trackstop.api.problems import ProblemError
 from trackstop.api.route import Route
 
 FLAGS = "/ofrep/v1/evaluate/flags"
-OPEN_TO_PAGES = (FLAGS, "/api/features/", "/v1/batch", "/v1/track", "/v1/identify", "/v1/alias")
+MESSAGES = ("batch", "track", "identify", "alias", "page", "screen")
+OPEN_TO_PAGES = re.compile(
+    f"{FLAGS}.*|/api/features/.*|/v1/({'|'.join([*MESSAGES, *(each[0] for each in MESSAGES)])})"
+)
 ANN = {"context": {"targetingKey": "ann"}}
 
 
@@ -26,7 +29,7 @@ def test_a_site_key_reaches_flags_and_events_and_nothing_else(guarded):
     closed = [
         route
         for route in guarded.app.routes
-        if isinstance(route, Route) and route.role and not route.path.startswith(OPEN_TO_PAGES)
+        if isinstance(route, Route) and route.role and not OPEN_TO_PAGES.fullmatch(route.path)
     ]
     assert len(closed) > 35
     with team(guarded, "page", role="site") as page:
@@ -54,6 +57,8 @@ def test_one_address_over_the_limit_holds_up_no_other_caller(guarded):
     with team(guarded, "busy", role="site") as page:
         assert statuses(page, "192.0.2.1")[::11] == [200, 429]
         assert statuses(page, "192.0.2.2")[0] == 200
+        document = f"/api/features/{page.headers['authorization'].split()[1]}"
+        assert page.get(document, headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 200
     assert set(statuses(guarded.api, "192.0.2.1")) == {200}
 
 

@@ -55,6 +55,11 @@ def ask_all(experiment, units, **attributes):
     )
 
 
+def buy(api, units):
+    batch = [{"type": "track", "event": BOUGHT["event"], "userId": unit} for unit in units]
+    ok(api.post("/v1/batch", json={"batch": batch}))
+
+
 def arms_of(answers):
     return {unit: answer["arm"] for unit, answer in answers.items()}
 

@@ -146,7 +146,9 @@ class Route(APIRoute):
         elif self.role is not None:
             secret = await self.secret(request)
             caller = await context.keys.authorize(secret, self.role, site=self.takes_site_keys)
-            if caller.role == "site":
+            # The flags document is not limited: it costs no more than a refusal, and a CDN asks
+            # for it on everyone's behalf.
+            if caller.role == "site" and request.method == "POST":
                 context.rate.admit(caller.name, address_of(request))
         TEAM.set(caller.share)
         if self.names_experiment:

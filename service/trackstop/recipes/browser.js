@@ -4,14 +4,12 @@ import { AnalyticsBrowser } from "@segment/analytics-next";
 const server = "http://127.0.0.1:8000";
 const siteKey = "SITE_KEY";
 const [protocol, apiHost] = `${server}/v1`.split("://");
-const deliveryStrategy = { config: { keepalive: true } };
+const delivery = { apiKey: siteKey, protocol, apiHost, deliveryStrategy: { config: { keepalive: true } } };
+// With these settings, nothing is fetched from Segment or sent to it.
+const cdnSettings = { integrations: { "Segment.io": delivery }, metrics: { host: apiHost, sampleRate: 0 } };
 
 export async function visit(attributes = {}) {
-  // With these settings, nothing is fetched from Segment or sent to it.
-  const [analytics] = await AnalyticsBrowser.load(
-    { writeKey: siteKey, cdnSettings: { integrations: {}, metrics: { sampleRate: 0 } } },
-    { integrations: { "Segment.io": { apiKey: siteKey, protocol, apiHost, deliveryStrategy } } },
-  );
+  const [analytics] = await AnalyticsBrowser.load({ writeKey: siteKey, cdnSettings });
   const flags = new GrowthBook({
     apiHost: server, clientKey: siteKey,
     attributes: { ...attributes, id: analytics.user().anonymousId() },

@@ -16,6 +16,7 @@ from pydantic_core import from_json
 
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.experiment.timeouts import lifetime
+from trackstop.experiments.ledger.rounds import Round
 from trackstop.experiments.records.moments import Moments
 from trackstop.experiments.records.segments import attribute_and_value
 from trackstop.experiments.records.subject import (
@@ -40,6 +41,7 @@ from trackstop.storage.rows import (
     Row,
     SummaryRow,
 )
+from trackstop.targeting.ranges import spans
 from trackstop.transfer.import_list import Kept
 
 Record: TypeAlias = dict[str, Any]
@@ -93,8 +95,13 @@ class Trail:
         if not self.has_rounds:
             return
         for row in self._stream(RoundRow):
-            for name, weight in zip(self._names, from_json(row.weights), strict=True):
-                yield record_of("round", row, round=row.number, arm=name, weight=weight)
+            hashed, weights = Round(row).detail, from_json(row.weights)
+            for arm, (name, weight) in enumerate(zip(self._names, weights, strict=True)):
+                record = record_of("round", row, round=row.number, arm=name, weight=weight)
+                if hashed.salt:
+                    own = [[start, end] for start, end, its in spans(hashed.ranges) if its == arm]
+                    record["detail"] = {"salt": hashed.salt, "buckets": own}
+                yield record
 
     def _assignments(self) -> Iterator[Record]:
         design = self._experiment.design

@@ -4,8 +4,9 @@ from collections import Counter
 
 import pytest
 
-from tests.support.sdk import BOUGHT, Site, arms_of, ask_all, enrolled, visitors
+from tests.support.sdk import BOUGHT, Site, arms_of, ask_all, buy, enrolled, visitors
 from tests.support.servers import Threaded, ok, problem
+from trackstop.targeting.hash import bucket
 from trackstop.verify.compare import verify
 
 ARMS = ["a", "b", "c"]
@@ -31,7 +32,7 @@ def test_both_agree_in_every_round_as_the_weights_move(server, api):
         # The best arm converts one in two, and the others one in three and one in twenty.
         every = {"a": 3, "b": 2, "c": 20}
         buyers = [u for n, u in enumerate(units) if n % every[answers[u]["arm"]] == 0]
-        experiment.tell_many([{"unit": unit, "reward": 1} for unit in buyers])
+        buy(experiment.api, buyers)
         server.advance(70)
     assert len(seen) > 2
 
@@ -79,7 +80,7 @@ def test_after_the_stop_the_audience_gets_the_winner_and_the_rest_the_fallback(s
     site.show_all(experiment.id, OLD, country="DE")
     answers = ask_all(experiment, [*OLD, *visitors(200)], country="DE")
     buyers = [unit for n, unit in enumerate(answers) if answers[unit]["arm"] == "b" or n % 9 == 0]
-    experiment.tell_many([{"unit": unit, "reward": 1} for unit in buyers])
+    buy(experiment.api, buyers)
     server.advance(70)
     assert experiment.decision()["confident"]
     site.fetch().exposures.clear()
@@ -144,3 +145,66 @@ def test_verify_checks_the_feature_and_every_draw(database):
         feature, draws = list(verify(stored))[1].differences
     assert "flags document" in feature
     assert "not those that their rounds give" in draws
+
+
+def send(api, exposures):
+    batch = [
+        {"type": "track", "event": "Experiment Viewed", "userId": each["id"], "properties": each}
+        for each in exposures
+    ]
+    return ok(api.post("/v1/batch", json={"batch": batch}))
+
+
+def test_the_export_has_all_that_it_takes_to_repeat_the_draws(api):
+    experiment = api.create(ARMS, reward=BOUGHT)
+    site = Site(api)
+    shown = site.show_all(experiment.id, OLD)
+    send(api, site.exposures)
+    assert experiment.decision()["pending"] == len(OLD)
+    records = experiment.exported()
+    first = {r["arm"]: r["detail"] for r in records if r["record"] == "round" and r["round"] == 1}
+    assert {r["unit"]: r["arm"] for r in records if r["record"] == "assignment"} == shown
+    for unit, arm in shown.items():
+        place = bucket(first[arm]["salt"], unit)
+        assert any(start <= place < end for start, end in first[arm]["buckets"])
+
+
+def test_an_id_that_the_sdk_had_to_round_is_left_out_whatever_its_arm(api):
+    experiment = api.create(reward=BOUGHT)
+    site = Site(api)
+    site.show_all(experiment.id, [17, *(2**60 + 1001 * number + 1 for number in range(20))])
+    answer = send(api, site.exposures)
+    assert (answer["accepted"], len(answer["rejected"])) == (1, 20)
+    assert "as text" in answer["rejected"][0]["detail"]
+
+
+def test_rounds_open_for_sdks_with_nobody_asking(server, api):
+    experiment = api.create(ARMS, reward=BOUGHT, window=MINUTE)
+    site = Site(api)
+    for wave in range(3):
+        site.fetch().exposures.clear()
+        site.show_all(experiment.id, visitors(150, f"wave{wave}"))
+        send(api, site.exposures)
+        server.advance(70)
+    assert int(site.exposures[0]["round"]) >= 3
+
+
+@pytest.mark.parametrize("change", [{"serve": "a"}, {"disabled": ["b"]}])
+def test_a_sticky_unit_that_is_shown_another_arm_is_noted(server, api, change):
+    experiment = api.create(ARMS, reward=BOUGHT, window=MINUTE, min_seconds=0)
+    site = Site(api)
+    shown = site.show_all(experiment.id, visitors(300))
+    send(api, site.exposures)
+    buyers = [unit for n, unit in enumerate(shown) if shown[unit] == "b" or n % 9 == 0]
+    experiment.decision()
+    experiment.change(**change)
+    site.fetch().exposures.clear()
+    assert "b" not in site.show_all(experiment.id, shown).values()
+    send(api, site.exposures)
+    experiment.decision()
+    experiment.change(serve=None, disabled=[])
+    buy(api, buyers)
+    server.advance(70)
+    # They bought after seeing "a", so their purchases cannot make "b" the winner.
+    assert experiment.column("sum")[1] > 50
+    assert not experiment.decision()["stop"]

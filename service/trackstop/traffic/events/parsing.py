@@ -12,6 +12,7 @@ from trackstop.experiments.schemas.clock import SECOND, as_moment, with_zone
 from trackstop.experiments.stream.exposures import Exposure
 from trackstop.stats.families.source import EXPOSURE
 from trackstop.storage.traffic.tables import MessageRow
+from trackstop.targeting.hash import hashed_text
 
 LONGEST_TEXT = 256
 LARGEST_PROPERTIES = 32_768
@@ -113,6 +114,11 @@ def exposure_in(row: MessageRow, properties: dict[str, Any]) -> tuple[str, Expos
     if sticky not in (None, True, False):
         raise ValueError("an exposure's sticky is true or false")
     hashed = _id(properties, "id")
+    if hashed and hashed_text(properties["id"]) != hashed:
+        # Such units would count only where two unrelated hashes happen to give the same arm.
+        raise ValueError(
+            "an SDK rounds or ignores an id that is this number: give it the id as text"
+        )
     ids = [hashed] if hashed else [each for each in (row.unit, row.login) if each]
     attributes = {name: value for name, value in properties.items() if name not in _OF_THE_DRAW}
     arm, experiment = _text(arm, "variation_id"), _text(experiment, "experiment_id")
