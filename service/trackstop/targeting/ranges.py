@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from trackstop.targeting.hash import BUCKETS
 
-# With this many arms, the least weight that a rule gives is still two whole buckets.
+# With this many arms, the least weight that `tracking` gives is still two whole buckets.
 MOST_PUBLISHED_ARMS = 100
 # Every range repeats its arm's payload in the flags document, so their number is bounded.
 RANGES_PER_ARM = 6

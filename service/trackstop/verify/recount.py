@@ -131,12 +131,12 @@ class Recount:
         text = self._asides.get(first.sequence)
         aside = Aside() if text is None else ASIDE.validate_json(text)
         facts = aside.added_to(Facts(stage, values, covariate))
-        if stage is Stage.CLOSED and (window := self._design.window):
+        if stage is Stage.CLOSED:
             posts = (each for each in records if isinstance(each, ObservationRow | EventRow))
             unclosed = self._progress.still_open(self._design.lingering, (first.at, first.sequence))
             self._await(first, unclosed)
             return facts._replace(
-                promptness=promptness(window, first.at, posts), still_open=unclosed
+                promptness=promptness(self._design, first.at, posts), still_open=unclosed
             )
         return facts
 

@@ -113,8 +113,9 @@ class Ledger:
         if stage is Stage.CLOSED and (lingering := self.design.lingering):
             place = subject.origin.at, subject.number
             facts = facts._replace(still_open=progress.still_open(lingering, place))
-        if stage is Stage.CLOSED and subject.reward is not None and (window := self.design.window):
-            facts = facts._replace(promptness=promptness(window, subject.origin.at, subject.posts))
+        if stage is Stage.CLOSED and subject.reward is not None:
+            steps = promptness(self.design, subject.origin.at, subject.posts)
+            facts = facts._replace(promptness=steps)
         return facts if subject.aside is None else subject.aside.added_to(facts)
 
     def closed_series(self, subject: Subject) -> set[int]:

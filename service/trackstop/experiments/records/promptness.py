@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from trackstop.design.window import Window
+from trackstop.design.model import Design
+from trackstop.design.window import combined
 from trackstop.experiments.records.subject import Post
 from trackstop.experiments.schemas.clock import SECOND
 
@@ -10,17 +11,19 @@ from trackstop.experiments.schemas.clock import SECOND
 STEPS = 20
 
 
-def promptness(window: Window, start: int, posts: Iterable[Post]) -> int:
+def promptness(design: Design, start: int, posts: Iterable[Post]) -> int:
     """For how many of the window's `STEPS` the reward was known, with its grace.
 
     A post counts from when it was stored, because it could steer nothing before then. Several
-    amounts are averaged by their size.
+    posts are averaged by how much each changed the reward.
     """
-    span = (window.seconds + window.grace_seconds) * SECOND
-    total = known = 0.0
+    window, reward = design.window, None
+    assert window is not None, "only a window has steps"
+    span, changes, known = (window.seconds + window.grace_seconds) * SECOND, 0.0, 0.0
     for post in posts:
         if post.reward is not None:
-            size = abs(post.reward - window.default_reward)
-            total += size
-            known += size * min(max(1 - (post.at - start) / span, 0), 1)
-    return round(STEPS * known / total) if total else 0
+            before = window.default_reward if reward is None else reward
+            reward = combined(design.adding.reward, reward, post.reward)
+            changes += abs(reward - before)
+            known += abs(reward - before) * min(max(1 - (post.at - start) / span, 0), 1)
+    return round(STEPS * known / changes) if changes else 0

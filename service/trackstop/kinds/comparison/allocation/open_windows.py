@@ -38,8 +38,8 @@ def foreseen(
 
     Where no open window has had a reward, both are as they were.
     """
-    closed = needs.estimates
-    cells = _projected(design, windows.early.without(needs.out[:, None]), windows.promptness)
+    closed, early = needs.estimates, windows.early.without(needs.out[:, None])
+    cells = _projected(design, early, windows.promptness, closed)
     worth = cells.over_rounds()
     if not worth.counts.any():
         return needs, pending
@@ -59,27 +59,33 @@ def foreseen(
     return replace(needs, estimates=estimates, claims=claims), np.maximum(pending - worth.counts, 0)
 
 
-def _projected(design: Design, early: Totals, promptness: Totals) -> Totals:
-    """The open cells as they should end, counted by how many closed units they are worth."""
+def _projected(design: Design, early: Totals, promptness: Totals, closed: Totals) -> Totals:
+    """The open cells as they should end, counted by how many closed units they are worth.
+
+    An open unit is taken to show its whole reward with a chance of its arm's speed, and otherwise
+    the default. So its distance from the default, and that distance squared, both shrink by it.
+    """
     assert design.window is not None, "only a design with a window has open ones"
     default = design.window.default_reward
     speed, doubt = (each[:, None] for each in speeds(promptness))
+    gains = early.means - default
     # A round that has shown nothing but defaults is too young to tell the arms apart.
-    telling = (early.counts * np.abs(early.means - default)).any(axis=2, keepdims=True)
-    gains, squares = early.means - default, early.variances + (early.means - default) ** 2
-    variances = np.maximum(squares / speed - (gains / speed) ** 2, 0)
-    cells = Totals(early.counts * telling, default + gains / speed, variances)
+    counts = early.counts * (early.counts * gains).any(axis=2, keepdims=True)
+    variances = np.maximum((early.variances + gains**2) / speed - (gains / speed) ** 2, 0)
+    cells = Totals(counts, default + gains / speed, variances)
 
-    # An arm's worth is the variance of one closed unit over that of its projected mean. Thin arms
-    # have no reliable spread of their own, so the spreads are those of all the arms together.
-    counts = cells.counts.sum(axis=1, keepdims=True)
+    # Thin arms have no reliable spread of their own, so the spreads are those of all the arms.
     whole = cells.over_rounds().pooled()[:, None]
-    level = np.clip(whole.means, *design.reward.support)
-    gain = whole.means - default
-    sampling = (whole.variances + gain**2) / speed - gain**2
-    error = np.maximum(sampling, 0) + counts * gain**2 * doubt
-    share = design.reward.variance(level, whole.variances) / (error + TINY)
-    return replace(cells, counts=cells.counts * np.minimum(share, 1))
+    # An error in the speeds inflates the projected spread, so the closed units' is its limit.
+    known = closed.pooled().variances[:, None]
+    spread = np.where(known > 0, np.minimum(known, whole.variances), whole.variances)
+    of_closed = design.reward.variance(np.clip(whole.means, *design.reward.support), spread)
+    # An open unit has noise of its own, and shares the error of its arm's speed with the others.
+    squared = (whole.means - default) ** 2
+    own = np.maximum((whole.variances + squared) / speed - squared, 0)
+    of_open = own + counts.sum(axis=1, keepdims=True) * squared * doubt
+    worth = counts * np.minimum(of_closed / (of_open + TINY), 1)
+    return Totals(worth, cells.means, variances * spread / (whole.variances + TINY))
 
 
 def _open_claims(design: Design, needs: Needs, estimates: Totals, informed: Array) -> Claims:

@@ -19,8 +19,8 @@ class EarlyRewards:
         self._default = window.default_reward
         self._open = np.zeros((3, runs, 1, arms))
         """The count, the sum and the sum of squares of the open units, by round."""
-        self._closed = np.zeros((2, runs, arms))
-        """How many closed rewards were not the default: the late ones, and the prompt ones."""
+        self._closed = np.zeros((2, 3, runs, arms))
+        """The same of the closed units: the late ones, and the prompt ones."""
 
     def open(self, batch: Batch, *, prompt: bool) -> None:
         if (more := batch.round.max(initial=0) + 1 - self._open.shape[2]) > 0:
@@ -29,15 +29,16 @@ class EarlyRewards:
 
     def close(self, batch: Batch, *, prompt: bool) -> None:
         self._open[:, batch.run, batch.round, batch.arm] -= self._shown(batch, prompt=prompt)
-        _, sums, squares = self._shown(batch, prompt=True)
-        # This is their number if they are all equal, as conversions are, and otherwise less.
-        self._closed[int(prompt), batch.run, batch.arm] += sums**2 / (squares + TINY)
+        self._closed[int(prompt)][:, batch.run, batch.arm] += self._shown(batch, prompt=True)
 
     def windows(self, rows: Array) -> OpenWindows:
         counts, sums, squares = self._open[:, rows]
         gains, squares = np.divide([sums, squares], np.maximum(counts, 1))
         early = Totals(counts, self._default + gains, np.maximum(squares - gains**2, 0))
-        late, prompt = self._closed[:, rows]
+        _, sums, squares = self._closed[:, :, rows].swapaxes(0, 1)
+        # The number of rewards other than the default if they are all equal, as conversions are.
+        # Otherwise it is less, as befits a speed that is learnt from uneven amounts.
+        late, prompt = sums**2 / (squares + TINY)
         speeds = prompt / (late + prompt + TINY)
         return OpenWindows(early, Totals(late + prompt, speeds, speeds * (1 - speeds)))
 
