@@ -71,6 +71,42 @@ def test_an_arm_that_only_leads_never_reads_as_the_winner(api, build, verdict):
     assert ("Lift" in found["Arms"]) == ("Cost" in found) == (build is not reports.held)
 
 
+def test_segments_come_with_their_ranges_and_with_whether_they_differ(api):
+    experiment = reports.by_device(api)
+    found = sections(experiment)["Segments"]
+    assert "differs by “device”" in found
+    for segment in ok(experiment.get("results", by="device"))["segments"]:
+        estimate, low, high = (
+            as_lift(segment["arms"][1]["lift"][n]) for n in ("estimate", "low", "high")
+        )
+        assert f"| {segment['value']} | 40,000 | {estimate} | {low} to {high} |" in found
+
+
+def test_a_retired_arm_is_left_out_and_costs_the_segments_nothing(api):
+    found = sections(reports.later_phase(api))
+    assert "red" not in re.findall(r"\w+", found["Question"] + found["Arms"])
+    assert re.search(r"\| phone \| 6,000 \| \+[\d.]+% \| .* to ", found["Segments"])
+
+
+def test_a_harmful_arms_extra_conversions_are_no_cost(api):
+    assert re.search(r"“blue” .* the test gained about \d+", sections(reports.vetoed(api))["Cost"])
+
+
+def test_long_names_are_shortened_and_the_verdicts_conditions_are_not(api):
+    name = "x" * 250
+    found = sections(put(api.create(["a", name]), **{"a": (9000, 900), name: (9000, 1300)}))
+    assert found["Verdict"].endswith("with at most a 5% chance of error.")
+    assert "x" * 40 not in "".join(found.values())
+
+
+@pytest.mark.slow
+def test_archiving_takes_nothing_from_a_report(api):
+    before = sections(experiment := reports.by_device(api))
+    ok(experiment.post("archive"))
+    after = sections(experiment)
+    assert [after[name] for name in ("Gain", "Segments")] == [before["Gain"], before["Segments"]]
+
+
 def test_a_stop_whose_warning_was_waved_through_is_not_shown_as_decided(api):
     experiment = reports.held(api)
     assert experiment.change(accept=["sample_ratio_mismatch"])["decision"]["confident"]
@@ -84,6 +120,7 @@ def test_an_arm_that_is_only_no_worse_is_not_sold_as_a_gain(api):
     assert "has not been shown to be better than “blue”" in found["Gain"]
 
 
+@pytest.mark.slow
 def test_means_below_zero_are_compared_by_their_difference(api):
     design = {"reward": {"family": "gaussian", "sd": 1}, "goal": {"direction": "minimize"}}
     experiment = api.create(**design)
@@ -93,14 +130,16 @@ def test_means_below_zero_are_compared_by_their_difference(api):
     )
 
 
+@pytest.mark.slow
 def test_a_later_phase_owns_up_to_the_earlier_ones(api):
     start(experiment := reports.running(api), add_arms=["red"])
     found = sections(experiment)
-    assert found["Earlier phases"] == "- Phase 1, after 2,000 observations. Stopped with no result."
+    assert found["Earlier phases"] == "Phase 1 had 2,000 observations (stopped with no result)."
     assert "phase 1" in sections(earlier(experiment))[""]
     assert "a later one has taken its place" in sections(earlier(experiment))[""]
 
 
+@pytest.mark.slow
 def test_every_kind_has_a_report_from_its_first_moment(api):
     dose = {"goal": {"kind": "dose", "target": 0.3}, "sampling": {"rule": "tracking"}}
     tree = {"goal": {"kind": "move", "tree": {"x": "a", "y": "b"}}}
@@ -123,6 +162,7 @@ def test_a_space_that_converged_claims_no_guarantee(api):
     assert experiment.get("report").text.count("<svg") == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -147,7 +187,7 @@ def test_peoples_words_stay_words(api, text):
     assert (pasted.count("<h1"), pasted.count("<ul"), page.count("</svg>")) == (1, 1, 1)
     assert "<img" not in page
     for shown in (page, pasted):
-        assert f"<p>{' '.join(text.split())}</p>" in unescape(shown)
+        assert f"<p>{' '.join(text.split())}</p>" in " ".join(unescape(shown).split())
 
 
 def test_a_name_cannot_turn_the_figures_after_it_around(api):

@@ -71,3 +71,56 @@ def trial(api):
         for place, asked in enumerate(experiment.ask_many(3)):
             experiment.tell(asked, int(place == 2 and number > 1))
     return experiment
+
+
+def crowded(api):
+    """As much as a comparison's report can be given to show, with the longest names."""
+    names = [f"{'A headline that goes on and on ' * 8}{number}" for number in range(20)]
+    metrics = [CRASHES | {"name": f"{'guardrail ' * 20}{n}", "margin": 0.05} for n in range(20)]
+    attributes = [f"{'attribute ' * 6}{number}" for number in range(5)]
+    labels = {"name": "A long name " * 21, "description": "Many more words. " * 500}
+    experiment = api.create(names, metrics=metrics, segments=attributes, **labels)
+    for redraw in (True, False, False, False):
+        ok(experiment.post("phases", {"redraw": redraw}))
+    experiment.ask("undefined")
+
+    def totals(rate):
+        values = {f"{'value ' * 15}{n}": {"count": 2000, "sum": rate * 20} for n in range(10)}
+        crashes = {each["name"]: {"count": 20000, "sum": 200} for each in metrics}
+        more = {"segments": dict.fromkeys(attributes, values), "metrics": crashes}
+        return {"count": 20000, "sum": rate * 200} | more
+
+    rows = [{"arm": name} | totals(10 + 4 * (name is names[5])) for name in names]
+    ok(api.put(f"{experiment.path}/summaries/week", json={"arms": rows}))
+    return experiment
+
+
+def by_device(api):
+    """The new arm helps on phones, and does nothing on desktops."""
+    experiment = api.create(["blue", "green"], segments=["device"], name="The checkout button")
+    rows = [
+        {"arm": arm, "count": 40000, "sum": phone + 2400}
+        | {"segments": {"device": {k: {"count": 20000, "sum": v} for k, v in sums.items()}}}
+        for arm, phone in (("blue", 1600), ("green", 2400))
+        for sums in [{"phone": phone, "desktop": 2400}]
+    ]
+    ok(api.put(f"{experiment.path}/summaries/week", json={"arms": rows}))
+    return experiment
+
+
+def later_phase(api):
+    experiment = api.create(
+        ["blue", "green", "red"], segments=["device"], window={"seconds": 86400}, min_seconds=0
+    )
+    ok(experiment.post("phases", {"design": {"arms": ["blue", "green", "teal"]}}))
+    rows = [
+        {
+            "arm": arm,
+            "count": 4000,
+            "sum": 200 + phone,
+            "segments": {"device": {"phone": {"count": 2000, "sum": phone}}},
+        }
+        for arm, phone in (("blue", 160), ("green", 200), ("teal", 215))
+    ]
+    ok(api.put(f"{experiment.path}/summaries/week", json={"arms": rows}))
+    return experiment

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from trackstop.report.figures import Writing, short
 from trackstop.report.markup import Markup, tag
 
-WIDTH, LABELS, MARGIN, ROW, TOP, BOTTOM = 680, 170, 30, 19, 22, 20
+WIDTH, LABELS, MARGIN, ROW, TOP, BOTTOM = 680, 170, 30, 16, 20, 18
 SMALL_WIDTH, SMALL_HEIGHT, SMALL_LEFT = 340, 150, 52
 
 

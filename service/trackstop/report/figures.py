@@ -1,6 +1,7 @@
 """Numbers and names as a reader of a report wants them."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -63,9 +64,14 @@ def spread_of(values: list[float | None]) -> float | None:
     return max(known) - min(known) if known else None
 
 
-def short(text: str, most: int = LONGEST_NAME) -> str:
-    """The middle goes, since long names often differ only at their ends."""
+def short(text: str, most: int = LONGEST_NAME, end: int | None = None) -> str:
+    """It keeps so many characters of the `end` too, since long names often differ only there."""
     if len(text) <= most:
         return text
-    end = most // 3
-    return f"{text[: most - end - 1]}…{text[-end:]}"
+    end = most // 3 if end is None else end
+    return f"{text[: most - end - 1]}…{text[len(text) - end :]}"
+
+
+def with_short_names(sentence: str) -> str:
+    """Only what is quoted gets shorter, so that no condition of a verdict is ever cut off."""
+    return re.sub("(?<=“)[^“”]+(?=”)", lambda name: short(name[0]), sentence)

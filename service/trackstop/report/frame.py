@@ -1,21 +1,21 @@
 """What every kind's report has: its heading, the verdict, the warnings and what was assumed."""
 
 from collections.abc import Iterable, Iterator
-from textwrap import shorten
 
 from trackstop.design.model import Design
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.phases.family import load_earlier
 from trackstop.experiments.schemas.clock import DAY, SECOND, as_datetime
 from trackstop.experiments.schemas.replies import Decision, ExperimentStatus
-from trackstop.report.figures import figure, short
+from trackstop.report.figures import figure, short, with_short_names
 from trackstop.report.formats import Report, Section, Tone
 from trackstop.stats.families.bernoulli import Bernoulli
 from trackstop.stats.wording import counted, quoted
 from trackstop.storage.phases import public_id
 
-# With these limits, and the kinds' own on their tables, any report fits two pages.
-MOST_ROWS, MOST_WARNINGS, MOST_PHASES, LONGEST_TEXT = 8, 3, 3, 500
+# These limits, with those on the length of names, keep a report to two pages.
+MOST_ROWS, MOST_WARNINGS, MOST_PHASES = 8, 3, 3
+LONGEST_TITLE, LONGEST_DESCRIPTION = 80, 300
 _UNITS = {"day": DAY, "hour": 3600 * SECOND, "minute": 60 * SECOND}
 
 
@@ -35,24 +35,27 @@ def framed(
 ) -> Report:
     """`vetoed` names the arms for whose harm the answer is to change nothing."""
     decision, design = status.decision, status.design
-    about = [_cut(status.description)] if status.description else []
+    about = [short(status.description, LONGEST_DESCRIPTION, end=0)] if status.description else []
     lead, tone = _verdict(decision, list(vetoed))
-    warnings = [_cut(each.message) for each in decision.warnings[:MOST_WARNINGS]]
+    warnings = [with_short_names(each.message) for each in decision.warnings[:MOST_WARNINGS]]
     if (more := len(decision.warnings) - MOST_WARNINGS) > 0:
         warnings.append(f"The decision has {counted(more, 'more warning')}.")
+    before = " ".join(_earlier_phases(experiment))
     every = (
         Section("Question", [f"{question} {_reward(design)}", *about]),
-        Section("Verdict", [_cut(decision.summary), *_outlook(status)], lead=lead, tone=tone),
+        Section(
+            "Verdict", [with_short_names(decision.summary), *_outlook(status)], lead=lead, tone=tone
+        ),
         Section("Warnings", warnings, tone="warning"),
         *sections,
-        Section("Earlier phases", points=list(_earlier_phases(experiment))),
-        Section("What was assumed", points=[*map(_cut, decision.assumes)]),
+        Section("Earlier phases", [before] if before else ()),
+        Section("What was assumed", points=[*map(with_short_names, decision.assumes)]),
     )
     return Report(title_of(status), _subtitle(experiment, status), every, as_of(experiment))
 
 
 def title_of(status: ExperimentStatus) -> str:
-    return short(status.name or public_id(status.id), 120)
+    return short(status.name or public_id(status.id), LONGEST_TITLE, end=0)
 
 
 def as_of(experiment: Experiment) -> str:
@@ -140,8 +143,5 @@ def _earlier_phases(experiment: Experiment) -> Iterator[str]:
     for phase in load_earlier(experiment, last=MOST_PHASES):
         decision = phase.decision
         seen = counted(decision.observations, "observation")
-        yield f"Phase {decision.phase}, after {seen}. {_verdict(decision, [])[0]}."
-
-
-def _cut(text: str) -> str:
-    return shorten(text, LONGEST_TEXT, placeholder=" …") if " " in text[:80] else short(text, 200)
+        verdict = _verdict(decision, [])[0]
+        yield f"Phase {decision.phase} had {seen} ({verdict[0].lower()}{verdict[1:]})."

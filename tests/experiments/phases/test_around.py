@@ -43,6 +43,7 @@ def test_the_timeline_goes_back_through_every_phase_whatever_the_page_size(serve
     assert paged == events
 
 
+@pytest.mark.usefixtures("heavy_work_in_threads")
 def test_the_export_holds_every_phase_and_only_the_last_ones_rows_are_counted(api):
     experiment = two_phases(api)
     rows = experiment.exported()
@@ -55,6 +56,7 @@ def test_the_export_holds_every_phase_and_only_the_last_ones_rows_are_counted(ap
     assert [row["phase"] for row in table] == [str(row["phase"]) for row in rows]
 
 
+@pytest.mark.slow
 def test_a_team_reaches_only_its_own_phases_and_its_webhook_hears_of_no_stop(database):
     with (
         keyed(database, webhook_hosts="127.0.0.1") as server,
@@ -77,6 +79,7 @@ def test_a_team_reaches_only_its_own_phases_and_its_webhook_hears_of_no_stop(dat
         assert (told["experiment"], told["phase"], told["decision"]["stop"]) == ("us-1", 2, False)
 
 
+@pytest.mark.slow
 def test_erasure_and_deletion_reach_every_phase(database):
     unit = "ann@example.org"
     with Threaded(database) as server:
@@ -101,6 +104,7 @@ def test_erasure_and_deletion_reach_every_phase(database):
         start(server.api.create(id=experiment.id))
 
 
+@pytest.mark.slow
 def test_a_restored_backup_goes_on_where_its_phases_were(database, tmp_path):
     with Threaded(live := str(tmp_path / "live.db")) as server:
         experiment = two_phases(server.api)
@@ -116,6 +120,7 @@ def test_a_restored_backup_goes_on_where_its_phases_were(database, tmp_path):
     assert_verified(database)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("damage", "found"),
     [

@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from tests.support.phases import earlier, start, verified
 from tests.support.servers import ok, problem
 
@@ -155,6 +157,7 @@ def test_totals_stay_with_the_phase_of_their_key_or_their_round(server):
     verified(server, experiment)
 
 
+@pytest.mark.slow
 def test_a_file_with_an_earlier_phases_data_is_refused(api):
     def upload(text):
         options = {"count_column": "visitors", "period_column": "date"} if "date" in text else {}

@@ -16,6 +16,7 @@ def pending(experiment):
     return sum(experiment.column("pending"))
 
 
+@pytest.mark.slow
 def test_sticky_units_keep_even_a_retired_arm_until_everyone_is_drawn_again(stream):
     experiment = stream.create(arms="abc")
     site = Site(stream.api)
@@ -60,6 +61,7 @@ def test_a_unit_that_comes_back_is_not_enrolled_again_and_its_order_counts_where
     assert (totals(earlier(experiment)), totals(experiment)) == ((40, 2), (1, 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_draw_from_the_old_document_enrols_in_the_old_phase_and_only_there(stream, order):
     experiment = stream.create()
@@ -71,6 +73,7 @@ def test_a_draw_from_the_old_document_enrols_in_the_old_phase_and_only_there(str
     assert (pending(experiment), pending(earlier(experiment))) == (0, 40)
 
 
+@pytest.mark.slow
 def test_an_old_exposure_that_comes_last_does_not_enrol_a_unit_twice(stream):
     experiment = stream.create()
     late = stream.exposure(experiment, "ann")
@@ -83,6 +86,7 @@ def test_an_old_exposure_that_comes_last_does_not_enrol_a_unit_twice(stream):
     assert stream.reasons(experiment) == ["enrolled", "already_enrolled"]
 
 
+@pytest.mark.slow
 def test_an_exposure_that_was_left_in_an_ended_phases_inbox_is_not_lost(stream):
     experiment = stream.create()
     arm = stream.arm(experiment, "ann")
@@ -99,6 +103,7 @@ def test_an_exposure_that_was_left_in_an_ended_phases_inbox_is_not_lost(stream):
     assert pending(earlier(experiment)) == 1
 
 
+@pytest.mark.slow
 def test_after_a_redraw_only_later_events_count_and_exclusions_reach_every_phase(stream):
     experiment = stream.create()
     stream.expose(experiment, "ann", "bot")
@@ -112,6 +117,7 @@ def test_after_a_redraw_only_later_events_count_and_exclusions_reach_every_phase
     assert (totals(earlier(experiment)), totals(experiment)) == ((1, 1), (1, 0))
 
 
+@pytest.mark.slow
 def test_a_reward_that_is_now_posted_is_left_out_for_a_unit_of_the_fed_phase(stream):
     experiment = stream.create()
     stream.expose(experiment, "ann")
@@ -119,6 +125,7 @@ def test_a_reward_that_is_now_posted_is_left_out_for_a_unit_of_the_fed_phase(str
     assert not ok(experiment.post("observations", {"unit": "ann", "reward": 1}))["stored"]
 
 
+@pytest.mark.slow
 def test_a_phase_holds_its_layer_and_moves_within_it_only_with_a_redraw(stream):
     def layer(start, end):
         return {"layer": {"id": "cart", "from": start, "to": end}}

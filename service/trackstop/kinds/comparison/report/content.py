@@ -1,20 +1,19 @@
 """A comparison's question, its gain, its arms and its cost."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from trackstop.design.model import Design
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.experiment.status import of_experiment
 from trackstop.experiments.schemas.replies import ArmStatus, ExperimentStatus, Range
+from trackstop.kinds.comparison.report.measure import Measure, best_estimate, measure_for
 from trackstop.kinds.comparison.report.metrics import metrics_section
+from trackstop.kinds.comparison.report.segments import segments_section
 from trackstop.kinds.comparison.reporting.status import is_trusted
 from trackstop.report.charts import Span, ranges
 from trackstop.report.figures import (
     BLANK,
-    Writing,
     as_difference,
-    as_lift,
     as_mean,
     between,
     figure,
@@ -35,16 +34,6 @@ from trackstop.stats.wording import counted, quoted
 WIDEST_LIFT = 2.0
 
 
-class _Measure(NamedTuple):
-    """How an arm is set against the reference: by its lift where there is one."""
-
-    name: str
-    write: Writing
-
-    def of(self, arm: ArmStatus) -> Range | None:
-        return arm.lift if self.name == "Lift" else arm.difference
-
-
 def report(experiment: Experiment) -> Report:
     status, design = of_experiment(experiment), experiment.design
     harmful = [design.names[arm] for arm in experiment.progress.finding.harmful]
@@ -54,9 +43,12 @@ def report(experiment: Experiment) -> Report:
     sections = [_arms(design, status, arms, harmful, trusted=trusted)]
     if design.goal.compares_arms:
         rivals = [arm for arm in arms if arm is not reference]
-        sections.insert(0, _gain(design, status, _measure(design, arms), trusted=trusted))
+        measure = measure_for(design, reference, rivals)
+        sections.insert(0, _gain(design, status, measure, trusted=trusted))
         sections.append(metrics_section(design, reference, rivals))
-        sections.append(Section("Cost", list(_cost(design, status)) if trusted else ()))
+        if trusted:
+            sections.append(segments_section(experiment, rivals[0].name, measure))
+            sections.append(Section("Cost", list(_cost(design, status))))
     vetoed = harmful if keeps_reference else ()
     return framed(experiment, status, _question(design, status), sections, vetoed)
 
@@ -103,28 +95,14 @@ def _shown(design: Design, status: ExperimentStatus, harmful: list[str]) -> list
     return best if goal.compares_arms else sorted(best, key=lambda arm: design.positions[arm.name])
 
 
-def _measure(design: Design, arms: list[ArmStatus]) -> _Measure:
-    """A share of the reference's mean says nothing unless that mean is above 0."""
-    compared = [arm for arm in arms if arm.difference and arm.difference.estimate is not None]
-    if (arms[0].mean or 0) > 0 and all(_estimate(arm.lift) is not None for arm in compared):
-        return _Measure("Lift", as_lift)
-    return _Measure("Difference", as_difference(design.reward))
-
-
-def _estimate(found: Range | None) -> float | None:
-    if found is None:
-        return None
-    return found.estimate if found.adjusted is None else found.adjusted
-
-
-def _gain(design: Design, status: ExperimentStatus, measure: _Measure, *, trusted: bool) -> Section:
+def _gain(design: Design, status: ExperimentStatus, measure: Measure, *, trusted: bool) -> Section:
     decision, reference = status.decision, f"“{short(design.names[design.reference])}”"
     if not (is_decided(decision) and trusted):
         return Section("Gain", ["No gain can be claimed until there is a result with a guarantee."])
     arm = status.arms[design.positions[decision.recommendation or ""]]
     if (found := measure.of(arm)) is None:
         return Section("Gain", [f"There is none: the answer is to keep {reference}."])
-    write, estimate = measure.write, _estimate(found)
+    write, estimate = measure.write, best_estimate(found)
     if estimate is None or found.estimate is None:
         return Section("Gain", [f"It is not known, since {reference} has no data to compare with."])
     said = []
@@ -156,7 +134,7 @@ def _arms(
     trusted: bool,
 ) -> Section:
     """While a question or a check stands, the arms' means may not be set against each other."""
-    decision, goal, measure = status.decision, design.goal, _measure(design, arms)
+    decision, goal, measure = status.decision, design.goal, measure_for(design, arms[0], arms[1:])
     chosen = (decision.selected or [decision.recommendation or ""]) if is_decided(decision) else []
     write = as_mean(design.reward, spread_of([arm.mean for arm in arms]))
     mean = "Rate" if isinstance(design.reward, Bernoulli) else "Mean"
@@ -176,7 +154,7 @@ def _arms(
         if compared:
             found = measure.of(arm) or Range(estimate=None, low=None, high=None)
             label = f"Vetoed: {arm.name}" if arm.name in harmful else arm.name
-            span = Span(label, _estimate(found), found.low, found.high, span.is_chosen)
+            span = Span(label, best_estimate(found), found.low, found.high, span.is_chosen)
             cells = [written(measure.write, span.value), between(measure.write, *span[2:4])]
         state = ", ".join(label for label, applies in labels.items() if applies) or BLANK
         counts = f"{arm.observations:,}", f"{arm.pending:,}"
@@ -186,7 +164,7 @@ def _arms(
     note = "The ranges hold for all the arms together, however often the test was looked at."
     if compared:
         title = f"{measure.name} against “{short(arms[0].name)}”{so_far}"
-        widest = WIDEST_LIFT * (measure.name == "Lift")
+        widest = WIDEST_LIFT * measure.is_lift
         charts = ranges(title, spans[1:], measure.write, 0, widest)
         note = f"Each {measure.name.lower()} is adjusted for a leader's good luck. {note}"
     elif trusted:
@@ -204,16 +182,20 @@ def _cost(design: Design, status: ExperimentStatus) -> Iterator[str]:
     if (cost := status.cost) is None:
         return
 
-    def amount(value: float) -> str:
-        if not isinstance(design.reward, Bernoulli):
-            return f"about {figure(abs(value))} in total reward"
-        noun = "unwanted outcome" if _wants_less(design) else "conversion"
-        return f"about {counted(round(abs(value)), noun)}"
+    def effect(given_up: float) -> str:
+        amount = f"{figure(abs(given_up))} in total reward"
+        if isinstance(design.reward, Bernoulli):
+            given_up = round(given_up)
+            noun = "unwanted outcome" if _wants_less(design) else "conversion"
+            amount = counted(abs(given_up), noun)
+        if not given_up:
+            return "made no difference"
+        benefit = "avoided" if _wants_less(design) else "gained"
+        return f"{'cost' if given_up > 0 else benefit} about {amount}"
 
-    which = "" if is_decided(status.decision) else ", whose mean is the best at present,"
-    saved = "cost" if cost.against_equal_split > 0 else "saved"
+    which = "" if is_decided(status.decision) else ", which leads at present,"
     yield (
-        f"Against serving “{short(cost.leader)}”{which} to everyone from the start, the test cost "
-        f"{amount(cost.against_leader)}. Against an equal split, it {saved} "
-        f"{amount(cost.against_equal_split)}."
+        f"Against serving “{short(cost.leader)}”{which} to everyone from the start, the test "
+        f"{effect(cost.against_leader)}. Against an equal split, it "
+        f"{effect(cost.against_equal_split)}."
     )

@@ -15,7 +15,7 @@ from trackstop.report.figures import (
 from trackstop.report.formats import Section
 from trackstop.report.frame import MOST_ROWS, confidence, left_out
 
-_STATUSES = {"harmful": "harmful", "open": "not yet shown to be safe", "safe": "safe", None: BLANK}
+_STATUSES = {"harmful": "harmful", "open": "not yet safe", "safe": "safe", None: BLANK}
 
 
 def metrics_section(design: Design, reference: ArmStatus, rivals: list[ArmStatus]) -> Section:
@@ -27,8 +27,8 @@ def metrics_section(design: Design, reference: ArmStatus, rivals: list[ArmStatus
         return status != "harmful", arm is not rivals[0], status is None, status == "safe"
 
     pairs = [(metric, arm) for metric in design.metrics for arm in rivals]
-    level, name = f"{confidence(design)} range", short(reference.name, 20)
-    rows = [["Metric", "Arm", "Its mean", f"Mean of “{name}”", f"Difference, {level}", "Status"]]
+    level = f"Difference, {confidence(design)} range"
+    rows = [["Metric", "Arm", "Mean", "Reference", level, "Status"]]
     rows += [_row(*pair, reference) for pair in sorted(pairs, key=urgency)[:MOST_ROWS]]
     heading = "Guardrails and metrics" if design.guardrails else "Metrics"
     return Section(heading, rows=rows, note=left_out(len(rows) - 1, len(pairs), "row").strip())
@@ -43,8 +43,8 @@ def _row(metric: Metric, arm: ArmStatus, reference: ArmStatus) -> list[str]:
         worse = -metric.margin if metric.direction == "maximize" else metric.margin
         status += f" (limit {gap(worse)})"
     return [
-        short(metric.name, 24),
-        short(arm.name, 20),
+        short(metric.name, 20),
+        short(arm.name, 16),
         written(write, own.mean),
         written(write, theirs.mean),
         between(gap, found.low, found.high) if found else BLANK,
