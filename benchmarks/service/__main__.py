@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from benchmarks.service.designs import GUARDRAILS, varied
+from benchmarks.service.events import events, stream_history
 from benchmarks.service.isolation import isolation, replicas
 from benchmarks.service.profile import writer_profiles
 from benchmarks.service.rig import (
@@ -225,13 +226,14 @@ def meanwhile(new_database, options):
 
 def main():
     usual = (loops, throughput, wide, isolation, replicas, profile)
-    slow = (sequential, history, arms, meanwhile)
+    slow = (events, stream_history, sequential, history, arms, meanwhile)
     parts = {part.__name__: part for part in usual + slow}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts)[: len(usual)])
     parser.add_argument("--databases", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--seconds", type=int, default=4, help="the length of each load")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--events", type=int, default=10**7, help="the long history of events")
     options = parser.parse_args()
     for kind in options.databases:
         with ExitStack() as stack:

@@ -4,6 +4,7 @@ An assignment has timed out if it is no later than a mark in the order of time. 
 the clock both ways, so a clock that jumps ahead and comes back loses nothing.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
@@ -16,7 +17,6 @@ from trackstop.experiments.ledger.ledger import Ledger
 from trackstop.experiments.ledger.progress import FIRST, Mark
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.stream.gathering import gather
-from trackstop.stats.data.table import Source
 from trackstop.storage.traffic import closing
 
 # The most assignments that one transaction closes, so that other writes never wait long.
@@ -115,12 +115,12 @@ def _representatives(ledger: Ledger, rows: Sequence[Any]) -> dict[int, int]:
     progress = ledger.progress
     if not ledger.design.window or progress.window_since or progress.pilot:
         return {row[1]: 1 for row in rows}
-    found, alike, period_of = {}, defaultdict(list), ledger.cells.period_of
+    found, alike, starts = {}, defaultdict(list), list(ledger.cells.periods)
     for row in rows:
         if row[2]:
             found[row[1]] = 1
         else:
-            alike[period_of(row[1], Source.DRAWN), row[3:]].append(row[1])
+            alike[bisect_right(starts, row[1]), row[3:]].append(row[1])
     for numbers in alike.values():
         found |= {numbers[0]: len(numbers) - 1, numbers[-1]: 1}
     return found

@@ -89,7 +89,9 @@ def with_zone(given: object) -> datetime:
     if isinstance(given, datetime) and given.tzinfo is not None:
         return given
     if isinstance(given, str) and not _NUMBER.fullmatch(given):
-        text = re.sub(r" ?(UTC|GMT|z)$", "Z", given.strip())
+        text = given.strip()
+        if text.endswith(("UTC", "GMT", "z")):
+            text = re.sub(r" ?(UTC|GMT|z)$", "Z", text)
         with suppress(ValueError):
             if (when := datetime.fromisoformat(text)).tzinfo is not None:
                 return when

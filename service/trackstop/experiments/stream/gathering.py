@@ -29,6 +29,7 @@ Value = TypeVar("Value")
 LATE = -1
 """Among a unit's refused posts, this one holds what its late events would add."""
 REPEAT = "This person had been enrolled already, under a linked id."
+_BLANK = NewObservation.model_construct()
 
 
 def gather(experiment: Experiment, subjects: Iterable[Subject], *, final: bool = False) -> Effect:
@@ -138,7 +139,7 @@ class _Gathering:
             for source in self._sources
             if source.metric is not None and source.series in news
         }
-        item = NewObservation.model_construct(reward=news.get(REWARD), metrics=metrics)
+        item = _BLANK.model_copy(update={"reward": news.get(REWARD), "metrics": metrics})
         self._admission.store(item, subject, subject.arm)
 
     def _set_covariate(self, unit: str, subject: Subject) -> None:

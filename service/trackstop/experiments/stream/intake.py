@@ -75,7 +75,8 @@ def glance(experiment: Experiment, *, now: bool = False) -> Effect:
     if not design.streamed or progress.due_at is None:
         return Effect.NONE
     pause = max(design.window_of(0).seconds / GLANCES_PER_WINDOW, 1) * SECOND
-    if not now and abs(store.now - progress.glanced_at) < pause:
+    is_closing = progress.due_at == store.now
+    if not now and (is_closing or abs(store.now - progress.glanced_at) < pause):
         return Effect.NONE
     ids, is_behind, effect = set(), False, Effect.NONE
     for event in {str(family.event) for family in design.streamed.values()}:
@@ -87,7 +88,9 @@ def glance(experiment: Experiment, *, now: bool = False) -> Effect:
     progress.glanced_at = 0 if is_behind else store.now
     if is_behind:
         progress.wake_by(store.now + 1)
-    return max(effect, gather(experiment, units_near(experiment, ids)[1]))
+    every, closed = design.streamed.keys(), experiment.ledger.closed_series
+    unclosed = (each for each in units_near(experiment, ids)[1] if every - closed(each))
+    return max(effect, gather(experiment, unclosed))
 
 
 def units_near(experiment: Experiment, ids: Collection[str]) -> tuple[People, list[Subject]]:
