@@ -38,6 +38,7 @@ def is_part_of(shown, actual):
         "README.md",
         pytest.param("docs/ab-testing.md", marks=pytest.mark.slow),
         pytest.param("docs/site.md", marks=pytest.mark.slow),
+        pytest.param("docs/events.md", marks=pytest.mark.slow),
         pytest.param("docs/metrics.md", marks=pytest.mark.slow),
         pytest.param("docs/dose-finding.md", marks=pytest.mark.slow),
         pytest.param("docs/dose-committee.md", marks=pytest.mark.slow),

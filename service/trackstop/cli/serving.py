@@ -60,6 +60,7 @@ def add_commands(commands: Commands) -> None:
         "--root-path", metavar="PREFIX", help="the path under which a proxy serves the API"
     )
     parser.add_argument("--log-level", help="debug, info (the default), warning or error")
+    parser.add_argument("--event-days", type=float, help="days to keep raw events (default: 35)")
     parser.add_argument(
         "--queue-size", type=int, help="records that may wait for the writer (default: 100000)"
     )
