@@ -279,6 +279,7 @@ class Experiment(TrialCalls, WarehouseCalls):
         links: Literal["count"] | EllipsisType | None = ...,
         window: Mapping[str, Any] | None = None,
         covariate: Mapping[str, Any] | None = None,
+        resent: bool | None = None,
         serve: str | EllipsisType | None = ...,
         disabled: Sequence[str] | None = None,
         coverage: float | None = None,
@@ -292,6 +293,7 @@ class Experiment(TrialCalls, WarehouseCalls):
         """
         body = given(name=name, description=description, paused=paused, accept=accept, note=note)
         body |= given(disabled=disabled, coverage=coverage, window=window, covariate=covariate)
+        body |= given(resent=resent)
         if overrides is not None:
             body["overrides"] = {str(unit): arm for unit, arm in overrides.items()}
         revocable = {

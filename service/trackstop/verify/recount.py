@@ -22,6 +22,7 @@ from trackstop.experiments.ledger.progress import Progress
 from trackstop.experiments.ledger.synced import cells_of
 from trackstop.experiments.records.aside import ASIDE, Aside
 from trackstop.experiments.records.counting import Counter, Facts, Stage
+from trackstop.experiments.records.lost import LOST
 from trackstop.experiments.records.moments import Moments
 from trackstop.experiments.records.promptness import promptness
 from trackstop.experiments.records.segments import segments_in
@@ -73,8 +74,12 @@ class Recount:
         """When the next window closes, or the next assignment expires."""
         self.orphans = 0
         """Subjects whose observation or correction refers to a record that is not there."""
-        for _, records in groupby(self._by_subject(), key=_subject):
+        found = (LOST.validate_json(text) for number, text in self._asides.items() if number < 0)
+        self._lost = sorted(found, key=lambda lost: -lost.period)
+        for number, records in groupby(self._by_subject(), key=_subject):
+            self._count_lost(number)
             self._count_subject(list(records))
+        self._count_lost(math.inf)
         self._add_up()
         self._count_summaries()
         for kind in (RoundRow, CheckpointRow, TrialEventRow):
@@ -90,6 +95,17 @@ class Recount:
             scan(queries, CorrectionRow, key),
         ]
         return heapq.merge(*streams, key=lambda record: (_subject(record), record.sequence))
+
+    def _count_lost(self, number: float) -> None:
+        """The refused outcomes by arm whose periods began by this record, in their turn."""
+        periods: dict[int, int] = {}
+        while self._lost and self._lost[-1].period <= number:
+            lost = self._lost.pop()
+            if (start := lost.period) not in periods:
+                first = ObservationRow(self._key, start, start, 0, lost.arm, 0, None, None, None)
+                periods[start] = self._period_of(first)
+            if lost.resendings == self._progress.resendings:
+                self.cells[periods[start], lost.arm].moments.add(lost.moments(self._counter))
 
     def _count_subject(self, records: list[Record]) -> None:
         """The first record says where a visitor belongs, and the others what became of them."""

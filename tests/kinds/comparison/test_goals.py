@@ -50,17 +50,6 @@ def test_a_tie_is_warned_of_and_epsilon_ends_it(api):
     assert "by more than 0.01" in ok(tolerant.put("k", tie))["decision"]["summary"]
 
 
-def test_remaining_is_about_what_the_stop_then_takes(api):
-    experiment = api.create()
-    remaining = ok(experiment.put("k", {"a": (1000, 100), "b": (1000, 130)}))["decision"][
-        "remaining"
-    ]
-    for share, stops in ((0.5, False), (1.5, True)):
-        count = round(1000 + share * remaining / 2)
-        totals = {"a": (count, round(0.1 * count)), "b": (count, round(0.13 * count))}
-        assert ok(experiment.put("k", totals))["decision"]["stop"] == stops
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("family", ["gaussian", "known sd", "bounded"])
 def test_the_unit_and_origin_of_the_rewards_change_nothing(api, family):

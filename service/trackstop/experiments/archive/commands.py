@@ -12,7 +12,7 @@ from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.phases.family import phase_is_over
 from trackstop.experiments.schemas.errors import experiment_archived
-from trackstop.experiments.schemas.outcomes import NewObservation
+from trackstop.experiments.schemas.outcomes import Malformed, NewObservation
 from trackstop.storage.archive import discard_mail
 
 # What a PATCH may still give: its labels, and what is served.
@@ -59,3 +59,6 @@ class _NobodyIsEnrolled(Admission):
     def check(self, item: NewObservation) -> None:
         if item.unit is None:
             raise experiment_archived()
+
+    def refuse(self, item: NewObservation | Malformed) -> None:
+        """Nothing is kept, since an archived table never changes."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from trackstop.experiments.commands import answers, controls
 from trackstop.experiments.commands.base import Applied, Command, Reply, Stage
+from trackstop.experiments.commands.records.losses import forget_all_lost
 from trackstop.experiments.experiment import layers, status
 from trackstop.experiments.experiment.experiment import Experiment, search_text
 from trackstop.experiments.kind import no_rounds
@@ -21,7 +22,7 @@ class Change(Command):
     @property
     def stage(self) -> Stage:
         """Some changes bear on the look."""
-        early = {*answers.FIELDS, "disabled", "overrides"} & self.change.model_fields_set
+        early = {*answers.FIELDS, "resent", "disabled", "overrides"} & self.change.model_fields_set
         return Stage.RECORD if early else Stage.STEER
 
     @property
@@ -46,6 +47,8 @@ class Change(Command):
                 experiment.record("pause" if change.paused else "resume", self.author, change.note)
         effect = answers.put_in_force(experiment, answered, self.author, change.note)
         effect = max(effect, controls.put_in_force(experiment, settings, self.author, change.note))
+        if change.resent:
+            effect = max(effect, forget_all_lost(experiment, self.author, change.note))
         if labels := change.model_dump(exclude_unset=True, include={"name", "description"}):
             row = experiment.row._replace(**labels)
             if row.name != experiment.row.name:

@@ -213,6 +213,10 @@ class Progress:
     corrections: int = 0
     events: int = 0
     has_asides: bool = False
+    has_lost: bool = False
+    """Whether an outcome by arm has been refused since the last of the `resendings`."""
+    resendings: int = 0
+    """How many times a caller has said that all such outcomes have been sent again."""
     closed: Mark = FIRST
     """The windows of the assignments up to this one have closed."""
     closed_metrics: dict[int, Mark] = field(default_factory=dict)

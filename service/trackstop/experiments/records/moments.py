@@ -6,6 +6,7 @@ The names are a storage format. A name that is absent is 0.
 |---|---|
 | `units` | The units that should have an outcome. Those whose window is open are left out. |
 | `waiting`, `voided` | The assignments that are pending, and those that are void |
+| `unread` | The part of `units` that are outcomes by arm whose rows could not be read |
 | `failed` | In a space, the evaluations that gave no value |
 | `answers` | The outcomes that named no assignment, and are taken to answer an unanswered one |
 | `credit` | The part of those whose assignment would still be pending |

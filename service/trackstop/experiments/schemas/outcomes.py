@@ -99,6 +99,9 @@ class Malformed(Part):
 
     pointer: str
     detail: str
+    arm: str | None = None
+    """With `id`, what the row gave, if that much can be read."""
+    id: str | None = None
 
     @classmethod
     def of(cls, row: Any) -> "NewObservation | Malformed":
@@ -110,7 +113,9 @@ class Malformed(Part):
             return observation
         except ValidationError as error:
             first = error.errors(include_url=False, include_input=False)[0]
-            return cls(pointer=pointer_to(first, row), detail=cause_of(first))
+            given = row if isinstance(row, dict) else {}
+            names = {name: given[name] for name in ("arm", "id") if type(given.get(name)) is str}
+            return cls(pointer=pointer_to(first, row), detail=cause_of(first), **names)
 
 
 Row = Annotated[

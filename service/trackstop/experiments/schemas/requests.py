@@ -125,6 +125,9 @@ class ExperimentChange(Part):
     window: Window | None = None
     """For an experiment that has none. It applies to the earlier assignments too."""
     covariate: CovariateChange | None = None
+    resent: StrictBool = False
+    """True says that every outcome by arm that has been refused so far has been sent again, or
+    was no outcome. It says nothing of later ones."""
     serve: ArmName | None = None
     """Everyone gets this arm at once, in any state, and nobody is enrolled. Null lifts it."""
     disabled: Annotated[tuple[Name, ...], Field(max_length=MOST_ARMS)] = ()

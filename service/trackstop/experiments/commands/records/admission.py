@@ -2,6 +2,7 @@
 
 from typing import TypeAlias
 
+from trackstop.experiments.commands.records.losses import forget_lost, keep_lost
 from trackstop.experiments.commands.records.refusals import by_series, forget_refused, keep_refused
 from trackstop.experiments.commands.records.repeats import (
     ADD_THEM_UP,
@@ -24,7 +25,7 @@ from trackstop.experiments.schemas.errors import (
     RequestError,
     not_a_trial,
 )
-from trackstop.experiments.schemas.outcomes import NewObservation
+from trackstop.experiments.schemas.outcomes import Malformed, NewObservation
 from trackstop.stats.data.table import Source
 from trackstop.storage.rows import EventRow, ObservationRow
 
@@ -51,6 +52,7 @@ class Admission:
         self._of_patients = self._design.goal.treats_patients
         self._possible: set[tuple[type, float]] = set()
         self._refused: list[tuple[Subject, NewObservation]] = []
+        self._lost: list[NewObservation | Malformed] = []
         self.repeated: list[str | None] = []
         """For each repeat, the id of the post that it repeats."""
 
@@ -68,12 +70,19 @@ class Admission:
             subject = self._subjects.by_assignment(self._key, item.assignment_id or "")
             if subject := subject or self._subjects.by_unit(self._key, item.unit or ""):
                 self._refused.append((subject, item))
+            self.refuse(item)
             raise
 
+    def refuse(self, item: NewObservation | Malformed) -> None:
+        """Note a post that will not count, in case it names only its arm."""
+        if not self._of_patients:
+            self._lost.append(item)
+
     def keep_refused(self) -> Effect:
-        """Keep aside what was posted for enrolled units and will not count."""
+        """Keep aside what was posted for enrolled units or by arm, and will not count."""
         refused = [] if self._of_patients else self._refused
         kept = [keep_refused(self._experiment, *each) for each in refused if not each[0].void]
+        kept.append(keep_lost(self._experiment, self._lost))
         return Effect.OUTCOMES if any(kept) else Effect.NONE
 
     def _check(self, item: NewObservation) -> None:
@@ -132,6 +141,7 @@ class Admission:
         if any(subject is None for _, subject, _ in admitted):
             ledger.begin(Source.BY_ARM)
         stored = [self.store(*each) for each in admitted]
+        forget_lost(self._experiment, (item.id for item, _, _ in admitted))
         self._experiment.note_later_records()
         # A metric that counts at once is news too, although it adds no observation.
         metrics = any(item.metrics for item, _, _ in admitted)

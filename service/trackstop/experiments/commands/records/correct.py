@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from trackstop.experiments.commands.base import Applied, Command, Reply
+from trackstop.experiments.commands.records.losses import forget_lost
 from trackstop.experiments.commands.records.refusals import forget_refused
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.effect import Effect
@@ -78,6 +79,7 @@ class Correct(Command):
             experiment, subject.number, (arm, reward), (subject.arm, before), metrics
         )
         forget_refused(experiment, subject, asked)
+        forget_lost(experiment, [asked.observation_id])
         ledger.book(subject, -1)
         subject.amend(row)
         ledger.book(subject, 1)

@@ -43,6 +43,7 @@ class Observe(Command):
         for position, item in enumerate(self.items):
             try:
                 if isinstance(item, Malformed):
+                    admission.refuse(item)
                     raise InvalidError("invalid_request", item.detail, item.pointer)
                 admission.check(item)
             except RequestError as error:

@@ -39,7 +39,6 @@ def ratio_bounds(
     outward, others = np.repeat([-1.0, 1.0], arms), np.tile(np.arange(arms), 2)
     base, (bottom, top) = estimates.means[control], family.support
     least, most = (bottom / top, top / bottom) if bottom > 0 else (0, np.inf)
-    least = -np.inf if bottom == -np.inf else least
     centre = np.clip(estimates.means[others] / base, least, most)
     errors = family.variance(estimates.means, estimates.variances) / (estimates.counts + TINY)
     stride = np.sqrt(errors[others] + centre**2 * errors[control]) / base
@@ -66,7 +65,7 @@ def _on_the_means(
     first, second, sign = arm[:, None, None], base[:, None, None], outward[:, None, None]
 
     def evidence(ratio: Array) -> Array:
-        low = np.maximum(bottom / np.minimum(ratio, 1), 0) if bottom > 0 else np.zeros(len(ratio))
+        low = bottom / np.minimum(ratio, 1) if bottom > 0 else np.zeros(len(ratio))
         high = top / np.maximum(ratio, 1)
         start = base.counts * base.means + ratio * arm.counts * arm.means
         start = np.clip(start / (base.counts + ratio**2 * arm.counts), low, high)

@@ -5,16 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from trackstop.design.model import Design
-from trackstop.kinds.comparison.concern import Concern
+from trackstop.kinds.comparison.concern import Answer, Concern
 from trackstop.kinds.comparison.readings.question import OpenQuestion
 from trackstop.stats.data.doubts import Doubt
 from trackstop.stats.data.table import Measure, Table
 
+RESENT = Answer(
+    "The outcomes by arm that were refused so far have been sent again, or were no outcomes",
+    {"resent": True},
+)
 CONCERN = Concern(
     Doubt.OUTCOMES_REFUSED,
     "Outcomes that could change the answer did not count, because they were out of range, too "
     "late, or a unit's second order or refund",
-    "Correct those units, or start a phase or a clone whose range, window or aggregate fits",
+    "Send or correct those outcomes, or start a phase or a clone whose range, window or aggregate "
+    "fits",
     acceptance="The refused outcomes should not count",
 )
 

@@ -9,9 +9,10 @@ from trackstop.kinds.comparison import crossing
 from trackstop.kinds.comparison.checks import answered, baseline, family, reversal, split
 from trackstop.kinds.comparison.concern import Answer, Concern
 from trackstop.kinds.comparison.evidence.judge import Judge
-from trackstop.kinds.comparison.readings import missing
+from trackstop.kinds.comparison.readings import missing, refused
 from trackstop.kinds.comparison.readings.questions import QUESTIONS
 from trackstop.stats.data.doubts import Doubt
+from trackstop.stats.data.table import Source
 
 # Those that can hold a stop come first, since the summary quotes the first warning.
 CONCERNS = (
@@ -78,8 +79,21 @@ def _answers(
         if answer is missing.SKIP and (judge.design.missing or judge.answered_unequally[0]):
             continue
         yield answer
+    if _rests_on_lost_outcomes(concern, judge):
+        yield refused.RESENT
     if concern.acceptance is not None:
         yield Answer(concern.acceptance, {"accept": [*design.accept, *concern.doubt.codes]})
+
+
+def _rests_on_lost_outcomes(concern: Concern, judge: Judge) -> bool:
+    """Whether outcomes by arm were refused in the way that this question asks about."""
+    rounds, measure = judge.table.rounds, judge.measure
+    by_arm = rounds.source == Source.BY_ARM
+    if concern is missing.CONCERN:
+        return bool((rounds.units > judge.table.measures[0].cells.counts)[by_arm].any())
+    if concern is refused.CONCERN and measure.as_posted is not None:
+        return bool((measure.as_posted.counts > measure.cells.counts)[by_arm].any())
+    return False
 
 
 def _takes_window(design: Design, judge: Judge, metric: str | None) -> bool:
