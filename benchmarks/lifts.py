@@ -80,7 +80,7 @@ def bias_rows(settings: dict[str, Setting], lifts: list[float], runs: int, seed:
 
 @quiet
 def range_row(setting: Setting, lift: float, runs: int, seed: int) -> list[str]:
-    case = setting.at(lift, **({} if lift else {"max_observations": 200_000}))
+    case = setting.at(lift, **({} if lift else {"max_observations": 50_000}))
     design, truth = case.design, np.array(case.means) / case.means[0] - 1
     missed, widths = np.zeros((2, runs), dtype=bool), []
 

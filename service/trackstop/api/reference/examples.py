@@ -21,10 +21,10 @@ _DECISION = {
     "withdrawn": False,
     "observations": 1780,
     "pending": 3,
-    "remaining": 3493,
+    "remaining": None,
+    "remaining_range": None,
     "next_dose": None,
-    "summary": "Keep going: “green” leads after 1,780 observations, and about 3,500 more should "
-    "end it.",
+    "summary": "Keep going: “green” leads after 1,780 observations.",
     "warnings": [],
 }
 _ASSIGNMENT = {

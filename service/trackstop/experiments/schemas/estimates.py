@@ -7,7 +7,7 @@ class RemainingRange(ReplyBody):
     """How much longer the experiment will run. About 8 runs in 10 end within this range."""
 
     low: int
-    """The observations still needed if the data are kind. Pending units are among them."""
+    """With `high`, the observations still needed. Units that are pending are among them."""
     high: int
     low_days: float | None = None
     """With `high_days`, the same in days at the recent pace, if that pace is known."""

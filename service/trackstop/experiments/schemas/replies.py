@@ -247,7 +247,7 @@ class ExperimentStatus(ListedExperiment):
     """Until the units that count span `min_seconds`, the earliest time at which they can."""
     arms: list[ArmStatus]
     cost: Cost | None = None
-    """For a comparison of arms, once two of them have data."""
+    """For a comparison in which two arms have data, unless a warning puts their means in doubt."""
     cohorts: list[CohortStatus] | None = None
     """For a dose trial."""
     moves: list[MoveStatus] | None = None

@@ -105,3 +105,11 @@ def test_a_stop_at_the_budget_is_judged_again(api):
     experiment = api.create(reward=MONEY, max_observations=1950)
     assert send(experiment, small_orders() + orders("b", 400, 50))["reason"] == "budget"
     assert winner(experiment.change(**RESENT)["decision"]) == ("a", "proven")
+
+
+def test_a_stray_post_changes_nothing_where_outcomes_name_their_assignments(api):
+    experiment = api.create()
+    experiment.tell(experiment.ask(), 1)
+    before = experiment.get("decision").headers["etag"]
+    assert experiment.post("observations", {"arm": "a", "reward": 2}).status_code == 422
+    assert experiment.get("decision").headers["etag"] == before

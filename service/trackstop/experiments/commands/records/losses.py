@@ -25,6 +25,10 @@ def keep_lost(experiment: Experiment, items: Sequence[NewObservation | Malformed
     # Under a window no outcome by arm could count, and a space's points are not arms until used.
     if not items or design.window or design.space:
         return False
+    ledger = experiment.ledger
+    if progress.assignments and ledger.observations and not ledger.cells.latest(Source.BY_ARM):
+        # This caller's outcomes name their assignments, and one that lacks its own is missing.
+        return False
     period, fresh, nameless = _period(experiment), {}, collections.Counter[int]()
     for item in items:
         arm, values = design.positions[item.arm or ""], _values(experiment, item)

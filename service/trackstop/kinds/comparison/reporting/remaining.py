@@ -25,20 +25,25 @@ from trackstop.stats.numerics.arrays import TINY, Array
 from trackstop.stats.stopping.base import Standing
 
 # The low end, the middle and the high end, as shares of the futures. They are set so that about 8
-# simulated runs in 10 end between the two ends. A margin is there for arms that are nearly tied,
-# which is the slowest case and one that few futures draw, so the second set reaches further.
+# simulated runs in 10 end between the two ends. A ranking has a margin because its arms may be
+# tied, which is its slowest case and one that few futures draw. So the second set reaches further.
 QUANTILES, QUANTILES_WITH_MARGIN = np.array([[0.15, 0.5, 0.86], [0.15, 0.5, 0.97]])
 FUTURES = 128
 # A look stays cheap, because nothing is imagined while more arms than this are unsettled, or for a
 # goal with more claims than the second figure.
-MOST_OPEN_ARMS, MOST_CLAIMS = 24, 10_000
+MOST_OPEN_ARMS, MOST_CLAIMS = 24, 1000
 # The multiples of a claim's present information at which its evidence is examined.
 GROWTHS = 1 + np.geomspace(0.004, 2000, 36)
+_LINE_BASIS = np.array([GROWTHS**0, GROWTHS - 1], dtype=np.float32)
+# A claim passes at some time between two growths, for which their middle stands.
+_MIDDLES = np.append(1 + (GROWTHS[:-1] - 1) * np.sqrt((GROWTHS[0] - 1) / (GROWTHS[1] - 1)), 1e9)
 # Before the data, a gap is about equally likely to have any order of magnitude above this many
 # effect units. Smaller gaps are all as likely as each other.
 SMALL_GAP = 0.05
 # While a gap's standard error is above this many effect units, a range would show only that belief.
 COARSEST = 0.25
+# Below this statistic a gap may well be 0, and only a margin or a budget then promises an end.
+LEAST_STATISTIC = 0.5
 
 
 @dataclass(frozen=True)
@@ -56,17 +61,11 @@ class Futures:
 
 def more_needed(judges: list[Judge], look: Look) -> Array | None:
     """For one run: the further observations that its claims need, at each of `QUANTILES`. A
-    figure is infinite if it lies beyond anything imagined."""
+    figure that lies beyond anything imagined is vast."""
     design, reward = judges[0].design, look.reward
-    if design.sampler.earns:
-        # It starves the arms that a stop would need, so their counts cannot be foreseen.
-        return None
     unsettled = reward.claims.needed & ~(reward.certified & settles_singly(design))
     racing = reward.claims.arms(unsettled, len(design.arms))
-    if racing.sum() > MOST_OPEN_ARMS or unsettled.size > MOST_CLAIMS:
-        return None
-    squares = (reward_variances(judges[0].scales) / reward.estimates.counts[0])[racing[0]]
-    if len(squares) and not np.sqrt(2 * squares.mean()) <= COARSEST * effect_unit(judges[0].scales):
+    if not _can_be_foreseen(judges[0], reward.statistic[unsettled], racing[0]):
         return None
     futures = _futures(judges[0], reward, racing, look.out | look.eliminated(design))
     counts, growth = futures.counts, futures.growth
@@ -84,8 +83,24 @@ def more_needed(judges: list[Judge], look: Look) -> Array | None:
         more = (growth - 1) * present[~judges[0].table.disabled[0]].sum()
     order = more.argsort()
     shares = futures.weights[order].cumsum()
-    quantiles = QUANTILES_WITH_MARGIN if design.goal.margin else QUANTILES
+    ties_are_slowest = design.goal.margin and design.goal.reference(design.names) is None
+    quantiles = QUANTILES_WITH_MARGIN if ties_are_slowest else QUANTILES
     return more[order[shares.searchsorted(quantiles * shares[-1])]]
+
+
+def _can_be_foreseen(judge: Judge, statistics: Array, racing: Array) -> bool:
+    """`statistics` are those of the unsettled claims, and `racing` marks their arms."""
+    design, scales = judge.design, judge.scales
+    # A rule that earns starves the very arms that a stop needs.
+    if design.sampler.earns or design.goal.multiplicity(len(racing)) > MOST_CLAIMS:
+        return False
+    if not racing.any():
+        return True
+    is_bounded = design.goal.margin or design.max_observations
+    if racing.sum() > MOST_OPEN_ARMS or not (is_bounded or statistics.min() >= LEAST_STATISTIC):
+        return False
+    squares = reward_variances(scales) / scales.estimates.counts[0]
+    return bool(np.sqrt(2 * squares[racing].mean()) <= COARSEST * effect_unit(scales))
 
 
 def _is_steered(judge: Judge) -> bool:
@@ -146,14 +161,18 @@ def _passing_growths(
     # The margin below which the data suggest the other claim about the same two arms.
     turn = design.goal.margin / (1 if design.goal.reference(design.names) is None else 2)
     start = (claims.margins(means[claims.first], means[claims.second]) - turn) / errors
+    # A score is a straight line in the growth plus a path. Single precision is ample, and quicker.
+    lines = np.stack([start, (truths - turn) / errors], axis=1).astype(np.float32)
     paths, overshoot = _paths()
-    scores = paths.take(np.arange(len(errors)) + claims.run, axis=0, mode="wrap")
-    scores += start[:, None] + ((truths - turn) / errors)[:, None] * (GROWTHS - 1)
-    scores = np.abs(scores, out=scores) + (turn / errors)[:, None] * GROWTHS
-    passed = scores >= line - overshoot
-    # It passed at some time since the growth before, for which their middle stands.
-    middles = 1 + (GROWTHS - 1) * np.sqrt((GROWTHS[0] - 1) / (GROWTHS[1] - 1))
-    return np.where(passed.any(axis=1), middles[passed.argmax(axis=1)], np.inf)
+    scores = paths.take((np.arange(len(errors)) + claims.run) % len(paths), axis=0)
+    scores += lines @ _LINE_BASIS
+    np.abs(scores, out=scores)
+    if turn:
+        scores += np.outer((turn / errors).astype(np.float32), _LINE_BASIS.sum(axis=0))
+    passed = scores >= (line - overshoot).astype(np.float32)
+    # The last growth stands for every one beyond those that are imagined.
+    passed[:, -1] = True
+    return _MIDDLES[passed.argmax(axis=1)]
 
 
 def _counts_for(claims: Claims, needed: Array, targets: Array, spread: Array, now: Array) -> Array:
@@ -184,4 +203,4 @@ def _paths() -> tuple[Array, Array]:
     steps = np.sqrt(np.diff(GROWTHS, prepend=1))
     draws = np.random.default_rng(0).standard_normal((1021, len(GROWTHS)))
     # The factor is Siegmund's correction for watching a continuous path at intervals.
-    return (draws * steps).cumsum(axis=1), 0.583 * steps
+    return (draws * steps).cumsum(axis=1).astype(np.float32), 0.583 * steps

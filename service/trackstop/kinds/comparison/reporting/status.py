@@ -33,7 +33,7 @@ def describe_arms(experiment: Experiment, status: ExperimentStatus) -> None:
     add_estimates(arms, judge, out, trusted=trusted)
     if design.goal.compares_arms:
         add_comparisons(arms, judge, _claimed(experiment, out), trusted=trusted)
-        status.cost = cost_of(design, table, out)
+        status.cost = cost_of(design, table, out) if trusted else None
     vouched = mask_of(design, arms_in(finding.answer)) & experiment.decision.confident
     add_metrics(arms, design, ledger.table(), table, vouched)
 
