@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.servers import ok, problem
+from tests.support.servers import Process, ok, problem
 from tests.support.teams import keyed, team
 from trackstop.api.access.rate import RateLimit
 from trackstop.api.problems import ProblemError
@@ -84,3 +84,15 @@ def test_any_origin_may_call_only_the_routes_that_take_a_site_key(guarded, api):
     assert allowed(guarded.api, "/v1/experiments") is None
     # With no keys, any page could otherwise enrol units on a developer's own machine.
     assert allowed(api, FLAGS) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("flags", "status"), [((), 429), (("--trusted-proxies", "127.0.0.0/8"), 200)]
+)
+def test_only_a_trusted_proxy_may_name_the_caller(tmp_path, flags, status):
+    keys = {"TRACKSTOP_API_KEYS": "page:site:public"}
+    with Process(str(tmp_path / "t.db"), "--site-rate", "0.01", *flags, env=keys) as server:
+        sent = [{"X-API-Key": "public", "X-Forwarded-For": f"192.0.2.{n}"} for n in (1, 1, 2)]
+        statuses = [server.api.post(FLAGS, headers=each).status_code for each in sent]
+    assert statuses == [200, 429, status]

@@ -208,3 +208,18 @@ def test_a_sticky_unit_that_is_shown_another_arm_is_noted(server, api, change):
     # They bought after seeing "a", so their purchases cannot make "b" the winner.
     assert experiment.column("sum")[1] > 50
     assert not experiment.decision()["stop"]
+
+
+def test_an_archived_experiment_still_serves_its_arm_and_asks_for_no_exposures(database):
+    with Threaded(database) as server:
+        experiment = server.api.create(ARMS, reward=BOUGHT)
+        site = Site(server.api)
+        site.show_all(experiment.id, OLD)
+        send(server.api, site.exposures)
+        ok(experiment.post("stop", {"serve": "c"}))
+        ok(experiment.post("archive"))
+        server.run(server.service.purge())
+        site.fetch().exposures.clear()
+        assert set(site.show_all(experiment.id, OLD + NEW).values()) == {"c"}
+        assert site.exposures == []
+        assert [each.differences for each in verify(server.service.database)] == [[]]

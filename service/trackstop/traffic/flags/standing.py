@@ -36,6 +36,7 @@ def standing_of(experiment: Experiment) -> Standing:
         forced = design.positions[served_arm(design, controls, decide(experiment.kind)) or ""]
     shown = tuple(in_place_of(design, controls, arm) for arm in range(len(design.arms)))
     overrides = {} if controls.serve is not None else controls.overrides
+    may_count = may_go_on(progress) and progress.archived is None and ledger.pending > 0
     return Standing(
         round=ledger.rounds[-1].number,
         coverage=coverage_of(design, controls) if experiment.enrolment.room(1) > 0 else 0,
@@ -43,5 +44,5 @@ def standing_of(experiment: Experiment) -> Standing:
         overrides=tuple((unit, shown[arm]) for unit, arm in overrides.items()),
         forced=forced,
         is_for_everyone=controls.serve is not None,
-        has_open_windows=forced is not None and may_go_on(progress) and ledger.pending > 0,
+        has_open_windows=forced is not None and may_count,
     )
