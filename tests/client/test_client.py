@@ -81,7 +81,8 @@ def test_the_examples_in_the_guide_run(server, monkeypatch, capsys):
     guide = (Path(__file__).parents[2] / "docs" / "client.md").read_text(encoding="utf-8")
     for example in re.findall(r"```python\n(.*?)```", guide, re.DOTALL):
         exec(example, {"show": lambda arm: arm == "green"})
-    chosen, refused = capsys.readouterr().out.splitlines()
+    chosen, listed, refused = capsys.readouterr().out.splitlines()
+    assert "'footer', 'checkout'" in listed
     assert chosen.startswith("Choose “green”")
     assert f"# {refused}\n" in guide
 
@@ -125,6 +126,7 @@ def test_the_client_covers_every_route(server):
         assert twin.update(serve=None).serve is None
         experiment.delete()
         fed = client.create(["a", "b"], reward={"family": "bernoulli", "event": "Paid"})
+        assert client.features("any")[fed.id]["defaultValue"] == "a"
         arm = {"arm": "a", "count": 4, "sum": 2, "first_at": 1.7e9, "last_at": 1.7e9}
         totals = {"basis": fed.warehouse_plan()["basis"], "periods": [{"name": "1", "arms": [arm]}]}
         assert fed.put_warehouse_totals(totals)["observations"] == 4

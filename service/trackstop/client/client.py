@@ -54,6 +54,7 @@ class Client(Teams, Events):
 
     def create(
         self,
+        /,
         arms: Sequence[str | Mapping[str, Any]] | None = None,
         *,
         id: str | None = None,
@@ -78,16 +79,20 @@ class Client(Teams, Events):
         """The experiments with their decisions, newest first."""
         return map(Listed._of, self._transport.pages("/v1/experiments", state=state, q=q))
 
-    def overview(self, **options: Any) -> Json:
+    def overview(self, /, **options: Any) -> Json:
         """One page, with counts. The options include `words`, `status`, `sort` and `cursor`."""
         return self._transport.json("GET", "/v1/overview", query=options)
 
-    def plan(self, design: Mapping[str, Any], means: Sequence[float] = (), **options: Any) -> Json:
+    def plan(
+        self, /, design: Mapping[str, Any], means: Sequence[float] = (), **options: Any
+    ) -> Json:
         """The optimal weights and the likely size or, for BOIN, the decision table."""
         body = given(design=design, means=means, **options)
         return self._transport.json("POST", "/v1/plans", body, slow=True)
 
-    def simulate(self, design: Mapping[str, Any], means: Sequence[float], **options: Any) -> Json:
+    def simulate(
+        self, /, design: Mapping[str, Any], means: Sequence[float], **options: Any
+    ) -> Json:
         """Run a design many times. The options include `runs`, `seed` and `batch_size`."""
         body = given(design=design, means=means, **options)
         return self._transport.json("POST", "/v1/simulations", body, slow=True)

@@ -230,6 +230,7 @@ class Experiment(TrialCalls, WarehouseCalls):
 
     def import_file(
         self,
+        /,
         file: File | bytes,
         *,
         dry_run: bool = False,
@@ -343,7 +344,7 @@ class Experiment(TrialCalls, WarehouseCalls):
         """Oldest first. Pass one's `id` to `Client.experiment` to read it in full."""
         return list(self._get("phases")["items"])
 
-    def clone(self, *, idempotency_key: str | None = None, **design: Any) -> "Experiment":
+    def clone(self, /, *, idempotency_key: str | None = None, **design: Any) -> "Experiment":
         """A new experiment from this design, with these fields replaced."""
         made = self._post("clone", design, idempotency_key)
         return Experiment(self._transport.requiring(None), made["id"])
