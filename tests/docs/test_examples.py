@@ -43,6 +43,7 @@ def is_part_of(shown, actual):
         pytest.param("docs/dose-finding.md", marks=pytest.mark.slow),
         pytest.param("docs/dose-committee.md", marks=pytest.mark.slow),
         pytest.param("docs/phases.md", marks=pytest.mark.slow),
+        pytest.param("docs/results.md", marks=pytest.mark.slow),
         pytest.param("docs/report.md", marks=pytest.mark.slow),
         pytest.param("docs/spaces.md", marks=pytest.mark.slow),
         pytest.param("docs/trees.md", marks=pytest.mark.slow),
