@@ -57,7 +57,8 @@ def test_adding_arms_retires_the_beaten_ones_and_the_rest_are_decided_without_th
     ok(experiment.put("more", {"a": (2000, 1000), "b": (2000, 1000), "d": (2000, 1500)}))
     decision = experiment.decision()
     assert (decision["confident"], decision["recommendation"]) == (True, "d")
-    assert not [each for each in decision["assumes"] if "disabled" in each]
+    assumed = " ".join(decision["assumes"])
+    assert ("disabled" in assumed, "no outcome of an earlier phase" in assumed) == (False, True)
     verified(server, experiment)
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from trackstop.experiments.kind import Kind
-from trackstop.experiments.ledger.progress import Phase, Progress
+from trackstop.experiments.ledger.ledger import Ledger
+from trackstop.experiments.ledger.progress import Progress
 from trackstop.experiments.schemas.estimates import RemainingRange
 from trackstop.experiments.schemas.replies import Decision
 from trackstop.experiments.schemas.requests import State
 from trackstop.experiments.warnings import about_units
+from trackstop.stats.data.table import Source
 from trackstop.stats.question.question import Guarantee
 
 
@@ -44,7 +46,7 @@ def decide(kind: Kind) -> Decision:
         remaining_range=None if stop else _time_left(progress),
         next_dose=None,
         summary="",
-        assumes=[*finding.assumes, *_of_phase(progress.phase)],
+        assumes=[*finding.assumes, *_of_phase(kind.ledger)],
         phase=progress.phase.number,
         archived=progress.archived is not None,
         warnings=[*about_units(progress)],
@@ -55,12 +57,15 @@ def decide(kind: Kind) -> Decision:
     return decision
 
 
-def _of_phase(phase: Phase) -> Iterator[str]:
-    if phase.earlier:
-        yield (
-            f"This is phase {phase.number}, and its chance of error is its own: over all the "
-            "phases, those chances add up."
-        )
+def _of_phase(ledger: Ledger) -> Iterator[str]:
+    if not (phase := ledger.progress.phase).earlier:
+        return
+    yield (
+        f"This is phase {phase.number}, and its chance of error is its own: over all the phases, "
+        "those chances add up."
+    )
+    if ledger.cells.latest(Source.BY_ARM) or ledger.cells.latest(Source.TOTALS):
+        yield "The totals and the outcomes by arm hold no outcome of an earlier phase."
     if phase.kept:
         yield "The effect is the same for the units of earlier phases, which do not count in it."
     if phase.drawn_in > 1:
