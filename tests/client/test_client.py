@@ -124,6 +124,7 @@ def test_the_client_covers_every_route(server):
         assert twin.update(serve="b").serve == twin.assign(uuid.uuid4()).arm == "b"
         assert twin.update(coverage=0.5).serve == "b"
         assert twin.update(serve=None).serve is None
+        assert twin.start_phase(add_arms=["new"]).decision.phase == len(twin.phases()) == 2
         experiment.delete()
         fed = client.create(["a", "b"], reward={"family": "bernoulli", "event": "Paid"})
         assert client.features("any")[fed.id]["defaultValue"] == "a"
