@@ -32,7 +32,7 @@ def test_an_experiment_is_watched_until_it_decides(page, api):
     experiment = api.create(["blue", "green"])
     with page.expect_response(lambda response: response.status == 304):
         visit(page, experiment)
-    expect(region(page, "Send the first outcome")).to_be_visible()
+    expect(region(page, "Nothing has arrived yet")).to_be_visible()
     experiment.feed(blue=[0, 0, 1, 0], green=[1, 0, 1, 1])
     expect(region(page, "Verdict")).to_contain_text("“green” leads after 8 visitors")
     region(page, "Evidence").get_by_role("img").press("ArrowLeft")

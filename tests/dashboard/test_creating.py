@@ -114,7 +114,6 @@ def test_a_latency_guardrail_is_not_taken_for_a_rate_a_report_or_a_zero(form, ap
     [metric] = design_of(api, "speed")["metrics"]
     assert (metric["margin"], metric["default_reward"]) == (50, None)
     expect(region(form, "Guardrails and metrics")).to_contain_text(rule)
-    expect(region(form, "Send the first outcome")).to_contain_text("except of “latency”")
     expect(region(form, "Design")).to_contain_text("Repeat eventsOnly one counts")
 
 
@@ -337,3 +336,51 @@ def test_a_trial_keeps_its_settings_when_its_method_changes(form, api, provoked)
     design = design_of(api, "kept")
     kept = [design["sampling"][name] for name in ("rule", "start", "cohort_size", "window_days")]
     assert [*kept, design["max_observations"]] == ["tite_crm", "2 mg", 2, 21, 24]
+
+
+def test_a_condition_is_read_as_meant_or_refused(form):
+    cases = {
+        "country = DE, AT; age >= 18; age < 65": {
+            "country": {"$in": ["DE", "AT"]},
+            "age": {"$gte": 18, "$lt": 65},
+        },
+        'zip != 01234, "10115"': {"zip": {"$nin": ["01234", "10115"]}},
+        'member = true; city = "a; b, c"': {"member": {"$eq": True}, "city": {"$eq": "a; b, c"}},
+        '{"tags": {"$size": 2}}': {"tags": {"$size": 2}},
+    } | dict.fromkeys(["DE", "a = 1 and b = 2", "a = 1, b = 2", "a = 1; a = 2", "a > x", "{a: 1}"])
+    read = """async (texts) => {
+        const { readCondition } = await import("./static/common/conditions.js");
+        const { Unreadable } = await import("./static/common/typed.js");
+        return texts.map((text) => {
+            try { return readCondition(text); }
+            catch (error) { return error instanceof Unreadable ? null : `${error}`; }
+        });
+    }"""
+    assert form.evaluate(read, list(cases)) == list(cases.values())
+
+
+def test_earning_a_ratio_and_a_part_of_a_layer(form, api, provoked):
+    provoked |= {"409", "422"}
+    api.create(layer={"id": "cart", "from": 0, "to": 0.5})
+    start(form, "revenue", {"Name": "Earn", "Variants": "old\nnew", "Layer": "cart"})
+    fill(form, {CAP: "500", "Revenue per visitor today": "4", "Share of visitors who buy": "20"})
+    fill(form, {"Share the traffic so as to": ("earn",)})
+    for name, more in [
+        ("bought", {"Its kind": ("bernoulli",)}),
+        ("basket", {"Its kind": ("ratio",), "What it is divided by": "bought"}),
+    ]:
+        press(form, "Add a guardrail or metric")
+        row = form.locator("fieldset.row").last
+        fill(row, {"Metric's name": name, "Its direction": ("maximize",)} | more)
+        labelled(row, "Only report it").check()
+    press(form, "Review and create")
+    press(form, "Create experiment")
+    expect(form.locator(".bar .error, .field .error").filter(has_text="is held by")).to_be_visible()
+    fill(form, {"Its part starts at": "50", "Its part ends at": "100"})
+    sentences = create(form)
+    assert "“basket” (the outcome divided by “bought”)" in sentences
+    assert "new visitors get the leader, even if it is not certain" in sentences
+    design = design_of(api, "earn")
+    assert (design["sampling"]["rule"], design["on_stop"]) == ("thompson", "recommendation")
+    assert design["layer"] == {"id": "cart", "from": 0.5, "to": 1}
+    assert design["metrics"][1]["ratio"] == ["reward", "bought"]

@@ -20,6 +20,7 @@ ANSWERS = {
     "home-banner": None,
     "basket-offer": ["Free shipping"],
     "welcome-email": ["Short and plain", "Checklist"],
+    "one-page-checkout": ["One page"],
     "checkout-button": ["Complete order"],
 }
 
@@ -67,8 +68,12 @@ def test_a_port_in_use_is_named_with_the_way_out():
     assert "Choose another with --host or --port" in ended.stderr
 
 
-@pytest.mark.parametrize("story", STORIES, ids=lambda story: story.design["id"])
-def test_three_minutes_of_arrivals_bring_a_story_to_its_decision(api, story):
+@pytest.mark.parametrize(
+    "story",
+    [pytest.param(each, marks=[pytest.mark.slow] * ("window" in each.design)) for each in STORIES],
+    ids=lambda story: story.design["id"],
+)
+def test_three_minutes_of_arrivals_bring_a_story_to_its_decision(server, api, story):
     # Ten ticks' visitors come at once, to save requests. A trial still takes a cohort at a time.
     audience = Audience(
         api, replace(story, arrivals=10 * story.arrivals if story.arrivals > 1 else 3)
@@ -76,8 +81,10 @@ def test_three_minutes_of_arrivals_bring_a_story_to_its_decision(api, story):
     expected = 180 / TICK_SECONDS / story.every_ticks * story.arrivals
     for _ in range(int(expected / audience.story.arrivals)):
         audience.arrive()
+        if "window" in story.design:
+            server.advance(10 * TICK_SECONDS)
         decision = Handle(api, story.design["id"]).decision()
-        if decision["stop"] or decision["held"]:
+        if audience.ending or decision["held"]:
             break
     answer = ANSWERS[story.design["id"]]
     if answer is None:

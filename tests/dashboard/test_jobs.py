@@ -52,7 +52,7 @@ def test_an_ab_test_from_the_question_to_the_rollout(page, empty):
     empty.advance(8 * DAY)
     expect(verdict).to_contain_text("Choose “green”")
     lift, gain = (experiment.column(name)[1] for name in ("lift", "difference"))
-    expect(verdict).to_contain_text(f"+{lift['estimate']:.1%} lift")
+    expect(verdict).to_contain_text(f"+{lift['adjusted']:.1%} lift")
     expect(verdict).to_contain_text(f"range +{100 * gain['low']:.1f} pp to")
     expect(verdict).not_to_contain_text("no range yet")
     press(page, "Roll out to everyone")

@@ -55,5 +55,5 @@ def test_only_the_registrys_folder_asks_which_goal_or_method_a_design_has():
 def test_the_dashboard_knows_every_warning_that_holds_a_stop():
     [listed] = re.findall(r"HOLDING = \[([^]]*)", (DASHBOARD / "common/vocabulary.js").read_text())
     remarks = {"placeholder_units", "leaders_tied", "no_longer_supported", "no_patient_protection"}
-    holding = set(get_args(WarningCode)) - remarks - {"baseline_moved"}
+    holding = set(get_args(WarningCode)) - remarks - {"baseline_moved", "units_change_arms"}
     assert set(re.findall(r"\w+", listed)) == holding

@@ -38,6 +38,7 @@ def test_a_pause_and_one_arm_for_everyone_are_never_hidden_and_the_page_prints(p
     visit(page, experiment)
     verdict = region(page, "Verdict")
     expect(verdict).to_contain_text("7,500 (2 pending)")
+    expect(region(page, "Allocation")).to_contain_text("Against serving b to all")
     page.emulate_media(media="print")
     expect(page.get_by_role("button")).to_have_count(0)
     expect(verdict.locator(".fill")).to_have_css("print-color-adjust", "exact")

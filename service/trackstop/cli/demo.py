@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from itertools import count
+from itertools import count, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,20 +35,26 @@ class Audience:
         self.path = f"/v1/experiments/{story.design['id']}"
         self.random = random.Random(story.design["seed"])
         self.ending: str | None = None
+        self._numbers = count(1)
         api.post("/v1/experiments", json=story.design).raise_for_status()
 
     def arrive(self) -> None:
-        asked = self.api.post(f"{self.path}/assignments/batch", json={"count": self.story.arrivals})
+        visitors = self._visitors()
+        asked = self.api.post(f"{self.path}/assignments/batch", json=visitors)
         if asked.status_code == 404:
             self.ending = "Deleted."
             return
         # A paused or stopped test enrols nobody, and a trial in that state refuses to assign.
-        enrolled = [each for each in asked.json().get("assignments", []) if each["id"] is not None]
-        outcomes = [
-            {"assignment_id": each["id"]} | outcome
-            for each in enrolled
-            if (outcome := self._outcome(each))
-        ]
+        answers = zip_longest(asked.json().get("assignments", []), visitors.get("attributes", []))
+        outcomes, events = [], []
+        for each, attributes in answers:
+            if each and each["id"] and (done := self._outcome(each | {"attributes": attributes})):
+                if "event" in done:
+                    events.append({"type": "track", "anonymousId": each["unit"]} | done)
+                else:
+                    outcomes.append({"assignment_id": each["id"]} | done)
+        if events:
+            self.api.post("/v1/batch", json={"batch": events})
         if outcomes:
             told = self.api.post(f"{self.path}/observations/batch", json={"observations": outcomes})
             decision = told.json().get("decision", {})
@@ -56,6 +62,14 @@ class Audience:
             decision = self.api.get(f"{self.path}/decision").json()
         if decision.get("stop"):
             self.ending = decision["summary"]
+
+    def _visitors(self) -> Json:
+        """They are anonymous, unless the design divides them by their devices."""
+        if "segments" not in self.story.design:
+            return {"count": self.story.arrivals}
+        units = [f"visitor-{next(self._numbers)}" for _ in range(self.story.arrivals)]
+        devices = self.random.choices(("phone", "laptop"), k=len(units))
+        return {"units": units, "attributes": [{"device": each} for each in devices]}
 
     def _outcome(self, asked: Json) -> Json | None:
         """None too if somebody has put another experiment under this id."""

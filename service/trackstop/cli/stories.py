@@ -8,7 +8,7 @@ from typing import Any
 
 Json = dict[str, Any]
 Behaviour = Callable[[Random, Json], Json | None]
-"""What is reported for an assignment, if anything."""
+"""What is reported for an assignment, if anything: an outcome, or else an `event`."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,11 @@ def _shops(random: Random, asked: Json) -> Json:
 def _subscribes(random: Random, asked: Json) -> Json:
     price = asked["point"]["price"]
     return {"reward": price * (random.random() < 1 / (1 + math.exp((price - 20) / 4)))}
+
+
+def _orders_more_on_a_phone(random: Random, asked: Json) -> Json | None:
+    is_helped = asked["arm"] == "One page" and asked["attributes"]["device"] == "phone"
+    return {"event": "Order Completed"} if random.random() < 0.1 + 0.12 * is_helped else None
 
 
 def _one_arm_reports_only_clicks(random: Random, asked: Json) -> Json | None:
@@ -132,6 +137,22 @@ STORIES = (
             "seed": 2,
         },
         {"Current email": 0.2, "Short and plain": 0.26, "Checklist": 0.28, "Video tour": 0.15},
+        arrivals=40,
+    ),
+    Story(
+        {
+            "id": "one-page-checkout",
+            "name": "One-page checkout",
+            "description": "A simulated site that sends events. Does it help on every device?",
+            "arms": ["Three steps", "One page"],
+            "reward": {"event": "Order Completed"},
+            "window": {"seconds": 4, "grace_seconds": 1},
+            "min_seconds": 0,
+            "min_observations": 6000,
+            "segments": ["device"],
+            "seed": 1,
+        },
+        _orders_more_on_a_phone,
         arrivals=40,
     ),
     at_rates(

@@ -153,6 +153,7 @@ function row({ id, name, created_at: created, decision }) {
       "th",
       { scope: "row" },
       el("a", { href: `#/experiments/${id}` }, named(name?.trim() || id)),
+      decision.archived && tag("Archived"),
       warnings.slice(0, MOST_WARNINGS).map(({ code }) => tag(sentence(inWords(code)), "warn")),
       warnings.length > MOST_WARNINGS && tag(`${warnings.length - MOST_WARNINGS} more`, "warn"),
       el("small", el("code", id), ` · created ${day(created)}`),

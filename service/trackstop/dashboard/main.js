@@ -4,6 +4,7 @@ import { createPage } from "./create/page.js";
 import { experimentPage } from "./experiment/page.js";
 import { listPage } from "./list.js";
 import { settingsPage } from "./settings/page.js";
+import { eventsPage } from "./stream/page.js";
 import { currentCaller, forgetCaller, identify } from "./common/caller.js";
 import { patch, setTitle } from "./common/dom.js";
 import { askForKey } from "./common/key-dialog.js";
@@ -20,8 +21,9 @@ function pageAt(address, signal) {
   if (path === "") return listPage(new URLSearchParams(query), signal);
   if (path === "new") return createPage(signal);
   if (path === "settings") return settingsPage(signal);
-  const id = path.match(/^experiments\/([A-Za-z0-9][\w.-]*)$/)?.[1];
-  if (id) return experimentPage(id, signal);
+  if (path === "events") return eventsPage(signal);
+  const [, id, setup] = path.match(/^experiments\/([A-Za-z0-9][\w.-]*(?:~\d+)?)(\/setup)?$/) ?? [];
+  if (id) return experimentPage(id, setup ? "setup" : "results", signal);
   setTitle("Not found");
   return emptyState("There is no such page", "The address may be mistyped.", backToList());
 }

@@ -9,6 +9,9 @@ let asking = new AbortController();
 /** The `name`, `role` and `prefix`, or null while no key is accepted. */
 export const currentCaller = () => caller;
 
+/** A server with no keys takes everyone for the admin `anonymous`. */
+export const isOpenServer = () => caller?.name === "anonymous";
+
 export async function identify() {
   asking.abort();
   const { signal } = (asking = new AbortController());

@@ -92,6 +92,8 @@ export function interval({ low, high }, format) {
 
 const dates = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
 export const moment = (text) => dates.format(new Date(text));
+const times = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "medium" });
+export const exactMoment = (text) => times.format(new Date(text));
 const days = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" });
 export const day = (text) => days.format(new Date(text));
 

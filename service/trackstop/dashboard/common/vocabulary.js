@@ -16,6 +16,7 @@ export const SAMPLING = {
   lucb: "LUCB",
   racing: "Racing",
   uniform: "Equal split",
+  thompson: "Thompson sampling, to earn while it learns",
 };
 
 export const STOPPING = {
@@ -60,6 +61,8 @@ export const HOLDING = [
   "mostly_clipped",
   "reward_never_posted",
   "covariate_timing",
+  "later_logins",
+  "uneven_exclusions",
   "sample_ratio_mismatch",
   "unequal_response",
   "effect_changed",

@@ -44,6 +44,23 @@ export function facts(selector, rows) {
 export const cell = (label, kind, ...content) =>
   el("td", { class: kind, "data-label": label }, content);
 
+/** `columns` are pairs of a title and a function of an item. The first heads the row. */
+export function table([first, ...rest], items, kind) {
+  const row = (item) =>
+    el(
+      "tr",
+      el("th", { scope: "row" }, first[1](item)),
+      rest.map(([title, content]) => cell(title, null, content(item))),
+    );
+  const head = [first, ...rest].map(([title]) => el("th", title));
+  return el(
+    "table.stacked",
+    { class: kind },
+    el("thead", el("tr", head)),
+    el("tbody", items.map(row)),
+  );
+}
+
 export function pager(text, { previous, next }) {
   // A disabled button would drop the keyboard's focus on reaching the last page.
   const turn = (label, onclick) =>

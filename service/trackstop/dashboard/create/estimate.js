@@ -42,7 +42,10 @@ export function estimate({ plan, tied, design, traffic, words }) {
   const both = (visitors) => [roughly(visitors), days && `, ${counted(days(visitors), "day")}`];
   const content = [
     size === null
-      ? el("p.size", "It may never decide")
+      ? el(
+          "p.size",
+          design.sampling.rule === "thompson" ? "It runs until you stop it" : "It may never decide",
+        )
       : el("p.size", `About ${roughly(Math.round(size))} `, el("small", `${nounOf(design)}s`)),
     days && size && el("p.days", `About ${counted(days(size), "day")}`),
     el("p.hint", `If ${words}.`),
@@ -54,7 +57,8 @@ export function estimate({ plan, tied, design, traffic, words }) {
         "Chance of no answer",
         budget || !needed ? chance(isCutShort ? 1 : undecided) : "None: no budget",
       ],
-      tied && ["If nothing differs", tied.needed ? both(tied.needed.mean) : "No answer"],
+      tied &&
+        size !== null && ["If nothing differs", tied.needed ? both(tied.needed.mean) : "No answer"],
       ["Error guarantee", GUARANTEES[plan.guarantee]],
       plan.boundaries && ["Go up at a rate of", `≤ ${percent(plan.boundaries.escalation)}`],
       plan.boundaries && ["Go down at a rate of", `> ${percent(plan.boundaries.deescalation)}`],
@@ -75,10 +79,13 @@ export function withoutPlan({ max_observations: budget }) {
 
 /** The last visitor still has their time to convert, and nothing is decided before the minimum. */
 function daysFor(visitors, design, traffic) {
-  const { coverage = 1, window: delay } = design;
+  const { coverage = 1, layer, window: delay } = design;
   const least = minimumSeconds(design);
   const wait = delay ? delay.seconds + (delay.grace_seconds ?? delay.seconds / 10) : 0;
-  return Math.max(visitors / (traffic * (coverage || 1)) + wait / DAY, least / DAY);
+  return Math.max(
+    visitors / (traffic * (coverage || 1) * (layer ? layer.to - layer.from : 1)) + wait / DAY,
+    least / DAY,
+  );
 }
 
 /** To the nearest 5%, since it is an estimate. */

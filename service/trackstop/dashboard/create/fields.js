@@ -3,55 +3,47 @@
 import { idFor } from "../common/creation.js";
 import { el } from "../common/dom.js";
 import { AS } from "../common/typed.js";
-import {
-  AGGREGATES,
-  FAMILIES,
-  ON_STOP,
-  SAMPLING,
-  STOPPING,
-  THRESHOLDS,
-} from "../common/vocabulary.js";
+import { AGGREGATES, FAMILIES, ON_STOP } from "../common/vocabulary.js";
 import { card } from "../common/widgets.js";
-import { GOALS, kindsChosen, METHODS, suits } from "../kinds/registry.js";
+import { GOALS, kindsChosen, METHODS } from "../kinds/registry.js";
 import { startOf, STARTS } from "../kinds/starts.js";
+import { advanced } from "./form/advanced.js";
+import {
+  asksBuyers,
+  canEarn,
+  compares,
+  earns,
+  familyIs,
+  goalOf,
+  hasList,
+  hasMethods,
+  hasVariants,
+  hasWindow,
+  isLive,
+  isPosted,
+  isRange,
+  isTest,
+  needsSpread,
+} from "./form/applies.js";
 import { payloadFields } from "./form/arms.js";
+import { audienceFields } from "./form/audience.js";
 import { amountOf, fieldSet } from "./form/builders.js";
 import { metricFields } from "./form/metrics.js";
+import { arrivalFields } from "./form/outcomes.js";
 import { settingFields } from "./form/settings.js";
 import * as usual from "./form/usual.js";
 
-const goalOf = (choices) => kindsChosen(choices).goal;
-const compares = (choices) => goalOf(choices).compares;
-const isLive = (choices) => goalOf(choices).live;
-const isRange = (choices) => startOf(choices).isRange === true;
-const hasList = (choices) => !isRange(choices);
-const hasVariants = (choices) => isLive(choices) && hasList(choices);
-const hasRules = (choices) => isTest(choices) && hasList(choices);
-const isTest = (choices) => kindsChosen(choices).method.tests;
-const hasMethods = ({ goal }) => METHODS.filter((method) => suits(method, goal)).length > 1;
-const familyIs = (name) => (choices) => choices.family === name;
-const hasWindow = (choices) => isLive(choices) && choices.arrival === "window";
-const isSpreadUnknown = ({ family, sd }) =>
-  ["bounded", "numeric"].includes(family) || (family === "gaussian" && sd === "");
-const needsSpread = (choices) => hasList(choices) && isSpreadUnknown(choices);
-const asksBuyers = (choices) => needsSpread(choices) && usual.isRevenue(choices);
-const hasCovariate = (choices) => hasVariants(choices) && choices["covariate-high"] !== "";
 const counts = (choices) => `${goalOf(choices).words.unit ?? "observation"}s`;
 const gap = ({ family }) => amountOf(family, AS.points);
 
 const group = (...fields) => el("div.fields", fields);
 const wide = (element) => el("div.wide", element);
 
-const ARRIVALS = {
-  window: "Only those who convert are reported",
-  every: "Every visitor is reported, zeros too",
-  files: "I upload files or totals",
-};
+const PRIORITIES = { "": "Decide as soon as possible", earn: "Earn the most meanwhile" };
 
 // An empty value is not sent, which leaves the choice to the server's default.
 const { if_confident: ifConfident, ...otherwise } = ON_STOP;
 const AFTER_THE_STOP = { "": ifConfident, ...otherwise };
-const RULES = { "": "Whichever suits the design", ...STOPPING };
 
 /** The form's sections, and the `parts` of it that keep fields of their own. */
 export function designFields(randomId) {
@@ -73,6 +65,11 @@ export function designFields(randomId) {
     "Optional. A variant that harms one of these cannot win.",
     metrics.element,
   );
+  const audience = card(
+    "Who takes part",
+    "Optional.",
+    group(audienceFields(fields.builders(isLive), hasVariants)),
+  );
   const own = (section) => [...new Set(ofMethods.flatMap((each) => each[section] ?? []))];
   const sections = [
     card("What do you want to find out?", null, startOptions(), about(make, randomId)),
@@ -85,6 +82,7 @@ export function designFields(randomId) {
     ),
     card("When to stop", null, limits(make, own("limits")), advanced(fields, own("advanced"))),
     guardrails,
+    audience,
   ];
   return {
     sections,
@@ -95,6 +93,7 @@ export function designFields(randomId) {
       fields.refresh(choices, arms);
       payloads.follow(hasVariants(choices) ? arms : []);
       guardrails.hidden = payloads.element.hidden = !hasVariants(choices);
+      audience.hidden = !isLive(choices);
       settings.element.hidden = hasList(choices);
     },
   };
@@ -167,6 +166,7 @@ function question(
         when: compares,
       },
     ),
+    ...arrivalFields({ text, choice }, isLive),
     figure("Known standard deviation", "/reward/sd", {
       when: familyIs("gaussian"),
       placeholder: "Unknown",
@@ -177,6 +177,7 @@ function question(
       as: AS.money,
       when: isBounded,
       required: true,
+      usual: usual.usualCap,
       hint: usual.aboutCap,
     }),
     check("Count anything beyond as the bound", "/reward/clip", {
@@ -193,10 +194,10 @@ function question(
       when: (choices) => needsSpread(choices) && !asksBuyers(choices),
       hint: "Only for the estimate.",
     }),
-    count("Visitors a day", "/traffic", { when: hasVariants, hint: "Only for the estimate." }),
-    choice("How outcomes arrive", "/arrival", ARRIVALS, {
-      when: isLive,
-      usual: usual.usualArrival,
+    count("Visitors a day", "/traffic", {
+      when: hasVariants,
+      hint: ({ audience }) =>
+        `Only for the estimate.${audience ? " Count only those in the audience." : ""}`,
     }),
     days("Time to convert", "/window/seconds", {
       when: hasWindow,
@@ -205,7 +206,7 @@ function question(
       hint: "Whoever has not converted by then counts as 0.",
     }),
     choice("Several orders of one visitor", "/window/aggregate", AGGREGATES, {
-      when: (choices) => hasWindow(choices) && choices.family !== "bernoulli",
+      when: (choices) => isPosted(choices) && choices.family !== "bernoulli",
       usual: usual.usualAggregate,
     }),
     ...ofMethods,
@@ -235,73 +236,16 @@ function limits({ text, choice, percent, count, days }, ofMethods) {
       when: isLive,
       hint: usual.aboutMinimum,
     }),
-    choice("After the stop, serve", "/on_stop", AFTER_THE_STOP, { when: isLive }),
+    choice("Share the traffic so as to", "/priority", PRIORITIES, {
+      when: canEarn,
+      hint: (choices) =>
+        earns(choices) &&
+        "The likely best variant gets most visitors. It seldom reaches a confident answer.",
+    }),
+    choice("After the stop, serve", "/on_stop", AFTER_THE_STOP, {
+      when: isLive,
+      usual: (choices) => (earns(choices) ? "recommendation" : ""),
+    }),
     ...ofMethods,
-  );
-}
-
-function advanced(fields, ofMethods) {
-  const { text, choice, figure, percent, count, days, arm } = fields.builders();
-  const rounds = { auto: "Automatic", manual: "Opened by the caller" };
-  return el(
-    "details",
-    el("summary", "Advanced"),
-    group(
-      percent("Share of visitors in the test", "/coverage", {
-        when: isLive,
-        large: true,
-        placeholder: 100,
-        hint: "It can be changed later.",
-      }),
-      arm("Served outside the test", "/fallback_arm", {
-        when: hasVariants,
-        unset: (choices) => goalOf(choices).words.fallback,
-      }),
-      choice("Stopping rule", "/stopping/rule", RULES, { name: "stopping", when: hasRules }),
-      choice("Sampling rule", "/sampling/rule", SAMPLING, {
-        name: "sampling",
-        when: hasRules,
-        usual: ({ stopping }) => (stopping === "group_sequential" ? "uniform" : "tracking"),
-      }),
-      choice("Threshold", "/stopping/threshold", THRESHOLDS, {
-        when: (choices) =>
-          hasRules(choices) && ["chernoff", "intervals"].includes(choices.stopping),
-      }),
-      choice("Rounds", "/rounds", rounds, { when: hasRules }),
-      count("Minimum size", "/min_observations", { placeholder: 0 }),
-      count("Seed", "/seed", { placeholder: "Random" }),
-      days("Extra time to report", "/window/grace_seconds", {
-        when: hasWindow,
-        placeholder: "A tenth as long",
-      }),
-      figure("Outcome when none comes", "/window/default_reward", {
-        when: hasWindow,
-        placeholder: 0,
-      }),
-      figure("Covariate's highest value", "/covariate/high", {
-        name: "covariate-high",
-        when: hasVariants,
-        placeholder: "No covariate",
-        hint: "A number known beforehand, such as last month's spend, can shorten the test.",
-      }),
-      figure("Covariate's lowest value", "/covariate/low", {
-        name: "covariate-low",
-        when: hasCovariate,
-        value: 0,
-        required: true,
-      }),
-      percent("Variance that it explains", "/r_squared", {
-        when: hasCovariate,
-        large: true,
-        placeholder: 0,
-        hint: "Only for the estimate.",
-      }),
-      text("Suppose these means", "/means", {
-        when: hasList,
-        hint: ({ family }) =>
-          `Only for the estimate. In order${family === "bernoulli" ? " and in percent" : ""}, with spaces between.`,
-      }),
-      ...ofMethods,
-    ),
   );
 }

@@ -14,6 +14,7 @@ import { startOf } from "../kinds/starts.js";
 import { designFields } from "./fields.js";
 import { forecaster } from "./forecast.js";
 import { discardDraft, replaceDraft, restoreDraft, savedDraft, saveDraft } from "./form/draft.js";
+import { eventSuggestions } from "./form/events.js";
 import { pointAtSettings } from "./form/settings.js";
 import { choicesOf, Incomplete, readForm } from "./reading.js";
 import { review } from "./review.js";
@@ -29,7 +30,12 @@ export function createPage(signal) {
   const controls = form.elements;
   const read = (options) => readForm(form, layout, options);
   const forecast = forecaster(form, read, signal);
+  const suggested = () => {
+    adapt();
+    forecast.changed();
+  };
   form.append(
+    ...eventSuggestions(suggested, signal),
     el("div.stack", layout.sections),
     el(
       "aside",
@@ -105,7 +111,7 @@ export function createPage(signal) {
       back: "Keep editing",
       cautious: true,
       content: [
-        el("p", "The design cannot be changed afterwards."),
+        el("p", "The design is fixed once it runs, so read it through."),
         review(design, ownFields(form)),
         cautions.map((text) => el("p.notice", text)),
       ],

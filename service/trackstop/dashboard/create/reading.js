@@ -4,6 +4,7 @@ import { Problem } from "../common/api.js";
 import { invalid, labelOf, valueOf } from "../common/form.js";
 import { readLines } from "../common/typed.js";
 import { kindsChosen } from "../kinds/registry.js";
+import { asMetric } from "./form/metrics.js";
 import { asSpace } from "./form/settings.js";
 import { effectOf } from "./form/usual.js";
 
@@ -50,17 +51,24 @@ export function readForm(form, { fields, payloads }, { draft = false } = {}) {
     });
   if (missing.length) throw new Incomplete(missing);
 
-  const { id, name, description, arrival, settings, ...rest } = body;
+  const { id, name, description, arrival, priority, settings, ...rest } = body;
   const { means, sds, buyers, traffic, r_squared, ...design } = rest;
   const about = { id, name, description };
+  if (settings && arrival === "events")
+    throw invalid("/arrival", "A range is searched by asking for each value. Choose another way.");
   if (settings) return { design: asSpace(design, settings), about, guesses: {} };
   if (design.expected_effect) design.expected_effect = hopedFor(design);
   design.arms = names;
   design.sampling.rule = method.tests ? choices.sampling : method.rule;
+  if (priority === "earn") {
+    design.sampling.rule = "thompson";
+    // The server's default differs under this rule, and the form's empty choice must mean what it says.
+    design.on_stop ??= "if_confident";
+  }
   goal.complete(design);
   design.arms = payloads.attach(names);
   const metrics = design.metrics?.map(({ typical, spread }) => ({ typical, spread }));
-  design.metrics &&= design.metrics.map(({ typical, spread, watched, ...metric }) => metric);
+  design.metrics &&= design.metrics.map(asMetric);
   const guesses = { means, spread: sds, buyers, traffic, explained: r_squared, metrics };
   return { design, about, guesses };
 }

@@ -1,9 +1,11 @@
 // The design in plain sentences, to be read before it is fixed for good.
 
+import { conditionInWords } from "../common/conditions.js";
 import { el } from "../common/dom.js";
 import { count, counted, duration, number, plainPercent } from "../common/format.js";
 import { quoted, unitsOf } from "../common/format.js";
-import { metricCounting, metricRule } from "../experiment/metrics.js";
+import { metricCounting, metricRule, metricSource } from "../experiment/metrics.js";
+import { layerInWords, sourceInWords } from "../experiment/sources.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
 import { minimumSeconds, stepInWords } from "./form/usual.js";
 
@@ -34,10 +36,15 @@ export function review(design, own) {
     ...own.map(([label, text]) => `${label}: ${text}.`),
     ...(design.metrics ?? []).map(
       (metric) =>
-        `“${metric.name}” ${metric.margin ? "" : "is "}${metricRule(metric)}.${metricCounting(metric, design)}`,
+        `“${metric.name}”${metricSource(metric)} ${metric.margin ? "" : "is "}${metricRule(metric)}.${metricCounting(metric, design)}`,
     ),
     design.covariate &&
       `Each assignment may bring a covariate from ${number(design.covariate.low)} to ${number(design.covariate.high)}.`,
+    design.audience && `Only visitors for whom ${conditionInWords(design.audience)} take part.`,
+    design.layer && `It takes the visitors in ${layerInWords(design.layer)}.`,
+    design.segments?.length > 0 && `Its results can be divided by ${quoted(design.segments)}.`,
+    design.sampling?.rule === "thompson" &&
+      "It earns while it learns, so it may never reach a confident answer.",
     hope(design),
     certainty(design),
     length(design),
@@ -77,11 +84,13 @@ function outcomes(design) {
     `a number from ${number(reward.low)} to ${number(reward.high)}, and anything beyond ${beyond}`;
   const caveat =
     reward.family === "numeric" && !design.space ? ", so the guarantee is approximate" : "";
-  const first = `Each outcome is ${kind}${caveat}.`;
+  const source = reward.event ? ` For each visitor it is ${sourceInWords(reward)}.` : "";
+  const first = `Each outcome is ${kind}${caveat}.${source}`;
   if (!delay)
     return kindsOf(design).goal.live ? `${first} All must be reported, the zeros too.` : first;
   const silence = number(delay.default_reward ?? 0);
-  const repeats = reward.family === "bernoulli" ? "" : REPEATS[delay.aggregate ?? "once"];
+  const repeats =
+    reward.family === "bernoulli" || reward.event ? "" : REPEATS[delay.aggregate ?? "once"];
   return `${first} Visitors have ${duration(delay.seconds)} to convert, and otherwise count as ${silence}.${repeats}`;
 }
 

@@ -1,8 +1,8 @@
 // Where the observations went, against where they should go.
 
 import { el } from "../common/dom.js";
-import { counted, percent } from "../common/format.js";
-import { card, legend, named } from "../common/widgets.js";
+import { counted, number, percent } from "../common/format.js";
+import { card, facts, legend, named } from "../common/widgets.js";
 
 const MOST_BARS = 6;
 
@@ -10,7 +10,7 @@ const MOST_BARS = 6;
 export const target = (arm) => arm.optimal_weight ?? arm.weight;
 export const targetName = (arm) => (arm.optimal_weight === null ? "Target" : "Optimal");
 
-export function allocationCard({ arms }) {
+export function allocationCard({ arms, cost, design }) {
   const total = arms.reduce((sum, arm) => sum + arm.observations, 0) || 1;
   let bars = arms.map((arm) => ({
     name: arm.name,
@@ -58,5 +58,18 @@ export function allocationCard({ arms }) {
           }),
         ),
     ),
+    cost && costFacts(cost, design),
   );
+}
+
+/** In the outcome's own units, which for a rate are conversions. */
+function costFacts({ leader, against_leader: lost, against_equal_split: extra }, { reward }) {
+  const isRate = reward.family === "bernoulli";
+  const amount = (value) =>
+    isRate ? counted(Math.round(Math.abs(value)), "conversion") : number(Math.abs(value));
+  const change = (value) => `about ${amount(value)} ${value > 0 ? "worse" : "better"}`;
+  return facts("dl.facts.cost", [
+    [["Against serving ", named(leader), " to all"], change(lost || Number.MIN_VALUE)],
+    ["Against an equal split", change(extra)],
+  ]);
 }

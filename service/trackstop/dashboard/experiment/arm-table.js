@@ -70,7 +70,8 @@ function columnsOf(shown, experiment) {
   return [...method.columns(builders), ...goal.columns(builders)];
 }
 
-function tagger({ design, decision, serve, disabled, trial }) {
+function tagger(experiment) {
+  const { design, decision, serve, disabled } = experiment;
   const { goal, method } = kindsOf(design);
   const final = method.isFinal(decision);
   const selected = new Set(decision.withdrawn || decision.held ? [] : decision.selected);
@@ -88,7 +89,7 @@ function tagger({ design, decision, serve, disabled, trial }) {
       arm.eliminated &&
         !off.has(arm.name) &&
         !decision.withdrawn &&
-        method.eliminatedTag(arm, trial),
+        method.eliminatedTag(arm, experiment),
     ]
       .filter(Boolean)
       .map(([text, style]) => tag(text, style));

@@ -1,18 +1,28 @@
 // The design, as a list of facts.
 
+import { conditionInWords } from "../common/conditions.js";
 import { el } from "../common/dom.js";
-import { counted, duration, number, plainPercent, sentence, unitsOf } from "../common/format.js";
+import {
+  counted,
+  duration,
+  number,
+  plainPercent,
+  quoted,
+  sentence,
+  unitsOf,
+} from "../common/format.js";
 import { AGGREGATES, FAMILIES, GUARANTEES, ON_STOP } from "../common/vocabulary.js";
 import { button, card, facts, named } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
 import { ANSWERS } from "./events.js";
-import { metricRule } from "./metrics.js";
+import { metricRule, metricSource } from "./metrics.js";
+import { layerInWords, sourceInWords } from "./sources.js";
 import { steers } from "./traffic.js";
 
 const MOST_PAYLOADS = 10;
 const BOUNDS = { proven: "at most", asymptotic: "at most about" };
 
-export function designCard({ id, design, decision }, actions) {
+export function designCard({ id, design, decision, trial }, actions) {
   const { reward, window: delay, covariate } = design;
   const { epsilon } = design.goal;
   const { goal, method } = kindsOf(design);
@@ -24,12 +34,21 @@ export function designCard({ id, design, decision }, actions) {
     ["Goal", goal.aim(design)],
     epsilon > 0 && ["Smallest difference", unitsOf(reward).gap(epsilon)],
     ["Outcome", FAMILIES[reward.family] ?? reward.family, parameters(reward)],
+    reward.event && ["From events", sentence(sourceInWords(reward))],
     ...design.metrics.map((metric) => [
       metric.margin === null ? "Metric" : "Guardrail",
       named(metric.name),
-      ` ${metricRule(metric)}`,
+      `${metricSource(metric)} ${metricRule(metric)}`,
     ]),
-    covariate && ["Covariate", `${number(covariate.low)} to ${number(covariate.high)}`],
+    covariate && [
+      "Covariate",
+      covariate.history_seconds
+        ? `The same outcome in the ${duration(covariate.history_seconds)} before`
+        : `${number(covariate.low)} to ${number(covariate.high)}`,
+    ],
+    design.audience && ["Audience", named(conditionInWords(design.audience))],
+    design.layer && ["Layer", layerInWords(design.layer)],
+    design.segments && ["Segments", quoted(design.segments)],
     ...method.designRows(design),
     [
       "Guarantee",
@@ -43,8 +62,8 @@ export function designCard({ id, design, decision }, actions) {
       "Time to convert",
       `${duration(delay.seconds)}, and ${duration(delay.grace_seconds)} more to report it`,
     ],
-    delay && ["Repeat events", AGGREGATES[delay.aggregate ?? "once"]],
-    ...["split", "missing", "totals"].map(
+    delay && !reward.event && ["Repeat events", AGGREGATES[delay.aggregate ?? "once"]],
+    ...["split", "missing", "totals", "links"].map(
       (name) => design[name] && [sentence(name), sentence(ANSWERS[name](design[name]))],
     ),
     design.rounds === "manual" && ["Rounds", "Opened by the caller"],
@@ -57,11 +76,17 @@ export function designCard({ id, design, decision }, actions) {
   ];
   return card(
     "Design",
-    "It is fixed, apart from your answers to its questions.",
+    trial
+      ? "It changes only by amendment."
+      : "Within a phase it is fixed, apart from your answers to its questions.",
     facts("dl.facts", rows),
     el(
       "footer.for-admin",
       button("Rename", actions.rename, "link"),
+      decision.stop &&
+        !decision.archived &&
+        !trial &&
+        button("Archive", actions.confirmArchive, "link risky"),
       button("Delete experiment", actions.confirmDelete, "link risky"),
     ),
   );

@@ -21,6 +21,7 @@ export const ANSWERS = {
   missing: () => "those with no outcome can be left out",
   totals: () => "no two totals, files or outcomes count the same units",
   window: ({ seconds }) => `the time to convert is ${duration(seconds)}`,
+  links: () => "no variant changes how often people log in",
   covariate: ({ before_assignment: fixed }) =>
     `the covariate was ${fixed ? "" : "not known to be "}fixed beforehand`,
 };
@@ -39,6 +40,15 @@ const WORDS = {
   answer: answerText,
   pause: () => "Paused",
   resume: () => "Resumed",
+  archive: () => "Archived",
+  phase: ({ value: { number, added, retired, design, redraw } }) =>
+    sentences(
+      `Started phase ${number}`,
+      added.length && `Added ${quoted(added)}`,
+      retired.length && `Retired ${quoted(retired)}`,
+      Object.keys(design).length && `Changed ${quoted(Object.keys(design).map(code))}`,
+      redraw && "Everyone is drawn again",
+    ),
   hold: () => "Held",
   release: () => "The hold ended",
   reopen: () => "Reopened",

@@ -25,7 +25,7 @@ function gain(arm, reference, design) {
   const figure = (range, format, suffix) =>
     el(
       "p",
-      el("strong", format(range.estimate)),
+      el("strong", format(range.adjusted ?? range.estimate)),
       suffix,
       hasRange(range) && el("small", `range ${interval(range, format)}`),
       // Where the baseline may move, only the difference ever gets a range.
@@ -41,6 +41,17 @@ function gain(arm, reference, design) {
     ),
     arm.lift?.estimate != null && figure(arm.lift, signed(percent), " lift"),
     figure(arm.difference, units.difference, each),
+    adjustment(
+      arm.lift?.adjusted == null ? [arm.difference, units.difference] : [arm.lift, signed(percent)],
+    ),
+  );
+}
+
+function adjustment([{ adjusted, estimate }, format]) {
+  if (adjusted == null || format(adjusted) === format(estimate)) return null;
+  return el(
+    "p.pair.hint",
+    `Measured: ${format(estimate)}. The figures above allow for luck, and are the ones to quote.`,
   );
 }
 

@@ -1,9 +1,10 @@
 // The guardrails and the other metrics, each against the reference.
 
 import { el } from "../common/dom.js";
-import { count, counted, interval, number, sentence, unitsOf } from "../common/format.js";
+import { count, counted, duration, interval, number, sentence, unitsOf } from "../common/format.js";
 import { card, cell, named, tag } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
+import { sourceInWords } from "./sources.js";
 
 const MOST_ARMS = 10;
 const SEVERAL = {
@@ -43,10 +44,21 @@ export function metricRule({ reward, direction, margin }) {
   return `must not ${worse} by ${unitsOf(reward).gap(margin)} or more`;
 }
 
+/** What a metric is made of, to follow its name. Empty if its values are posted. */
+export function metricSource({ ratio, reward, window: own }) {
+  const part = (name) => (name === "reward" ? "the outcome" : `“${name}”`);
+  const within = own ? `within ${duration(own.seconds)}` : "";
+  const words = ratio
+    ? `${part(ratio[0])} divided by ${part(ratio[1])}`
+    : reward.event && sourceInWords(reward);
+  const all = [words, within].filter(Boolean).join(", ");
+  return all && ` (${all})`;
+}
+
 /** What a window makes of a visitor with no value of the metric, or with several. */
 export function metricCounting(metric, { window: delay }) {
   const { reward, default_reward: silence, adds_up: addsUp } = metric;
-  if (!delay) return "";
+  if (!delay || metric.ratio || reward.event) return "";
   const none = silence === null ? "is left out of it" : `counts as ${number(silence)}`;
   const several = reward.family !== "bernoulli" && SEVERAL[delay.aggregate];
   const counting = (addsUp ?? silence !== null) ? several : FIRST;
@@ -87,7 +99,7 @@ function section(metric, { design, decision, arms }, reference) {
       cell("Difference", "figure", gap || "–"),
     );
   };
-  const rule = ` ${metricRule(metric)}.${metricCounting(metric, design)}`;
+  const rule = `${metricSource(metric)} ${metricRule(metric)}.${metricCounting(metric, design)}`;
   const head = [size, units.noun, "Difference"].map((title) => el("th.figure", title));
   return el(
     "table.stacked.metrics",

@@ -42,7 +42,10 @@ export function timelinePanel(actions) {
       (!since || time >= instant(since)) && (!until || time < instant(until));
     const events = [
       ...found(experiment, history, items).filter(isOnPage),
-      ...items.map((event) => recorded(event, experiment, history, actions)),
+      ...items.map((event, age) => ({
+        ...recorded(event, experiment, history, actions),
+        order: -age,
+      })),
     ].sort((a, b) => a.time - b.time || a.rank - b.rank || a.order - b.order);
     if (cursor === null) events.unshift({ at: experiment.created_at, text: "Created." });
     patch(list, events.reverse().map(item));
@@ -79,7 +82,7 @@ function item({ at, size, text, detail, action }) {
 }
 
 function recorded(event, { design }, history, actions) {
-  const { at, author, note, sequence, observations } = event;
+  const { at, author, note, observations } = event;
   const [noun, time] = [nounOf(design), instant(at)];
   const isData = DATA.includes(event.event);
   const turn = history.findLast(
@@ -95,7 +98,6 @@ function recorded(event, { design }, history, actions) {
     time,
     // In one transaction the data come first, then what they showed, and then the stop.
     rank: isData ? 0 : 2,
-    order: sequence,
     size: observations > 0 && counted(observations, noun),
     text: [
       eventText(event, noun),
@@ -114,7 +116,7 @@ function recorded(event, { design }, history, actions) {
 
 /** These know only their count of observations, so each goes before the first record to reach it. */
 function found(experiment, history, items) {
-  const { design, arms } = experiment;
+  const { design } = experiment;
   const marks = [...history, ...items.filter(({ observations }) => observations !== null)]
     .map(({ at, observations }) => ({ time: instant(at), observations }))
     .sort((a, b) => a.time - b.time);
@@ -126,7 +128,7 @@ function found(experiment, history, items) {
     return reached?.time ?? Number.MAX_SAFE_INTEGER;
   };
   const looks = history.filter(({ event }) => ["look", "correction", "stop"].includes(event));
-  const events = [...kindsOf(design).method.events(experiment, looks), ...eliminations(arms)];
+  const events = [...kindsOf(design).method.events(experiment, looks), ...eliminations(experiment)];
   return events.map((event) => ({
     ...event,
     time: event.at ? instant(event.at) : timeOf(event.observations),
@@ -136,9 +138,9 @@ function found(experiment, history, items) {
   }));
 }
 
-function eliminations(arms) {
+function eliminations({ arms, retired }) {
   const groups = Map.groupBy(
-    arms.filter((arm) => arm.eliminated_at !== null),
+    arms.filter((arm) => arm.eliminated_at !== null && !retired.includes(arm.name)),
     (arm) => arm.eliminated_at,
   );
   return [...groups].map(([observations, group]) => {

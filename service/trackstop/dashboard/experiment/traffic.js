@@ -6,6 +6,7 @@ import { counted, plainPercent, quoted } from "../common/format.js";
 import { button, card, facts } from "../common/widgets.js";
 import { kindsOf } from "../kinds/registry.js";
 import { failedBy } from "./metrics.js";
+import { isEarlierPhase } from "./phases.js";
 
 /** Whether its traffic can be steered. Nobody is given a dose that way. */
 export const steers = (design) => kindsOf(design).goal.live;
@@ -42,8 +43,8 @@ export function servedNow(experiment) {
 }
 
 export function trafficCard(experiment, actions) {
-  const { design, coverage, disabled, overrides } = experiment;
-  if (!steers(design)) return null;
+  const { design, decision, coverage, disabled, overrides } = experiment;
+  if (!steers(design) || isEarlierPhase(experiment.id)) return null;
   const row = (term, value, action) => [
     term,
     el("span", value),
@@ -52,8 +53,11 @@ export function trafficCard(experiment, actions) {
   const testers = Object.keys(overrides).length;
   const rows = [
     row("Serving", servedNow(experiment), actions.chooseServed),
-    row("In the test", `${plainPercent(coverage)} of new visitors`, actions.chooseCoverage),
-    !design.space && row("Switched off", quoted(disabled) || "None", actions.chooseDisabled),
+    !decision.archived &&
+      row("In the test", `${plainPercent(coverage)} of new visitors`, actions.chooseCoverage),
+    !decision.archived &&
+      !design.space &&
+      row("Switched off", quoted(disabled) || "None", actions.chooseDisabled),
     row("Testers", testers ? counted(testers, "fixed visitor") : "None", actions.chooseOverrides),
   ];
   return card("Traffic", null, facts("dl.facts", rows));

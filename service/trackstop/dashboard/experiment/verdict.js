@@ -7,6 +7,7 @@ import { plainly } from "../common/vocabulary.js";
 import { button, facts } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
 import { gains } from "./gain.js";
+import { isEarlierPhase } from "./phases.js";
 import { servedNow, steers } from "./traffic.js";
 
 const ANNOUNCED = {
@@ -69,20 +70,21 @@ function aboutGain(design, arms, { recommendation, selected }) {
   const includesNone = (difference.low ?? 0) <= 0 && (difference.high ?? 0) >= 0;
   if (includesNone && epsilon > 0 && selected === null)
     return `This does not show a gain, only that no other is better by more than ${unitsOf(design.reward).gap(epsilon)}.`;
-  const luck = "A winner's measured gain tends to overstate the true one, so plan with the range.";
+  const luck = "The size of the gain is an estimate, so plan with the range.";
   if (!includesNone || selected !== null) return luck;
   return `${luck} It may include zero, being more cautious than the test that decided.`;
 }
 
 function nextStep(experiment, actions) {
-  const { decision, design, serve } = experiment;
+  const { decision, design, serve, id } = experiment;
+  if (isEarlierPhase(id)) return null;
   const step = (text, ...buttons) => el("div.next", el("p", text), buttons);
   const offer = (text, action) => button(text, action, "for-admin");
   const serving = steers(design) ? servedNow(experiment) : "";
   if (decision.withdrawn) {
     return step(
       `Do not act on this decision. ${serving}`,
-      offer("Reopen and go on", actions.confirmReopen),
+      !decision.archived && offer("Reopen and go on", actions.confirmReopen),
       serving && offer("Roll back", () => actions.chooseServed(design.fallback_arm)),
     );
   }

@@ -11,7 +11,7 @@ const MOST_SHARES = 20;
 export function warnings({ decision, design, accept }, actions) {
   const { words } = kindsOf(design).goal;
   // Of all stops, only one at the budget is judged again after an answer.
-  const takesAnswers = !decision.stop || decision.reason === "budget";
+  const takesAnswers = !decision.archived && (!decision.stop || decision.reason === "budget");
   const offer = (text, action) => button(text, action, "for-admin");
 
   function offers(warning) {

@@ -2,6 +2,7 @@
 
 import { everyItem, Problem, send } from "../common/api.js";
 import { currentCaller } from "../common/caller.js";
+import { copyable } from "../common/copying.js";
 import { openDialog } from "../common/dialog.js";
 import { el, patch } from "../common/dom.js";
 import { checkbox, field, required, valueOf } from "../common/form.js";
@@ -13,6 +14,7 @@ const ROLES = [
   ["read", "Read: look and export"],
   ["write", "Write: also assign and report outcomes"],
   ["admin", "Admin: also create, steer and delete"],
+  ["site", "Site: safe in a page, to read flags and send events"],
 ];
 
 export const keysCard = (signal) =>
@@ -50,6 +52,11 @@ function add(refresh) {
     async onSubmit({ holder, level, prefix }) {
       const body = { name: required(holder), role: level.value, prefix: valueOf(prefix) };
       const { secret } = await send("POST", "v1/keys", body).finally(refresh);
+      if (body.role === "site")
+        return [
+          el("p.headline", "It is also on each experiment's set-up page."),
+          copyable("the site key", secret),
+        ];
       return secretShown(`The key “${body.name}” was made.`, secret);
     },
   });

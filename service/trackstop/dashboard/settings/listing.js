@@ -1,4 +1,4 @@
-// What the lists of keys and of webhooks share.
+// What the lists of keys, webhooks and exclusions share.
 
 import { send } from "../common/api.js";
 import { currentCaller } from "../common/caller.js";
@@ -8,7 +8,7 @@ import { el, patch } from "../common/dom.js";
 import { field } from "../common/form.js";
 import { liveFrame } from "../common/live.js";
 import { poll } from "../common/poll.js";
-import { button, card, cell, pager } from "../common/widgets.js";
+import { button, card, pager, table } from "../common/widgets.js";
 
 const PAGE_SIZE = 50;
 
@@ -25,6 +25,7 @@ export function listing({ title, about, path, columns, empty, adding, add, signa
     paths[0] = address();
     refresh();
   };
+  const withRefresh = columns.map(([name, content]) => [name, (item) => content(item, refresh)]);
   paths.push(address());
   const refresh = poll(paths, {
     signal,
@@ -36,28 +37,17 @@ export function listing({ title, about, path, columns, empty, adding, add, signa
         next: next !== null && (() => turnTo([...cursors, next])),
       };
       const pages = (turns.previous || turns.next) && pager(`Page ${cursors.length + 1}`, turns);
-      patch(results, items.length ? table(columns, items, refresh) : el("p.blank", empty), pages);
+      patch(results, items.length ? table(withRefresh, items) : el("p.blank", empty), pages);
       frame.showContent();
     },
   });
   const toolbar = el(
     "div.toolbar",
-    button(adding, () => add(refresh)),
+    button(adding, () => add(refresh), "for-admin"),
   );
   const element = card(title, about, toolbar, frame.element);
   element.classList.add("flush");
   return element;
-}
-
-export function table([first, ...rest], items, refresh) {
-  const row = (item) =>
-    el(
-      "tr",
-      el("th", { scope: "row" }, first[1](item)),
-      rest.map(([title, content]) => cell(title, null, content(item, refresh))),
-    );
-  const head = [first, ...rest].map(([title]) => el("th", title));
-  return el("table.stacked", el("thead", el("tr", head)), el("tbody", items.map(row)));
 }
 
 export const scopeColumn = [

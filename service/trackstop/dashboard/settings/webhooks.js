@@ -6,15 +6,8 @@ import { KEEP_OPEN, openDialog } from "../common/dialog.js";
 import { el, patch } from "../common/dom.js";
 import { checkbox, field, invalid, required, valueOf } from "../common/form.js";
 import { counted, moment, sentence } from "../common/format.js";
-import { button, named, tag } from "../common/widgets.js";
-import {
-  confirmRemoval,
-  listing,
-  prefixField,
-  scopeColumn,
-  secretShown,
-  table,
-} from "./listing.js";
+import { button, named, table, tag } from "../common/widgets.js";
+import { confirmRemoval, listing, prefixField, scopeColumn, secretShown } from "./listing.js";
 
 const MOST_DELIVERIES = 50;
 const EVENTS = {
@@ -23,6 +16,7 @@ const EVENTS = {
   "warning.raised": "A warning is raised",
   "arm.eliminated": "A variant is eliminated",
   "experiment.reopened": "An experiment is reopened",
+  "phase.started": "A new phase starts",
   "dose.changed": "A trial's dose changes",
 };
 const STATES = { delivered: "good", pending: "warn", failed: "bad" };

@@ -69,7 +69,6 @@ export function fieldSet() {
     element.hidden = !use;
     if (uses.length > 1) control.placeholder = example ?? "";
     element.querySelector("label").textContent = resolved(label, choices);
-    element.querySelector(".hint").textContent = resolved(hint, choices) || "";
     const reader = resolved(as, choices) ?? AS.text;
     if (reader !== typedAs(element)) {
       // Ten percent is not ten euros.
@@ -79,17 +78,15 @@ export function fieldSet() {
     if (follow) element.hidden ? setOptions(control, []) : follow(arms, choices);
     if (uses.some((each) => each.usual) && !control.dataset.edited)
       control.value = usual?.(choices) ?? "";
+    if (use && control.type !== "checkbox") choices[control.name] = control.value;
+    element.querySelector(".hint").textContent = resolved(hint, choices) || "";
   }
 
   return {
     builders,
     /** In the order in which they were made, so that a default can follow an earlier field's. */
     refresh(choices, arms) {
-      for (const [element, entry] of entries) {
-        refresh(element, entry, choices, arms);
-        const { name, value, type } = controlOf(element);
-        if (!element.hidden && type !== "checkbox") choices[name] = value;
-      }
+      for (const [element, entry] of entries) refresh(element, entry, choices, arms);
     },
     requirementOf: (element) => entries.get(element)?.required,
     remove: (inside) => inside.querySelectorAll(".field").forEach((each) => entries.delete(each)),

@@ -5,6 +5,7 @@ import { AS, tidy, Unreadable } from "../../common/typed.js";
 import { kindsChosen } from "../../kinds/registry.js";
 import { startOf } from "../../kinds/starts.js";
 import { amountOf } from "./builders.js";
+import { hasSeenEvents, pastAmounts } from "./events.js";
 
 const isRate = ({ family }) => family === "bernoulli";
 export const isRevenue = (choices) =>
@@ -61,8 +62,15 @@ export function aboutGain(choices) {
 }
 
 /** Counting silence as zero is right for purchases, and wrong for a measurement. */
-export const usualArrival = (choices) =>
-  isRate(choices) || isRevenue(choices) ? "window" : "every";
+export function usualArrival(choices) {
+  if (!isRate(choices) && !isRevenue(choices)) return "every";
+  return hasSeenEvents() && !startOf(choices).isRange ? "events" : "window";
+}
+
+export const isFed = (choices) => kindsChosen(choices).goal.live && choices.arrival === "events";
+
+export const usualCap = (choices) =>
+  isFed(choices) ? pastAmounts(choices)?.suggested_cap : undefined;
 
 /** Dropping a visitor's later orders would favour the variant that gets one large order. */
 export const usualAggregate = ({ family, direction }) =>
@@ -71,20 +79,23 @@ export const usualAggregate = ({ family, direction }) =>
 const [HOUR, WEEK] = [3600, 604_800];
 
 /** The design's minimum duration. Unless one is given, the server sets it by this rule. */
-export const minimumSeconds = ({ min_seconds: given, window: delay }) =>
-  given ?? (delay?.seconds >= HOUR ? WEEK : 0);
+export const minimumSeconds = ({ min_seconds: given, window: delay, reward }) =>
+  given ?? (reward.event || delay?.seconds >= HOUR ? WEEK : 0);
 
 export const aboutMinimum = ({ arrival }) =>
-  arrival === "window"
-    ? "If empty, a week, unless the time to convert is under an hour. Type 0 for none."
-    : "If empty, none. On live traffic, 7 days take in every weekday.";
+  ({
+    events: "If empty, a week. Type 0 for none.",
+    window: "If empty, a week, unless the time to convert is under an hour. Type 0 for none.",
+  })[arrival] ?? "If empty, none. On live traffic, 7 days take in every weekday.";
 
 export const capLabel = (choices) =>
   isRevenue(choices) ? "Cap on one visitor's revenue" : "Highest outcome";
 
 export const aboutCap = (choices) =>
   isRevenue(choices) &&
-  "Above nearly every order. It keeps one huge order from picking the winner.";
+  (usualCap(choices)
+    ? `Nearly all past buyers spent under ${usualCap(choices)}.`
+    : "Above nearly every order.") + " It keeps one huge order from picking the winner.";
 
 export function baselineLabel(choices) {
   if (!kindsChosen(choices).goal.live) return "Typical outcome";

@@ -4,11 +4,21 @@ import { EXPERIMENTS, send } from "../../common/api.js";
 import { openUpload, voidUpload } from "../upload/dialog.js";
 import * as answers from "./answers.js";
 import * as course from "./course.js";
+import { startPhase } from "./phases.js";
 import * as records from "./records.js";
 import { share } from "./sharing.js";
 import * as traffic from "./traffic.js";
 
-const ALL = { ...answers, ...course, ...records, ...traffic, share, openUpload, voidUpload };
+const ALL = {
+  ...answers,
+  ...course,
+  ...records,
+  ...traffic,
+  share,
+  startPhase,
+  openUpload,
+  voidUpload,
+};
 
 /**
  * Each action's first argument is the subject: the experiment's `path`, its `latest` state and

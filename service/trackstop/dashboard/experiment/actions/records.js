@@ -101,6 +101,21 @@ export function duplicate({ path, latest: { id, name, design } }) {
   });
 }
 
+export function confirmArchive(subject) {
+  const about =
+    "The result, the totals and the timeline stay, and it goes on serving. Each visitor's own records are removed for good, which frees their room. It then takes no outcome, correction or new phase. Export it first to keep them.";
+  openDialog({
+    title: "Archive this experiment?",
+    action: "Archive for good",
+    danger: true,
+    cautious: true,
+    content: [el("p", about), reasonField()],
+    async onSubmit({ note }) {
+      await subject.send("POST", "/archive", { note: valueOf(note) });
+    },
+  });
+}
+
 export function confirmDelete({ path }) {
   const about =
     "All its assignments and outcomes are deleted with it, and callers get errors from then on. Export it first to keep a copy.";

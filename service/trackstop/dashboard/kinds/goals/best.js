@@ -8,5 +8,7 @@ export const best = {
   kind: "best",
   title: "Find the best",
   meaning: "One winner among all the variants.",
+  /** Whether it can share its traffic so as to earn, in place of deciding soonest. */
+  canEarn: true,
   aim: ({ goal }) => `The variant with the ${extreme(goal)} mean`,
 };

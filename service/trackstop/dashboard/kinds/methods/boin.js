@@ -131,7 +131,7 @@ export const boin = {
   aboutIntervals: (level) => `Each dose has its own exact ${level} interval.`,
   isFinal: (decision) => decision.stop,
   leadingTag: "Selected if it ended now",
-  eliminatedTag({ name }, { doses }) {
+  eliminatedTag({ name }, { trial: { doses } }) {
     const { closed, futile } = doses.find((dose) => dose.name === name);
     return [closed ? "Closed" : futile ? "Too little response" : "Too toxic", "warn"];
   },

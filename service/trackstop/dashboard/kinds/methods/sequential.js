@@ -23,13 +23,14 @@ export const sequential = {
   /** Its own fields in two sections of the form. */
   fields: () => ({ question: [], limits: [] }),
   /** Advice on a plan of this size. */
-  caution: (size) =>
+  caution: (size, { sampling }) =>
     size === null &&
+    sampling.rule !== "thompson" &&
     "A tie cannot be decided. Set the smallest difference that matters, or a budget.",
 
   /** The figures under the decision's sentence. */
   figures({ decision, design, arms, disabled, serve, earliest_stop: earliest }, goal) {
-    const { risk, remaining, stop, held } = decision;
+    const { risk, stop, held } = decision;
     const off = new Set(disabled);
     const standing = arms.filter((arm) => !arm.eliminated && !off.has(arm.name)).length;
     const unknown = ["proven", "asymptotic"].includes(decision.guarantee) ? "–" : "No known bound";
@@ -44,7 +45,7 @@ export const sequential = {
         count(decision.observations),
         awaited(decision),
       ],
-      isWaiting && ["Still needed", stillNeeded(remaining, earliest)],
+      isWaiting && ["Still needed", stillNeeded(decision, earliest)],
       ["Risk (p-value)", risk === null ? unknown : [riskText(risk), limit]],
       ["Guarantee", sentence(decision.guarantee.replace("asymptotic", "approximate"))],
       !decision.withdrawn && [
@@ -82,8 +83,8 @@ export const sequential = {
   /** Whether the recommendation is a choice, and no longer a lead. */
   isFinal: isDecided,
   leadingTag: "Leading",
-  eliminatedTag: ({ eliminated_at: at }) => [
-    at === null ? "Eliminated" : `Eliminated at ${count(at)}`,
+  eliminatedTag: ({ name, eliminated_at: at }, { retired }) => [
+    retired.includes(name) ? "Retired" : at === null ? "Eliminated" : `Eliminated at ${count(at)}`,
   ],
 
   /** Its own events in the timeline. */
@@ -100,9 +101,18 @@ export const sequential = {
   ],
 };
 
-function stillNeeded(remaining, earliest) {
+function stillNeeded({ remaining, remaining_range: range }, earliest) {
   if (earliest && remaining === 1) return `Only time, until ${day(earliest)}`;
+  if (range) return [span(roughly(range.low), roughly(range.high)), daysLeft(range)];
   return remaining === null ? "Too early to say" : `about ${roughly(remaining)}`;
+}
+
+const span = (low, high) => (low === high ? `about ${low}` : `${low} to ${high}`);
+
+function daysLeft({ low_days: low, high_days: high }) {
+  if (high === null) return null;
+  const days = span(count(Math.max(Math.round(low), 1)), count(Math.ceil(high)));
+  return el("small", high <= 1 ? "(within a day)" : `(${days} days)`);
 }
 
 function riskText(risk) {
