@@ -42,6 +42,8 @@ class World:
     """Each arm's lift in the value of an order."""
     kind: str = "conversion"
     """Or `revenue`, or `ratio` for revenue per order."""
+    spread: float = 0.8
+    """The standard deviation of the logarithm of an order's value."""
     swing: float = 0.5
     fades: bool = False
     visitors: int = 200_000
@@ -61,6 +63,7 @@ NULLS = {
     "Revenue, no effect": World(kind="revenue"),
     "Revenue, the same lift": World(lifts=(0, 0.3, 0), kind="revenue"),
     "Order value, equal, with unequal conversion": World(lifts=(0, 0.5, -0.3), kind="ratio"),
+    "Order value, equal, with a long tail": World(kind="ratio", spread=1.3),
     "Order value, the same lift": World(sizes=(0, 0.2, -0.1), kind="ratio"),
 }
 EVEN = World(lifts=(0, 0), gaps=(0, 0), sizes=(0, 0), floor=0.5)
@@ -72,6 +75,7 @@ REAL = {
 }
 RATIOS = {
     "Equal, steady": World(kind="ratio", swing=0),
+    "Equal, steady, with a long tail": World(kind="ratio", swing=0, spread=1.3),
     "Equal, with unequal conversion": World(lifts=(0, 0.5, -0.3), kind="ratio"),
     "Unequal": World(lifts=(0, 0.2, 0), sizes=(0, 0.2, -0.1), kind="ratio"),
     "Unequal, and 0.3% convert": World((0.003,), (0, 0.2, 0), sizes=(0, 0.2, -0.1), kind="ratio"),
@@ -119,7 +123,7 @@ def looks(world: World, runs: int, random: np.random.Generator) -> Iterator[Data
         lift = lifts * (1 - time) if world.fades else lifts
         rates = level * np.array(world.rates)[:, None] * (1 + lift) + world.gaps + 0 * counts
         values = ORDER * (2 - level) * (1 + sizes) + 0 * counts
-        latest = _outcomes(world.kind, counts, rates, values, random)
+        latest = _outcomes(world, counts, rates, values, random)
         data = Data(
             *(np.concatenate([a, b[..., None, :]], -2) for a, b in zip(data, latest, strict=True))
         )
@@ -134,15 +138,19 @@ def _weights(data: Data, floor: float, random: np.random.Generator) -> np.ndarra
     return floor + (1 - floor * counts.shape[1]) * wins
 
 
-def _outcomes(kind, counts, rates, values, random) -> Data:
+def _outcomes(world, counts, rates, values, random) -> Data:
     """A buyer places 1.5 orders on average, all of one lognormal value."""
     buyers = random.binomial(counts, rates)
-    if kind == "conversion":
+    if world.kind == "conversion":
         return Data(np.array([counts, *[buyers] * 5], dtype=float), np.array([rates, rates]))
     cells = np.repeat(np.arange(buyers.size), buyers.ravel())
     x = 1 + random.poisson(0.5, len(cells))
-    y = x * values.ravel()[cells] * random.lognormal(-0.32, 0.8, len(cells))
-    y = np.minimum(y, CAP) if kind == "revenue" else y
+    y = (
+        x
+        * values.ravel()[cells]
+        * random.lognormal(-(world.spread**2) / 2, world.spread, len(cells))
+    )
+    y = np.minimum(y, CAP) if world.kind == "revenue" else y
     sums = (np.bincount(cells, each, buyers.size) for each in (y, y * y, x, x * x, x * y))
     sums = np.array([counts, *(each.reshape(counts.shape) for each in sums)])
     return Data(sums, 1.5 * np.array([rates * values, rates]))

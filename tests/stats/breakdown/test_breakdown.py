@@ -64,9 +64,10 @@ def test_each_arm_meets_the_references_ratio_of_their_own_rounds():
         assert difference.estimate[0, arm] == pytest.approx(
             (above / below)[arm] - (above / below)[0]
         )
-    alone, _ = linearised(pairs_of([y[0][::2]], [x[0][::2]]), 0)
-    own, _ = effects(matched(alone, 0, Law()), Law(), 0.05)
-    assert difference.high[0, 2] >= own.high[0, 1] - 0.01 * (own.high - own.low)[0, 1]
+    first = [(y[0][arm], x[0][arm]) for arm in (0, 2)]
+    variance = sum(np.var(a - a.sum() / b.sum() * b) / b.mean() ** 2 / len(b) for a, b in first)
+    z = boundary.critical_errors(np.array(900 * 2000 / 2900), 0.05)
+    assert 0.99 < (difference.high - difference.estimate)[0, 2] / (z * np.sqrt(variance)) < 1.3
 
 
 @pytest.mark.parametrize("mean", [-3, -0.2, 0, 0.2, 1, 3])
@@ -105,5 +106,10 @@ def test_a_real_difference_between_segments_is_found():
 
 
 @pytest.mark.slow
-def test_a_ratios_interval_covers_under_drift_and_adaptive_weights():
-    assert overall_ratio(RATIOS["Unequal"], 300, np.random.default_rng(4)).mean() <= DELTA
+def test_a_ratios_interval_covers_with_a_long_tail_and_adaptive_weights():
+    assert (
+        overall_ratio(
+            RATIOS["Equal, steady, with a long tail"], 300, np.random.default_rng(4)
+        ).mean()
+        <= DELTA
+    )

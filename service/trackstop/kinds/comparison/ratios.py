@@ -20,16 +20,16 @@ def measure_of(design: Design, table: Table, series: int) -> Measure:
     stored = table.measures[series]
     if stored.parts is None:
         return stored
-    counted = stored.parts.counted
+    parts = [((design, *design.measures)[n], table.measures[n]) for n in design.ratios[series]]
+    counted, step = stored.parts.counted, _step(*parts[0], design.metrics[series - 1].margin or 0)
 
     def other_reading(other: Pairs) -> Totals | None:
         both = (other.rewards, counted.rewards), (other.covariates, counted.covariates)
         is_same = all((a.counts == b.counts).all() and (a.means == b.means).all() for a, b in both)
-        return None if is_same else linearised(other, design.reference)[0]
+        return None if is_same else linearised(other, design.reference, step)[0]
 
-    cells, tangent = linearised(counted, design.reference)
+    cells, tangent = linearised(counted, design.reference, step)
     totals, switched = cells.over_rounds(), tangent.cells(stored.parts.switched)
-    parts = [((design, *design.measures)[n], table.measures[n]) for n in design.ratios[series]]
     above, below = (measure for _, measure in parts)
     is_silent = np.any([each.totals.counts <= each.defaults for each in (above, below)], axis=0)
     # An arm that has had no denominator has no ratio, just as if nothing had been posted for it.
@@ -68,6 +68,14 @@ def shapes_of(parts: list[tuple[Design, Measure]], counts: Array) -> Shapes:
         varies = measure.totals.pooled().variances > 0
         lean = np.maximum(lean, varies * measure.totals.counts / np.maximum(events, 1))
     return Shapes(counts, 0 * counts, np.sqrt(lean), 0 * counts)
+
+
+def _step(test: Design, numerator: Measure, margin: float) -> float:
+    """A count moves by 1. An amount that has never varied may yet move by many margins."""
+    if test.reward.has_whole_sums:
+        return 1.0
+    has_varied = numerator.totals.pooled().variances[0, 0] > 0
+    return 0.0 if has_varied else min(np.ptp(test.reward.support), rare_events.RAREST * margin)
 
 
 def _extremes(parts: list[tuple[Design, Measure]], tangent: Tangent) -> Array:

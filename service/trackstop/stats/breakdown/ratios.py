@@ -18,6 +18,8 @@ from trackstop.stats.numerics.arrays import TINY, Array, Bundle, quiet
 ROUNDING = 1e-12
 # Where no arm has any denominator there is no ratio, and this variance lets no claim pass.
 UNKNOWN_VARIANCE = 1e60
+# With the variance of this many, no refund in n orders bounds the rate at about 6/n.
+UNSEEN_UNITS = 4
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,12 @@ def observed_ratios(parts: Pairs) -> Array:
 
 
 @quiet
-def linearised(parts: Pairs, reference: int) -> tuple[Totals, Tangent]:
+def linearised(parts: Pairs, reference: int, step: float = 0.0) -> tuple[Totals, Tangent]:
     """Cells whose difference within rounds is exactly the difference of two arms' ratios, once both
     arms' rounds have the weights that this comparison gives them.
 
-    Raw totals would favour an arm that had more traffic while orders were large.
+    Raw totals would favour an arm that had more traffic while orders were large. `step` is
+    the size of a numerator that may not have been seen yet.
     """
     counts, own = parts.rewards.counts, np.s_[..., reference, None]
     weights = counts * counts[own] / (counts + counts[own] + TINY)
@@ -78,8 +81,23 @@ def linearised(parts: Pairs, reference: int) -> tuple[Totals, Tangent]:
     )
     tangent = replace(tangent, shift=shift)
     cells = tangent.cells(parts)
-    variances = cells.variances + lacking * counts / np.maximum(counts[own], 1)
-    return replace(cells, variances=variances), tangent
+    lacking = lacking * counts / np.maximum(counts[own], 1) + _unseen_variance(cells, tangent, step)
+    return replace(cells, variances=cells.variances + lacking * (counts > 0)), tangent
+
+
+def _unseen_variance(cells: Totals, tangent: Tangent, step: float) -> Array:
+    """What is added to each arm's variance for the rare values that it has yet to show.
+
+    An arm that has had no large order yet has both a low ratio and a low variance, and adaptive
+    weights then give it little chance to mend either. So it gets at least the variance that all the
+    arms show for as much denominator, and at least that of a few units with another numerator.
+    """
+    arms, base = cells.over_rounds()[..., None, :], tangent.base
+    amounts = arms.counts * base
+    pooled = np.vecdot(amounts, arms.variances * base) / amounts.sum(axis=-1)
+    few = UNSEEN_UNITS * np.maximum(np.abs(tangent.ratio), step) ** 2 / amounts
+    least = np.maximum(pooled[..., None], few) / base
+    return np.where(amounts > 0, np.maximum(least - arms.variances, 0), 0)
 
 
 def _tangent(parts: Pairs, weights: Array) -> Tangent:

@@ -148,3 +148,13 @@ def test_a_ratio_has_results_by_segment(api):
     overall = ok(shop.get("results", metric="aov"))["segments"][0]["arms"][1]
     assert overall["difference"] == aov(shop)["difference"]
     assert 0 < overall["lift"]["low"] < 105 / 90 - 1 < overall["lift"]["high"]
+
+
+@pytest.mark.parametrize(("orders", "status"), [(40, "open"), (2000, "safe")])
+def test_no_refunds_show_little_until_there_are_many_orders(api, orders, status):
+    returns = {"name": "returns", "ratio": ["refunds", "reward"], "direction": "minimize"}
+    shop = api.create(metrics=[{"name": "refunds"}, returns | {"margin": 0.02}])
+    arm = {"count": 9000, "sum": orders, "metrics": {"refunds": {"sum": 0}}}
+    arm["ratios"] = {"returns": {"sum_products": 0}}
+    put_arms(shop, "all", [{"arm": name} | arm for name in "ab"])
+    assert shop.column("metrics")[1]["returns"]["status"] == status

@@ -229,3 +229,9 @@ def test_provisional_results_show_open_windows_and_claim_nothing(server):
     closed = treated(results(shop))["phone"]
     assert closed["estimate"] == pytest.approx(arm["difference"]["estimate"])
     assert closed["low"] > 0
+
+
+def test_it_says_so_if_the_attribute_is_never_sent(api):
+    shop = api.create(**OPEN)
+    shop.feed(a=[1], b=[0])
+    assert results(shop)["summary"].startswith("No unit has come with a value of device")

@@ -59,7 +59,9 @@ class ReadResults:
             for segment, value in enumerate(slices.values)
         ]
         results.differs = bounded and bool(found.differing)
-        results.summary = wording.summary_of(design, wanted.by, found, withheld=withheld)
+        results.summary = wording.summary_of(
+            design, wanted.by, slices.values, found, withheld=withheld
+        )
         if wanted.by is None and not found.open_units:
             self._as_in_the_experiment(experiment, judge, results.segments[0].arms)
             found.concerns = []

@@ -64,6 +64,9 @@ class Slices:
         }
         # A table has one round even before there is any period.
         self.shape = len(self.values), max(len(self.periods), 1), len(design.arms)
+        self._unclosed = np.zeros(self.shape[1:])
+        for (start, arm), cell in cells.cells.items():
+            self._unclosed[positions[start], arm] = cell.moments.count(f"{series}.open")
 
     def counts(self, name: str) -> Array:
         found = np.zeros(self.shape)
@@ -105,9 +108,9 @@ class Slices:
             if kept[position, arm]:
                 merged[segment, rounds.get(position, position), arm].add(moments)
         names = [str(series), *([f"{series}{also}"] if also else [])]
-        due = np.zeros(self.shape)
+        units, unclosed = np.zeros((2, *self.shape))
         for index, moments in merged.items():
-            due[index] = moments.count("units") - moments.count(f"{series}.open")
+            units[index], unclosed[index] = moments.count("units"), moments.count(f"{series}.open")
         if series in design.ratios:
             parts, switched = Pairs.empty(*self.shape), Pairs.empty(*self.shape)
             for index, moments in merged.items():
@@ -125,7 +128,11 @@ class Slices:
                 apart.set(index, moments.tally(f"{series}.switched"))
             whole = cells.over_rounds()
             means = np.where(whole.counts > 0, whole.means, np.nan)
-        return Sliced(cells, apart, np.maximum(due - cells.counts, 0), means)
+        # A warehouse says how many windows are open in an arm, but not in which of its segments.
+        in_all = (units - cells.counts).sum(axis=0)
+        np.subtract.at(in_all, self.destinations(rounds), self._unclosed * kept)
+        lost = np.minimum(units - unclosed - cells.counts, in_all)
+        return Sliced(cells, apart, np.maximum(lost, 0), means)
 
     def _own(self, moments: Moments) -> Moments:
         return Moments({n: v for n, v in moments.items() if n.partition(".")[0] in self._wanted})

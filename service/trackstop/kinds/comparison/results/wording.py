@@ -16,7 +16,9 @@ _WIDENED = {
 }
 
 
-def summary_of(design: Design, by: str | None, found: Analysis, *, withheld: bool) -> str:
+def summary_of(
+    design: Design, by: str | None, values: list[str | None], found: Analysis, *, withheld: bool
+) -> str:
     if found.open_units:
         return (
             f"Provisional: this includes {counted(found.open_units, 'open window')}. An arm whose "
@@ -29,6 +31,8 @@ def summary_of(design: Design, by: str | None, found: Analysis, *, withheld: boo
         return "There are no intervals while the warnings stand, and the estimates may be wrong."
     if by is None:
         return "These are the units whose outcomes count."
+    if values == [None]:
+        return f"No unit has come with a value of {by}. Send it among each unit's attributes."
     if found.differing:
         arms = quoted([design.names[arm] for arm in found.differing])
         return f"The effect of {arms} differs by {by}, both as a difference and as a lift."
