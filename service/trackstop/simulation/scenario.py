@@ -97,6 +97,8 @@ class Scenario(Part):
                 raise ValueError(f"{name!r} is not one of the design's metrics")
             if name not in given:
                 raise ValueError(f"the guardrail {name!r} needs its true means")
+            if given[name].sds is None and any(m.ratio and m.name == name for m in design.metrics):
+                raise ValueError(f'the ratio {name!r} needs its sds too: give {{"means", "sds"}}')
             try:
                 Scenario(design=measures[name], **dict(given[name]))
             except ValidationError as error:

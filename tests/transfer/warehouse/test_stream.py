@@ -84,6 +84,19 @@ def test_the_stream_the_warehouse_and_a_plain_recount_agree(server, tmp_path):
         assert {name: float(value) for name, value in other.items()} == pytest.approx(own)
     assert any("0.switched.count" in each for each in ledgers[1].moments())
     assert ledgers[0].span() == ledgers[1].span()
+    # A window that is still open is no missing value, in any segment.
+    query = {"by": SHOP["segments"][0], "metric": SHOP["metrics"][1]["name"]}
+    own, other = (each.get("results", **query).json() for each in (fed, synced))
+    assert own["warnings"] == other["warnings"]
+    means = [
+        {
+            (each["value"], arm["name"]): arm["mean"]
+            for each in found["segments"]
+            for arm in each["arms"]
+        }
+        for found in (own, other)
+    ]
+    assert means[0] == pytest.approx(means[1])
 
 
 def test_an_experiment_that_gets_the_same_rows_both_ways_counts_them_once(server, tmp_path, capsys):

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.comparisons import put_arms, upload
 from tests.support.records import assert_verified
-from tests.support.servers import ok
+from tests.support.servers import ok, problem
 
 pytestmark = pytest.mark.usefixtures("heavy_work_in_threads")
 ORDERS = {"name": "orders", "reward": {"family": "poisson"}, "default_reward": 0}
@@ -158,3 +158,9 @@ def test_no_refunds_show_little_until_there_are_many_orders(api, orders, status)
     arm["ratios"] = {"returns": {"sum_products": 0}}
     put_arms(shop, "all", [{"arm": name} | arm for name in "ab"])
     assert shop.column("metrics")[1]["returns"]["status"] == status
+
+
+def test_a_plan_does_not_guess_a_ratios_spread(api):
+    design = {"arms": ["a", "b"], "metrics": [ORDERS, GUARDED]}
+    body = {"design": design, "means": [0.1, 0.12], "metrics": {"aov": [50, 50]}}
+    assert "needs its sds" in problem(api.post("/v1/plans", json=body), 422)["detail"]
