@@ -40,6 +40,7 @@ def is_part_of(shown, actual):
         pytest.param("docs/site.md", marks=pytest.mark.slow),
         pytest.param("docs/events.md", marks=pytest.mark.slow),
         pytest.param("docs/metrics.md", marks=pytest.mark.slow),
+        pytest.param("docs/segments.md", marks=pytest.mark.slow),
         pytest.param("docs/dose-finding.md", marks=pytest.mark.slow),
         pytest.param("docs/dose-committee.md", marks=pytest.mark.slow),
         pytest.param("docs/phases.md", marks=pytest.mark.slow),
