@@ -7,7 +7,7 @@ from tests.support.comparisons import put_arms, upload
 from tests.support.records import assert_verified
 from tests.support.servers import ok, problem
 
-pytestmark = pytest.mark.usefixtures("heavy_work_in_threads")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("heavy_work_in_threads")]
 ORDERS = {"name": "orders", "reward": {"family": "poisson"}, "default_reward": 0}
 AOV = {"name": "aov", "ratio": ["reward", "orders"]}
 GUARDED = AOV | {"direction": "maximize", "margin": 3}
@@ -45,7 +45,6 @@ def width(figures):
     return figures["difference"]["high"] - figures["difference"]["low"]
 
 
-@pytest.mark.slow
 def test_observations_totals_and_files_give_the_same_ratio(server):
     random = np.random.default_rng(1)
     data = {"a": visitors(random, 1100, 0.5, 40), "b": visitors(random, 1100, 0.5, 55)}
@@ -75,7 +74,6 @@ def test_the_visitor_is_the_unit(api):
     assert 3 * width(aov(split)) == pytest.approx(width(aov(whole)), rel=1e-6)
 
 
-@pytest.mark.slow
 def test_an_arm_gains_nothing_from_having_more_traffic_while_orders_were_large(api):
     random, shop = np.random.default_rng(3), create(api, totals="separate", min_observations=10**9)
     for key, share, rate, value in (("sale", 0.9, 0.3, 90), ("after", 0.1, 0.1, 30)):
@@ -88,7 +86,6 @@ def test_an_arm_gains_nothing_from_having_more_traffic_while_orders_were_large(a
     assert abs(difference["estimate"]) < 3
 
 
-@pytest.mark.slow
 def test_a_ratio_can_be_a_guardrail(server):
     random, arms = np.random.default_rng(4), ["current", "coupons", "clear"]
     shop = create(server.api, GUARDED, arms)

@@ -105,6 +105,7 @@ def test_arms_and_segments_are_compared_within_rounds(api):
     assert not found["differs"]
 
 
+@pytest.mark.slow
 def test_more_segments_and_more_attributes_widen_each_interval(api):
     def width(values, attributes):
         shop = api.create(**OPEN | {"segments": attributes})
@@ -154,6 +155,7 @@ def test_running_totals_under_many_keys_count_once(api):
     assert results(shop)["differs"]
 
 
+@pytest.mark.slow
 def test_a_key_whose_units_were_labelled_afresh_is_one_round(api):
     shop = api.create(**OPEN)
     put(shop, "all", {arm: {"phone": (4000, 400), "pc": (1000, 100)} for arm in "ab"})
@@ -165,6 +167,7 @@ def test_a_key_whose_units_were_labelled_afresh_is_one_round(api):
     assert holds(treated(found)["pc"], 0)
 
 
+@pytest.mark.slow
 def test_arms_that_were_sent_under_keys_of_their_own_are_compared(api):
     shop = api.create(**OPEN)
     put(shop, "a", {"a": {"phone": (4000, 400)}})

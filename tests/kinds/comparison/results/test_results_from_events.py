@@ -6,7 +6,7 @@ from tests.support.records import assert_verified
 from tests.support.servers import ok
 from tests.support.stream import DAY, HOUR, ORDER, REFUND, REVENUE, UNTIL_CLOSED, Stream
 
-pytestmark = pytest.mark.usefixtures("heavy_work_in_threads")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("heavy_work_in_threads")]
 METRICS = [
     {"name": "orders", "reward": {"family": "poisson", "event": ORDER}},
     {
@@ -49,7 +49,6 @@ def test_a_ratio_counts_once_both_of_its_parts_have_closed(server):
     assert_verified(server.database)
 
 
-@pytest.mark.slow
 def test_an_arm_that_only_makes_one_segment_log_in_does_not_differ(server):
     """Everyone buys alike, but on phones the orders bear a login that only one arm brings about."""
     stream, messages = Stream(server), []
