@@ -27,6 +27,8 @@ def least_role(method, path):
     if method == "get" or path in ("/v1/plans", "/ofrep/v1/evaluate/flags"):
         return "read"
     feeds = ("assignments", "observations", "summaries", "rounds", "imports", "ofrep", "cohorts")
+    if path.removeprefix("/v1/") in ("batch", "track", "identify", "alias", "page", "screen"):
+        return "write"
     return "write" if any(word in path for word in feeds) else "admin"
 
 
@@ -37,7 +39,7 @@ def test_every_route_demands_its_role(keyed):
     ]
     assert len(routes) > 20
     for method, path in routes:
-        url = path.format(id="absent", key="k", name="n")
+        url = path.format(id="absent", key="k", name="n", unit="u")
         for wrong in ({}, {"X-API-Key": "s:"}, {"Authorization": "Bearer read-key"}):
             refused = keyed.request(method, url, headers=wrong)
             problem(refused, 401)

@@ -152,7 +152,11 @@ def test_the_client_covers_every_route(server):
         assert (client.is_alive(), client.is_ready(), "# HELP" in client.metrics()) == (True,) * 3
     called = [f"{each.method} {each.url.path}" for each in network.requests]
     for path, operations in server.app.openapi()["paths"].items():
-        for method in (each for each in operations if operations[each]["tags"] != ["Teams"]):
+        # The calls for teams and for events are tested beside their routes.
+        own = (
+            each for each in operations if operations[each]["tags"] not in (["Teams"], ["Events"])
+        )
+        for method in own:
             route = f"{method.upper()} {re.sub('{.*?}', '[^/]+', path)}"
             assert any(re.fullmatch(route, each) for each in called), route
 

@@ -206,6 +206,27 @@ ANSWERS: dict[str, dict[str, Any]] = {
         "rounds_opened_at": [],
     }
     | dict.fromkeys(("drawn_since", "since", "until", "synced_at")),
+    "Received": {
+        "success": True,
+        "accepted": 99,
+        "rejected": [{"index": 4, "message_id": "m-5", "detail": "properties must be an object"}],
+    },
+    "Page_StreamMessage_": {
+        "items": [
+            {"message_id": "order-1042", "type": "track", "event": "Signed Up", "ids": ["ann"]}
+            | {"at": _AT, "received_at": _AT, "properties": {}, "fault": None, "uses": []}
+            | {"detail": "No running experiment listens for this event."}
+        ],
+        "next_cursor": None,
+    },
+    "EventNames": {
+        "items": [{"name": "Signed Up", "sampled": 1000, "last_received_at": _AT, "properties": []}]
+    },
+    "Excluded": {"units": 12},
+    "Page_Exclusion_": {
+        "items": [{"unit": "ann", "prefix": None, "at": _AT, "author": "ops", "reason": "Staff."}],
+        "next_cursor": None,
+    },
     "History": {"items": [_CHECKPOINT]},
     "Problem": {
         "type": "about:blank",

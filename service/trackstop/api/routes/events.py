@@ -41,7 +41,13 @@ class SegmentRoute(FastRoute):
                 return base64.b64decode(token).decode("latin-1").removesuffix(":")
             except (binascii.Error, ValueError):
                 return ""
-        return await super().secret(request) or str((await _body(request)).get("writeKey", ""))
+        if secret := await super().secret(request):
+            return secret
+        try:
+            return str((await _body(request)).get("writeKey", ""))
+        except ProblemError:
+            # A body that cannot be read holds no key.
+            return ""
 
 
 routes = router("Events")
