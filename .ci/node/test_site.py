@@ -59,6 +59,23 @@ def test_node_records_what_it_shows_and_keeps_arms_through_a_pause(server, tmp_p
     assert_counted(server, shown, ["1", "2"])
 
 
+def test_node_takes_up_a_change_without_a_restart(server, tmp_path):
+    (tmp_path / "node.js").write_text((RECIPES / "node.js").read_text().replace("30_000", "50"))
+    (tmp_path / "watch.js").write_text("""
+      import { visit } from "./node.js";
+      const shown = () => visit("luc", {}).getFeatureValue("checkout", "none");
+      for (const arm of ["blue", "red"]) {
+        while (shown() !== arm) await new Promise((resolve) => setTimeout(resolve, 20));
+        console.log(arm);
+      }
+    """)
+    command = ["timeout", "30", "node", tmp_path / "watch.js"]
+    with subprocess.Popen(command, env=environment(server.url), stdout=subprocess.PIPE) as backend:
+        assert backend.stdout.readline() == b"blue\n"
+        server.checkout.change(serve="red")
+        assert backend.stdout.read() == b"red\n"
+
+
 @pytest.fixture
 def new_visitor(browser, server, tmp_path):  # noqa: F811
     """Opens the shop's page, which is on another origin than the server, in a fresh profile."""

@@ -32,6 +32,7 @@ def test_it_has_every_call_of_the_blocking_client():
     assert calls(AsyncExperiment) == calls(Experiment), "list the call in client/asynchronous.py"
 
 
+@pytest.mark.slow
 def test_the_main_loop_lists_files_and_errors(server):
     async def main():
         async with AsyncClient(server.url) as client:

@@ -99,6 +99,7 @@ def test_an_ask_needs_a_unit(api):
     problem(experiment.post("assignments/batch", {"count": 2}), 422, "unit_required")
 
 
+@pytest.mark.slow
 def test_equal_seeds_and_an_id_that_is_used_again_draw_independently(api):
     units, site, splits = visitors(1000), Site(api), []
     for name in ("twin", "twin1", "twin"):
@@ -155,6 +156,7 @@ def send(api, exposures):
     return ok(api.post("/v1/batch", json={"batch": batch}))
 
 
+@pytest.mark.slow
 def test_the_export_has_all_that_it_takes_to_repeat_the_draws(api):
     experiment = api.create(ARMS, reward=BOUGHT)
     site = Site(api)
@@ -210,6 +212,7 @@ def test_a_sticky_unit_that_is_shown_another_arm_is_noted(server, api, change):
     assert not experiment.decision()["stop"]
 
 
+@pytest.mark.slow
 def test_an_archived_experiment_still_serves_its_arm_and_asks_for_no_exposures(database):
     with Threaded(database) as server:
         experiment = server.api.create(ARMS, reward=BOUGHT)

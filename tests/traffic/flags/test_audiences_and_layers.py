@@ -35,6 +35,19 @@ def test_only_the_audience_is_enrolled_and_a_unit_keeps_its_arm_abroad(api, desi
         assert flag["reason"] == reason
 
 
+def test_odd_attributes_match_nothing_and_too_many_are_refused(api):
+    experiment = api.create(audience={"age": {"$gte": 18}})
+    flag, sent = f"/ofrep/v1/evaluate/flags/{experiment.id}", {"Content-Type": "application/json"}
+    for odd in ("NaN", '"18"', "true", "[" * 190 + "]" * 190):
+        body = f'{{"unit": "ann", "attributes": {{"age": {odd}}}}}'
+        assert ok(experiment.post("assignments", content=body, headers=sent))["id"] is None
+    many = {f"name-{number}": "x" * 100 for number in range(1000)}
+    problem(experiment.post("assignments", {"unit": "ann", "attributes": many}), 422)
+    refusal = ok(api.post(flag, json={"context": many | {"targetingKey": "ann"}}), 400)
+    assert refusal["errorCode"] == "INVALID_CONTEXT"
+    problem(experiment.post("assignments/batch", {"units": ["a", "b"], "attributes": [{}]}), 422)
+
+
 def test_a_shop_may_post_the_purchases_of_units_outside_the_audience(api):
     experiment = api.create(audience=GERMAN)
     answer = ok(experiment.post("observations", {"unit": "bob", "reward": 1}), 200)
@@ -79,6 +92,7 @@ def test_a_range_is_held_until_the_stop_or_the_deletion(api):
     problem(create(api, part(layer, 0.1, 0.2)), 409, "layer_overlap")
 
 
+@pytest.mark.slow
 def test_replicas_that_create_at_once_give_a_range_to_one(database):
     with Threaded(database) as one, Threaded(database) as other, ThreadPoolExecutor(8) as pool:
         for layer in "xyz":

@@ -12,9 +12,9 @@ from trackstop.api.route import FEATURES, needs, router
 from trackstop.experiments.schemas.requests import example
 from trackstop.stats.reply import ReplyBody
 
-# A browser asks every time, which is cheap. A CDN answers for half a minute, and for a day while
-# the server is down.
-CACHE_CONTROL = "public, max-age=0, s-maxage=30, stale-if-error=86400"
+# A cache answers for half a minute, and for a day while the server is down. `s-maxage` would
+# forbid the second, because it also tells a CDN never to serve what is stale.
+CACHE_CONTROL = "public, max-age=30, stale-if-error=86400"
 # A CDN gives one copy to all, so these do not depend on who is asking.
 _FOR_ANY_PAGE = {"Access-Control-Allow-Origin": "*", "Access-Control-Expose-Headers": "ETag"}
 _HEADERS = [
