@@ -27,6 +27,8 @@ def least_role(method, path):
     if method == "get" or path in ("/v1/plans", "/ofrep/v1/evaluate/flags"):
         return "read"
     feeds = ("assignments", "observations", "summaries", "rounds", "imports", "ofrep", "cohorts")
+    if path.endswith("/warehouse") and method == "put":
+        return "write"
     if path.removeprefix("/v1/") in ("batch", "track", "identify", "alias", "page", "screen"):
         return "write"
     return "write" if any(word in path for word in feeds) else "admin"

@@ -95,7 +95,7 @@ def test_which_routes_are_public_and_which_are_fast(keyed):
     }
     fast = {route.name for route in routes if isinstance(route, FastRoute)}
     assert fast == {route.name for route in routes if "Main loop" in route.tags} | {
-        *(route.name for route in routes if route.name.startswith("send_")),
+        *(route.name for route in routes if "Events" in route.tags and "send_" in route.name),
         "evaluate_flag",
         "read_features",
     }
