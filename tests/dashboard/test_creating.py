@@ -325,7 +325,16 @@ def test_revenue_against_a_control_adds_orders_up_and_starting_over_can_be_undon
 def test_a_trial_keeps_its_settings_when_its_method_changes(form, api, provoked):
     provoked.add("422")
     start(form, "dose", {"Name": "Kept", "Doses": "1 mg\n2 mg\n4 mg", "Starting dose": ("2 mg",)})
-    fill(form, {"Patients": "24", "Cohort size": "2", "Follow-up": "3 weeks"})
+    fill(form, {"Target": "80"})
+    expect(error_beside(form, "Target")).to_contain_text("from 1% to 70%")
+    fill(form, {"Target": "30", "Doses": "1 g\n2 mg\n4 mg"})
+    press(form, "Review and create")
+    press(form, "Create experiment")
+    expect(error_beside(form, "Doses")).to_contain_text("is not a higher dose")
+    fill(
+        form,
+        {"Doses": "1 mg\n2 mg\n4 mg", "Patients": "24", "Cohort size": "2", "Follow-up": "3 weeks"},
+    )
     form.get_by_text("Advanced").click()
     fill(form, {"Rate that is clearly too high": "20"})
     expect(error_beside(form, "Rate that is clearly too high")).not_to_be_empty()

@@ -159,7 +159,10 @@ function onScreen(detail, fields, place) {
       : part
           .replace(/^Input should/, "It must")
           .replace(/^Field required/, "Fill this in.")
-          .replace(/\b([a-z]+(?:_[a-z]+)+|epsilon|delta|margin|^count|^high|^low)\b/g, label)
-          .replace(/((?:than|equal to|between|\d and) )(-?\d+(?:\.\d+)?(?:e-?\d+)?)/g, limit);
+          .replace(/\b([a-z]+(?:_[a-z]+)+|epsilon|delta|margin|^count|^high|^low|low$)\b/g, label)
+          .replace(
+            /((?:than|equal to|between|from|\d to|\d and|below|above|, not) )(-?\d+(?:\.\d+)?(?:e-?\d+)?)/g,
+            limit,
+          );
   return detail.split(QUOTED).map(rewrite).join("");
 }

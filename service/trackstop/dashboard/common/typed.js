@@ -94,6 +94,6 @@ AS.inDays = {
   unit: "days",
   write: (days) => `${days} days`,
 };
-AS.rateGain = { read: (text) => readGain(text, true), unit: "% of today's" };
-AS.amountGain = { ...AS.rateGain, read: (text) => readGain(text, false) };
+AS.amountGain = { read: (text) => readGain(text, false), unit: "% of today's" };
+AS.rateGain = { ...AS.percent, ...AS.amountGain, read: (text) => readGain(text, true) };
 AS.points = { ...AS.percent, unit: "points" };

@@ -87,8 +87,8 @@ export function plainly(text, { arm = "arm", unit = "observation" } = {}) {
       .replace(/\bepsilon\b/, "a smallest difference that matters")
       .replace(/\bmax_observations\b/, "a budget")
       .replace(/(?<=\d )observation/g, unit)
-      .replace(/\b(an )?arm(?=s?\b)/g, (found, article) =>
-        noun === "variant" ? `${article ? "a " : ""}${noun}` : found,
+      .replace(/\b(?:([Aa])n )?arm(?=s?\b)/g, (found, article) =>
+        noun === "variant" ? `${article ? `${article} ` : ""}${noun}` : found,
       );
   return text
     .split(/(“[^”]*”)/)

@@ -44,6 +44,10 @@ export function facts(selector, rows) {
 export const cell = (label, kind, ...content) =>
   el("td", { class: kind, "data-label": label }, content);
 
+/** A phone leaves out a figure that is not known. */
+export const figureCell = (label, value) =>
+  cell(label, value === "–" ? "figure unknown" : "figure", value);
+
 /** `columns` are pairs of a title and a function of an item. The first heads the row. */
 export function table([first, ...rest], items, kind) {
   const row = (item) =>

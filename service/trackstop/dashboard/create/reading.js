@@ -51,6 +51,8 @@ export function readForm(form, { fields, payloads }, { draft = false } = {}) {
     });
   if (missing.length) throw new Incomplete(missing);
 
+  if (body.layer?.to <= body.layer?.from) throw invalid("/layer/to", "It must be above the start.");
+
   const { id, name, description, arrival, priority, settings, ...rest } = body;
   const { means, sds, buyers, traffic, r_squared, ...design } = rest;
   const about = { id, name, description };

@@ -67,9 +67,10 @@ function costFacts({ leader, against_leader: lost, against_equal_split: extra },
   const isRate = reward.family === "bernoulli";
   const amount = (value) =>
     isRate ? counted(Math.round(Math.abs(value)), "conversion") : number(Math.abs(value));
-  const change = (value) => `about ${amount(value)} ${value > 0 ? "worse" : "better"}`;
-  return facts("dl.facts.cost", [
-    [["Against serving ", named(leader), " to all"], change(lost || Number.MIN_VALUE)],
+  const change = (value) => `about ${amount(value)} ${value >= 0 ? "worse" : "better"}`;
+  const rows = facts("dl.facts", [
+    [["Against serving ", named(leader), " to all"], change(lost)],
     ["Against an equal split", change(extra)],
   ]);
+  return el("div.cost", el("h3", "What it has cost so far"), rows);
 }

@@ -5,7 +5,7 @@ import { checkbox } from "../common/form.js";
 import { count, counted, interval, percent, signed, unitsOf } from "../common/format.js";
 import { poll } from "../common/poll.js";
 import { plainly } from "../common/vocabulary.js";
-import { card, cell, named, tag } from "../common/widgets.js";
+import { card, figureCell, named, tag } from "../common/widgets.js";
 import { kindsOf } from "../kinds/registry.js";
 
 const MOST_ARMS = 10;
@@ -90,8 +90,6 @@ function shown(
   const { words } = kindsOf(design).goal;
   const { reward } = design.metrics.find(({ name }) => name === metric) ?? design;
   const units = unitsOf(reward);
-  const isOpen =
-    provisional && segments.some(({ arms }) => arms.some(({ pending }) => pending > 0));
   const estimated = (range, format) =>
     range?.estimate == null
       ? "–"
@@ -113,7 +111,7 @@ function shown(
     el(
       "tr",
       el("th", { scope: "row" }, named(arm.name)),
-      Object.entries(columns).map(([title, content]) => cell(title, "figure", content(arm))),
+      Object.entries(columns).map(([title, content]) => figureCell(title, content(arm))),
     );
   const group = ({ value, arms }) => {
     const ranked = arms.toSorted(
@@ -143,13 +141,7 @@ function shown(
     Object.keys(columns).map((title) => el("th.figure", title)),
   );
   return [
-    el(
-      "p.inset",
-      isOpen && tag("Provisional", "warn"),
-      differs && tag("The effect differs", "lead"),
-      " ",
-      plainly(summary, words),
-    ),
+    el("p.inset", differs && tag("The effect differs", "lead"), " ", plainly(summary, words)),
     el(
       "div.inset.slot",
       warnings.map(({ message }) => el("p.notice", plainly(message, words))),

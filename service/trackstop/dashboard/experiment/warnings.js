@@ -25,7 +25,7 @@ export function warnings({ decision, design, accept }, actions) {
     return [
       ...fixes.map((fix) => offer(plainly(fix.label, words), () => actions.confirmFix(fix))),
       takesSplit && offer("The split was meant to be uneven", actions.declareSplit),
-      mayOverrule && offer("Accept", () => actions.confirmAccept(warning)),
+      mayOverrule && button("Accept", () => actions.confirmAccept(warning), "link risky for-admin"),
     ].filter(Boolean);
   }
 

@@ -70,9 +70,10 @@ export function deskPanel(kind, refresh, signal, charts) {
     element: el(
       "div.stack",
       stages,
+      board,
       listing,
       charts,
-      el("div.columns", el("div.stack", next, board), card("Rules", null, rules)),
+      el("div.columns", next, card("Rules", null, rules)),
     ),
     update(experiment) {
       const { id, design, trial } = experiment;

@@ -29,7 +29,10 @@ export function patientTable(desk) {
     ["Cohort", cohort],
     ["Dose", (each) => named(each.arm)],
     ["Toxicity", toxicity],
-    desk.takesResponses && ["Response", (each) => RESPONSE[each.response] ?? tag("Awaited")],
+    desk.takesResponses && [
+      "Response",
+      (each) => RESPONSE[each.response] ?? (lacksResponse(desk, each) ? tag("Awaited") : "–"),
+    ],
     [window ? "Follow-up" : "Started", (each) => followUp(each, window)],
   ].filter(Boolean);
   const row = (patient) =>
@@ -58,6 +61,12 @@ export function patientTable(desk) {
     ),
     el("tbody", desk.patients.toSorted((a, b) => b.cohort - a.cohort).map(row)),
   );
+}
+
+/** An expansion wants its own patients' responses, and not those of the escalation before it. */
+function lacksResponse({ kind, experiment: { design, trial } }, { response, cohort }) {
+  const inExpansion = trial.stages.some((stage) => stage.cohort === cohort);
+  return response === null && Boolean(kind.responds || design.sampling.backfill || inExpansion);
 }
 
 function toxicity({ reward, overdue, evaluable, void: isVoid, occurred_at: seen }) {
@@ -93,8 +102,8 @@ function buttons(desk, patient) {
       },
       text,
     );
-  const lacksResponse = desk.takesResponses && patient.response === null;
-  const isOpen = (patient.reward === null || lacksResponse) && !patient.void && patient.evaluable;
+  const isOpen =
+    (patient.reward === null || lacksResponse(desk, patient)) && !patient.void && patient.evaluable;
   return [
     isOpen && patient.assignment_id && button("Enter outcome", "for-write", enterOutcome),
     button("Correct", "quiet.for-admin", correct),

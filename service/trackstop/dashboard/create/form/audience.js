@@ -30,7 +30,7 @@ export function audienceFields({ text, percent }, hasVariants) {
       as: AS_NAMES,
       when: hasVariants,
       placeholder: "Nothing",
-      hint: "Attributes such as device, country. They cannot be added later.",
+      hint: "Attributes such as device, country. Each is recorded when a visitor is enrolled.",
     }),
     text("Layer", "/layer/id", {
       name: "layer",
