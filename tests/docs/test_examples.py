@@ -39,6 +39,7 @@ def is_part_of(shown, actual):
         pytest.param("docs/ab-testing.md", marks=pytest.mark.slow),
         pytest.param("docs/site.md", marks=pytest.mark.slow),
         pytest.param("docs/events.md", marks=pytest.mark.slow),
+        pytest.param("docs/headlines.md", marks=pytest.mark.slow),
         pytest.param("docs/metrics.md", marks=pytest.mark.slow),
         pytest.param("docs/segments.md", marks=pytest.mark.slow),
         pytest.param("docs/dose-finding.md", marks=pytest.mark.slow),

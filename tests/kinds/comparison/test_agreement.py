@@ -6,9 +6,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from tests.support.comparisons import BETTING, GAUSSIAN, REFUND, reloaded
+from tests.support.comparisons import BETTING, GAUSSIAN, REFUND, post, reloaded
 from tests.support.records import assert_verified
-from tests.support.servers import Handle, Threaded, make_current
+from tests.support.servers import Handle, Threaded, Timeless, make_current
 from trackstop.experiments.commands.assign import Assign
 from trackstop.experiments.commands.lifecycle import Create
 from trackstop.experiments.commands.records.observe import Observe
@@ -18,6 +18,7 @@ from trackstop.experiments.schemas.outcomes import NewObservation
 from trackstop.experiments.schemas.requests import NewExperiment
 from trackstop.kinds.comparison.examination import examine
 from trackstop.kinds.comparison.look import take_look
+from trackstop.kinds.comparison.simulation.early import EarlyRewards
 from trackstop.kinds.comparison.simulation.runs import Runs
 from trackstop.kinds.comparison.simulation.sums import Batch
 from trackstop.stats.data.dataset import PILOT_SIZE
@@ -102,6 +103,47 @@ def test_the_service_and_the_simulator_agree_on_the_same_rewards(server, fields)
     assert decision["recommendation"] == design.names[run.endings.answer[0].argmax()] == "b"
     assert experiment.column("observations") == run.endings.counts[0].tolist()
     assert served.resting.any(), "no arm was eliminated, so the certificates were not compared"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rule", ["tracking", "thompson"])
+def test_the_service_and_the_simulator_steer_alike_by_open_windows(database, rule):
+    """A window lasts three rounds. A conversion comes at once, or as its window is about to end."""
+    fields = BETTING | {"sampling": {"rule": rule}, "delta": 1e-30}
+    with Timeless(database) as server:
+        experiment = server.api.create(MEANS, window={"seconds": 300, "grace_seconds": 0}, **fields)
+        design, random = stored_design(reloaded(server, experiment)[0]), np.random.default_rng(1)
+        run, waiting = Replay(design, 1, 0.0), []
+        run.early = EarlyRewards(design.window, 1, len(MEANS))
+        for step in range(8):
+            asked = experiment.ask_many(120)
+            assert experiment.column("weight") == pytest.approx(run.weights[0], abs=1e-6)
+            arms = np.array([design.positions[each["arm"]] for each in asked])
+            rewards = np.array([row["reward"] for row in outcomes({}, asked, random)])
+            run._drawn = np.bincount(arms, minlength=len(MEANS))[None]
+            run.assign(np.array([len(arms)]), None)
+            is_prompt = random.random(len(arms)) < np.array([0.8, 0.3, 0.8])[arms]
+            ids, batches = np.array([each["id"] for each in asked]), []
+            for prompt in (True, False):
+                own = is_prompt == prompt
+                batches.append((run._batch(arms[own], rewards[own]), prompt))
+                run.early.open(batches[-1][0], prompt=prompt)
+            post(experiment, ids[is_prompt & (rewards > 0)].tolist(), reward=1)
+            waiting.append((ids[~is_prompt & (rewards > 0)].tolist(), batches))
+            server.advance(97)
+            if step >= 2:
+                late, closing = waiting.pop(0)
+                post(experiment, late, reward=1)
+                for batch, prompt in closing:
+                    run.observe(batch)
+                    run.early.close(batch, prompt=prompt)
+            server.advance(4)
+            run.advance(np.array([False]))
+        experiment.decision()
+        served = reloaded(server, experiment)[1]
+    for one, other in zip(filled_rounds(served), filled_rounds(run.table), strict=True):
+        np.testing.assert_allclose(one, other, atol=1e-6)
+    assert np.ptp(served.rounds.weights[0, 1:3]) > 0.1, "open windows moved no weights"
 
 
 def transcript(path, fields, *, restarts):
