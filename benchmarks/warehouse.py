@@ -11,11 +11,10 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from importlib.metadata import version
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
-
-import duckdb
 
 from benchmarks.measure import table
 from tests.support.servers import Process
@@ -69,13 +68,15 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def run(*arguments: str) -> Cost:
-    started = time.perf_counter()
+def run(spark: Spark | None, *arguments: str) -> Cost:
+    """Its CPU time includes the cluster's."""
+    cluster = spark.cpu_seconds if spark else float
+    started, before = time.perf_counter(), cluster()
     process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode == 0
-    cpu = usage.ru_utime + usage.ru_stime
+    cpu = usage.ru_utime + usage.ru_stime + cluster() - before
     return Cost(time.perf_counter() - started, cpu, usage.ru_maxrss / 1024)
 
 
@@ -85,13 +86,16 @@ def printed(*arguments: str) -> str:
     ).stdout.decode()
 
 
-def measure(args: argparse.Namespace, url: str, source: str, folder: Path, rows: int) -> list[Cost]:
+def measure(
+    args: argparse.Namespace, url: str, spark: Spark | None, folder: Path, rows: int
+) -> list[Cost]:
     """The bare query's median cost, and the sync's. Each sync fills a new experiment."""
+    source = spark.url if spark else "duckdb:///:memory:"
     flags = ["--url", url, "--source", source]
     for name, query in (("exposures", EXPOSURES), ("events", EVENTS)):
         path, query = folder / f"{name}.parquet", query.format(rows=rows, units=rows * 4 // 5)
         printed("-c", "import duckdb, sys; duckdb.sql(sys.argv[1])", f"COPY ({query}) TO '{path}'")
-        table_name = f"'{path}'" if args.engine == "duckdb" else f"parquet.`{path}`"
+        table_name = f"'{path}'" if spark is None else f"parquet.`{path}`"
         flags += [f"--{name}", f"SELECT * FROM {table_name}"]
     with Client(url) as client:
 
@@ -101,14 +105,16 @@ def measure(args: argparse.Namespace, url: str, source: str, folder: Path, rows:
         (folder / "query.sql").write_text(printed("-m", "trackstop", *sync(), "--print-sql"))
         script = f"import sys; sql = open(sys.argv[1]).read(); {BARE[args.engine]}; assert rows"
         bare = "-c", script, str(folder / "query.sql"), source
-        if args.engine == "spark":
+        if spark:
             # The cluster's first run of a query pays for compiling it.
-            run(*bare)
-        pairs = [(run(*bare), run("-m", "trackstop", *sync())) for _ in range(args.repeats)]
+            run(spark, *bare)
+        pairs = [
+            (run(spark, *bare), run(spark, "-m", "trackstop", *sync())) for _ in range(args.repeats)
+        ]
         alone, whole = (
             Cost(*map(median, zip(*side, strict=True))) for side in zip(*pairs, strict=True)
         )
-        if args.engine == "duckdb":
+        if spark is None:
             whole = whole._replace(megabytes=int(printed("-c", APART, *sync()).split()[-1]) / 1024)
     return [alone, whole]
 
@@ -124,11 +130,9 @@ def main() -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         server = stack.enter_context(Process(str(folder / "t.db"), stdout=subprocess.DEVNULL))
-        source = "duckdb:///:memory:"
-        if args.engine == "spark":
-            source = stack.enter_context(Spark(brief=False)).url
+        spark = stack.enter_context(Spark(brief=False)) if args.engine == "spark" else None
         sizes = args.rows // 10, args.rows
-        costs = [measure(args, server.url, source, folder, rows) for rows in sizes]
+        costs = [measure(args, server.url, spark, folder, rows) for rows in sizes]
 
     def shown(cost: Cost) -> str:
         return f"{cost.seconds:.1f} s, {cost.cpu:.1f} s CPU"
@@ -136,9 +140,7 @@ def main() -> None:
     def ratio(above: Cost, below: Cost) -> str:
         return f"{above.seconds / below.seconds:.2f}, {above.cpu / below.cpu:.2f} CPU"
 
-    print(
-        f"DuckDB {duckdb.__version__}" if args.engine == "duckdb" else "CPU is the client's alone."
-    )
+    print(f"{args.engine} {version('pyspark' if spark else 'duckdb')}")
     header = "Exposures", "Bare query", "sync", "Ratio", "Bare process", "sync's own memory"
     lines = (
         [f"{rows:,}", shown(bare), shown(sync), ratio(sync, bare)]

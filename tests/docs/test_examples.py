@@ -48,6 +48,7 @@ def is_part_of(shown, actual):
         pytest.param("docs/results.md", marks=pytest.mark.slow),
         pytest.param("docs/report.md", marks=pytest.mark.slow),
         pytest.param("docs/spaces.md", marks=pytest.mark.slow),
+        pytest.param("docs/warehouse.md", marks=pytest.mark.slow),
         pytest.param("docs/trees.md", marks=pytest.mark.slow),
     ],
 )

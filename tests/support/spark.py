@@ -49,6 +49,15 @@ class Spark:
         ends = (line for line in log.read_text().split("\n")[:-1] if "ListenerTaskEnd" in line[:40])
         return Counter(json.loads(line)["Task Info"]["Executor ID"] for line in ends)
 
+    def cpu_seconds(self):
+        """What the cluster's processes have used so far. It needs Linux."""
+        groups, ticks = {each.pid for each in self.processes}, 0
+        for path in Path("/proc").glob("[0-9]*/stat"):
+            with suppress(OSError):
+                fields = path.read_text().rpartition(")")[2].split()
+                ticks += (int(fields[11]) + int(fields[12])) * (int(fields[2]) in groups)
+        return ticks / os.sysconf("SC_CLK_TCK")
+
     def _start(self):
         port, local = free_port(), ("--host", HOST, "--webui-port", "0")
         master, deploy = f"spark://{HOST}:{port}", "org.apache.spark.deploy"

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.records import assert_verified
 from tests.support.servers import Handle, Threaded, ok
-from tests.support.warehouse import DAY, HOUR, MINUTE, START, ledger_of, save, sync
+from tests.support.warehouse import DAY, HOUR, MINUTE, START, TICK, ledger_of, save, sync
 from trackstop.cli.sync.sources import Source
 from trackstop.experiments.schemas.clock import as_datetime
 
@@ -132,6 +132,50 @@ def test_running_again_replaces_and_late_rows_are_picked_up_in_place(test):
     assert test.totals() == [(24, 1), (26, 1)]
 
 
+def test_units_that_often_see_both_arms_raise_the_services_own_warning(test):
+    experiment = test.create()
+    test.day(0, a=(10, 1), b=(10, 1))
+    test.exposures += [row | {"arm": "b", "at": row["at"] + HOUR} for row in test.exposures[:5]]
+    test.sync(*ALL)
+    assert test.totals() == [(10, 10), (10, 10)]
+    assert "5 of 20 units" in experiment.warnings()["units_change_arms"]
+
+
+def test_the_largest_event_counts_if_the_design_says_so(test):
+    test.create(**SPENDS, window={"seconds": 3600, "aggregate": "max"})
+    test.day(0, a=(2, 1), b=(2, 1))
+    test.buy(0, test.exposures[0]["at"], 30)
+    test.events *= 2
+    test.sync(*ALL)
+    assert test.totals() == [(2, 40), (2, 20)]
+
+
+def test_a_sticky_exposure_is_no_draw(test):
+    test.create()
+    test.day(0, a=(10, 1), b=(10, 1))
+    test.sync(*ALL, exposures="SELECT *, NULLIF(unit < 3, FALSE) AS sticky FROM ({})")
+    assert test.totals() == [(7, 7), (10, 10)]
+
+
+def test_a_covariate_that_comes_with_the_exposures_is_cut_to_its_range(test):
+    experiment = test.create(covariate={"low": 0, "high": 2.5})
+    test.day(0, a=(4, 1), b=(4, 0))
+    gaps = "SELECT *, NULLIF(unit, 0) AS covariate FROM ({})"
+    assert "is null for some units" in test.refused(*ALL, exposures=gaps)
+    test.sync(*ALL, exposures="SELECT *, unit AS covariate FROM ({})")
+    joints = [each.joint() for each in ledger_of(test.server, experiment).moments()]
+    assert [(each.covariate.total, each.products) for each in joints] == [(5.5, 5.5), (10, 0)]
+
+
+def test_weights_that_are_followed_with_no_round_column_cut_the_day(test):
+    experiment = test.create(rounds="manual")
+    opened = datetime.fromisoformat(ok(experiment.post("rounds"))["opened_at"])
+    for unit, at in enumerate([opened - TICK, opened - TICK, opened, opened]):
+        test.exposures.append({"unit": unit, "arm": "ab"[unit % 2], "at": at})
+    test.server.advance(2 * 86_400)
+    assert "4 units in 2 periods" in test.sync(*ALL)
+
+
 def test_a_period_that_vanishes_no_longer_counts(test):
     experiment = test.create()
     for day in range(3):
@@ -212,7 +256,10 @@ def test_times_need_a_zone(test):
     test.create(window={"seconds": 600})
     test.day(0, a=(10, 1), b=(10, 1))
     local = {"events": replaced("at", "timezone('America/New_York', \"at\")")}
-    assert "has no time zone" in test.refused(*ALL, **local)
+    assert "has no time zone in --events" in test.refused(*ALL, **local)
+    both = local | {"exposures": replaced("at", '"at"::TIMESTAMP')}
+    assert "two different zones" in test.refused(*ALL, **both)
+    assert "would change nothing" in test.refused(*ALL, "--timezone", "America/New_York")
     assert "such as Europe/Berlin" in test.refused(*ALL, "--timezone", "EST", **local)
     test.sync(*ALL, "--timezone", "America/New_York", **local)
     assert test.totals() == [(10, 10), (10, 10)]

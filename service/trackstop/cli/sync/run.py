@@ -74,7 +74,7 @@ def _request(
         as_of = now if options.as_of == "now" else _time("--as-of", options.as_of)
     if (as_of or 0) > now:
         raise SyncError("--as-of is later than the server's time")
-    exposures, events = _columns(source, queries, may_assume=options.print_sql)
+    exposures, events = _columns(options, source, queries)
     if exposures.optional("round") is None:
         cuts = cuts + [as_moment(each) for each in plan.rounds_opened_at]
     elif cuts:
@@ -97,15 +97,15 @@ def _request(
     )
 
 
-def _columns(source: Source, queries: dict[str, str], *, may_assume: bool) -> list[Columns]:
+def _columns(options: argparse.Namespace, source: Source, queries: dict[str, str]) -> list[Columns]:
     try:
         return [Columns(n, source.types(n, sql), source.dialect) for n, sql in queries.items()]
     except MissingDriverError as error:
-        if not may_assume:
+        if not options.print_sql:
             raise
         note = f"{error}. Without it, this query assumes the usual types and no optional column."
         print(f"trackstop: {printable(note)}", file=sys.stderr)
-        return [AssumedColumns(name) for name in queries]
+        return [AssumedColumns(name, has_local_times=bool(options.timezone)) for name in queries]
 
 
 def _sql(given: str) -> str:

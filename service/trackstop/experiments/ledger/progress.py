@@ -203,6 +203,9 @@ class Syncs:
     """The starts of their periods, in order."""
     starts: dict[str, int] = field(default_factory=dict)
     """From when the warehouse then had exposures, and events of each name."""
+    units: int = 0
+    crossed: int = 0
+    """How many of those units had seen a second arm."""
 
 
 @dataclass

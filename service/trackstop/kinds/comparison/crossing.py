@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trackstop.experiments.ledger.progress import Progress
+from trackstop.experiments.ledger.progress import Progress, Syncs
 from trackstop.experiments.schemas.replies import Notice
 from trackstop.stats.numerics.arrays import Array
 
@@ -15,7 +15,14 @@ LARGEST_SHARE = 0.02
 
 
 def is_common(progress: Progress) -> bool:
-    return progress.crossed > LARGEST_SHARE * progress.assignments
+    crossed, units = _counts(progress)
+    return crossed > LARGEST_SHARE * units
+
+
+def _counts(progress: Progress) -> tuple[int, int]:
+    """The units that have seen a second arm, and all the units, with those of a warehouse."""
+    syncs = progress.syncs or Syncs()
+    return progress.crossed + syncs.crossed, progress.assignments + syncs.units
 
 
 def held_still(before: Array, wanted: Array) -> Array:
@@ -26,9 +33,10 @@ def held_still(before: Array, wanted: Array) -> Array:
 
 def warnings(progress: Progress) -> Iterator[Notice]:
     if is_common(progress) and progress.stop is None:
+        crossed, units = _counts(progress)
         yield Notice(
             code="units_change_arms",
-            message=f"{progress.crossed:,} of {progress.assignments:,} units have been shown a "
+            message=f"{crossed:,} of {units:,} units have been shown a "
             f"second arm, which is over {LARGEST_SHARE:.0%}, so the weights have stopped moving. "
             "Each counts for its first arm. Turn on the SDK's sticky bucketing, with a store that "
             "all of a visitor's devices share.",

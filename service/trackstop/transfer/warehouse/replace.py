@@ -46,6 +46,7 @@ class ReplaceTotals(Command):
     """Each arm's rewards in all the periods."""
     previous_observations: int
     starts: dict[str, int] = field(default_factory=dict)
+    in_two_arms: int = 0
     notes: dict[str, object] = field(default_factory=dict)
 
     @property
@@ -55,11 +56,12 @@ class ReplaceTotals(Command):
     def apply(self, experiment: Experiment) -> Applied:
         grown = [each for each in self.changes if each.is_growth]
         corrected = [each for each in self.changes if not each.is_growth]
+        units = sum(tally.size for tally in self.totals.values())
 
         def reply() -> Reply:
             answer = Synced(
                 decision=experiment.decision,
-                observations=sum(tally.size for tally in self.totals.values()),
+                observations=units,
                 previous_observations=self.previous_observations,
                 grown=len(grown),
                 corrected=len(corrected),
@@ -74,6 +76,7 @@ class ReplaceTotals(Command):
         syncs = experiment.progress.syncs = experiment.progress.syncs or Syncs()
         row = self._row(experiment, SYNC, SYNC, Put(self.totals), to_json(self.notes).decode())
         syncs.sequence, syncs.at, syncs.starts = row.sequence, row.at, self.starts
+        syncs.units, syncs.crossed = units, min(self.in_two_arms, units)
         for change in grown:
             self._record(experiment, syncs, change)
         keep_their_places = all(each.before.key == each.after.key for each in corrected)
@@ -123,7 +126,7 @@ def replacing(store: Store, experiment_id: str, sent: WarehouseTotals) -> Replac
     if not sent.new_start:
         _check_starts(experiment.progress.syncs or Syncs(), starts)
     notes = sent.model_dump(include={"in_two_arms", "left_out", "new_start"}, exclude_defaults=True)
-    return replace(command, starts=starts, notes=notes)
+    return replace(command, starts=starts, in_two_arms=sent.in_two_arms, notes=notes)
 
 
 def clearing(store: Store, experiment_id: str) -> ReplaceTotals:

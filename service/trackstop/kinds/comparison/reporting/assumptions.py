@@ -29,7 +29,7 @@ EXPOSED = "Every arm sends the first exposure of all its units, or loses them eq
 SYNCED = (
     "The warehouse's times are in the zones that were stated, its events are complete as far as "
     "they were taken to be loaded, and its queries choose no unit, and link no ids, by anything "
-    "that happened after the exposure."
+    "that happened after the exposure. A unit that saw two arms counts for the first."
 )
 FIXED_BEFORE = "The covariate that came with totals was fixed before each unit was assigned."
 

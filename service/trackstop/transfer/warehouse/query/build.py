@@ -14,6 +14,7 @@ from trackstop.transfer.warehouse.query.dialects import Dialect
 from trackstop.transfer.warehouse.query.request import Request
 from trackstop.transfer.warehouse.query.rows import (
     Step,
+    check_zone,
     event_steps,
     exposure_steps,
     finite,
@@ -36,6 +37,7 @@ class Query(NamedTuple):
 def build(request: Request, exposures: str, events: str) -> Query:
     """The caller's two queries are put in as they were written, since only their engine is sure to
     understand them."""
+    check_zone(request)
     attributes = _attributes(request)
     steps = [
         *exposure_steps(request, attributes),

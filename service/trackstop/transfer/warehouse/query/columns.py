@@ -99,13 +99,15 @@ class Columns:
 class AssumedColumns(Columns):
     """For printing the query of a source that cannot be asked. It has what the design needs."""
 
-    def __init__(self, option: str) -> None:
-        self.option = option
+    def __init__(self, option: str, *, has_local_times: bool) -> None:
+        self.option, self._has_local_times = option, has_local_times
 
     def optional(self, name: str, *kinds: Kind) -> Column | None:
         return None
 
     def required(self, name: str, *kinds: Kind) -> Column:
+        if self._has_local_times and Kind.LOCAL_TIME in kinds:
+            kinds = (Kind.LOCAL_TIME,)
         return Column(name, kinds[0] if kinds else Kind.TEXT, "unknown")
 
 

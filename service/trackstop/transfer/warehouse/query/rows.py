@@ -16,6 +16,7 @@ Step: TypeAlias = tuple[str, str]
 # A time before 2001 stands in for a missing one, as 1970-01-01 and 0001-01-01 do.
 EARLIEST = 978_307_200_000_000
 _IDS = Kind.TEXT, Kind.WHOLE
+_TIMES = Kind.INSTANT, Kind.LOCAL_TIME
 
 
 def select(columns: dict[str, str], rest: str) -> str:
@@ -178,14 +179,27 @@ def _unit(request: Request, columns: Columns) -> str:
     return f"CASE WHEN LOWER(TRIM({column.as_text})) NOT IN ({blanks}) THEN {column.as_text} END"
 
 
+def check_zone(request: Request) -> None:
+    """A table whose times are taken in the wrong zone has its events in the wrong windows."""
+    tables = request.exposures, request.events
+    local = [each.option for each in tables if each.required("at", *_TIMES).kind is Kind.LOCAL_TIME]
+    if local and request.zone is None:
+        advice = ". If they are in two different zones, convert one in its query" * (len(local) > 1)
+        raise SyncError(
+            f"the column 'at' has no time zone in {' and in '.join(local)}. Say which one is "
+            f"meant, as with --timezone UTC or --timezone Europe/Berlin{advice}"
+        )
+    if not local and request.zone not in (None, "UTC"):
+        raise SyncError(
+            "--timezone would change nothing, because the source takes both columns 'at' to have "
+            "a zone. If local times were loaded as UTC, convert them in your query"
+        )
+
+
 def _microseconds(request: Request, columns: Columns) -> str:
     """`build` puts the dialect's own functions in place of these two."""
-    column = columns.required("at", Kind.INSTANT, Kind.LOCAL_TIME)
+    column = columns.required("at", *_TIMES)
     if column.kind is Kind.INSTANT:
         return f"TRACKSTOP_MICROSECONDS({column.sql})"
-    if request.zone is None:
-        raise SyncError(
-            f"the column 'at' of {columns.option} has no time zone. Say which one it is in, as "
-            "with --timezone UTC or --timezone Europe/Berlin"
-        )
+    assert request.zone is not None, "check_zone has passed"
     return f"TRACKSTOP_MICROSECONDS(TRACKSTOP_INSTANT({column.sql}, {literal(request.zone)}))"
