@@ -51,6 +51,17 @@ def imports(server, command, environment):
     return f"Imported {', '.join(files)}."
 
 
+def sync(server, command, environment):
+    """No driver is installed, so the query is only written."""
+    experiment = server.api.create(reward={"family": "bernoulli", "event": "Paid"})
+    arguments = [command, "sync", experiment.id, "--url", server.url, "--source", "duckdb://"]
+    arguments += ["--exposures", "FROM seen", "--events", "FROM paid", "--print-sql"]
+    ran = subprocess.run(arguments, capture_output=True, text=True, env=environment)
+    assert "'Paid'" in ran.stdout, ran.stderr
+    assert "extra 'duckdb'" in ran.stderr
+    return "Wrote a warehouse's query."
+
+
 def main(command):
     # With a checkout on PYTHONPATH, the command would not run the installed package.
     isolated = {"PYTHONPATH": ""}
@@ -59,6 +70,7 @@ def main(command):
         with Process("trackstop.db", command=[command], env=isolated, cwd=folder) as server:
             print(main_loop(server.api)["summary"])
             print(imports(server, command, environment))
+            print(sync(server, command, environment))
         verify = [command, "verify", "--database", "trackstop.db"]
         subprocess.run(verify, cwd=folder, env=environment, check=True)
 

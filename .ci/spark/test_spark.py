@@ -1,5 +1,6 @@
 """`trackstop sync` on a Spark cluster with two workers. `make test-spark` runs it."""
 
+import socket
 import subprocess
 import sys
 
@@ -42,3 +43,17 @@ def test_spark_gives_the_totals_of_a_plain_recount(spark, tmp_path):
         assert stored(server, experiment) == warehouse.recount(exposures, events, now)
         assert_verified(server.database)
     assert len(spark.tasks()) == 2
+
+
+def test_a_cluster_that_is_down_is_reported_without_its_token(tmp_path):
+    with Threaded(str(tmp_path / "t.db")) as server, socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        source = f"sc://127.0.0.1:{closed.getsockname()[1]}/;token=hunter2"
+        command = [sys.executable, "-m", "trackstop", "sync", server.api.create(**SHOP).id]
+        command += ["--url", server.url, "--source", source, "--exposures", "x", "--events", "y"]
+        ran = subprocess.run(
+            command, capture_output=True, text=True, env=clean_environment(), timeout=120
+        )
+    assert ran.returncode == 1
+    assert "trackstop: cannot connect to the source" in ran.stderr
+    assert "hunter2" not in ran.stdout + ran.stderr

@@ -1,6 +1,7 @@
 """Connections to a warehouse. They only read, and no error that leaves here holds a password."""
 
 import re
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -127,12 +128,13 @@ class _Spark(Engine):
     """Through Spark Connect."""
 
     def __init__(self, location: str) -> None:
+        # No data frame of pandas is made, so its version does not matter.
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+        from pyspark.sql.connect.client.retries import DefaultPolicy
         from pyspark.sql.connect.session import SparkSession
 
         self._session = SparkSession.builder.remote(location).create()
         # By default the client tries for ten minutes to reach a server that is not there.
-        from pyspark.sql.connect.client.retries import DefaultPolicy
-
         self._session.client.set_retry_policies([DefaultPolicy(max_retries=4)])
         self._session.conf.set("spark.sql.session.timeZone", "UTC")
 
