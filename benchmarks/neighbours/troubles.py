@@ -40,6 +40,12 @@ def pathways(caller: Caller, stack):
     return [partial(caller.another().send, "GET", read, parse=False) for _ in range(4)]
 
 
+def wide_reads(caller: Caller, stack):
+    """Four readers of an experiment with 5,000 arms."""
+    path = _create(caller, "wide", arms=[str(arm) for arm in range(5000)])
+    return [partial(caller.another().send, "GET", path, parse=False) for _ in range(4)]
+
+
 def space(caller: Caller, name, parameters, points):
     """A step that asks for a point, posts its reward, and reads the decision."""
     chance, names = random.Random(name), [f"x{number}" for number in range(parameters)]
@@ -129,6 +135,7 @@ def webhook_backlog(caller: Caller, stack):
 
 TROUBLES = {
     "pathways": pathways,
+    "reads": wide_reads,
     "plans": abandoned_plans,
     "transfers": slow_transfers,
     "webhooks": webhook_backlog,

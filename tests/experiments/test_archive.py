@@ -142,6 +142,7 @@ def test_earlier_phases_and_the_inbox_go_too(server):
     server.advance(UNTIL_CLOSED)
     assert (experiment.read(), totals(earlier)) == (before, (1, 1))
     assert earlier.decision()["archived"]
+    ok(earlier.get("results")), ok(experiment.get("results", provisional=True))
     assert stream.reasons(experiment, unit="third") == ["not_enrolling"]
     rows = dump(server.service.database)
     keys = {row.key for row in rows["experiments"] if row.id.startswith(experiment.id)}

@@ -26,7 +26,7 @@ from trackstop.experiments.commands.base import Command, Idempotency, Reply
 from trackstop.experiments.queries.flags import Flags
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.runtime.service import Answer, Arguments, Service
-from trackstop.experiments.scheduling.reads import with_arguments
+from trackstop.experiments.scheduling.reads import as_json, with_arguments, with_cost
 from trackstop.teams.erasure import Erasures
 from trackstop.teams.principal import Principal
 from trackstop.traffic.flags.documents import Documents
@@ -98,6 +98,29 @@ class Call:
         return await self.compute(
             partial(reading.answer, partial(with_arguments, query, args, kwargs))
         )
+
+    async def read_any_size(
+        self,
+        query: Callable[Concatenate[Store, Arguments], Answer],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Answer:
+        """For a query whose cost grows with the data. It is `read` until this path has proved
+        costly, and is then `read_heavy` for as long as it stays so."""
+        costly, name = self.service.costly_reads, (self.caller.prefix, self.request.scope["path"])
+        read = self.read_heavy if name in costly else self.read
+        answer, seconds = await read(with_cost, partial(with_arguments, query, args, kwargs))
+        costly.note(name, seconds)
+        return answer
+
+    async def read_json(
+        self,
+        query: Callable[Concatenate[Store, Arguments], BaseModel],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> str:
+        """The same, for an answer that is sent as it is."""
+        return await self.read_any_size(as_json, partial(with_arguments, query, args, kwargs))
 
     async def while_connected(self, work: Awaitable[Answer]) -> Answer:
         """Cancel work that stores nothing if its caller hangs up. The body must have been read."""
@@ -183,8 +206,9 @@ async def _taking_turns(pieces: Iterable[bytes]) -> AsyncIterator[bytes]:
         await asyncio.sleep(0)
 
 
-def plain(report: BaseModel) -> Response:
-    return Response(report.model_dump_json(), media_type=JSON)
+def plain(report: BaseModel | str) -> Response:
+    text = report if isinstance(report, str) else report.model_dump_json()
+    return Response(text, media_type=JSON)
 
 
 def digest(content: bytes) -> str:

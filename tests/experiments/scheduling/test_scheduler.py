@@ -19,7 +19,7 @@ from tests.support.spaces import create, everywhere
 from tests.support.teams import keyed, team
 from tests.support.workers import Held, is_alive
 from trackstop.experiments.runtime.service import READERS
-from trackstop.experiments.scheduling import rota
+from trackstop.experiments.scheduling import reads, rota
 from trackstop.experiments.scheduling.scheduler import LONG_PLACES, MOST_JOBS
 from trackstop.experiments.scheduling.shares import TEAM
 from trackstop.kinds.trial.queries import ListPathways
@@ -97,13 +97,35 @@ def test_a_team_with_too_many_jobs_is_refused_under_each_of_its_keys_and_no_othe
     for refused in (
         keys["big"].post("/v1/plans", json=PLAN),
         keys["part"].post("/v1/simulations", json=PLAN),
-        *map(trial.get, ("pathways", "report", "export")),
+        *map(trial.get, ("pathways", "report", "results", "export")),
         trial.post("imports", content="arm,reward\n1,0\n"),
     ):
         problem(refused, 503, "queue_full")
         assert refused.headers["retry-after"]
     ok(keys["small"].post("/v1/plans", json=PLAN))
     ok(Handle(server.api, trial.id).get("pathways"))
+
+
+def test_a_read_that_has_proved_costly_gives_the_same_answer_from_another_process(
+    server, keys, monkeypatch
+):
+    scheduler, jobs = server.service.scheduler, []
+    experiment = keys["small"].create(id="small-read")
+    experiment.tell(experiment.ask("ann"), 1)
+    trial = keys["small"].create(id="small-trial", **TRIAL)
+    server.api.create(id="beyond-its-prefix")
+    ok(keys["small"].post("/v1/track", json={"anonymousId": "ann", "event": "Bought"}))
+    routes = ("history", "timeline", "assignments", "observations", "phases", "imports")
+    paths = [experiment.path, f"{trial.path}/patients", *(f"{experiment.path}/{r}" for r in routes)]
+    paths += ["/v1/experiments", "/v1/overview", "/v1/events", "/v1/events/names"]
+    run = scheduler.run
+    monkeypatch.setattr(scheduler, "run", lambda work: jobs.append(work) or run(work))
+    monkeypatch.setattr(server.service, "costly_reads", reads.Costly())
+    monkeypatch.setattr(reads, "LONGEST_IN_A_THREAD", -1)
+    in_a_thread = [ok(keys["small"].get(path)) for path in paths]
+    assert not jobs
+    assert [ok(keys["small"].get(path)) for path in paths] == in_a_thread
+    assert len(jobs) == len(paths)
 
 
 def test_a_fit_is_charged_to_the_experiments_team_whoever_causes_it(server, keys, monkeypatch):

@@ -138,13 +138,13 @@ _READ, _ADMIN = needs("read", scopes_itself=True), needs("admin", scopes_itself=
 async def list_events(call: ThisCall, query: Annotated[listing.EventFilter, Query()]) -> Response:
     """The latest messages, newest first, each with what it counted for or why it did not."""
     await call.service.look_at_all(call.caller.prefix)
-    return plain(await call.read(listing.latest_messages, query))
+    return plain(await call.read_json(listing.latest_messages, query))
 
 
 @routes.get("/v1/events/names", response_model=EventNames, openapi_extra=_READ)
 async def list_event_names(call: ThisCall) -> Response:
     """The events that have been sent, with their numeric properties and a cap that suits each."""
-    return plain(await call.read(listing.event_names))
+    return plain(await call.read_json(listing.event_names))
 
 
 @routes.post("/v1/exclusions", response_model=Excluded, openapi_extra=_ADMIN)

@@ -96,7 +96,7 @@ async def list_experiments(
 ) -> Response:
     """The experiments with their decisions, newest first."""
     await call.service.look_at_all(call.caller.prefix)
-    return call.conditional(await call.read(experiments.experiments, query))
+    return call.conditional(await call.read_json(experiments.experiments, query))
 
 
 @routes.get(EXPERIMENT, response_model=ExperimentStatus, openapi_extra=needs("read", etag=True))
@@ -104,7 +104,7 @@ async def read_experiment(call: ThisCall, id: Id) -> Response:
     """The design, the decision, and each arm's totals and interval."""
     if unchanged := call.unchanged(etags.of_experiment((await call.service.poll(id)).revision)):
         return unchanged
-    revision, body = await call.service.read(experiments.experiment, id)
+    revision, body = await call.read_any_size(experiments.experiment, id)
     return call.conditional(body, etags.of_experiment(revision))
 
 
@@ -167,4 +167,4 @@ async def archive_experiment(
 async def read_history(call: ThisCall, id: Id) -> Response:
     """Checkpoints at each 5% of growth, at corrections and at the stop; a trial's every look."""
     await call.service.poll(id)
-    return call.conditional(await call.service.read(experiments.history, id))
+    return call.conditional(await call.read_json(experiments.history, id))

@@ -102,7 +102,7 @@ async def import_file(call: ThisCall, id: Id, query: Annotated[ImportOptions, Qu
 )
 async def read_imports(call: ThisCall, id: Id, query: Annotated[Paging, Query()]) -> Response:
     """The imports so far, oldest first, and whether each is void."""
-    return call.conditional(await call.service.read(list_imports, id, query))
+    return call.conditional(await call.read_json(list_imports, id, query))
 
 
 @routes.get(

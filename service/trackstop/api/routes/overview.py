@@ -26,7 +26,7 @@ async def read_overview(call: ThisCall, query: Annotated[OverviewFilter, Query()
     experiment exactly once, use `/v1/experiments`.
     """
     await call.service.look_at_all(call.caller.prefix)
-    return call.conditional(await call.read(overview, query))
+    return call.conditional(await call.read_json(overview, query))
 
 
 @routes.get(
@@ -37,4 +37,4 @@ async def read_overview(call: ThisCall, query: Annotated[OverviewFilter, Query()
 async def read_timeline(call: ThisCall, id: Id, query: Annotated[Paging, Query()]) -> Response:
     """Every change, import, summary and correction, newest first, with its author and reason."""
     await call.service.poll(id)
-    return call.conditional(await call.service.read(timeline, id, query))
+    return call.conditional(await call.read_json(timeline, id, query))

@@ -36,4 +36,4 @@ async def start_phase(call: ThisCall, id: Id, body: NewPhase) -> Response:
 async def list_phases(call: ThisCall, id: Id) -> Response:
     """Each phase with its decision, and the id under which every other read gives that phase."""
     await call.service.poll(id)
-    return call.conditional(await call.service.read(phases, id))
+    return call.conditional(await call.read_json(phases, id))

@@ -39,7 +39,7 @@ async def list_assignments(
     call: ThisCall, id: Id, query: Annotated[records.AssignmentFilter, Query()]
 ) -> Response:
     """Look up assignments, oldest first. This enrols nobody."""
-    return call.conditional(await call.service.read(records.assignments, id, query))
+    return call.conditional(await call.read_json(records.assignments, id, query))
 
 
 @routes.get(
@@ -47,7 +47,7 @@ async def list_assignments(
 )
 async def list_observations(call: ThisCall, id: Id, query: Records) -> Response:
     """Look up observations, in the order in which their units were enrolled."""
-    return call.conditional(await call.service.read(records.observations, id, query))
+    return call.conditional(await call.read_json(records.observations, id, query))
 
 
 @routes.post(

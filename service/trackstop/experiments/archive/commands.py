@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from trackstop.experiments.commands.assign import Assign
-from trackstop.experiments.commands.base import Applied, Command
+from trackstop.experiments.commands.base import Applied, Command, Reply
 from trackstop.experiments.commands.deliver import Deliver, Restate
-from trackstop.experiments.commands.manage import CatchUp, Change, StopByHand, Tick
+from trackstop.experiments.commands.manage import CatchUp, Change, Glance, StopByHand, Tick
 from trackstop.experiments.commands.records.admission import Admission
 from trackstop.experiments.commands.records.observe import Observe
 from trackstop.experiments.experiment.experiment import Experiment
@@ -33,6 +33,8 @@ def handle(experiment: Experiment, command: Command) -> Applied:
     match command:
         case CatchUp() | Tick() | Deliver() | Restate():
             pass
+        case Glance():
+            return Applied(lambda: Reply(""))
         case Observe():
             return _ObserveLate(**vars(command)).apply(experiment)
         case Assign() | StopByHand() | Change() if experiment.progress.phase.is_over:

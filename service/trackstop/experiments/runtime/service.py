@@ -17,7 +17,7 @@ from trackstop.experiments.runtime.background import Background
 from trackstop.experiments.runtime.batcher import PATIENCE_SECONDS, Batcher
 from trackstop.experiments.runtime.chores import repeat
 from trackstop.experiments.runtime.writer import Writer
-from trackstop.experiments.scheduling.reads import Reading
+from trackstop.experiments.scheduling.reads import Costly, Reading
 from trackstop.experiments.scheduling.scheduler import Scheduler
 from trackstop.experiments.scheduling.shares import Places
 from trackstop.experiments.schemas.clock import Clock, system_clock
@@ -53,7 +53,7 @@ class Service:
         self._probes: Batcher[None, None] = Batcher("probe", self._probe, QUEUE_CAPACITY)
         self._readers = ThreadPoolExecutor(READERS, "read")
         self.reading_places = Places(READERS)
-        self.scheduler = Scheduler()
+        self.scheduler, self.costly_reads = Scheduler(), Costly()
         self.background = Background(self.writes, self.scheduler, self.team_of)
         self._latest_time = 2**62
         self._chores: list[asyncio.Task[None]] = []

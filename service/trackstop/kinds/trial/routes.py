@@ -72,7 +72,7 @@ async def start_stage(call: ThisCall, id: Id, body: NewStage) -> Response:
 @routes.get(f"{EXPERIMENT}/patients", response_model=Patients, openapi_extra=_READ)
 async def list_patients(call: ThisCall, id: Id) -> Response:
     """Every patient, with their dose, outcome, follow-up and corrections."""
-    return call.conditional(await call.service.read(ask, id, ListPatients()))
+    return call.conditional(await call.read_json(ask, id, ListPatients()))
 
 
 @routes.get(f"{EXPERIMENT}/pathways", response_model=Pathways, openapi_extra=_READ)
