@@ -105,8 +105,7 @@ def _summary(kills, experiments, messages, balancer):
         f"{kills} kills, over {len(units):,} units, {amounts:,} amounts, "
         f"{len(messages):,} messages and {phases} new phases.",
         f"Requests that a kill cut off: {cut_off}.",
-        f"Free to count or not: {amounts - in_time:,} amounts near their window's end, "
-        f"and {sum(not unit.is_certain for unit in units):,} exposures near their phase's end.",
+        f"Acknowledged so late that they need not count: {amounts - in_time:,} amounts.",
     ]
 
 

@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 
 from growthbook import GrowthBook
 
-WINDOW = {"seconds": 3, "grace_seconds": 3, "default_reward": 0}
+WINDOW = {"seconds": 5, "grace_seconds": 1, "default_reward": 0}
 # What is acknowledged later than this after its unit began may rightly have missed the window.
-IN_TIME_SECONDS = 2.5
+IN_TIME_SECONDS = 4.9
 # Each of a unit's amounts is a power of four, so their sum shows which counted, and how often.
 AMOUNTS = (1, 4, 16)
 REWARD = {"family": "bounded", "low": 0, "high": 100}
@@ -23,8 +23,6 @@ UNITS_IN_A_BATCH = 5
 class Unit:
     arm: str
     began: float
-    is_certain: bool = True
-    """False if its phase was ending when its exposure was sent, so that it need not be enrolled."""
     sent: list[int] = field(default_factory=list)
     in_time: list[int] = field(default_factory=list)
 
@@ -42,14 +40,13 @@ class Experiment:
         design = {"id": name, "arms": ["a", "b"], "reward": reward, "window": window}
         balancer.send("POST", "/v1/experiments", design | {"min_observations": 10**9})
         self.units: dict[str, Unit] = {}
-        self.phases_asked = self.phases_begun = 1
+        self.phases_begun = 1
         self._numbers = itertools.count()
 
     def start_phase(self, first):
-        self.phases_asked += 1
-        body, key = {"add_arms": [f"arm-{self.phases_asked}"]}, f"phase-{self.phases_asked}"
-        self._balancer.send("POST", f"{self.path}/phases", body, key, first=first)
         self.phases_begun += 1
+        body, key = {"add_arms": [f"arm-{self.phases_begun}"]}, f"phase-{self.phases_begun}"
+        self._balancer.send("POST", f"{self.path}/phases", body, key, first=first)
 
     def phases(self):
         return [each["id"] for each in self._balancer.json("GET", f"{self.path}/phases")["items"]]
@@ -93,7 +90,7 @@ def _fault(unit, times, row):
     if unit is None or times > 1:
         return f"is enrolled {times} times, and was acknowledged {int(unit is not None)} times"
     if not times:
-        return "was acknowledged, and is lost" if unit.is_certain else None
+        return "was acknowledged, and is lost"
     if row is None or row["arm"] != unit.arm:
         return f"was shown {unit.arm}, and counts as {row}"
     counts = {amount: int(row["reward"]) // amount % 4 for amount in AMOUNTS}
@@ -127,7 +124,7 @@ class Fed(Experiment):
         self.messages = set()
 
     def step(self):
-        phase, features = self.phases_begun, self._balancer.json("GET", "/api/features/any")
+        features = self._balancer.json("GET", "/api/features/any")
         asking, *names = (f"{self.id}-{next(self._numbers)}" for _ in range(UNITS_IN_A_BATCH))
         self._ask(asking)
         exposures = [self._exposure(name, features["features"]) for name in names]
@@ -141,11 +138,9 @@ class Fed(Experiment):
             assert not self._balancer.json("POST", "/v1/batch", {"batch": batch})["rejected"]
             for message in batch:
                 self.messages.add(message["messageId"])
-                unit = self.units[message["anonymousId"]]
                 if message["event"] == "Bought":
+                    unit = self.units[message["anonymousId"]]
                     unit.acknowledged(message["properties"]["amount"])
-                else:
-                    unit.is_certain = self.phases_asked == phase
 
     def _exposure(self, name, features):
         sdk = GrowthBook(attributes={"id": name}, features={self.id: features[self.id]})

@@ -122,7 +122,10 @@ class SendTest(Job):
         at, identifier = max(store.now, webhook.created_at), f"msg_{secrets.token_hex(12)}"
         event = {"type": TEST_EVENT, "timestamp": as_datetime(at), "data": {"webhook": webhook.id}}
         body = to_json(event).decode()
-        row = DeliveryRow(webhook.id, at, identifier, TEST_EVENT, "", body, due_at=at)
+        # It goes ahead of any backlog, which a failing receiver is sent only slowly.
+        first = webhooks.next_due(store.transaction, webhook, at)
+        due_at = (first.due_at or at) - 1 if first else at
+        row = DeliveryRow(webhook.id, at, identifier, TEST_EVENT, "", body, due_at=due_at)
         store.transaction.add(row)
         return Reply.of(_delivery(row, webhook), created=True)
 

@@ -44,9 +44,11 @@ def test_a_receiver_that_keeps_failing_gets_one_attempt_after_each_rest(hooked, 
         healthy.events(8)
         wait_for(lambda: rests)
         assert len(failing.received) == 4
+        ok(hooked.api.post(f"/v1/webhooks/{hook['id']}/test"), 201)
         hooked.loop.call_soon_threadsafe(rested.set)
+        assert failing.events(5)[4]["type"] == "webhook.test"
         hooked.advance(60)
         wait_for(lambda: len(failing.received) > 6)
         hooked.advance(60)
-        wait_for(lambda: {each["state"] for each in deliveries(hooked.api, hook)} == {"delivered"})
+        wait_for(lambda: {d["state"] for d in deliveries(hooked.api, hook)[1:]} == {"delivered"})
     assert rests == list(dispatcher.RESTS[4:7])

@@ -76,6 +76,7 @@ def test_long_jobs_beyond_a_teams_places_wait_and_hold_up_no_short_one(
     assert scheduler.long.held == {"big-": LONG_PLACES // 2}
     wait_for(lambda: sum(map(is_alive, held.pids)) <= LONG_PLACES // 2)
     ok(keys["small"].post("/v1/plans", json=PLAN))
+    assert f"trackstop_heavy_jobs {len(jobs)}.0" in server.api.get("/metrics").text
     monkeypatch.setattr(rota, "SHORT_SECONDS", 60)
     ok(keys["big"].post("/v1/plans", json=PLAN))
     held.release()

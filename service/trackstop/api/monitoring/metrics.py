@@ -23,6 +23,9 @@ LATENCY = Histogram(
 QUEUED = Gauge(
     "trackstop_write_queue_records", "Records waiting for the writer.", multiprocess_mode="livesum"
 )
+HEAVY = Gauge(
+    "trackstop_heavy_jobs", "Jobs that the scheduler runs or holds.", multiprocess_mode="livesum"
+)
 
 
 def exposition() -> bytes:

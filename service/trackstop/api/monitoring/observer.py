@@ -30,7 +30,7 @@ _PROBES = frozenset({"/healthz", "/readyz", "/metrics"})
 
 class Observer:
     def __init__(self, app: ASGIApp, service: Service) -> None:
-        self._app, self._service, self._queued = app, service, 0
+        self._app, self._service, self._queued, self._heavy = app, service, 0, 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -60,6 +60,9 @@ class Observer:
         if (queued := self._service.writes.queued) != self._queued:
             metrics.QUEUED.set(queued)
             self._queued = queued
+        if (heavy := self._service.scheduler.unfinished) != self._heavy:
+            metrics.HEAVY.set(heavy)
+            self._heavy = heavy
         if log.isEnabledFor(series.level):
             # The query is left out: it can hold a visitor's or a patient's id.
             path, ms = scope["path"][:300], round(seconds * 1000, 2)

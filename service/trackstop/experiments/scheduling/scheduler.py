@@ -41,6 +41,11 @@ class Scheduler:
         self._started: dict[Job, _Started] = {}
         self._next_slice: asyncio.TimerHandle | None = None
 
+    @property
+    def unfinished(self) -> int:
+        """How many jobs have a place, or wait for one."""
+        return self.short.wanted + self.long.wanted
+
     async def run(self, work: Callable[[], Result], *, may_refuse: bool = True) -> Result:
         """The work's result, or its error. Only work that is bounded in some other way, such as
         one fit for each experiment, may be spared the limit on waiting jobs."""

@@ -65,6 +65,13 @@ class Places(_Holdings):
         super().__init__(capacity)
         self.waiting: dict[str, deque[asyncio.Future[None]]] = {}
 
+    @property
+    def wanted(self) -> int:
+        """The places that are held or waited for."""
+        if not self.held:
+            return 0
+        return sum(self.held.values()) + sum(map(len, self.waiting.values()))
+
     @asynccontextmanager
     async def turn(self, patience: float | None = None) -> AsyncIterator[None]:
         """Hold a place for the present team. After waiting `patience` seconds, it is refused."""
