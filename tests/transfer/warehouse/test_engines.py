@@ -11,7 +11,7 @@ from sqlalchemy import make_url
 from tests.support import warehouse
 from tests.support.databases import scratch_postgresql
 from tests.support.records import assert_verified
-from tests.support.servers import Threaded
+from tests.support.servers import Threaded, ok
 from tests.support.warehouse import (
     DAY,
     EVENTS,
@@ -58,6 +58,13 @@ def test_duckdb_on_parquet(server, expected, tmp_path):
     assert sync(server, experiment, f"{exposures};\n", f"{events} -- all of them", *AS_OF) == 0
     assert stored(server, experiment) == expected
     assert_verified(server.database)
+    segments = {
+        each["value"]: each for each in ok(experiment.get("results", by="member"))["segments"]
+    }
+    assert segments["true"]["arms"][0]["observations"] == expected["blue", "member=true", "units"]
+    ratio = expected["blue", None, "0.sum"] / expected["blue", None, "1.sum"]
+    assert experiment.column("metrics")[0]["basket"]["mean"] == pytest.approx(float(ratio))
+    assert experiment.get("report").is_success
 
 
 @pytest.mark.slow

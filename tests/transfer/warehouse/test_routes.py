@@ -56,6 +56,16 @@ def test_a_slow_run_cannot_replace_newer_totals_but_a_request_can_be_repeated(ap
     assert experiment.column("observations") == [30, 30]
 
 
+def test_a_period_that_is_replaced_takes_its_times_with_it(api):
+    experiment = api.create(reward=BUYS)
+    ok(put(experiment, FIRST, period(9, a=(20, 3), b=(20, 4))))
+    clear = period(2, a=(2000, 100), b=(2000, 400))
+    assert not ok(put(experiment, FIRST, clear))["decision"]["stop"]
+    assert ok(put(experiment, FIRST, clear, period(9, a=(20, 3), b=(20, 4))))["decision"][
+        "confident"
+    ]
+
+
 def with_arm(**fields):
     return SECOND | {"arms": [SECOND["arms"][0] | fields]}
 
