@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from trackstop.experiments.schemas.requests import example
 from trackstop.stats.part import Part
 from trackstop.stats.reply import ReplyBody
 from trackstop.stats.values import Name, storable
@@ -107,6 +108,8 @@ class EventNames(ReplyBody):
 
 
 class NewExclusions(Part):
+    model_config = example({"units": ["staff-3"], "reason": "They work here."})
+
     units: Annotated[list[Name], Field(min_length=1, max_length=MOST_EXCLUDED_AT_ONCE)]
     reason: Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(storable)]
 
