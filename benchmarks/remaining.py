@@ -25,13 +25,14 @@ FITTED = {
     "Control and 2, ε = 0.5 points": scenario(
         [0.04, 0.048, 0.04], goal=CONTROL | {"epsilon": 0.005}
     ),
+    "Control and 1, ε = 1 point": scenario([0.15, 0.153], goal=CONTROL | {"epsilon": 0.01}),
 }
 OTHERS = {
     "2%, lift 15%, `betting`": scenario([0.02, 0.023], stopping=BETTING),
     "35%, lift 6%, δ = 0.01": scenario([0.35, 0.371], delta=0.01),
     "6 arms near 1%": scenario([0.015, 0.012, 0.011, 0.01, 0.008, 0.007]),
     "3 arms, equal split": scenario([0.2, 0.22, 0.19], sampling={"rule": "uniform"}),
-    "Control and 1, ε = 1 point": scenario([0.15, 0.153], goal=CONTROL | {"epsilon": 0.01}),
+    "3 arms near 30%, ε = 2 points": scenario([0.3, 0.31, 0.29], goal={"epsilon": 0.02}),
     "Top 2 of 4": scenario([0.3, 0.28, 0.25, 0.2], goal={"kind": "top", "count": 2}),
     "Capped revenue, lift 10%": scenario([3, 3.3], [15, 16], reward=REVENUE),
     "Normal, gap 0.1 sd": scenario([0, 0.1], reward={"family": "gaussian"}),

@@ -61,12 +61,26 @@ def test_a_plain_gap_is_hardly_adjusted_and_a_level_near_zero_gives_no_percentag
     assert "(“b” is an estimated 2 above “a”)" in decision["summary"]
 
 
+def test_a_gap_that_dwarfs_the_noise_is_kept_however_few_the_observations(api):
+    experiment = api.create(reward={"family": "gaussian", "sd": 1})
+    experiment.feed(a=[10, 11], b=[110, 111])
+    assert experiment.column("difference")[1]["adjusted"] == pytest.approx(100, rel=0.001)
+
+
 def test_a_gap_that_was_watched_for_long_is_adjusted_more(api):
     once, often = api.create(), api.create()
     decide(once, "k", BARELY)
     for totals in ({"a": (50, 5), "b": (50, 5)}, BARELY):
         decide(often, "k", totals)
     assert often.column("lift")[1]["adjusted"] < 0.9 * once.column("lift")[1]["adjusted"]
+
+
+def test_the_adjusted_lift_stays_within_its_range_when_delta_is_large(api):
+    experiment = api.create(delta=0.3)
+    for totals in ({"a": (50, 5), "b": (50, 5)}, {"a": (10**6, 100_000), "b": (10**6, 102_500)}):
+        decide(experiment, "k", totals)
+    lift = experiment.column("lift")[1]
+    assert lift["low"] < lift["adjusted"] < lift["estimate"]
 
 
 def test_a_correction_that_leaves_the_stop_standing_restates_its_gain(api):

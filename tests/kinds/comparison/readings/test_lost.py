@@ -1,10 +1,15 @@
 """Outcomes by arm that were refused have no unit to show them missing, and still hold the stop."""
 
+import json
+from contextlib import closing
+
 import pytest
 
 from tests.support.comparisons import MONEY, answer, assert_held, codes, fixes, winner
 from tests.support.records import assert_verified, contents
-from tests.support.servers import ok
+from tests.support.servers import Threaded, ok
+from trackstop.storage.database import Database
+from trackstop.verify.rebuild import rebuild
 
 RESENT = {"resent": True}
 
@@ -113,3 +118,21 @@ def test_a_stray_post_changes_nothing_where_outcomes_name_their_assignments(api)
     before = experiment.get("decision").headers["etag"]
     assert experiment.post("observations", {"arm": "a", "reward": 2}).status_code == 422
     assert experiment.get("decision").headers["etag"] == before
+
+
+@pytest.mark.slow
+def test_a_rebuilt_table_keeps_the_refusals(database):
+    with Threaded(database) as server:
+        experiment = server.api.create(reward=MONEY)
+        send(experiment, orders("b", 400, 25))
+        for _ in range(25):
+            send(experiment, orders("a", 0, 5) + orders("b", 0, 4) + orders("b", None, 1))
+    with closing(Database(database)) as opened, opened.write() as migration:
+        migration.connection.exec_driver_sql("UPDATE states SET saved_at = NULL")
+        rebuild(migration)
+    assert_verified(database)
+    cells = [json.loads(row.content)["moments"] for row in contents(database)["cells"]]
+    assert [sum(each.get(name, 0) for each in cells) for name in ("unread", "0.refused.count")] == [
+        25,
+        25,
+    ]

@@ -6,6 +6,7 @@ once the gap is plain. The constants are fitted to simulated stops; `benchmarks/
 the result. They bear on no interval and no decision.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,19 +17,22 @@ from trackstop.kinds.comparison.evidence import rare_events
 from trackstop.kinds.comparison.evidence.intervals import means_of
 from trackstop.kinds.comparison.evidence.judge import Judge
 from trackstop.kinds.comparison.evidence.scales import Scales, fewest_per_arm
+from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import TINY, Array, quiet
 
 # The pull on any gap that draws attention by being large. Alone, it halves a gap of 2 errors.
 SELECTED = 8.0
 # The further pull on a gap whose standard error is a whole `effect_unit`. Only a very large effect
 # could stand out from so few data, and such effects are rare.
-COARSE = 30.0
+COARSE = 60.0
 # With about an arm's share of δ, luck ends a run at one of its first looks, with a gap of several
 # of that look's standard errors. This is the further pull for that chance, each time over that the
 # standard error has shrunk since.
 EARLY_LUCK = 28.0
 # The limits on that first error, in effect units, and on how many times over it counts as shrunk.
 LARGEST_FIRST_ERROR, MOST_SHRINKING = 0.5, 40.0
+# No gap is moved by more standard errors than this, so that it stays one that the data allow.
+FURTHEST = 2.2
 
 
 class Adjusted(NamedTuple):
@@ -42,20 +46,21 @@ class Adjusted(NamedTuple):
 def adjusted(judge: Judge, reference: int) -> Adjusted:
     """Each arm against the `reference`."""
     design, scales = judge.design, judge.scales
-    means, spread = means_of(scales.estimates), reward_variances(scales)
-    squares = spread / scales.estimates.counts[0]
-    first_squares = spread / _counts_at_first_chance(judge)
-    error, unit = np.sqrt(squares + squares[reference]) + TINY, effect_unit(scales)
-    first_error = np.fmin(
-        np.sqrt(first_squares + first_squares[reference]), LARGEST_FIRST_ERROR * unit
-    )
+    means, counts = means_of(scales.estimates), scales.estimates.counts[0]
+    pairs = _pooled_with(scales.estimates[0], reference)
+    spread = _less_covariate(scales, rare_events.variances(design.reward, pairs))
+    unit = _units(design, pairs)
+    at_first = _counts_at_first_chance(judge)
+    error, first_error = (np.sqrt(spread * (1 / n + 1 / n[reference])) for n in (counts, at_first))
+    first_error = np.fmin(first_error, LARGEST_FIRST_ERROR * unit)
     shrinking = np.clip(first_error / error - 1, 0, MOST_SHRINKING)
     luck = design.delta / (len(design.arms) - 1)
     pull = SELECTED + COARSE * (error / unit) ** 2 + EARLY_LUCK * luck * shrinking
     gap = means - means[reference]
     difference = np.where(gap == 0, 0, gap / (1 + pull * (error / np.abs(gap)) ** 3))
+    difference = np.clip(difference, gap - FURTHEST * error, gap + FURTHEST * error)
     # The reference's own bad luck is its share of the gap's, and would inflate a lift twice.
-    level = means[reference] + (gap - difference) * squares[reference] / (error**2 + TINY)
+    level = means[reference] + (gap - difference) * counts / (counts + counts[reference])
     return Adjusted(
         difference, difference / np.where((means[reference] > 0) & (level > 0), level, np.nan)
     )
@@ -64,18 +69,34 @@ def adjusted(judge: Judge, reference: int) -> Adjusted:
 def reward_variances(scales: Scales) -> Array:
     """For one run: the variance that one reward of each arm adds to a comparison. An arm whose few
     rewards were all alike is not taken to be free of noise."""
-    design, adjustment = scales.design, scales.data.adjustment
-    spread = rare_events.variances(design.reward, shrunk(design, scales.estimates))[0]
-    return spread if adjustment is None else spread / adjustment.gain[0]
+    design = scales.design
+    return _less_covariate(
+        scales, rare_events.variances(design.reward, shrunk(design, scales.estimates))[0]
+    )
 
 
 def effect_unit(scales: Scales) -> float:
     """For one run: a difference that would be very large. It is the rewards' standard deviation,
     or their mean's distance from a bound if that is less. For conversions it is a lift of 100%."""
-    family, pooled = scales.design.reward, scales.estimates.pooled()
-    level, (low, high) = pooled.means.item(), family.support
-    sd = np.sqrt(rare_events.variances(family, pooled)).item()
-    return float(max(min(sd, level - low, high - level), TINY))
+    return float(_units(scales.design, scales.estimates.pooled()).item())
+
+
+def _pooled_with(arms: Totals, reference: int) -> Totals:
+    """Each arm and the reference at their common mean, with their variance within arms. An arm's
+    own variance would not do, because a lucky run of zeros also makes it look precise."""
+    centred = replace(arms, means=0 * arms.means)
+    within = centred.merged(centred[reference]).variances
+    return replace(arms.merged(arms[reference]), variances=within)
+
+
+def _units(design: Design, totals: Totals) -> Array:
+    (low, high), sds = design.reward.support, np.sqrt(rare_events.variances(design.reward, totals))
+    return np.maximum(np.minimum(sds, np.minimum(totals.means - low, high - totals.means)), TINY)
+
+
+def _less_covariate(scales: Scales, variances: Array) -> Array:
+    adjustment = scales.data.adjustment
+    return variances if adjustment is None else variances / adjustment.gain[0]
 
 
 def _counts_at_first_chance(judge: Judge) -> Array:

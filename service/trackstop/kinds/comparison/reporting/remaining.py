@@ -25,8 +25,8 @@ from trackstop.stats.numerics.arrays import TINY, Array
 from trackstop.stats.stopping.base import Standing
 
 # The low end, the middle and the high end, as shares of the futures. They are set so that about 8
-# simulated runs in 10 end between the two ends. A ranking has a margin because its arms may be
-# tied, which is its slowest case and one that few futures draw. So the second set reaches further.
+# simulated runs in 10 end between the two ends. A margin is there for arms that are nearly tied,
+# which is the slowest case and one that few futures draw, so the second set reaches further.
 QUANTILES, QUANTILES_WITH_MARGIN = np.array([[0.15, 0.5, 0.86], [0.15, 0.5, 0.97]])
 FUTURES = 128
 # A look stays cheap, because nothing is imagined while more arms than this are unsettled, or for a
@@ -83,8 +83,7 @@ def more_needed(judges: list[Judge], look: Look) -> Array | None:
         more = (growth - 1) * present[~judges[0].table.disabled[0]].sum()
     order = more.argsort()
     shares = futures.weights[order].cumsum()
-    ties_are_slowest = design.goal.margin and design.goal.reference(design.names) is None
-    quantiles = QUANTILES_WITH_MARGIN if ties_are_slowest else QUANTILES
+    quantiles = QUANTILES_WITH_MARGIN if design.goal.margin else QUANTILES
     return more[order[shares.searchsorted(quantiles * shares[-1])]]
 
 
