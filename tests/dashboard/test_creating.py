@@ -370,7 +370,7 @@ def test_a_condition_is_read_as_meant_or_refused(form):
 
 def test_earning_a_ratio_and_a_part_of_a_layer(form, api, provoked):
     provoked |= {"409", "422"}
-    api.create(layer={"id": "cart", "from": 0, "to": 0.5})
+    holder = api.create(layer={"id": "cart", "from": 0, "to": 0.5})
     start(form, "revenue", {"Name": "Earn", "Variants": "old\nnew", "Layer": "cart"})
     fill(form, {CAP: "500", "Revenue per visitor today": "4", "Share of visitors who buy": "20"})
     fill(form, {"Share the traffic so as to": ("earn",)})
@@ -393,3 +393,9 @@ def test_earning_a_ratio_and_a_part_of_a_layer(form, api, provoked):
     assert (design["sampling"]["rule"], design["on_stop"]) == ("thompson", "recommendation")
     assert design["layer"] == {"id": "cart", "from": 0.5, "to": 1}
     assert design["metrics"][1]["ratio"] == ["reward", "bought"]
+    api.delete(holder.path)
+    press(form, "Duplicate")
+    answer(
+        form, "Create the copy", {"Its part of the layer starts at": "0", "Its part ends at": "50"}
+    )
+    assert design_of(api, "earn-2")["layer"] == {"id": "cart", "from": 0, "to": 0.5}

@@ -172,7 +172,7 @@ def test_the_client_covers_the_routes_and_a_backup_holds_what_they_made(database
     restore(saved, database)
     assert contents(database) == contents(saved)
     assert contents(saved)["deliveries"]
-    with pytest.raises(StorageError, match="keys or webhooks"):
+    with pytest.raises(StorageError, match="keys, webhooks or events"):
         restore(saved, database)
     with Threaded(database) as server, Api(server.url, headers=bearer(secret)) as shop:
         assert ok(shop.get("/v1/me"))["prefix"] == "shop-"

@@ -161,7 +161,7 @@ function onScreen(detail, fields, place) {
           .replace(/^Field required/, "Fill this in.")
           .replace(/\b([a-z]+(?:_[a-z]+)+|epsilon|delta|margin|^count|^high|^low|low$)\b/g, label)
           .replace(
-            /((?:than|equal to|between|from|\d to|\d and|below|above|, not) )(-?\d+(?:\.\d+)?(?:e-?\d+)?)/g,
+            /((?:than|equal to|between|from|(?<=\d )(?:to|and)|below|above|, not) )(-?\d+(?:\.\d+)?(?:e-?\d+)?)/g,
             limit,
           );
   return detail.split(QUOTED).map(rewrite).join("");

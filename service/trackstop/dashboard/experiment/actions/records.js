@@ -57,7 +57,18 @@ export function duplicate({ path, latest: { id, name, design } }) {
   const token = randomText(16);
   const { goal } = kindsOf(design);
   const isRate = design.reward.family === "bernoulli";
+  const edge = (label, end) =>
+    field(label, {
+      name: end,
+      pointer: `/layer/${end}`,
+      as: AS.percent,
+      value: tidy(100 * design.layer[end]),
+    });
   const changes = [
+    design.layer && [
+      edge("Its part of the layer starts at", "from"),
+      edge("Its part ends at", "to"),
+    ],
     "epsilon" in design.goal &&
       field("Smallest difference that matters", {
         name: "epsilon",
@@ -91,6 +102,8 @@ export function duplicate({ path, latest: { id, name, design } }) {
     async onSubmit(controls, closed) {
       const body = { id: valueOf(controls.id), name: valueOf(controls.name) ?? null };
       checkId(body.id);
+      if (design.layer)
+        body.layer = { ...design.layer, from: required(controls.from), to: required(controls.to) };
       if (controls.epsilon) body.goal = { ...design.goal, epsilon: valueOf(controls.epsilon) ?? 0 };
       for (const control of [controls.max_observations, controls.min_seconds].filter(Boolean))
         body[control.name] = valueOf(control) ?? null;

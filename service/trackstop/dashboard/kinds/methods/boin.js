@@ -59,7 +59,8 @@ export const boin = {
   timed: false,
   responds: false,
   hasOwnFirstSteps: true,
-  stopping: "The trial ends unfinished, and recommends no dose. To hold it for a while, pause it.",
+  stopping:
+    "The trial ends unfinished, and recommends no dose. To end it on a dose, use “Choose the dose”. To hold it for a while, pause it.",
 
   fields: (builders) => ({
     question: [cohortSize(builders), startingDose(builders), followUp(builders)],
