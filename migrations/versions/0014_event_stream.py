@@ -34,6 +34,7 @@ def upgrade() -> None:
         *_required(sa.BigInteger, "at", "received"),
         sa.Column("properties", sa.Text),
         sa.Column("fault", sa.Text),
+        sa.Column("leeway", sa.Integer),
         sa.PrimaryKeyConstraint("number", name="messages_pkey"),
         sqlite_autoincrement=True,
     )

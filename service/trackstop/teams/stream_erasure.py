@@ -39,13 +39,20 @@ class Settle(Command):
 @dataclass
 class EraseFromStream(Job):
     ids: list[str]
+    """The id that was asked for, and then its devices."""
     prefix: str
 
     def run(self, store: Store) -> Reply:
         transaction = store.transaction
         for unit in self.ids:
-            own = messages.of_unit(transaction, unit)
-            messages.remove(transaction, [m.number for m in own if m.scope.startswith(self.prefix)])
+            own = [
+                m for m in messages.of_unit(transaction, unit) if m.scope.startswith(self.prefix)
+            ]
+            messages.remove(transaction, [each.number for each in own])
+            # What someone else did on the erased person's device stays, under their own login.
+            others = [m for m in own if unit != self.ids[0] and m.login not in (None, *self.ids)]
+            if kept := [each._replace(unit=each.login or "", login=None) for each in others]:
+                messages.add(transaction, kept)
             people.unlink(transaction, unit, self.prefix)
             people.readmit(transaction, unit, self.prefix)
         return Reply("")

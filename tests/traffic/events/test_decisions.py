@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.comparisons import answer, assert_held, assumes, codes, winner
 from tests.support.sdk import visitors
-from tests.support.stream import DAY, HOUR, REFUND, REVENUE, UNTIL_CLOSED
+from tests.support.stream import DAY, HOUR, REFUND, REVENUE, UNTIL_CLOSED, totals
 
 # These are about the statistics, which are the same on both databases.
 pytestmark = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
@@ -139,3 +139,90 @@ def test_open_windows_hear_of_their_events_before_they_close(stream):
     rows = [row for row in experiment.exported() if row["record"] == "observation"]
     assert sorted(row["unit"] for row in rows) == sorted(b)
     assert not any(row["counted"] for row in rows)
+
+
+def test_an_arm_that_loses_the_exposures_of_those_who_leave_does_not_win(stream):
+    experiment, units = stream.create(min_seconds=0), visitors(600)
+    buyers, exposures = units[::3], [stream.exposure(experiment, unit) for unit in units]
+    stream.send(
+        *(m for m in exposures if m["properties"]["variation_id"] == "a"),
+        *exposures[::3],
+        *exposures[1::6],
+    )
+    buy(stream, *buyers)
+    stream.server.advance(UNTIL_CLOSED)
+    assert_held(experiment, "sample_ratio_mismatch")
+    assert "redirects" in experiment.warnings()["sample_ratio_mismatch"]
+
+
+def test_excluding_the_bots_that_crowd_one_arm_mends_the_split(stream):
+    experiment, a, b = enrol(stream)
+    bots = [bot for bot in visitors(500, "bot") if stream.arm(experiment, bot) == "a"]
+    stream.expose(experiment, *bots)
+    buy(stream, *a[::10], *b[::2])
+    stream.server.advance(HOUR)
+    stream.server.advance(UNTIL_CLOSED)
+    assert_held(experiment, "sample_ratio_mismatch")
+    stream.api.post("/v1/exclusions", json={"units": bots, "reason": "A crawler."})
+    assert winner(experiment.decision()) == ("b", "proven")
+
+
+def test_refunds_sent_as_negative_amounts_do_not_pass_for_none(stream):
+    refund = {"name": "refund", "reward": REVENUE | {"event": REFUND}, "direction": "minimize"}
+    experiment, a, b = enrol(stream, metrics=[refund | {"margin": 50}])
+    buy(stream, *a[::10], *b[::2])
+    buy(stream, *a[::50], *b[::2], name=REFUND, revenue=-400)
+    stream.server.advance(UNTIL_CLOSED)
+    assert_held(experiment, "outcomes_refused")
+
+
+def test_an_arm_that_sends_people_on_to_a_second_enrolment_does_not_lose(stream):
+    """The site hashes the login once it has one, and the link comes just after that exposure."""
+    experiment, a, b = enrol(stream)
+    movers = {*a[::20], *b[::2]}
+    stream.expose(experiment, *(f"{unit}@" for unit in movers))
+    stream.server.advance(1)
+    stream.send(*(stream.login(unit, f"{unit}@") for unit in movers))
+    stream.send(*(stream.event(None, user=f"{unit}@") for unit in movers))
+    buy(stream, *{*a[::2]} - movers)
+    stream.server.advance(UNTIL_CLOSED)
+    assert totals(experiment) == (400 + len(movers), len(a[::2]) + len(b[::2]))
+    assert_held(experiment, "outcomes_refused")
+
+
+def test_a_slow_clock_does_not_make_the_quicker_arm_lose(stream):
+    """Exposures have the backend's time, and clicks that of a browser four seconds behind it."""
+    experiment = stream.create(min_seconds=0)
+    arms = stream.expose(experiment, *(units := visitors(400)))
+    for wait, arm, others in ((2, "b", []), (8, "a", units[::20])):
+        stream.server.advance(wait)
+        clicking = [unit for unit in units[::2] if arms[unit] == arm] + others
+        clicks = [stream.event(unit, ago=4) for unit in clicking]
+        stream.api.post("/v1/batch", json={"batch": clicks, "sentAt": stream.time(ago=4)})
+    assert "at_exposure" in stream.reasons(experiment, limit=200)
+    stream.server.advance(UNTIL_CLOSED)
+    assert_held(experiment, "outcomes_refused")
+
+
+def test_an_order_that_is_known_to_be_just_before_the_exposure_raises_no_question(stream):
+    experiment, units = stream.create(min_seconds=0), visitors(400)
+    orders = [stream.event(unit, ago=0.2) for unit in units]
+    stream.api.post("/v1/batch", json={"batch": orders, "sentAt": stream.time(ago=0.05)})
+    arms = stream.expose(experiment, *units)
+    stream.server.advance(HOUR)
+    buy(stream, *units[::20], *(unit for unit in units[::2] if arms[unit] == "b"))
+    stream.server.advance(UNTIL_CLOSED)
+    assert winner(experiment.decision()) == ("b", "proven")
+
+
+def test_a_guardrail_whose_event_never_comes_holds_the_winner_until_it_is_vouched_for(stream):
+    refund = {"name": "refund", "reward": {"event": REFUND}, "direction": "minimize"}
+    experiment, a, b = enrol(stream, metrics=[refund | {"margin": 0.1}])
+    buy(stream, *a[::10], *b[::2])
+    stream.server.advance(UNTIL_CLOSED)
+    assert_held(experiment, "reward_never_posted")
+    for unit in (a[0], b[0]):
+        experiment.correct(assignment_id=experiment.ask(unit)["id"], metrics={"refund": 0})
+    decision = experiment.decision()
+    assert winner(decision) == ("b", "proven")
+    assert assumes(decision, "second arm")

@@ -113,3 +113,14 @@ def test_raw_events_are_kept_while_a_window_or_a_covariate_needs_them(stream):
     assert (names_left(), totals(experiment)) == (0, (1, 2))
     (row,) = (row for row in experiment.exported() if row["record"] == "assignment")
     assert row["covariate"] == 1
+
+
+def test_erasing_one_person_leaves_what_another_did_on_the_same_device(stream):
+    experiment = stream.create(reward=REVENUE)
+    stream.send(stream.login("secret-kiosk", "secret-ann"), stream.login("secret-kiosk", "bob"))
+    stream.expose(experiment, "secret-ann", "bob")
+    stream.send(stream.event("secret-kiosk", user="bob", revenue=3))
+    ok(stream.api.post("/v1/erasures", json={"unit": "secret-ann"}))
+    assert "secret-" not in all_text(stream.server.service.database)
+    stream.server.advance(UNTIL_CLOSED)
+    assert totals(experiment) == (2, 3)

@@ -36,6 +36,7 @@ class Fate(Enum):
     VOID = "void"
     NOT_ENROLLED = "not_enrolled"
     BEFORE_EXPOSURE = "before_exposure"
+    AT_EXPOSURE = "at_exposure"
     OUTSIDE_WINDOW = "outside_window"
     TOO_LATE = "too_late"
     FILTERED = "filtered"

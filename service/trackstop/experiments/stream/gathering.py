@@ -27,7 +27,8 @@ from trackstop.storage.traffic.tables import MessageRow
 Value = TypeVar("Value")
 
 LATE = -1
-"""Among a unit's refused posts, this one holds what its late events would add."""
+"""Among a unit's refused posts, this one holds what would be added by the events that are in doubt:
+those that came late, may have been meant for it, or may have the wrong sign."""
 REPEAT = "This person had been enrolled already, under a linked id."
 _BLANK = NewObservation.model_construct()
 
@@ -54,8 +55,9 @@ class _Gathering:
         self._owned: defaultdict[str, list[Heard]] = defaultdict(list)
         self._bearing: defaultdict[str, list[MessageRow]] = defaultdict(list)
         for message in self._messages([each.origin.at for each in named.values()]):
-            if found := self._people.owner(message):
-                self._owned[found[0]].append(Heard(message, found[1]))
+            for rank, (unit, link) in enumerate(self._people.claimants(message)):
+                is_own = rank == 0 and self._people.enrolled[unit][0] <= message.at
+                self._owned[unit].append(Heard(message, link, is_own))
             if self._history and message.name == design.reward.event:
                 for name in filter(None, (message.unit, message.login)):
                     self._bearing[name].append(message)
@@ -64,7 +66,7 @@ class _Gathering:
         experiment, people = self._experiment, self._people
         events = {str(source.family.event) for source in self._sources}
         longest = max(source.seconds for source in self._sources)
-        period = min(starts) - self._history, max(starts) + longest
+        period = min(starts) - max(self._history, CLOCK_SKEW), max(starts) + longest
         rows = messages.bearing(experiment.store.queries, people.ids, people.logins, events, period)
         return each_once(row for row in rows if experiment.row.id.startswith(row.scope))
 
@@ -109,8 +111,12 @@ class _Gathering:
                 if event.message.name == source.family.event and source.is_in_window(event, start)
             ]
             value = _last_posted(subject, source)
-            if series not in counted or self._now <= deadline:
-                timely = [(event, amount) for event, amount in read if event.received <= deadline]
+            if is_open := series not in counted or self._now <= deadline:
+                timely = [
+                    (event, amount)
+                    for event, amount in read
+                    if event.is_own and event.received <= deadline
+                ]
                 total = source.total(amount for _, amount in timely)
                 if total != value and (total is not None or value != self._default(series)):
                     value = news[series] = self._default(series) if total is None else total
@@ -119,8 +125,8 @@ class _Gathering:
                 is_unknown = any(amount is Unread.UNREADABLE for _, amount in timely)
                 unreadable = unreadable | {series} if is_unknown else unreadable - {series}
             # Another replica may have committed an event just after the window closed.
-            if any(event.received > deadline - CLOCK_SKEW for event, _ in read):
-                whole = source.total(amount for _, amount in read)
+            if is_open or any(event.received > deadline - CLOCK_SKEW for event, _ in read):
+                whole = source.if_misread(amount for _, amount in read)
                 _keep(late, series, (whole or 0) - (value or 0), whole not in (None, value))
         refused = {mark: post for mark, post in aside.refused.items() if mark != LATE}
         refused |= {LATE: late} if late else {}

@@ -109,6 +109,20 @@ class People:
         first = min(linked, default=None)
         return first and (first[2], first[1])
 
+    def claimants(self, message: MessageRow) -> list[tuple[str, Link]]:
+        """The units for which an event may have been meant: its owner, and those as which the same
+        person had been enrolled before. An arm may be what led them to another id or device, and
+        must not lose by that.
+
+        An event with no owner may be that of a unit that was exposed within its clock's leeway.
+        """
+        found = self.owner(message) or self.owner(message._replace(at=message.latest))
+        if found is None:
+            return []
+        (unit, link), place = found, self.enrolled[found[0]]
+        earlier = (each for each in self.reach(unit).items() if each[0] in self.enrolled)
+        return [found, *((n, max(link, via)) for n, via in earlier if self.enrolled[n] < place)]
+
     def is_excluded(self, unit: str) -> bool:
         return bool(self._excluded) and not self._excluded.isdisjoint((unit, *self.reach(unit)))
 

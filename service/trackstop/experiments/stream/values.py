@@ -30,6 +30,8 @@ class Heard(NamedTuple):
 
     message: MessageRow
     link: Link
+    is_own: bool = True
+    """Whether it counts for this unit. If not, it only may have been meant for it."""
 
     @property
     def received(self) -> int:
@@ -52,7 +54,7 @@ class Source:
     def is_in_window(self, event: Heard, start: int) -> bool:
         """A link that is made after the window's end brings nothing into it."""
         end = start + self.seconds
-        return start <= event.message.at <= end and event.link.at <= end
+        return start <= event.message.latest and max(event.message.at, event.link.at) <= end
 
     def deadline(self, start: int, arrived: int | None) -> int:
         """The last time at which an event may come, and count. An exposure that itself `arrived`
@@ -78,6 +80,12 @@ class Source:
         """From the amounts in order of time. It is not yet clamped to the family's range."""
         numbers = [amount for amount in amounts if not isinstance(amount, Unread)]
         return reduce(partial(combined, self._rule), numbers) if numbers else None
+
+    def if_misread(self, amounts: Iterable[float | Unread]) -> float | None:
+        """The total, without its sign where the range has no place for one. Refunds are often sent
+        as negative amounts, which would all be cut to 0."""
+        total = self.total(amounts)
+        return abs(total) if total and self.family.support[0] >= 0 else total
 
 
 def as_number(value: Any) -> float | None:

@@ -28,6 +28,7 @@ messages = Table(
     required("received", BigInteger),
     Column("properties", Text),
     Column("fault", Text),
+    Column("leeway", Integer),
     # This finds a unit's events, and keeps a retry from being stored. A messageId that is used
     # again for another unit or event, as an order's number may be, loses nothing.
     Index("messages_unit", "unit", "name", "id", "type", "scope", unique=True),
@@ -98,6 +99,12 @@ class MessageRow(NamedTuple):
     received: int
     properties: str | None
     fault: str | None
+    leeway: int | None = None
+    """How much later it happened, if what was taken for its time in transit was a slow clock."""
+
+    @property
+    def latest(self) -> int:
+        return self.at + (self.leeway or 0)
 
 
 class LinkRow(NamedTuple):

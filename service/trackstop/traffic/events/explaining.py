@@ -34,6 +34,8 @@ DETAILS = {
     Fate.VOID: "The unit's assignment is void.",
     Fate.NOT_ENROLLED: "None of its ids, and no id linked to them, has been enrolled.",
     Fate.BEFORE_EXPOSURE: "It happened before the unit's exposure.",
+    Fate.AT_EXPOSURE: "Its time is before the unit's exposure, by less than its clock may be slow. "
+    "A stop must hold both with it and without it.",
     Fate.OUTSIDE_WINDOW: "It happened, or its ids were linked, after the unit's window had ended.",
     Fate.TOO_LATE: "It came after the grace. A stop must hold both with it and without it.",
     Fate.FILTERED: "Its properties do not meet the condition in where.",
@@ -105,6 +107,8 @@ class Witness:
                 continue
             if found and subject:
                 fate = _left_out(subject) or self._fate(source, subject, Heard(row, found[1]))
+            elif self._people.claimants(row):
+                fate = Fate.AT_EXPOSURE
             elif self._subjects.keys().isdisjoint((row.unit, *self._people.reach(row.unit))):
                 fate = Fate.NOT_ENROLLED
             else:

@@ -62,6 +62,7 @@ class Reader:
         text = _encode(properties) if properties else None
         if text and len(text) > LARGEST_PROPERTIES:
             raise ValueError(f"properties may take at most {LARGEST_PROPERTIES:,} characters")
+        at, latest = self._times(sent)
         row = MessageRow(
             0,
             self._scope,
@@ -70,28 +71,30 @@ class Reader:
             name,
             unit,
             None if user == unit else user,
-            self._time(sent),
+            at,
             self._now,
             text,
             None,
+            latest - at or None,
         )
         return Message(row, exposure_in(row, properties) if name == EXPOSURE else None)
 
-    def _time(self, sent: dict[str, Any]) -> int:
-        """By the server's clock. Nothing happens after it is received."""
+    def _times(self, sent: dict[str, Any]) -> tuple[int, int]:
+        """When it happened by the server's clock, and the same if it took no time to come. Nothing
+        happens after it is received."""
         field = "timestamp" if sent.get("timestamp") is not None else "originalTimestamp"
         if (stamp := sent.get(field)) is None:
-            return self._now
-        error = self._error_of(sent.get("sentAt")) if self._sent_at is None else self._batch_error
-        return min(_moment(stamp, field) - error, self._now)
+            return self._now, self._now
+        ahead = self._ahead(sent.get("sentAt")) if self._sent_at is None else self._batch_ahead
+        error, moment = 0 if -IN_TRANSIT <= ahead <= 0 else ahead, _moment(stamp, field)
+        return min(moment - error, self._now), min(moment - ahead, self._now)
 
     @cached_property
-    def _batch_error(self) -> int:
-        return self._error_of(self._sent_at)
+    def _batch_ahead(self) -> int:
+        return self._ahead(self._sent_at)
 
-    def _error_of(self, sent_at: Any) -> int:
-        ahead = 0 if sent_at is None else _moment(sent_at, "sentAt") - self._now
-        return 0 if -IN_TRANSIT <= ahead <= 0 else ahead
+    def _ahead(self, sent_at: Any) -> int:
+        return 0 if sent_at is None else _moment(sent_at, "sentAt") - self._now
 
     def _left_out(self, sent: dict[str, Any], fault: str) -> Message:
         """It keeps its ids and its name, so that its unit's value is known to be in doubt."""

@@ -82,4 +82,9 @@ def _remarks(row: Json, series: int) -> Json:
         remarks["in_doubt"] = _tally(row, f"doubt_{series}")
     if row.get(f"doubt_{series}_first_count"):
         remarks["parts_in_doubt"] = _ratio(row, f"doubt_{series}")
+    signs = f"negative_{series}", f"unsigned_{series}"
+    if row.get(f"unsigned_{series}_count"):
+        remarks["negative"] = [_tally(row, name) for name in signs]
+    if row.get(f"unsigned_{series}_first_count"):
+        remarks["parts_negative"] = [_ratio(row, name) for name in signs]
     return remarks

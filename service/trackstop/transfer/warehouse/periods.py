@@ -87,6 +87,23 @@ def _moments(design: Design, series: int, remarks: Remarks, tally: Tally, units:
             remarks.parts_in_doubt, [(families[n], None) for n in design.ratios[series]]
         )
         moments.add_parts(f"{series}.switched", parts)
+    _add_unsigned(moments, design, series, remarks, tally)
     if remarks.sum_cubes is not None and families[series].watches_shape and tally.size:
         moments.add_shape(series, Shape(tally, exact(remarks.sum_cubes), remarks.zeros))
     return moments
+
+
+def _add_unsigned(
+    moments: Moments, design: Design, series: int, remarks: Remarks, tally: Tally
+) -> None:
+    """What it would add to drop the signs of the negative totals."""
+    families, name = families_of(design), f"{series}.refused"
+    if remarks.negative is not None:
+        cut, unsigned = (tally_of(families[series], each) for each in remarks.negative)
+        if not cut.size == unsigned.size <= tally.size:
+            raise ValueError("both parts of negative must be about the same counted units")
+        moments.add_tally(name, unsigned.minus(cut))
+    if remarks.parts_negative is not None and series in design.ratios:
+        for sign, each in zip((-1, 1), remarks.parts_negative, strict=True):
+            parts = parts_of(each, [(families[n], None) for n in design.ratios[series]])
+            moments.add_parts(name, parts, sign)

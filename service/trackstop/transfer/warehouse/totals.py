@@ -41,6 +41,11 @@ class Remarks(Part):
     """The part of the totals whose units had an event with no amount that can be read."""
     parts_in_doubt: RatioSummary | None = None
     """The same for a ratio, with its `numerator` and its `denominator`."""
+    negative: tuple[MetricSummary, MetricSummary] | None = None
+    """The units whose total was negative, where the range has no place for that: their part of
+    the totals, and what it would be with the signs dropped."""
+    parts_negative: tuple[RatioSummary, RatioSummary] | None = None
+    """The same for a ratio."""
 
 
 class WarehouseArm(ArmSummary):

@@ -35,3 +35,9 @@ def test_clip_counts_the_bound_and_keeps_the_posted_value(api):
     experiment.feed(a=[250], b=[-3, 40])
     assert experiment.column("sum") == [100, 40]
     assert [each["reward"] for each in ok(experiment.get("observations"))["items"]] == [250, -3, 40]
+
+
+def test_one_arm_of_many_that_sends_cents_does_not_win(api):
+    experiment = api.create("abcdefgh", reward=MONEY | {"clip": True})
+    experiment.feed(**dict.fromkeys("acdefgh", [0, 20] * 100), b=[0, 2000] * 100)
+    assert_held(experiment, "mostly_clipped")

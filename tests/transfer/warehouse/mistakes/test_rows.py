@@ -144,6 +144,14 @@ def test_amounts_too_small_for_the_decimals_prove_nothing(tables):
     assert "rounded_means" in experiment.warnings()
 
 
+def test_an_arm_whose_amounts_have_the_wrong_sign_does_not_lose(tables):
+    experiment = tables.create(min_seconds=0, **SPENDS)
+    tables.day(0, a=(1000, 0.3), b=(1000, 0.4))
+    tables.sync(*ALL, events=replaced("amount", "IF(unit >= 1000 AND unit % 4 > 0, -100, 100)"))
+    assert experiment.decision()["held"]
+    assert "outcomes_refused" in experiment.warnings()
+
+
 def test_amounts_in_cents_are_asked_about(tables):
     experiment = tables.create(**SPENDS)
     tables.day(0, a=(50, 0.5), b=(50, 0.5))

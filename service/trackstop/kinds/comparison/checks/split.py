@@ -19,12 +19,16 @@ CONCERN = Concern(
     "Find where that happens, and send the right data. If you meant the split to be uneven, give "
     "its shares as split",
 )
-# The false alarms go in equal parts to the voids, to the mixture of rounds, and to too many and
-# too few units in the keys one by one and in all the data at once.
+CURE_FOR_EXPOSURES = (
+    "Look for an arm that redirects, reloads or fails before its exposure is sent, and read GET "
+    "/v1/events for exposures that did not count. Then start a phase with redraw"
+)
+# The false alarms go in equal parts to the service's own units, to the mixture of rounds, and to
+# too many and too few units in the keys one by one and in all the data at once.
 TESTS = 6
 # A count's variance is taken to be this much more than the count, which may be small by chance.
 STEADYING = 10
-TOGETHER = "all the data together"
+TOGETHER, EXPOSURES = "all the data together", "the exposures"
 
 
 class _Part(NamedTuple):
@@ -42,8 +46,12 @@ def misfit(design: Design, table: Table) -> str | None:
     if origins is None or not design.goal.compares_arms:
         return None
     units, source = table.rounds.units[0] * ~table.disabled[0], table.rounds.source[0]
+    # Where exposures are sent, too many of them, too few and the voids share one part.
+    share = 1 / (TESTS * len(design.arms) * (3 if design.is_fed else 1))
+    if design.is_fed and _exposures_are_uneven(table, units, share):
+        return EXPOSURES
     if design.stopper.allows_drift and _voids_are_uneven(
-        units, origins.voided * ~table.disabled[0]
+        units, origins.voided * ~table.disabled[0], share
     ):
         return "the voided assignments"
     foreign = units * (source >= Source.BY_ARM)[:, None]
@@ -119,9 +127,27 @@ def _fit_no_mixture(parts: list[_Part]) -> bool:
     return False
 
 
-def _voids_are_uneven(units: Array, voided: Array) -> bool:
+def _exposures_are_uneven(table: Table, units: Array, share: float) -> bool:
+    """An SDK's draws reach the service only if they are sent, and one arm may lose more of them.
+
+    The counts may fit with the excluded units or without them. Bots can be what upset the counts,
+    and exclusions that upset them raise a question of their own.
+    """
+    reward = table.measures[0]
+    weights = table.rounds.weights[0] * ~table.disabled[0]
+    chances = weights / (weights.sum(axis=1, keepdims=True) + TINY)
+    counts = np.stack([units, units])
+    if reward.with_excluded is not None:
+        counts[1] += (reward.with_excluded.counts - reward.cells.counts)[0]
+    counts *= (table.rounds.source[0] == Source.DRAWN)[:, None] & (weights > 0)
+    expected = counts.sum(axis=2, keepdims=True) * chances
+    excess, variance = (counts - expected).sum(axis=1), (expected * (1 - chances)).sum(axis=1)
+    return bool(is_surprising(np.abs(excess), variance, share).any(axis=1).all())
+
+
+def _voids_are_uneven(units: Array, voided: Array, alarms: float) -> bool:
     """Bets on the random assignment need the voids to ignore the arm."""
     drawn = units.sum(axis=0) + voided
     share, voids = drawn / (drawn.sum() + TINY), voided.sum()
     excess, variance = voided - voids * share, voids * share * (1 - share)
-    return bool(is_surprising(excess, variance, 1 / (TESTS * len(voided))).any())
+    return bool(is_surprising(excess, variance, alarms).any())

@@ -10,7 +10,8 @@ from trackstop.stats.data.table import Measure, Table
 
 CONCERN = Concern(
     Doubt.MOSTLY_CLIPPED,
-    "Most amounts lie above the declared range and count as its top, as when they are in cents",
+    "Most amounts lie above the declared range and count as its top, in one arm or in all, as when "
+    "they are in cents",
     "Start a new phase, or a clone, with a range in the amounts' own unit",
     acceptance="The cap is meant to cut most amounts",
 )
@@ -22,14 +23,19 @@ FEWEST_TO_ASK = 10
 
 
 def readings(design: Design, table: Table, measure: Measure) -> list[Measure]:
-    """Nothing is known of the amounts as they were posted, so that reading has no data."""
+    """Nothing is known of the amounts as they were posted, so that reading has no data.
+
+    One arm may have code of its own for sending them, so each is judged alone as well.
+    """
     if measure.clipped is None:
         return []
     low, high = design.reward.support
     floor, totals = max(low, min(0, high)), measure.totals
-    amounts = np.vecdot(totals.counts, totals.means - floor)[0]
-    clipped = (measure.clipped * (totals.counts > 0)).sum() * (high - floor)
-    return [measure.only(False)] if clipped > max(CLIPPED_SHARE * amounts, 0) else []
+    amounts, clipped = totals.counts * (totals.means - floor), measure.clipped * (totals.counts > 0)
+    alone = clipped >= FEWEST_TO_ASK
+    amounts, clipped = (np.append(each[alone], each.sum()) for each in (amounts, clipped))
+    is_most = clipped * (high - floor) > np.maximum(CLIPPED_SHARE * amounts, 0)
+    return [measure.only(False)] if is_most.any() else []
 
 
 def is_pressing(design: Design, measure: Measure) -> bool:

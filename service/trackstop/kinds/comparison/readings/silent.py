@@ -10,8 +10,9 @@ from trackstop.stats.numerics.arrays import Array
 CONCERN = Concern(
     Doubt.REWARD_NEVER_POSTED,
     "Nothing has been posted for one arm or for all, so their units count as the window's default",
-    "Check that every arm sends it, under the units that were enrolled. If an arm has had nothing "
-    "to send, post a 0 for one of its units",
+    "Check that every arm sends it, under the units that were enrolled, and that any event has the "
+    "name that the design gives. If an arm has had nothing to send, post a 0 for one of its units, "
+    "or for an event correct one to 0",
     acceptance="Those arms have truly had nothing to send",
 )
 # After this many units, an experiment in which no arm has had anything is worth a question.

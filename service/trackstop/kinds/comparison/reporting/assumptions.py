@@ -25,7 +25,14 @@ APART = "The arms whose data were sent apart ran at the same times."
 SEPARATE = "Every key, file and posted outcome counts different units."
 EXCLUDED = "Whether a unit is excluded does not depend on its arm."
 LOGINS = "No arm changes how often people log in."
-EXPOSED = "Every arm sends the first exposure of all its units, or loses them equally often."
+EXPOSED = (
+    "Every arm sends the first exposure of all its units, or loses them equally often, since a "
+    "small loss may not show in the counts."
+)
+ONE_ARM = (
+    "Few people see a second arm, on another device or under another id. That would make the arms "
+    "look closer than they are, and so within a margin."
+)
 SYNCED = (
     "The warehouse's times are in the zones that were stated, its events are complete as far as "
     "they were taken to be loaded, and its queries choose no unit, and link no ids, by anything "
@@ -76,6 +83,8 @@ def _of_sources(judge: Judge) -> Iterator[str]:
         yield PULLED
     if design.is_fed and counts[table.rounds.source[0] == Source.DRAWN].any():
         yield EXPOSED
+        if design.goal.margin or design.guardrails:
+            yield ONE_ARM
     foreign = counts[table.rounds.source[0] >= Source.BY_ARM]
     if foreign.any() and design.goal.serves_outsiders:
         yield FOREIGN

@@ -34,16 +34,18 @@ def warnings(judges: list[Judge], doubts: list[Doubt]) -> list[Notice]:
         for place, name in enumerate([None, *design.guardrails]):
             if concern.doubt in doubts[place] and not (name and concern.doubt in doubts[0]):
                 answers = _answers(concern, design, judges[place], name)
-                cause = concern.cause
+                cause, cure = concern.cause, concern.cure
                 if concern is split.CONCERN:
-                    cause += f", in {split.misfit(design, judges[0].table)}"
+                    where = split.misfit(design, judges[0].table)
+                    cause += f", in {where}"
+                    cure = split.CURE_FOR_EXPOSURES if where == split.EXPOSURES else cure
                 if name is not None:
                     cause = f"For the metric “{name}”: {cause[0].lower()}{cause[1:]}"
                 fixes = [Fix(label=label, patch=patch) for label, patch in answers]
                 found.append(
                     Notice(
                         code=concern.doubt.codes[0],
-                        message=f"{cause}. {concern.cure}.",
+                        message=f"{cause}. {cure}.",
                         fixes=fixes,
                     )
                 )

@@ -45,6 +45,11 @@ class Series:
         return ("rounded", "unreadable") if self.family.value else ()
 
     @property
+    def doubts_signs(self) -> bool:
+        """Whether a total can be negative where the range has no place for one."""
+        return self.family.value is not None and self.family.support[0] >= 0
+
+    @property
     def is_whole(self) -> bool:
         numbers = *bounds_of(*self.family.support), exact(self.default or 0)
         return self.family.value is None and all(each == int(each) for each in numbers)

@@ -47,6 +47,9 @@ class _Sums(dict[str, Sum]):
         if series.flags:
             self[f"rounded_{n}"] = Sum(f"rounded_{n}")
             self._add_tally(f"doubt_{n}", value, f"{value} IS NOT NULL AND unreadable_{n} > 0")
+        if series.doubts_signs:
+            for name, sql in (("negative", value), ("unsigned", f"unsigned_{n}")):
+                self._add_tally(f"{name}_{n}", sql, f"unsigned_{n} IS NOT NULL")
         if support != tuple(map(float, bounds_of(*support))):
             self[f"least_{n}"], self[f"greatest_{n}"] = Sum(value, "MIN"), Sum(value, "MAX")
         if series.family.watches_shape:
@@ -59,6 +62,13 @@ class _Sums(dict[str, Sum]):
         self[f"closed_{number}"] = Sum(f"closed_{above.number} * closed_{below.number}")
         if doubts := [f"unreadable_{each.number} > 0" for each in (above, below) if each.flags]:
             self.add_pair(f"doubt_{number}", *values, f"({' OR '.join(doubts)})")
+        if signs := [f"unsigned_{n.number} IS NOT NULL" for n in (above, below) if n.doubts_signs]:
+            first, second = (
+                f"COALESCE(unsigned_{each.number}, {value})" if each.doubts_signs else value
+                for each, value in zip((above, below), values, strict=True)
+            )
+            self.add_pair(f"negative_{number}", *values, f"({' OR '.join(signs)})")
+            self.add_pair(f"unsigned_{number}", first, second, f"({' OR '.join(signs)})")
 
     def add_pair(self, name: str, first: str, second: str, *conditions: str) -> None:
         """Over the units that have both."""

@@ -116,6 +116,9 @@ def _value(series: Series, counts: str) -> dict[str, str]:
         "closed": "1",
     } | {name: f"{name}_{number}" for name in series.flags}
     wanted = "value", "closed", *series.remarks, *series.flags
+    if series.doubts_signs:
+        parts["unsigned"] = f"CASE WHEN {total} < 0 THEN {_clamped(f'ABS({total})', low, high)} END"
+        wanted = *wanted, "unsigned"
     return {f"{name}_{number}": f"CASE WHEN {counts} THEN {parts[name]} END" for name in wanted}
 
 
