@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.comparisons import answer, assert_held, assumes, codes, winner
-from tests.support.sdk import visitors
+from tests.support.sdk import Site, visitors
 from tests.support.stream import DAY, HOUR, REFUND, REVENUE, UNTIL_CLOSED, totals
 
 # These are about the statistics, which are the same on both databases.
@@ -226,3 +226,23 @@ def test_a_guardrail_whose_event_never_comes_holds_the_winner_until_it_is_vouche
     decision = experiment.decision()
     assert winner(decision) == ("b", "proven")
     assert assumes(decision, "second arm")
+
+
+def test_a_guardrail_does_not_pass_on_units_that_were_moved_off_their_arm(stream):
+    """Their reward has counted. The harm that `b` would have done them had yet to come."""
+    churn = {"name": "churn", "reward": {"event": "Cancelled"}, "direction": "minimize"}
+    churn |= {"margin": 0.1, "window": {"seconds": 14 * DAY}}
+    experiment = stream.create(min_seconds=0, metrics=[churn])
+    stream.site = Site(stream.api)
+    arms = stream.expose(experiment, *visitors(400))
+    a, b = ([unit for unit in arms if arms[unit] == arm] for arm in "ab")
+    buy(stream, *a[::10], *b[::2])
+    stream.server.advance(2 * DAY)
+    experiment.change(serve="a")
+    stream.site.fetch()
+    stream.expose(experiment, *b)
+    buy(stream, a[0], b[0], name="Cancelled")
+    stream.server.advance(14 * DAY)
+    experiment.change(serve=None)
+    decision = experiment.decision()
+    assert (winner(decision), "missing_outcomes" in codes(decision)) == (None, True)

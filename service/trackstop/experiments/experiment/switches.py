@@ -19,7 +19,10 @@ def note_switches(experiment: Experiment, visitors: Iterable[tuple[str | None, b
         return False
     for unit, in_audience in visitors:
         subject = experiment.store.subjects.by_unit(experiment.key, unit) if unit else None
-        if subject is None or not experiment.ledger.is_pending(subject):
+        if subject is None:
+            continue
+        still_open = experiment.ledger.facts(subject).still_open
+        if not (still_open or experiment.ledger.is_pending(subject)):
             continue
         arm = imposed(design, controls, subject, unit)
         if arm is None and stop is not None:
@@ -27,6 +30,8 @@ def note_switches(experiment: Experiment, visitors: Iterable[tuple[str | None, b
             arm = design.positions.get(served or "")
         if arm not in (None, subject.arm):
             aside = subject.aside or Aside()
-            noted |= not aside.switched
-            experiment.set_aside(subject, replace(aside, switched=True))
+            later = sorted(still_open.union(aside.switched_later))
+            marked = replace(aside, switched=aside.switched or not still_open, switched_later=later)
+            noted |= marked != aside
+            experiment.set_aside(subject, marked)
     return noted

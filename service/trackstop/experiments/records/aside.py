@@ -16,6 +16,8 @@ class Aside:
     by a checksum, so that a retry adds nothing and no caller's id is kept."""
     switched: bool = False
     """Whether the unit was served another arm than its own before its outcome had counted."""
+    switched_later: list[int] = field(default_factory=list)
+    """The metrics whose windows were still open when that happened after its reward's closed."""
     crossed: bool = False
     """Whether an SDK gave it a second arm. It counts for its first all the same."""
     excluded: bool = False
@@ -32,7 +34,7 @@ class Aside:
             refused=self.amounts(len(facts.values)),
             excluded=self.excluded,
             unlinked=tuple(self.unlinked.items()),
-            unreadable=frozenset(self.unreadable),
+            unreadable=frozenset((*self.unreadable, *self.switched_later)),
         )
 
     def amounts(self, count: int) -> tuple[float | None, ...]:

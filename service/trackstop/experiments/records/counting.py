@@ -51,7 +51,8 @@ class Facts(NamedTuple):
     unlinked: tuple[tuple[int, float | None], ...] = ()
     """The series whose values rest on a link made after the exposure, with the value without it."""
     unreadable: frozenset[int] = frozenset()
-    """The series whose values leave out an event with no known amount."""
+    """The series whose values leave out an event with no known amount, or that alone were still
+    open when the unit was served another arm."""
 
 
 class Counter:
