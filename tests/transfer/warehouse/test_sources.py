@@ -6,6 +6,7 @@ from contextlib import closing
 import duckdb
 import pytest
 
+from trackstop.cli import main
 from trackstop.cli.sync import sources
 from trackstop.cli.sync.sources import Source
 from trackstop.transfer.warehouse.errors import SyncError
@@ -53,6 +54,20 @@ def test_a_driver_that_quotes_the_password_is_censored(location, monkeypatch):
     monkeypatch.setattr(sources, "_Spark", fail)
     assert error_of(location).count("***") == 2
     assert "hunter" not in error_of(location)
+
+
+def test_no_part_of_a_password_is_taken_for_the_host(monkeypatch):
+    monkeypatch.setattr(sources, "_Driver", None)
+    assert "as %40" in error_of("postgresql://me:x@hunter?2@127.0.0.1/db")
+
+
+@pytest.mark.parametrize("before", [[], ["--sauce"], ["--days"]])
+def test_a_url_in_the_wrong_place_is_not_echoed(before, capsys):
+    with pytest.raises(SystemExit):
+        main(["sync", "id", "--exposures", "x", "--events", "y", *before, "sc://me:hunter 2@db"])
+    printed = capsys.readouterr().err
+    assert "sc://" in printed
+    assert "hunter" not in printed
 
 
 def test_a_duckdb_file_is_neither_made_nor_changed(tmp_path):

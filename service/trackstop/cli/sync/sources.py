@@ -80,7 +80,7 @@ class Source:
             url = make_url(self._location)
         except (exc.ArgumentError, ValueError):
             raise SyncError("the source's URL cannot be parsed") from None
-        found = _PASSWORD.search(self._location.partition("?")[0])
+        found = _PASSWORD.search(re.split(r"\?\w+=", self._location)[0])
         if url.password and found and unquote(found[1]) != url.password:
             # Part of the password has been taken for the host, which errors would then print.
             raise SyncError("write @ in the source's password as %40")
