@@ -25,6 +25,11 @@ class Tables:
         self.experiment = self.server.api.create(**BUYS | design)
         return self.experiment
 
+    @property
+    def today(self):
+        """The number of the day that begins at the server's present time."""
+        return (self.server.clock() / 1e6 - START.timestamp()) / 86_400
+
     def day(self, number, *, delays=(MINUTE, MINUTE), **arms):
         """Each arm is given as its number of units and its rate."""
         for (arm, (units, rate)), delay in zip(arms.items(), delays, strict=False):

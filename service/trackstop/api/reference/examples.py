@@ -197,6 +197,7 @@ ANSWERS: dict[str, dict[str, Any]] = {
         "previous_observations": 1201,
         "grown": 1,
         "corrected": 0,
+        "before_their_round": 0,
     },
     "WarehousePlan": {
         "basis": "1.0",
@@ -205,7 +206,7 @@ ANSWERS: dict[str, dict[str, Any]] = {
         "first_round": 1,
         "rounds_opened_at": [],
     }
-    | dict.fromkeys(("drawn_since", "since", "until", "synced_at")),
+    | dict.fromkeys(("drawn_since", "since", "until", "counted_until", "synced_at")),
     "Received": {
         "success": True,
         "accepted": 99,

@@ -40,9 +40,28 @@ def report(request: Request, count: Count, answer: dict[str, Any] | None) -> Ite
     for name, (noun, cause) in _LEFT_OUT.items():
         if number := getattr(count.left_out, name):
             yield f"Left out {counted(number, noun)} {cause}."
+    yield from _open_metrics(count)
     if answer is not None:
+        if early := answer["before_their_round"]:
+            yield (
+                f"Warning: in {counted(early, 'period')}, exposures name a round that had not yet "
+                "opened. They are taken to name none, so the guarantee is asymptotic."
+            )
         yield answer["decision"]["summary"]
         yield from (f"Warning: {each['message']}" for each in answer["decision"]["warnings"])
+
+
+def _open_metrics(count: Count) -> Iterator[str]:
+    """A rare event's latest row may be old, and its guardrail then waits for no clear cause."""
+    waiting: Counter[str] = Counter()
+    for arm in (arm for period in count.periods for arm in period["arms"]):
+        for name, remarks in arm["metric_remarks"].items():
+            waiting[name] += remarks.get("open_windows", 0)
+    for name, units in (+waiting).items():
+        yield (
+            f"The metric “{name}” waits for {counted(units, 'unit')} whose window has not closed, "
+            "as far as its events are known to be loaded. See --as-of."
+        )
 
 
 def _news(answer: dict[str, Any]) -> str:

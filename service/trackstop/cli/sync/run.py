@@ -19,7 +19,7 @@ from trackstop.experiments.schemas.errors import InvalidError
 from trackstop.transfer.split import read_split
 from trackstop.transfer.warehouse import results
 from trackstop.transfer.warehouse.errors import SyncError
-from trackstop.transfer.warehouse.query.build import build
+from trackstop.transfer.warehouse.query.build import build, unterminated
 from trackstop.transfer.warehouse.query.columns import AssumedColumns, Columns
 from trackstop.transfer.warehouse.query.request import Request
 from trackstop.transfer.warehouse.totals import WarehousePlan
@@ -39,7 +39,8 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _sync(options: argparse.Namespace, source: Source, experiment: Experiment) -> None:
-    queries = {"--exposures": _sql(options.exposures), "--events": _sql(options.events)}
+    given = {"--exposures": options.exposures, "--events": options.events}
+    queries = {name: unterminated(_sql(each), source.dialect) for name, each in given.items()}
     plan = WarehousePlan.model_validate(experiment.warehouse_plan())
     splits = {_time("--split", at): _split(plan, shares) for at, shares in options.split}
     request = _request(options, plan, source, queries, [*splits])
@@ -75,10 +76,9 @@ def _request(
     if (as_of or 0) > now:
         raise SyncError("--as-of is later than the server's time")
     exposures, events = _columns(options, source, queries)
-    if exposures.optional("round") is None:
-        cuts = cuts + [as_moment(each) for each in plan.rounds_opened_at]
-    elif cuts:
+    if cuts and exposures.optional("round") is not None:
         raise SyncError("give --split or a column 'round', whose weights are the split; not both")
+    cuts = cuts + [as_moment(each) for each in plan.rounds_opened_at]
     return Request(
         plan.design,
         source.dialect,
@@ -90,10 +90,12 @@ def _request(
         since=as_moment(plan.since) if plan.since else None,
         first_round=plan.first_round,
         until=as_moment(plan.until) if plan.until else None,
+        counted_until=as_moment(plan.counted_until) if plan.counted_until else None,
         cuts=tuple(sorted({*cuts})),
         days=options.days,
         zone=zone,
         repeats=options.repeats,
+        allows_gaps=options.allow_gaps,
     )
 
 

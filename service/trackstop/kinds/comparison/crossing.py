@@ -32,12 +32,15 @@ def held_still(before: Array, wanted: Array) -> Array:
 
 
 def warnings(progress: Progress) -> Iterator[Notice]:
-    if is_common(progress) and progress.stop is None:
+    # One sync can bring a whole test and its stop, so a warehouse's warning outlasts the stop.
+    if is_common(progress) and (progress.stop is None or progress.syncs):
         crossed, units = _counts(progress)
+        effect = "the arms look more alike than they are"
+        effect += ", and the weights have stopped moving" * (progress.stop is None)
         yield Notice(
             code="units_change_arms",
             message=f"{crossed:,} of {units:,} units have been shown a "
-            f"second arm, which is over {LARGEST_SHARE:.0%}, so the weights have stopped moving. "
+            f"second arm, which is over {LARGEST_SHARE:.0%}, so {effect}. "
             "Each counts for its first arm. Turn on the SDK's sticky bucketing, with a store that "
             "all of a visitor's devices share.",
         )

@@ -19,6 +19,8 @@ def arm_of(request: Request, row: Json) -> Json:
         "remarks": _remarks(row, 0),
         "metric_remarks": {design.metrics[n - 1].name: _remarks(row, n) for n in counted},
     }
+    if row.get("earlier_count"):
+        arm["earlier"] = {"count": int(row["earlier_count"]), "sum": float(row["earlier_sum"])}
     if "covariate_products" in row:
         if row["covariate_first_count"] != row["units"]:
             raise SyncError(

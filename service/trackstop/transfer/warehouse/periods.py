@@ -5,6 +5,7 @@ from trackstop.experiments.commands.records.groups import parts_of, possible
 from trackstop.experiments.commands.records.summarize import checked
 from trackstop.experiments.commands.records.totals import tally_of
 from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.experiment.timeouts import CLOCK_SKEW
 from trackstop.experiments.records.moments import Moments
 from trackstop.experiments.records.segments import KnownValues
 from trackstop.experiments.records.series import REWARD, families_of
@@ -50,7 +51,23 @@ def _as_put(experiment: Experiment, period: WarehousePeriod, known: KnownValues)
             raise InvalidError("invalid_request", "last_at is in the future", f"{pointer}/last_at")
         synced.times[position] = as_moment(arm.first_at), as_moment(arm.last_at)
         _add_remarks(experiment, put, arm, pointer)
-    return Put(put.tallies, put.round, 0, put.detail, synced.name)
+    return Put(put.tallies, _drawn_in(experiment, period), 0, put.detail, synced.name)
+
+
+def _drawn_in(experiment: Experiment, period: WarehousePeriod) -> int | None:
+    """A round cannot have drawn units that came before it, and its weights may even have been
+    worked out from them. The column is then another tool's, or another experiment's."""
+    named = None if period.round is None else experiment.ledger.round(period.round)
+    first = min(as_moment(arm.first_at) for arm in period.arms)
+    return period.round if named and first >= named.row.at - CLOCK_SKEW else None
+
+
+def keeps_earlier_units(design: Design, before: Put, period: WarehousePeriod) -> bool:
+    """Whether the units that the last sync reached are still as it found them. Totals alone cannot
+    tell: rows that were missing can look just like further units."""
+    had = {arm: (each.size, float(each.total)) for arm, each in before.tallies.items()}
+    has = {design.positions[each.arm]: each.earlier for each in period.arms}
+    return had == {arm: (each.count, each.sum) for arm, each in has.items() if each.count}
 
 
 def _add_remarks(experiment: Experiment, put: Put, arm: WarehouseArm, pointer: str) -> None:

@@ -30,9 +30,17 @@ def plan(store: Store, experiment_id: str) -> WarehousePlan:
         since=optional_datetime(phase.started_at),
         first_round=phase.rounds_before + 1,
         until=as_datetime(stops[0].at) if progress.stop and stops else None,
+        counted_until=optional_datetime(_counted_until(experiment)),
         rounds_opened_at=[as_datetime(each.row.at) for each in rounds[1 : MOST_CUTS + 1]],
         synced_at=as_datetime(progress.syncs.at) if progress.syncs else None,
     )
+
+
+def _counted_until(experiment: Experiment) -> int | None:
+    syncs, cells = experiment.progress.syncs, experiment.ledger.cells.cells
+    own = {*syncs.periods} if syncs else set()
+    times = (cell.times for (start, _), cell in cells.items() if start in own)
+    return max((each[1] for each in times if each), default=None)
 
 
 def basis_of(experiment: Experiment) -> str:

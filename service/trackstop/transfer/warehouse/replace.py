@@ -22,9 +22,9 @@ from trackstop.experiments.schemas.clock import as_datetime, as_moment
 from trackstop.experiments.schemas.errors import ConflictError
 from trackstop.stats.data.totals import Tally
 from trackstop.storage.rows import SummaryRow
-from trackstop.transfer.warehouse.periods import as_puts, content
+from trackstop.transfer.warehouse.periods import as_puts, content, keeps_earlier_units
 from trackstop.transfer.warehouse.plan import basis_of, check_takes_totals
-from trackstop.transfer.warehouse.totals import Synced, WarehouseTotals
+from trackstop.transfer.warehouse.totals import Synced, WarehousePeriod, WarehouseTotals
 
 EXPOSURES = ""
 """Among the names of events, this one stands for the exposures."""
@@ -45,9 +45,12 @@ class ReplaceTotals(Command):
     totals: dict[int, Tally]
     """Each arm's rewards in all the periods."""
     previous_observations: int
+    before_their_round: int
     starts: dict[str, int] = field(default_factory=dict)
     in_two_arms: int = 0
     notes: dict[str, object] = field(default_factory=dict)
+    restarts: bool = False
+    """Whether the `starts` must be recorded even if no total has changed."""
 
     @property
     def size(self) -> int:
@@ -65,10 +68,11 @@ class ReplaceTotals(Command):
                 previous_observations=self.previous_observations,
                 grown=len(grown),
                 corrected=len(corrected),
+                before_their_round=self.before_their_round,
             )
             return Reply.of(answer)
 
-        if not self.changes:
+        if not self.changes and not self.restarts:
             return Applied(reply)
         _check_basis(experiment, self.basis)
         if self.totals:
@@ -117,23 +121,28 @@ class ReplaceTotals(Command):
 def replacing(store: Store, experiment_id: str, sent: WarehouseTotals) -> ReplaceTotals:
     experiment = load(store, experiment_id)
     check_takes_totals(experiment)
-    command = _with_periods(experiment, experiment_id, as_puts(experiment, sent.periods))
-    if not command.changes:
+    command = _with_periods(experiment, experiment_id, sent.periods)
+    syncs, starts = experiment.progress.syncs or Syncs(), _starts(sent)
+    command.restarts = sent.new_start and starts != syncs.starts
+    if not command.changes and not command.restarts:
         # A request that is repeated, because its answer was lost, finds its own totals in place.
         return command
     _check_basis(experiment, sent.basis)
-    starts = _starts(sent)
     if not sent.new_start:
-        _check_starts(experiment.progress.syncs or Syncs(), starts)
+        _check_starts(syncs, starts)
     notes = sent.model_dump(include={"in_two_arms", "left_out", "new_start"}, exclude_defaults=True)
-    return replace(command, starts=starts, in_two_arms=sent.in_two_arms, notes=notes)
+    in_two_arms = sent.in_two_arms + sent.left_out.tied
+    return replace(command, starts=starts, in_two_arms=in_two_arms, notes=notes)
 
 
 def clearing(store: Store, experiment_id: str) -> ReplaceTotals:
     return _with_periods(load(store, experiment_id), experiment_id, [])
 
 
-def _with_periods(experiment: Experiment, experiment_id: str, latest: list[Put]) -> ReplaceTotals:
+def _with_periods(
+    experiment: Experiment, experiment_id: str, periods: list[WarehousePeriod]
+) -> ReplaceTotals:
+    design, latest = experiment.design, as_puts(experiment, periods)
     queries, syncs = experiment.store.queries, experiment.progress.syncs or Syncs()
     earlier = [
         Put.of(queries.latest(SummaryRow, experiment.key, kind=SYNCED_PERIOD, key=_key(place))[0])
@@ -143,13 +152,18 @@ def _with_periods(experiment: Experiment, experiment_id: str, latest: list[Put])
     for place, (before, after) in enumerate(zip_longest(earlier, latest, fillvalue=Put())):
         if content(before) != content(after):
             is_same = (before.key, before.description) == (after.key, after.description)
-            is_growth = not before.arms or (is_same and after.grew_from(before, experiment.design))
+            is_growth = (
+                place < len(periods)
+                and keeps_earlier_units(design, before, periods[place])
+                and (not before.arms or (is_same and after.grew_from(before, design)))
+            )
             changes.append(Change(place, before, after, is_growth))
     totals: dict[int, Tally] = {}
     for put in latest:
         totals |= {arm: totals.get(arm, Tally()).plus(each) for arm, each in put.tallies.items()}
     previous = sum(tally.size for put in earlier for tally in put.tallies.values())
-    return ReplaceTotals(experiment_id, basis_of(experiment), changes, totals, previous)
+    early = sum(put.round != period.round for put, period in zip(latest, periods, strict=True))
+    return ReplaceTotals(experiment_id, basis_of(experiment), changes, totals, previous, early)
 
 
 def _key(place: int) -> str:

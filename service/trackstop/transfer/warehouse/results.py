@@ -9,6 +9,7 @@ from typing import Any
 from trackstop.experiments.schemas.clock import as_datetime
 from trackstop.stats.wording import counted
 from trackstop.transfer.warehouse.cells import Json, arm_of, group_of
+from trackstop.transfer.warehouse.coverage import check_gaps, check_times_of_day
 from trackstop.transfer.warehouse.errors import SyncError
 from trackstop.transfer.warehouse.query.build import MOST_ROWS, Query
 from trackstop.transfer.warehouse.query.request import Request
@@ -64,8 +65,13 @@ def read(
             f"--events has no row whose name is {name!r}, so nothing shows how far it is loaded. "
             "Check the name, or give --as-of"
         )
+    if total("timed", Fate.COUNTED):
+        check_times_of_day(request, rows[0])
+    periods = _periods(request, cells, splits)
+    if not request.allows_gaps:
+        check_gaps(request, periods)
     return Count(
-        _periods(request, cells, splits),
+        periods,
         total("crossed", Fate.COUNTED),
         LeftOut(
             open_windows=total("units", Fate.OPEN),

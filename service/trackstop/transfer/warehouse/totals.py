@@ -48,12 +48,21 @@ class Remarks(Part):
     """The same for a ratio."""
 
 
+class Earlier(Part):
+    """The rewards of the units that were exposed up to the plan's `counted_until`."""
+
+    count: Count = 0
+    sum: Sum = 0
+
+
 class WarehouseArm(ArmSummary):
     """One arm's units in one period."""
 
     first_at: Moment
     last_at: Moment
     """With `first_at`: when the first and the last of them were exposed."""
+    earlier: Earlier = Earlier()
+    """Unless this is just what the server holds, a change to the period is a correction."""
     remarks: Remarks = Remarks()
     """About the rewards."""
     metric_remarks: Annotated[dict[Name, Remarks], Field(max_length=MOST_METRICS)] = Field(
@@ -154,6 +163,8 @@ class WarehousePlan(ReplyBody):
     """Likewise those whose first exposure names a round before this."""
     until: datetime | None
     """Leave out the units that were first exposed after this, when the experiment had stopped."""
+    counted_until: datetime | None
+    """When the last unit that the totals hold was exposed. Only later units are new data."""
     rounds_opened_at: list[datetime]
     """When the weights changed. Exposures that name no round are cut into periods there."""
     synced_at: datetime | None
@@ -165,6 +176,8 @@ class Synced(Decided):
     """The units that the warehouse's totals now hold."""
     previous_observations: int
     grown: int
-    """How many periods are new or have only gained units."""
+    """How many periods are new or have only gained later units."""
     corrected: int
     """How many have changed in another way, as late rows make them."""
+    before_their_round: int = 0
+    """How many are taken to name no round, because they begin before theirs was opened."""

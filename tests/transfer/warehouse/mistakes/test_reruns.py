@@ -23,7 +23,7 @@ def test_running_again_replaces_and_late_rows_are_picked_up_in_place(tables):
 
     tables.buy(10, tables.exposures[10]["at"] + HOUR)
     tables.day(1, a=(5, 0), b=(5, 0))
-    assert "1 new or grown, and 2 corrected" in tables.sync(*ALL)
+    assert "0 new or grown, and 3 corrected" in tables.sync(*ALL)
     assert tables.totals() == [(25, 1), (25, 1)]
     periods = ledger_of(tables.server, experiment).cells.periods.values()
     days = ["2024-03-30", "2024-03-31", "2024-04-01"]

@@ -118,7 +118,8 @@ def test_growing_traffic_is_not_taken_for_running_totals(tables):
 
 def test_exposures_that_name_their_round_keep_the_proof(tables):
     experiment = tables.create(min_seconds=0)
-    tables.day(0, a=(2000, 0.1), b=(2000, 0.2))
+    tables.day(tables.today, a=(2000, 0.1), b=(2000, 0.2))
+    tables.server.advance(3 * 86_400)
     unopened = {"exposures": "SELECT *, 7 AS round FROM ({})"}
     assert "round 7 has not been opened" in tables.refused(*ALL, **unopened)
     tables.sync(*ALL, exposures="SELECT *, '1' AS round FROM ({})")

@@ -36,7 +36,8 @@ ONE_ARM = (
 SYNCED = (
     "The warehouse's times are in the zones that were stated, its events are complete as far as "
     "they were taken to be loaded, and its queries choose no unit, and link no ids, by anything "
-    "that happened after the exposure. A unit that saw two arms counts for the first."
+    "that happened after the exposure. Its unit is the id that was randomised, and not a visit. A "
+    "unit that saw two arms counts for the first, and no arm changes who sees two at one instant."
 )
 FIXED_BEFORE = "The covariate that came with totals was fixed before each unit was assigned."
 

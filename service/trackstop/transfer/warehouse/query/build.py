@@ -1,6 +1,7 @@
 """The whole query. Its last steps add the units' values up, and only sums leave the source."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import sqlglot
@@ -55,7 +56,8 @@ def build(request: Request, exposures: str, events: str) -> Query:
         steps += _by_segment(place, segments, sums)
         columns += ["attribute", "segment"]
     columns.append("unusable_events")
-    columns += [f"{end}_event_{s.number}" for s in request.series for end in ("first", "last")]
+    facts = "first", "last", "timed"
+    columns += [f"{fact}_event_{each.number}" for each in request.series for fact in facts]
     parts = ", ".join(f"{name} AS ({sql})" for name, sql in steps)
     result = f"FROM {steps[-1][0]} CROSS JOIN trackstop_clock LIMIT {MOST_ROWS + 1}"
     text = _written(f"WITH {parts} {select(kept(*columns), result)}", request.dialect)
@@ -67,8 +69,18 @@ def build(request: Request, exposures: str, events: str) -> Query:
 
 
 def enclosed(sql: str) -> str:
-    """The caller's query as part of another. It may end in a semicolon or a comment."""
-    return f"SELECT * FROM (\n{sql.strip().rstrip(';')}\n) AS given"
+    """The caller's query as part of another. It may end in a comment."""
+    return f"SELECT * FROM (\n{sql.strip()}\n) AS given"
+
+
+def unterminated(sql: str, dialect: Dialect) -> str:
+    """The caller's query without the semicolon that may end it, and any comment after that."""
+    with suppress(sqlglot.errors.TokenError):
+        for token in reversed(sqlglot.tokenize(sql, dialect.name)):
+            if token.token_type != sqlglot.TokenType.SEMICOLON:
+                break
+            sql = sql[: token.start]
+    return sql.strip().rstrip(";")
 
 
 def _attributes(request: Request) -> dict[str, str]:

@@ -12,6 +12,10 @@ from trackstop.transfer.warehouse.query.dialects import Dialect
 
 # The query is written in this dialect, and sqlglot turns it into the source's.
 WRITTEN_IN = "duckdb"
+FOR_DATES = (
+    "select the full time. If the events have only a date, cut the exposures' times to their "
+    "date too, and cast both to timestamps"
+)
 
 
 class Kind(Enum):
@@ -78,9 +82,11 @@ class Columns:
         if len(found) > 1:
             raise SyncError(f"{self.option} has {len(found)} columns named {name!r}")
         if found and kinds and found[0].kind not in kinds:
+            is_date = name == "at" and found[0].type_name.lower() == "date"
             raise SyncError(
                 f"the column {name!r} of {self.option} is of type {found[0].type_name}, and must "
-                f"be {' or '.join(kind.value for kind in kinds)}: cast it in your query"
+                f"be {' or '.join(kind.value for kind in kinds)}: "
+                + (FOR_DATES if is_date else "cast it in your query")
             )
         return found[0] if found else None
 

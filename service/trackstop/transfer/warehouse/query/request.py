@@ -84,6 +84,8 @@ class Request:
     """So do those whose first exposure names a round before this."""
     until: int | None = None
     """Units that were first exposed after this came when the experiment had stopped."""
+    counted_until: int | None = None
+    """When the last unit that the server's totals hold was exposed."""
     cuts: tuple[int, ...] = ()
     """The times at which the split changed, in order. A period ends at each."""
     days: int = 1
@@ -91,6 +93,8 @@ class Request:
     zone: str | None = None
     """Of the timestamps that have none."""
     repeats: Literal["once", "separate"] | None = None
+    allows_gaps: bool = False
+    """Whether an event may truly have ceased for whole periods."""
 
     @cached_property
     def series(self) -> list[Series]:

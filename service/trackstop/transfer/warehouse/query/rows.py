@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from trackstop.experiments.experiment.serving import PLACEHOLDERS
+from trackstop.experiments.schemas.clock import DAY
 from trackstop.stats.values import LARGEST_REWARD
 from trackstop.transfer.warehouse.errors import SyncError
 from trackstop.transfer.warehouse.query.columns import NUMBERS, Column, Columns, Kind, literal
@@ -40,6 +41,7 @@ def exposure_steps(request: Request, attributes: dict[str, str]) -> Iterator[Ste
     given = {
         "unit_id": _unit(request, columns),
         "micros": _microseconds(request, columns),
+        "timed": _has_time_of_day(columns),
         "arm": f"CASE {arm} {positions} END",
         "unknown_arm": f"CASE WHEN {arm} NOT IN ({', '.join(map(literal, names))}) THEN {arm} END",
     }
@@ -63,13 +65,16 @@ def exposure_steps(request: Request, attributes: dict[str, str]) -> Iterator[Ste
     def at_first(function: str, name: str) -> str:
         return f"{function}(CASE WHEN micros = earliest THEN {name} END)"
 
+    # Once the experiment has stopped, everyone may be shown the winner.
+    shown = "arm" if request.until is None else f"CASE WHEN micros <= {request.until} THEN arm END"
     units = {
         "unit_id": "unit_id",
         "micros": "MIN(micros)",
         "exposures": "COUNT(*)",
+        "timed": at_first("MAX", "timed"),
         "arm": at_first("MIN", "arm"),
         "tied": f"CASE WHEN {at_first('MIN', 'arm')} < {at_first('MAX', 'arm')} THEN 1 ELSE 0 END",
-        "crossed": "CASE WHEN MIN(arm) < MAX(arm) THEN 1 ELSE 0 END",
+        "crossed": f"CASE WHEN MIN({shown}) < MAX({shown}) THEN 1 ELSE 0 END",
         "unknown_arm": "MIN(unknown_arm)",
     } | {name: at_first("MIN", name) for name in attributes}
     yield "trackstop_units", select(units, "FROM trackstop_timed GROUP BY unit_id")
@@ -85,6 +90,7 @@ def event_steps(request: Request) -> Iterator[Step]:
     given = {
         "unit_id": _unit(request, columns),
         "micros": _microseconds(request, columns),
+        "timed": _has_time_of_day(columns),
         "event_name": f"CASE {name} {positions} END",
     }
     if any(each.adds_up for each in every) and (identifier := columns.optional("event_id", *_IDS)):
@@ -101,6 +107,7 @@ def event_steps(request: Request) -> Iterator[Step]:
         time = f"CASE WHEN {own} AND micros BETWEEN {EARLIEST} AND {request.now} THEN micros END"
         clock[f"first_event_{series.number}"] = f"MIN({time})"
         clock[f"last_event_{series.number}"] = f"MAX({time})"
+        clock[f"timed_event_{series.number}"] = f"MAX(CASE WHEN {own} THEN timed END)"
     yield "trackstop_clock", select(clock, "FROM trackstop_event_rows")
     rows = f"FROM trackstop_event_rows WHERE {is_usable}"
     yield "trackstop_events", _once(request, rows, has_ids="event_id" in given)
@@ -194,6 +201,14 @@ def check_zone(request: Request) -> None:
             "--timezone would change nothing, because the source takes both columns 'at' to have "
             "a zone. If local times were loaded as UTC, convert them in your query"
         )
+
+
+def _has_time_of_day(columns: Columns) -> str:
+    """1, or 0 for the midnight that a date becomes when it is cast to a timestamp."""
+    column = columns.required("at", *_TIMES)
+    if column.kind is Kind.INSTANT:
+        return f"CASE WHEN TRACKSTOP_MICROSECONDS({column.sql}) % {DAY} <> 0 THEN 1 ELSE 0 END"
+    return f"CASE WHEN {column.sql} > CAST({column.sql} AS DATE) THEN 1 ELSE 0 END"
 
 
 def _microseconds(request: Request, columns: Columns) -> str:

@@ -18,7 +18,11 @@ def sums_of(request: Request, attributes: Collection[str]) -> dict[str, Sum]:
     sums["units"] = Sum("1")
     sums |= {"first_at": Sum("micros", "MIN"), "last_at": Sum("micros", "MAX")}
     sums["unknown_arm"] = Sum("unknown_arm", "MIN")
-    sums |= {name: Sum(name) for name in ("exposures", "crossed", "repeats", "conflicts")}
+    sums |= {name: Sum(name) for name in ("exposures", "timed", "crossed", "repeats", "conflicts")}
+    if request.counted_until is not None:
+        earlier = f"micros <= {request.counted_until} AND value_0 IS NOT NULL"
+        sums["earlier_count"] = Sum(f"CASE WHEN {earlier} THEN 1 END")
+        sums["earlier_sum"] = Sum(f"CASE WHEN {earlier} THEN value_0 END")
     for series in request.series:
         sums.add_series(series)
     if design.covariate and (design.covariate.history_seconds or "covariate" in attributes):

@@ -26,7 +26,8 @@ class Fate(IntEnum):
 def value_steps(request: Request, attributes: list[str]) -> Iterator[Step]:
     """They end in `trackstop_values`, with a row for each unit. A value that does not count is
     null. `attributes` are the columns that came with the unit's exposure."""
-    own = "unit_id", "micros", "exposures", "arm", "tied", "crossed", "unknown_arm", *attributes
+    facts = "arm", "micros", "exposures", "timed", "crossed", "unknown_arm"
+    own = "unit_id", "tied", *facts, *attributes
     yield from _total_steps(request, own)
     both = "trackstop_totals CROSS JOIN trackstop_clock"
     yield "trackstop_fates", f"SELECT *, {_fate(request, attributes)} AS fate FROM {both}"
@@ -36,8 +37,10 @@ def value_steps(request: Request, attributes: list[str]) -> Iterator[Step]:
         "period_start": f"micros - micros % {request.days * DAY}",
         "stretch": " + ".join(cuts) or "0",
     } | {name: name for name in attributes if name != "covariate"}
-    values = kept("fate", "arm", "micros", "exposures", "crossed", "unknown_arm")
-    values |= kept("repeats", "conflicts")
+    if "round_number" in attributes:
+        # A round that is named says by itself which weights drew the unit.
+        place["stretch"] = f"CASE WHEN round_number IS NULL THEN {place['stretch']} ELSE 0 END"
+    values = kept("fate", *facts, "repeats", "conflicts")
     values |= {name: f"CASE WHEN {is_counted} THEN {sql} END" for name, sql in place.items()}
     for series in request.series:
         values |= _value(series, f"{is_counted} AND {_is_closed(request, series)}")

@@ -1,0 +1,133 @@
+"""Events that do not reach the units' windows, and rows that are not what they seem."""
+
+from datetime import datetime
+
+import pytest
+
+from tests.support.servers import ok
+from tests.support.warehouse import DAY, HOUR, MINUTE, START, TICK
+from tests.support.warehouse_tables import ALL, SPENDS, replaced
+from trackstop.experiments.schemas.clock import as_datetime
+
+pytestmark = pytest.mark.slow
+
+REFUND = {"name": "refund", "reward": {"event": "Refund"}, "direction": "minimize", "margin": 0.03}
+
+
+@pytest.mark.parametrize(("kind", "zone"), [("TIMESTAMPTZ", "UTC"), ("TIMESTAMP", "Asia/Tokyo")])
+def test_dates_that_are_cast_to_timestamps_do_not_favour_the_slower_arm(tables, kind, zone):
+    experiment = tables.create(min_seconds=0)
+    for day in (0, 1):
+        tables.day(day, a=(1000, 0.2), b=(1000, 0.2), delays=(MINUTE, 10 * HOUR))
+    dated, flags = replaced("at", f'"at"::DATE::{kind}'), (*ALL, "--timezone", zone)
+    assert "to their date too" in tables.refused(*ALL, events=replaced("at", '"at"::DATE'))
+    assert "every 'Buy' of --events is at midnight" in tables.refused(*flags, events=dated)
+    tables.sync(*flags, exposures=dated, events=dated)
+    assert sum(total for _, total in tables.totals()) == len(tables.events)
+    assert not experiment.decision()["stop"]
+
+
+@pytest.mark.parametrize("loaded", [(2, 3), (0, 3)])
+def test_days_whose_events_are_missing_do_not_make_a_guardrail_safe(tables, loaded):
+    tables.create(min_seconds=0, metrics=[REFUND])
+    for day in range(4):
+        tables.day(day, a=(500, 0.1), b=(500, 0.3))
+    for row in tables.exposures[::10]:
+        if row["unit"] // 1000 in loaded:
+            tables.buy(row["unit"], row["at"], name="Refund")
+    message = tables.refused(*ALL)
+    assert "none of the 2,000 units of 2024-03-3" in message
+    assert "'Refund' that counts, though 200 of the other 2,000 have" in message
+    assert "Counted 4,000 units" in tables.sync(*ALL, "--allow-gaps")
+
+
+def test_a_rare_event_is_no_gap_and_the_report_says_what_its_guardrail_waits_for(tables):
+    tables.create(metrics=[REFUND])
+    for day in range(4):
+        tables.day(day, a=(100, 0.5), b=(100, 0.5))
+    tables.buy(-1, START + 9 * DAY)
+    for row in tables.exposures[:3]:
+        tables.buy(row["unit"], row["at"], name="Refund")
+    assert "The metric “refund” waits for 800 units" in tables.sync()
+    assert "waits for" not in tables.sync(*ALL)
+
+
+@pytest.mark.parametrize("days", ["1", "366"])
+def test_a_backfill_that_looks_like_growth_is_a_correction(tables, days):
+    """At first some of one arm's events are missing, and so are some units of both arms."""
+    experiment = tables.create(min_seconds=0)
+    tables.day(0, a=(200, 1), b=(320, 1))
+    tables.day(0, a=(1800, 0), b=(1680, 0))
+    tables.sync(*ALL, "--days", days)
+    assert experiment.decision()["confident"]
+    for row in tables.exposures[520:585]:
+        tables.buy(row["unit"], row["at"])
+    tables.day(0, a=(100, 0.15), b=(100, 0.15))
+    assert "0 new or grown, and 1 corrected" in tables.sync(*ALL, "--days", days)
+    assert experiment.decision()["withdrawn"]
+
+
+def test_later_units_of_the_same_period_are_growth(tables):
+    tables.create(**SPENDS)
+    tables.day(0, a=(100, 0), b=(100, 0))
+    for row in tables.exposures[::3]:
+        tables.buy(row["unit"], row["at"], row["unit"] / 7)
+    tables.sync("--as-of", (START + 1.5 * DAY).isoformat())
+    assert "1 new or grown, and 0 corrected" in tables.sync(*ALL)
+
+
+def test_a_round_did_not_draw_the_units_that_came_before_it(tables):
+    experiment = tables.create(min_seconds=0)
+    tables.day(0, a=(2000, 0.1), b=(2000, 0.2))
+    assert "had not yet opened" in tables.sync(*ALL, exposures="SELECT *, 1 AS round FROM ({})")
+    decision = experiment.decision()
+    assert (decision["confident"], decision["guarantee"]) == (True, "asymptotic")
+
+
+def test_exposures_whose_round_is_null_are_cut_where_the_weights_changed(tables):
+    experiment = tables.create(rounds="manual")
+    opened = datetime.fromisoformat(ok(experiment.post("rounds"))["opened_at"])
+    for unit, at in enumerate([opened - TICK, opened - TICK, opened, opened]):
+        tables.exposures.append({"unit": unit, "arm": "ab"[unit % 2], "at": at, "round": None})
+    tables.server.advance(2 * 86_400)
+    assert "4 units in 2 periods" in tables.sync(*ALL)
+
+
+@pytest.mark.parametrize("later", [0 * HOUR, HOUR])
+def test_a_test_that_is_decided_at_once_still_warns_of_units_in_two_arms(tables, later):
+    experiment = tables.create(min_seconds=0)
+    tables.day(0, a=(2000, 0.1), b=(2000, 0.2))
+    for row in tables.exposures[::10]:
+        tables.exposures.append(row | {"arm": "ab"[row["arm"] == "a"], "at": row["at"] + later})
+    tables.sync(*ALL)
+    assert experiment.decision()["stop"]
+    assert "400 of" in experiment.warnings()["units_change_arms"]
+
+
+def test_shipping_the_winner_puts_nobody_in_two_arms(tables):
+    tables.create(min_seconds=0)
+    tables.day(0, a=(2000, 0.1), b=(2000, 0.2))
+    tables.sync(*ALL)
+    shipped = {"arm": "b", "at": as_datetime(tables.server.clock()) + HOUR}
+    tables.exposures += [row | shipped for row in tables.exposures]
+    tables.server.advance(86_400)
+    assert "two arms" not in tables.sync(*ALL)
+
+
+def test_a_new_start_is_kept_although_it_changes_no_total(tables):
+    tables.create()
+    tables.day(0, a=(10, 0), b=(10, 0))
+    tables.buy(-1, START - HOUR)
+    tables.buy(-2, START + 3.5 * DAY)
+    tables.sync()
+    del tables.events[0]
+    tables.sync("--new-start")
+    tables.day(1, a=(10, 0), b=(10, 0))
+    assert "Counted 40 units" in tables.sync(*ALL)
+
+
+@pytest.mark.parametrize("end", ["; -- all of them", ";;\n/* é */", " WHERE arm <> '; -- '"])
+def test_a_query_may_end_in_a_semicolon_and_a_comment(tables, end):
+    tables.create()
+    tables.day(0, a=(10, 1), b=(10, 1))
+    assert "Counted 20 units" in tables.sync(*ALL, exposures="/* ü */ {}" + end)
