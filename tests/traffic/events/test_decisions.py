@@ -246,3 +246,25 @@ def test_a_guardrail_does_not_pass_on_units_that_were_moved_off_their_arm(stream
     experiment.change(serve=None)
     decision = experiment.decision()
     assert (winner(decision), "missing_outcomes" in codes(decision)) == (None, True)
+
+
+@pytest.mark.parametrize("oddity", ["late", "login"])
+def test_one_odd_event_does_not_take_away_what_the_history_saves(stream, oddity):
+    regulars = visitors(1500)[::2]
+    stream.send(*(stream.event(unit, ago=DAY) for unit in regulars))
+    experiment = stream.create(min_seconds=0, rounds="manual")
+    for first, last in ((0, 300), (300, 1500)):
+        experiment.post("rounds")
+        stream.site.fetch()
+        arms = stream.expose(experiment, *visitors(1500)[first:last])
+        stream.server.advance(HOUR)
+        others = [unit for unit in arms if unit not in regulars]
+        won = [unit for unit in others if arms[unit] == "b"][::9] if first else []
+        buy(stream, *(unit for unit in arms if unit in regulars), *won)
+        if not first and oddity == "login":
+            stream.send(stream.login(others[0], "odd@"), stream.event(None, user="odd@"))
+        stream.server.advance(UNTIL_CLOSED)
+        if not first and oddity == "late":
+            stream.send(stream.event(others[0], ago=UNTIL_CLOSED))
+        experiment.decision()
+    assert winner(experiment.decision()) == ("b", "proven")

@@ -1,6 +1,7 @@
 """The stored cells as the table of floats that a look reads. Only changed cells are converted."""
 
 from collections.abc import Collection
+from copy import deepcopy
 from dataclasses import fields, replace
 
 import numpy as np
@@ -20,6 +21,8 @@ from trackstop.stats.numerics.arrays import Array
 
 OTHER_CELLS = {"as_posted": "refused", "unlinked": "unlinked", "with_excluded": "excluded"}
 """The other readings of a measure's cells, each with the moments that it adds to them."""
+OTHER_PAIRS = {"pairs_as_posted": "pair.refused", "pairs_unlinked": "pair.unlinked"}
+"""Likewise for the reward beside its covariate."""
 
 
 class TableView:
@@ -129,11 +132,20 @@ class TableView:
                 measure = self._change(series, switched=Totals.empty(*rounds.units.shape))
             if measure.switched is not None:
                 measure.switched.set(index, switched)
-        if pairs := self._table.measures[0].pairs:
-            joint = moments.joint()
-            pairs.covariates.set(index, joint.covariate)
-            pairs.rewards.set(index, joint.reward)
-            pairs.covariances[index] = joint.covariance
+        if self._table.measures[0].pairs:
+            self._set_covariate(index, moments)
+
+    def _set_covariate(self, index: tuple[int, int, int], moments: Moments) -> None:
+        reward, counted = self._table.measures[0], moments.joint()
+        kept = {".".join(name.split(".")[:2]) for name in moments}
+        for field, name in {"pairs": None, **OTHER_PAIRS}.items():
+            if name in kept and getattr(reward, field) is None:
+                reward = self._change(0, **{field: deepcopy(reward.pairs)})
+            if (pairs := getattr(reward, field)) is not None:
+                joint = counted.plus(moments.joint(name)) if name and name in kept else counted
+                pairs.covariates.set(index, joint.covariate)
+                pairs.rewards.set(index, joint.reward)
+                pairs.covariances[index] = joint.covariance
 
     def _set_parts(
         self, series: int, parts: RatioParts, index: tuple[int, int, int], moments: Moments
@@ -164,7 +176,7 @@ class TableView:
         furthest = [(lows.furthest, highs.furthest) for lows, highs in ends]
         return np.fmax.reduce([(np.nan, np.nan), *furthest]) * [-1, 1]
 
-    def _change(self, series: int, **changes: Totals | Array) -> Measure:
+    def _change(self, series: int, **changes: Totals | Pairs | Array) -> Measure:
         measures = list(self._table.measures)
         measures[series] = replace(measures[series], **changes)  # type: ignore[arg-type]
         self._table = replace(self._table, measures=tuple(measures))

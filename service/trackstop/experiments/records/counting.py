@@ -93,8 +93,7 @@ class Counter:
         if facts.still_open:
             self._add_open(moments, facts, facts.still_open)
         if facts.unlinked:
-            values = dict(enumerate(facts.values)) | dict(facts.unlinked)
-            self._add_reading(moments, "unlinked", facts._replace(values=(*values.values(),)))
+            self._add_reading(moments, "unlinked", _without_later_links(facts))
             self._add_reading(moments, "unlinked", facts, -1)
         if stage is Stage.CLOSED and reward != self._defaults[REWARD]:
             moments.add_tally(f"{REWARD}.promptness", Tally.of(facts.promptness))
@@ -104,13 +103,29 @@ class Counter:
             self._add_series(moments, facts, series, family)
         for series, parts in self._design.ratios.items():
             self._add_ratio(moments, facts, series, parts)
+        self._add_pairs(moments, facts, reward)
+        return moments
+
+    def _add_pairs(self, moments: Moments, facts: Facts, reward: float | None) -> None:
+        """The covariate beside the reward, as counted and under the readings that change it."""
         scale = self._design.covariate
         # A unit with no history has had none of the events.
-        if reward is not None and scale and (facts.covariate is not None or scale.history_seconds):
-            covariate = scale.counted(facts.covariate or 0.0)
-            product = EXACT.multiply(exact(covariate), exact(reward))
-            moments.add_joint(Joint(Tally.of(covariate), Tally.of(reward), product))
-        return moments
+        if scale is None or (facts.covariate is None and not scale.history_seconds):
+            return
+        covariate = scale.counted(facts.covariate or 0.0)
+
+        def add(name: str, value: float | None, times: int = 1) -> None:
+            if value is not None:
+                product = EXACT.multiply(exact(covariate), exact(value))
+                moments.add_joint(Joint(Tally.of(covariate), Tally.of(value), product), name, times)
+
+        add("pair", reward)
+        if (whole := self._with_refused(facts, REWARD)) is not None:
+            add("pair.refused", whole)
+            add("pair.refused", reward, -1)
+        if facts.unlinked:
+            add("pair.unlinked", self.value(_without_later_links(facts), REWARD))
+            add("pair.unlinked", reward, -1)
 
     def _add_open(self, moments: Moments, facts: Facts, unclosed: frozenset[int]) -> Moments:
         """What the series whose windows are open have so far. A ratio is open if a part is."""
@@ -177,3 +192,8 @@ class Counter:
         family, whole = self._families[series], (facts.values[series] or 0) + more
         is_cut = family.clips or family.has_whole_sums or family.event
         return family.clamped(whole) if is_cut else whole
+
+
+def _without_later_links(facts: Facts) -> Facts:
+    values = dict(enumerate(facts.values)) | dict(facts.unlinked)
+    return facts._replace(values=tuple(values.values()))

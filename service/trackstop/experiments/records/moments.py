@@ -22,6 +22,7 @@ The names are a storage format. A name that is absent is 0.
 | `0.defaults`, `0.clipped` | How many values are a window's default, and were cut to their range |
 | `0.rounding` | How far the sum may be off, because it was sent as a rounded mean |
 | `pair.covariate`, `pair.reward` | Tallies of the units that have both, with `pair.products` |
+| `pair.refused`, `pair.unlinked` | What those two readings would add to the same |
 | `3.numerator`, `3.denominator` | A ratio's parts, in the units with both, and `3.products`. |
 
 A ratio has no tally of its own. Its `.switched`, `.early` and `.refused` have the same three parts.
@@ -42,6 +43,10 @@ class Joint(NamedTuple):
     covariate: Tally
     reward: Tally
     products: Decimal
+
+    def plus(self, other: "Joint") -> "Joint":
+        products = EXACT.add(self.products, other.products)
+        return Joint(self.covariate.plus(other.covariate), self.reward.plus(other.reward), products)
 
     @property
     def covariance(self) -> float:
@@ -105,14 +110,16 @@ class Moments(dict[str, int | Decimal]):
         cubes = Decimal(self.get(f"{name}.cubes", 0))
         return Shape(self.tally(name), cubes, self.count(f"{name}.zeros"))
 
-    def add_joint(self, joint: Joint) -> None:
-        self.add_tally("pair.covariate", joint.covariate)
-        self.add_tally("pair.reward", joint.reward)
-        self.add_to("pair.products", joint.products)
+    def add_joint(self, joint: Joint, name: str = "pair", times: int = 1) -> None:
+        added = Moments()
+        added.add_tally(f"{name}.covariate", joint.covariate)
+        added.add_tally(f"{name}.reward", joint.reward)
+        added.add_to(f"{name}.products", joint.products)
+        self.add(added, times)
 
-    def joint(self) -> Joint:
-        products = Decimal(self.get("pair.products", 0))
-        return Joint(self.tally("pair.covariate"), self.tally("pair.reward"), products)
+    def joint(self, name: str = "pair") -> Joint:
+        products = Decimal(self.get(f"{name}.products", 0))
+        return Joint(self.tally(f"{name}.covariate"), self.tally(f"{name}.reward"), products)
 
     def add_parts(self, name: object, parts: Parts, times: int = 1) -> None:
         added = Moments()

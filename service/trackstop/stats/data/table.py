@@ -79,6 +79,7 @@ class Shapes(Bundle):
 
 _BY_CELL = (
     *("cells", "pairs", "as_posted", "switched", "unlinked", "with_excluded"),
+    *("pairs_as_posted", "pairs_unlinked"),
     *("unclosed", "missing", "arrivals", "parts"),
 )
 
@@ -115,6 +116,9 @@ class Measure(Bundle):
     """The part of the cells whose units were served another arm before their outcome counted."""
     unlinked: Totals | None = None
     """The cells without the events that reach their unit only through a later login."""
+    pairs_as_posted: Pairs | None = None
+    pairs_unlinked: Pairs | None = None
+    """The `pairs` under those two readings, where they differ."""
     with_excluded: Totals | None = None
     """The cells as they would be if nobody had been excluded."""
     unclosed: Array | None = None

@@ -28,7 +28,7 @@ def readings(design: Design, table: Table, measure: Measure) -> list[Measure]:
     unlinked = measure.unlinked
     if unlinked is None or design.links or np.array_equal(unlinked.means, measure.cells.means):
         return []
-    return [replace(measure.holding(unlinked), pairs=None, switched=None)]
+    return [replace(measure.holding(unlinked), pairs=measure.pairs_unlinked, switched=None)]
 
 
 QUESTION = OpenQuestion(CONCERN, readings)

@@ -8,7 +8,7 @@ from trackstop.design.model import Design
 from trackstop.kinds.comparison.concern import Answer, Concern
 from trackstop.kinds.comparison.readings.question import OpenQuestion
 from trackstop.stats.data.doubts import Doubt
-from trackstop.stats.data.table import Measure, Table
+from trackstop.stats.data.table import Measure, Source, Table
 
 RESENT = Answer(
     "The outcomes by arm that were refused so far have been sent again, or were no outcomes",
@@ -36,7 +36,11 @@ def readings(design: Design, table: Table, measure: Measure) -> list[Measure]:
     if missing is not None:
         missing = np.maximum(missing + cells.counts - posted.counts, 0)
     other = measure.holding(posted)
-    return [replace(other, pairs=None, switched=None, missing=missing, lawless=True)]
+    # Totals do not say how their refused values go with the covariate.
+    summed = table.rounds.source == Source.TOTALS
+    is_paired = np.array_equal(posted.means[summed], cells.means[summed])
+    pairs = measure.pairs_as_posted if is_paired else None
+    return [replace(other, pairs=pairs, switched=None, missing=missing, lawless=True)]
 
 
 QUESTION = OpenQuestion(CONCERN, readings)
