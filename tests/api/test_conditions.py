@@ -9,7 +9,7 @@ from trackstop.experiments.commands.manage import Change
 from trackstop.experiments.commands.precondition import StaleError
 from trackstop.experiments.runtime.writer import Writer
 from trackstop.experiments.schemas.requests import ExperimentChange
-from trackstop.transfer.export import Export
+from trackstop.transfer.download import Download
 
 WRITES = {
     "delete": ("DELETE", "", {}),
@@ -163,10 +163,10 @@ def test_head_answers_as_get_does_on_every_route(api):
     assert api.head(f"{experiment.path}/stop").status_code == 405
 
 
-def test_head_of_an_export_reads_no_records_and_gives_its_place_back(api, monkeypatch):
+def test_head_of_an_export_reads_no_records(api, monkeypatch):
     experiment, reads = api.create(), []
-    stream = Export.__aiter__
-    monkeypatch.setattr(Export, "__aiter__", lambda export: reads.append(1) or stream(export))
+    begin = Download.begin
+    monkeypatch.setattr(Download, "begin", lambda download: reads.append(1) or begin(download))
     assert {api.head(f"{experiment.path}/export").status_code for _ in range(20)} == {200}
     assert reads == []
     assert (experiment.get("export").status_code, reads) == (200, [1])

@@ -132,6 +132,8 @@ def test_the_client_covers_every_route(server):
         totals = {"basis": fed.warehouse_plan()["basis"], "periods": [{"name": "1", "arms": [arm]}]}
         assert fed.put_warehouse_totals(totals)["observations"] == 4
         assert fed.clear_warehouse_totals()["observations"] == 0
+        fed.stop()
+        assert fed.archive("Done").decision.stop
         search = client.create(space={"x": {"low": 0, "high": 1}}, max_observations=5)
         assert search.observe(1, point=search.assign().point).decision.point.keys() == {"x"}
         assert len(search.surface("x")["mean"]) == 101

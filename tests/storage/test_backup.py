@@ -57,11 +57,11 @@ def test_every_row_survives_a_restore_and_another_backup(saved, database, tmp_pa
     original, again = saved.read_bytes(), tmp_path / "a copy?#%20.db"
     assert main(["restore", str(saved), "--database", database]) == 0
     assert main(["backup", str(again), "--database", database]) == 0
-    assert "Restored 10 experiments.\nBacked up 10 experiments" in capsys.readouterr().out
+    assert "Restored 11 experiments.\nBacked up 11 experiments" in capsys.readouterr().out
     expected = contents(saved)
     # The teams' tables have a test of their own.
     empty = {name for name, rows in expected.items() if not rows}
-    assert empty == {"api_keys", "webhooks", "deliveries", "deletions"}
+    assert empty == {"api_keys", "webhooks", "deliveries", "deletions", "inbox"}
     assert contents(again) == expected
     assert_verified(database)
     assert saved.read_bytes() == original
@@ -78,7 +78,7 @@ def test_a_restored_database_carries_on_and_reuses_no_key(saved, database):
         experiment.tell(ok(again), 1)
         server.api.create(id="new")
     # Key 11 was a deleted experiment's.
-    assert [row.key for row in contents(database)["experiments"]] == [*range(1, 11), 12]
+    assert [row.key for row in contents(database)["experiments"]] == [*range(1, 12), 13]
     assert_verified(database)
 
 
@@ -132,7 +132,7 @@ def test_a_failed_restore_leaves_the_database_empty(saved, database, monkeypatch
         with pytest.raises(StorageError, match="lost"):
             restore(saved, database)
     assert not any(contents(database).values())
-    assert restore(saved, database) == 10
+    assert restore(saved, database) == 11
 
 
 def test_a_restore_refuses_a_database_that_holds_experiments(saved, database, capsys):

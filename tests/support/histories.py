@@ -1,6 +1,7 @@
 """Experiments that between them hold every kind of record, in every state."""
 
 from tests.support.servers import ok, problem
+from tests.support.stream import REFUND, REVENUE, Stream
 
 BETTING = {"rule": "betting"}
 WINDOW = {"seconds": 3600, "default_reward": 0}
@@ -12,6 +13,7 @@ def populate(server):
     """It moves the clock of this `Threaded` server forward by a few days."""
     for build in (_plain, _spread, _windowed, _betting, _rounds, _trial, _stopped, _shop, _space):
         build(server)
+    _fed(server)
     # The last key that was given out then belongs to no experiment.
     server.api.delete(server.api.create().path).raise_for_status()
 
@@ -131,3 +133,23 @@ def _shop(server):
         ]
     )
     server.advance(70)
+
+
+def _fed(server):
+    stream = Stream(server)
+    refund = {"name": "refund", "reward": {"event": REFUND}, "window": {"seconds": 600}}
+    experiment = stream.create(
+        id="fed",
+        reward=REVENUE,
+        window={"seconds": 60, "grace_seconds": 0},
+        metrics=[refund],
+        layer={"id": "all", "from": 0, "to": 1},
+        segments=["device"],
+    )
+    stream.send(stream.event("ann", ago=DAY, revenue=3))
+    stream.expose(experiment, "ann", "bob", "bot", device="phone")
+    stream.send(stream.login("bob", "bob@"), stream.event("ann", revenue=9.5), "not a message")
+    ok(server.api.post("/v1/exclusions", json={"units": ["bot"], "reason": "It is one."}))
+    server.advance(70)
+    stream.send(stream.event(None, ago=30, user="bob@", revenue=4), stream.event("ann", REFUND))
+    experiment.decision()

@@ -51,7 +51,18 @@ def test_no_route_shows_or_changes_anything_of_another_team(shared):
             "POST /v1/webhooks/{id}/enable": [(None, 404)],
             "POST /v1/webhooks/{id}/rotate": [(None, 404)],
             "POST /v1/erasures": [({"unit": "ann"}, 200)],
+            "GET /v1/events": [(None, 200)],
+            "GET /v1/events/names": [(None, 200)],
+            "GET /v1/exclusions": [(None, 200)],
+            "POST /v1/exclusions": [({"units": []}, 422)],
+            "DELETE /v1/exclusions/{unit:path}": [(None, 404)],
         }
+        # tests/traffic/events shows that what a key does send keeps to its prefix.
+        for name in ("batch", "track", "identify", "alias", "page", "screen"):
+            tries |= {f"POST /v1/{path}": [([], 422)] for path in (name, name[0])}
+        ok(them.post("/v1/track", json={"userId": "ann", "event": "them"}))
+        ok(them.post("/v1/exclusions", json={"units": ["k"], "reason": "them"}))
+        theirs.decision()
         before = dump(shared.service.database)
         routes = [each for each in shared.app.routes if isinstance(each, Route) and each.role]
         assert len(routes) > 35

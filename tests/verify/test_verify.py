@@ -110,7 +110,7 @@ def test_tampering_is_named_and_blamed_on_its_own_experiment(
 def test_the_command_fails_on_a_difference_and_prints_it(saved, database, capsys):
     restore(saved, database)
     assert main(["verify", "--database", database]) == 0
-    assert "of 10 experiments: 0 differences" in capsys.readouterr().out
+    assert "of 11 experiments: 0 differences" in capsys.readouterr().out
     tamper(database, "stopped", edit_cells('"0.sum":40', '"0.sum":39'))
     tamper(database, "rounds", edit_decision('"confident":false', '"confident":true'))
     assert main(["verify", "--database", database]) == 1

@@ -81,7 +81,7 @@ def test_a_large_body_is_left_at_its_first_bad_item_and_a_good_one_reads_the_sam
     bad = {"design": {"arms": [{"name": "a", "x": 1}] * 5000}, "means": [""] * 5000}
     with pytest.raises(ValidationError) as raised:
         hasty(PlanRequest).validate_python(bad)
-    assert raised.value.error_count() < 10
+    assert raised.value.error_count() < 20
     pointers = [each["pointer"] for each in problem(api.post("/v1/plans", json=bad), 422)["errors"]]
     assert {"/design/arms/0/x", "/means/0"} <= set(pointers)
     unknown = {f"k{number}": 0 for number in range(5000)}

@@ -49,7 +49,7 @@ def test_the_loop_ends_with_the_best_arm_and_serves_it_to_everyone(api):
     assert (served["id"], served["arm"], served["payload"]) == (None, "b", {"x": [1]})
     assert experiment.column("eliminated") == [True, False, True]
     history = ok(experiment.get("history"))["items"]
-    looks = [item["observations"] for item in history]
+    looks = [item["observations"] for item in history if item["event"] in ("look", "stop")]
     assert (looks[0], len(looks) > 3, looks) == (1, True, sorted(set(looks)))
     assert (history[-1]["event"], history[-1]["observations"]) == ("stop", len(arms))
 

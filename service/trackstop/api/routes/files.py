@@ -124,6 +124,8 @@ async def export_records(
         "Content-Disposition": f'attachment; filename="{id}.{query.format}"',
         "Cache-Control": "no-store",
     }
+    if call.request.method == "HEAD":
+        return StreamingResponse((), headers=headers, media_type=MEDIA_TYPES[query.format])
     work = partial(
         call.service.reading().pieces, partial(exported, experiment_id=id, options=query)
     )
