@@ -18,6 +18,7 @@ from trackstop.stats.data.table import Table
 from trackstop.stats.numerics.arrays import quiet
 
 BETTING = {"stopping": {"rule": "betting"}}
+BUDGETED = {"stopping": {"rule": "group_sequential"}, "max_observations": 250_000}
 REVENUE = {"reward": {"family": "bounded", "low": 0, "high": 200}}
 
 
@@ -43,6 +44,7 @@ OTHERS = {
     "6%, from 20,000 observations": Setting(0.06, {"min_observations": 20_000}),
     "20%, δ = 0.02": Setting(0.2, {"delta": 0.02}),
     "Capped revenue": Setting(3, REVENUE, sd=15),
+    "10%, `group_sequential` with 250,000": Setting(0.1, BUDGETED),
 }
 FOR_RANGES = {
     "10%": Setting(0.1),

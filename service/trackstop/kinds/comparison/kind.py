@@ -241,7 +241,12 @@ class Comparison(ScheduledKind):
             pulled = bool({*arms_in(finding.answer)} & {*progress.controls.disabled})
             self.stop_record.judge(stop, result, seen.counts, corrected=corrected, pulled=pulled)
         else:
-            stop.contradicted = finding.recommendation is not None and result.is_overtaken
+            is_overtaken = finding.recommendation is not None and result.is_overtaken
+            # Treatments that had beaten a control must do so again once the data are corrected.
+            must_pass = effect == Effect.CORRECTION or stop.contradicted
+            unsupported = {*(finding.selected or ())} - {*(result.afresh.selected or ())}
+            is_control = self.design.goal.reference(self.design.names) is not None
+            stop.contradicted = is_overtaken or (is_control and must_pass and bool(unsupported))
         self.experiment.looked(effect, None)
 
 

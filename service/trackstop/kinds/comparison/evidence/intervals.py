@@ -88,13 +88,12 @@ def lift_intervals(design: Design, data: Dataset, control: int) -> Interval:
     elif means[control] > 0 and has_ratio_bets(design):
         ratios = ratio_bounds(design, _pairwise(design, control), data, control, pair_level(design))
     ratios[:, control] = 1
-    return as_lifts(design, means, control, ratios - 1)
-
-
-def as_lifts(design: Design, means: Array, control: int, bounds: Array) -> Interval:
-    """The lifts at these means, with their lows and highs. None exists unless the control's mean
-    is above 0."""
     lift = (means - means[control]) / (means[control] if means[control] > 0 else np.nan)
+    return as_lifts(design, lift, ratios - 1)
+
+
+def as_lifts(design: Design, lift: Array, bounds: Array) -> Interval:
+    """These lifts with their lows and highs. One that does not exist has no bounds either."""
     low, high = np.where(np.isnan(lift), np.nan, bounds)
     # Rewards that cannot be negative lose at most everything.
     return Interval(lift, np.maximum(low, -1 if design.reward.support[0] >= 0 else -np.inf), high)

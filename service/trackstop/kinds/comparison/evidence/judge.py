@@ -162,6 +162,15 @@ class Judge:
             ]
         return [self._scales_of(each) for each in found]
 
+    def other_values(self) -> list[Scales]:
+        """For one run: the readings that count other values, and that nobody has ruled out."""
+        return [
+            self._scales_of(other)
+            for question, others in self._open
+            if question.changes_values and not self._is_accepted(question)
+            for other in others
+        ]
+
     def would_stop_on(self, scales: Scales) -> bool:
         """For one run: whether the answer that one reading suggests would pass on it alone."""
         question, out = self.design.question, self.table.disabled

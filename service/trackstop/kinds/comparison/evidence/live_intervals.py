@@ -8,13 +8,13 @@ import numpy as np
 
 from trackstop.design.model import Design
 from trackstop.kinds.comparison.evidence import rare_events
+from trackstop.kinds.comparison.evidence.contrast import contrast
 from trackstop.kinds.comparison.evidence.intervals import (
     Interval,
     arm_intervals,
     as_lifts,
     difference_intervals,
     lift_intervals,
-    means_of,
     pair_level,
 )
 from trackstop.kinds.comparison.evidence.ratio_bets import has_ratio_bets
@@ -64,9 +64,9 @@ def difference_ranges(scales: Scales, reference: int) -> Interval:
         for sign, found, passing in _within_rounds(scales, reference)
     ]
     proven = None if scales.alone[0] else difference_intervals(design, data, reference)
-    widest, means = np.ptp(design.reward.support), means_of(scales.estimates)
+    widest = np.ptp(design.reward.support)
     low, high = np.clip(_widened(scales, reference, bounds, proven), -widest, widest)
-    return Interval(means - means[reference], low, high)
+    return Interval(contrast(scales, reference).difference, low, high)
 
 
 @quiet
@@ -80,7 +80,7 @@ def lift_ranges(scales: Scales, reference: int) -> Interval:
         scales.alone = np.ones(1, dtype=bool)
     proven = None if scales.alone[0] else lift_intervals(design, data, reference)
     bounds = _widened(scales, reference, _lifts_within_rounds(scales, reference), proven)
-    return as_lifts(design, means_of(scales.estimates), reference, bounds)
+    return as_lifts(design, contrast(scales, reference).lift, bounds)
 
 
 def _widened(scales: Scales, reference: int, bounds: list[Array], proven: Interval | None) -> Array:

@@ -25,4 +25,4 @@ def readings(design: Design, table: Table, measure: Measure) -> list[Measure]:
     return [replace(measure.holding(everyone), pairs=None)]
 
 
-QUESTION = OpenQuestion(CONCERN, readings)
+QUESTION = OpenQuestion(CONCERN, readings, changes_values=True)

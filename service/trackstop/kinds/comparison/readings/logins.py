@@ -31,4 +31,4 @@ def readings(design: Design, table: Table, measure: Measure) -> list[Measure]:
     return [replace(measure.holding(unlinked), pairs=measure.pairs_unlinked, switched=None)]
 
 
-QUESTION = OpenQuestion(CONCERN, readings)
+QUESTION = OpenQuestion(CONCERN, readings, changes_values=True)

@@ -17,3 +17,6 @@ class OpenQuestion(NamedTuple):
     """The other tables that the data leave possible. There are none if the question is closed."""
     is_pressing: Callable[[Design, Measure], bool] | None = None
     """Whether to ask an open question now. By default it is asked once it holds back a stop."""
+    changes_values: bool = False
+    """Whether its readings count other values, and so move the estimates. The readings of the
+    other questions only trust less of the data."""

@@ -43,4 +43,4 @@ def readings(design: Design, table: Table, measure: Measure) -> list[Measure]:
     return [replace(other, pairs=pairs, switched=None, missing=missing, lawless=True)]
 
 
-QUESTION = OpenQuestion(CONCERN, readings)
+QUESTION = OpenQuestion(CONCERN, readings, changes_values=True)

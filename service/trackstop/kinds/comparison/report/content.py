@@ -101,7 +101,8 @@ def _gain(design: Design, status: ExperimentStatus, measure: Measure, *, trusted
         return Section("Gain", ["No gain can be claimed until there is a result with a guarantee."])
     arm = status.arms[design.positions[decision.recommendation or ""]]
     if (found := measure.of(arm)) is None:
-        return Section("Gain", [f"There is none: the answer is to keep {reference}."])
+        answer = "includes" if len(decision.selected or ()) > 1 else "is to keep"
+        return Section("Gain", [f"There is none: the answer {answer} {reference}."])
     write, estimate = measure.write, best_estimate(found)
     if estimate is None or found.estimate is None:
         return Section("Gain", [f"It is not known, since {reference} has no data to compare with."])
@@ -167,6 +168,12 @@ def _arms(
         widest = WIDEST_LIFT * measure.is_lift
         charts = ranges(title, spans[1:], measure.write, 0, widest)
         note = f"Each {measure.name.lower()} is adjusted for a leader's good luck. {note}"
+        moved = any(each.code == "baseline_moved" for each in decision.warnings)
+        if moved or design.stopper.allows_drift:
+            note += (
+                f" Arms are compared on units that came at the same time, so their plain "
+                f"{mean.lower()}s can tell another story."
+            )
     elif trusted:
         assert isinstance(goal, Dose)
         charts = ranges(f"{mean} of each arm{so_far}, and the target", spans, write, goal.target)

@@ -25,11 +25,19 @@ class Measure(NamedTuple):
 
 
 def measure_for(design: Design, reference: ArmStatus, rivals: list[ArmStatus]) -> Measure:
-    """A share of the reference's mean says nothing unless that mean is above 0."""
+    """A share of the reference's mean says nothing unless that mean is clearly above 0. While it
+    may be 0, a lift has no upper bound although its difference has one."""
     compared = [arm for arm in rivals if best_estimate(arm.difference) is not None]
-    if (reference.mean or 0) > 0 and all(best_estimate(arm.lift) is not None for arm in compared):
+    if (reference.mean or 0) > 0 and all(map(_has_lift, compared)):
         return Measure("Lift", as_lift)
     return Measure("Difference", as_difference(design.reward))
+
+
+def _has_lift(arm: ArmStatus) -> bool:
+    lift, difference = arm.lift, arm.difference
+    if lift is None or difference is None or best_estimate(lift) is None:
+        return False
+    return lift.high is not None or difference.high is None
 
 
 def best_estimate(found: Range | None) -> float | None:

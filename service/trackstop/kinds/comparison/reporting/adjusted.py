@@ -14,7 +14,7 @@ import numpy as np
 from trackstop.design.model import Design
 from trackstop.kinds.comparison.allocation.weights import shrunk
 from trackstop.kinds.comparison.evidence import rare_events
-from trackstop.kinds.comparison.evidence.intervals import means_of
+from trackstop.kinds.comparison.evidence.contrast import contrast
 from trackstop.kinds.comparison.evidence.judge import Judge
 from trackstop.kinds.comparison.evidence.scales import Scales, fewest_per_arm
 from trackstop.stats.data.totals import Totals
@@ -32,7 +32,10 @@ EARLY_LUCK = 28.0
 # The limits on that first error, in effect units, and on how many times over it counts as shrunk.
 LARGEST_FIRST_ERROR, MOST_SHRINKING = 0.5, 40.0
 # No gap is moved by more standard errors than this, so that it stays one that the data allow.
+# Under a large δ the ranges are narrower, and so is this limit.
 FURTHEST = 2.2
+# What is left of a gap counts as 0 below this many errors, where its digits would mean nothing.
+NEGLIGIBLE = 0.05
 
 
 class Adjusted(NamedTuple):
@@ -46,24 +49,25 @@ class Adjusted(NamedTuple):
 def adjusted(judge: Judge, reference: int) -> Adjusted:
     """Each arm against the `reference`."""
     design, scales = judge.design, judge.scales
-    means, counts = means_of(scales.estimates), scales.estimates.counts[0]
+    (gap, base, information), counts = contrast(scales, reference), scales.estimates.counts[0]
     pairs = _pooled_with(scales.estimates[0], reference)
     spread = _less_covariate(scales, rare_events.variances(design.reward, pairs))
     unit = _units(design, pairs)
     at_first = _counts_at_first_chance(judge)
-    error, first_error = (np.sqrt(spread * (1 / n + 1 / n[reference])) for n in (counts, at_first))
+    error = np.sqrt(spread / information)
+    first_error = np.sqrt(spread * (1 / at_first + 1 / at_first[reference]))
     first_error = np.fmin(first_error, LARGEST_FIRST_ERROR * unit)
     shrinking = np.clip(first_error / error - 1, 0, MOST_SHRINKING)
-    luck = design.delta / (len(design.arms) - 1)
+    # A rule that spends δ over a budget has kept next to none of it for the first looks.
+    luck = 0 if design.stopper.uses_budget else design.delta / (len(design.arms) - 1)
     pull = SELECTED + COARSE * (error / unit) ** 2 + EARLY_LUCK * luck * shrinking
-    gap = means - means[reference]
     difference = np.where(gap == 0, 0, gap / (1 + pull * (error / np.abs(gap)) ** 3))
-    difference = np.clip(difference, gap - FURTHEST * error, gap + FURTHEST * error)
+    reach = min(FURTHEST, np.sqrt(-2 * np.log(design.delta))) * error
+    difference = np.clip(difference, gap - reach, gap + reach)
+    difference = np.where(np.abs(difference) < NEGLIGIBLE * error, 0, difference)
     # The reference's own bad luck is its share of the gap's, and would inflate a lift twice.
-    level = means[reference] + (gap - difference) * counts / (counts + counts[reference])
-    return Adjusted(
-        difference, difference / np.where((means[reference] > 0) & (level > 0), level, np.nan)
-    )
+    level = base + (gap - difference) * counts / (counts + counts[reference])
+    return Adjusted(difference, difference / np.where((base > 0) & (level > 0), level, np.nan))
 
 
 def reward_variances(scales: Scales) -> Array:

@@ -15,8 +15,9 @@ from trackstop.kinds.comparison.evidence.live_intervals import (
 from trackstop.kinds.comparison.evidence.verdict import of_guardrail
 from trackstop.kinds.comparison.look import judge_of_metric
 from trackstop.kinds.comparison.ratios import measure_of, observed_means
-from trackstop.kinds.comparison.reporting.adjusted import adjusted
+from trackstop.kinds.comparison.reporting.adjusted import Adjusted, adjusted
 from trackstop.kinds.comparison.reporting.agreement import bounds_on_lifts, claimed_bounds, within
+from trackstop.kinds.comparison.reporting.ranges import inside, on_every_reading
 from trackstop.stats.data.table import Table
 from trackstop.stats.numerics.arrays import Array, quiet
 
@@ -40,9 +41,12 @@ def add_estimates(arms: list[ArmStatus], judge: Judge, out: Array, *, trusted: b
 def add_comparisons(arms: list[ArmStatus], judge: Judge, claimed: Array, *, trusted: bool) -> None:
     """`claimed` holds the bounds that the decision's claims put on the differences."""
     reference = judge.design.reference
-    difference = within(difference_ranges(judge.scales, reference), claimed)
-    lift = within(lift_ranges(judge.scales, reference), bounds_on_lifts(claimed))
-    fair = adjusted(judge, reference)
+    difference = within(on_every_reading(difference_ranges, judge), claimed)
+    lift = on_every_reading(lift_ranges, judge)
+    # A lift has its difference's sign only if the reference's mean is not below 0.
+    has_sign = np.isfinite(lift.high) | (judge.design.reward.support[0] >= 0)
+    lift = within(lift, np.where(has_sign, bounds_on_lifts(claimed), np.nan))
+    fair = Adjusted(*map(inside, adjusted(judge, reference), (difference, lift)))
     for position, arm in enumerate(arms):
         if position != reference:
             arm.difference = _range(difference, position, trusted, fair.difference[position])
@@ -51,7 +55,13 @@ def add_comparisons(arms: list[ArmStatus], judge: Judge, claimed: Array, *, trus
 
 @quiet
 def add_metrics(
-    arms: list[ArmStatus], design: Design, whole: Table, guarded: Table, vouched: Array
+    arms: list[ArmStatus],
+    design: Design,
+    whole: Table,
+    guarded: Table,
+    vouched: Array,
+    *,
+    trusted: bool,
 ) -> None:
     """`whole` has every metric, and `guarded` is the table of a look. A confident stop has
     `vouched` for the safety of some arms."""
@@ -59,7 +69,7 @@ def add_metrics(
     for series, (metric, test) in enumerate(zip(design.metrics, design.measures, strict=True), 1):
         measure, means = measure_of(design, whole, series), observed_means(whole.measures[series])
         judge, statuses = judge_of_metric(test, guarded, measure), [None] * len(arms)
-        difference = difference_ranges(judge.scales, design.reference)
+        difference = on_every_reading(difference_ranges, judge)
         if metric.margin is not None:
             guard = of_guardrail(judge, next(certificates, None), detailed=False)
             safe = guard.certified | vouched | (np.arange(len(arms)) == design.reference)
@@ -81,7 +91,7 @@ def add_metrics(
                 mean=known(means[position]),
                 difference=None
                 if is_reference
-                else _range(difference, position, not judge.barred[0]),
+                else _range(difference, position, trusted and not judge.barred[0]),
                 status=statuses[position],
             )
 
@@ -89,5 +99,5 @@ def add_metrics(
 def _range(interval: Interval, position: int, trusted: bool, fair: float = np.nan) -> Range:
     estimate, low, high = (known(each[position]) for each in interval)
     if not trusted:
-        low = high = None
+        return Range(estimate=estimate, low=None, high=None)
     return Range(estimate=estimate, low=low, high=high, adjusted=known(fair))

@@ -7,6 +7,7 @@ import numpy as np
 from trackstop.design.model import Design
 from trackstop.experiments.ledger.progress import Finding, Gain, arm_set
 from trackstop.experiments.schemas.replies import known
+from trackstop.kinds.comparison.evidence.contrast import contrast
 from trackstop.kinds.comparison.evidence.judge import Judge
 from trackstop.kinds.comparison.evidence.scales import (
     LARGEST_STATISTIC,
@@ -161,11 +162,9 @@ def _gain(judge: Judge, look: Look, chosen: int) -> Gain | None:
     difference, lift = (each[arm] for each in adjusted(judge, reference))
     if np.isinf(others[arm]) or np.isnan(difference):
         return None
-    level = estimates[0, reference]
-    error = np.sqrt(reward_variances(judge.scales)[reference] / level.counts)
-    return Gain(
-        arm, float(difference), known(lift) if level.means > CLEARLY_POSITIVE * error else None
-    )
+    error = np.sqrt(reward_variances(judge.scales)[reference] / estimates.counts[0, reference])
+    has_level = contrast(judge.scales, reference).base[arm] > CLEARLY_POSITIVE * error
+    return Gain(arm, float(difference), known(lift) if has_level else None)
 
 
 def _awaits_tail(design: Design, verdict: Verdict, out: Array) -> bool:

@@ -35,7 +35,7 @@ def describe_arms(experiment: Experiment, status: ExperimentStatus) -> None:
         add_comparisons(arms, judge, _claimed(experiment, out), trusted=trusted)
         status.cost = cost_of(design, table, out) if trusted else None
     vouched = mask_of(design, arms_in(finding.answer)) & experiment.decision.confident
-    add_metrics(arms, design, ledger.table(), table, vouched)
+    add_metrics(arms, design, ledger.table(), table, vouched, trusted=trusted)
 
 
 def is_trusted(experiment: Experiment) -> bool:
@@ -49,9 +49,11 @@ def _claimed(experiment: Experiment, out: Array) -> Array:
     control's treatments can have been settled against the reference."""
     design, finding, decision = experiment.design, experiment.progress.finding, experiment.decision
     claims = design.question.claims(mask_of(design, arms_in(finding.answer)), out)
-    certified = np.full(claims.needed.shape, decision.confident)
-    if design.goal.reference(design.names) is not None and not decision.withdrawn:
+    certified, stop = np.full(claims.needed.shape, decision.confident), experiment.progress.stop
+    if design.goal.reference(design.names) is not None and not (stop and stop.contradicted):
         certified |= mask_of(design, [*(finding.selected or []), *arms_in(finding.eliminated)])
+    # A claim with no bound on its error would take the bound off the range too.
+    certified &= decision.guarantee in ("proven", "asymptotic")
     return claimed_bounds(claims, certified, design.reference, len(design.arms))
 
 

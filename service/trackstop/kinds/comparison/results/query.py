@@ -12,6 +12,8 @@ from trackstop.kinds.comparison.evidence.judge import Judge
 from trackstop.kinds.comparison.evidence.live_intervals import lift_ranges
 from trackstop.kinds.comparison.look import judge_of_metric
 from trackstop.kinds.comparison.ratios import measure_of
+from trackstop.kinds.comparison.readings.questions import QUESTIONS
+from trackstop.kinds.comparison.reporting.ranges import on_every_reading
 from trackstop.kinds.comparison.reporting.status import is_trusted
 from trackstop.kinds.comparison.results import wording
 from trackstop.kinds.comparison.results.analysis import Analysis, analyse
@@ -62,9 +64,12 @@ class ReadResults:
         results.summary = wording.summary_of(
             design, wanted.by, slices.values, found, withheld=withheld
         )
+        if judge.has_totals_to_date:
+            results.summary = f"{wording.TO_DATE} {results.summary}"
         if wanted.by is None and not found.open_units:
             self._as_in_the_experiment(experiment, judge, results.segments[0].arms)
-            found.concerns = []
+            covered = [each.concern for each in QUESTIONS if each.changes_values]
+            found.concerns = [each for each in found.concerns if each in covered]
         results.warnings = self._warnings(experiment, slices, found)
         return results
 
@@ -94,7 +99,7 @@ class ReadResults:
             for arm, shown in both:
                 arm.difference, arm.lift = shown.difference, shown.lift
             return
-        lifts = zip(*lift_ranges(judge.scales, experiment.design.reference), strict=True)
+        lifts = zip(*on_every_reading(lift_ranges, judge), strict=True)
         for (arm, shown), lift in zip(both, lifts, strict=True):
             arm.difference = difference = shown.metrics[metric].difference
             if difference is not None and difference.estimate is not None:

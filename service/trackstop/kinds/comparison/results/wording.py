@@ -8,6 +8,10 @@ from trackstop.kinds.comparison.results.analysis import Analysis
 from trackstop.stats.data.doubts import Doubt
 from trackstop.stats.wording import counted, quoted
 
+TO_DATE = (
+    "Some totals are to date, so outcomes are still to come, and an arm whose outcomes come sooner "
+    "looks better than it is."
+)
 _WIDENED = {
     Doubt.MISSING_OUTCOMES: "Some units have no value, or were served another arm",
     Doubt.OUTCOMES_REFUSED: "Some outcomes were refused",
