@@ -100,16 +100,19 @@ def _outlook(status: ExperimentStatus) -> Iterator[str]:
     if left := decision.remaining_range:
         days = ""
         if left.low_days is not None and left.high_days is not None:
-            days = (
-                f", or {figure(round(left.low_days, 1))} to {figure(round(left.high_days, 1))} days"
-            )
-        low, high = (float(f"{each:.2g}") for each in (left.low, left.high))
-        yield f"It will probably need {low:,.0f} to {high:,.0f} more observations{days}."
+            ends = (figure(round(each, 1)) for each in (left.low_days, left.high_days))
+            days = f", or {_from_to(*ends)} days"
+        more = _from_to(*(f"{float(f'{each:.2g}'):,.0f}" for each in (left.low, left.high)))
+        yield f"It will probably end after {more} more observations{days}."
     if status.earliest_stop:
         yield f"It cannot end with a result before {status.earliest_stop:%Y-%m-%d}."
     counted_now = sum(arm.observations for arm in status.arms)
     if decision.stop and counted_now != decision.observations:
         yield f"The figures below are from the {counted_now:,} observations that count by now."
+
+
+def _from_to(low: str, high: str) -> str:
+    return f"about {low}" if low == high else f"{low} to {high}"
 
 
 def _reward(design: Design) -> str:

@@ -1,8 +1,21 @@
 """The figures that people quote agree with their ranges, and the ranges with what is known."""
 
+import re
+
 import pytest
 
-from tests.support.comparisons import MONEY, REFUND, codes, decide, put_means, put_refunds
+from tests.support.comparisons import (
+    DAY,
+    MONEY,
+    REFUND,
+    codes,
+    decide,
+    enrol,
+    of_metric,
+    put_arms,
+    put_means,
+    put_refunds,
+)
 from tests.support.servers import ok
 
 pytestmark = [
@@ -137,3 +150,42 @@ def test_results_say_when_totals_are_to_date(server):
     experiment = server.api.create()
     decide(experiment, "k", {"a": (5000, 500), "b": (5000, 700)}, final=False)
     assert "outcomes are still to come" in ok(experiment.get("results"))["summary"]
+
+
+def test_a_metric_whose_zeros_one_arm_drops_is_not_shown_to_differ(server):
+    experiment = server.api.create(metrics=[{"name": "shared"}])
+    rows = []
+    for arm, ids in zip("ab", enrol(experiment, 2000), strict=True):
+        for number, each in enumerate(ids):
+            is_dropped = arm == "b" and number % 3 == 1
+            metrics = {} if is_dropped else {"shared": int(number % 3 == 0)}
+            rows.append({"assignment_id": each, "reward": number % 2, "metrics": metrics})
+    experiment.tell_many(rows)
+    server.advance(2 * DAY)
+    difference = of_metric(experiment, "shared", "difference")[1]
+    assert difference["low"] < 0 < 0.15 < difference["estimate"]
+    assert codes(ok(experiment.get("results", metric="shared"))) == ["missing_outcomes"]
+
+
+def test_segments_below_zero_are_not_said_to_differ_as_a_lift(server):
+    experiment = server.api.create(reward={"family": "gaussian", "sd": 1}, segments=["plan"])
+    arms = []
+    for arm, free in (("a", -1000), ("b", -1500)):
+        plans = {"free": {"count": 1000, "sum": free}, "paid": {"count": 1000, "sum": -10}}
+        arms.append({"arm": arm, "count": 2000, "sum": free - 10, "segments": {"plan": plans}})
+    put_arms(experiment, "k", arms)
+    assert ok(experiment.get("results", by="plan"))["summary"].endswith("plan, as a difference.")
+
+
+def test_a_report_puts_a_disabled_arm_last_and_a_near_budget_in_one_figure(server):
+    experiment = server.api.create("abc", max_observations=10_000)
+    experiment.change(disabled=["c"])
+    decide(
+        experiment,
+        "k",
+        {"a": (3000, 300), "b": (3000, 305), "c": (3000, 450)},
+        split=dict.fromkeys("abc", 1 / 3),
+    )
+    text = report(experiment)
+    assert text.index("| b |") < text.index("| c |")
+    assert re.search(r"end after about [\d,]+ more observations", text)

@@ -71,6 +71,12 @@ class Judge:
         return answered.is_unequal(counts, lost)
 
     @property
+    def lacks_unequally(self) -> bool:
+        """For one run: whether the arms lack unequal shares of values, and nobody accepted that."""
+        is_accepted = self.design.accepted & (Doubt.MISSING_OUTCOMES | Doubt.UNEQUAL_RESPONSE)
+        return bool(self.answered_unequally[0]) and not is_accepted
+
+    @property
     def lacks_assigned_outcomes(self) -> bool:
         """For one run: whether any unit that the service assigned has no value."""
         lost = self.measure.missing
@@ -163,13 +169,18 @@ class Judge:
         return [self._scales_of(each) for each in found]
 
     def other_values(self) -> list[Scales]:
-        """For one run: the readings that count other values, and that nobody has ruled out."""
-        return [
-            self._scales_of(other)
+        """For one run: the readings that count other values, and that nobody has ruled out.
+        Missing values give such readings once the arms lack unequal shares of them."""
+        found = [
+            other
             for question, others in self._open
             if question.changes_values and not self._is_accepted(question)
             for other in others
         ]
+        if self.lacks_unequally:
+            prefixes = [*missing.prefixes(self.design, self.table, self.measure)]
+            found += prefixes[-1].readings[1:] if prefixes else []
+        return [self._scales_of(each) for each in found]
 
     def would_stop_on(self, scales: Scales) -> bool:
         """For one run: whether the answer that one reading suggests would pass on it alone."""

@@ -87,7 +87,7 @@ def _shown(design: Design, status: ExperimentStatus, harmful: list[str]) -> list
         else:
             shortfall = abs(arm.mean - goal.target) if isinstance(goal, Dose) else -sign * arm.mean
         first = reference if goal.compares_arms else None, decision.recommendation
-        late = arm.name not in selected, arm.name not in harmful[:2]
+        late = arm.name not in selected, arm.name not in harmful[:2], arm.name in status.disabled
         return *(arm.name != name for name in first), *late, shortfall
 
     sign = goal.sign if isinstance(goal, Comparison) else 0

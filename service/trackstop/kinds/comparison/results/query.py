@@ -12,6 +12,7 @@ from trackstop.kinds.comparison.evidence.judge import Judge
 from trackstop.kinds.comparison.evidence.live_intervals import lift_ranges
 from trackstop.kinds.comparison.look import judge_of_metric
 from trackstop.kinds.comparison.ratios import measure_of
+from trackstop.kinds.comparison.readings import missing
 from trackstop.kinds.comparison.readings.questions import QUESTIONS
 from trackstop.kinds.comparison.reporting.ranges import on_every_reading
 from trackstop.kinds.comparison.reporting.status import is_trusted
@@ -69,6 +70,7 @@ class ReadResults:
         if wanted.by is None and not found.open_units:
             self._as_in_the_experiment(experiment, judge, results.segments[0].arms)
             covered = [each.concern for each in QUESTIONS if each.changes_values]
+            covered += [missing.CONCERN] * judge.lacks_unequally
             found.concerns = [each for each in found.concerns if each in covered]
         results.warnings = self._warnings(experiment, slices, found)
         return results

@@ -1,5 +1,7 @@
 """The results in words: what they show, and why an interval is missing or wide."""
 
+import numpy as np
+
 from trackstop.design.model import Design
 from trackstop.experiments.schemas.replies import Fix, Notice
 from trackstop.kinds.comparison.concern import Concern
@@ -39,7 +41,9 @@ def summary_of(
         return f"No unit has come with a value of {by}. Send it among each unit's attributes."
     if found.differing:
         arms = quoted([design.names[arm] for arm in found.differing])
-        return f"The effect of {arms} differs by {by}, both as a difference and as a lift."
+        has_lifts = np.isfinite(found.lift.estimate[:, found.differing]).all()
+        how = "both as a difference and as a lift" if has_lifts else "as a difference"
+        return f"The effect of {arms} differs by {by}, {how}."
     return (
         f"No effect has been shown to differ by {by}. An arm can pass in one segment and not in "
         "another by chance, so go by the overall result."
