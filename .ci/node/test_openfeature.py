@@ -1,4 +1,4 @@
-"""Runs the recipe in docs/openfeature.md in Chromium, with the real web provider."""
+"""Runs the recipe in docs/reference/openfeature.md in Chromium, with the real web provider."""
 
 import re
 import shutil
@@ -13,7 +13,9 @@ from tests.dashboard.conftest import browser  # noqa: F401
 from tests.support.servers import Threaded, ok
 
 HERE = Path(__file__).parent
-RECIPE = re.search(r"```js\n(.*?)```", (HERE.parents[1] / "docs/openfeature.md").read_text(), re.S)
+RECIPE = re.search(
+    r"```js\n(.*?)```", (HERE.parents[1] / "docs/reference/openfeature.md").read_text(), re.S
+)
 VISIT = """async ([url, visitor, flag, fallback, exposed]) => {
   const { OpenFeature } = await import("@openfeature/web-sdk");
   const { connect } = await import("./experiments.js");

@@ -1,4 +1,4 @@
-"""Runs the JavaScript recipes of docs/site.md with the real packages, in Node and in Chromium."""
+"""Runs the JavaScript recipes of docs/guides/site.md with the real packages and Chromium."""
 
 import json
 import shutil

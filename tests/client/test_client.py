@@ -78,7 +78,7 @@ def test_the_client_imports_none_of_the_servers_libraries():
 
 def test_the_examples_in_the_guide_run(server, monkeypatch, capsys):
     monkeypatch.setenv("TRACKSTOP_URL", server.url)
-    guide = (Path(__file__).parents[2] / "docs" / "client.md").read_text(encoding="utf-8")
+    guide = (Path(__file__).parents[2] / "docs/reference/client.md").read_text(encoding="utf-8")
     for example in re.findall(r"```python\n(.*?)```", guide, re.DOTALL):
         exec(example, {"show": lambda arm: arm == "green"})
     chosen, listed, refused = capsys.readouterr().out.splitlines()

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from trackstop.design.model import Design
 
-PAGE = Path(__file__).parents[2] / "docs" / "api.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/api.md"
 START, END = "<!-- python -m tests.docs.combinations -->\n", "<!-- end -->\n"
 
 FAMILIES = {

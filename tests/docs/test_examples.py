@@ -36,20 +36,20 @@ def is_part_of(shown, actual):
     "page",
     [
         "README.md",
-        pytest.param("docs/ab-testing.md", marks=pytest.mark.slow),
-        pytest.param("docs/site.md", marks=pytest.mark.slow),
-        pytest.param("docs/events.md", marks=pytest.mark.slow),
-        pytest.param("docs/headlines.md", marks=pytest.mark.slow),
-        pytest.param("docs/metrics.md", marks=pytest.mark.slow),
-        pytest.param("docs/segments.md", marks=pytest.mark.slow),
-        pytest.param("docs/dose-finding.md", marks=pytest.mark.slow),
-        pytest.param("docs/dose-committee.md", marks=pytest.mark.slow),
-        pytest.param("docs/phases.md", marks=pytest.mark.slow),
-        pytest.param("docs/results.md", marks=pytest.mark.slow),
-        pytest.param("docs/report.md", marks=pytest.mark.slow),
-        pytest.param("docs/spaces.md", marks=pytest.mark.slow),
-        pytest.param("docs/warehouse.md", marks=pytest.mark.slow),
-        pytest.param("docs/trees.md", marks=pytest.mark.slow),
+        pytest.param("docs/guides/ab-testing.md", marks=pytest.mark.slow),
+        pytest.param("docs/guides/site.md", marks=pytest.mark.slow),
+        pytest.param("docs/reference/events.md", marks=pytest.mark.slow),
+        pytest.param("docs/guides/headlines.md", marks=pytest.mark.slow),
+        pytest.param("docs/reference/metrics.md", marks=pytest.mark.slow),
+        pytest.param("docs/reference/segments.md", marks=pytest.mark.slow),
+        pytest.param("docs/reference/dose-finding.md", marks=pytest.mark.slow),
+        pytest.param("docs/reference/dose-committee.md", marks=pytest.mark.slow),
+        pytest.param("docs/reference/phases.md", marks=pytest.mark.slow),
+        pytest.param("docs/reference/results.md", marks=pytest.mark.slow),
+        pytest.param("docs/reference/report.md", marks=pytest.mark.slow),
+        pytest.param("docs/reference/spaces.md", marks=pytest.mark.slow),
+        pytest.param("docs/reference/warehouse.md", marks=pytest.mark.slow),
+        pytest.param("docs/reference/trees.md", marks=pytest.mark.slow),
     ],
 )
 def test_a_pages_examples_give_the_answers_shown(page, tmp_path):
@@ -78,7 +78,7 @@ def test_a_pages_examples_give_the_answers_shown(page, tmp_path):
 
 
 def test_every_link_between_pages_leads_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]:
         for target, anchor in re.findall(
             r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()
         ):

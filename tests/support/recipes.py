@@ -1,4 +1,4 @@
-"""What every recipe of docs/site.md must do, against a server with keys behind a path prefix."""
+"""What every recipe of docs/guides/site.md must do, with keys and behind a path prefix."""
 
 import re
 from contextlib import contextmanager
@@ -35,7 +35,9 @@ def environment(url):
 
 
 def printed_in_the_guide(language):
-    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs/site.md").read_text(), re.DOTALL)
+    return re.findall(
+        f"```{language}\n(.*?)```", (ROOT / "docs/guides/site.md").read_text(), re.DOTALL
+    )
 
 
 def assert_counted(server, shown, buyers):

@@ -1,4 +1,4 @@
-"""The two examples of docs/trees.md, through the client."""
+"""The two examples of docs/reference/trees.md, through the client."""
 
 import pytest
 

@@ -2,7 +2,7 @@
 
 Such a round has recorded no level of the rewards, and hedging over the possible ones is dear. A bet
 need only be fixed before its own unit counts, so the centre is taken when the period's first window
-closes, from the earlier periods. docs/statistics.md has the argument.
+closes, from the earlier periods. docs/proofs/statistics.md has the argument.
 """
 
 import math

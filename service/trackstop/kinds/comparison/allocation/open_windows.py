@@ -1,7 +1,7 @@
 """Steering by open windows: what the arms' means will probably be once those have closed.
 
-Nothing here reaches a look. It only moves the weights of later units, and docs/statistics.md shows
-why no proof minds that.
+Nothing here reaches a look. It only moves the weights of later units, and docs/proofs/statistics.md
+shows why no proof minds that.
 """
 
 from dataclasses import dataclass, replace
