@@ -11,6 +11,7 @@ from tests.support.records import execute
 from tests.support.servers import ok, problem, wait_for
 from tests.support.teams import Receiver
 from tests.support.webhooks import STOPS, deliveries, settled, subscribe
+from trackstop.api.webhooks import dispatcher
 from trackstop.client import Client
 from trackstop.experiments.schemas.clock import DAY, SECOND
 from trackstop.retry_after import seconds_to_wait
@@ -84,7 +85,9 @@ def test_an_overloaded_receiver_is_sent_no_message_until_its_pause_ends(hooked, 
         wait_for(lambda: states(hooked, hook) == ["delivered"] * 3)
 
 
-def test_a_receiver_that_always_fails_is_disabled(hooked):
+def test_a_receiver_that_always_fails_is_disabled(hooked, monkeypatch):
+    # The rests between attempts take real time. test_shares.py checks them.
+    monkeypatch.setattr(dispatcher, "RESTS", (0,))
     with Receiver(*[500] * 99) as receiver:
         hook = subscribe(hooked.api, receiver.url, **STOPS)
         ok(hooked.api.create().post("stop"))
