@@ -92,12 +92,12 @@ async def read_allocation(
     After the stop, and unless a `round` is named, the arm that is served has all the weight.
     """
     await call.service.poll(id)
-    found, is_outdated = await call.service.read(experiments.allocation, id, query)
+    found, is_outdated = await call.read_any_size(experiments.allocation, id, query)
     if is_outdated:
         # A round opens only once somebody wants its weights. Totals from a caller who never does
         # must then fit the equal split, which is a sharper check than a mixture of our weights.
         await call.service.write(OpenRound(id, only_if_due=True))
-        found, _ = await call.service.read(experiments.allocation, id, query)
+        found, _ = await call.read_any_size(experiments.allocation, id, query)
     return call.conditional(found)
 
 
