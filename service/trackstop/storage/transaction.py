@@ -12,6 +12,8 @@ from trackstop.storage.errors import LockedError
 from trackstop.storage.queries import OLDEST_MAIL, Queries
 from trackstop.storage.rows import REPLACED, TABLES, ExperimentRow, Row, StateRow
 
+# The last two fields of `Locked`.
+_FLAGS = f"{OLDEST_MAIL} IS NOT NULL, (SELECT min(unit) FROM exclusions) IS NOT NULL"
 # The largest first, so that most steps of a deletion take one or two statements.
 _OWNED = sorted(
     (each for each in TABLES.values() if "experiment" in each.c and each is not tables.deletions),
@@ -23,6 +25,8 @@ class Locked(NamedTuple):
     key: int
     revision: int
     has_mail: bool
+    has_exclusions: bool
+    """Whether the server has any. It is read with the lock, which spares a query for each ask."""
 
 
 def held_elsewhere(experiment_id: str) -> LockedError:
@@ -64,11 +68,11 @@ class Transaction(Queries):
 
     def lock_each(self, ids: Collection[str]) -> dict[str, Locked | None]:
         """The experiments that exist among these ids; None for one that another process holds."""
-        sql = f"SELECT id, key, revision, {OLDEST_MAIL} FROM {self.dialect.with_states(lock=True)}"
+        sql = f"SELECT id, key, revision, {_FLAGS} FROM {self.dialect.with_states(lock=True)}"
         rows = self._with_json(sql, list(ids))
         return {
-            name: None if revision is None else Locked(key, revision, mail is not None)
-            for name, key, revision, mail in rows
+            name: None if revision is None else Locked(key, revision, bool(mail), bool(excluded))
+            for name, key, revision, mail, excluded in rows
         }
 
     def lock(self, experiment_id: str) -> Locked | None:

@@ -26,6 +26,7 @@ class Ask:
     attributes: Mapping[str, Any] | None = None
     at: int | None = None
     """When the unit met its arm, if that was before now."""
+    is_excluded: bool = False
 
 
 class Enrolment:
@@ -92,8 +93,7 @@ class Enrolment:
             return
         ledger, progress, store = kind.ledger, kind.progress, kind.ledger.store
         tokens = secrets.token_hex(len(drawn) * TOKEN_LENGTH // 2)
-        units = [ask.unit for ask, _, _ in drawn if ask.unit and kind.design.goal.serves_outsiders]
-        excluded, earliest = store.excluded(units, kind.experiment.row.id), store.now
+        earliest = store.now
         ledger.begin(Source.DRAWN)
         for number, (ask, arm, round_number) in enumerate(drawn):
             token = tokens[number * TOKEN_LENGTH : (number + 1) * TOKEN_LENGTH]
@@ -104,7 +104,7 @@ class Enrolment:
             ask.subject = subject = Subject.of(row, None)
             store.subjects.remember(subject)
             ledger.book(subject, 1)
-            if ask.unit in excluded:
+            if ask.is_excluded:
                 kind.experiment.set_aside(subject, Aside(excluded=True))
             kind.note(subject)
             earliest = at if number == 0 else min(earliest, at)

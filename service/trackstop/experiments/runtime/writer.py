@@ -8,6 +8,7 @@ from trackstop.experiments.commands.base import Applied, Command, Job, Later, Re
 from trackstop.experiments.commands.closing import time_out
 from trackstop.experiments.commands.idempotency import StoredReplies
 from trackstop.experiments.commands.precondition import check_revision
+from trackstop.experiments.experiment.exclusions import mark_excluded
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.phases import routing
@@ -86,7 +87,9 @@ class Writer:
             )
             held = locks.keys() - experiments.keys()
             free = [command for command in commands if command.experiment_id not in held]
-            results = iter(_apply(store, experiments, free))
+            # Mail is read later than the lock, and may bring the server's first exclusion.
+            may_exclude = any(k and (k.has_exclusions or k.has_mail) for k in locks.values())
+            results = iter(_apply(store, experiments, free, may_exclude))
         # Only what has been committed returns to the cache.
         store.subjects.clear()
         for experiment in experiments.values():
@@ -116,7 +119,7 @@ def _shares(work: Command | Job) -> TypeGuard[Command]:
 
 
 def _apply(
-    store: Store, experiments: dict[str, Experiment], commands: list[Command]
+    store: Store, experiments: dict[str, Experiment], commands: list[Command], may_exclude: bool
 ) -> list[Result]:
     """Commands in one transaction are concurrent, so outcomes may all come before the asks."""
     wanted, replies = Wanted(), StoredReplies(store, (command.idempotency for command in commands))
@@ -159,6 +162,8 @@ def _apply(
     effects = {each: each.kind.look(max(effect, each.received)) for each, effect in effects.items()}
     run(Stage.STEER)
     run(Stage.ENROL)
+    if may_exclude:
+        mark_excluded(store, effects)
     for experiment, effect in effects.items():
         experiment.enrolment.admit()
         experiment.save(effect)

@@ -97,6 +97,7 @@ def _enrol(experiment: Experiment, exposures: Sequence[Exposure], others: Sequen
             place = exposure.at, experiment.progress.sequence + 1 + len(fresh)
             if not (people.repeated(unit, place) or people.is_among(elsewhere, unit, exposure.at)):
                 ask = Ask(unit, attributes=exposure.attributes, at=exposure.at)
+                ask.is_excluded = people.is_excluded(unit)
                 fresh[unit], enrolled[unit] = (ask, exposure), place
     experiment.enrolment.record(
         [(ask, experiment.design.positions[seen.arm], seen.round) for ask, seen in fresh.values()]

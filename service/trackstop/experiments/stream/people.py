@@ -128,7 +128,8 @@ class People:
 
     @cached_property
     def _excluded(self) -> set[str]:
-        return self._store.excluded(self.ids, self._experiment_id)
+        found = people.excluded(self._store.queries, self.ids)
+        return {unit for unit, scope in found if self._experiment_id.startswith(scope)}
 
     def _was_enrolled(self, unit: str, moment: int) -> bool:
         place = self.enrolled.get(unit)

@@ -49,14 +49,10 @@ def readmit(transaction: Transaction, unit: str, prefix: str) -> bool:
     return transaction.connection.execute(delete(exclusions).where(*chosen)).rowcount > 0
 
 
-def has_exclusions(queries: Queries) -> bool:
-    return bool(queries.sql("SELECT unit FROM exclusions ORDER BY unit LIMIT 1"))
-
-
-def excluded(queries: Queries, units: Collection[str], experiment_id: str) -> set[str]:
-    """Those of these ids that are excluded from an experiment."""
+def excluded(queries: Queries, units: Collection[str]) -> Sequence[tuple[str, str]]:
+    """Those of these ids that are excluded, each with the scope of its exclusion."""
     sql = f"SELECT unit, scope FROM exclusions WHERE unit {queries.dialect.among}"
-    return {unit for unit, scope in queries.sql(sql, units) if experiment_id.startswith(scope)}
+    return queries.sql(sql, units) if units else ()
 
 
 def exclusions_after(queries: Queries, skip: int, limit: int) -> list[ExclusionRow]:
