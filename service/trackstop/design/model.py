@@ -252,12 +252,12 @@ class Design(Part):
             frozenset(names[series] for series in self.streamed),
         )
 
-    @property
+    @cached_property
     def is_fed(self) -> bool:
         """Whether the reward is an event, so that SDKs may assign its units."""
         return self.reward.event is not None
 
-    @property
+    @cached_property
     def leaves_units_out(self) -> bool:
         """Whether some units are served without being enrolled, even while there is room."""
         return self.coverage < 1 or self.audience is not None or self.layer is not None

@@ -32,7 +32,7 @@ class Disk:
     def __init__(self, file: str) -> None:
         self._file = Path(file).resolve()
         self._reserve = Path(f"{self._file}-reserve")
-        self._size = self._largest_size = 0
+        self._size = self._largest_size = self._page_size = 0
         self._reserved: int | None = None
 
     def keep_reserve(self, connection: Connection) -> None:
@@ -58,8 +58,8 @@ class Disk:
 
     def check_growth(self, connection: Connection, *, from_reserve: bool) -> None:
         """Before a commit: refuse it if the database would no longer fit into its file."""
-        pages, page_size = (_pragma(connection, name) for name in ("page_count", "page_size"))
-        size = pages * page_size
+        self._page_size = self._page_size or _pragma(connection, "page_size")
+        size = _pragma(connection, "page_count") * self._page_size
         if size > self._size > 0 and not from_reserve:
             # What is left of the limit lets a deletion split a page.
             room = min(_size_of(self._file) + self._free(), _largest_file() - WORTH_RETURNING)

@@ -75,8 +75,10 @@ class Assign(Command):
         asks = [None if over else enrolment.ask(*caller) for caller in callers]
         created = len(enrolment.asks) > waiting
         # Until the stop, being outside the audience only keeps a newcomer from being enrolled.
-        described = zip_longest(self.units, self.attributes)
-        inside = [not over or is_in_audience(design, each) for _, each in described]
+        inside = [True] * len(asks)
+        if over:
+            described = zip_longest(self.units, self.attributes)
+            inside = [is_in_audience(design, each) for _, each in described]
 
         def reply() -> Reply:
             subjects = [ask.subject if ask else None for ask in asks]

@@ -67,6 +67,8 @@ def _timers(ledger: Ledger) -> list[_Timer]:
     design = ledger.design
     if (span := lifetime(design)) is None:
         return []
+    if not design.lingering:
+        return [_Timer(span)]
     later = sorted((lifetime(design, series) or 0, series) for series in design.lingering)
     together = groupby(later, key=lambda each: each[0])
     return [_Timer(span), *(_Timer(own, tuple(n for _, n in some)) for own, some in together)]

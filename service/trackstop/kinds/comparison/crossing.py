@@ -12,6 +12,7 @@ from trackstop.experiments.schemas.replies import Notice
 from trackstop.stats.numerics.arrays import Array
 
 LARGEST_SHARE = 0.02
+_NO_SYNCS = Syncs()
 
 
 def is_common(progress: Progress) -> bool:
@@ -21,7 +22,7 @@ def is_common(progress: Progress) -> bool:
 
 def _counts(progress: Progress) -> tuple[int, int]:
     """The units that have seen a second arm, and all the units, with those of a warehouse."""
-    syncs = progress.syncs or Syncs()
+    syncs = progress.syncs or _NO_SYNCS
     return progress.crossed + syncs.crossed, progress.assignments + syncs.units
 
 

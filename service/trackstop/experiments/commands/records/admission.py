@@ -75,13 +75,13 @@ class Admission:
 
     def refuse(self, item: NewObservation | Malformed) -> None:
         """Note a post that will not count, in case it names only its arm."""
-        if not self._of_patients:
-            self._lost.append(item)
+        self._lost.append(item)
 
     def keep_refused(self) -> Effect:
         """Keep aside what was posted for enrolled units or by arm, and will not count."""
-        refused = [] if self._of_patients else self._refused
-        kept = [keep_refused(self._experiment, *each) for each in refused if not each[0].void]
+        if self._of_patients or not (self._refused or self._lost):
+            return Effect.NONE
+        kept = [keep_refused(self._experiment, *each) for each in self._refused if not each[0].void]
         kept.append(keep_lost(self._experiment, self._lost))
         return Effect.OUTCOMES if any(kept) else Effect.NONE
 
