@@ -57,9 +57,10 @@ class Month:
 
     def _step(self, now):
         api, shop = self.server.api, self.shop
+        # The visits happen within the hour before `now`, so their document must be older.
+        shop.pages.fetched(ok(api.get("/api/features/any"))["features"])
         self.server.advance(AHEAD + STEP + now - self.server.offset / SECOND)
         self._note_stops(now - STEP)
-        shop.pages.fetched(ok(api.get("/api/features/any"))["features"])
         if now == OUTAGE:
             self._stack.close()
         known = len(shop.visitors)
