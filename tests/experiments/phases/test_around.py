@@ -56,6 +56,18 @@ def test_the_export_holds_every_phase_and_only_the_last_ones_rows_are_counted(ap
     assert [row["phase"] for row in table] == [str(row["phase"]) for row in rows]
 
 
+@pytest.mark.usefixtures("heavy_work_in_threads")
+@pytest.mark.parametrize("kind", ["csv", "jsonl"])
+def test_the_export_imports_as_its_last_phase_unless_it_was_cut_short(api, kind):
+    lines = two_phases(api).get("export", format=kind).text.splitlines(keepends=True)
+    copy = api.create("abc")
+    first_end = next(number for number, line in enumerate(lines) if "phase_end" in line)
+    for length in (first_end + 1, len(lines) - 1):
+        assert copy.post("imports", content="".join(lines[:length])).status_code == 422
+    assert copy.post("imports", content="".join(lines)).status_code == 201
+    assert sum(copy.column("observations")) == 1
+
+
 @pytest.mark.slow
 def test_a_team_reaches_only_its_own_phases_and_its_webhook_hears_of_no_stop(database):
     with (

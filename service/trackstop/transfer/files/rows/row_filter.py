@@ -21,7 +21,7 @@ from trackstop.transfer.files.rows.totals import (
 _COUNTED = {"": False, "0": False, "1": True} | {
     word: bool(value) for word, value in BOOLEANS.items()
 }
-_BRACKETS = {"design": 1, "end": -1}
+_BRACKETS = ("design", "phase_end", "end")
 
 
 class RowFilter:
@@ -40,8 +40,7 @@ class RowFilter:
         self._doubt: FileError | None = None
         self.doubtful_average: FileError | None = None
         """Set while the row that was given last says "Average". Its reward shows what it is."""
-        # Each export's design row opens it and its end row closes it, however they are sorted.
-        self._open_exports = 0
+        self._brackets = dict.fromkeys(_BRACKETS, 0)
 
     def rows(self) -> Iterator[Row]:
         """Give the rows below the header that may hold outcomes, each as wide as the header."""
@@ -69,7 +68,7 @@ class RowFilter:
                 else:
                     yield line, cells
                     self.doubtful_average = None
-        if self._open_exports > 0:
+        if self._is_cut_short():
             raise FileError(
                 "this export was cut short: it has no end row. Export it again or, to import only "
                 "these rows, delete its design row.",
@@ -151,11 +150,20 @@ class RowFilter:
             )
         return cells[: len(names)]
 
+    def _is_cut_short(self) -> bool:
+        """A design row opens each phase of an export, and an end row closes the last phase.
+
+        They are only counted, because the file may have been sorted.
+        """
+        designs, phase_ends, ends = self._brackets.values()
+        return designs > (phase_ends + ends if ends else 0)
+
     def _is_audit_record(self, cells: list[str], line: int) -> bool:
         record, position = self._header.record, self._header.counted
         assert record is not None
         assert position is not None
-        self._open_exports += _BRACKETS.get(cells[record].strip().lower(), 0)
+        if (kind := cells[record].strip().lower()) in self._brackets:
+            self._brackets[kind] += 1
         counted = _COUNTED.get(cells[position].strip().lower())
         if counted is None and self._cause(cells) is None:
             column = self._header.names[position]
