@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.phases import earlier, start
+from tests.support.records import dump
 from tests.support.sdk import Site, arms_of, ask_all, visitors
 from tests.support.servers import ok, problem
 from tests.support.stream import DAY, HOUR, UNTIL_CLOSED, totals
@@ -138,3 +139,13 @@ def test_a_phase_holds_its_layer_and_moves_within_it_only_with_a_redraw(stream):
     assert experiment.decision()["state"] == "running"
     start(experiment, design=layer(0.4, 0.6), redraw=True)
     stream.create(**layer(0, 0.4))
+
+
+def test_a_unit_that_comes_back_with_the_old_document_has_not_changed_arms(stream):
+    experiment = stream.create()
+    stream.expose(experiment, *OLD)
+    start(experiment, add_arms=["c"])
+    stream.server.advance(20)
+    stream.expose(experiment, *OLD)
+    assert (pending(experiment), pending(earlier(experiment))) == (0, 40)
+    assert not dump(stream.server.service.database)["asides"]

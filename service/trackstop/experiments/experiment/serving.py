@@ -32,6 +32,8 @@ def is_in_audience(design: Design, attributes: Mapping[str, Any] | None) -> bool
 
 def may_go_on(progress: Progress) -> bool:
     """Whether it is running, or has stopped in a way that can be reopened."""
+    if progress.phase.is_over or progress.archived:
+        return False
     stop = progress.stop
     return stop is None or stop.withdrawn or stop.reason == "manual"
 

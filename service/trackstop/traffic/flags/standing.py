@@ -37,7 +37,7 @@ def standing_of(experiment: Experiment) -> Standing:
     shown = tuple(in_place_of(design, controls, arm) for arm in range(len(design.arms)))
     overrides = {} if controls.serve is not None else controls.overrides
     is_waiting = ledger.pending > 0 or bool(design.lingering and progress.due_at)
-    may_count = may_go_on(progress) and progress.archived is None and is_waiting
+    may_count = may_go_on(progress) and is_waiting
     return Standing(
         round=ledger.rounds[-1].number,
         coverage=coverage_of(design, controls) if experiment.enrolment.room(1) > 0 else 0,
