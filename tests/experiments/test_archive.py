@@ -144,6 +144,7 @@ def test_earlier_phases_and_the_inbox_go_too(server):
     assert earlier.decision()["archived"]
     ok(earlier.get("results")), ok(experiment.get("results", provisional=True))
     assert stream.reasons(experiment, unit="third") == ["not_enrolling"]
+    assert stream.reasons(experiment, unit="first") == ["archived"]
     rows = dump(server.service.database)
     keys = {row.key for row in rows["experiments"] if row.id.startswith(experiment.id)}
     for name in ("assignments", "observations", "events", "asides", "inbox", "listeners"):

@@ -31,6 +31,7 @@ class Fate(Enum):
     NOT_DRAWN = "not_drawn"
     STICKY = "sticky"
     NOT_ENROLLING = "not_enrolling"
+    ARCHIVED = "archived"
     ALREADY_ENROLLED = "already_enrolled"
     EXCLUDED = "excluded"
     VOID = "void"

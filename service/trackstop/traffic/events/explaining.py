@@ -29,6 +29,7 @@ DETAILS = {
     "the SDK hashed as the property id, and do not force variations.",
     Fate.STICKY: "It repeats an earlier draw. A unit is enrolled only by its first exposure.",
     Fate.NOT_ENROLLING: "The experiment had stopped, or had reached max_observations.",
+    Fate.ARCHIVED: "The experiment has since been archived, and no longer knows its units.",
     Fate.ALREADY_ENROLLED: "This person was enrolled by an earlier exposure.",
     Fate.EXCLUDED: "The unit is excluded.",
     Fate.VOID: "The unit's assignment is void.",
@@ -78,6 +79,9 @@ class Witness:
     def of_exposure(self, exposure: Exposure, later: Sequence[int] = ()) -> Use:
         """`later` has the keys of the later phases that drew no unit again."""
         experiment, phase = self._experiment, self._experiment.progress.phase
+        if archived := experiment.progress.archived:
+            is_later = exposure.received >= archived.at
+            return self._use(Fate.NOT_ENROLLING if is_later else Fate.ARCHIVED, None)
         if phase.earlier and exposure.round <= phase.rounds_before:
             if (key := phase.earlier[-1]) not in self._earlier:
                 self._earlier[key] = Witness(experiment.store, key, self._ids)
