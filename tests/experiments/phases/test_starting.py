@@ -186,3 +186,11 @@ def test_a_program_that_creates_its_experiment_at_every_start_keeps_working(api)
     same = {"id": experiment.id, "arms": ["a", "b"], "delta": 0.1}
     assert ok(api.post("/v1/experiments", json=same), 200)["decision"]["phase"] == 2
     problem(api.post("/v1/experiments", json=same | {"delta": 0.3}), 409, "design_conflict")
+
+
+def test_a_clone_compares_the_arms_that_its_phase_does(server):
+    experiment = server.api.create(arms=["a", "b", "c"])
+    start(experiment, design={"arms": ["a", "c"]})
+    for original, names in ((experiment, ["a", "c"]), (earlier(experiment), ["a", "b", "c"])):
+        clone = ok(original.post("clone", {}), 201)
+        assert [arm["name"] for arm in clone["arms"]] == names

@@ -4,7 +4,6 @@ import hashlib
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
-from pydantic_core import from_json
 
 from trackstop.design.arms import Arm
 from trackstop.design.model import Design
@@ -12,7 +11,7 @@ from trackstop.design.targeting import Layer
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.progress import arms_in
 from trackstop.experiments.phases.schemas import NewPhase
-from trackstop.experiments.queries.clone import design_like
+from trackstop.experiments.queries.clone import compared_design, design_like
 from trackstop.experiments.schemas.errors import ConflictError, InvalidError
 from trackstop.experiments.schemas.faults import cause_of, hasty, pointer_to
 
@@ -97,8 +96,7 @@ def _fields(ending: Experiment, asked: NewPhase, out: set[int]) -> dict[str, Any
                 raise ConflictError("arm_exists", detail, f"/add_arms/{index}")
             names.add(arm.name)
             kept.append(_as_json(before, arm if arm.payload is not None else arm.name))
-    stored, retired = from_json(ending.row.design), {*ending.progress.controls.retired}
-    stored["arms"] = [arm for n, arm in enumerate(stored["arms"]) if n not in retired]
+    stored = compared_design(ending.row.design, ending.progress)
     fields = design_like(stored, ending.progress.answers, sent | {"arms": kept})
     if "split" not in sent and _names(kept) != _names(stored["arms"]):
         # The shares were meant for other arms.

@@ -8,7 +8,7 @@ from pydantic_core import from_json, to_json
 
 from trackstop.design.model import Design
 from trackstop.design.window import Span
-from trackstop.experiments.ledger.progress import PROGRESS
+from trackstop.experiments.ledger.progress import PROGRESS, Progress
 from trackstop.experiments.queries.experiments import head_of
 from trackstop.experiments.records.designs import stored_design
 from trackstop.experiments.records.store import Store
@@ -24,10 +24,17 @@ def request_like(store: Store, experiment_id: str, sent: dict[str, Any]) -> dict
     """With what was sent, and a new id and seed."""
     key = head_of(store.queries, experiment_id).key
     row, (state,) = store.queries.experiment(key), store.queries.rows(StateRow, key)
-    fields = design_like(
-        from_json(row.design), PROGRESS.validate_json(state.progress).answers, sent
-    )
+    progress = PROGRESS.validate_json(state.progress)
+    fields = design_like(compared_design(row.design, progress), progress.answers, sent)
     return {"name": row.name, "description": row.description, **fields}
+
+
+def compared_design(text: str, progress: Progress) -> dict[str, Any]:
+    """A stored design without the arms that its phase has retired."""
+    stored: dict[str, Any] = from_json(text)
+    if retired := {*progress.controls.retired}:
+        stored["arms"] = [arm for n, arm in enumerate(stored["arms"]) if n not in retired]
+    return stored
 
 
 def design_like(
