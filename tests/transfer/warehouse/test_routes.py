@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.records import assert_verified
 from tests.support.servers import ok, problem
+from trackstop.experiments.scheduling import reads
 
 BUYS = {"family": "bernoulli", "event": "Buy"}
 
@@ -105,4 +106,18 @@ def test_an_archived_experiment_keeps_its_totals_and_takes_no_more(server):
     problem(experiment.get("warehouse"), 409, "experiment_archived")
     problem(server.api.delete(f"{experiment.path}/warehouse"), 409, "experiment_archived")
     assert sum(each["count"] for each in experiment.exported() if each["counted"]) == 20
+    assert_verified(server.database)
+
+
+def test_totals_that_have_proved_costly_are_checked_by_the_scheduler(
+    server, heavy_work_in_threads, monkeypatch
+):
+    experiment, jobs, run = server.api.create(reward=BUYS), [], server.service.scheduler.run
+    monkeypatch.setattr(server.service.scheduler, "run", lambda job: jobs.append(job) or run(job))
+    monkeypatch.setattr(reads, "LONGEST_IN_A_THREAD", -1)
+    ok(put(experiment, FIRST))
+    assert ok(put(experiment, FIRST, SECOND))["grown"] == 1
+    problem(put(experiment, period(1, a=(10, 11))), 422, "impossible_totals")
+    assert len(jobs) == 2
+    assert experiment.column("sum") == [4, 6]
     assert_verified(server.database)

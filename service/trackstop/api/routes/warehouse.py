@@ -28,10 +28,10 @@ async def put_warehouse_totals(call: ThisCall, id: Id, body: WarehouseTotals) ->
     A period that is not sent no longer counts. **Count each unit once, in the period of its
     earliest exposure, and only when its window has closed.** `trackstop sync` does that.
     """
-    return await call.write(await call.service.read(replacing, id, body))
+    return await call.write(await call.read_any_size(replacing, id, body))
 
 
 @routes.delete(WAREHOUSE, response_model=Synced, openapi_extra=needs("admin"))
 async def clear_warehouse_totals(call: ThisCall, id: Id) -> Response:
     """Take the warehouse's totals out of the experiment. They stay on the record."""
-    return await call.write(await call.service.read(clearing, id))
+    return await call.write(await call.read_any_size(clearing, id))
