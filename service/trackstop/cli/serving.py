@@ -14,9 +14,9 @@ def add_commands(commands: Commands) -> None:
         "TRACKSTOP_API_KEYS, as name:role:secret entries separated by commas.",
     )
     parser.add_argument("--host", help="the address to listen on (default: 127.0.0.1)")
-    parser.add_argument("--port", type=int, help="(default: 8000)")
+    parser.add_argument("--port", type=int, help="the port to listen on (default: 8000)")
     add_database_option(parser)
-    parser.add_argument("--workers", type=int, help="server processes (default: 1)")
+    parser.add_argument("--workers", type=int, help="server processes on one port (default: 1)")
     parser.add_argument(
         "--admin-key-file",
         metavar="PATH",
@@ -59,7 +59,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument(
         "--root-path", metavar="PREFIX", help="the path under which a proxy serves the API"
     )
-    parser.add_argument("--log-level", help="debug, info (the default), warning or error")
+    parser.add_argument("--log-level", help="one of debug, info, warning or error (default: info)")
     parser.add_argument("--event-days", type=float, help="days to keep raw events (default: 35)")
     parser.add_argument(
         "--queue-size", type=int, help="records that may wait for the writer (default: 100000)"

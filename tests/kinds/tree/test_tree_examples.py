@@ -1,4 +1,4 @@
-"""The two examples of docs/reference/trees.md, through the client."""
+"""The two examples of docs/guides/game-position.md, through the client."""
 
 import pytest
 

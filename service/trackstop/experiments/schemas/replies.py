@@ -46,7 +46,9 @@ class Decision(ReplyBody):
 
     state: State
     stop: bool
+    """True once the experiment has stopped, for any reason."""
     reason: Reason | None
+    """Why it stopped; null until it has."""
     confident: bool
     """Only when true does the recommendation carry the guarantee. It turns false if the
     decision is withdrawn."""
@@ -73,6 +75,7 @@ class Decision(ReplyBody):
     withdrawn: bool
     """True when the data no longer support a confident stop."""
     observations: int
+    """The outcomes that have counted."""
     pending: int
     """Assignments whose outcome has not counted yet."""
     remaining: int | None

@@ -1,1 +1,1 @@
-"""The look and the sampling for a game tree. docs/reference/trees.md has the proof."""
+"""The look and the sampling for a game tree. docs/proofs/tree-search.md has the proof."""

@@ -1,4 +1,4 @@
-"""The proven stop, for a function of small norm. docs/reference/spaces.md has the proof."""
+"""The proven stop, for a function of small norm. docs/proofs/space-search.md has the proof."""
 
 from dataclasses import replace
 from typing import NamedTuple
