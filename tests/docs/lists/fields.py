@@ -7,7 +7,8 @@ from tests.docs.lists.markdown import number, openapi, table
 INTRODUCTION = (
     "These are the fields of a design, which is the body of `POST /v1/experiments`, and of the "
     "decision. Only `arms`, or a `space`, is required. [Some combinations](api.md#combinations) of "
-    "the parts are refused. A running server shows every other body and answer at `/docs`."
+    "the parts are refused. Where a default depends on other fields, the meaning gives it. A "
+    "running server shows every other body and answer at `/docs`."
 )
 # The parts of a design that are one of several kinds, and the field that names the kind.
 CHOICES = {"reward": "family", "goal": "kind", "sampling": "rule", "stopping": "rule"}

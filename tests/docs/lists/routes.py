@@ -1,6 +1,7 @@
 """Every route, from the OpenAPI document."""
 
 from tests.docs.lists.markdown import openapi, table
+from trackstop.api.reference.openapi import FEATURES
 
 EXPERIMENT = "/v1/experiments/{id}/"
 INTRODUCTION = (
@@ -11,13 +12,20 @@ INTRODUCTION = (
 )
 
 
-def _row(path, method, operation):
+def _role(path, operation):
+    if path.startswith(FEATURES):
+        # Its key is in the path, so it refuses every key that is not public.
+        return "site only"
     role = operation.get("x-role") or "none"
+    return f"{role}, or site" if operation.get("x-site") else role
+
+
+def _row(path, method, operation):
     does = operation["description"].partition("\n\n")[0]
     query = [f"`{each['name']}`" for each in operation["parameters"] if each["in"] == "query"]
     return (
         f"`{method.upper()} {path.removeprefix(EXPERIMENT)}`",
-        f"{role}, or site" if operation.get("x-site") else role,
+        _role(path, operation),
         f"{does} Query: {', '.join(query)}." if query else does,
     )
 
