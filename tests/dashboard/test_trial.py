@@ -165,6 +165,22 @@ def test_a_patients_days_are_the_same_in_every_time_zone(browser, server):
     assert patients(trial)[0]["follow_up_days"] == 8.5
 
 
+def test_the_day_of_a_toxicity_is_corrected(page, api, provoked):
+    provoked.add("422")
+    trial = create(api, "tite_boin")
+    days = {"started_at": "2024-03-01T12:00:00Z", "occurred_at": "2024-03-09T12:00:00Z"}
+    ok(trial.post("cohorts", {"arm": "1", "patients": [{"unit": "a", "reward": 1} | days]}))
+    pages.visit(page, trial)
+    early = {"Toxicity seen on": "2024-02-20", "Reason": "From the chart"}
+    dialog = submit(page, "Correct: a", "Record correction", early)
+    expect(pages.error_beside(dialog, "Toxicity seen on")).to_contain_text("before treatment")
+    pages.answer(page, "Record correction", {"Toxicity seen on": "2024-03-05"})
+    listed = pages.region(page, "Patients")
+    expect(listed).to_contain_text("Seen on 9 Mar 2024 → Seen on 5 Mar 2024: From the chart")
+    expect(pages.region(page, "Timeline")).to_contain_text("toxicity of “a” to 5 Mar 2024")
+    assert patients(trial)[0]["follow_up_days"] == 4
+
+
 def test_a_stale_cohort_needs_a_reason_and_a_corrected_dose_moves_its_count(page, api):
     trial = create(api)
     pages.visit(page, trial)

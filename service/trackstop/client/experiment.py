@@ -204,6 +204,7 @@ class Experiment(TrialCalls, WarehouseCalls):
         point: Mapping[str, Any] | None = None,
         response: float | None = None,
         started_at: datetime | None = None,
+        occurred_at: datetime | None = None,
         evaluable: bool | None = None,
         pending: bool | None = None,
         unit: Unit | None = None,
@@ -217,7 +218,7 @@ class Experiment(TrialCalls, WarehouseCalls):
         body |= given(
             reward=reward, arm=arm, point=point, void=void, author=author, metrics=metrics
         )
-        body |= given(response=response, started_at=started_at)
+        body |= given(response=response, started_at=started_at, occurred_at=occurred_at)
         body |= given(evaluable=evaluable, pending=pending, unit=unit)
         return Decision._of(self._post("corrections", body, idempotency_key)["decision"])
 

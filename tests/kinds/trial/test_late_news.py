@@ -145,3 +145,38 @@ def test_a_cohort_that_was_cut_is_judged_as_it_is_and_its_stop_can_be_undone(api
     assert decision["reason"] == "no_safe_dose"
     by_arm(trial, "1NN")
     assert ok(trial.post("reopen", {"note": "Two more had been treated"}))["next_dose"] == "1"
+
+
+def test_the_time_of_a_toxicity_is_corrected_until_another_is_posted(server):
+    trial = create(server.api, "tite_boin")
+    asked = trial.ask("P1")
+    server.advance(20 * DAY)
+    first, second, third = (days_ago(server, days) for days in (15, 8, 3))
+
+    def correct(**fields):
+        return trial.post("corrections", {"assignment_id": asked["id"], "reason": "Chart"} | fields)
+
+    def followed():
+        return round(patients(trial)[0]["follow_up_days"])
+
+    problem(correct(occurred_at=first), 422, "no_toxicity")
+    ok(trial.post("observations", {"unit": "P1", "reward": 1, "occurred_at": first}))
+    posted = patients(trial)[0]["occurred_at"]
+    problem(correct(occurred_at=first, reward=0), 422, "no_toxicity")
+    for days in (25, -1):
+        problem(correct(occurred_at=days_ago(server, days)), 422, "invalid_onset")
+    problem(correct(occurred_at=first, started_at=second), 422, "invalid_onset")
+    assert followed() == 5
+
+    ok(correct(occurred_at=second))
+    [patient] = patients(trial)
+    assert followed() == 12
+    assert patient["corrections"][0]["changes"] == {"occurred_at": [posted, patient["occurred_at"]]}
+    [exported] = [row for row in trial.exported() if row.get("event") == "onset"]
+    assert exported["occurred_at"][:19] == patient["occurred_at"][:19]
+
+    ok(correct(pending=True))
+    assert patients(trial)[0]["occurred_at"] is None
+    ok(trial.post("observations", {"unit": "P1", "reward": 1, "occurred_at": third}))
+    assert followed() == 17
+    assert_verified(server.database)

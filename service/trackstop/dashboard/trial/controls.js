@@ -27,8 +27,8 @@ export const startField = (name, pointer, value) =>
   dayField("Started on", name, pointer, { value });
 
 /** The day of a toxicity. It is shown while `toxicity`, a field, says that there was one. */
-export function onsetField(toxicity, name, pointer) {
-  const element = dayField("Toxicity seen on", name, pointer, { hint: "If empty, today." });
+export function onsetField(toxicity, name, pointer, more = { hint: "If empty, today." }) {
+  const element = dayField("Toxicity seen on", name, pointer, more);
   const follow = () => {
     element.hidden = outcomeOf(controlOf(toxicity)) !== 1;
     if (element.hidden) controlOf(element).value = "";

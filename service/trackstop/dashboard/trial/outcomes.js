@@ -47,6 +47,13 @@ export function enterOutcome(desk, patient) {
 
 export function correct(desk, patient) {
   const started = dayValue(patient.started_at);
+  const seen = patient.occurred_at ? dayValue(patient.occurred_at) : "";
+  const outcome = toxicityField(
+    "reward",
+    "/reward",
+    patient.assignment_id && UNKNOWN,
+    patient.reward,
+  );
   const excluded = el("input", { type: "checkbox", checked: !patient.evaluable });
   const facts = el(
     "fieldset.fields",
@@ -54,7 +61,8 @@ export function correct(desk, patient) {
     patient.assignment_id &&
       field("Patient id", { name: "unit", pointer: "/unit", value: patient.unit }),
     doseField("Dose given", desk.experiment.design, patient.arm),
-    toxicityField("reward", "/reward", patient.assignment_id && UNKNOWN, patient.reward),
+    outcome,
+    onsetField(outcome, "onset", "/occurred_at", { value: seen }),
     desk.takesResponses &&
       responseField(
         "response",
@@ -69,7 +77,7 @@ export function correct(desk, patient) {
   const oninput = () => (facts.disabled = voided.checked);
   const voided = el("input", { type: "checkbox", checked: patient.void, oninput });
 
-  function changesIn({ unit, arm, reward, response, start }) {
+  function changesIn({ unit, arm, reward, response, start, onset }) {
     const fresh = (value, before) => (value === before ? undefined : value);
     const toxicity = outcomeOf(reward) ?? null;
     const changes = {
@@ -79,6 +87,13 @@ export function correct(desk, patient) {
       evaluable: fresh(!excluded.checked, patient.evaluable),
       started_at: start.value === started ? undefined : momentOf(start),
     };
+    // The server knows whether an unchanged start is a real one, and checks the day against it.
+    if (onset.value !== seen) {
+      const isFirstDay = onset.value === start.value;
+      changes.occurred_at = isFirstDay
+        ? onsetOf(onset, changes.started_at ?? patient.started_at)
+        : momentOf(onset);
+    }
     if (patient.void || toxicity !== patient.reward)
       Object.assign(changes, toxicity === null ? { pending: true } : { reward: toxicity });
     return changes;

@@ -15,6 +15,7 @@ const CHANGES = {
   evaluable: (value) => (value ? "Evaluable" : "Not evaluable"),
   unit: (id) => id ?? "No id",
   started_at: (text) => `Started ${trialDay(text)}`,
+  occurred_at: (text) => (text ? `Seen on ${trialDay(text)}` : "No date"),
 };
 
 export function patientTable(desk) {

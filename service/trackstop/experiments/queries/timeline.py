@@ -28,8 +28,8 @@ class TimelineEvent(ReplyBody):
     at: datetime
     event: str
     """An event of the history other than `look`; or `pause`, `resume`, `rename`, `note`, `import`,
-    `sync` or `summary`; or in a trial `cohort`, `backfill`, `close`, `start`, `response`,
-    `evaluable` or `unit`."""
+    `sync` or `summary`; or in a trial `cohort`, `backfill`, `close`, `start`, `onset`,
+    `response`, `evaluable` or `unit`."""
     author: str | None
     note: str | None = None
     """The reason that was given."""
@@ -128,7 +128,7 @@ def _of_trial(store: Store, key: int, recent: Recent) -> Iterator[TimelineEvent]
     labels = _labels(store, key, [row.subject for row in rows if row.subject is not None])
     for row in rows:
         value: JsonValue = row.value if row.cohort is None else row.cohort
-        if row.event == "start" and row.value is not None:
+        if row.event in ("start", "onset") and row.value is not None:
             value = as_datetime(row.value).isoformat()
         yield TimelineEvent(
             sequence=row.sequence,

@@ -270,6 +270,8 @@ class NewCorrection(Part):
     """In a dose trial: the true response."""
     started_at: Moment | None = None
     """In a dose trial: when treatment really began."""
+    occurred_at: Moment | None = None
+    """In a dose trial: when the toxicity really occurred."""
     evaluable: StrictBool | None = None
     """In a dose trial: false keeps a treated patient on the record without counting them, and
     true counts them again."""
@@ -280,7 +282,7 @@ class NewCorrection(Part):
 
     @property
     def is_about_a_patient(self) -> bool:
-        facts = self.response, self.started_at, self.evaluable, self.unit
+        facts = self.response, self.started_at, self.occurred_at, self.evaluable, self.unit
         return self.pending or any(each is not None for each in facts)
 
     @model_validator(mode="after")

@@ -167,8 +167,8 @@ class PatientCorrection(ReplyBody):
     author: str
     reason: str
     changes: dict[str, tuple[str | float | bool | None, str | float | bool | None]]
-    """Each of `arm`, `reward`, `void`, `evaluable`, `unit`, `response` and `started_at` that
-    changed: from, and to."""
+    """Each of `arm`, `reward`, `void`, `evaluable`, `unit`, `response`, `started_at` and
+    `occurred_at` that changed: from, and to."""
 
 
 class PatientRecord(ReplyBody):

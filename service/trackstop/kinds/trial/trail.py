@@ -25,6 +25,7 @@ class TrialTrail(Trail):
             about = about_subject(subject) if subject else {"round": row.cohort}
             values: dict[str, Record] = {
                 "start": {"started_at": row.value},
+                "onset": {"occurred_at": row.value},
                 "response": {"response": row.value},
                 "budget": {"detail": {"max_observations": row.value}},
                 "evaluable": {"evaluable": bool(row.value)},

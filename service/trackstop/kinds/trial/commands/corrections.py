@@ -11,7 +11,12 @@ from trackstop.experiments.schemas.clock import as_moment
 from trackstop.experiments.schemas.errors import ConflictError, InvalidError
 from trackstop.experiments.schemas.outcomes import NewCorrection
 from trackstop.kinds.trial.commands.base import TrialCommand
-from trackstop.kinds.trial.commands.facts import check_facts, check_followed, record_facts
+from trackstop.kinds.trial.commands.facts import (
+    check_facts,
+    check_followed,
+    check_onset,
+    record_facts,
+)
 from trackstop.kinds.trial.commands.ids import Spellings
 from trackstop.kinds.trial.running.roster import Roster
 from trackstop.storage.rows import CorrectionRow
@@ -51,6 +56,9 @@ class CorrectPatient(Correct):
         experiment.ledger.book(subject, 1)
         roster.note(subject)
         record_facts(roster, subject, asked.response, asked.started_at, row.author, row.reason)
+        onset = None if asked.occurred_at is None else as_moment(asked.occurred_at)
+        if onset not in (None, roster.follow_up.onset(subject)):
+            roster.record("onset", row.author, subject=subject.number, value=onset, note=row.reason)
         if evaluable != was_evaluable:
             roster.record(
                 "evaluable",
@@ -73,6 +81,12 @@ class CorrectPatient(Correct):
         if subject.void and subject.number not in roster.not_evaluable and not restores:
             detail = "The record is void. Give a reward, or pending: true, to restore it."
             raise ConflictError("already_void", detail)
+        if asked.occurred_at is not None:
+            reward = subject.reward if asked.reward is None else asked.reward
+            if asked.pending or not reward:
+                detail = "occurred_at is the time of a toxicity, and this patient would have none"
+                raise InvalidError("no_toxicity", detail, "/occurred_at")
+            check_onset(roster, subject, asked.occurred_at, asked.started_at)
         if asked.reward == 0 and asked.started_at is not None:
             check_followed(roster, as_moment(asked.started_at), None)
         elif asked.reward == 0 and not follow_up.is_undated(subject):

@@ -20,6 +20,18 @@ def check_facts(roster: Roster, response: float | None, start: datetime | None) 
         raise InvalidError("starts_in_future", "started_at lies in the future", "/started_at")
 
 
+def check_onset(roster: Roster, subject: Subject, onset: datetime, start: datetime | None) -> None:
+    """`start` is the one that comes with it, if any."""
+    follow_up, moment = roster.follow_up, as_moment(onset)
+    if moment > roster.ledger.store.now + CLOCK_SKEW:
+        raise InvalidError("invalid_onset", "occurred_at lies in the future", "/occurred_at")
+    if start is None and follow_up.is_undated(subject):
+        return
+    if moment < (follow_up.started(subject) if start is None else as_moment(start)):
+        detail = "a toxicity cannot occur before treatment began"
+        raise InvalidError("invalid_onset", detail, "/occurred_at")
+
+
 def check_stratum(roster: Roster, stratum: str | None, *, required: bool) -> None:
     strata = roster.expansion.strata if roster.expansion else []
     if stratum in strata or (stratum is None and not (strata and required)):

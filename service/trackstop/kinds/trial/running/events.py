@@ -20,6 +20,7 @@ Event = Literal[
     # About a patient.
     "listed",  # They were entered with no outcome, at a dose that the caller chose.
     "start",
+    "onset",  # A correction gave the time of their toxicity.
     "response",
     "evaluable",
     "stratum",

@@ -5,6 +5,7 @@ import numpy as np
 from trackstop.experiments.ledger.ledger import Ledger
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.clock import DAY
+from trackstop.storage.rows import TrialEventRow
 
 # The last visit may come this much early: a share of the window, up to a day.
 VISIT_SLACK = 0.1
@@ -15,9 +16,21 @@ class FollowUp:
         self._ledger, self._window = ledger, window_days
         self.starts: dict[int, int] = {}
         """For the patients whose treatment did not begin when they were enrolled."""
+        self.onsets: dict[int, TrialEventRow] = {}
+        """The last correction of the time of each patient's toxicity."""
 
     def started(self, subject: Subject) -> int:
         return self.starts.get(subject.number) or subject.origin.at
+
+    def onset(self, subject: Subject) -> int | None:
+        """When their toxicity occurred, if they have one and its time was given."""
+        if not subject.reward:
+            return None
+        row = subject.events[-1] if subject.events else subject.observation
+        corrected = self.onsets.get(subject.number)
+        if corrected and (row is None or corrected.sequence > row.sequence):
+            return corrected.value
+        return row.occurred_at if row and row.reward else None
 
     def window_end(self, subject: Subject) -> int | None:
         return None if self._window is None else self.started(subject) + round(self._window * DAY)
@@ -52,4 +65,6 @@ class FollowUp:
             return -np.inf
         row = subject.events[-1] if subject.events else subject.observation
         end = self.window_end(subject) or np.inf
+        if (onset := self.onset(subject)) is not None:
+            return min(onset, end)
         return end if row is None else min(row.occurred_at or row.at, end)

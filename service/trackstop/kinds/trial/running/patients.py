@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime
 from itertools import takewhile
 from typing import Any
 
@@ -24,7 +23,7 @@ def patients(roster: Roster) -> list[PatientRecord]:
     for correction in queries.rows(CorrectionRow, ledger.key):
         history[correction.subject].append(correction)
     for event in queries.rows(TrialEventRow, ledger.key):
-        if event.event in ("start", "response", "evaluable", "unit"):
+        if event.event in ("start", "onset", "response", "evaluable", "unit"):
             history[event.subject].append(event)
     backfill = {cohort.number for cohort in roster.standing.cohorts if cohort.backfill}
     return [
@@ -43,18 +42,13 @@ def patients(roster: Roster) -> list[PatientRecord]:
             evaluable=subject.number not in roster.not_evaluable,
             stratum=roster.strata.get(subject.number),
             started_at=as_datetime(roster.follow_up.started(subject)),
-            occurred_at=_onset(subject),
+            occurred_at=optional_datetime(roster.follow_up.onset(subject)),
             follow_up_days=_follow_up(roster, subject),
             warnings=[notice.message for notice in warnings.of_patient(roster, subject)],
             corrections=list(_corrections(roster, subject, history[subject.number])),
         )
         for subject in roster.ordered()
     ]
-
-
-def _onset(subject: Subject) -> datetime | None:
-    row = subject.events[-1] if subject.events else subject.observation
-    return optional_datetime(row.occurred_at) if row and row.reward and subject.reward else None
 
 
 def _follow_up(roster: Roster, subject: Subject) -> float:
@@ -76,8 +70,14 @@ def _corrections(
         "evaluable": True,
         "response": None,
         "started_at": _text(subject.origin.at),
+        "occurred_at": None,
     }
+    posts = subject.posts
     for position, row in enumerate(rows):
+        while posts and posts[0].sequence < row.sequence:
+            post = posts.pop(0)
+            onset = post.occurred_at if post.reward else None
+            state = state | {"occurred_at": onset and _text(onset)}
         if isinstance(row, TrialEventRow):
             state |= _fact(row)
             continue
@@ -105,6 +105,8 @@ def _fact(row: TrialEventRow) -> dict[str, Any]:
     match row.event:
         case "start":
             return {"started_at": _text(row.value or 0)}
+        case "onset":
+            return {"occurred_at": _text(row.value or 0)}
         case "evaluable":
             return {"evaluable": bool(row.value)}
         case "unit":

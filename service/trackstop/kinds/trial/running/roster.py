@@ -111,6 +111,8 @@ class Roster:
                 self.listed.add(number)
             case "start":
                 self.follow_up.starts[number] = row.value or 0
+            case "onset":
+                self.follow_up.onsets[number] = row
             case "response":
                 self.responses[number] = row.value or 0
             case "stratum":
