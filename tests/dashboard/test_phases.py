@@ -35,3 +35,14 @@ def test_an_archived_experiment_keeps_its_result_and_offers_nothing_that_is_refu
     expect(region(page, "Timeline")).to_contain_text("Archived: Rolled out")
     for name in ("Upload", "New phase", "Archive"):
         expect(button(page, name)).to_be_hidden()
+
+
+def test_a_phase_gives_late_outcomes_more_time_to_be_reported(page, api):
+    experiment = api.create(window={"seconds": 1800, "grace_seconds": 60})
+    visit(page, experiment)
+    press(page, "New phase")
+    page.get_by_text("Mend the design").click()
+    expect(page.get_by_label("Time to convert")).to_have_value("30 minutes")
+    answer(page, "Start the phase", {"Extra time to report": "2 hours"})
+    window = experiment.read()["design"]["window"]
+    assert (window["seconds"], window["grace_seconds"]) == (1800, 7200)

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.browser import answer, barriers, button, fits_the_screen, press, region, visit
-from tests.support.servers import wait_for
+from tests.support.servers import ok, wait_for
 
 
 def test_a_held_experiment_asks_and_its_answer_ends_it(page, api):
@@ -52,3 +52,24 @@ def test_an_intended_split_is_typed_and_never_suggested(page, api):
     expect(page.locator(".badge")).to_have_text("Decided")
     expect(region(page, "Design")).to_contain_text("“a” 90%, “b” 10%")
     expect(button(page, "Accept")).to_be_hidden()
+
+
+def test_the_timeline_has_words_for_refused_outcomes_that_were_sent_again(page, api):
+    experiment = api.create()
+    assert experiment.post("observations", {"arm": "a", "reward": 7}).status_code == 422
+    experiment.change(resent=True)
+    visit(page, experiment)
+    expect(region(page, "Timeline")).to_contain_text("every refused outcome was sent again")
+
+
+def test_the_timeline_has_words_for_a_sync(page, api):
+    experiment = api.create(reward={"event": "Buy"})
+    times = {"first_at": "2024-03-01T01:00Z", "last_at": "2024-03-01T23:00Z"}
+    for size in (10, 30):
+        arms = [{"arm": arm, "count": size, "sum": 2} | times for arm in "ab"]
+        basis = ok(experiment.get("warehouse"))["basis"]
+        body = {"basis": basis, "periods": [{"name": "day", "arms": arms}]}
+        ok(api.put(f"{experiment.path}/warehouse", json=body))
+    visit(page, experiment)
+    synced = "Synced from the warehouse: 60 visitors with a sum of 4, in place of 20 visitors"
+    expect(region(page, "Timeline")).to_contain_text(synced)

@@ -60,3 +60,15 @@ def test_a_price_keeps_its_cents_and_its_row_is_marked(page, api):
     visit(page, experiment)
     expect(page.locator(".figures dd").first).to_have_text("price=149.99")
     expect(region(page, "Points").locator("tr:has(.tag)")).to_contain_text("price=149.99")
+
+
+def test_those_who_were_pending_at_the_stop_are_no_longer_once_they_count(page, api):
+    experiment = api.create()
+    late = experiment.ask_many(3)
+    ok(experiment.post("stop", {}))
+    visit(page, experiment)
+    verdict = region(page, "Verdict")
+    expect(verdict).to_contain_text("(3 pending)")
+    experiment.tell_many([{"assignment_id": each["id"], "reward": 1} for each in late])
+    expect(verdict).to_contain_text("3 more visitors counted after the stop")
+    expect(verdict).not_to_contain_text("pending")

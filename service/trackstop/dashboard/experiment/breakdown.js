@@ -7,6 +7,7 @@ import { poll } from "../common/poll.js";
 import { plainly } from "../common/vocabulary.js";
 import { card, figureCell, named, tag } from "../common/widgets.js";
 import { kindsOf } from "../kinds/registry.js";
+import { pendingNow } from "./figures.js";
 
 const MOST_ARMS = 10;
 
@@ -75,8 +76,9 @@ export function breakdownPanel(path, { design, decision }, signal) {
   element.classList.add("flush");
   return {
     element,
-    update({ decision: { observations, pending } }) {
-      element.hidden = !pending && !(segments.length && observations);
+    update(experiment) {
+      const hasSegments = segments.length && experiment.decision.observations;
+      element.hidden = !pendingNow(experiment) && !hasSegments;
       if (element.hidden) watching?.abort();
       else if (watching?.signal.aborted ?? true) watch();
     },

@@ -26,9 +26,17 @@ export const ANSWERS = {
     `the covariate was ${fixed ? "" : "not known to be "}fixed beforehand`,
 };
 
+// This answer is about the past, and so is no part of the design.
+const SAID = { ...ANSWERS, resent: () => "every refused outcome was sent again, or was none" };
+
+const totals = ({ observations, sum }, noun) =>
+  `${counted(observations, noun)} with a sum of ${sum.toLocaleString("en-US", { maximumSignificantDigits: 12 })}`;
+const replaced = ({ value, previous }, noun) =>
+  `${totals(value, noun)}${previous ? `, in place of ${totals(previous, noun)}` : ""}`;
+
 function answerText({ value, previous }) {
   const said = (name, given) =>
-    ANSWERS[name]?.(given) ?? `${code(name)} is ${JSON.stringify(given)}`;
+    SAID[name]?.(given) ?? `${code(name)} is ${JSON.stringify(given)}`;
   const each = ([name, given]) =>
     given === null
       ? `Took back the answer that ${said(name, previous[name])}`
@@ -80,16 +88,14 @@ const WORDS = {
   unit: ({ record }) => `Corrected the id of ${patient(record)}`,
   close: ({ value }) => `Closed cohort ${value}`,
   start: ({ record, value }) => `Corrected the start of ${patient(record)} to ${trialDay(value)}`,
+  onset: ({ record, value }) => `Dated the toxicity of ${patient(record)} to ${trialDay(value)}`,
   response: ({ record, value }) => `Corrected ${patient(record)} to ${value ? "a" : "no"} response`,
   import: ({ record, value }, noun) =>
     value.observations
       ? `Added ${counted(value.observations, noun)} in ${upload(record)}`
       : `Added ${upload(record)}, with ${noun === "patient" ? "no new outcome" : "a metric alone"}`,
-  summary({ record, value, previous }, noun) {
-    const totals = ({ observations, sum }) =>
-      `${counted(observations, noun)} with a sum of ${sum.toLocaleString("en-US", { maximumSignificantDigits: 12 })}`;
-    return `Totals for “${record}”: ${totals(value)}${previous ? `, in place of ${totals(previous)}` : ""}`;
-  },
+  summary: (event, noun) => `Totals for “${event.record}”: ${replaced(event, noun)}`,
+  sync: (event, noun) => `Synced from the warehouse: ${replaced(event, noun)}`,
   correction(event, noun) {
     const { record, value, previous } = event;
     if (isUpload(event)) return `Voided ${upload(record)}`;

@@ -14,4 +14,11 @@ export function armNames(names) {
   return names.length ? [shown, others > 0 && ` and ${count(others)} more`] : "–";
 }
 
-export const awaited = ({ pending }) => pending > 0 && el("small", `(${count(pending)} pending)`);
+/** A decision keeps the count that it had at its stop, while the arms' counts go on. */
+export const pendingNow = ({ decision, arms }) =>
+  decision.stop ? arms.reduce((sum, arm) => sum + arm.pending, 0) : decision.pending;
+
+export function awaited(experiment) {
+  const pending = pendingNow(experiment);
+  return pending > 0 && el("small", `(${count(pending)} pending)`);
+}

@@ -11,7 +11,7 @@ import { eventText } from "./events.js";
 
 export const RECENT_EVENTS = 50;
 const MOST_NAMES = 3;
-const DATA = ["import", "summary", "correction", "cohort", "backfill"];
+const DATA = ["import", "summary", "sync", "correction", "cohort", "backfill"];
 
 export function timelinePanel(actions) {
   const list = el("ol.timeline", { tabindex: 0, "aria-label": "Events" });

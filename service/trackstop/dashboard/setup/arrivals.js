@@ -1,10 +1,11 @@
 // The latest requests of a program that asks and reports, and whether each has counted.
 
 import { el, patch } from "../common/dom.js";
-import { counted, exactMoment, number } from "../common/format.js";
+import { count, counted, exactMoment, number } from "../common/format.js";
 import { liveFrame } from "../common/live.js";
 import { poll } from "../common/poll.js";
 import { card, named, table, tag } from "../common/widgets.js";
+import { pendingNow } from "../experiment/figures.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
 
 const LATEST = 20;
@@ -47,10 +48,10 @@ export function arrivalsPanel(path, design, signal) {
   element.classList.add("flush");
   return {
     element,
-    update: ({ decision }) =>
-      patch(
-        totals,
-        `${counted(decision.observations, nounOf(design))} counted, and ${decision.pending.toLocaleString("en-US")} pending.`,
-      ),
+    update(experiment) {
+      const size = experiment.arms.reduce((sum, arm) => sum + arm.observations, 0);
+      const pending = count(pendingNow(experiment));
+      patch(totals, `${counted(size, nounOf(design))} counted, and ${pending} pending.`);
+    },
   };
 }

@@ -5,8 +5,11 @@ import { keyedBy, randomText } from "../../common/creation.js";
 import { openDialog } from "../../common/dialog.js";
 import { el } from "../../common/dom.js";
 import { checkbox, controlOf, field, reasonField, required, valueOf } from "../../common/form.js";
+import { duration } from "../../common/format.js";
 import { AS, readLines, tidy } from "../../common/typed.js";
 import { payloadFields } from "../../create/form/arms.js";
+
+const inDays = (seconds) => (seconds % 86_400 ? duration(seconds) : seconds / 86_400);
 
 /** The settings that are most often found to be wrong. Each has its place in the design. */
 function settingsOf({ reward, goal, window: delay, max_observations: budget }) {
@@ -15,7 +18,13 @@ function settingsOf({ reward, goal, window: delay, max_observations: budget }) {
     reward.event && ["Event", ["reward", "event"], AS.text, reward.event],
     reward.value && ["Property to add up", ["reward", "value"], AS.text, reward.value],
     reward.family === "bounded" && ["Cap", ["reward", "high"], AS.money, reward.high],
-    delay && ["Time to convert", ["window", "seconds"], AS.days, tidy(delay.seconds / 86_400)],
+    delay && ["Time to convert", ["window", "seconds"], AS.days, inDays(delay.seconds)],
+    delay && [
+      "Extra time to report",
+      ["window", "grace_seconds"],
+      AS.days,
+      inDays(delay.grace_seconds),
+    ],
     [
       "Smallest difference that matters",
       ["goal", "epsilon"],

@@ -103,7 +103,10 @@ export const boin = {
         `${count((stage ?? trial).enrolled)} of ${count(stage?.patients ?? trial.budget)}`,
         trial.enrolled > evaluated && el("small", `(${count(trial.enrolled - evaluated)} awaited)`),
       ],
-      ["Toxicities", count(arms.reduce((total, arm) => total + arm.sum, 0))],
+      [
+        stage ? "Toxicities in all stages" : "Toxicities",
+        count(arms.reduce((total, arm) => total + arm.sum, 0)),
+      ],
       [this.responds ? "Toxicity limit" : "Target rate", plainPercent(design.goal.target)],
     ];
   },

@@ -43,7 +43,7 @@ export const sequential = {
       [
         `${sentence(goal.words.unit ?? this.noun)}s`,
         count(decision.observations),
-        awaited(decision),
+        awaited({ decision, arms }),
       ],
       isWaiting && ["Still needed", stillNeeded(decision, earliest)],
       ["Risk (p-value)", risk === null ? unknown : [riskText(risk), limit]],

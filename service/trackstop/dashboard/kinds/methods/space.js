@@ -29,7 +29,7 @@ export const space = {
     const other = decision.withdrawn ? "Was chosen" : "Best so far";
     return [
       [hasAnswer(decision) ? chosen : other, settings(decision.point)],
-      ["Observations", count(decision.observations), awaited(decision)],
+      ["Observations", count(decision.observations), awaited({ decision, arms })],
       ["Points tried", count(arms.filter((arm) => arm.observations).length)],
       risk !== null && ["Risk under the model", percent(risk), limit],
       threshold !== null && ["Evidence", number(statistic), el("small", `of ${number(threshold)}`)],
