@@ -121,10 +121,15 @@ class MetricStatus(ReplyBody):
 class ArmStatus(ReplyBody):
     name: str
     point: Values | None = None
+    """In a space: its values."""
     observations: int
+    """Its outcomes that have counted."""
     pending: int
+    """Its assignments whose outcome has not counted yet."""
     sum: float
+    """The sum of the rewards that have counted."""
     mean: float | None
+    """Their plain mean; null with no data."""
     low: float | None
     """With `high`, an interval that holds for all arms at all looks with probability 1 − δ.
     Under BOIN it is each dose's own exact binomial interval."""
@@ -134,6 +139,7 @@ class ArmStatus(ReplyBody):
     optimal_weight: float | None = None
     """w* at the means so far; null until every arm has data, under BOIN, and in a tree."""
     eliminated: bool
+    """True once it has been ruled out."""
     eliminated_at: int | None = None
     """The experiment's observations when the arm was eliminated."""
     difference: Range | None = None
