@@ -116,7 +116,14 @@ def test_ordinary_writes_leave_the_reserve_alone_and_a_deletion_uses_it(tmp_path
         assert server.api.delete(large.path).status_code == 204
         wait_for(lambda: small.post("assignments").is_success)
         assert reserve.stat().st_size == 1_000_000
-    assert not reserve.exists()
+
+    # The other program takes the rest while the server is down. Opening the database needs room.
+    assert reserve.stat().st_size == 1_000_000
+    capacity["bytes"] = size(file) + 1_000_000
+    with closing(Database(file, read_only=True)):
+        assert reserve.exists()
+    with closing(Database(file)):
+        assert not reserve.exists()
 
 
 def shrinks(file):

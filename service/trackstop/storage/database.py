@@ -85,8 +85,10 @@ class Database:
         self.url = parse_url(location)
         self.dialect: Dialect = Sqlite() if self.url.drivername == "sqlite" else Postgresql()
         untouched = read_only and isinstance(self.dialect, Sqlite)
-        has_disk = keeps_reserve and isinstance(self.dialect, Sqlite)
-        self._disk = Disk(self.url.database or "") if has_disk else None
+        disk = Disk(self.url.database or "") if isinstance(self.dialect, Sqlite) else None
+        if disk and not read_only:
+            disk.make_room_to_open()
+        self._disk = disk if keeps_reserve else None
         # The drivers begin nothing by themselves: each dialect has its own BEGIN.
         self.engine = create_engine(
             _opened_read_only(self.url) if untouched else self.url,
@@ -106,8 +108,6 @@ class Database:
         entry.info["settings"] = self.dialect.prepare(driver)
 
     def close(self) -> None:
-        if self._disk:
-            self._disk.give_up_reserve()
         self.engine.dispose()
 
     @contextmanager

@@ -4,7 +4,7 @@ Even a deletion must first be written to the log, and the log can be emptied onl
 the database's file. So ordinary writes stop a little early, in two ways. The database may not grow
 beyond what its file has room for, so the log can always be emptied. And a file beside it holds a
 reserve, which is given up for the writes that make room, even if another program has filled the
-disk.
+disk. It stays while the server is down, because opening the database takes room too.
 """
 
 import contextlib
@@ -20,6 +20,8 @@ from trackstop.storage.dialects import LOCK_WAIT_SECONDS
 from trackstop.storage.errors import FullError
 
 RESERVE_BYTES = 8 * 2**20
+# More than the log's index and a server's first writes need.
+ROOM_TO_OPEN = 256 * 2**10
 # The writer waits no longer than this for readers to leave the log.
 READER_WAIT_MS = 50
 # Emptying the log slows the next commits, so it is not done for less than this.
@@ -55,6 +57,11 @@ class Disk:
 
     def give_up_reserve(self) -> None:
         self._reserve.unlink(missing_ok=True)
+
+    def make_room_to_open(self) -> None:
+        """Even a reader needs the log's index, which is a file that SQLite makes when it opens."""
+        if _size_of(self._reserve) and self._free() < ROOM_TO_OPEN:
+            self.give_up_reserve()
 
     def check_growth(self, connection: Connection, *, from_reserve: bool) -> None:
         """Before a commit: refuse it if the database would no longer fit into its file."""
