@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.browser import answer, button, fill, press, region, visit
+from tests.support.servers import ok
 
 
 def test_a_phase_adds_a_variant_and_the_earlier_one_can_only_be_read(page, api):
@@ -46,3 +47,14 @@ def test_a_phase_gives_late_outcomes_more_time_to_be_reported(page, api):
     answer(page, "Start the phase", {"Extra time to report": "2 hours"})
     window = experiment.read()["design"]["window"]
     assert (window["seconds"], window["grace_seconds"]) == (1800, 7200)
+
+
+def test_an_elimination_is_in_the_timeline_of_its_own_phase(page, api):
+    experiment = api.create()
+    experiment.put("day", {"a": (9000, 900), "b": (9000, 900)})
+    ok(experiment.post("phases", {"add_arms": ["c"]}))
+    experiment.put("next", {"a": (5000, 500), "b": (5000, 500), "c": (5000, 200)})
+    visit(page, experiment)
+    events = region(page, "Timeline").get_by_role("listitem")
+    expect(events).to_contain_text(["Eliminated c", "Started phase 2"])
+    expect(region(page, "Allocation")).to_contain_text("Against an equal splitno difference")

@@ -67,7 +67,10 @@ function costFacts({ leader, against_leader: lost, against_equal_split: extra },
   const isRate = reward.family === "bernoulli";
   const amount = (value) =>
     isRate ? counted(Math.round(Math.abs(value)), "conversion") : number(Math.abs(value));
-  const change = (value) => `about ${amount(value)} ${value >= 0 ? "worse" : "better"}`;
+  const change = (value) =>
+    value === 0 || (isRate && Math.abs(value) < 0.5)
+      ? "no difference"
+      : `about ${amount(value)} ${value > 0 ? "worse" : "better"}`;
   const rows = facts("dl.facts", [
     [["Against serving ", named(leader), " to all"], change(lost)],
     ["Against an equal split", change(extra)],

@@ -116,8 +116,10 @@ function recorded(event, { design }, history, actions) {
 
 /** These know only their count of observations, so each goes before the first record to reach it. */
 function found(experiment, history, items) {
-  const { design } = experiment;
-  const marks = [...history, ...items.filter(({ observations }) => observations !== null)]
+  const { design, decision } = experiment;
+  // Each phase counts from 0, so an earlier one's counts say nothing of when these happened.
+  const isMark = ({ observations, phase }) => observations !== null && phase === decision.phase;
+  const marks = [...history, ...items.filter(isMark)]
     .map(({ at, observations }) => ({ time: instant(at), observations }))
     .sort((a, b) => a.time - b.time);
   const timeOf = (size) => {
