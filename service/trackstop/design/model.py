@@ -268,6 +268,16 @@ class Design(Part):
         families = self.reward, *(metric.reward for metric in self.metrics)
         return {series: family for series, family in enumerate(families) if family.event}
 
+    @cached_property
+    def events(self) -> frozenset[str]:
+        """The names of the events of which those series are made."""
+        return frozenset(str(family.event) for family in self.streamed.values())
+
+    @property
+    def history_seconds(self) -> float:
+        """How long before an exposure the events count for its covariate."""
+        return (self.covariate and self.covariate.history_seconds) or 0
+
     def window_of(self, series: int) -> Span:
         """For a design that has a window."""
         assert self.window is not None

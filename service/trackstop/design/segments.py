@@ -13,7 +13,7 @@ LONGEST_VALUE = 100
 # Arms times attributes. It bounds the table, which has a cell for each round, arm and segment.
 MOST_SEGMENTED_ARMS = 100
 # Under these names, SDKs send the unit's own id.
-_IDENTIFIERS = {"id", "targetingKey"}
+ID_ATTRIBUTES = {"id", "targetingKey"}
 
 Attribute = Annotated[
     str,
@@ -22,10 +22,10 @@ Attribute = Annotated[
 ]
 
 
-def check_attributes(attributes: tuple[str, ...], arms: int) -> tuple[str, ...]:
+def check_segments(attributes: tuple[str, ...], arms: int) -> tuple[str, ...]:
     if len(set(attributes)) < len(attributes):
         raise ValueError("the attributes must differ")
-    if named := _IDENTIFIERS.intersection(attributes):
+    if named := ID_ATTRIBUTES.intersection(attributes):
         raise ValueError(f"{min(named)!r} names one unit, and a segment is a group of many")
     if len(attributes) * arms > MOST_SEGMENTED_ARMS:
         raise ValueError(f"arms × segments may be at most {MOST_SEGMENTED_ARMS}")

@@ -5,13 +5,14 @@ from typing import Self
 
 from pydantic import ConfigDict, Field, model_validator
 
+from trackstop.design.segments import ID_ATTRIBUTES
 from trackstop.stats.part import Part
 from trackstop.stats.values import Name, Share
 from trackstop.targeting.conditions import Condition
 from trackstop.targeting.hash import BUCKETS, bucket, seed_for
 
 # An exposure carries the unit's attributes beside these properties of its own.
-EXPOSURE_PROPERTIES = frozenset({"experiment_id", "variation_id", "round", "sticky"})
+EXPOSURE_PROPERTIES = ("experiment_id", "variation_id", "round", "sticky")
 
 
 class Layer(Part):
@@ -46,11 +47,11 @@ class Layer(Part):
 
 
 def check_audience(audience: Condition, *, is_fed: bool) -> Condition:
-    if named := audience.attributes & {"id", "targetingKey"}:
+    if named := audience.attributes & ID_ATTRIBUTES:
         raise ValueError(
             f"an audience cannot read {min(named)}, because a design is published and is never "
             "erased: give those units an attribute, or use overrides"
         )
-    if is_fed and (taken := audience.attributes & EXPOSURE_PROPERTIES):
+    if is_fed and (taken := audience.attributes.intersection(EXPOSURE_PROPERTIES)):
         raise ValueError(f"{min(taken)} is a property of the exposure: rename the attribute")
     return audience

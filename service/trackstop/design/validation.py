@@ -7,7 +7,7 @@ from typing import Any
 from trackstop.design.arms import check_split
 from trackstop.design.default_prior import default_prior
 from trackstop.design.metrics import MOST_METRIC_CELLS, Metric, check_ratios
-from trackstop.design.segments import check_attributes
+from trackstop.design.segments import check_segments
 from trackstop.design.targeting import Layer, check_audience
 from trackstop.design.window import Window
 from trackstop.stats.bets.prior import Prior
@@ -247,7 +247,7 @@ def _metrics(metrics: tuple[Metric, ...], draft: Draft) -> tuple[Metric, ...]:
 def _segments(attributes: tuple[str, ...], draft: Draft) -> tuple[str, ...]:
     if attributes:
         draft.needs("segments")
-    return check_attributes(attributes, len(draft.names))
+    return check_segments(attributes, len(draft.names))
 
 
 def _covariate(covariate: Covariate, draft: Draft) -> Covariate:

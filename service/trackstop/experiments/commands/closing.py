@@ -85,7 +85,7 @@ def _close(experiment: Experiment, timer: _Timer, limit: Mark) -> Effect:
         (timer.mark(ledger), limit),
         STEP,
         [table for table, has_any in kept.items() if has_any],
-        {str(family.event) for family in design.streamed.values()},
+        design.events,
     )
     if not rows:
         return Effect.NONE

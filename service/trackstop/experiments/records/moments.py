@@ -111,26 +111,27 @@ class Moments(dict[str, int | Decimal]):
         return Shape(self.tally(name), cubes, self.count(f"{name}.zeros"))
 
     def add_joint(self, joint: Joint, name: str = "pair", times: int = 1) -> None:
-        added = Moments()
-        added.add_tally(f"{name}.covariate", joint.covariate)
-        added.add_tally(f"{name}.reward", joint.reward)
-        added.add_to(f"{name}.products", joint.products)
-        self.add(added, times)
+        self._add_pair(name, ("covariate", "reward"), joint, times)
 
     def joint(self, name: str = "pair") -> Joint:
         products = Decimal(self.get(f"{name}.products", 0))
         return Joint(self.tally(f"{name}.covariate"), self.tally(f"{name}.reward"), products)
 
     def add_parts(self, name: object, parts: Parts, times: int = 1) -> None:
-        added = Moments()
-        added.add_tally(f"{name}.numerator", parts.numerator)
-        added.add_tally(f"{name}.denominator", parts.denominator)
-        added.add_to(f"{name}.products", parts.products)
-        self.add(added, times)
+        self._add_pair(name, ("numerator", "denominator"), parts, times)
 
     def parts(self, name: object) -> Parts:
         products = Decimal(self.get(f"{name}.products", 0))
         return Parts(self.tally(f"{name}.numerator"), self.tally(f"{name}.denominator"), products)
+
+    def _add_pair(
+        self, name: object, sides: tuple[str, str], pair: Joint | Parts, times: int
+    ) -> None:
+        added = Moments()
+        for side, tally in zip(sides, pair[:2], strict=True):
+            added.add_tally(f"{name}.{side}", tally)
+        added.add_to(f"{name}.products", pair.products)
+        self.add(added, times)
 
     def stored(self) -> dict[str, int | str]:
         """For JSON, in which a fraction is exact only as text."""

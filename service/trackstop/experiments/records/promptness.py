@@ -19,7 +19,7 @@ def promptness(design: Design, start: int, posts: Iterable[Post]) -> int:
     """
     window, reward = design.window, None
     assert window is not None, "only a window has steps"
-    span, changes, known = (window.seconds + window.grace_seconds) * SECOND, 0.0, 0.0
+    span, changes, known = window.lifetime * SECOND, 0.0, 0.0
     for post in posts:
         if post.reward is not None:
             before = window.default_reward if reward is None else reward

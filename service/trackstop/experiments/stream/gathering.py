@@ -49,8 +49,7 @@ class _Gathering:
         self._experiment, self._final, design = experiment, final, experiment.design
         self._sources = [Source(design, series) for series in design.streamed]
         self._admission, self._now = Admission(experiment), experiment.store.now
-        history = (design.covariate and design.covariate.history_seconds) or 0
-        self._history = round(history * SECOND) if final else 0
+        self._history = round(design.history_seconds * SECOND) if final else 0
         self._people = People(experiment.store, experiment.key, experiment.row.id, named)
         self._owned: defaultdict[str, list[Heard]] = defaultdict(list)
         self._bearing: defaultdict[str, list[MessageRow]] = defaultdict(list)
@@ -63,8 +62,7 @@ class _Gathering:
                     self._bearing[name].append(message)
 
     def _messages(self, starts: list[int]) -> list[MessageRow]:
-        experiment, people = self._experiment, self._people
-        events = {str(source.family.event) for source in self._sources}
+        experiment, people, events = self._experiment, self._people, self._experiment.design.events
         longest = max(source.seconds for source in self._sources)
         period = min(starts) - max(self._history, CLOCK_SKEW), max(starts) + longest
         rows = messages.bearing(experiment.store.queries, people.ids, people.logins, events, period)

@@ -79,7 +79,7 @@ def glance(experiment: Experiment, *, now: bool = False) -> Effect:
     if not now and (is_closing or abs(store.now - progress.glanced_at) < pause):
         return Effect.NONE
     ids, is_behind, effect = set(), False, Effect.NONE
-    for event in {str(family.event) for family in design.streamed.values()}:
+    for event in design.events:
         seen = progress.glanced.get(event, 0)
         if rows := messages.tracked_after(store.queries, event, seen, EVENTS_PER_GLANCE):
             ids |= {row.unit for row in rows}

@@ -7,6 +7,7 @@ import secrets
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from trackstop.design.targeting import EXPOSURE_PROPERTIES
 from trackstop.experiments.experiment.serving import PLACEHOLDERS
 from trackstop.experiments.schemas.clock import SECOND, as_moment, with_zone
 from trackstop.experiments.stream.exposures import Exposure
@@ -21,7 +22,6 @@ LARGEST_PROPERTIES = 32_768
 IN_TRANSIT = 5 * SECOND
 TYPES = ("track", "identify", "alias", "page", "screen", "group")
 INVALID = "invalid"
-_OF_THE_DRAW = ("experiment_id", "variation_id", "round", "sticky")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -106,7 +106,7 @@ class Reader:
 
 
 def exposure_in(row: MessageRow, properties: dict[str, Any]) -> tuple[str, Exposure]:
-    experiment, arm, number, sticky = map(properties.get, _OF_THE_DRAW)
+    experiment, arm, number, sticky = map(properties.get, EXPOSURE_PROPERTIES)
     if experiment is None or arm is None or number is None:
         raise ValueError(
             "an exposure needs the properties experiment_id, variation_id and round; the round is "
@@ -123,7 +123,9 @@ def exposure_in(row: MessageRow, properties: dict[str, Any]) -> tuple[str, Expos
             "an SDK rounds or ignores an id that is this number: give it the id as text"
         )
     ids = [hashed] if hashed else [each for each in (row.unit, row.login) if each]
-    attributes = {name: value for name, value in properties.items() if name not in _OF_THE_DRAW}
+    attributes = {
+        name: value for name, value in properties.items() if name not in EXPOSURE_PROPERTIES
+    }
     arm, experiment = _text(arm, "variation_id"), _text(experiment, "experiment_id")
     found = Exposure(row.at, row.received, ids, arm, int(number), bool(sticky), attributes)
     return experiment, found
