@@ -6,13 +6,13 @@ from trackstop.experiments.archive.seal import seal
 from trackstop.experiments.commands.base import Job, Reply
 from trackstop.experiments.commands.closing import time_out
 from trackstop.experiments.commands.lifecycle import purged_at_once
-from trackstop.experiments.commands.precondition import Revisions, check_revision
+from trackstop.experiments.commands.precondition import Revisions
 from trackstop.experiments.experiment import status
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.phases.family import lock_every_phase
 from trackstop.experiments.records.store import Store
-from trackstop.experiments.schemas.errors import ConflictError, unknown_experiment
+from trackstop.experiments.schemas.errors import ConflictError
 from trackstop.experiments.stream.intake import read_mail
 from trackstop.storage.archive import stop_listening
 
@@ -26,11 +26,7 @@ class Archive(Job):
     makes_room = True
 
     def run(self, store: Store) -> Reply:
-        head = store.transaction.lock(self.experiment_id)
-        if head is None:
-            raise unknown_experiment(self.experiment_id)
-        check_revision(self.expected, head.revision)
-        *earlier, key = lock_every_phase(store, self.experiment_id, head.key)
+        *earlier, key = lock_every_phase(store, self.experiment_id, self.expected)
         experiment = Experiment.load(store, key)
         if experiment.progress.archived is None:
             _check_may_be_archived(experiment)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from trackstop.design.model import Design
 from trackstop.experiments.commands.base import Idempotency, Job, Reply
 from trackstop.experiments.commands.idempotency import StoredReplies
-from trackstop.experiments.commands.precondition import Revisions, check_revision
+from trackstop.experiments.commands.precondition import Revisions
 from trackstop.experiments.experiment import layers, status
 from trackstop.experiments.experiment.advice import advised
 from trackstop.experiments.experiment.experiment import Experiment, search_text
@@ -18,7 +18,7 @@ from trackstop.experiments.phases.family import lock_every_phase
 from trackstop.experiments.records.designs import stored_design
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.schemas.clock import DAY
-from trackstop.experiments.schemas.errors import ConflictError, unknown_experiment
+from trackstop.experiments.schemas.errors import ConflictError
 from trackstop.experiments.schemas.requests import NewExperiment
 from trackstop.storage.rows import ExperimentRow
 from trackstop.storage.teams import webhooks
@@ -79,13 +79,10 @@ class Delete(Job):
     makes_room = True
 
     def run(self, store: Store) -> Reply:
-        head = store.transaction.lock(self.experiment_id)
-        if head is None:
-            raise unknown_experiment(self.experiment_id)
-        check_revision(self.expected, head.revision)
-        for key in lock_every_phase(store, self.experiment_id, head.key):
+        keys = lock_every_phase(store, self.experiment_id, self.expected)
+        for key in keys:
             store.transaction.hide(key)
-        store.transaction.purge(purged_at_once(store), head.key)
+        store.transaction.purge(purged_at_once(store), keys[-1])
         return Reply("")
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Collection, Iterable
 
+from trackstop.experiments.commands.precondition import Revisions, check_revision
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.progress import PROGRESS
 from trackstop.experiments.records.store import Store
-from trackstop.experiments.schemas.errors import ConflictError
+from trackstop.experiments.schemas.errors import ConflictError, unknown_experiment
 from trackstop.storage.phases import earlier_id, public_id
 from trackstop.storage.rows import StateRow
 from trackstop.storage.transaction import held_elsewhere
@@ -44,16 +45,19 @@ def with_earlier_phases(locked: ById, take: Callable[[Collection[str]], ById]) -
     return found
 
 
-def lock_every_phase(store: Store, experiment_id: str, key: int) -> list[int]:
-    """Given an experiment that is locked, the keys of all its phases."""
-    (state,) = store.queries.rows(StateRow, key)
+def lock_every_phase(store: Store, experiment_id: str, expected: Revisions) -> list[int]:
+    """Lock an experiment for a job, and give the keys of all its phases, oldest first."""
+    if (head := store.transaction.lock(experiment_id)) is None:
+        raise unknown_experiment(experiment_id)
+    check_revision(expected, head.revision)
+    (state,) = store.queries.rows(StateRow, head.key)
     phase = PROGRESS.validate_json(state.progress).phase
     if phase.is_over:
         raise phase_is_over(experiment_id)
     ids = [earlier_id(experiment_id, number) for number in range(1, phase.number)]
     if None in store.transaction.lock_each(ids).values():
         raise held_elsewhere(experiment_id)
-    return [*phase.earlier, key]
+    return [*phase.earlier, head.key]
 
 
 def load_earlier(experiment: Experiment, last: int = 0) -> list[Experiment]:
