@@ -94,9 +94,9 @@ class Call:
     ) -> Answer:
         """Like `read`, for a query that can take more than a few milliseconds. It is run as by
         `compute`. Let it give the finished text, so that the server has none to put together."""
-        reading = self.service.reading(self.caller.prefix)
+        access = self.service.read_access(self.caller.prefix)
         return await self.compute(
-            partial(reading.answer, partial(with_arguments, query, args, kwargs))
+            partial(access.answer, partial(with_arguments, query, args, kwargs))
         )
 
     async def read_any_size(

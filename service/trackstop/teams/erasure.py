@@ -57,7 +57,7 @@ class Erasures:
                 await service.poll(name)
         for name in await service.read_within(prefix, stream_erasure.listening):
             with suppress(NotFoundError):
-                await service.write(stream_erasure.Settle(name, ids))
+                await service.write(stream_erasure.KeepOpenOutcomes(name, ids))
         erased = [name for each in ids for name in await self._erase_id(each, caller)]
         await service.write(stream_erasure.EraseFromStream(ids, prefix))
         return Erased(experiments=sorted({*map(public_id, erased)}))

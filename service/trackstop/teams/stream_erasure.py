@@ -24,7 +24,7 @@ def listening(store: Store) -> list[str]:
 
 
 @dataclass
-class Settle(Command):
+class KeepOpenOutcomes(Command):
     """Posts what these ids have done so far, so that their open windows keep it without them."""
 
     ids: list[str]

@@ -127,7 +127,7 @@ async def export_records(
     if call.request.method == "HEAD":
         return StreamingResponse((), headers=headers, media_type=MEDIA_TYPES[query.format])
     work = partial(
-        call.service.reading().pieces, partial(exported, experiment_id=id, options=query)
+        call.service.read_access().pieces, partial(exported, experiment_id=id, options=query)
     )
     download = Download(call.service.scheduler, call.context.room, work)
     try:

@@ -17,7 +17,7 @@ from trackstop.experiments.runtime.background import Background
 from trackstop.experiments.runtime.batcher import PATIENCE_SECONDS, Batcher
 from trackstop.experiments.runtime.chores import repeat
 from trackstop.experiments.runtime.writer import Writer
-from trackstop.experiments.scheduling.reads import Costly, Reading
+from trackstop.experiments.scheduling.reads import Costly, ReadAccess
 from trackstop.experiments.scheduling.scheduler import Scheduler
 from trackstop.experiments.scheduling.shares import Places
 from trackstop.experiments.schemas.clock import Clock, system_clock
@@ -161,9 +161,9 @@ class Service:
             loop = asyncio.get_running_loop()
             return await loop.run_in_executor(self._readers, reconnecting, run)
 
-    def reading(self, prefix: str = "") -> Reading:
+    def read_access(self, prefix: str = "") -> ReadAccess:
         """The way to the database for a query that the scheduler runs."""
-        return Reading(self.database.location, self.database.version, self.clock(), prefix)
+        return ReadAccess(self.database.location, self.database.version, self.clock(), prefix)
 
     async def team_of(self, name: str) -> str | None:
         """The team that an experiment's id or a prefix belongs to."""

@@ -19,7 +19,7 @@ REMEMBERED_SECONDS, MOST_REMEMBERED = 60, 10_000
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadAccess:
     """All that another process needs in order to read as the server would."""
 
     location: str

@@ -20,7 +20,7 @@ from trackstop.experiments.records.subject import Subject, values_of
 from trackstop.experiments.schemas.clock import SECOND
 from trackstop.experiments.schemas.outcomes import NewCorrection, NewObservation
 from trackstop.experiments.stream.people import OWN, People
-from trackstop.experiments.stream.values import Heard, Source, Unread, each_once
+from trackstop.experiments.stream.values import EventSeries, Heard, Unread, each_once
 from trackstop.storage.traffic import closing, messages
 from trackstop.storage.traffic.tables import MessageRow
 
@@ -47,7 +47,7 @@ def gather(experiment: Experiment, subjects: Iterable[Subject], *, final: bool =
 class _Gathering:
     def __init__(self, experiment: Experiment, named: dict[str, Subject], final: bool) -> None:
         self._experiment, self._final, design = experiment, final, experiment.design
-        self._sources = [Source(design, series) for series in design.streamed]
+        self._sources = [EventSeries(design, series) for series in design.streamed]
         self._admission, self._now = Admission(experiment), experiment.store.now
         self._history = round(design.history_seconds * SECOND) if final else 0
         self._people = People(experiment.store, experiment.key, experiment.row.id, named)
@@ -166,7 +166,7 @@ class _Gathering:
             ledger.book(subject, 1)
 
 
-def _last_posted(subject: Subject, source: Source) -> float | None:
+def _last_posted(subject: Subject, source: EventSeries) -> float | None:
     """What gathering last found. A correction since then stands until the events change."""
     for post in reversed(subject.posts):
         value = values_of(post.metrics).get(source.metric) if source.metric else post.reward

@@ -39,7 +39,7 @@ class Heard(NamedTuple):
         return max(self.message.received, self.link.received)
 
 
-class Source:
+class EventSeries:
     """One series of a design, whose values are made of events."""
 
     def __init__(self, design: Design, series: int) -> None:

@@ -10,7 +10,7 @@ from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.stream import Fate, Use
 from trackstop.experiments.stream.exposures import Exposure, drawn_unit
 from trackstop.experiments.stream.intake import units_near
-from trackstop.experiments.stream.values import Heard, Source, Unread
+from trackstop.experiments.stream.values import EventSeries, Heard, Unread
 from trackstop.storage.traffic.tables import MessageRow
 
 DETAILS = {
@@ -66,15 +66,17 @@ def properties_of(row: MessageRow) -> dict[str, Any]:
     return shown
 
 
-class Witness:
+class Explainer:
     """One experiment's account of the messages that bear some ids."""
 
     def __init__(self, store: Store, key: int, ids: Collection[str]) -> None:
         self._experiment = experiment = Experiment.load(store, key)
-        self._ids, self._earlier = ids, dict[int, Witness]()
+        self._ids, self._earlier = ids, dict[int, Explainer]()
         self._people, subjects = units_near(experiment, ids)
         self._subjects = {subject.unit: subject for subject in subjects}
-        self._sources = [Source(experiment.design, each) for each in experiment.design.streamed]
+        self._sources = [
+            EventSeries(experiment.design, each) for each in experiment.design.streamed
+        ]
 
     def of_exposure(self, exposure: Exposure, later: Sequence[int] = ()) -> Use:
         """`later` has the keys of the later phases that drew no unit again."""
@@ -84,7 +86,7 @@ class Witness:
             return self._use(Fate.NOT_ENROLLING if is_later else Fate.ARCHIVED, None)
         if phase.earlier and exposure.round <= phase.rounds_before:
             if (key := phase.earlier[-1]) not in self._earlier:
-                self._earlier[key] = Witness(experiment.store, key, self._ids)
+                self._earlier[key] = Explainer(experiment.store, key, self._ids)
             keeping = (*later, experiment.key) if phase.kept else ()
             return self._earlier[key].of_exposure(exposure, keeping)
         unit = drawn_unit(experiment, exposure)
@@ -119,7 +121,7 @@ class Witness:
                 fate = Fate.BEFORE_EXPOSURE
             yield self._use(fate, subject, metric=source.metric)
 
-    def _fate(self, source: Source, subject: Subject, event: Heard) -> Fate:
+    def _fate(self, source: EventSeries, subject: Subject, event: Heard) -> Fate:
         start, arrived = subject.origin.at, subject.aside.arrived if subject.aside else None
         if not source.is_in_window(event, start):
             return Fate.OUTSIDE_WINDOW

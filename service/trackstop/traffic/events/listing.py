@@ -27,7 +27,7 @@ from trackstop.stats.values import Name
 from trackstop.storage.phases import public_id
 from trackstop.storage.traffic import inbox, messages, people
 from trackstop.storage.traffic.tables import MessageRow
-from trackstop.traffic.events.explaining import Witness, properties_of, use
+from trackstop.traffic.events.explaining import Explainer, properties_of, use
 from trackstop.traffic.events.parsing import exposure_in
 
 # A page ends after this many messages have been passed over, even if it is not full.
@@ -54,23 +54,23 @@ def latest_messages(store: Store, wanted: EventFilter) -> Page[StreamMessage]:
     exposures = {row.number: found for row in rows if (found := _exposure(row))}
     named = {name for name, _ in exposures.values() if name.startswith(queries.prefix)}
     keys, ids = inbox.keys_of(queries, named), {n for row in rows for n in (row.unit, row.login)}
-    witnesses: dict[int, Witness] = {}
+    explainers: dict[int, Explainer] = {}
 
-    def witness(key: int) -> Witness:
-        if key not in witnesses:
-            witnesses[key] = Witness(store, key, {each for each in ids if each})
-        return witnesses[key]
+    def explainer(key: int) -> Explainer:
+        if key not in explainers:
+            explainers[key] = Explainer(store, key, {each for each in ids if each})
+        return explainers[key]
 
     def uses(row: MessageRow) -> Iterator[Use]:
         if found := exposures.get(row.number):
             name, exposure = found
             if name in keys and name.startswith(row.scope):
-                yield witness(keys[name]).of_exposure(exposure)
+                yield explainer(keys[name]).of_exposure(exposure)
             else:
                 yield use(name, Fate.UNKNOWN_EXPERIMENT)
         for listener in listeners if row.fault is None else ():
             if listener.event == row.name and listener.id.startswith(row.scope):
-                yield from witness(listener.key).of_event(row)
+                yield from explainer(listener.key).of_event(row)
 
     return Page(items=[_shown(row, list(uses(row))) for row in rows], next_cursor=following)
 
