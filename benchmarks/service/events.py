@@ -169,7 +169,7 @@ def _fill(database, count):
         connection.execute(
             text(
                 f"WITH RECURSIVE numbers(n) AS ({numbers})"
-                " INSERT INTO messages (scope, id, type, name, unit, at, received, properties)"
+                " INSERT INTO messages (scope, id, type, name, unit, at, received_at, properties)"
                 f" SELECT '', {new_id}, 'track', 'Product Viewed', {new_id}, {now}, {now}, '{{}}'"
                 " FROM numbers"
             )

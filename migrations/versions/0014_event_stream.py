@@ -31,7 +31,7 @@ def upgrade() -> None:
         sa.Column("number", sa.BigInteger().with_variant(sa.Integer, "sqlite"), nullable=False),
         *_required(sa.Text, "scope", "id", "type", "name", "unit"),
         sa.Column("login", sa.Text),
-        *_required(sa.BigInteger, "at", "received"),
+        *_required(sa.BigInteger, "at", "received_at"),
         sa.Column("properties", sa.Text),
         sa.Column("fault", sa.Text),
         sa.Column("leeway", sa.Integer),
@@ -47,7 +47,7 @@ def upgrade() -> None:
         "links",
         *_required(sa.Text, "unit", "other", "scope"),
         *_required(sa.Boolean, "to_login"),
-        *_required(sa.BigInteger, "at", "received"),
+        *_required(sa.BigInteger, "at", "received_at"),
         sa.PrimaryKeyConstraint("unit", "other", "scope", name="links_pkey"),
     )
     op.create_table(
@@ -68,7 +68,7 @@ def upgrade() -> None:
     op.create_table(
         "inbox",
         *_owned("inbox"),
-        *_required(sa.BigInteger, "received"),
+        *_required(sa.BigInteger, "received_at"),
         *_required(sa.Text, "token", "kind", "content"),
-        sa.PrimaryKeyConstraint("experiment", "received", "token", name="inbox_pkey"),
+        sa.PrimaryKeyConstraint("experiment", "received_at", "token", name="inbox_pkey"),
     )

@@ -42,7 +42,7 @@ from trackstop.storage.traffic import tables as traffic
 AnyRow = TypeVar("AnyRow", bound=Row)
 Keys = Collection[tuple[int, int | str]]
 
-OLDEST_MAIL = "(SELECT min(received) FROM inbox WHERE inbox.experiment = key)"
+OLDEST_MAIL = "(SELECT min(received_at) FROM inbox WHERE inbox.experiment = key)"
 _WIDTH = len(AssignmentRow._fields)
 
 
@@ -141,7 +141,9 @@ class Queries:
         query = (
             select(name).join(traffic.inbox).join(tables.states).where(starts_with(name, prefix))
         )
-        return [row[0] for row in self._run(query.group_by(name).order_by(func.min(own.received)))]
+        return [
+            row[0] for row in self._run(query.group_by(name).order_by(func.min(own.received_at)))
+        ]
 
     def saved_after(self, moment: int) -> list[str]:
         """The experiments that were last written when the clock showed a later time than this."""

@@ -24,7 +24,7 @@ class Exposure(NamedTuple):
     """What a message says. The order of the fields is the inbox's format."""
 
     at: int
-    received: int
+    received_at: int
     ids: Sequence[str]
     """The ids that may have been hashed."""
     arm: str
@@ -116,8 +116,10 @@ def _enrol(experiment: Experiment, exposures: Sequence[Exposure], others: Sequen
 def _placed(experiment: Experiment, subject: Subject | None, exposure: Exposure) -> Subject:
     """Note an exposure that came after its window had ended, so that its events get a grace."""
     assert subject is not None
-    if exposure.received > exposure.at + experiment.design.window_of(0).seconds * SECOND:
-        experiment.set_aside(subject, replace(subject.aside or Aside(), arrived=exposure.received))
+    if exposure.received_at > exposure.at + experiment.design.window_of(0).seconds * SECOND:
+        experiment.set_aside(
+            subject, replace(subject.aside or Aside(), arrived=exposure.received_at)
+        )
     return subject
 
 

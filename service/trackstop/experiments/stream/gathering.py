@@ -113,7 +113,7 @@ class _Gathering:
                 timely = [
                     (event, amount)
                     for event, amount in read
-                    if event.is_own and event.received <= deadline
+                    if event.is_own and event.received_at <= deadline
                 ]
                 total = source.total(amount for _, amount in timely)
                 if total != value and (total is not None or value != self._default(series)):
@@ -123,7 +123,7 @@ class _Gathering:
                 is_unknown = any(amount is Unread.UNREADABLE for _, amount in timely)
                 unreadable = unreadable | {series} if is_unknown else unreadable - {series}
             # Another replica may have committed an event just after the window closed.
-            if is_open or any(event.received > deadline - CLOCK_SKEW for event, _ in read):
+            if is_open or any(event.received_at > deadline - CLOCK_SKEW for event, _ in read):
                 whole = source.if_misread(amount for _, amount in read)
                 _keep(late, series, (whole or 0) - (value or 0), whole not in (None, value))
         refused = {mark: post for mark, post in aside.refused.items() if mark != LATE}

@@ -21,7 +21,7 @@ class Link(NamedTuple):
     """When two ids became known to be one person's, and when the server heard of it."""
 
     at: int
-    received: int
+    received_at: int
 
 
 OWN = Link(0, 0)
@@ -137,7 +137,7 @@ class People:
 
     def _paths(self, unit: str) -> Iterator[tuple[str, Link]]:
         for first in self._links[unit]:
-            yield first.other, Link(first.at, first.received)
+            yield first.other, Link(first.at, first.received_at)
             for second in self._links.get(first.other, ()) if first.to_login else ():
-                at, received = max(first.at, second.at), max(first.received, second.received)
+                at, received = max(first.at, second.at), max(first.received_at, second.received_at)
                 yield second.other, Link(at, received)

@@ -34,9 +34,9 @@ class Heard(NamedTuple):
     """Whether it counts for this unit. If not, it only may have been meant for it."""
 
     @property
-    def received(self) -> int:
+    def received_at(self) -> int:
         """When the server had both the event and its link."""
-        return max(self.message.received, self.link.received)
+        return max(self.message.received_at, self.link.received_at)
 
 
 class EventSeries:

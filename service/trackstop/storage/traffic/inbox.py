@@ -56,7 +56,7 @@ def needed_since(queries: Queries, now: int) -> int:
         listeners, tables.states, listeners.c.experiment == tables.states.c.experiment
     )
     reach, due = queries.connection.execute(query.where(_is_listening(now))).one()
-    oldest_mail = queries.connection.scalar(select(func.min(inbox.c.received)))
+    oldest_mail = queries.connection.scalar(select(func.min(inbox.c.received_at)))
     return int(min(now, due or now, oldest_mail or now) - (reach or 0))
 
 
@@ -68,9 +68,9 @@ def _is_listening(now: int) -> ColumnElement[bool]:
 
 def take(transaction: Transaction, experiment: int, limit: int) -> list[InboxRow]:
     """Remove and give the oldest rows of an experiment that this transaction has locked."""
-    oldest = "SELECT received, token FROM inbox WHERE experiment = ? ORDER BY 1, 2 LIMIT ?"
+    oldest = "SELECT received_at, token FROM inbox WHERE experiment = ? ORDER BY 1, 2 LIMIT ?"
     sql = (
-        f"DELETE FROM inbox WHERE experiment = ? AND (received, token) IN ({oldest})"
+        f"DELETE FROM inbox WHERE experiment = ? AND (received_at, token) IN ({oldest})"
         f" RETURNING {names(inbox)}"
     )
     return sorted(map(InboxRow._make, transaction.sql(sql, experiment, experiment, limit)))

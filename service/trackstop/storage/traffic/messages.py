@@ -91,7 +91,7 @@ def remove(transaction: Transaction, numbers: Sequence[int]) -> None:
 def forget(transaction: Transaction, before: int, limit: int) -> int:
     """Delete those of the oldest messages that were received before this time, and say how many."""
     own = messages.c
-    oldest = select(own.number, own.received).order_by(own.number).limit(limit)
+    oldest = select(own.number, own.received_at).order_by(own.number).limit(limit)
     old = [number for number, at in transaction.connection.execute(oldest) if at < before]
     remove(transaction, old)
     return len(old)

@@ -25,7 +25,7 @@ messages = Table(
     required("unit", Text),
     Column("login", Text),
     required("at", BigInteger),
-    required("received", BigInteger),
+    required("received_at", BigInteger),
     Column("properties", Text),
     Column("fault", Text),
     Column("leeway", Integer),
@@ -46,7 +46,7 @@ links = Table(
     key("scope", Text),
     required("to_login", Boolean),
     required("at", BigInteger),
-    required("received", BigInteger),
+    required("received_at", BigInteger),
 )
 
 exclusions = Table(
@@ -75,7 +75,7 @@ inbox = Table(
     "inbox",
     metadata,
     owner(),
-    key("received", BigInteger),
+    key("received_at", BigInteger),
     key("token", Text),
     required("kind", Text),
     required("content", Text),
@@ -96,7 +96,7 @@ class MessageRow(NamedTuple):
     """The user's id, if it has both."""
     at: int
     """When it happened, by the server's clock."""
-    received: int
+    received_at: int
     properties: str | None
     fault: str | None
     leeway: int | None = None
@@ -113,7 +113,7 @@ class LinkRow(NamedTuple):
     scope: str
     to_login: bool
     at: int
-    received: int
+    received_at: int
 
 
 class ExclusionRow(NamedTuple):
@@ -135,7 +135,7 @@ class ListenerRow(NamedTuple):
 
 class InboxRow(NamedTuple):
     experiment: int
-    received: int
+    received_at: int
     token: str
     kind: str
     content: str

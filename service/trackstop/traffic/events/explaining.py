@@ -82,7 +82,7 @@ class Explainer:
         """`later` has the keys of the later phases that drew no unit again."""
         experiment, phase = self._experiment, self._experiment.progress.phase
         if archived := experiment.progress.archived:
-            is_later = exposure.received >= archived.at
+            is_later = exposure.received_at >= archived.at
             return self._use(Fate.NOT_ENROLLING if is_later else Fate.ARCHIVED, None)
         if phase.earlier and exposure.round <= phase.rounds_before:
             if (key := phase.earlier[-1]) not in self._earlier:
@@ -127,7 +127,7 @@ class Explainer:
             return Fate.OUTSIDE_WINDOW
         if isinstance(amount := source.amount(event.message), Unread):
             return Fate(amount.value)
-        if event.received > source.deadline(start, arrived):
+        if event.received_at > source.deadline(start, arrived):
             return Fate.TOO_LATE
         has_closed = source.series in self._experiment.ledger.closed_series(subject)
         return Fate.COUNTED if has_closed else Fate.WINDOW_OPEN

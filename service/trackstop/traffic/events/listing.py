@@ -131,7 +131,7 @@ def _shown(row: MessageRow, uses: list[Use]) -> StreamMessage:
         event=row.name or None,
         ids=[each for each in (row.unit, row.login) if each],
         at=as_datetime(row.at),
-        received_at=as_datetime(row.received),
+        received_at=as_datetime(row.received_at),
         properties=properties_of(row),
         fault=row.fault,
         detail=detail,
@@ -147,7 +147,7 @@ def event_names(store: Store) -> EventNames:
             break
         rows = [] if name == EXPOSURE else messages.latest_tracked(queries, name, SAMPLED)
         if rows := [row for row in rows if row.scope.startswith(queries.prefix)]:
-            received = as_datetime(rows[0].received)
+            received = as_datetime(rows[0].received_at)
             numbers = list(_numeric_properties(rows))
             items.append(
                 EventName(

@@ -127,7 +127,7 @@ def exposure_in(row: MessageRow, properties: dict[str, Any]) -> tuple[str, Expos
         name: value for name, value in properties.items() if name not in EXPOSURE_PROPERTIES
     }
     arm, experiment = _text(arm, "variation_id"), _text(experiment, "experiment_id")
-    found = Exposure(row.at, row.received, ids, arm, int(number), bool(sticky), attributes)
+    found = Exposure(row.at, row.received_at, ids, arm, int(number), bool(sticky), attributes)
     return experiment, found
 
 

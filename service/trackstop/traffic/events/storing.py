@@ -67,8 +67,8 @@ def _links(rows: list[MessageRow]) -> list[LinkRow]:
     for row in sorted(linking, key=lambda row: row.at):
         unit, login = row.unit, row.login or ""
         if (unit, login) not in found:
-            found[unit, login] = LinkRow(unit, login, row.scope, True, row.at, row.received)
-            found[login, unit] = LinkRow(login, unit, row.scope, False, row.at, row.received)
+            found[unit, login] = LinkRow(unit, login, row.scope, True, row.at, row.received_at)
+            found[login, unit] = LinkRow(login, unit, row.scope, False, row.at, row.received_at)
     return list(found.values())
 
 
