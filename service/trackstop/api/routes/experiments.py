@@ -19,13 +19,8 @@ from trackstop.experiments.queries import experiments
 from trackstop.experiments.queries.clone import request_like
 from trackstop.experiments.schemas.errors import InvalidError
 from trackstop.experiments.schemas.faults import hasty
-from trackstop.experiments.schemas.replies import (
-    Decision,
-    ExperimentStatus,
-    History,
-    ListedExperiment,
-    Page,
-)
+from trackstop.experiments.schemas.history import History
+from trackstop.experiments.schemas.replies import Decision, ExperimentStatus, ListedExperiment, Page
 from trackstop.experiments.schemas.requests import (
     ArchiveRequest,
     CloneRequest,

@@ -30,7 +30,8 @@ from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.records.summaries import Revision
 from trackstop.experiments.schemas.errors import InvalidError
 from trackstop.experiments.schemas.faults import escaped
-from trackstop.experiments.schemas.replies import Checkpoint, Decision, Reason
+from trackstop.experiments.schemas.history import Checkpoint
+from trackstop.experiments.schemas.replies import Decision, Reason
 from trackstop.kinds.space.surrogate.space.space import Values
 from trackstop.stats.data.table import Source
 from trackstop.stats.families.base import Family

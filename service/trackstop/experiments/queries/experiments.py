@@ -13,14 +13,8 @@ from trackstop.experiments.queries.paging import Paging
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.schemas.clock import as_datetime
 from trackstop.experiments.schemas.errors import NotFoundError, unknown_experiment
-from trackstop.experiments.schemas.replies import (
-    Allocation,
-    Checkpoint,
-    Decision,
-    History,
-    ListedExperiment,
-    Page,
-)
+from trackstop.experiments.schemas.history import Checkpoint, History
+from trackstop.experiments.schemas.replies import Allocation, Decision, ListedExperiment, Page
 from trackstop.experiments.schemas.requests import State, Title
 from trackstop.stats.part import Part
 from trackstop.storage.queries import Head, Listed, Queries

@@ -10,7 +10,7 @@ from trackstop.design.model import Design
 from trackstop.experiments.schemas.estimates import Cost, RemainingRange
 from trackstop.experiments.schemas.requests import State
 from trackstop.kinds.space.surrogate.space.space import Values
-from trackstop.kinds.trial.replies import CohortPart, CommitteeChoice, StageStatus
+from trackstop.kinds.trial.replies import CohortStatus, TrialStatus
 from trackstop.stats.question.question import Guarantee
 from trackstop.stats.reply import ReplyBody
 
@@ -151,21 +151,6 @@ class ArmStatus(ReplyBody):
     metrics: dict[str, MetricStatus] = Field(default_factory=dict)
 
 
-class CohortStatus(ReplyBody):
-    number: int
-    dose: str
-    """The dose that most of its patients were given."""
-    patients: int
-    toxicities: int
-    pending: int
-    responses: int | None = None
-    backfill: bool = False
-    next_dose: str | None
-    """What the rules decided after this cohort."""
-    other_doses: list[CohortPart] = Field(default_factory=list, exclude_if=lambda found: not found)
-    """Present only where some of the patients counted here were given another dose."""
-
-
 class MoveStatus(ReplyBody):
     name: str
     value: float | None
@@ -180,56 +165,6 @@ class MoveStatus(ReplyBody):
     """Whether it has been shown to be no better than the recommendation, up to epsilon."""
     line: list[str]
     """This move, and the play that is expected to follow."""
-
-
-class DoseStatus(ReplyBody):
-    """What a trial's design works out for one dose. A figure that it does not use is null."""
-
-    name: str
-    futile: bool
-    """True if it is ruled out for too little response."""
-    closed: bool = False
-    """True if an amendment has closed it."""
-    chance_too_toxic: float | None = None
-    """The probability that its rate exceeds the target, or for CRM `stop_limit`."""
-    effective_patients: float | None = None
-    """For TITE-BOIN: with each pending patient counted by their follow-up."""
-    model_low: float | None = None
-    """With `model_high`, CRM's 90% limits."""
-    model_high: float | None = None
-    responses: float | None = None
-    chance_futile: float | None = None
-    desirability: float | None = None
-    utility: float | None = None
-    """For BOIN12: the posterior mean, from 0 to 100."""
-
-
-class TrialStatus(ReplyBody):
-    budget: int
-    planned_budget: int
-    """Before any amendment."""
-    enrolled: int
-    places: int
-    """How many patients may be enrolled now, at `next_dose`."""
-    open_cohort: int | None
-    """The cohort that is short of its size, and can be closed."""
-    suspended: bool
-    """True while a timed design waits for more follow-up."""
-    model: dict[str, float] | None
-    """For CRM: `beta_mean` and `beta_variance`."""
-    doses: list[DoseStatus]
-    rules: list[str]
-    """The design, in words."""
-    needs_review: bool = False
-    """True while two toxicities in two at the lowest dose hold enrolment."""
-    sentinel_until: datetime | None = None
-    """While enrolment waits after a dose's first patient: when that wait ends."""
-    backfill_dose: str | None = None
-    """The dose that an ask with `backfill: true` would get now."""
-    committee: CommitteeChoice | None = None
-    """The dose on which a committee has ended the trial."""
-    stages: list[StageStatus] = Field(default_factory=list)
-    """The expansions, oldest first."""
 
 
 class ListedExperiment(ReplyBody):
@@ -360,47 +295,3 @@ class Allocation(ReplyBody):
     """The experiment's state."""
     coverage: float = 1.0
     """The share of new units to split by the weights. The rest get the fallback arm."""
-
-
-class Checkpoint(ReplyBody):
-    at: datetime
-    event: Literal[
-        "look",
-        "correction",
-        "stop",
-        "pause",
-        "resume",
-        "accept",
-        "answer",
-        "reopen",
-        "serve",
-        "disabled",
-        "coverage",
-        "overrides",
-        "clone",
-        "phase",
-        "erasure",
-        "archive",
-        "amend",
-        "rename",
-        "note",
-        "hold",
-        "release",
-    ]
-    observations: int
-    statistic: float | None
-    threshold: float | None
-    risk: float | None
-    recommendation: str | None
-    next_dose: str | None
-    summary: str
-    author: str | None
-    note: str | None
-    value: JsonValue = None
-    """For a change of a setting, what it became; for a clone, the original's id; for a hold, the
-    codes of the warnings; for a phase, what changed, with the last phase's id as `previous`."""
-    previous: JsonValue = None
-
-
-class History(ReplyBody):
-    items: list[Checkpoint]

@@ -1,6 +1,8 @@
-"""The parts of a trial's status about mixed cohorts, a committee's choice and the expansions."""
+"""The parts of an experiment's status that only a trial has."""
 
 from datetime import datetime
+
+from pydantic import Field
 
 from trackstop.stats.reply import ReplyBody
 
@@ -62,3 +64,68 @@ class StageStatus(ReplyBody):
     author: str
     reason: str | None
     started_at: datetime
+
+
+class CohortStatus(ReplyBody):
+    number: int
+    dose: str
+    """The dose that most of its patients were given."""
+    patients: int
+    toxicities: int
+    pending: int
+    responses: int | None = None
+    backfill: bool = False
+    next_dose: str | None
+    """What the rules decided after this cohort."""
+    other_doses: list[CohortPart] = Field(default_factory=list, exclude_if=lambda found: not found)
+    """Present only where some of the patients counted here were given another dose."""
+
+
+class DoseStatus(ReplyBody):
+    """What a trial's design works out for one dose. A figure that it does not use is null."""
+
+    name: str
+    futile: bool
+    """True if it is ruled out for too little response."""
+    closed: bool = False
+    """True if an amendment has closed it."""
+    chance_too_toxic: float | None = None
+    """The probability that its rate exceeds the target, or for CRM `stop_limit`."""
+    effective_patients: float | None = None
+    """For TITE-BOIN: with each pending patient counted by their follow-up."""
+    model_low: float | None = None
+    """With `model_high`, CRM's 90% limits."""
+    model_high: float | None = None
+    responses: float | None = None
+    chance_futile: float | None = None
+    desirability: float | None = None
+    utility: float | None = None
+    """For BOIN12: the posterior mean, from 0 to 100."""
+
+
+class TrialStatus(ReplyBody):
+    budget: int
+    planned_budget: int
+    """Before any amendment."""
+    enrolled: int
+    places: int
+    """How many patients may be enrolled now, at `next_dose`."""
+    open_cohort: int | None
+    """The cohort that is short of its size, and can be closed."""
+    suspended: bool
+    """True while a timed design waits for more follow-up."""
+    model: dict[str, float] | None
+    """For CRM: `beta_mean` and `beta_variance`."""
+    doses: list[DoseStatus]
+    rules: list[str]
+    """The design, in words."""
+    needs_review: bool = False
+    """True while two toxicities in two at the lowest dose hold enrolment."""
+    sentinel_until: datetime | None = None
+    """While enrolment waits after a dose's first patient: when that wait ends."""
+    backfill_dose: str | None = None
+    """The dose that an ask with `backfill: true` would get now."""
+    committee: CommitteeChoice | None = None
+    """The dose on which a committee has ended the trial."""
+    stages: list[StageStatus] = Field(default_factory=list)
+    """The expansions, oldest first."""

@@ -6,19 +6,20 @@ import numpy as np
 
 from trackstop.design.model import Design
 from trackstop.experiments.schemas.clock import as_datetime
-from trackstop.experiments.schemas.replies import (
-    ArmStatus,
-    CohortStatus,
-    DoseStatus,
-    ExperimentStatus,
-    TrialStatus,
-    known,
-)
+from trackstop.experiments.schemas.replies import ArmStatus, ExperimentStatus, known
 from trackstop.kinds.trial.dosing.cohorts import Register
 from trackstop.kinds.trial.dosing.conduct import all_rules
 from trackstop.kinds.trial.dosing.estimates import chance_above, exact_interval
 from trackstop.kinds.trial.dosing.rules.crm import CrmProtocol
-from trackstop.kinds.trial.replies import CohortPart, CommitteeChoice, StageDose, StageStatus
+from trackstop.kinds.trial.replies import (
+    CohortPart,
+    CohortStatus,
+    CommitteeChoice,
+    DoseStatus,
+    StageDose,
+    StageStatus,
+    TrialStatus,
+)
 from trackstop.kinds.trial.running import verdict
 from trackstop.kinds.trial.running.events import detail_of
 from trackstop.kinds.trial.running.expansion import Expansion
