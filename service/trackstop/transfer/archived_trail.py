@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from trackstop.experiments.records.series import REWARD
 from trackstop.experiments.records.subject import Post, Subject
-from trackstop.transfer.trail import Record, Trail
+from trackstop.transfer.trail import Trail
+from trackstop.transfer.trail_record import Record
+from trackstop.transfer.trail_totals import totals_of
 
 
 class ArchivedTrail(Trail):
@@ -26,13 +27,6 @@ class ArchivedTrail(Trail):
         progress = self._experiment.progress
         assert progress.archived is not None
         shared = {"record": "archived", "sequence": progress.sequence, "at": progress.archived.at}
-        for name, moments in zip(self._names, self._experiment.ledger.moments(), strict=True):
-            tally = moments.tally(REWARD)
-            yield shared | {
-                "arm": name,
-                "reward": tally.total,
-                "count": tally.size,
-                "sum_squares": tally.squares,
-                "counted": tally.size > 0,
-                "metrics": self._metric_totals(moments),
-            }
+        for arm, moments in enumerate(self._experiment.ledger.moments()):
+            totals = totals_of(self._experiment.design, arm, moments)
+            yield shared | totals | {"counted": totals["count"] > 0}

@@ -18,7 +18,8 @@ from trackstop.experiments.schemas.clock import as_datetime
 from trackstop.stats.part import Part
 from trackstop.transfer.archived_trail import ArchivedTrail
 from trackstop.transfer.files import spreadsheet_text
-from trackstop.transfer.trail import ReadTrail, Record, Trail
+from trackstop.transfer.trail import ReadTrail, Trail
+from trackstop.transfer.trail_record import Record
 
 # Every line of JSON has the main columns. It has the others only where they apply.
 MAIN_COLUMNS = (

@@ -8,17 +8,15 @@ Where no record holds what counts, a row that is worked out from them does.
 import heapq
 from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
-from itertools import islice, zip_longest
+from itertools import islice
 from operator import itemgetter
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeVar
 
 from pydantic_core import from_json
 
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.experiment.timeouts import lifetime
 from trackstop.experiments.ledger.rounds import Round
-from trackstop.experiments.records.moments import Moments
-from trackstop.experiments.records.segments import attribute_and_value
 from trackstop.experiments.records.subject import (
     Post,
     Subject,
@@ -28,9 +26,6 @@ from trackstop.experiments.records.subject import (
     observation_id,
     values_of,
 )
-from trackstop.experiments.records.summaries import SYNC, Put
-from trackstop.experiments.schemas.clock import as_datetime
-from trackstop.stats.data.totals import Tally
 from trackstop.storage.rows import (
     AssignmentRow,
     CheckpointRow,
@@ -42,9 +37,9 @@ from trackstop.storage.rows import (
     SummaryRow,
 )
 from trackstop.targeting.ranges import spans
-from trackstop.transfer.import_list import Kept
+from trackstop.transfer.trail_record import Record, record_of
+from trackstop.transfer.trail_totals import records_of_totals
 
-Record: TypeAlias = dict[str, Any]
 AnyRow = TypeVar("AnyRow", bound=Row)
 
 ROWS_PER_LOOKUP = 500
@@ -163,75 +158,7 @@ class Trail:
 
     def _summaries(self) -> Iterator[Record]:
         for row in self._stream(SummaryRow):
-            if row.kind == SYNC:
-                # The periods that it changed follow it, and hold the totals.
-                yield record_of(SYNC, row, author=row.author, detail=from_json(row.detail or "{}"))
-                continue
-            (last,) = self._queries.latest(SummaryRow, self._key, kind=row.kind, key=row.key)
-            voided = self._queries.corrections(self._key, [row.sequence])
-            shared = record_of(row.kind, row, id=row.key, round=row.round, author=row.author)
-            put = Put.of(row)
-            if put.detail.synced:
-                shared["detail"] = {"period": put.key}
-            if not put.detail.final:
-                shared["detail"] = {"final": False}
-            if row.kind == "import":
-                read = Kept.of(row).model_dump(mode="json", include={"options", "left_out"})
-                detail = {"patients": row.patients} | read
-                shared["detail"] = {name: each for name, each in detail.items() if each} or None
-            if put.detail.split:
-                shared["detail"] = (shared.get("detail") or {}) | {"split": put.detail.split}
-            if not put.arms:
-                yield dict(shared)
-            shared["counted"] = last.sequence == row.sequence and not voided
-            for part, period in zip_longest(put.parts(), put.detail.periods):
-                own: Record = {"sequence": part.sequence}
-                if period:
-                    own["detail"] = (shared["detail"] or {}) | {"period": period.days}
-                moments = part.moments()
-                for arm in sorted(part.arms):
-                    metrics = {"metrics": self._metric_totals(moments[arm])}
-                    if put.detail.synced:
-                        first, last_at = map(as_datetime, put.detail.synced.times[arm])
-                        times = {"first_at": first.isoformat(), "last_at": last_at.isoformat()}
-                        own["detail"] = shared["detail"] | times
-                    yield shared | own | metrics | self._totals(part, arm)
-            yield from self._segment_totals(row, put)
-
-    def _segment_totals(self, row: SummaryRow, put: Put) -> Iterator[Record]:
-        """They are parts of the arms' totals, and so are not `counted` again."""
-        for segment, by_arm in sorted(put.detail.segments.items()):
-            about = {
-                "id": row.key,
-                "round": row.round,
-                "segments": dict([attribute_and_value(segment)]),
-            }
-            for arm, moments in sorted(by_arm.items()):
-                tally = moments.tally(0)
-                sums = {"reward": tally.total, "count": tally.size, "sum_squares": tally.squares}
-                further = {"arm": self._names[arm], "metrics": self._metric_totals(moments)}
-                yield record_of("segment", row, **about, **sums, **further)
-
-    def _metric_totals(self, moments: Moments) -> Record | None:
-        named: Record = {}
-        for series, metric in enumerate(self._experiment.design.metrics, 1):
-            if (tally := moments.tally(series)).size:
-                named[metric.name] = _sums(tally)
-            elif (parts := moments.parts(series)).numerator.size:
-                named[metric.name] = {
-                    "numerator": _sums(parts.numerator),
-                    "denominator": _sums(parts.denominator),
-                    "sum_products": float(parts.products),
-                }
-        return named or None
-
-    def _totals(self, put: Put, arm: int) -> Record:
-        tally = put.tallies.get(arm, Tally())
-        sums = {"reward": tally.total, "count": tally.size, "sum_squares": tally.squares}
-        covariate = None
-        if joint := put.detail.pairs.get(arm):
-            covariate = _sums(joint.covariate) | {"sum_products": float(joint.products)}
-        return {"covariate": covariate, "arm": self._names[arm]} | sums
+            yield from records_of_totals(self._experiment, row)
 
     def _corrections(self) -> Iterator[Record]:
         for rows in _chunks(self._stream(CorrectionRow)):
@@ -309,10 +236,6 @@ class Trail:
         return self._cursors.enter_context(closing(rows()))
 
 
-def record_of(kind: str, row: Any, **columns: Any) -> Record:
-    return {"record": kind, "sequence": row.sequence, "at": row.at, **columns}
-
-
 def about_subject(subject: Subject) -> Record:
     return {
         "unit": subject.unit,
@@ -333,7 +256,3 @@ def _chunks(rows: Iterable[AnyRow]) -> Iterator[list[AnyRow]]:
     waiting = iter(rows)
     while chunk := list(islice(waiting, ROWS_PER_LOOKUP)):
         yield chunk
-
-
-def _sums(tally: Tally) -> dict[str, float]:
-    return {"count": tally.size, "sum": float(tally.total), "sum_squares": float(tally.squares)}

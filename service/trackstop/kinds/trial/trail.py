@@ -7,7 +7,8 @@ from trackstop.experiments.records.subject import Subject
 from trackstop.kinds.trial.running.events import detail_of
 from trackstop.kinds.trial.running.roster import Roster
 from trackstop.storage.rows import TrialEventRow
-from trackstop.transfer.trail import Record, Trail, about_subject, record_of
+from trackstop.transfer.trail import Trail, about_subject
+from trackstop.transfer.trail_record import Record, record_of
 
 
 class TrialTrail(Trail):
