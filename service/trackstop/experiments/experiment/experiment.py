@@ -21,6 +21,7 @@ from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.ledger.ledger import Ledger
 from trackstop.experiments.ledger.pilot import PilotSample
 from trackstop.experiments.ledger.progress import PROGRESS, Progress, Stop
+from trackstop.experiments.ledger.revisions import revise
 from trackstop.experiments.ledger.rounds import Round
 from trackstop.experiments.records.aside import ASIDE, Aside
 from trackstop.experiments.records.cache import parsed_size
@@ -194,7 +195,7 @@ class Experiment:
 
     def replace_totals(self, revision: Revision) -> Effect:
         """Totals that only grow are new data. Any others correct what was there."""
-        self.ledger.revise(revision)
+        revise(self.ledger, revision)
         return Effect.URGENT if revision.only_grows else Effect.CORRECTION
 
     def looked(self, effect: Effect, reason: Reason | None, *, is_news: bool | None = None) -> None:

@@ -4,34 +4,28 @@ import collections
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from pydantic_core import to_json
 
 from trackstop.design.model import Design
+from trackstop.experiments.ledger.buckets import buckets_so_far
 from trackstop.experiments.ledger.cells import PILOT, Cells, Place, SegmentPlace
 from trackstop.experiments.ledger.centres import fix_centres
+from trackstop.experiments.ledger.facts import facts_of
 from trackstop.experiments.ledger.progress import Progress
 from trackstop.experiments.ledger.rounds import Round
 from trackstop.experiments.ledger.view import TableView
 from trackstop.experiments.records.counting import Counter, Facts, Stage
 from trackstop.experiments.records.moments import Moments
-from trackstop.experiments.records.promptness import promptness
 from trackstop.experiments.records.segments import segments_in
 from trackstop.experiments.records.series import REWARD, families_of
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.subject import Subject
-from trackstop.experiments.records.summaries import Revision
 from trackstop.experiments.schemas.clock import SECOND
 from trackstop.stats.data.table import Source, Table, round_size
 from trackstop.stats.data.totals import Tally, Totals
 from trackstop.stats.numerics.arrays import Array
 from trackstop.storage.rows import PeriodRow, RoundRow
-from trackstop.targeting.hash import seed_for
-from trackstop.targeting.ranges import Ranges
-
-_VOID = Facts(Stage.VOID)
 
 
 class Ledger:
@@ -93,30 +87,7 @@ class Ledger:
     # What counts of one subject
 
     def facts(self, subject: Subject) -> Facts:
-        row, progress = subject.assignment, self.progress
-        if subject.void:
-            return _VOID if row else Facts(Stage.UNASSIGNED)
-        if subject.failure is not None:
-            return Facts(Stage.FAILED)
-        if row is None:
-            stage = Stage.UNASSIGNED
-        elif self.design.window and (row.at, row.sequence) <= progress.closed:
-            stage = Stage.CLOSED
-        elif self.design.window and row.sequence > progress.window_since:
-            stage = Stage.OPEN
-        else:
-            stage = Stage.EXPIRED if (row.at, row.sequence) <= progress.expired else Stage.AWAITED
-        values = subject.reward, *map(subject.metrics.get, self._metrics)
-        if stage is Stage.OPEN:
-            return Facts(stage, values, excluded=bool(subject.aside and subject.aside.excluded))
-        facts = Facts(stage, values, row.covariate if row else None)
-        if stage is Stage.CLOSED and (lingering := self.design.lingering):
-            place = subject.origin.at, subject.number
-            facts = facts._replace(still_open=progress.still_open(lingering, place))
-        if stage is Stage.CLOSED and subject.reward is not None:
-            steps = promptness(self.design, subject.origin.at, subject.posts)
-            facts = facts._replace(promptness=steps)
-        return facts if subject.aside is None else subject.aside.added_to(facts)
+        return facts_of(subject, self.design, self.progress, self._metrics)
 
     def closed_series(self, subject: Subject) -> set[int]:
         """The series whose windows have closed for this subject."""
@@ -211,38 +182,11 @@ class Ledger:
         if (credit := min(count, self._waiting[arm] - self._credit[arm])) > 0:
             self._add_credit(place, credit)
 
-    def revise(self, revision: Revision) -> None:
-        """Replace a summary's or an import's totals."""
-        cells, latest, now = self.cells, revision.latest, self.store.now
-        split = to_json(latest.detail.split).decode() if latest.detail.split else None
-        about: dict[str, Any] = {
-            "round": latest.round,
-            "key": latest.key,
-            "final": latest.detail.final,
-            "split": split,
-        }
-        for start, by_arm, by_segment in revision.increments:
-            for (arm, segment), moments in by_segment.items():
-                cells.add_to_segment((start, arm, segment), moments)
-            if (by_arm or by_segment) and start not in cells.periods:
-                cells.describe(PeriodRow(self.key, start, Source.TOTALS, 0)._replace(**about))
-            for arm, moments in by_arm.items():
-                cell, more = cells.add((start, arm), moments), moments.count(f"{REWARD}.count")
-                self.observations += more
-                if start == latest.sequence:
-                    cell.saw(now, now)
-                    self.take_as_answers((start, arm), more)
-                else:
-                    # Totals that are taken back answer no assignment.
-                    cells.add((start, arm), Moments(answers=-cell.moments.count("answers")))
-                    self._add_credit(
-                        (start, arm), -min(cell.moments.count("credit"), self._credit[arm])
-                    )
-        if revision.is_redescribed:
-            for period in [each for each in cells.periods.values() if each.key == latest.key]:
-                cells.describe(period._replace(**about))
-        if self.progress.pilot is not None:
-            self.progress.pilot.interrupt()
+    def withdraw_answers(self, place: Place) -> None:
+        """Totals that are taken back answer no assignment."""
+        moments = self.cells.cells[place].moments
+        self.cells.add(place, Moments(answers=-moments.count("answers")))
+        self._add_credit(place, -min(moments.count("credit"), self._credit[place[1]]))
 
     def round(self, number: int) -> Round | None:
         """None unless this phase has opened it. A later phase's rounds do not start at 1."""
@@ -255,27 +199,12 @@ class Ledger:
 
     def publish(self, opened: Round) -> None:
         if self.design.is_fed:
-            opened = opened.in_buckets(*self._buckets_so_far())
-        self.store.transaction.add(opened.row)
-        self.rounds.append(opened)
-        if self.design.is_fed:
+            opened = opened.in_buckets(*buckets_so_far(self))
             # An exposure may name this round at any later time, and must find a period of it.
             start, before = opened.row.sequence, self.progress.assignments
             self.cells.describe(PeriodRow(self.key, start, Source.DRAWN, before, opened.number))
-
-    def _buckets_so_far(self) -> tuple[str, Ranges]:
-        """The salt and the ranges that the next round starts from.
-
-        The salt holds the key, so that an id that is created again splits its units afresh. A
-        new phase keeps it, and with it the SDKs' sticky arms, unless everyone is drawn again.
-        """
-        last, phase = self.rounds[-1:], self.progress.phase
-        if not last and phase.kept:
-            last = [*map(Round, self.store.queries.latest(RoundRow, phase.earlier[-1]))]
-        if last and last[0].detail.salt:
-            return last[0].detail.salt, last[0].detail.ranges
-        name = self.store.queries.experiment(self.key).id
-        return seed_for("arms", self.design.seed, name, self.key), ()
+        self.store.transaction.add(opened.row)
+        self.rounds.append(opened)
 
     def next_round(self) -> RoundRow:
         """The row of a round that opens now, still without its weights."""
