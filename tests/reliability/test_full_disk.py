@@ -116,6 +116,8 @@ def test_ordinary_writes_leave_the_reserve_alone_and_a_deletion_uses_it(tmp_path
         assert server.api.delete(large.path).status_code == 204
         wait_for(lambda: small.post("assignments").is_success)
         assert reserve.stat().st_size == 1_000_000
+        # The shutdown may come while a deletion has given the reserve up.
+        reserve.unlink()
 
     # The other program takes the rest while the server is down. Opening the database needs room.
     assert reserve.stat().st_size == 1_000_000

@@ -109,6 +109,8 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        if self._disk:
+            self._disk.leave_reserve()
 
     @contextmanager
     def connect(self, begin: str | None = None) -> Iterator[Connection]:

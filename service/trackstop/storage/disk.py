@@ -58,6 +58,12 @@ class Disk:
     def give_up_reserve(self) -> None:
         self._reserve.unlink(missing_ok=True)
 
+    def leave_reserve(self) -> None:
+        """At a shutdown: put back a reserve that a deletion has drawn on, if there is room."""
+        if self._reserved and not _size_of(self._reserve):
+            with contextlib.suppress(OSError):
+                _allocate(self._reserve, min(self._reserved, self._free()))
+
     def make_room_to_open(self) -> None:
         """Even a reader needs the log's index, which is a file that SQLite makes when it opens."""
         if _size_of(self._reserve) and self._free() < ROOM_TO_OPEN:
