@@ -101,6 +101,11 @@ def test_windows_corrections_and_summaries_work_with_every_pair_of_choices(serve
         rewards = {arm: draw(chance, names[0], mean, 2000) for arm, mean in MEANS.items()}
         totals = {arm: (len(x), x.sum(), (x**2).sum()) for arm, x in rewards.items()}
         decision = ok(experiment.put("k", totals, round=1))["decision"]
+        if names[2] == "racing" and accepted[names].stopper.as_published:
+            # The published races drop one arm in each round.
+            for _ in MEANS:
+                experiment.post("rounds")
+            decision = experiment.decision()
         assert (decision["reason"], decision["recommendation"]) == ("confident", RIGHT[names[1]]), (
             names
         )

@@ -106,7 +106,7 @@ def test_a_disk_that_takes_no_more_bytes_refuses_writes_until_there_is_room(tmp_
 
 
 def test_a_sqlite_that_says_it_is_full_refuses_writes_until_there_is_room(tmp_path):
-    database, pages = str(tmp_path / "full.db"), 80
+    database, pages = str(tmp_path / "full.db"), 120
     with Threaded(database) as server:
         event.listen(
             server.service.database.engine,

@@ -140,8 +140,16 @@ def test_no_request_gets_a_server_error_and_every_answer_fits_its_schema(server,
                 fresh, _ = trial.id, ok(trial.post("stop"))
             if operation.path.endswith("/surface"):
                 fresh = server.api.create((), **SPACE).id
-            if operation.path.endswith("/reopen"):
+            if operation.path.endswith("/warehouse"):
+                fed = server.api.create(ARMS, reward={"event": "Paid"})
+                fresh = fed.id
+                if operation.method == "put":
+                    example.body = example.body | {"basis": ok(fed.get("warehouse"))["basis"]}
+            if operation.path.endswith(("/reopen", "/archive")):
                 ok(server.api.post(f"/v1/experiments/{fresh}/stop"))
+            if operation.label == "DELETE /v1/exclusions/{unit}":
+                unit = example.path_parameters["unit"]
+                ok(server.api.post("/v1/exclusions", json={"units": [unit], "reason": "Staff."}))
             response = send(example, fresh)
             assert response.status_code < 300, (operation.label, response.text)
             for case in cases:

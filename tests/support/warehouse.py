@@ -162,6 +162,8 @@ def stored(server, experiment):
             parts = name.split(".")
             is_sum = parts[-1] in ("units", "count", "sum", "squares", "products")
             is_plain = len(parts) < 3 or parts[1] in ("numerator", "denominator") or "pair" in name
+            # For totals, the reading with refused values goes without the covariate.
+            is_plain = is_plain and not name.startswith("pair.refused")
             if is_sum and is_plain and "early" not in name and not (segment and "pair" in name):
                 found[ledger.design.names[arm], segment][name] += value
     return _flat(found)

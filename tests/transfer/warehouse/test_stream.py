@@ -78,8 +78,8 @@ def test_the_stream_the_warehouse_and_a_plain_recount_agree(server, tmp_path):
     # So do the counts behind the questions and the checks.
     ledgers = ledger_of(server, fed), ledger_of(server, synced)
     for own, other in zip(*(each.moments() for each in ledgers), strict=True):
-        steering = ("waiting", "early", "promptness")
-        own = {name: float(own[name]) for name in own if not any(map(name.__contains__, steering))}
+        apart = ("waiting", "early", "promptness", "pair.refused")
+        own = {name: float(own[name]) for name in own if not any(map(name.__contains__, apart))}
         assert {"0.defaults", "0.clipped", "2.open", "3.shape.cubes"} <= own.keys()
         assert {name: float(value) for name, value in other.items()} == pytest.approx(own)
     assert any("0.switched.count" in each for each in ledgers[1].moments())

@@ -15,7 +15,7 @@ from trackstop.stats.reply import ReplyBody
 class NewPhase(Part):
     """With no fields, the same comparison starts again."""
 
-    model_config = example({"add_arms": ["red"], "note": "A third colour is ready."})
+    model_config = example({"add_arms": ["orange"], "note": "A third colour is ready."})
 
     add_arms: Annotated[tuple[NamedArm, ...], Field(max_length=MOST_ARMS)] = ()
     """New arms, or the names of retired ones to bring back. If `design` is left out too, the arms
