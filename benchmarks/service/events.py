@@ -13,13 +13,13 @@ from datetime import UTC, datetime
 
 from sqlalchemy import text
 
-from benchmarks.service.rig import SECRET, Caller, Speed, compare, empty_route, load, show, timed
+from benchmarks.service.rig import SECRET, Caller, Speed, empty_route, load, show, timed
 from tests.support.servers import Process
 from trackstop.storage.database import Database
 from trackstop.storage.traffic.tables import messages
 from trackstop.targeting.hash import BUCKETS, bucket
 
-BATCH, BATCHES, WINDOWS = 500, 60, 100_000
+BATCH, BATCHES, SENDERS, WINDOWS = 500, 60, 4, 100_000
 ORDER, CONVERSION = "Order Completed", 0.05
 _chance = random.Random(1)
 
@@ -49,15 +49,21 @@ class Site:
         return [feature["rules"][0] for feature in features.values()]
 
     def send(self, sent):
-        """The seconds that each batch takes. Its body is made beforehand."""
+        """The seconds that they take, from several connections. The bodies are made beforehand."""
         now = datetime.now(UTC).isoformat()
         stamped = [each | {"messageId": _new_id(), "timestamp": now} for each in sent]
         bodies = [
             json.dumps({"batch": stamped[start : start + BATCH], "sentAt": now}).encode()
             for start in range(0, len(sent), BATCH)
         ]
-        caller = self.caller
-        return [timed(caller.send, "POST", "/v1/batch", body) for body in bodies]
+
+        def sender(own):
+            caller = self.caller
+            for body in own:
+                caller.send("POST", "/v1/batch", body)
+
+        with ThreadPoolExecutor(SENDERS) as pool:
+            return timed(lambda: [*pool.map(sender, (bodies[n::SENDERS] for n in range(SENDERS)))])
 
     def pending(self, rules):
         paths = (f"/v1/experiments/{rule['key']}/decision" for rule in rules)
@@ -66,7 +72,7 @@ class Site:
     def enrol(self, rules, units):
         """Exposures a second, until they are in the experiments' counts."""
         sent = [_exposure(rule, unit) for unit in units for rule in rules]
-        seconds = sum(self.send(sent)) + timed(self.pending, rules)
+        seconds = self.send(sent) + timed(self.pending, rules)
         assert self.pending(rules) == len(sent)
         return len(sent) / seconds
 
@@ -137,7 +143,7 @@ def events(new_database, options):
             sides.append((site, listeners, units, site.enrol(site.create(listeners), units), []))
         for _ in range(4):
             for site, _, units, _, times in sides:
-                times += site.send(_outcomes([*units, *(_new_id() for _ in range(30_000))]))
+                times.append(site.send(_outcomes([*units, *(_new_id() for _ in range(30_000))])))
         empties.append(load(port, 1, "empty").rate)
         neighbour = one.caller.create()
         idle = Speed.of(one.asks(neighbour, lambda times: len(times) < 300))
@@ -148,8 +154,7 @@ def events(new_database, options):
     empty = sum(empties) / len(empties)
     _rate("Empty FastAPI route", empty, empty)
     for _, listeners, _, enrolled, times in sides:
-        speed = Speed.of(times, BATCH)
-        show(f"Events in batches, {listeners} listening", speed, f"{speed.rate / empty:.2f}")
+        _rate(f"Events in batches, {listeners} listening", BATCH * BATCHES / sum(times), empty)
         _rate(f"Exposures until enrolled, in {listeners}", enrolled, empty)
     _rate("Windows closed", closed, empty)
     show("A neighbour's asks, idle", idle)
@@ -187,7 +192,8 @@ def stream_history(new_database, options):
         _fill(database, count)
         with shifted(database) as site:
             units = [_new_id() for _ in range(BATCH * BATCHES)]
-            stored = Speed.of(site.send(_outcomes(units) + _outcomes(units)), BATCH)
+            sent = [each for _ in range(4) for each in _outcomes(units)]
+            stored = len(sent) / site.send(sent)
             found.append((stored, site.close_windows(WINDOWS // 2)[0]))
-        compare(f"Events in batches beside {count:,}", stored, found[0][0])
+        _rate(f"Events in batches beside {count:,}", stored, found[0][0])
         _rate(f"Windows closed beside {count:,}", found[-1][1], found[0][1])

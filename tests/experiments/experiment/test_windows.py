@@ -1,11 +1,15 @@
+import json
 import random
 from datetime import timedelta
 
 from scipy.special import bdtrc
 
 from tests.support.records import assert_verified
-from tests.support.servers import Handle, Threaded, ok, problem, wait_for
+from tests.support.servers import Handle, Threaded, Timeless, ok, problem, wait_for
 from trackstop.experiments.commands import closing
+from trackstop.experiments.commands.assign import Assign
+from trackstop.experiments.commands.manage import CatchUp
+from trackstop.experiments.runtime.writer import BACKLOG_BESIDE_CALLERS, Writer
 from trackstop.experiments.schemas.clock import SECOND, as_datetime
 
 HOUR = 3600
@@ -161,3 +165,18 @@ def test_a_window_is_refused_where_it_would_count_something_twice(api):
     repeated.tell(asked, 3, metrics={"kept": 1})
     summed = {"window": {"seconds": 5, "aggregate": "sum"}}
     problem(api.patch(repeated.path, json=summed), 409, "posts_may_repeat")
+
+
+def test_a_backlog_closes_in_smaller_steps_while_callers_are_writing(database):
+    with Timeless(database) as server:
+        backlog = server.api.create(window={"seconds": HOUR})
+        backlog.ask_many(1000)
+        writer, later = (
+            Writer(server.service.database, lambda: later),
+            server.clock() + 2 * HOUR * SECOND,
+        )
+        (beside,) = writer.write([Assign(backlog.id, [None]), CatchUp(backlog.id)])[1:]
+        later += 2 * SECOND
+        (alone,) = writer.write([CatchUp(backlog.id)])
+    counts = [json.loads(reply.body)["observations"] for reply in (beside, alone)]
+    assert counts == [BACKLOG_BESIDE_CALLERS, 1000]

@@ -83,12 +83,13 @@ def _close(experiment: Experiment, timer: _Timer, limit: Mark) -> Effect:
         ledger.store.queries,
         ledger.key,
         (timer.mark(ledger), limit),
-        STEP,
+        ledger.store.share_of(STEP),
         [table for table, has_any in kept.items() if has_any],
         design.events,
     )
     if not rows:
         return Effect.NONE
+    ledger.store.allowance -= len(rows)
     standing_for = _representatives(ledger, rows)
     subjects = ledger.store.subjects.numbered(ledger.key, standing_for)
     subjects.sort(key=lambda each: (each.origin.at, each.number))

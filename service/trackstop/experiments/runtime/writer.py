@@ -7,6 +7,7 @@ from trackstop.experiments.archive import commands as archive
 from trackstop.experiments.commands.base import Applied, Command, Job, Later, Reply, Stage
 from trackstop.experiments.commands.closing import time_out
 from trackstop.experiments.commands.idempotency import StoredReplies
+from trackstop.experiments.commands.manage import CatchUp, Tick
 from trackstop.experiments.commands.precondition import check_revision
 from trackstop.experiments.experiment.exclusions import mark_excluded
 from trackstop.experiments.experiment.experiment import Experiment
@@ -16,7 +17,7 @@ from trackstop.experiments.phases.family import with_earlier_phases
 from trackstop.experiments.records.cache import Cache
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.records.subjects import Wanted
-from trackstop.experiments.schemas.clock import Clock
+from trackstop.experiments.schemas.clock import SECOND, Clock
 from trackstop.experiments.schemas.errors import RequestError, unknown_experiment
 from trackstop.experiments.stream.intake import glance, read_mail
 from trackstop.storage.database import Database, UnavailableError, reconnecting
@@ -25,6 +26,8 @@ from trackstop.storage.transaction import Locked, held_elsewhere
 
 Result: TypeAlias = Reply | Exception
 CACHED_BYTES = 128 * 2**20
+# While callers are writing, a transaction takes only about this many units of any backlog.
+BACKLOG_BESIDE_CALLERS = 150
 
 
 class Writer:
@@ -37,6 +40,7 @@ class Writer:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database, self._clock = database, clock
         self.cache: Cache[int, Experiment] = Cache(CACHED_BYTES)
+        self._last_caller_at = 0
 
     def write(self, work: Sequence[Command | Job]) -> list[Result]:
         shared = [each for each in work if _shares(each)]
@@ -81,6 +85,10 @@ class Writer:
         with self._database.write(from_reserve=from_reserve) as transaction:
             locks = transaction.lock_each({command.experiment_id for command in commands})
             store = Store(transaction, self._clock())
+            if not all(isinstance(command, Tick | CatchUp) for command in commands):
+                self._last_caller_at = store.now
+            if abs(store.now - self._last_caller_at) < SECOND:
+                store.allowance = BACKLOG_BESIDE_CALLERS
             experiments = with_earlier_phases(
                 self._take_each(store, locks),
                 lambda ids: self._take_each(store, store.transaction.lock_each(ids)),

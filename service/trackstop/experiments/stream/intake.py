@@ -5,6 +5,7 @@ act on is committed to its inbox, and leaves the inbox in the transaction that a
 """
 
 import json
+import math
 import secrets
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -26,7 +27,9 @@ from trackstop.storage.phases import public_id
 from trackstop.storage.traffic import inbox, messages
 from trackstop.storage.traffic.tables import InboxRow
 
-ITEMS_PER_ROW, ROWS_PER_STEP = 50, 40
+ITEMS_PER_ROW, ITEMS_PER_STEP = 50, 2000
+# Taking in an item costs about as much as closing this many windows.
+ITEM_COST = 3
 # Open windows are brought up to date this many times in the length of one, at most.
 GLANCES_PER_WINDOW = 1000
 EVENTS_PER_GLANCE = 500
@@ -52,8 +55,11 @@ def send(store: Store, experiment: int, kind: Mail, items: Sequence[Any]) -> Non
 def read_mail(experiment: Experiment) -> Effect:
     """Act on the oldest rows of the inbox."""
     items: defaultdict[str, list[Any]] = defaultdict(list)
-    for row in inbox.take(experiment.store.transaction, experiment.key, ROWS_PER_STEP):
+    store = experiment.store
+    rows = math.ceil(store.share_of(ITEM_COST * ITEMS_PER_STEP) / ITEM_COST / ITEMS_PER_ROW)
+    for row in inbox.take(store.transaction, experiment.key, rows):
         items[row.kind] += json.loads(row.content)
+    store.allowance -= ITEM_COST * sum(map(len, items.values()))
     if experiment.progress.phase.is_over:
         # Only the current phase is sure to hold the locks of all the others.
         for key in inbox.keys_of(experiment.store.queries, [public_id(experiment.row.id)]).values():
