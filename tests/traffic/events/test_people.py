@@ -124,3 +124,18 @@ def test_erasing_one_person_leaves_what_another_did_on_the_same_device(stream):
     assert "secret-" not in all_text(stream.server.service.database)
     stream.server.advance(UNTIL_CLOSED)
     assert totals(experiment) == (2, 3)
+
+
+def test_an_order_that_a_page_and_a_backend_both_send_counts_once(stream):
+    experiment = stream.create(reward=REVENUE)
+    stream.expose(experiment, "ann", "bob")
+    copies = [
+        stream.event("ann"),
+        stream.event(None, user="ann@", revenue=5),
+        stream.event("bob", revenue=7),
+        stream.event(None, user="bob@", revenue=7),
+    ]
+    logins = stream.login("ann", "ann@"), stream.login("bob", "bob@")
+    stream.send(*logins, *(each | {"messageId": "1042"} for each in copies))
+    stream.server.advance(UNTIL_CLOSED)
+    assert rewards(experiment) == {"ann": 5, "bob": 7}

@@ -115,16 +115,16 @@ class _Gathering:
                     for event, amount in read
                     if event.is_own and event.received_at <= deadline
                 ]
-                total = source.total(amount for _, amount in timely)
+                total = source.total(_amounts(timely))
                 if total != value and (total is not None or value != self._default(series)):
                     value = news[series] = self._default(series) if total is None else total
-                own = source.total(amount for event, amount in timely if event.link.at <= start)
+                own = source.total(_amounts(each for each in timely if each[0].link.at <= start))
                 _keep(unlinked, series, own, own != total)
-                is_unknown = any(amount is Unread.UNREADABLE for _, amount in timely)
+                is_unknown = Unread.UNREADABLE in _amounts(timely)
                 unreadable = unreadable | {series} if is_unknown else unreadable - {series}
             # Another replica may have committed an event just after the window closed.
             if is_open or any(event.received_at > deadline - CLOCK_SKEW for event, _ in read):
-                whole = source.if_misread(amount for _, amount in read)
+                whole = source.if_misread(_amounts(read))
                 _keep(late, series, (whole or 0) - (value or 0), whole not in (None, value))
         refused = {mark: post for mark, post in aside.refused.items() if mark != LATE}
         refused |= {LATE: late} if late else {}
@@ -164,6 +164,17 @@ class _Gathering:
             subject.assignment = row._replace(covariate=value)
             closing.restate(ledger.store.transaction, row, subject.assignment)
             ledger.book(subject, 1)
+
+
+def _amounts(read: Iterable[tuple[Heard, float | Unread]]) -> list[float | Unread]:
+    """A page and a backend may both send one order, each with the id that it knows. The first copy
+    that gives an amount counts."""
+    found: dict[str, float | Unread] = {}
+    for event, amount in read:
+        is_known = isinstance(found.get(event.message.id), float)
+        if not is_known and amount is not Unread.FILTERED:
+            found[event.message.id] = amount
+    return list(found.values())
 
 
 def _last_posted(subject: Subject, source: EventSeries) -> float | None:
