@@ -85,10 +85,7 @@ class Writer:
         with self._database.write(from_reserve=from_reserve) as transaction:
             locks = transaction.lock_each({command.experiment_id for command in commands})
             store = Store(transaction, self._clock())
-            if not all(isinstance(command, Tick | CatchUp) for command in commands):
-                self._last_caller_at = store.now
-            if abs(store.now - self._last_caller_at) < SECOND:
-                store.allowance = BACKLOG_BESIDE_CALLERS
+            self._limit_backlog(store, commands)
             experiments = with_earlier_phases(
                 self._take_each(store, locks),
                 lambda ids: self._take_each(store, store.transaction.lock_each(ids)),
@@ -107,6 +104,15 @@ class Writer:
             held_elsewhere(each.experiment_id) if each.experiment_id in held else next(results)
             for each in commands
         ]
+
+    def _limit_backlog(self, store: Store, commands: list[Command]) -> None:
+        """Callers should not wait for it. But an admin who acts on the finding wants it whole."""
+        asked = [command for command in commands if not isinstance(command, Tick | CatchUp)]
+        if asked:
+            self._last_caller_at = store.now
+        is_in_demand = abs(store.now - self._last_caller_at) < SECOND
+        if is_in_demand and not any(command.needs_look for command in asked):
+            store.allowance = BACKLOG_BESIDE_CALLERS
 
     def _take_each(self, store: Store, locks: dict[str, Locked | None]) -> dict[str, Experiment]:
         return {name: self._take(store, lock) for name, lock in locks.items() if lock}
