@@ -1,6 +1,7 @@
 """Runs the JavaScript recipes of docs/guides/site.md with the real packages and Chromium."""
 
 import json
+import re
 import shutil
 import subprocess
 import threading
@@ -92,7 +93,8 @@ def new_visitor(browser, server, tmp_path):  # noqa: F811
 
     def opened():
         pages.append(page := browser.new_page())
-        page.route(lambda url: not url.startswith("http://127.0.0.1:"), keep_to_loopback)
+        # A function in place of the pattern would hold up every request until the page's next call.
+        page.route(re.compile(r"^(?!http://127\.0\.0\.1:)"), keep_to_loopback)
         page.goto(f"http://127.0.0.1:{files.server_port}")
         return page
 
@@ -134,11 +136,13 @@ def test_a_browser_keeps_its_arm_through_a_pause_and_an_outage_and_obeys_serve(s
     page.route(f"{server.url}/**", lambda route: route.abort())
     come_back(page, 24 * 60)
     assert page.evaluate(VISIT, False) == first
-    page.evaluate("""async () => {
-      const { analytics } = await (await import("./bundle.js")).visit();
-      analytics.track("Order Completed");
-      await new Promise((resolve) => setTimeout(resolve, 200));
-    }""")
+    with page.expect_event("requestfailed", lambda sent: "Order" in (sent.post_data or "")):
+        page.evaluate("""async () => {
+          const { analytics } = await (await import("./bundle.js")).visit();
+          analytics.track("Order Completed");
+        }""")
+    # The library now puts the purchase back in its queue.
+    page.wait_for_timeout(200)
     page.unroute(f"{server.url}/**")
 
     server.checkout.change(serve="blue")
