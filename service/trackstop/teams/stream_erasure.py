@@ -32,7 +32,8 @@ class KeepOpenOutcomes(Command):
     def apply(self, experiment: Experiment) -> Applied:
         subjects, ledger = units_near(experiment, self.ids)[1], experiment.ledger
         unclosed = [each for each in subjects if not ledger.closed_series(each)]
-        effect = max(gather(experiment, unclosed, final=True), gather(experiment, subjects))
+        counted = [each for each in subjects if ledger.closed_series(each)]
+        effect = max(gather(experiment, unclosed, final=True), gather(experiment, counted))
         return Applied(lambda: Reply(""), effect)
 
 

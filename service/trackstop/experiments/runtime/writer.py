@@ -106,7 +106,8 @@ class Writer:
         ]
 
     def _limit_backlog(self, store: Store, commands: list[Command]) -> None:
-        """Callers should not wait for it. But an admin who acts on the finding wants it whole."""
+        """Keep a backlog's steps small for a second after any caller has written, so that the next
+        one waits little. A command that acts on the finding, such as a stop, gets a full step."""
         asked = [command for command in commands if not isinstance(command, Tick | CatchUp)]
         if asked:
             self._last_caller_at = store.now

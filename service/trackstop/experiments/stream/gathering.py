@@ -115,12 +115,12 @@ class _Gathering:
                     for event, amount in read
                     if event.is_own and event.received_at <= deadline
                 ]
-                total = source.total(_amounts(timely))
+                total = source.total(amounts := _amounts(timely))
                 if total != value and (total is not None or value != self._default(series)):
                     value = news[series] = self._default(series) if total is None else total
                 own = source.total(_amounts(each for each in timely if each[0].link.at <= start))
                 _keep(unlinked, series, own, own != total)
-                is_unknown = Unread.UNREADABLE in _amounts(timely)
+                is_unknown = Unread.UNREADABLE in amounts
                 unreadable = unreadable | {series} if is_unknown else unreadable - {series}
             # Another replica may have committed an event just after the window closed.
             if is_open or any(event.received_at > deadline - CLOCK_SKEW for event, _ in read):

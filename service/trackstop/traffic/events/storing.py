@@ -99,10 +99,11 @@ class Readmit(Job):
 
 
 def _tell_experiments(store: Store, scope: str, units: Collection[str]) -> None:
-    """Doses and playouts are no visitors, so their experiments are left alone."""
+    """Dose trials and game trees are left alone, since their units are not visitors."""
+    ordered = sorted(units)
     for key, design in inbox.designs_within(store.queries, scope):
         if stored_design(design).goal.serves_outsiders:
-            send(store, key, Mail.EXCLUSIONS, sorted(units))
+            send(store, key, Mail.EXCLUSIONS, ordered)
 
 
 @dataclass
