@@ -183,8 +183,24 @@ def test_a_window_given_later_counts_those_who_did_not_buy(server):
     answer(experiment, "unequal_response", "window")
     decision = wait_for(lambda: experiment.decision()["stop"] and experiment.decision())
     assert (decision["reason"], codes(decision)) == ("converged", [])
+    assert decision["observations"] == len(paid)
     assert revenue_at(decision["point"]["price"]) > revenue_at(15) - 1
     assert differences(server, experiment) == []
+
+
+@pytest.mark.slow
+def test_a_window_that_has_yet_to_close_ends_the_question_and_the_stop_waits_for_it(server):
+    experiment, random = shop(server.api), np.random.default_rng(0)
+    paid = visit(experiment, random, 0, size=5000)
+    experiment.tell_many([each for each in paid if each["reward"]])
+    server.advance(2 * DAY)
+    wait_for(lambda: "unequal_response" in codes(experiment.decision()))
+    experiment.change(window={"seconds": 7 * DAY})
+    wait_for(lambda: not codes(experiment.decision()))
+    assert [experiment.decision()[name] for name in ("stop", "held")] == [False, False]
+    server.advance(6 * DAY)
+    assert wait_for(lambda: experiment.decision()["reason"]) == "converged"
+    assert experiment.decision()["observations"] == len(paid)
 
 
 def test_an_answer_after_the_budget_judges_the_stop_again(server):

@@ -157,15 +157,25 @@ class Search(Kind):
         stop = self.progress.stop
         return stop is None or (stop.reason == "budget" and stop.rejudged)
 
+    @property
+    def _is_timing_out(self) -> bool:
+        """Whether a backlog of windows is being closed in steps. A fit between two steps would
+        take the units that are still to close for missing ones, so it waits for the last step."""
+        due_at = self.progress.due_at
+        return due_at is not None and due_at <= self.ledger.store.now
+
     def work(self) -> Work | None:
         last, count, progress = self.state.fit, self._spent, self.progress
+        is_corrected = progress.corrections != self.state.seen.corrections
+        if self._is_timing_out and not is_corrected:
+            return None
         running, budget = progress.stop is None, self.design.max_observations
         pressing = self._outdated or (running and budget is not None and count >= budget)
         rested = self.ledger.store.now >= self.state.seen.at + REST
         wanted = last.is_behind(count) or (rested and self._is_stale)
         if not (pressing or wanted or (running and last.is_used_up(progress.assignments))):
             return None
-        if progress.corrections != self.state.seen.corrections:
+        if is_corrected:
             last = last.after_correction()
         awaited = pressing or count < FEW or count >= (1 + LEAP) * last.spent
         evidence = self._traffic.evidence(None if self._is_open else self._recommended())

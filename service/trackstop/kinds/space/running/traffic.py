@@ -47,6 +47,7 @@ class Traffic:
             shapes=self._shapes(),
             table=table,
             skips_missing=design.missing is not None,
+            has_window=design.window is not None,
             separate=design.totals is not None,
             weighs_readings=stop is None or stop.reason == "budget",
             failed=failed,

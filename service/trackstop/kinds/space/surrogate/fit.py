@@ -55,6 +55,7 @@ class Evidence:
     table: Table | None = None
     """The same outcomes by period. Without it, they are all of one period and in no doubt."""
     skips_missing: bool = False
+    has_window: bool = False
     separate: bool = False
     """Whether the caller has said that no two files or outcomes are of the same evaluation."""
     weighs_readings: bool = True

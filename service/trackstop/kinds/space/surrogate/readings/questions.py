@@ -76,6 +76,13 @@ def _open_questions(family: Family, evidence: Evidence) -> Iterator[Question]:
 
 
 def _about_missing(family: Family, evidence: Evidence, table: Table) -> Iterator[Question]:
+    # A window gives every unit an outcome when it closes, so then nobody need be asked.
+    will_close = evidence.has_window and not table.switched.counts.any()
+    for question in _missing_so_far(family, evidence, table):
+        yield question._replace(is_pressing=False, may_end=True) if will_close else question
+
+
+def _missing_so_far(family: Family, evidence: Evidence, table: Table) -> Iterator[Question]:
     unequal = missing.answered_unequally(table)
     if unequal and not np.isfinite(family.support).all():
         # The furthest values seen are no bound on what such points failed to report.
