@@ -31,6 +31,14 @@ def test_creating_an_id_again_compares_only_what_was_sent(api):
         assert refused["errors"][0]["pointer"] == f"/{next(iter(other))}"
 
 
+def test_a_list_where_the_stored_design_has_none_is_a_conflict(api):
+    metrics = [{"name": "orders"}, {"name": "value"}]
+    experiment = api.create(metrics=metrics)
+    metrics[1]["ratio"] = ["reward", "orders"]
+    again = {"id": experiment.id, "arms": ["a", "b"], "metrics": metrics}
+    problem(api.post("/v1/experiments", json=again), 409, "design_conflict")
+
+
 def test_a_deleted_id_starts_empty(api):
     experiment, keyed = api.create(), {"Idempotency-Key": "k"}
     old = ok(experiment.post("assignments", {"unit": "u"}, headers=keyed))

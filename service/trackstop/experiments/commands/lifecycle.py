@@ -117,5 +117,6 @@ def _agrees(sent: Any, stored: Any) -> bool:
         same = type(sent) is type(stored)
         return same and all(_agrees(getattr(sent, name), getattr(stored, name)) for name in names)
     if isinstance(sent, tuple):
-        return len(sent) == len(stored) and all(map(_agrees, sent, stored))
+        same = isinstance(stored, tuple) and len(sent) == len(stored)
+        return same and all(map(_agrees, sent, stored))
     return bool(sent == stored)
