@@ -79,6 +79,8 @@ def put_in_force(
 
 
 def _is_judged_again(experiment: Experiment, news: dict[str, Any]) -> bool:
+    """Whether these answers may be given after the stop. A stop at the budget takes any. A
+    confident comparison takes only those that can weaken it, which take an earlier answer back."""
     design, stop = experiment.design, experiment.progress.stop
     if stop is None or stop.reason != "confident":
         return stop is None or stop.reason == "budget"

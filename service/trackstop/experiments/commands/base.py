@@ -28,7 +28,7 @@ class Reply(NamedTuple):
     created: bool = False
     replayed: bool = False
     revision: int | None = None
-    """The experiment's, after a command's transaction."""
+    """The experiment's revision after the command's transaction."""
     work: Work | None = None
     """What the experiment then needs done in another process."""
 
@@ -70,7 +70,7 @@ class Command(ABC):
 
     @property
     def size(self) -> int:
-        """The records that it may add."""
+        """How many records the command may add, which is its weight in the writer's queue."""
         return 1
 
     @property

@@ -23,7 +23,8 @@ class Deliver(Command):
 
 @dataclass
 class Restate(Command):
-    """Gives a reply that has waited for work the decision as it now stands, replays included."""
+    """Puts the present decision into a reply that has waited for heavy work, and into the copy of
+    that reply which is kept for its idempotency key."""
 
     earlier: Reply
     kept_under: Idempotency | None

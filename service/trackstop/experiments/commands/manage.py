@@ -21,7 +21,7 @@ class Change(Command):
 
     @property
     def stage(self) -> Stage:
-        """Some changes bear on the look."""
+        """A change that bears on the look is made before it, and any other after it."""
         early = {*answers.FIELDS, "resent", "disabled", "overrides"} & self.change.model_fields_set
         return Stage.RECORD if early else Stage.STEER
 
@@ -109,7 +109,7 @@ class Reopen(Command):
 
 @dataclass
 class OpenRound(Command):
-    """Only a kind that publishes weights takes it."""
+    """Opens a new round. Only a kind that publishes weights takes this command."""
 
     only_if_due: bool = False
     """For someone who reads the weights: nothing opens unless the last look found a round due."""
@@ -128,7 +128,7 @@ class OpenRound(Command):
 
 @dataclass
 class CatchUp(Command):
-    """Has the outcomes looked at that the stored decision does not reflect yet, and gives it."""
+    """Takes a look if the stored decision lags behind the outcomes, and gives the decision."""
 
     @property
     def needs_look(self) -> bool:

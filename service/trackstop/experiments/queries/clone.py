@@ -21,7 +21,7 @@ TAGS = {"goal": "kind", "reward": "family", "sampling": "rule", "stopping": "rul
 
 
 def request_like(store: Store, experiment_id: str, sent: dict[str, Any]) -> dict[str, Any]:
-    """With what was sent, and a new id and seed."""
+    """The request that would create the experiment again, with the fields in `sent` replaced."""
     key = head_of(store.queries, experiment_id).key
     row, (state,) = store.queries.experiment(key), store.queries.rows(StateRow, key)
     progress = PROGRESS.validate_json(state.progress)
@@ -78,7 +78,8 @@ def _without_usual_grace(window: dict[str, Any]) -> dict[str, Any]:
 
 
 def _merged(name: str, stored: Any, sent: Any) -> Any:
-    """To send a goal's epsilon alone must not reset its kind or its direction."""
+    """One field of the clone. A part's own fields are replaced one by one, so that sending a
+    goal's epsilon alone resets neither its kind nor its direction."""
     if name not in TAGS or not (isinstance(stored, dict) and isinstance(sent, dict)):
         return sent
     if sent.get(tag := TAGS[name], stored.get(tag)) == stored.get(tag):

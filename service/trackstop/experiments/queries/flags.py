@@ -38,7 +38,7 @@ class _Flag(NamedTuple):
     texts: dict[int | None, Text]
     """By the unit's own arm, or None if it has none, or `OUTSIDE_AUDIENCE`."""
     audience: Condition | None
-    """Once it has stopped: who gets the winner."""
+    """The condition for being served the winner. It is None until the experiment has stopped."""
 
     def text_for(self, arm: int | None, attributes: Mapping[str, Any]) -> Text | None:
         is_outside = self.audience is not None and not self.audience.matches(attributes)
@@ -57,7 +57,7 @@ class Flags:
         return self._place.turn(LONGEST_WAIT_SECONDS)
 
     def for_unit(self, store: Store, unit: str | None, attributes: Mapping[str, Any]) -> list[str]:
-        """Newest first. Doses and playouts are never among them."""
+        """The text of each flag for this unit, newest first. Trials and trees are left out."""
         current: dict[int, _Flag | None] = {}
         for key, revision in flags.revisions(store.queries, MOST_FLAGS):
             flag = self._cache.get(key)

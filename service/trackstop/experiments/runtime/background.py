@@ -33,7 +33,7 @@ class Background:
         self._writes, self._scheduler, self._team_of = writes, scheduler, team_of
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._waiting: dict[str, list[asyncio.Future[None]]] = {}
-        """By experiment: those whom the next piece of work to start will satisfy."""
+        """For each experiment, the replies that wait for its next piece of work."""
         self._closed = False
 
     async def follow(self, command: Command, reply: Reply) -> Reply:

@@ -25,7 +25,8 @@ PATIENCE_SECONDS = 10.0
 # Work that meets another process's lock steps aside, and is tried again for this long.
 LOCK_SECONDS = 8.0
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.001, 0.02
-# Passes of the event loop: from an answer to the same caller's next request, and at most.
+# A caller's next request takes about this many passes of the event loop to reach the queue. A turn
+# starts when none has come for that long, or after MOST_PASSES.
 PASSES_TO_ARRIVE = 3
 MOST_PASSES = 12
 
@@ -61,7 +62,7 @@ class Batcher(Generic[Work, Answer]):
         self._draining: asyncio.Task[None] | None = None
         self._stalled = False
         self._aside: dict[str, _Lane[Work, Answer]] = {}
-        """By the lock that they wait for."""
+        """The entries that have met another process's lock, keyed by that lock."""
         self._retry: asyncio.TimerHandle | None = None
 
     @property
@@ -76,7 +77,7 @@ class Batcher(Generic[Work, Answer]):
             raise BusyError("queue_full", f"The {self._name} queue is full. Retry shortly.")
 
     def submit(self, work: Work, size: int = 1, *, waits: bool = True) -> asyncio.Future[Answer]:
-        """Unless it `waits`, work that meets a lock fails at once."""
+        """Queue some work. With `waits` false, it fails at once if it meets a lock."""
         self.check_room(size)
         future: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         self._add(_Entry(work, size, future, waits))
@@ -156,7 +157,8 @@ class Batcher(Generic[Work, Answer]):
             self._retry = asyncio.get_running_loop().call_later(pause, self._come_back)
 
     def _come_back(self) -> None:
-        """The oldest few for each lock, so that a crowd behind one costs the others little."""
+        """Queue again some of the entries that met a lock. Only the oldest few of each lock are
+        tried, so that a crowd behind one lock costs the others little."""
         self._retry = None
         for lock, waiting in list(self._aside.items()):
             for entry in waiting.take(LARGEST_SMALL_WORK):

@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 
 async def repeat(chore: Callable[[], Awaitable[None]], seconds: float, trouble: str) -> None:
-    """A run of failures is logged once."""
+    """Do the chore every so many seconds, for ever. Failures in a row are logged only once."""
     failing = False
     while True:
         try:

@@ -59,7 +59,7 @@ class Service:
         self._chores: list[asyncio.Task[None]] = []
 
     async def start(self) -> None:
-        """What fell due while no server ran is done first, if that is quick."""
+        """Start the chores. It waits briefly for the windows that fell due while no server ran."""
         caught_up = asyncio.Event()
 
         async def keep_time() -> None:
@@ -95,7 +95,8 @@ class Service:
         self.database.close()
 
     async def write(self, work: Command | Job, *, waits: bool = True) -> Reply:
-        """Returns after the commit. Unless it `waits`, a locked experiment fails it at once."""
+        """Carry out a write, and give its reply after the commit. With `waits` false, it fails at
+        once if another process has locked the experiment."""
         self._latest_time = max(self._latest_time, self.clock())
         reply = await self.writes.submit(work, max(work.size, 1), waits=waits)
         if reply.work is not None and isinstance(work, Command):
@@ -149,7 +150,7 @@ class Service:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Answer:
-        """Likewise, with its lists kept to the experiments whose ids start with the prefix."""
+        """Run a light query that sees only the experiments whose ids start with the prefix."""
 
         def run() -> Answer:
             with self.database.snapshot() as queries:
@@ -212,7 +213,7 @@ class Service:
             await self.in_steps(Purge())
 
     async def in_steps(self, job: Job | Command) -> None:
-        """After each step the writer gets as long again for other work."""
+        """Repeat a job until it has no more to do. It rests between steps, so others can write."""
         while True:
             started = time.monotonic()
             if not (await self.write(job)).created:

@@ -54,7 +54,7 @@ def environment() -> dict[str, str]:
 
 
 class _Forker:
-    """The server's end. One serves every application in this process."""
+    """The server's connection to the forker. One serves every application in this process."""
 
     def __init__(self) -> None:
         self._lock, self._numbers = threading.Lock(), itertools.count()
@@ -146,7 +146,7 @@ def _follow_orders(control: socket.socket) -> None:
 
 
 def _be_a_worker(control: socket.socket, connection: socket.socket) -> int:
-    """It never returns."""
+    """Serve the connection in a newly forked process, and exit. It never returns."""
     try:
         with open(os.devnull) as nothing:  # noqa: PTH123
             os.dup2(nothing.fileno(), control.fileno())

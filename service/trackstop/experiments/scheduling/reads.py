@@ -37,7 +37,7 @@ class ReadAccess:
 
     @contextmanager
     def _store(self) -> Iterator[Store]:
-        """One snapshot. An idle worker holds no connection."""
+        """A store on one snapshot. It is closed afterwards, so an idle worker has no connection."""
         with closing(_database(self.location, self.version)) as database:  # noqa: SIM117
             with database.snapshot() as queries:
                 queries.prefix = self.prefix
@@ -53,7 +53,7 @@ def with_arguments(
 
 @lru_cache(maxsize=1)
 def _database(location: str, version: str | None) -> Database:
-    """It is kept for the statements that it has compiled."""
+    """The worker's handle on the database, which is cached to keep its compiled statements."""
     return Database(location, read_only=True, version=version)
 
 

@@ -182,7 +182,8 @@ class Search(Kind):
         return Work(partial(fit, self.problem, evidence, last), self._now(evidence), awaited)
 
     def _deliver(self, ticket: Seen, result: Fit) -> Effect:
-        """Another replica may have been quicker, or the experiment may have been replaced."""
+        """Store a finished fit, unless another replica has stored that fit first, or the
+        experiment has been deleted and created again."""
         state = self.state
         if ticket.experiment != self.ledger.key or result.number != state.fit.number + 1:
             return Effect.NONE
@@ -210,8 +211,8 @@ class Search(Kind):
         return effect
 
     def _conclude(self) -> Reason | None:
-        """A stop rests on the data of its fit. Later outcomes cannot undo that, but a correction
-        can."""
+        """The reason to stop on the fit that has just arrived, if there is one. Outcomes that came
+        during the fit do not prevent the stop, but a correction does."""
         found, design, stopped = self.state.fit, self.design, self.progress.stop is not None
         if stopped and self._outdated:
             return None
@@ -304,7 +305,7 @@ class Search(Kind):
     # What callers read
 
     def _recommended(self) -> str | None:
-        """While the search runs, its leader need not be among the arms yet."""
+        """The recommended point's name. Until the stop, that point need not be among the arms."""
         if self.progress.stop is None:
             return self.state.fit.leader
         arm = self.progress.finding.recommendation

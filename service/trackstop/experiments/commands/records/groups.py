@@ -29,7 +29,7 @@ SEGMENT_ROUNDING = 1e-3
 
 @dataclass
 class Group:
-    """Each field is by series."""
+    """The totals of some units, as sent and as exact tallies. Each field is keyed by series."""
 
     given: dict[int, MetricSummary] = field(default_factory=dict)
     tallies: dict[int, Tally] = field(default_factory=dict)
@@ -104,7 +104,8 @@ def segments_of(
     wholes: Sequence[Group],
     known: KnownValues | None,
 ) -> dict[str, dict[int, Moments]]:
-    """By segment and arm. Where an attribute has too many values, the largest keep their names."""
+    """The summary's moments by segment and arm. Where an attribute has too many values, those with
+    the most units keep their names."""
     design, read = experiment.design, []
     sizes: defaultdict[tuple[str, str], int] = defaultdict(int)
     for index, (arm, whole) in enumerate(zip(arms, wholes, strict=True)):

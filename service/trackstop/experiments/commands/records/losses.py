@@ -46,7 +46,7 @@ def keep_lost(experiment: Experiment, items: Sequence[NewObservation | Malformed
 
 
 def forget_lost(experiment: Experiment, ids: Iterable[str | None]) -> None:
-    """These ids have now been given a value that counts."""
+    """Clear the refusals of these ids, which have now been given values that count."""
     if not experiment.progress.has_lost:
         return
     earlier = _standing(experiment, {number_for(each) for each in ids if each is not None})
@@ -55,7 +55,7 @@ def forget_lost(experiment: Experiment, ids: Iterable[str | None]) -> None:
 
 
 def forget_all_lost(experiment: Experiment, author: str, note: str | None) -> Effect:
-    """The caller says that each has been sent again, or was no outcome. Later ones count anew."""
+    """Clear every refusal so far, since the caller says that each was resent or was no outcome."""
     progress, cells = experiment.progress, experiment.ledger.settled_cells()
     if not progress.has_lost:
         return Effect.NONE
@@ -86,7 +86,10 @@ def _values(experiment: Experiment, item: NewObservation | Malformed) -> tuple[f
 
 
 def _period(experiment: Experiment) -> int:
-    """The latest, where the outcomes that came with it are. The first must start at a record."""
+    """The period in which to keep a refused outcome, which is the latest one of outcomes by arm.
+
+    A period must start at a record, so a note is recorded if there is no such period yet.
+    """
     ledger = experiment.ledger
     if ledger.cells.latest(Source.BY_ARM) is None:
         ledger.begin(Source.BY_ARM)

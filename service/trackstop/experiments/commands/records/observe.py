@@ -82,7 +82,7 @@ class Observe(Command):
         return Applied(reply, effect)
 
     def _refusal(self, faults: dict[int, RequestError]) -> RequestError:
-        """The first fault, which names the others. A malformed row comes before any."""
+        """The error for a refused request, which lists every fault. Malformed rows come first."""
         if self.batch:
             for position, error in faults.items():
                 error.pointer = f"/observations/{position}{error.pointer or ''}"

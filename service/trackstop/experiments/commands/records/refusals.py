@@ -19,7 +19,7 @@ MOST_REFUSED = 100
 
 
 def keep_refused(experiment: Experiment, subject: Subject, item: NewObservation) -> bool:
-    """Say whether anything was new."""
+    """Keep a refused post beside its unit. Gives False if there was nothing new to keep."""
     design, aside = experiment.design, subject.aside or Aside()
     has, values = by_series(design, subject), by_series(design, item)
     for series in values.keys() & has.keys():

@@ -31,7 +31,7 @@ def news_in(item: NewObservation, subject: Subject, twins: Sequence[NewObservati
 def conflict(
     news: Values, subject: Subject, twins: Sequence[NewObservation]
 ) -> ConflictError | None:
-    """Where a unit has one reward, and one value of each metric."""
+    """The error for new values that contradict those which the unit has, if any do."""
     sources: list[NewObservation | Subject] = [subject, *twins]
     for source in sources:
         for name, value in values_in(source).items():

@@ -70,7 +70,10 @@ class Summarize(Command):
 
 
 def checked(experiment: Experiment, summary: Summary, known: KnownValues | None = None) -> Put:
-    """`known` has the values of attributes that have a segment. Default: the experiment's."""
+    """The summary as exact totals, or an error if no units could have given them.
+
+    `known` has the values of attributes that have a segment, and defaults to the experiment's.
+    """
     design, number = experiment.design, summary.round
     families = families_of(design)
     latest = experiment.ledger.rounds[-1].number

@@ -10,7 +10,7 @@ from trackstop.kinds.space.surrogate.space.space import MOST_POINTS, PointError
 
 
 def checked(design: Design, arms: Sequence[str | Mapping[str, Value]], pointer: str) -> list[str]:
-    """Their names, if all are in the space and the experiment has room for the new ones."""
+    """The points' names. It refuses a point outside the space, or more than there is room for."""
     space = design.problem.space
     try:
         names = [space.name(space.values(arm) if isinstance(arm, str) else arm) for arm in arms]
@@ -30,5 +30,5 @@ def checked(design: Design, arms: Sequence[str | Mapping[str, Value]], pointer: 
 
 
 def unknown(design: Design, names: Sequence[str]) -> list[str]:
-    """Those that are not among the arms yet, each once."""
+    """The names that are not among the arms yet, each given once."""
     return [name for name in dict.fromkeys(names) if name not in design.positions]

@@ -81,7 +81,7 @@ ACCEPTANCES = {
 
 
 def warnings(ledger: Ledger, fit: Fit) -> Iterator[Notice]:
-    """Those that hold the stop back come first, since the summary quotes the first."""
+    """The fit's warnings. Those that hold the stop back lead, as the summary quotes the first."""
     design = ledger.design
     holding = fit.holds(design.problem, design.accept)
     for code in sorted([*fit.questions, *fit.doubts], key=lambda code: code not in holding):
@@ -91,7 +91,7 @@ def warnings(ledger: Ledger, fit: Fit) -> Iterator[Notice]:
 
 
 def _answers(ledger: Ledger, code: str) -> Iterator[Answer]:
-    """Those that this experiment can take, and that its data have not refuted."""
+    """The answers to a warning that this experiment can take, and its data have not refuted."""
     design, stop = ledger.design, ledger.progress.stop
     if code in design.accept or not design.goal.margin or (stop and stop.reason != "budget"):
         return

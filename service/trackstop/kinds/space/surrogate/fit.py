@@ -147,7 +147,7 @@ class Fit(BaseModel):
         return self.passed and self.ripe and not self.holds(problem, accepted)
 
     def after_correction(self) -> "Fit":
-        """The rewards that looked like copies may have been taken out."""
+        """The fit without its memory of copies, which a correction may have taken out."""
         return self.model_copy(update={"copies": False})
 
     def is_behind(self, spent: int) -> bool:

@@ -72,7 +72,7 @@ def _under_reading(problem: Problem, evidence: Evidence, earlier: Fit, table: Ta
 
 
 class _Fitting:
-    """Fills in `found`."""
+    """Fits the model, and writes its leader, stop, doubts and plan into `found`."""
 
     def __init__(
         self,
@@ -259,7 +259,8 @@ class _Fitting:
         found.doubts = [code for code, stands in raised.items() if stands]
 
     def _rests_on_copies(self, answered: Array) -> bool:
-        """Once repeats differ, the copies can no longer be told apart, so they are remembered."""
+        """Whether to warn that evaluations may have been sent twice. Once some repeats differ, the
+        copies no longer show in the totals, so each fit passes that finding on to the next."""
         found, totals = self.found, self.totals
         common = copies.are_common(totals, answered)
         found.copies = common or self.earlier.copies
@@ -277,7 +278,7 @@ class _Fitting:
 
 
 def _joints(draws: Sequence[Posterior], rows: Array) -> list[tuple[Array, Array]]:
-    """A chain often stays where it is, and then the work is not repeated."""
+    """Each draw's means and covariance at the rows. Equal draws are worked out only once."""
     joints = {each: each.joint(rows) for each in dict.fromkeys(draws)}
     return [joints[each] for each in draws]
 

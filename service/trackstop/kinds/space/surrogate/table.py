@@ -49,7 +49,7 @@ class Table:
     clipped: int = 0
 
     def totals(self) -> Totals:
-        """Each point's, over all the periods."""
+        """Each point's totals over all the periods."""
         cells, origin = self.cells, np.zeros(self.points)
         # Measured from one of the point's own means, equal rewards keep a variance of exactly 0.
         origin[self.point[cells.counts > 0]] = cells.means[cells.counts > 0]
@@ -65,13 +65,13 @@ class Table:
         return np.bincount(self.period, values, len(self.periods.sources))
 
     def dense(self, values: Array) -> Array:
-        """Shaped (periods, points)."""
+        """One value for each cell, spread out into an array of shape (periods, points)."""
         found = np.zeros((len(self.periods.sources), self.points))
         np.add.at(found, (self.period, self.point), values)
         return found
 
     def only(self, kept: Array) -> "Table":
-        """As if the cells outside this mask were empty."""
+        """The table with every cell outside this mask emptied."""
         return replace(self, cells=self.cells.without(~kept), missing=self.missing * kept)
 
     def span(self) -> tuple[float, float] | None:

@@ -46,7 +46,7 @@ class Contrasts:
 
 
 def noise_variances(sample: Sample) -> Array | None:
-    """Of one reward at each point, in the rewards' own unit. None if no repeats differ."""
+    """The variance of one reward at each point, in reward units. None if no repeats differ."""
     if not sample.scatter:
         return None
     usual = sample.scatter / sample.repeats if sample.noise is None else sample.noise**2

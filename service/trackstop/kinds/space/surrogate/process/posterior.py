@@ -73,7 +73,7 @@ class Posterior:
         self.ones = blas.dtrsv(self.factor, np.ones(len(matrix)), lower=True)
         values = blas.dtrsv(self.factor, sample.values, lower=True)
         self.precision = float(self.ones @ self.ones)
-        """Of the constant."""
+        """The posterior precision of the constant."""
         self.constant = float(self.ones @ values) / self.precision
         self.residuals = values - self.constant * self.ones
 
@@ -93,7 +93,7 @@ class Posterior:
 
     @property
     def log_determinant(self) -> float:
-        """Of the values' covariance, and of the constant's precision."""
+        """The log determinant of the values' covariance, plus the log precision of the constant."""
         return float(2 * np.log(self.factor.diagonal()).sum() + np.log(self.precision))
 
     @property

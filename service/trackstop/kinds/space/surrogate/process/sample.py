@@ -80,7 +80,7 @@ class Sample:
 
     @classmethod
     def of(cls, problem: Problem, rows: Array, totals: Totals) -> "Sample":
-        """From the points that have outcomes."""
+        """The sample of these rows and their totals. Every row must have an outcome."""
         counts, means = totals.counts, totals.means
         scatter, repeats = counts * totals.variances, counts - 1
         pooled = scatter.sum() / max(repeats.sum(), 1)

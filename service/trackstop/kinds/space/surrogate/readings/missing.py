@@ -1,4 +1,4 @@
-"""What became of the units that have no outcome, and of those that were served another point?
+"""The readings of units that have no outcome, or that were served another point.
 
 They may be like the others, all at the bottom of the range, or all at the top. The stop must pass
 on all three readings of one prefix of whole periods, so that outcomes on their way cost little.

@@ -72,7 +72,7 @@ class Space(RootModel[Parameters]):
         return _joined(self._each(values, Parameter.checked))
 
     def names(self, points: Sequence[Mapping[str, Value]] | None) -> list[str]:
-        """Of these points, which must differ, or else of all."""
+        """The names of these points, which must differ. With None, the names of all the points."""
         if points is None:
             if self.size > MOST_POINTS:
                 raise PointError(

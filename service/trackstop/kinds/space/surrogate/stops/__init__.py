@@ -1,1 +1,1 @@
-"""The two confident stops, and the doubts that hold them back."""
+"""The two stopping rules, and the doubts that hold them back."""

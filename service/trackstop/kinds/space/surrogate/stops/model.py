@@ -103,8 +103,8 @@ def level(delta: float, attempt: int) -> float:
 
 
 def log_evidence(wrong: float, paths: float, delta: float) -> float:
-    """Against a probability above the bound: a mixture of likelihood ratios, so that it may be
-    read after every batch."""
+    """The log evidence that the probability of a wrong answer is below its bound. It is a mixture
+    of likelihood ratios, so it may be read after every batch of paths."""
     bound = MODEL_SHARE * delta
     rights = np.log1p(-ALTERNATIVES * bound) - np.log1p(-bound)
     ratios = wrong * np.log(ALTERNATIVES) + (paths - wrong) * rights

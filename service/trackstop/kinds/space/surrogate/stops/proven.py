@@ -22,17 +22,17 @@ class Bound(NamedTuple):
     """The least, over the other points, of (the leader's lead + ε) / its standard deviation."""
     threshold: float
     rivals: Array
-    """The rows with the least of that."""
+    """The rows that come closest to failing the test."""
 
 
 def sub_gaussian_sd(problem: Problem) -> float:
-    """The declared one, or else that of any reward within the family's range, by Hoeffding."""
+    """The declared sd, or else Hoeffding's bound for any reward within the family's range."""
     low, high = problem.family.support
     return problem.declared_sd or (high - low) / 2
 
 
 def posterior_of(problem: Problem, sample: Sample) -> Posterior:
-    """Under the caller's kernel and noise, which the data do not change."""
+    """The posterior under the declared kernel and noise, which the data do not change."""
     model = problem.model
     assert model is not None
     noise = max(sub_gaussian_sd(problem), LEAST_NOISE * model.amplitude) / abs(sample.scale)
@@ -42,7 +42,7 @@ def posterior_of(problem: Problem, sample: Sample) -> Posterior:
 
 
 def width(posterior: Posterior, norm_bound: float, delta: float) -> float:
-    """β. It is infinite if rounding made the posterior differ from the one in the proof."""
+    """The proof's β. It is infinite if rounding made the posterior differ from the proof's."""
     if posterior.jitter:
         return np.inf
     noises = np.log(posterior.noises).sum() - 2 * np.log(posterior.kernel.noise)
@@ -52,7 +52,7 @@ def width(posterior: Posterior, norm_bound: float, delta: float) -> float:
 
 
 def bound(problem: Problem, posterior: Posterior, leader: Array | None, rivals: int) -> Bound:
-    """For this leader or, with none, for the point with the highest mean."""
+    """Put a leader to the proven test. With None, it is the point with the highest mean."""
     assert problem.model is not None
     grid = problem.space.grid()
     pieces = np.split(grid, range(ROWS_AT_ONCE, len(grid), ROWS_AT_ONCE))
