@@ -1,6 +1,7 @@
 """Units that an SDK draws into a second arm, as it may on a device that has not seen the first.
 
-It can happen only when the weights move, so they are held still while it is common.
+It can happen only when the weights move, so they are held still while it is common. That only
+saves visitors: `readings/crossed.py` keeps the answer safe at any share.
 """
 
 from collections.abc import Iterator
@@ -33,10 +34,12 @@ def held_still(before: Array, wanted: Array) -> Array:
 
 
 def warnings(progress: Progress) -> Iterator[Notice]:
+    if any(each.code == "units_change_arms" for each in progress.finding.warnings):
+        return
     # One sync can bring a whole test and its stop, so a warehouse's warning outlasts the stop.
     if is_common(progress) and (progress.stop is None or progress.syncs):
         crossed, units = _counts(progress)
-        effect = "the arms look more alike than they are"
+        effect = "the arms look more alike than they are, any margin has shrunk to match"
         effect += ", and the weights have stopped moving" * (progress.stop is None)
         yield Notice(
             code="units_change_arms",

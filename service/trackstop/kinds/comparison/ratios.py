@@ -46,6 +46,9 @@ def measure_of(design: Design, table: Table, series: int) -> Measure:
         unlinked=other_reading(stored.parts.unlinked),
         with_excluded=other_reading(stored.parts.with_excluded),
         unclosed=stored.unclosed,
+        sent=_of_either(np.minimum, above.sent, below.sent),
+        crossed=_of_either(np.maximum, above.crossed, below.crossed),
+        unheard=_of_either(np.maximum, above.unheard, below.unheard),
         switched=switched if switched.counts.any() else None,
         rounding=np.where(tangent.base[:, 0] > 0, rounding / tangent.base[:, 0], 0),
         clipped=np.array(cut).sum(axis=0) if cut else None,
@@ -68,6 +71,13 @@ def shapes_of(parts: list[tuple[Design, Measure]], counts: Array) -> Shapes:
         varies = measure.totals.pooled().variances > 0
         lean = np.maximum(lean, varies * measure.totals.counts / np.maximum(events, 1))
     return Shapes(counts, 0 * counts, np.sqrt(lean), 0 * counts)
+
+
+def _of_either(worse: np.ufunc, above: Array | None, below: Array | None) -> Array | None:
+    """What has gone wrong with either part has gone wrong with the ratio."""
+    if above is None or below is None:
+        return below if above is None else above
+    return worse(above, below)
 
 
 def _step(test: Design, numerator: Measure, margin: float) -> float:

@@ -80,7 +80,7 @@ class Shapes(Bundle):
 _BY_CELL = (
     *("cells", "pairs", "as_posted", "switched", "unlinked", "with_excluded"),
     *("pairs_as_posted", "pairs_unlinked"),
-    *("unclosed", "missing", "arrivals", "parts"),
+    *("unclosed", "sent", "missing", "arrivals", "parts"),
 )
 
 
@@ -123,6 +123,12 @@ class Measure(Bundle):
     """The cells as they would be if nobody had been excluded."""
     unclosed: Array | None = None
     """For a metric with a longer window than the reward's: the units for which it is still open."""
+    sent: Array | None = None
+    """If any unit counts as a window's default: the units that have a value of their own."""
+    crossed: Array | None = None
+    """Shaped (runs, arms): the share of each arm's outcomes whose units saw a second arm too."""
+    unheard: Array | None = None
+    """Shaped (runs, arms): the share of each arm's outcomes that a restore may have lost."""
     rounding: Array | None = None
     """Shaped (runs, arms): how far each sum may be off, because it was sent as a rounded mean."""
     clipped: Array | None = None
@@ -133,6 +139,8 @@ class Measure(Bundle):
     """The units that should have a value and have none."""
     slack: Array | None = None
     """Shaped (runs,): the amount by which every claim must hold beyond what it states."""
+    dilution: Array | None = None
+    """Shaped (runs, arms). A claim's margin loses the shares of both of its arms."""
     lawless: bool = False
     """Whether the values need not be of the declared family."""
     arrivals: Array | None = None

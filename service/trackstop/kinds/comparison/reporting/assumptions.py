@@ -26,12 +26,21 @@ SEPARATE = "Every key, file and posted outcome counts different units."
 EXCLUDED = "Whether a unit is excluded does not depend on its arm."
 LOGINS = "No arm changes how often people log in."
 EXPOSED = (
-    "Every arm sends the first exposure of all its units, or loses them equally often, since a "
-    "small loss may not show in the counts."
+    "Every arm sends the first exposure of all its units, at the same point of the visit, or loses "
+    "them equally often, since a small loss may not show in the counts."
+)
+SAME_ID = (
+    "No arm gives its visitors a new id that nothing links to the old one, as a logout or a move "
+    "to another domain can. Their later events would be lost."
+)
+AMOUNTS = "All arms send each event once, and any amounts in the same unit and currency."
+PARTLY_LOST = (
+    "No part of the outcomes is lost in all arms alike, as when one platform renames an event. "
+    "That would make the arms look closer than they are, and so within a margin."
 )
 ONE_ARM = (
-    "Few people see a second arm, on another device or under another id. That would make the arms "
-    "look closer than they are, and so within a margin."
+    "Few people see a second arm under an id that nothing links to their first. That would make "
+    "the arms look closer than they are, and so within a margin."
 )
 SYNCED = (
     "The warehouse's times are in the zones that were stated, its events are complete as far as "
@@ -68,6 +77,8 @@ def _of_measure(judge: Judge, subject: str, ratio: str | None) -> Iterator[str]:
             yield f"{subject} have no tail beyond {seen}."
     if measure.defaults is not None and measure.defaults.any():
         yield SENT
+        if judge.design.goal.margin:
+            yield PARTLY_LOST
     if measure.with_excluded is not None:
         yield EXCLUDED
     if measure.unlinked is not None and judge.design.links:
@@ -84,8 +95,12 @@ def _of_sources(judge: Judge) -> Iterator[str]:
         yield PULLED
     if design.is_fed and counts[table.rounds.source[0] == Source.DRAWN].any():
         yield EXPOSED
+    if design.streamed:
+        yield SAME_ID
         if design.goal.margin or design.guardrails:
             yield ONE_ARM
+        if any(family.support != (0, 1) or family.value for family in design.streamed.values()):
+            yield AMOUNTS
     foreign = counts[table.rounds.source[0] >= Source.BY_ARM]
     if foreign.any() and design.goal.serves_outsiders:
         yield FOREIGN
