@@ -17,9 +17,9 @@ from trackstop.experiments.schemas.stream import (
     EventNames,
     Excluded,
     Exclusion,
-    LeftOut,
     NewExclusions,
     Received,
+    RejectedMessage,
     StreamMessage,
 )
 from trackstop.stats.values import Name
@@ -80,7 +80,7 @@ async def _store(call: Call, kind: str | None) -> Response:
     if batch:
         await call.service.write(StoreMessages(call.caller.prefix, batch))
     rejected = [
-        LeftOut(index=index, message_id=row.id, detail=row.fault)
+        RejectedMessage(index=index, message_id=row.id, detail=row.fault)
         for index, (row, _) in enumerate(batch)
         if row.fault is not None
     ]

@@ -44,7 +44,7 @@ class Fate(Enum):
     UNREADABLE_VALUE = "unreadable_value"
 
 
-class LeftOut(ReplyBody):
+class RejectedMessage(ReplyBody):
     index: int
     """Its position in the batch, from 0."""
     message_id: str | None
@@ -55,7 +55,7 @@ class Received(ReplyBody):
     success: bool = True
     accepted: int
     """The sound messages, all of which are committed. A retry is among them, and counts once."""
-    rejected: list[LeftOut]
+    rejected: list[RejectedMessage]
     """The others. They are listed by `GET /v1/events` too."""
 
 

@@ -14,14 +14,14 @@ from trackstop.transfer.warehouse.errors import SyncError
 from trackstop.transfer.warehouse.query.build import MOST_ROWS, Query
 from trackstop.transfer.warehouse.query.request import Request
 from trackstop.transfer.warehouse.query.values import Fate
-from trackstop.transfer.warehouse.totals import MOST_CELLS, MOST_PERIODS, LeftOut
+from trackstop.transfer.warehouse.totals import MOST_CELLS, MOST_PERIODS, UnitsLeftOut
 
 
 @dataclass(frozen=True)
 class Count:
     periods: list[Json]
     in_two_arms: int
-    left_out: LeftOut
+    left_out: UnitsLeftOut
     first_events: dict[str, datetime]
     last_events: dict[str, datetime | None]
     """By the event's name. None if it has no row."""
@@ -73,7 +73,7 @@ def read(
     return Count(
         periods,
         total("crossed", Fate.COUNTED),
-        LeftOut(
+        UnitsLeftOut(
             open_windows=total("units", Fate.OPEN),
             tied=total("units", Fate.TIED),
             earlier_phases=total("units", Fate.EARLIER),

@@ -90,7 +90,7 @@ class WarehousePeriod(Part):
     arms: list[WarehouseArm] = Field(min_length=1, max_length=MOST_ARMS)
 
 
-class LeftOut(Part):
+class UnitsLeftOut(Part):
     """What the count found beside its totals. It is kept on the record, and decides nothing."""
 
     open_windows: Count = 0
@@ -135,7 +135,7 @@ class WarehouseTotals(Part):
     """Accept that the exposures or the events now begin later than they did."""
     in_two_arms: Count = 0
     """How many of the counted units were also exposed to another arm."""
-    left_out: LeftOut = LeftOut()
+    left_out: UnitsLeftOut = UnitsLeftOut()
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
