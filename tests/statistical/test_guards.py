@@ -67,9 +67,8 @@ def test_the_budgeted_rules_two_lines_together_spend_alpha(alpha):
 
     def line(total):
         def surplus(height):
-            return design.stopper.weigh_score(design.question, height, 25, 100, total) + np.log(
-                alpha
-            )
+            evidence = design.stopper.weigh_score(design.question, height, 25, 100, total, 2)
+            return evidence + np.log(alpha)
 
         return brentq(surplus, 0.01, 10)
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.support.comparisons import decide
 from tests.support.phases import start, verified
 
 pytestmark = pytest.mark.parametrize("server", ["sqlite"], indirect=True)
@@ -49,3 +50,12 @@ def test_the_new_arm_wins_and_the_retired_one_is_never_drawn(server, design):
     assert decision["warnings"] == []
     assert experiment.read()["arms"][3]["difference"]["low"] is not None
     verified(server, experiment)
+
+
+def test_a_retired_arm_takes_no_share_of_a_fixed_budget(server):
+    """The gap is 2.5 standard errors. With δ shared among three claims, the last look needs 2.3."""
+    design = {"stopping": {"rule": "group_sequential"}, "max_observations": 20_000}
+    experiment = server.api.create("abcd", **design)
+    start(experiment, design={"arms": ["a", "b"]})
+    decision = decide(experiment, "all", {"a": (10_000, 1000), "b": (10_000, 1109)})
+    assert (decision["confident"], decision["recommendation"]) == (True, "b")

@@ -70,11 +70,17 @@ class StoppingRule(Stopping):
             )
 
     def weigh_score(
-        self, question: Question, errors: Array, weights: Array, counts: Array, total: Array
+        self,
+        question: Question,
+        errors: Array,
+        weights: Array,
+        counts: Array,
+        total: Array,
+        arms: Array,
     ) -> Array | None:
-        """The log evidence when two arms with `counts` of the `total` observations lie so many
-        standard errors apart within rounds, whose w add up to `weights`. None leaves that to the
-        bets of the test within rounds."""
+        """The log evidence when two arms lie so many standard errors apart within rounds, whose w
+        add up to `weights`. The two have `counts` of the `total` observations, which so many `arms`
+        share. None leaves that to the bets of the test within rounds."""
         return None
 
     def estimates(self, question: Question, data: Dataset) -> Totals:

@@ -56,14 +56,20 @@ class GroupSequential(StoppingRule):
         return np.full(len(growths), height)
 
     def weigh_score(
-        self, question: Question, errors: Array, weights: Array, counts: Array, total: Array
+        self,
+        question: Question,
+        errors: Array,
+        weights: Array,
+        counts: Array,
+        total: Array,
+        arms: Array,
     ) -> Array:
         """−log of the least δ at which a Brownian score this high would pass.
 
         Past the budget the line rises with the observations, so an overshoot is no second try.
         """
         assert question.budget is not None
-        allowed = 2 * question.budget / question.arms
+        allowed = 2 * question.budget / np.maximum(arms, 2)
         # At an equal split, each observation still to come adds a quarter to the weights.
         spent = weights / (weights + np.maximum(allowed - counts, 0) / 4 + TINY)
         over = np.maximum(counts / allowed, 1)
@@ -93,5 +99,6 @@ class GroupSequential(StoppingRule):
         """For plans alone: a stop takes its standard errors from the rounds."""
         first, second = claims.sides(estimates)
         counts = first.counts + second.counts
-        found = self.weigh_score(question, np.sqrt(2 * statistic), counts / 4, counts, 0)
+        errors = np.sqrt(2 * statistic)
+        found = self.weigh_score(question, errors, counts / 4, counts, 0, question.arms)
         return found - np.log(question.goal.multiplicity(question.arms))

@@ -61,6 +61,8 @@ class Score(Bundle):
     """The two arms' observations."""
     observations: Array
     """The observations of all the arms."""
+    arms: Array
+    """How many arms have any. A retired arm has none, and takes no share of a budget."""
 
 
 def terms_of(family: Family, data: Dataset, claims: Claims, arms: Array) -> Terms:
@@ -118,6 +120,7 @@ def score(
         terms.unit,
         pair[0].counts + pair[1].counts,
         row_sums(data.totals.counts)[claims.run] + np.zeros(arms.shape),
+        row_sums(data.totals.counts > 0)[claims.run] + np.zeros(arms.shape),
     )
 
 
@@ -125,7 +128,7 @@ def evidence_of(design: Design, found: Score) -> Array:
     """The log evidence of each claim's witnesses together, before the claims share δ."""
     errors = np.nan_to_num(found.total / np.sqrt(found.variance))
     own = design.stopper.weigh_score(
-        design.question, errors, found.weight, found.counts, found.observations
+        design.question, errors, found.weight, found.counts, found.observations, found.arms
     )
     return mix(_log_terms(design.question, found))[0] if own is None else own[:, 0]
 
