@@ -4,12 +4,15 @@ import pytest
 
 from tests.support.comparisons import (
     GAUSSIAN,
+    NUMERIC,
     REFUND,
     WINDOW,
     enrol,
     of_metric,
+    put_arms,
     put_refunds,
     reloaded,
+    winner,
 )
 from tests.support.records import assert_verified
 from tests.support.servers import Handle, Threaded, ok, problem
@@ -256,3 +259,34 @@ def test_a_guardrail_takes_no_scale_from_the_rewards_pilot(server):
     text, table = reloaded(server, experiment)
     judges = judges_of(stored_design(text), table)
     assert [judge.scales.data.pilot is None for judge in judges] == [False, True]
+
+
+def test_a_numeric_guardrail_does_not_wait_for_an_arm_that_lost_early(api):
+    latency = {"name": "wait", "reward": NUMERIC, "direction": "minimize", "margin": 0.5}
+    experiment = api.create("abc", metrics=[latency], totals="separate")
+
+    def put(key, size, rates):
+        wait = {"wait": {"sum": size, "sum_squares": 2 * size}}
+        arms = [
+            {"arm": arm, "count": size, "sum": round(rate * size), "metrics": wait}
+            for arm, rate in rates.items()
+        ]
+        return put_arms(experiment, key, arms)
+
+    early = put("first", 600, {"a": 0.3, "b": 0.45, "c": 0.02})
+    assert (early["stop"], early["risk"]) == (False, None)
+    assert "1,000 observations of each arm" in early["summary"]
+    decision = put("second", 500, {"a": 0.3, "b": 0.45})
+    assert winner(decision) == ("b", "asymptotic")
+    assert decision["risk"] <= 0.05
+    assert of_metric(experiment, "wait", "status") == ["safe", "safe", "open"]
+
+
+@pytest.mark.parametrize("others", [{}, {"c": (6000, 100, 120)}], ids=["alone", "among others"])
+def test_the_risk_covers_the_harm_for_which_a_better_arm_was_passed_over(api, others):
+    """The refunds of “b” only just rule it out, and every other claim is beyond doubt."""
+    experiment = api.create(["a", "b", *others], metrics=[REFUND | {"margin": 0.02}])
+    totals = {"a": (6000, 600, 120), "b": (6000, 1200, 190)} | others
+    decision = put_refunds(experiment, "all", totals)
+    assert winner(decision) == ("a", "proven")
+    assert 0.001 < decision["risk"] < 0.05

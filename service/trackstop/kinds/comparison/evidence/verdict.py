@@ -53,25 +53,30 @@ def reach_verdict(
     detailed: bool,
     barred: Array = False,
     answer: Array | None = None,
+    in_pairs: bool = False,
 ) -> Verdict:
     """Weigh the claims of the answer that the data suggest, or of a given one.
 
     The arms that are `out` take no part, and no claim passes in the runs that are `barred`. A
     look that is not `detailed` certifies the same claims, but does not weigh the hopeless ones.
+    A claim waits until every arm has enough data, or with `in_pairs` only until its own two have.
     """
     design, scales, level = judge.design, judge.scales, judge.level
     question, estimates = design.question, scales.estimates
     answer, claims, kept = _standing_claims(judge, earlier, out, answer)
     statistic = scales.statistics(claims)
     observations = estimates.counts.sum(axis=1, keepdims=True)
-    seen = ((estimates.counts > 0) | out).all(axis=1)
-    plenty = ((estimates.counts >= fewest_per_arm(design)) | out).all(axis=1)
-    ready = seen & plenty & scales.enough
+    fewest = np.where(out, np.inf, estimates.counts).min(axis=1, keepdims=True)
+    if in_pairs:
+        fewest = np.minimum(*(side.counts for side in claims.sides(estimates)))
+    seen = fewest > 0
+    may_pass = seen & (fewest >= fewest_per_arm(design)) & scales.enough[:, None]
+    ready = may_pass.all(axis=1)
     unsettled = claims.needed & (kept < level)
     ceiling = design.stopper.ceiling(question, statistic, observations)
-    weighed = hopeful = unsettled & ready[:, None] & (ceiling >= level)
+    weighed = hopeful = unsettled & may_pass & (ceiling >= level)
     if detailed:
-        weighed = hopeful | (unsettled & seen[:, None] & _weakest(unsettled, statistic))
+        weighed = hopeful | (unsettled & seen & _weakest(unsettled, statistic))
     evidence = np.where(unsettled, ceiling, np.where(claims.needed, kept, np.inf))
     if weighed.any():
         found = scales.weigh(claims[weighed], statistic[weighed], 0.0 if detailed else level)
@@ -152,8 +157,9 @@ def of_guardrail(judge: Judge, earlier: Certificates | None, *, detailed: bool) 
     and one that beats it by at most the margin is safe.
 
     An arm that still gets units must be safe on the data as they are now, even if the reference
-    rests, so that its certificate cannot outlive a change for the worse.
+    rests, so that its certificate cannot outlive a change for the worse. An arm that lost
+    early may never get enough data for this guardrail, so the other arms do not wait for it.
     """
     if earlier is not None:
         earlier = replace(earlier, evidence=earlier.evidence * judge.table.resting)
-    return reach_verdict(judge, earlier, judge.table.disabled, detailed=detailed)
+    return reach_verdict(judge, earlier, judge.table.disabled, detailed=detailed, in_pairs=True)

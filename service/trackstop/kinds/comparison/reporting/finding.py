@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from trackstop.design.model import Design
-from trackstop.experiments.ledger.progress import Finding, Gain, arm_set
+from trackstop.experiments.ledger.progress import Finding, Gain, arm_set, arms_in
 from trackstop.experiments.schemas.replies import known
 from trackstop.kinds.comparison.evidence.contrast import contrast
 from trackstop.kinds.comparison.evidence.judge import Judge
 from trackstop.kinds.comparison.evidence.scales import (
+    FEWEST_UNBOUNDED,
     LARGEST_STATISTIC,
     fewest_per_arm,
     period_tested,
@@ -22,6 +23,7 @@ from trackstop.kinds.comparison.reporting.adjusted import adjusted, reward_varia
 from trackstop.kinds.comparison.reporting.assumptions import assumptions
 from trackstop.kinds.comparison.reporting.time_left import time_left
 from trackstop.kinds.comparison.reporting.warnings import warnings
+from trackstop.kinds.comparison.table import mask_of
 from trackstop.stats.data.doubts import ABOUT_THE_FIT, Doubt
 from trackstop.stats.goals.base import Comparison
 from trackstop.stats.numerics.arrays import Array
@@ -52,12 +54,16 @@ def finding_of(judges: list[Judge], look: Look) -> Finding:
             if (look.unproven & reward.answer & ~guard.certified).any()
         ],
     )
+    awaited = _awaited_units(judges, finding)
     if ((reward.estimates.counts > 0) | look.out).all() and _has_arms_to_compare(judges[0]):
         _add_figures(design, finding, look)
+        if awaited:
+            # Evidence from so few values with no bound says nothing of a risk.
+            finding.risk = None
     if look.confident[0]:
         finding.gain = _gain(judges[0], look, int(pick[0]))
     elif finding.threshold is not None and (design.max_observations or not finding.tied):
-        finding.remaining, finding.remaining_range = time_left(judges, look)
+        finding.remaining, finding.remaining_range = time_left(judges, look, awaited)
     add_conditions(finding, judges, look.doubts[0], reward.would_stop[0], look.confident[0])
     return finding
 
@@ -67,7 +73,7 @@ def add_conditions(
 ) -> None:
     """Add the warnings, what is assumed and what can be promised. `doubts` has each judge's."""
     first, standing = judges[0], [Doubt(int(each)) for each in doubts]
-    design, accepted = first.design, Doubt(first.design.accepted)
+    accepted = Doubt(first.design.accepted)
     if confident:
         # The answer has passed on every reading, so no question is left to ask.
         failed = (Doubt(int(judge.failed[0])) for judge in judges)
@@ -84,7 +90,7 @@ def add_conditions(
     finding.warnings, finding.assumes = warnings(judges, standing), assumptions(judges)
     start, end = period_tested(first.table, first.measure)[0]
     finding.period = None if np.isnan(start) else (float(start), float(end))
-    finding.gate = _gate(design, judges, end - start)
+    finding.gate = _gate(judges, finding, end - start)
     if unanswered & ~ABOUT_THE_FIT:
         # More of the same data may never end it.
         finding.tied = finding.remaining = finding.remaining_range = None
@@ -101,19 +107,32 @@ def _guarantee(judge: Judge, doubts: Doubt, confident: bool) -> Guarantee:
     return weakest([own, "asymptotic"]) if approximate else own
 
 
-def _gate(design: Design, judges: list[Judge], seconds: float) -> str | None:
+def _gate(judges: list[Judge], finding: Finding, seconds: float) -> str | None:
+    design = judges[0].design
     if not _has_arms_to_compare(judges[0]):
         return "too few arms are left to compare"
     if design.min_seconds and not seconds >= design.min_seconds:
         return "its units do not yet span min_seconds"
-    for judge in judges:
-        counts = judge.measure.totals.counts[~judge.table.disabled]
-        if counts.min() < (fewest := fewest_per_arm(judge.design)):
-            return f"numeric values need {fewest:,} observations of each arm"
+    if _awaited_units(judges, finding):
+        return f"numeric values need {FEWEST_UNBOUNDED:,} observations of each arm"
     snapshots = to_date.readings(design, judges[0].table, judges[0].measure)
     if not all(each.totals.counts.any() for each in snapshots):
         return "totals to date need an earlier snapshot with fewer units, or to be put as final"
     return None
+
+
+def _awaited_units(judges: list[Judge], finding: Finding) -> int:
+    """The units that must still come before values with no bound can decide. The reward needs
+    them of every arm in play, and a guardrail only of the answer and the reference."""
+    design, guards = judges[0].design, len(judges) - 1
+    in_play = ~(judges[0].table.disabled | mask_of(design, finding.harmful))
+    chosen = {*arms_in(finding.answer)} - {design.reference} if guards else set()
+    guarded = mask_of(design, [*chosen, design.reference] if chosen else [])
+    lacking = [
+        (fewest_per_arm(judge.design) - judge.measure.totals.counts) * arms
+        for judge, arms in zip(judges, [in_play, *[guarded] * guards], strict=True)
+    ]
+    return int(np.max(lacking, axis=0).clip(0).sum())
 
 
 def _has_arms_to_compare(judge: Judge) -> bool:
@@ -124,9 +143,11 @@ def _add_figures(design: Design, finding: Finding, look: Look) -> None:
     """Those of the claim with the least evidence, among all that the answer needs."""
     reward, level, confident = look.reward, -np.log(design.delta), bool(look.confident[0])
     parts: list[tuple[Verdict, Array]] = [(reward, reward.claims.needed)]
-    # With every rival ruled out, the evidence is that of their harm.
-    about = reward.answer if reward.claims.needed.any() else reward.answer | look.harmful
-    parts += [(guard, guard.claims.needed & about) for guard in look.guards]
+    # The answer also rests on the harm of each arm that is ruled out. One guardrail's is enough.
+    harms = [np.where(each.certified & each.answer, each.evidence, 0) for each in look.guards]
+    for place, guard in enumerate(look.guards):
+        ruled_out = look.harmful & (np.argmax(harms, axis=0) == place)
+        parts.append((guard, guard.claims.needed & (reward.answer | ruled_out)))
     evidence = np.concatenate([verdict.evidence[needed] for verdict, needed in parts])
     statistics = np.concatenate([verdict.statistic[needed] for verdict, needed in parts])
     if not len(evidence):
@@ -140,11 +161,6 @@ def _add_figures(design: Design, finding: Finding, look: Look) -> None:
         known(threshold_for(statistic, shortfall)),
     )
     finding.risk = known(min(np.exp(-max(least, 0)), design.delta if confident else 1))
-    if any(
-        _awaits_tail(*each, look.out)
-        for each in zip(design.tests, (reward, *look.guards), strict=True)
-    ):
-        finding.risk = None
     if confident or finding.threshold is None:
         return
     if not design.goal.margin:
@@ -165,11 +181,6 @@ def _gain(judge: Judge, look: Look, chosen: int) -> Gain | None:
     error = np.sqrt(reward_variances(judge.scales)[reference] / estimates.counts[0, reference])
     has_level = contrast(judge.scales, reference).base[arm] > CLEARLY_POSITIVE * error
     return Gain(arm, float(difference), known(lift) if has_level else None)
-
-
-def _awaits_tail(design: Design, verdict: Verdict, out: Array) -> bool:
-    """Whether an arm has too few values with no bound for their evidence to mean a risk."""
-    return bool((verdict.estimates.counts[~out] < fewest_per_arm(design)).any())
 
 
 def _is_level(look: Look) -> bool:

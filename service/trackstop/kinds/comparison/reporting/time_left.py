@@ -6,7 +6,7 @@ import numpy as np
 
 from trackstop.experiments.schemas.estimates import RemainingRange
 from trackstop.kinds.comparison.evidence.judge import Judge
-from trackstop.kinds.comparison.evidence.scales import fewest_per_arm, period_tested
+from trackstop.kinds.comparison.evidence.scales import period_tested
 from trackstop.kinds.comparison.look import Look
 from trackstop.kinds.comparison.reporting.remaining import more_needed
 from trackstop.stats.data.table import Source
@@ -20,16 +20,18 @@ PACE_DOUBT = np.array([0.8, 1, 1.25])
 FURTHEST = 100
 
 
-def time_left(judges: list[Judge], look: Look) -> tuple[int, RemainingRange] | tuple[None, None]:
-    """For one run: the observations that are as likely to be too few as too many, and the range."""
+def time_left(
+    judges: list[Judge], look: Look, awaited: int
+) -> tuple[int, RemainingRange] | tuple[None, None]:
+    """For one run: the observations that are as likely to be too few as too many, and the range.
+    At least the `awaited` ones must come, whatever the evidence."""
     judge, design = judges[0], judges[0].design
     observations, pace = int(look.reward.estimates.counts.sum()), _pace(judge)
     wait = max(design.min_seconds - np.ptp(period_tested(judge.table, judge.measure)), 0)
     more = None if wait and pace is None else more_needed(judges, look)
     if more is None:
         return None, None
-    thin = max(map(fewest_per_arm, design.tests)) - look.reward.estimates.counts[~look.out]
-    more = np.maximum(more, max(design.min_observations - observations, thin.clip(0).sum(), 1))
+    more = np.maximum(more, max(design.min_observations - observations, awaited, 1))
     more[-1] += _batch_size(judge)
     room = max((design.max_observations or math.inf) - observations, 1)
     if not min(more[-1], room) <= FURTHEST * observations:
