@@ -12,14 +12,12 @@ from trackstop.simulation.base import Listener
 from trackstop.simulation.results import QUANTILES, REASONS, Characteristics
 from trackstop.simulation.scenario import Scenario
 from trackstop.simulation.traffic import Drift, Traffic
-from trackstop.stats.values import Count, Number
+from trackstop.stats.values import Count, Share
 
 MOST_RUNS = 100_000
 MOST_CELLS = 2_000_000
 # A run with no budget is given up here, and counted as undecided.
 HORIZON = 10**8
-
-Portion = Annotated[Number, Field(ge=0, le=1)]
 
 
 class Simulation(Clinic, Scenario):
@@ -33,7 +31,7 @@ class Simulation(Clinic, Scenario):
     """How the baseline moves."""
     delay: Count | Annotated[tuple[Count, ...], Field(max_length=MOST_ARMS)] = 0
     """How many visitors later an outcome arrives: one number, or one for each arm."""
-    early_share: Portion | Annotated[tuple[Portion, ...], Field(max_length=MOST_ARMS)] = 0
+    early_share: Share | Annotated[tuple[Share, ...], Field(max_length=MOST_ARMS)] = 0
     """The share of conversions that arrive at once: one number, or one for each arm. They steer
     the weights, and count with the rest after the `delay`. The design needs a `window`."""
 
@@ -55,13 +53,20 @@ class Simulation(Clinic, Scenario):
             self._check_early_share()
         simulator.check(self.traffic)
         self.check_suits(design.protocol if design.sampling.escalates else None)
-        for step in self.drift.steps if self.drift else ():
-            for mean in (min(self.means), max(self.means)):
-                try:
-                    design.reward.check_mean(mean + step.shift)
-                except ValueError as error:
-                    raise ValueError(f"a mean with its drift {error}") from None
+        if self.drift:
+            self._check_drift(self.drift)
         return self
+
+    def _check_drift(self, drift: Drift) -> None:
+        worlds = self.strata(0)[1:] if self.r_squared else (self,)
+        means = np.array([world.truth.means for world in worlds])
+        shifts = [step.shift for step in drift.steps]
+        try:
+            self.design.reward.check_mean(means.min() + min(shifts))
+            self.design.reward.check_mean(means.max() + max(shifts))
+        except ValueError as error:
+            covariate = " and its covariate's effect" * (self.r_squared > 0)
+            raise ValueError(f"a mean with its drift{covariate} {error}") from None
 
     def _check_early_share(self) -> None:
         if self.design.run_by != "sequential":

@@ -19,6 +19,7 @@ from trackstop.design.metrics import MOST_METRICS
 from trackstop.design.model import Design
 from trackstop.kinds.space.surrogate.space.space import MOST_POINTS, Point
 from trackstop.stats.data.totals import Totals
+from trackstop.stats.families.gaussian import Gaussian
 from trackstop.stats.goals.base import Comparison
 from trackstop.stats.numerics.arrays import Array
 from trackstop.stats.part import Part
@@ -32,7 +33,8 @@ class World(Protocol):
     @property
     def guards(self) -> Sequence["World"]: ...
 
-    def strata(self, shift: float) -> "Strata": ...
+    def strata(self, shift: float) -> "Strata":
+        """The two kinds of unit while the baseline has this shift, which may change their mix."""
 
     @property
     def truth(self) -> Totals:
@@ -81,7 +83,7 @@ class Scenario(Part):
         default_factory=dict, max_length=MOST_METRICS, validate_default=True
     )
     """Each guardrail's true means by name, or its `means` and `sds`. They are drawn apart from the
-    reward, and do not drift."""
+    reward, arrive with it whatever their windows, and do not drift."""
     r_squared: Annotated[Number, Field(ge=0, le=0.99)] = 0
     """The share of the rewards' variance that the design's covariate explains."""
 
@@ -161,24 +163,19 @@ class Scenario(Part):
 
     @cached_property
     def _strata(self) -> Strata:
-        family, means, (low, high) = (
-            self.design.reward,
-            np.array(self.means),
-            self.design.reward.support,
-        )
-        variances = family.variance(self.truth.means, self.truth.variances)[0]
-        share = (
-            float(np.clip((means.mean() - low) / (high - low), 1e-9, 1 - 1e-9))
-            if high < np.inf
-            else 0.5
-        )
+        family, means = self.design.reward, np.array(self.means)
+        (low, high), share = family.support, 0.5
+        if high < np.inf:
+            share = float(np.clip((means.mean() - low) / (high - low), 1e-9, 1 - 1e-9))
+        variances = family.variance(means, self.truth.variances[0]) + np.zeros(len(means))
         explained, odds = self.r_squared * variances.min(), share / (1 - share)
+        # A declared sd is that of all the units together, so each kind has a smaller one.
+        family = Gaussian() if isinstance(family, Gaussian) else family
         sds = np.sqrt(variances - explained).tolist() if family.estimates_variance else None
         plain = Design(arms=self.design.arms, reward=family)
         steps = -np.sqrt(explained * odds), np.sqrt(explained / odds)
-        return Strata(
-            share, *(Scenario(design=plain, means=(means + d).tolist(), sds=sds) for d in steps)
-        )
+        kinds = (Scenario(design=plain, means=(means + step).tolist(), sds=sds) for step in steps)
+        return Strata(share, *kinds)
 
     def wrong(self, answer: Array) -> Array:
         """Which runs' answers name an unsafe arm, or are wrong beside the arms that do no harm."""

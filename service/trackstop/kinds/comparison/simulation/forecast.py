@@ -25,8 +25,9 @@ PROBES = 8
 # Imagined runs times claims.
 CELLS = 40_000
 
-# Fitted to the simulator, with and without memory. Looking all the time catches lucky moments,
-# which is worth some nats. An adaptive rule lands between the optimal weights and a race.
+# These are fitted to the simulator, for designs whose arms can rest (True) and for the others.
+# Looking all the time catches lucky moments, which is worth so many nats. An adaptive rule needs
+# the first part of what the optimal weights would, plus the second part of what a race would.
 LUCK = {True: 0.8, False: 0.5}
 OPTIMAL_PART = {True: 0.6, False: 1.0}
 RACING_PART = {True: 0.4, False: 0.0}
@@ -49,9 +50,12 @@ def outlook(design: Design, lengths: Array) -> dict[str, Any]:
 
 
 @quiet
-def imagined_lengths(design: Design, truth: Totals, claims: Claims, weights: Array) -> Array:
-    """With no budget, for true means whose claims all hold and have the optimal `weights`."""
-    rule, arms, memory = design.sampler, len(design.arms), settles_singly(design)
+def imagined_lengths(
+    design: Design, truth: Totals, claims: Claims, weights: Array, fewest: int = 1
+) -> Array:
+    """With no budget, for true means whose claims all hold and have the optimal `weights`. Each
+    arm gets at least the `fewest` observations."""
+    rule, arms, rests = design.sampler, len(design.arms), settles_singly(design)
     claims = claims[:, claims.needed[0]]
     # Even rewards that never vary take a few observations to tell apart.
     margin = claims.margins(*(side.means for side in claims.sides(truth))).min()
@@ -59,22 +63,22 @@ def imagined_lengths(design: Design, truth: Totals, claims: Claims, weights: Arr
     runs = max(CELLS // max(arms, claims.needed.size), 2)
     noise = np.random.default_rng(0).standard_normal((runs // 2, arms))
     noise = np.vstack([noise, -noise])
-    every = claims[np.zeros(len(noise), dtype=int)]
-    every = replace(every, run=every.run + np.arange(len(noise))[:, None])
+    every = claims[np.zeros(len(noise), dtype=int)].renumbered()
 
     sizes = _settling_sizes(design, truth, claims, np.full((1, arms), 1 / arms), noise)
     if rule.even and (design.goal.explores_every_arm or not rule.eliminates):
         lengths = sizes.max(axis=1)
     else:
-        lengths = np.maximum(largest_by_arm(every, sizes, arms) / arms, 1).sum(axis=1)
+        lengths = np.maximum(largest_by_arm(every, sizes, arms) / arms, fewest).sum(axis=1)
     if not rule.even:
         sizes = _settling_sizes(design, truth, claims, weights, noise)
         counts = weights * _typical_by_arm(every, sizes, weights[0])
         explored = rule.exploration(counts.sum(axis=1, keepdims=True))
-        counts = np.maximum(counts, explored if design.goal.explores_every_arm or not memory else 0)
-        optimal = np.maximum(counts, 1).sum(axis=1)
-        lengths = OPTIMAL_PART[memory] * optimal + RACING_PART[memory] * lengths
-    return np.maximum(lengths, max(design.min_observations, arms))
+        if design.goal.explores_every_arm or not rests:
+            counts = np.maximum(counts, explored)
+        optimal = np.maximum(counts, fewest).sum(axis=1)
+        lengths = OPTIMAL_PART[rests] * optimal + RACING_PART[rests] * lengths
+    return np.maximum(lengths, max(design.min_observations, fewest * arms))
 
 
 def _settling_sizes(

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from trackstop.design.model import Design
+from trackstop.kinds.comparison.evidence.scales import fewest_per_arm
 from trackstop.kinds.comparison.simulation.combined import combined_plan
 from trackstop.kinds.comparison.simulation.engine import run_to_the_end
 from trackstop.kinds.comparison.simulation.forecast import imagined_lengths, outlook, within_budget
@@ -52,7 +53,8 @@ class SequentialSimulator(Simulator):
         time = float(times[0]) if math.isfinite(times[0]) else None
         lengths = np.array([np.inf])
         if time is not None:
-            lengths = imagined_lengths(design, truth, _true_claims(design, truth), weights)
+            claims, fewest = _true_claims(design, truth), max(fewest_per_arm(design), 1)
+            lengths = imagined_lengths(design, truth, claims, weights, fewest)
         expected = within_budget(design, lengths)
         if not design.goal.admits(truth.means)[0]:
             time = None
