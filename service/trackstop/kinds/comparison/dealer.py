@@ -55,9 +55,8 @@ class Dealer:
 
     def plays_banned_arms(self) -> bool:
         """Whether the open round gives traffic to an arm that is disabled, retired or harmful."""
-        return bool(banned := self._banned()) and bool(
-            self._ledger.rounds[-1].weights[banned].any()
-        )
+        banned = self._banned()
+        return bool(banned and self._ledger.rounds[-1].weights[banned].any())
 
     def needs_new_round(self, active: Array, basis: int) -> bool:
         """After a look on this `basis` has found that the `active` arms should get traffic."""
@@ -77,11 +76,8 @@ class Dealer:
 
     def has_no_room_for(self, count: int) -> bool:
         """Whether the middle one of so many more units would come after the open round's end."""
-        ledger, design, before = (
-            self._ledger,
-            self._ledger.design,
-            self._ledger.rounds[-1].row.enrolled,
-        )
+        ledger, design = self._ledger, self._ledger.design
+        before = ledger.rounds[-1].row.enrolled
         is_begun = design.rounds == "auto" and ledger.enrolled > before
         return is_begun and bool(ledger.enrolled + (count - 1) // 2 >= round_end(design, before))
 

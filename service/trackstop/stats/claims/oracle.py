@@ -84,8 +84,7 @@ def _star(family: Family, claims: Claims, truth: Totals, tolerance: float) -> tu
     cost = np.where(live, point.cost, np.inf).min(axis=1) / weights.sum(axis=1)
     if not settled.all():
         hard = ~settled.all(axis=1)
-        rest = claims[hard]
-        rest = replace(rest, run=np.indices(rest.run.shape)[0])
+        rest = claims[hard].renumbered()
         weights[hard], cost[hard] = _grid(family, rest, truth[hard], tolerance)
     return weights, cost
 

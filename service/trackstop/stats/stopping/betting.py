@@ -137,7 +137,7 @@ def _wealth(question: Question, rounds: Draws, claims: Claims, arms: Array) -> A
     for part in chunks(len(sizes), returns.size):
         logs = np.minimum(sizes[part, None, None, None, None], limit) * returns
         np.einsum("sacwr,acwr->scwr", np.log1p(logs, out=logs), times, out=gains[part])
-    # A negative slack, which only an interval asks about, can ruin a bet: its logarithm is NaN.
+    # A negative slack can make a factor negative, and its logarithm NaN. That bet is then ruined.
     wealth = tally @ np.fmax(gains, RUINED, out=gains).reshape(-1, len(played)).T
     top = wealth.max(axis=0)
     mixed = top + np.log(np.exp(np.maximum(wealth - top, NEGLIGIBLE)).mean(axis=0))

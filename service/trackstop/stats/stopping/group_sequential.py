@@ -17,6 +17,7 @@ from trackstop.stats.stopping.base import Standing, StoppingRule
 
 # The share of δ that may be spent before the last look.
 EARLY_SHARE = 0.9
+# The steps in which the least δ for the last look is found.
 STEPS = 12
 # Up to this multiple of the budget, the line rises faster than the score's spread.
 STEEP_UNTIL = 1.3

@@ -18,7 +18,10 @@ START_TOLERANCE = 1e-3
 
 
 def witnesses(question: Question, claims: Claims, estimates: Totals) -> Array:
-    """For a flat list of claims, the arms that testify against each second arm."""
+    """For a flat list of claims, the arms whose data are weighed against each second arm.
+
+    That is the claim's first arm alone, unless the goal only asks whether the second is beaten.
+    """
     if not question.goal.pools_witnesses or question.arms == 2:
         return claims.first[:, None]
     if question.arms <= WITNESSES + 1:
@@ -29,7 +32,7 @@ def witnesses(question: Question, claims: Claims, estimates: Totals) -> Array:
     doubted = np.where(totals.counts > 0, errors - claims.first_sign * totals.means, np.inf)
     doubted[position, claims.first] = -np.inf
     ranked = np.argsort(doubted, axis=1, kind="stable")[position, : WITNESSES + 1]
-    # An arm cannot testify against itself, so the next strongest takes its place.
+    # An arm is not weighed against itself, so the next strongest takes its place.
     return np.where(ranked[:, :-1] == claims.second[:, None], ranked[:, -1:], ranked[:, :-1])
 
 
@@ -39,16 +42,11 @@ def pair_evidence(
     """The infimum of log F for a flat list of claims, certified where it reaches the floor."""
     boundary = boundary_of(question, data, estimates, claims)
     family, count = question.family, len(claims.run)
-    if count <= CHUNK:
-        return family.least_evidence(boundary, question.prior, question.expected_margin, floor)
-    return np.concatenate(
-        [
-            family.least_evidence(
-                boundary[start : start + CHUNK], question.prior, question.expected_margin, floor
-            )
-            for start in range(0, count, CHUNK)
-        ]
-    )
+    parts = [boundary]
+    if count > CHUNK:
+        parts = [boundary[start : start + CHUNK] for start in range(0, count, CHUNK)]
+    prior, margin = question.prior, question.expected_margin
+    return np.concatenate([family.least_evidence(part, prior, margin, floor) for part in parts])
 
 
 def boundary_of(question: Question, data: Dataset, estimates: Totals, claims: Claims) -> Boundary:

@@ -1,7 +1,7 @@
 """The paper's exact sampling, which is used only under the paper's own thresholds."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -43,10 +43,8 @@ def next_in_order(
     needs = Needs(estimates, claims, active, np.zeros(active.shape), out)
     observations = row_sums(estimates.counts)[:, 0]
     if design.sampler.tracks and (stale := observations >= target.stale_at).any():
-        some = needs[stale]
-        some = replace(some, claims=some.claims.renumbered())
         weights = target.weights.copy()
-        weights[stale] = target_weights(design, some)
+        weights[stale] = target_weights(design, needs.picked(stale))
         following = observations * (1 + REFRESH_GROWTH) + REFRESH_EXTRA
         target = Target(weights, np.where(stale, following, target.stale_at))
     return allocate(design, needs, target.weights, pending, count, random), target

@@ -37,6 +37,11 @@ class Needs(Bundle):
     """Each arm's share of the traffic for open guardrail claims."""
     out: Array
 
+    def picked(self, runs: Array) -> "Needs":
+        """Some of the runs, numbered from 0 again."""
+        some = self[runs]
+        return replace(some, claims=some.claims.renumbered())
+
 
 def needs_of(design: Design, look: Look) -> Needs:
     reward, arms = look.reward, len(design.arms)

@@ -99,16 +99,11 @@ def _rests_on_lost_outcomes(concern: Concern, judge: Judge) -> bool:
 
 
 def _takes_window(design: Design, judge: Judge, metric: str | None) -> bool:
-    origins, defaults = (
-        judge.table.origins,
-        {each.name: each.default_reward for each in design.metrics},
-    )
-    if (
-        design.window
-        or not design.goal.serves_outsiders
-        or origins is None
-        or origins.answered.any()
-    ):
+    """Whether a window could be added now, and would give the missing units a 0."""
+    origins, defaults = judge.table.origins, {m.name: m.default_reward for m in design.metrics}
+    if design.window or not design.goal.serves_outsiders:
+        return False
+    if origins is None or origins.answered.any():
         return False
     try:
         design.reward.check(0)

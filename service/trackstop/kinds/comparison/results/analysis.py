@@ -44,10 +44,8 @@ def analyse(slices: Slices, whole: Table, judge: Judge, *, provisional: bool) ->
     """`whole` has every series, and the `judge` this one, for all the units."""
     design, readings = slices.design, Readings(slices, judge)
     counted = slices.sliced(readings.rounds, also=".early" if provisional else "")
-    law, early = (
-        law_of(slices, whole, judge, counted.cells),
-        slices.counts(slices.count_name(".early")),
-    )
+    law = law_of(slices, whole, judge, counted.cells)
+    early = slices.counts(slices.count_name(".early"))
     delta = design.delta / max(len(design.segments), 1)
     alpha = delta / (len(slices.values) * (len(design.arms) - 1))
     pairs = matched(counted.cells, design.reference, law)

@@ -21,10 +21,8 @@ def law_of(slices: Slices, whole: Table, judge: Judge, cells: Totals) -> Law:
     if series in design.ratios:
         leans = [np.ones(len(segments))]
         for part in slices.parts:
-            low, tallies = (
-                _floor(tests[part], whole.measures[part]),
-                [m.tally(part) for m in segments],
-            )
+            low = _floor(tests[part], whole.measures[part])
+            tallies = [each.tally(part) for each in segments]
             leans.append(
                 np.array([each.variance / ((each.mean - low) ** 2 + TINY) for each in tallies])
             )

@@ -71,12 +71,8 @@ class Runs:
         return drawn
 
     def _draw(self, counts: Array, random: np.random.Generator) -> Array:
-        ids, design = self.ids, self.design
-        totals, weights, pending = (
-            self.table.measures[0].totals,
-            self.weights[ids],
-            self.pending[ids],
-        )
+        ids, design, totals = self.ids, self.design, self.table.measures[0].totals
+        weights, pending = self.weights[ids], self.pending[ids]
         if design.stopper.as_published:
             drawn, target = next_in_order(
                 design, totals[ids], weights > 0, self.target[ids], pending, counts, lambda: random
@@ -136,14 +132,14 @@ class Runs:
         self.look_at[rows] = next_look(design, look, observations)
         self.endings.doubts[rows] |= np.bitwise_or.reduce(look.doubts, axis=1)
         if (over := look.confident | spent).any():
-            self._record(rows[over], look[over])
+            self._record(rows[over], _picked(look, over))
         needs = needs_of(design, look)
+        # A round ends when it is full, when other arms should play, or at once for a harmful arm.
         playing = self.weights[rows] > 0
         changed = (needs.active != playing).any(axis=1)
         changed &= may_end_early(design, self.enrolled[rows], self._opened_at[rows])
         if (fresh := (full | changed | (playing & look.out).any(axis=1)) & ~over).any():
-            rows, needs = rows[fresh], needs[fresh]
-            needs = replace(needs, claims=needs.claims.renumbered())
+            rows, needs = rows[fresh], needs.picked(fresh)
             size = round_end(design, self.enrolled[rows]) - self.enrolled[rows]
             rest = self.pending[rows], size, self.early.windows(rows) if self.early else None
             opened = opening(design, table[fresh], _picked(look, fresh), needs, *rest)
@@ -184,18 +180,17 @@ class Runs:
     def _end_pilots(self) -> None:
         done = self.table.pilot_done
         if done is not None and not done[self.ids].all():
-            self.round[
-                self.ids[(self.round[self.ids] == 0) & (self.enrolled[self.ids] >= PILOT_SIZE)]
-            ] = 1
-            first = self.ids[self.round[self.ids] > 0]
-            answered = self.table.measures[0].cells.counts[first, 0].sum(axis=1)
-            done[first] = answered >= PILOT_SIZE
+            is_full = (self.round[self.ids] == 0) & (self.enrolled[self.ids] >= PILOT_SIZE)
+            self.round[self.ids[is_full]] = 1
+            beyond = self.ids[self.round[self.ids] > 0]
+            answered = self.table.measures[0].cells.counts[beyond, 0].sum(axis=1)
+            done[beyond] = answered >= PILOT_SIZE
 
     def _record(self, rows: Array, look: Look) -> None:
-        reward = _picked(look, slice(None)).reward
+        reward = look.reward
         selected = self.design.goal.selected(reward.answer, reward.certified)
         self.endings.answer[rows] = reward.answer if selected is None else selected
-        self.endings.eliminated[rows] = replace(look, reward=reward).eliminated(self.design)
+        self.endings.eliminated[rows] = look.eliminated(self.design)
 
     def _finish(self, rows: Array, confident: Array) -> None:
         endings, counts = self.endings, self.table.measures[0].totals.counts[rows]
