@@ -5,6 +5,7 @@ import pytest
 from tests.support.histories import TRIAL, WINDOW
 from tests.support.records import all_text, assert_verified, dump
 from tests.support.servers import Threaded, ok, problem
+from tests.support.stream import REVENUE, UNTIL_CLOSED, Stream, totals
 from tests.support.teams import Receiver, keyed, team
 
 MARK = "ann@example.org"
@@ -114,3 +115,17 @@ def test_a_team_erases_only_its_own_and_the_file_keeps_no_trace(tmp_path, monkey
         assert erase(us, MARK) == ["us-1", "us-2", "us-3"]
         assert erase(server.api, MARK) == ["them-1"]
     assert not any(MARK.encode() in file.read_bytes() for file in tmp_path.iterdir())
+
+
+def test_a_login_takes_with_it_the_ids_that_lead_to_it_through_another(database):
+    with Threaded(database) as server:
+        stream = Stream(server)
+        experiment = stream.create(reward=REVENUE)
+        exposure = stream.exposure(experiment, "secret-cookie") | {"anonymousId": "secret-device"}
+        exposure["properties"]["id"] = "secret-cookie"
+        stream.send(exposure, stream.login("secret-device", "secret-user"))
+        stream.send(stream.event("secret-device", revenue=7))
+        assert erase(server.api, "secret-user") == [experiment.id]
+        assert "secret-" not in all_text(server.service.database)
+        server.advance(UNTIL_CLOSED)
+        assert totals(experiment) == (1, 7)

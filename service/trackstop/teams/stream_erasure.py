@@ -12,10 +12,17 @@ from trackstop.storage.traffic import inbox, messages, people
 
 
 def ids_of(store: Store, unit: str) -> list[str]:
-    """The id itself and, if it is a login, the anonymous ids that lead to it."""
-    links = people.links_of(store.queries, [unit], MOST_LINKS)
-    own = (row for row in links if row.scope.startswith(store.queries.prefix) and not row.to_login)
-    return [unit, *sorted({row.other for row in own})]
+    """The id itself, and then every id that leads to it, directly or through others.
+
+    A cookie that an SDK hashes can lead to Segment's anonymous id, and only that to the login.
+    """
+    found, newest, prefix = {unit}, {unit}, store.queries.prefix
+    while newest:
+        links = people.links_of(store.queries, newest, MOST_LINKS)
+        leading = (row for row in links if row.scope.startswith(prefix) and not row.to_login)
+        newest = {row.other for row in leading} - found
+        found |= newest
+    return [unit, *sorted(found - {unit})]
 
 
 def listening(store: Store) -> list[str]:
