@@ -43,6 +43,20 @@ def test_a_payload_is_the_flags_value(api, flags):
     assert flags.get_object_value(layout.id, {}, VISITOR) == {"columns": 2}
 
 
+def test_a_whole_number_beside_a_fraction_is_shown_to_the_units_that_are_recorded_for_it(
+    api, flags
+):
+    prices = api.create([{"name": "a", "payload": 10}, {"name": "b", "payload": 12.5}])
+    sizes = api.create([{"name": "a", "payload": 10}, {"name": "b", "payload": 20}])
+    for experiment, read, values in (
+        (prices, flags.get_float_value, {"a": 10.0, "b": 12.5}),
+        (sizes, flags.get_integer_value, {"a": 10, "b": 20}),
+    ):
+        for arm, value in values.items():
+            experiment.change(overrides={"visitor-1": arm})
+            assert read(experiment.id, type(value)(0), VISITOR) == value
+
+
 def test_errors_reach_the_client_with_their_codes(api, flags):
     experiment = api.create()
     for flag, context, code in (

@@ -10,6 +10,9 @@ from trackstop.api.fast_route import FastRoute
 from trackstop.api.problems import ProblemError
 from trackstop.api.route import Id, Route, needs, router
 from trackstop.experiments.commands.assign import Assign
+from trackstop.experiments.queries.experiments import head_of
+from trackstop.experiments.records.designs import with_points
+from trackstop.experiments.records.store import Store
 from trackstop.experiments.schemas.errors import unknown_experiment
 from trackstop.experiments.schemas.replies import Assignment
 from trackstop.experiments.schemas.requests import Unit, check_attributes, example
@@ -109,9 +112,13 @@ async def evaluate_flag(call: ThisCall, id: Id, body: EvaluationRequest | None =
     if (unit := _unit(body)) is None:
         raise ProblemError(400, "targeting_key_missing", "The context needs a targetingKey.")
     ask = Assign(id, [unit], attributes=[_attributes(body)], from_page=call.caller.role == "site")
-    reply = await call.service.write(ask)
-    evaluation = _evaluation(id, Assignment.model_validate_json(reply.body))
-    return plain(evaluation)
+    served = Assignment.model_validate_json((await call.service.write(ask)).body)
+    # A provider that is asked for a float refuses 10 and gives the caller's default, so the units
+    # of that one arm would be recorded for something that they never saw.
+    value = served.payload
+    if type(value) is int and abs(value) <= 2**53 and await call.read(_has_a_float, id):
+        served = served.model_copy(update={"payload": float(value)})
+    return plain(_evaluation(id, served))
 
 
 routes.add_api_route(
@@ -146,6 +153,12 @@ async def evaluate_flags(call: ThisCall, body: EvaluationRequest | None = None) 
 async def refuse_flag(id: Id) -> Response:
     """A flag's key may hold a slash, and an experiment's id may not."""
     raise unknown_experiment(id)
+
+
+def _has_a_float(store: Store, experiment_id: str) -> bool:
+    key = head_of(store.queries, experiment_id).key
+    design = with_points(store.queries, key, store.queries.experiment(key).design)
+    return any(isinstance(arm.payload, float) for arm in design.arms)
 
 
 def _unit(body: EvaluationRequest | None) -> str | None:
