@@ -11,7 +11,7 @@ from trackstop.api.problems import ProblemError
 from trackstop.api.route import Route
 
 FLAGS = "/ofrep/v1/evaluate/flags"
-MESSAGES = ("batch", "track", "identify", "alias", "page", "screen")
+MESSAGES = ("batch", "track", "identify", "alias", "page", "screen", "group", "import")
 OPEN_TO_PAGES = re.compile(
     f"{FLAGS}.*|/api/features/.*|/v1/({'|'.join([*MESSAGES, *(each[0] for each in MESSAGES)])})"
 )
@@ -81,9 +81,11 @@ def test_any_origin_may_call_only_the_routes_that_take_a_site_key(guarded, api):
         return caller.options(path, headers=asked).headers.get("access-control-allow-origin")
 
     assert allowed(guarded.api, FLAGS) == allowed(guarded.api, f"{FLAGS}/checkout") == "*"
-    assert allowed(guarded.api, "/v1/experiments") is None
-    # With no keys, any page could otherwise enrol units on a developer's own machine.
-    assert allowed(api, FLAGS) is None
+    assert allowed(guarded.api, "/v1/t") == allowed(guarded.api, "/api/features/k") == "*"
+    for path in ("/v1/experiments", "/v1/plans", "/v1/simulations"):
+        assert allowed(guarded.api, path) is None
+    # With no keys, any page could otherwise read and enrol on a developer's own machine.
+    assert allowed(api, FLAGS) is allowed(api, "/api/features/k") is None
 
 
 @pytest.mark.slow

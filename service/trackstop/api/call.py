@@ -171,8 +171,7 @@ class Call:
         required = etags.required(self.request.headers)
         if required is not None and f'"{tag}"' not in required:
             raise ProblemError(412, "precondition_failed", "If-Match is not the current ETag.")
-        held = self.request.headers.get("if-none-match")
-        if held is not None and (f'"{tag}"' in held or held.strip() == "*"):
+        if etags.is_held(self.request.headers, tag):
             return Response(status_code=304, headers=_validators(tag))
         return None
 

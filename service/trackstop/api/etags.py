@@ -15,6 +15,15 @@ def of_experiment(revision: int) -> str:
     return f"e{revision:x}"
 
 
+def of_decision(revision: int) -> str:
+    return f"d{revision:x}"
+
+
+def is_held(headers: Headers, tag: str) -> bool:
+    """Whether If-None-Match names this tag, weak or not, or is `*`."""
+    return any(f'"{tag}"' in line or line == "*" for line in headers.getlist("if-none-match"))
+
+
 def required(headers: Headers) -> list[str] | None:
     """The tags in If-Match, as they were sent. None if any will do."""
     lines = headers.getlist("if-match")

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.sdk import BOUGHT
 from tests.support.servers import Process, Threaded, ok, problem, wait_for
-from tests.support.teams import keyed
+from tests.support.teams import ROOT_KEY, keyed
 
 
 def site_key(server, name, prefix=None, role="site"):
@@ -26,25 +26,36 @@ def test_it_holds_the_experiments_whose_reward_is_an_event(api):
     assert fed.id not in ok(api.get("/api/features/anything"))["features"]
 
 
-def test_any_page_may_read_it_and_a_cdn_may_keep_it(api):
-    experiment = api.create(reward=BOUGHT)
-    first = api.get("/api/features/k")
-    plain = api.get("/api/features/k", headers={"Accept-Encoding": "gzip;q=0"})
-    assert (first.headers["content-encoding"], first.content) == ("gzip", plain.content)
-    assert "content-encoding" not in plain.headers
-    held = {"If-None-Match": first.headers["etag"], "Origin": "https://shop.example"}
-    experiment.ask("ann")
-    experiment.change(name="Nothing that an SDK needs")
-    again = api.get("/api/features/k", headers=held)
-    assert (again.status_code, again.content) == (304, b"")
-    for answer in (first, again):
-        assert answer.headers["access-control-allow-origin"] == "*"
-        assert answer.headers["vary"] == "Accept-Encoding"
-        assert answer.headers["cache-control"].startswith("public")
-    experiment.pause()
-    assert api.get("/api/features/k", headers=held).status_code == 200
-    asked = {"Origin": "https://shop.example", "Access-Control-Request-Method": "GET"}
-    assert api.options("/api/features/k", headers=asked).status_code == 200
+def test_any_page_may_read_it_and_a_cdn_may_keep_it(database):
+    with keyed(database, api_keys=f"{ROOT_KEY},page:site:k") as server:
+        api = server.api
+        experiment = api.create(reward=BOUGHT)
+        first = api.get("/api/features/k")
+        plain = api.get("/api/features/k", headers={"Accept-Encoding": "gzip;q=0"})
+        assert (first.headers["content-encoding"], first.content) == ("gzip", plain.content)
+        assert "content-encoding" not in plain.headers
+        held = {"If-None-Match": first.headers["etag"], "Origin": "https://shop.example"}
+        experiment.ask("ann")
+        experiment.change(name="Nothing that an SDK needs")
+        again = api.get("/api/features/k", headers=held)
+        assert (again.status_code, again.content) == (304, b"")
+        for answer in (first, again):
+            assert answer.headers["access-control-allow-origin"] == "*"
+            assert answer.headers["vary"] == "Accept-Encoding"
+            assert answer.headers["cache-control"].startswith("public")
+        experiment.pause()
+        assert api.get("/api/features/k", headers=held).status_code == 200
+        asked = {"Origin": "https://shop.example", "Access-Control-Request-Method": "GET"}
+        assert api.options("/api/features/k", headers=asked).status_code == 200
+
+
+def test_a_server_with_no_keys_shows_it_only_to_the_origins_listed(database):
+    with Threaded(database, cors_origins="https://shop.example") as server:
+        for origin, is_allowed in (("https://shop.example", True), ("https://any.example", False)):
+            answer = server.api.get("/api/features/k", headers={"Origin": origin})
+            assert answer.headers.get("access-control-allow-origin") == (
+                origin if is_allowed else None
+            )
 
 
 def test_a_replica_gives_every_change_at_once_under_the_same_tag(database):

@@ -1,5 +1,6 @@
 """Which web pages may call which routes."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from starlette.middleware.cors import CORSMiddleware
@@ -23,20 +24,22 @@ class Cors:
         self._app, self._keys = app, keys
         self._listed = _allowing(app, origins) if origins else app
         self._anyone = _allowing(app, ["*"])
-        self._site_paths = tuple(
-            route.path.partition("{")[0]
-            for route in routes
-            if isinstance(route, Route) and route.takes_site_keys
-        )
+        paths = (each for each in routes if isinstance(each, Route) and each.takes_site_keys)
+        self._site_paths = re.compile("|".join(_pattern(each.path) for each in paths))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path, app = scope.get("path", ""), self._listed
-        if path.startswith(FEATURES):
-            # The flags document is open on any server, and sets its own headers for a CDN's sake.
-            app = self._anyone if scope["method"] == "OPTIONS" else self._app
-        elif self._keys.required and path.startswith(self._site_paths):
-            app = self._anyone
+        if self._keys.required and self._site_paths.match(path):
+            # The flags document sets its own headers, so that a CDN can give one copy to all.
+            sets_its_own = path.startswith(FEATURES) and scope["method"] != "OPTIONS"
+            app = self._app if sets_its_own else self._anyone
         await app(scope, receive, send)
+
+
+def _pattern(path: str) -> str:
+    """It matches the whole of a fixed path, and any other up to its parameter."""
+    fixed, parameter, _ = path.partition("{")
+    return re.escape(fixed) + ("" if parameter else r"\Z")
 
 
 def _allowing(app: ASGIApp, origins: Sequence[str]) -> ASGIApp:

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Path, Request, Response
 from pydantic import JsonValue
 
+from trackstop.api import etags
 from trackstop.api.call import JSON, ThisCall
 from trackstop.api.fast_route import FastRoute
 from trackstop.api.problems import ProblemError
@@ -15,14 +16,9 @@ from trackstop.stats.reply import ReplyBody
 # A cache answers for half a minute, and for a day while the server is down. `s-maxage` would
 # forbid the second, because it also tells a CDN never to serve what is stale.
 CACHE_CONTROL = "public, max-age=30, stale-if-error=86400"
+_CACHED = {"Cache-Control": CACHE_CONTROL, "Vary": "Accept-Encoding"}
 # A CDN gives one copy to all, so these do not depend on who is asking.
 _FOR_ANY_PAGE = {"Access-Control-Allow-Origin": "*", "Access-Control-Expose-Headers": "ETag"}
-_HEADERS = [
-    (name.lower().encode(), value.encode())
-    for name, value in (
-        _FOR_ANY_PAGE | {"Cache-Control": CACHE_CONTROL, "Vary": "Accept-Encoding"}
-    ).items()
-]
 
 Key = Annotated[
     str,
@@ -46,7 +42,7 @@ class FeaturesRoute(FastRoute):
     def refuse(self, request: Request, problem: ProblemError) -> Response:
         if problem.status == 401:
             problem.detail = "The address must end in a valid key that has the site role."
-        problem.headers |= _FOR_ANY_PAGE | {"Cache-Control": "no-store"}
+        problem.headers |= _for_pages(request) | {"Cache-Control": "no-store"}
         return problem.response()
 
 
@@ -69,16 +65,19 @@ async def read_features(call: ThisCall, key: Key) -> Response:
             "key with the site role. If this one has been in a page, replace it."
         )
         raise ProblemError(403, "site_key_required", detail)
-    document, headers = await call.context.documents.read(call.caller.prefix), call.request.headers
-    if (held := headers.get("if-none-match", "")) == "*" or document.tag in held:
-        response = Response(status_code=304)
-    elif _takes_gzip(headers.get("accept-encoding", "")):
-        response = Response(document.gzipped, headers={"Content-Encoding": "gzip"}, media_type=JSON)
-    else:
-        response = Response(document.body, media_type=JSON)
+    document, asked = await call.context.documents.read(call.caller.prefix), call.request.headers
     # The tag is weak because it stands for both encodings.
-    response.raw_headers += [*_HEADERS, (b"etag", f'W/"{document.tag}"'.encode())]
-    return response
+    headers = _CACHED | _for_pages(call.request) | {"ETag": f'W/"{document.tag}"'}
+    if etags.is_held(asked, document.tag):
+        return Response(status_code=304, headers=headers)
+    if _takes_gzip(asked.get("accept-encoding", "")):
+        return Response(document.gzipped, 200, headers | {"Content-Encoding": "gzip"}, JSON)
+    return Response(document.body, 200, headers, JSON)
+
+
+def _for_pages(request: Request) -> dict[str, str]:
+    """With no key to guard it, the document is only for the origins that the operator lists."""
+    return _FOR_ANY_PAGE if request.app.state.context.keys.required else {}
 
 
 def _takes_gzip(accepted: str) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 from fastapi import Response
 
+from trackstop.api import etags
 from trackstop.api.call import ThisCall
 from trackstop.api.fast_route import FastRoute
 from trackstop.api.route import EXPERIMENT, Id, needs, router
@@ -63,7 +64,7 @@ async def observe(call: ThisCall, id: Id, body: NewObservation) -> Response:
 async def read_decision(call: ThisCall, id: Id) -> Response:
     """Whether to stop, and what to choose. Poll it as often as you like: looking costs no error."""
     head = await call.service.poll(id)
-    return call.conditional(head.decision, f"d{head.revision:x}")
+    return call.conditional(head.decision, etags.of_decision(head.revision))
 
 
 @routes.post(f"{EXPERIMENT}/assignments/batch", response_model=AssignmentBatch, **_WRITE)
