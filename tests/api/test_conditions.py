@@ -170,3 +170,13 @@ def test_head_of_an_export_reads_no_records(api, monkeypatch):
     assert {api.head(f"{experiment.path}/export").status_code for _ in range(20)} == {200}
     assert reads == []
     assert (experiment.get("export").status_code, reads) == (200, [1])
+
+
+def test_a_conditional_archiving_is_safe_to_repeat(api):
+    experiment = api.create()
+    stale = {"If-Match": tag(experiment)}
+    ok(experiment.post("stop"))
+    problem(experiment.post("archive", headers=stale), 412)
+    current = {"If-Match": tag(experiment)}
+    for _ in range(2):
+        assert ok(experiment.post("archive", headers=current))["decision"]["archived"]

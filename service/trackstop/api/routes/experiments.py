@@ -150,12 +150,12 @@ async def archive_experiment(
 
     It is safe to repeat, and works on a full disk. No outcome can be added afterwards.
     """
-    expected = etags.revisions(call.request.headers)
     # The inbox is emptied first, and a large table's look is waited for.
-    await call.service.poll(id)
-    return written(
-        await call.service.write(Archive(id, call.author, body.note if body else None, expected))
-    )
+    is_archived = Decision.model_validate_json((await call.service.poll(id)).decision).archived
+    # A retry's If-Match is stale because of its own first attempt, and nothing is left to guard.
+    expected = None if is_archived else etags.revisions(call.request.headers)
+    job = Archive(id, call.author, body.note if body else None, expected)
+    return written(await call.service.write(job))
 
 
 @routes.get(f"{EXPERIMENT}/history", response_model=History, openapi_extra=needs("read", etag=True))
