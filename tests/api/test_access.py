@@ -29,7 +29,8 @@ def least_role(method, path):
     feeds = ("assignments", "observations", "summaries", "rounds", "imports", "ofrep", "cohorts")
     if path.endswith("/warehouse") and method == "put":
         return "write"
-    if path.removeprefix("/v1/") in ("batch", "track", "identify", "alias", "page", "screen"):
+    messages = ("batch", "track", "identify", "alias", "page", "screen", "group")
+    if path.removeprefix("/v1/") in messages:
         return "write"
     return "write" if any(word in path for word in feeds) else "admin"
 

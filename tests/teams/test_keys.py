@@ -51,6 +51,7 @@ def test_no_route_shows_or_changes_anything_of_another_team(shared):
             "POST /v1/webhooks/{id}/enable": [(None, 404)],
             "POST /v1/webhooks/{id}/rotate": [(None, 404)],
             "POST /v1/erasures": [({"unit": "ann"}, 200)],
+            "POST /v1/import": [([], 422)],
             "GET /v1/events": [(None, 200)],
             "GET /v1/events/names": [(None, 200)],
             "GET /v1/exclusions": [(None, 200)],
@@ -58,7 +59,7 @@ def test_no_route_shows_or_changes_anything_of_another_team(shared):
             "DELETE /v1/exclusions/{unit:path}": [(None, 404)],
         }
         # tests/traffic/events shows that what a key does send keeps to its prefix.
-        for name in ("batch", "track", "identify", "alias", "page", "screen"):
+        for name in ("batch", "track", "identify", "alias", "page", "screen", "group"):
             tries |= {f"POST /v1/{path}": [([], 422)] for path in (name, name[0])}
         ok(them.post("/v1/track", json={"userId": "ann", "event": "them"}))
         ok(them.post("/v1/exclusions", json={"units": ["k"], "reason": "them"}))

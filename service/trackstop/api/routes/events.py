@@ -45,7 +45,10 @@ class SegmentRoute(FastRoute):
             return secret
         try:
             return str((await _body(request)).get("writeKey", ""))
-        except ProblemError:
+        except ProblemError as problem:
+            if problem.status in (408, 503):
+                # A library sends the batch again after these, and would drop it after a 401.
+                raise
             # A body that cannot be read holds no key.
             return ""
 
@@ -87,14 +90,14 @@ async def _store(call: Call, kind: str | None) -> Response:
     return plain(Received(accepted=len(batch) - len(rejected), rejected=rejected))
 
 
-def _add_route(name: str, description: str, example: dict[str, Any]) -> None:
+def _add_route(name: str, description: str, example: dict[str, Any], *older_names: str) -> None:
     async def receive(call: ThisCall) -> Response:
         return await _store(call, None if name == "batch" else name)
 
     content = {"application/json": {"schema": {"type": "object"}, "example": example}}
     stated = needs("write", site=True, scopes_itself=True)
     # Segment's browser library shortens each path to its first letter.
-    for path in (name, name[0]):
+    for path in (name, name[0], *older_names):
         routes.add_api_route(
             f"/v1/{path}",
             receive,
@@ -118,6 +121,8 @@ _add_route(
     "batch",
     "Send Segment's messages. A bad one is left out and listed, and never refuses the others.",
     {"batch": [{"type": "track"} | _ORDER]},
+    # Segment's Ruby library still posts its batches here.
+    "import",
 )
 _add_route("track", "Send one event, or an exposure.", _ORDER)
 _add_route(
@@ -130,6 +135,11 @@ _add_route(
 )
 _add_route("page", "Send an event named `page`.", {"anonymousId": "visitor-7", "name": "Cart"})
 _add_route("screen", "Send an event named `screen`.", {"anonymousId": "visitor-7", "name": "Cart"})
+_add_route(
+    "group",
+    "Like `identify`. The group and its traits are not kept.",
+    {"anonymousId": "visitor-7", "userId": "user-12", "groupId": "team-3"},
+)
 
 _READ, _ADMIN = needs("read", scopes_itself=True), needs("admin", scopes_itself=True)
 

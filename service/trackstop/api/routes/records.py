@@ -39,6 +39,7 @@ async def list_assignments(
     call: ThisCall, id: Id, query: Annotated[records.AssignmentFilter, Query()]
 ) -> Response:
     """Look up assignments, oldest first. This enrols nobody."""
+    await call.service.poll(id)
     return call.conditional(await call.read_json(records.assignments, id, query))
 
 
@@ -47,6 +48,7 @@ async def list_assignments(
 )
 async def list_observations(call: ThisCall, id: Id, query: Records) -> Response:
     """Look up observations, in the order in which their units were enrolled."""
+    await call.service.poll(id)
     return call.conditional(await call.read_json(records.observations, id, query))
 
 
