@@ -38,3 +38,15 @@ def test_an_eliminated_arm_comes_back_when_later_totals_show_it_best(server):
     assert decision["recommendation"] == "c"
     assert not experiment.column("eliminated")[2]
     assert_verified(server.database)
+
+
+def test_the_summary_asks_for_a_manual_round_when_an_arm_with_no_weight_is_in_doubt_again(server):
+    experiment = server.api.create("abc", totals="separate", rounds="manual")
+    decide(experiment, "first", {"a": (500, 150), "b": (500, 135), "c": (500, 70)})
+    assert ok(experiment.post("rounds"))["weights"]["c"] == 0
+    decision = decide(experiment, "second", {"a": (500, 120), "b": (500, 120), "c": (500, 165)})
+    assert "no traffic until a round is opened" in decision["summary"]
+    assert decision["remaining"] is None
+    assert_verified(server.database)
+    assert ok(experiment.post("rounds"))["weights"]["c"] > 0
+    assert "until a round" not in experiment.decision()["summary"]

@@ -32,6 +32,7 @@ from trackstop.kinds.comparison.stop import counts_now, is_open_to_a_look
 from trackstop.kinds.comparison.table import open_windows, rounds_after, table_for_look
 from trackstop.report.frame import ReadReport
 from trackstop.stats.data.table import Table
+from trackstop.stats.numerics.arrays import Array
 from trackstop.traffic.flags.publisher import Publisher
 from trackstop.verify.audit import Audit, Inherit
 
@@ -217,13 +218,22 @@ class Comparison(ScheduledKind):
             if result.opening is not None and seen.rounds == len(self.ledger.rounds):
                 self._dealer.publish(result.opening)
             else:
-                progress.looks.round_is_due = self._dealer.needs_new_round(
-                    result.active, seen.basis
-                )
+                self._follow_up(result.active, seen.basis)
             self.experiment.looked(effect, None)
             return
         progress.looks.at_observations = _next_review(seen)
         self.stop_record.keep(seen.table, result.support)
+
+    def _follow_up(self, active: Array, basis: int) -> None:
+        """Call for the next round if it is due. Only the caller can open a manual one."""
+        progress, finding = self.progress, self.progress.finding
+        progress.looks.round_is_due = self._dealer.needs_new_round(active, basis)
+        if (
+            self.design.rounds == "manual"
+            and (active & (self.ledger.rounds[-1].weights == 0)).any()
+        ):
+            finding.gate = "an arm that is in doubt again gets no traffic until a round is opened"
+            finding.remaining = finding.remaining_range = None
 
     def _inherit_stop(self) -> None:
         stop = self.progress.stop
