@@ -120,6 +120,19 @@ def test_a_published_race_drops_its_worst_arm_once_a_lap(rule):
     assert dropped == [[2], [2, 4], [1, 2, 4]]
 
 
+@pytest.mark.parametrize("was_proven", [True, False])
+def test_a_certificate_of_the_asymptotic_test_alone_lapses_once_the_proof_applies(was_proven):
+    design, first = design_of(3), totals_of(500, [0.5, 0.49, 0.2])
+    table, resting = table_of(design, first), np.array([[False, False, True]])
+    reward = replace(table.measures[0], lawless=not was_proven)
+    certificate = take_look(design, replace(table, measures=(reward,))).reward.certificates(resting)
+    assert certificate.evidence[0, 2] > 0
+    # On these data alone, the third arm is not beaten.
+    table = table_of(design, totals_of(500, [0.5, 0.49, 0.48]))
+    look = take_look(design, replace(table, resting=resting, certificates=(certificate,)))
+    assert look.eliminated(design)[0, 2] == was_proven
+
+
 def test_the_risk_is_that_of_the_data_as_they_are_now():
     design, steps = design_of(2, delta=1e-6), ((1000, 0.55), (2000, 0.56), (3000, 0.505))
     first, second, third = (shown(design, count, [mean, 0.5]).risk for count, mean in steps)

@@ -193,7 +193,7 @@ class Certificates(Bundle):
     evidence: Array
     """Each claim's log evidence at that time, or 0 if it has no certificate: (runs, claims)."""
     doubts: Array
-    """Shaped (runs,): the failed checks of the family and the baseline at that time."""
+    """Shaped (runs,): the verdict's `footing` at that time."""
 
 
 class Report(NamedTuple):

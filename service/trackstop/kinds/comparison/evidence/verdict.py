@@ -14,6 +14,8 @@ from trackstop.stats.numerics.arrays import Array, Bundle, mark
 
 # However many claims are open, a detailed look weighs this many of the weakest.
 WEAKEST = 4
+# Stored beside the bits of `Doubt` when the test within rounds has decided alone.
+DECIDED_ALONE = 2**30
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ class Verdict(Bundle):
     """The runs with enough data for a claim to pass."""
     would_stop: Array
     """The runs whose claims all pass on the data as they were counted."""
-    fit: Array
-    """The failed checks of the family and the baseline under which the claims were weighed."""
+    footing: Array
+    """The failed checks under which the claims were weighed, and whether the proof applied."""
 
     @property
     def complete(self) -> Array:
@@ -42,7 +44,7 @@ class Verdict(Bundle):
     def certificates(self, resting: Array) -> Certificates:
         """What a round that leaves these arms out records."""
         kept = self.certified & _rests(self.claims, resting)
-        return Certificates(self.answer, np.where(kept, self.evidence, 0), self.fit)
+        return Certificates(self.answer, np.where(kept, self.evidence, 0), self.footing)
 
 
 def reach_verdict(
@@ -93,7 +95,15 @@ def reach_verdict(
     certified = passed | (claims.needed & ~unsettled)
     ready &= ~(judge.barred | barred)
     return Verdict(
-        answer, estimates, claims, statistic, evidence, certified, ready, would_stop, judge.fit
+        answer,
+        estimates,
+        claims,
+        statistic,
+        evidence,
+        certified,
+        ready,
+        would_stop,
+        _footing(judge),
     )
 
 
@@ -108,7 +118,7 @@ def _standing_claims(
 ) -> tuple[Array, Claims, Array]:
     """The answer, its claims, and the evidence of those whose certificates still stand.
 
-    A certificate stands only while its arm rests, the same checks fail as when it was given, and
+    A certificate stands only while its arm rests, the footing is the one on which it was given, and
     the judge upholds it. Every other claim must pass on the data as they are now.
     """
     design, estimates = judge.design, judge.scales.estimates
@@ -119,7 +129,7 @@ def _standing_claims(
         return answer, claims, np.zeros(claims.needed.shape)
     before = question.claims(earlier.answer)
     stands = (earlier.evidence > 0) & _rests(before, judge.table.resting)
-    stands &= (earlier.doubts == judge.fit)[:, None]
+    stands &= (earlier.doubts == _footing(judge))[:, None]
     eliminated = question.goal.eliminated(before, stands, question.arms)
     if answer is None:
         answer = question.answer(estimates, eliminated | out)
@@ -131,6 +141,11 @@ def _standing_claims(
         # Only data that change after the fact can refute a claim whose arm gets no new units.
         kept[held] *= judge.upholds(claims[held])
     return answer, claims, kept
+
+
+def _footing(judge: Judge) -> Array:
+    """A claim that passed on the asymptotic test alone must not be carried into a proven stop."""
+    return judge.fit | DECIDED_ALONE * judge.scales.alone
 
 
 def _same(design: Design, before: Claims, claims: Claims) -> Array:
