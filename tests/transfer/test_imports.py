@@ -170,7 +170,7 @@ def test_a_file_does_not_land_in_an_experiment_that_was_created_again_meanwhile(
 def test_a_trial_keeps_its_rows_in_order_and_voiding_takes_back_only_those(api):
     trial, content = api.create(DOSES, **TRIAL), "arm,reward\n2,0\n2,1\n2,1\n1,0\n1,0\n1,0\n"
     trial.feed(**{"1": [0, 0, 0]})
-    answer = ok(send(trial, content), 201)
+    answer = ok(send(trial, content, repeats="separate"), 201)
     assert (answer["accepted"], answer["decision"]["next_dose"]) == (6, "2")
     cohorts = [(each["dose"], each["toxicities"]) for each in trial.read()["cohorts"]]
     assert cohorts == [("1", 0), ("2", 2), ("1", 0)]

@@ -14,7 +14,7 @@ from tests.support.servers import Handle, Threaded, ok, problem
     [
         ("1NNN 2TTNN", "1"),
         ("1NNN 2NNTT", "2"),
-        ("1NNN 5TT", "4"),
+        ("1NNN 5TT", "2"),
         ("1NNN 2NN", "2"),
         ("1NNN 2TNNN", "2"),
         ("1NNN 2NNN 3NNN 1N", "4"),
@@ -36,11 +36,45 @@ def test_one_extra_patient_does_not_move_a_trial_with_cohorts_of_one(api, rule, 
     assert by_arm(create(api, rule, {"cohort_size": 1}), history)["next_dose"] == "4"
 
 
-@pytest.mark.parametrize("rule", ["boin", "three_plus_three"])
-def test_a_next_dose_beyond_untried_ones_is_flagged(api, rule):
+@pytest.mark.parametrize("rule", ["boin", "tite_boin", "crm", "three_plus_three", "boin12"])
+@pytest.mark.parametrize(("history", "highest"), [("1NNN 5TTN", "2"), ("4TTN", "1")])
+def test_after_a_jump_that_proves_toxic_no_untried_dose_is_skipped(api, rule, history, highest):
     trial = create(api, rule)
-    assert by_arm(trial, "1NNN 5TT")["next_dose"] == "4"
-    assert "“4”" in trial.warnings()["untried_doses_skipped"]
+    assert record(trial, history)["next_dose"] <= highest
+
+
+def test_the_summary_and_the_pathways_know_that_a_jump_is_taken_back(api):
+    trial = create(api)
+    record(trial, "1NNN 5???")
+    paths = ok(trial.get("pathways", cohorts=1))["items"]
+    assert [path["next_dose"] for path in paths] == ["5", "5", "2", "2"]
+    assert "nobody has had" in record(trial, "5TTN")["summary"]
+    assert [record(trial, each)["next_dose"] for each in ("2NNN", "3NNN")] == ["3", "4"]
+    assert "cohort 3" not in trial.warnings()["protocol_deviation"]
+
+
+def test_a_trial_goes_down_one_level_from_a_start_above_the_lowest_dose(api):
+    assert record(create(api, settings={"start": "4"}), "4TTN")["next_dose"] == "3"
+
+
+@pytest.mark.parametrize("way", ["by dose", "log"])
+def test_a_full_cohort_after_a_short_one_is_not_split_into_a_deviation(api, way):
+    trial = create(api)
+    ok(trial.post("cohorts", {"arm": "1", "patients": [{"unit": "P1", "reward": 0}]}), 201)
+    if way == "log":
+        ok(api.post(f"{trial.path}/imports", content="unit,arm,reward\nP2,1,0\nP3,1,0\nP4,1,0\n"))
+    else:
+        trial.feed(**{"1": [0, 0, 0]})
+    assert [each["patients"] for each in trial.read()["cohorts"]] == [1, 3]
+    assert not trial.warnings()
+
+
+def test_the_rest_of_a_cohort_whose_first_outcomes_ended_the_trial_is_no_deviation(api):
+    trial = create(api, "three_plus_three")
+    assert record(trial, "1NNN 2TT")["stop"]
+    assert record(trial, "2N")["warnings"] == []
+    record(trial, "1NNN")
+    assert "3 patients entered after the stop" in trial.warnings()["protocol_deviation"]
 
 
 def test_an_open_assignment_says_that_the_trial_has_been_halted(api):

@@ -78,10 +78,10 @@ def test_a_start_that_is_corrected_to_a_later_day_resumes_follow_up(server):
     decision = trial.tell(other, 1)["decision"]
     assert (decision["stop"], patients(trial)[0]["pending"]) == (False, True)
     server.advance(29 * DAY)
-    assert trial.decision()["reason"] == "budget"
+    assert (trial.decision()["stop"], patients(trial)[0]["overdue"]) == (False, True)
     assert "outcome_before_window_end" in trial.warnings()
     assert_verified(server.database)
-    trial.correct(assignment_id=asked["id"], reward=0)
+    assert trial.correct(assignment_id=asked["id"], reward=0)["decision"]["reason"] == "budget"
     assert not trial.warnings()
 
 

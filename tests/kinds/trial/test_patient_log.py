@@ -63,8 +63,90 @@ def test_a_log_with_no_units_is_told_so_and_asked_if_it_seems_to_have_grown(api)
     assert ok(send(trial, first), 201)["warnings"][0]["code"] == "patients_without_unit"
     assert "nothing was added" in ok(send(trial, first), 200)["warnings"][0]["message"]
     problem(send(trial, first + "1,0\n"), 409, "patients_may_repeat")
-    answer = ok(send(trial, first + "1,0\n1,\n", repeats="separate"), 201)
-    assert (answer["accepted"], answer["warnings"][1]["code"]) == (4, "patients_without_outcome")
+    assert counts(ok(send(trial, first + "1,0\n", repeats="separate"), 201)) == (4, 0)
+
+
+@pytest.mark.parametrize("log", ["arm,reward\n1,0\n1,\n", FIRST + ",1,\n"])
+def test_a_patient_with_no_outcome_and_no_unit_is_left_out_only_on_request(api, log):
+    trial = create(api)
+    assert "empty=skip" in problem(send(trial, log), 422, "invalid_file")["detail"]
+    codes = [each["code"] for each in ok(send(trial, log, empty="skip"), 201)["warnings"]]
+    assert "patients_without_outcome" in codes
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("arm,reward\n1,0\n1,0\n1,0\n", "arm,reward\n1,0\n1,1\n1,0\n2,0\n"),
+        ("arm,reward\n1,0\n1,0\n1,0\n", GROWN.replace("P2,1,0", "P2,1,1")),
+        (FIRST.replace("P2", "Q2"), GROWN),
+    ],
+    ids=["a late toxicity", "ids and a late toxicity", "an id mended in the log"],
+)
+def test_a_log_that_was_edited_between_uploads_does_not_count_twice(api, first, second):
+    trial = create(api)
+    ok(send(trial, first), 201)
+    problem(send(trial, second), 409, "patients_may_repeat")
+
+
+def test_a_log_does_not_repeat_patients_who_were_posted_without_ids(api):
+    trial = create(api)
+    record(trial, "1NNN")
+    problem(send(trial, GROWN), 409, "patients_may_repeat")
+    assert counts(ok(send(trial, "unit,arm,reward\nP4,2,0\n"), 201)) == (1, 0)
+
+
+def test_a_log_that_still_has_a_mistyped_id_does_not_bring_it_back(api):
+    trial, log = create(api, settings={"cohort_size": 1}), "unit,arm,reward\nQ1,1,0\n"
+    ok(send(trial, log), 201)
+    trial.correct(assignment_id=patients(trial)[0]["assignment_id"], unit="P1")
+    assert "used to be" in problem(send(trial, log), 409, "patients_may_repeat")["detail"]
+
+
+def test_separate_patients_are_still_matched_by_their_ids_and_awaited(api):
+    trial, log = create(api), "unit,arm,reward\nP2,1,0\nP3,1,"
+    record(trial, "1N")
+    assert ok(send(trial, log, repeats="separate"), 201)["decision"]["pending"] == 1
+    assert counts(ok(send(trial, log + "0", repeats="separate"), 201)) == (1, 1)
+
+
+def test_voiding_an_import_leaves_the_patients_who_were_enrolled_before_it(server):
+    trial = create(server.api)
+    ok(trial.post("assignments/batch", {"units": ["P1", "P2", "P3"]}))
+    wrong = ok(send(trial, GROWN.replace("P1,1,0", "P1,1,1")), 201)
+    decision = trial.correct(observation_id=wrong["id"], void=True)["decision"]
+    assert (decision["pending"], decision["observations"], decision["next_dose"]) == (3, 0, None)
+    right = ok(send(trial, GROWN), 201)
+    assert (counts(right), trial.column("sum")[:2]) == ((6, 0), [0, 1])
+    assert trial.correct(observation_id=right["id"], void=True)["decision"]["pending"] == 3
+    assert_verified(server.database)
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl"])
+def test_an_export_holds_every_patient_and_adds_none_to_its_own_trial(server, kind):
+    trial, copy = create(server.api, "tite_boin"), create(server.api, "tite_boin")
+    assert counts(ok(send(copy, trial.get("export", format=kind).content), 200)) == (0, 0)
+    ok(send(trial, "unit,arm,reward,evaluable\n=P1,1,0,1\nP2,1,0,0\nP3,1,0,1\nP4,1,1,1\n"), 201)
+    trial.correct(assignment_id=patients(trial)[3]["assignment_id"], reward=0)
+    trial.ask("P5")
+    server.advance(5 * 86_400)
+    export = trial.get("export", format=kind).content
+    assert counts(ok(send(trial, export), 200)) == (0, 4)
+    ok(send(copy, export), 201)
+    facts = ("unit", "cohort", "arm", "reward", "pending", "evaluable")
+    ours, theirs = ([[p[fact] for fact in facts] for p in patients(t)] for t in (trial, copy))
+    assert (len(ours), theirs) == (5, ours)
+    assert patients(copy)[4]["started_at"] == patients(trial)[4]["started_at"]
+    assert_verified(server.database)
+
+
+def test_an_export_of_patients_without_ids_is_not_added_to_its_own_trial(api):
+    trial, copy = create(api), create(api)
+    record(trial, "1NNN")
+    problem(send(trial, trial.get("export").content), 409, "patients_may_repeat")
+    record(trial, "2NT?")
+    ok(send(copy, trial.get("export").content), 201)
+    assert copy.read()["cohorts"] == trial.read()["cohorts"]
 
 
 @pytest.mark.parametrize("kind", ["csv", "jsonl"])

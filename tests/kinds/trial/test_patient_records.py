@@ -108,12 +108,32 @@ def test_a_patient_who_cannot_be_evaluated_stays_on_the_record(server):
         False,
     ]
     problem(cohort(trial, "1", "P3", evaluable=True), 409, "evaluable_conflict")
-    trial.correct(assignment_id=third["assignment_id"], reward=1)
+    trial.correct(assignment_id=third["assignment_id"], reward=1, evaluable=False)
     assert "P3" in trial.warnings()["toxicity_not_counted"]
     trial.correct(assignment_id=third["assignment_id"], evaluable=True)
     assert (trial.column("observations")[0], trial.column("sum")[0]) == (3, 2)
     assert patients(trial)[2]["corrections"][-1]["changes"] == {"evaluable": [False, True]}
     assert_verified(server.database)
+
+
+def test_a_late_toxicity_counts_in_a_patient_who_had_dropped_out(server):
+    trial = create(server.api)
+    ok(cohort(trial, "1", "P1", "P2"), 201)
+    ok(cohort(trial, "1", "P3", evaluable=False), 201)
+    answer = trial.correct(assignment_id=patients(trial)[2]["assignment_id"], reward=1)
+    assert (answer["decision"]["next_dose"], trial.column("sum")[0]) == ("1", 1)
+    assert patients(trial)[2]["evaluable"]
+    assert_verified(server.database)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "status"),
+    [("P-01", "P01", 409), ("101-007", "101_7", 409), ("1-11", "11-1", 201)],
+)
+def test_a_separator_makes_no_new_patient_unless_it_parts_numbers(api, first, second, status):
+    trial = create(api)
+    trial.ask(first)
+    assert trial.post("assignments", {"unit": second}).status_code == status
 
 
 def test_a_pending_patient_who_cannot_be_evaluated_is_replaced(api):

@@ -166,11 +166,13 @@ def test_every_rule_can_have_a_window(server, rule):
 
 @pytest.mark.parametrize("rule", ["boin", "tite_boin"])
 @pytest.mark.parametrize("budget", [13, 30])
-def test_a_selection_above_a_toxic_dose_is_never_silent(api, rule, budget):
+def test_no_dose_is_selected_that_the_trial_would_leave_for_a_lower_ones_sake(api, rule, budget):
     trial = create(api, rule, budget=budget)
     record(trial, "1NNN 2NNN 3NNN")
-    assert record(trial, "2TTTT", backfill=True)["recommendation"] == "3"
-    assert "a higher one is selected" in trial.warnings()["lower_dose_toxic"]
+    # The pool of doses 2 and 3 has 3 toxicities in 9, and then 4 in 10.
+    assert record(trial, "2TTT", backfill=True)["current_selection"] == "3"
+    assert "lower_dose_toxic" in trial.warnings()
+    assert record(trial, "2T", backfill=True)["recommendation"] == "2"
 
 
 def test_a_review_covers_only_the_dose_that_was_then_the_lowest(api):

@@ -22,7 +22,10 @@ def enter(trial, way, earlier, new):
         trial.tell_many([{"arm": dose, "reward": toxicity} for _, _, toxicity in new])
     elif way == "log":
         log = "unit,arm,reward\n" + "".join(f"{unit},{arm},{y}\n" for unit, arm, y in new)
-        ok(trial.api.post(f"{trial.path}/imports", content=log), 201)
+        ok(
+            trial.api.post(f"{trial.path}/imports", content=log, params={"repeats": "separate"}),
+            201,
+        )
     else:
         again = earlier[-1:] if way == "cohort with the last" else []
         listed = [{"unit": unit, "reward": toxicity} for unit, _, toxicity in again + new]

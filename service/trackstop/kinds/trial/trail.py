@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.records.subject import Subject
 from trackstop.kinds.trial.running.events import detail_of
-from trackstop.kinds.trial.running.roster import Roster
+from trackstop.kinds.trial.running.roster import Roster, cohort_of
 from trackstop.storage.rows import TrialEventRow
 from trackstop.transfer.trail import Trail, about_subject
 from trackstop.transfer.trail_record import Record, record_of
@@ -43,21 +43,24 @@ class TrialTrail(Trail):
         """Late and corrected outcomes are out of order, so the patients are listed again."""
         roster = self._roster
         backfill = {cohort.number for cohort in roster.standing.cohorts if cohort.backfill}
-        for subject in roster.ordered():
+        for subject in sorted(roster.treated(), key=cohort_of):
             counts = subject.reward is not None and not subject.void
-            if counts or subject.number in roster.not_evaluable:
-                yield about_subject(subject) | {
-                    "record": "patient",
-                    "sequence": self._experiment.progress.sequence,
-                    "at": subject.origin.at,
-                    "id": subject.observation_id,
-                    "arm": self._names[subject.arm],
-                    "reward": subject.reward,
-                    "count": 1 if counts else None,
-                    "counted": counts,
-                    "evaluable": counts,
-                    "stratum": roster.strata.get(subject.number),
-                    "response": roster.responses.get(subject.number),
-                    "started_at": roster.follow_up.starts.get(subject.number),
-                    "backfill": subject.origin.round in backfill or None,
-                }
+            # Follow-up that is still going on runs from enrolment, unless a start was given.
+            start = roster.follow_up.starts.get(subject.number)
+            if subject.reward is None:
+                start = roster.follow_up.started(subject)
+            yield about_subject(subject) | {
+                "record": "patient",
+                "sequence": self._experiment.progress.sequence,
+                "at": subject.origin.at,
+                "id": subject.observation_id,
+                "arm": self._names[subject.arm],
+                "reward": subject.reward,
+                "count": 1 if counts else None,
+                "counted": counts,
+                "evaluable": not subject.void,
+                "stratum": roster.strata.get(subject.number),
+                "response": roster.responses.get(subject.number),
+                "started_at": start,
+                "backfill": cohort_of(subject) in backfill or None,
+            }

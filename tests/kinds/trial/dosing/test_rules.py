@@ -72,7 +72,7 @@ def test_boins_selections(case):
 
 @pytest.mark.parametrize("known", REFERENCE["tite_boin"]["table"]["rows"])
 def test_tite_boins_table_and_its_decisions(known):
-    protocol = design("tite_boin").protocol
+    protocol = design("tite_boin", {"start": "3"}).protocol
     n, y, pending = known["patients"], known["dlts"], known["pending"]
     rows = {(row.patients, row.toxicities, row.pending): row for row in protocol.pending_table()}
     row = rows[n, y, pending * (known["decision"] != "eliminate")]

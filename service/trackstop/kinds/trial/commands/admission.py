@@ -1,5 +1,7 @@
 """The checks that a patient's outcome must pass, beyond those that every reward must."""
 
+from collections.abc import Iterator
+
 from trackstop.experiments.commands.records.admission import Admission
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.effect import Effect
@@ -12,7 +14,7 @@ from trackstop.kinds.trial.commands.facts import (
     check_same_response,
     record_facts,
 )
-from trackstop.kinds.trial.commands.joining import cohort_joined
+from trackstop.kinds.trial.commands.joining import cohort_joined, newcomers_in_turn
 from trackstop.kinds.trial.running.events import THE_RULES
 from trackstop.kinds.trial.running.roster import MOST_RECORDED, Roster
 
@@ -28,6 +30,7 @@ class PatientAdmission(Admission):
         self._roster, self._author, self._cohort = roster, author, cohort
         self._responses: dict[int, tuple[Subject, float]] = {}
         self._followed = False
+        self._newcomers: Iterator[int] = iter(())
 
     def check(self, item: NewObservation, *, followed: bool = False) -> None:
         """With `followed`, the caller has checked the patient's follow-up itself.
@@ -50,7 +53,9 @@ class PatientAdmission(Admission):
         return None
 
     def record(self) -> tuple[list[Post], Effect]:
-        check_room(self._roster, sum(subject is None for _, subject, _ in self._admitted))
+        arms = [arm for _, subject, arm in self._admitted if subject is None]
+        check_room(self._roster, len(arms))
+        self._newcomers = iter(newcomers_in_turn(arms))
         stored, effect = super().record()
         for subject, response in self._responses.values():
             effect = max(effect, record_facts(self._roster, subject, response, None, self._author))
@@ -87,13 +92,13 @@ class PatientAdmission(Admission):
         return None
 
     def _round_for(self, arm: int) -> int:
-        roster = self._roster
+        roster, newcomers = self._roster, next(self._newcomers)
         if self._cohort is not None:
             return self._cohort
         if not roster.overlaps and self._ledger.pending:
             roster.record("aside", THE_RULES, cohort=(number := roster.new_cohort()))
             return number
-        return cohort_joined(roster, arm) or roster.new_cohort()
+        return cohort_joined(roster, arm, newcomers) or roster.new_cohort()
 
 
 def awaiting(

@@ -125,7 +125,8 @@ def adds(roster: Roster, patient: NewPatient, subject: Subject) -> bool:
     if subject.void:
         return False
     responds = patient.response is not None and subject.number not in roster.responses
-    dates = patient.started_at is not None and subject.number not in roster.follow_up.starts
+    start = patient.started_at and as_moment(patient.started_at)
+    dates = start not in (None, roster.follow_up.started(subject))
     settles = patient.reward is not None or patient.evaluable is False
     return responds or (subject.reward is None and (settles or dates))
 

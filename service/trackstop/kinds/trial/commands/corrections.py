@@ -18,6 +18,7 @@ from trackstop.kinds.trial.commands.facts import (
     record_facts,
 )
 from trackstop.kinds.trial.commands.ids import Spellings
+from trackstop.kinds.trial.running.follow_up import entered_with_outcome
 from trackstop.kinds.trial.running.roster import Roster
 from trackstop.storage.rows import CorrectionRow
 from trackstop.storage.teams.erasure import rewrite
@@ -39,11 +40,19 @@ class CorrectPatient(Correct):
 
     def _amend(self, experiment: Experiment, subject: Subject) -> tuple[int, Effect]:
         asked, roster, arm = self.correction, self.roster, subject.arm
+        if self._voids_import(experiment) and not entered_with_outcome(subject):
+            # They were enrolled before the import, so only their outcome is taken back.
+            pending = {"void": False, "pending": True}
+            return replace(self, correction=asked.model_copy(update=pending))._amend(
+                experiment, subject
+            )
         if (given := asked.point or asked.arm) is not None:
             arm = experiment.position(given, "/point" if asked.point else "/arm")
         self._check(experiment, subject)
         was_evaluable = subject.number not in roster.not_evaluable
-        evaluable = asked.void or (was_evaluable if asked.evaluable is None else asked.evaluable)
+        # Someone who left the trial early can be evaluated after all once they have a toxicity.
+        unless_told = was_evaluable or bool(asked.reward and not subject.reward)
+        evaluable = asked.void or (unless_told if asked.evaluable is None else asked.evaluable)
         reward = subject.reward if asked.reward is None else float(asked.reward)
         # To the totals, someone who cannot be evaluated is void.
         stored = replace(
@@ -70,6 +79,12 @@ class CorrectPatient(Correct):
         if asked.unit not in (None, subject.unit):
             self._rename(experiment, subject, row)
         return row.sequence, Effect.CORRECTION
+
+    def _voids_import(self, experiment: Experiment) -> bool:
+        """An import is named like an observation, and each of its patients is then amended."""
+        name, subjects = self.correction.observation_id, experiment.store.subjects
+        is_import = name is not None and subjects.by_observation(experiment.key, name) is None
+        return self.correction.void and is_import
 
     def _check(self, experiment: Experiment, subject: Subject) -> None:
         asked, roster, follow_up = self.correction, self.roster, self.roster.follow_up

@@ -15,11 +15,7 @@ class Spellings:
     def __init__(
         self, roster: Roster, others: Iterable[str] = (), *, but: Subject | None = None
     ) -> None:
-        units = [
-            each.unit
-            for each in roster.subjects.values()
-            if each is not but and (not each.void or each.number in roster.not_evaluable)
-        ]
+        units = [each.unit for each in roster.treated() if each is not but]
         self._units = {_plain(unit): unit for unit in (*units, *others) if unit}
 
     def add(self, unit: str | None, pointer: str = "/unit") -> None:
@@ -35,5 +31,10 @@ class Spellings:
 
 @lru_cache(maxsize=4 * MOST_RECORDED)
 def _plain(unit: str) -> str:
-    """Without case, spaces, leading zeros or a final .0, which a spreadsheet may add or drop."""
-    return re.sub(r"\s|(?<!\d)0+(?=\d)|[.,]0+$", "", unit.casefold())
+    """The id without what a typist or a spreadsheet may add or drop.
+
+    That is case, spaces, leading zeros, a final .0 and separators. One separator stays between two
+    numbers, because 1-11 and 11-1 are two patients.
+    """
+    text = re.sub(r"\s|(?<!\d)0+(?=\d)|[.,]0+$", "", unit.casefold())
+    return re.sub(r"(?<!\d)-|-(?!\d)", "", re.sub(r"[-–_/.]+", "-", text))

@@ -3,12 +3,15 @@
 Every way of entering patients asks here, so that all of them give the same cohorts.
 """
 
+from collections.abc import Iterable
+from itertools import groupby
+
 import numpy as np
 
 from trackstop.kinds.trial.running.roster import Roster, cohort_of
 
 
-def cohort_joined(roster: Roster, arm: int, newcomers: int = 1) -> int | None:
+def cohort_joined(roster: Roster, arm: int, newcomers: int) -> int | None:
     """The last cohort, if it is at this dose and short of its size. None means a new one.
 
     A cohort that was posted whole takes newcomers only if they all fit. Extra patients at lower
@@ -32,6 +35,11 @@ def cohort_joined(roster: Roster, arm: int, newcomers: int = 1) -> int | None:
             return None
         passed = True
     return None
+
+
+def newcomers_in_turn(doses: Iterable[object]) -> list[int]:
+    """For each of a request's new patients, how many in a row have that dose, from them on."""
+    return [count for _, run in groupby(doses) for count in range(len(list(run)), 0, -1)]
 
 
 def _planned_size(roster: Roster, number: int, level: int) -> int:

@@ -14,9 +14,9 @@ from trackstop.stats.values import Count
 MOST_AT_A_DOSE = 100
 POOLING = (
     "If a lower dose's rate calls for more caution than the current dose's, pool the outcomes from "
-    "that dose up to the current one. Do not go up unless the pool allows it. If the "
-    "pool calls for "
-    "going down, go to the highest dose up to which it does not, or else below the pool."
+    "that dose up to the current one. Do not go up unless the pool allows it. If the pool calls "
+    "for going down, go to the highest dose up to which it does not, or else below the pool. "
+    "Select no dose from which such a pool calls for going down."
 )
 
 

@@ -117,6 +117,7 @@ class History:
         if lead is not None and (protocol.is_timed or not register.holding(group.end)):
             step = ladder.step(data, lead.group.dose, before.ceiling, lead.group.toxic_share)
             step, strays = strays.applied(protocol, data, step, ladder.open_doses)
+            step = ladder.without_skipping(data, step)
             dose, ceiling = int(step.dose[0]), int(step.ceiling[0])
             decided = None if step.selects_nothing[0] or step.waits[0] else dose
         else:

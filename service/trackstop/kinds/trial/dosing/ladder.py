@@ -46,6 +46,22 @@ class Ladder(NamedTuple):
         step = self.protocol.step(seen, self._at(dose), self._at(ceiling), np.array([latest]))
         return step._replace(dose=levels[step.dose], ceiling=levels[step.ceiling])
 
+    def without_skipping(self, data: Outcomes, step: Step) -> Step:
+        """The step, unless nobody has had its dose or the one below, as after a clinician's jump.
+
+        The trial then goes on from the highest lower dose that was tried, or else starts again.
+        """
+        wanted, tried = int(step.dose[0]), data.enrolled[0] > 0
+        lower = [dose for dose in self.levels if dose < wanted]
+        if wanted <= self.start or tried[wanted] or tried[lower[-1]]:
+            return step
+        last = max((dose for dose in lower if tried[dose]), default=None)
+        if last is None:
+            dose = next((dose for dose in self.open_doses if dose >= self.start), wanted)
+        else:
+            dose = int(self.step(data, last, int(step.ceiling[0]), 0).dose[0])
+        return step._replace(dose=np.array([min(dose, wanted)]))
+
     def lowered(self, data: Outcomes, dose: int, ceiling: int) -> int:
         own = self.protocol.lowered(self._at(ceiling), self._own(data), self._at(dose))
         return self.levels[int(own[0])]

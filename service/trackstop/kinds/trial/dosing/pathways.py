@@ -70,8 +70,7 @@ def pathways(protocol: Protocol, names: Sequence[str], course: Course, depth: in
 
 class _Paths:
     def __init__(self, protocol: Protocol, names: Sequence[str]) -> None:
-        self.protocol, self.names = protocol, names
-        self.open_doses = Ladder.whole(protocol).open_doses
+        self.protocol, self.names, self.ladder = protocol, names, Ladder.whole(protocol)
 
     def first(self, course: Course, depth: int) -> Iterator[list[PathStep]]:
         turns: list[Turn] = []
@@ -128,17 +127,13 @@ class _Paths:
         if ending or not depth:
             yield [here]
             return
-        left = protocol.max_patients - int(data.budgeted[0])
+        left, strays = protocol.max_patients - int(data.budgeted[0]), strays.after_cohort(dose)
         size = min(int(protocol.size(data.enrolled, step.dose)[0]), left)
         for joint in possible_results(size, responses=protocol.weighs_response):
-            more, share = (
-                data.plus(dose, joint).cut_at(step.dose, 0 * step.dose),
-                np.array([joint[1].sum() / size]),
-            )
-            wanted = protocol.step(more, step.dose, step.ceiling, share)
-            following = _Point(
-                more, *strays.after_cohort(dose).applied(protocol, more, wanted, self.open_doses)
-            )
+            more = data.plus(dose, joint).cut_at(step.dose, 0 * step.dose)
+            wanted = protocol.step(more, step.dose, step.ceiling, np.array([joint[1].sum() / size]))
+            wanted, later = strays.applied(protocol, more, wanted, self.ladder.open_doses)
+            following = _Point(more, self.ladder.without_skipping(more, wanted), later)
             for rest in self._onward([self._result(dose, joint)], following, depth - 1):
                 yield [here, *rest]
 

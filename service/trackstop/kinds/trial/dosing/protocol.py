@@ -181,10 +181,19 @@ class Protocol(ABC):
         return step.waits
 
     def select(self, data: Outcomes, ceiling: Array) -> Array:
-        """Each run's recommended dose, or −1. Every known outcome may still eliminate."""
+        """Each run's recommended dose, or −1.
+
+        Every known outcome may still eliminate a dose. Nor is a dose selected if the trial would
+        leave it because of the toxicities at lower doses, which smoothing the rates can hide.
+        """
         ceiling = self.lowered(ceiling, data)
-        chosen = self._select(data, self.open_doses(ceiling))
-        return np.where((ceiling > 0) & data.patients.any(axis=1), chosen, -1)
+        while True:
+            chosen = self._select(data, self.open_doses(ceiling))
+            chosen = np.where((ceiling > 0) & data.patients.any(axis=1), chosen, -1)
+            is_too_high = self.pooled_limit(data, np.maximum(chosen, 0)) < chosen
+            if not is_too_high.any():
+                return chosen
+            ceiling = np.where(is_too_high, chosen, ceiling)
 
     @abstractmethod
     def _select(self, data: Outcomes, surviving: Array) -> Array: ...

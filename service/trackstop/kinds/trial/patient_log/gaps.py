@@ -1,13 +1,30 @@
 """The rows of a patient log that gave no outcome. A trial cannot afford to lose sight of them."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import BinaryIO
 
 from trackstop.experiments.schemas.errors import InvalidError
-from trackstop.kinds.trial.patient_log.rows import MOST_PATIENT_ROWS, PatientRow, too_many_rows
-from trackstop.transfer.files import Cause, FileError, Layout, Outcome, Question, read_outcomes
+from trackstop.kinds.trial.patient_log.rows import (
+    MOST_PATIENT_ROWS,
+    PatientRow,
+    flag_in,
+    too_many_rows,
+)
+from trackstop.transfer.files import (
+    Cause,
+    FileError,
+    Layout,
+    Outcome,
+    Question,
+    folded,
+    read_outcomes,
+)
+from trackstop.transfer.files.cells.arms import Arms
 from trackstop.transfer.files.cells.numerals import MISSING
+from trackstop.transfer.files.columns.header import find_header
+from trackstop.transfer.files.formats.detection import open_tables
 
 
 def skipping_blanks(layout: Layout) -> Layout:
@@ -27,8 +44,14 @@ def awaited_rows(
     kept: Sequence[PatientRow],
     causes: Collection[Cause],
 ) -> list[PatientRow]:
-    """Those of patients who have a unit and no outcome yet. `kept` are the rows with outcomes."""
-    if layout.repeats == "separate" or not {Cause.EMPTY_REWARD, Cause.REPEATED_UNIT} & {*causes}:
+    """The rows of patients whom the file's reader has left out for lack of an outcome.
+
+    `kept` are the rows that it gave, and `causes` are its reasons for leaving out others. A
+    toxicity that `repeats` has dropped is refused here.
+    """
+    if Cause.NOT_COUNTED in causes:
+        return list(_uncounted_in_export(stream, layout, arms))
+    if not {Cause.EMPTY_REWARD, Cause.REPEATED_UNIT} & {*causes}:
         return []
 
     def every_row(empty: str) -> dict[int, Outcome]:
@@ -36,25 +59,54 @@ def awaited_rows(
         found = list(islice(read_outcomes(stream, whole, arms), MOST_PATIENT_ROWS + 1))
         if len(found) > MOST_PATIENT_ROWS:
             raise too_many_rows(found[-1].line)
-        return {each.line: each for each in found if each.unit.lower() not in MISSING | {""}}
+        return {each.line: each for each in found}
 
-    filled = every_row("skip") if kept else {}
-    rewards = {filled[row.line].unit: row.reward for row in kept if row.line in filled}
-    for each in filled.values():
-        if each.total and rewards.get(each.unit) == 0:
-            cause, advice = (
-                f"repeats={layout.repeats} would drop this toxicity.",
-                "Pass repeats=max.",
-            )
+    filled, first_rows = every_row("skip") if kept else {}, dict[str, PatientRow]()
+
+    def unit_of(outcome: Outcome) -> str | None:
+        is_named = outcome.unit.lower() not in MISSING | {""} and layout.repeats != "separate"
+        return outcome.unit if is_named else None
+
+    for row in kept:
+        if row.line in filled and (unit := unit_of(filled[row.line])):
+            first_rows[unit] = row
+    for each in filled.values() if layout.repeats else ():
+        if each.total and each.unit in first_rows and first_rows[each.unit].reward == 0:
+            cause = f"repeats={layout.repeats} would drop this toxicity."
             place, suggested = (each.line, each.column), {"repeats": "max"}
-            raise Question(cause, advice, ("repeats",), *place, suggested=suggested)
-    if layout.empty == "skip":
-        return []
-    awaited: dict[str, PatientRow] = {}
-    for each in every_row("zero").values():
-        if each.line in filled or each.unit in rewards:
+            raise Question(cause, "Pass repeats=max.", ("repeats",), *place, suggested=suggested)
+    awaited = []
+    for each in () if layout.empty == "skip" else every_row("zero").values():
+        if each.line in filled:
             continue
-        first = awaited.setdefault(each.unit, PatientRow(each.line, each.arm, None))
-        if first.line != each.line and (layout.repeats is None or first.arm != each.arm):
-            raise FileError(f"this unit is on line {first.line} too, with no outcome.", each.line)
-    return list(awaited.values())
+        row, unit = PatientRow(each.line, each.arm, None), unit_of(each)
+        first = first_rows.setdefault(unit, row) if unit else row
+        if first is row:
+            awaited.append(row)
+        elif layout.repeats is None or first.arm != row.arm:
+            cause = f"this row has no outcome, and its unit is on line {first.line} too."
+            raise FileError(cause, row.line)
+    return awaited
+
+
+def _uncounted_in_export(
+    stream: BinaryIO, layout: Layout, names: Sequence[str]
+) -> Iterator[PatientRow]:
+    """An export's patients who are pending or cannot be evaluated, and so are in no total."""
+    arms, found = Arms(names), 0
+    with open_tables(stream, layout) as tables:
+        header = find_header(tables, layout, arms)
+        columns = list(map(folded, header.names))
+        for line, cells in header.body():
+            row = defaultdict(str, zip(columns, map(str.strip, cells), strict=False))
+            if row["record"] != "patient" or flag_in(row["counted"] or None, line, "counted"):
+                continue
+            reward = flag_in(row["reward"] or None, line, "reward")
+            if reward is not None and flag_in(row["evaluable"] or None, line, "evaluable") != 0:
+                continue
+            if (found := found + 1) > MOST_PATIENT_ROWS:
+                raise too_many_rows(line)
+            if (arm := arms.find(dose := header.unescaped(row["arm"]))) is not None:
+                yield PatientRow(line, arm, reward)
+            elif layout.unknown_arms != "skip":
+                raise FileError(arms.why_not(dose), line, "arm")

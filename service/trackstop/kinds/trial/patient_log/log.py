@@ -7,7 +7,6 @@ from itertools import compress
 from trackstop.experiments.commands.records.correct import Correct
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.records.subject import Subject
-from trackstop.experiments.records.summaries import Put
 from trackstop.experiments.schemas.errors import ConflictError, InvalidError, RequestError
 from trackstop.experiments.schemas.outcomes import NewCorrection, NewObservation
 from trackstop.experiments.schemas.replies import Notice
@@ -16,7 +15,8 @@ from trackstop.kinds.trial.commands.cohorts import adds, check_patient, enrol_an
 from trackstop.kinds.trial.commands.corrections import mark_not_evaluable
 from trackstop.kinds.trial.commands.facts import record_facts
 from trackstop.kinds.trial.commands.ids import Spellings
-from trackstop.kinds.trial.commands.joining import cohort_joined
+from trackstop.kinds.trial.commands.joining import cohort_joined, newcomers_in_turn
+from trackstop.kinds.trial.patient_log.repeats import check_rows_are_new
 from trackstop.kinds.trial.patient_log.rows import PatientRow
 from trackstop.kinds.trial.running.events import THE_RULES
 from trackstop.kinds.trial.running.roster import Roster
@@ -48,9 +48,8 @@ class PatientLog:
         """Whether a row with none does."""
         if None in self._known:
             self._check_newcomers()
-            for earlier in () if separate else imports:
-                if earlier.sequence not in voids:
-                    self._check_no_overlap(earlier)
+            if not separate:
+                check_rows_are_new(roster, rows, self._known)
 
     def _is_restored(self, subject: Subject) -> bool:
         """Voided with a whole import, and not as someone who cannot be evaluated."""
@@ -121,29 +120,6 @@ class PatientLog:
             raise ConflictError("awaiting_outcomes", detail)
         check_room(self._roster, self._known.count(None))
 
-    def _check_no_overlap(self, earlier: SummaryRow) -> None:
-        size, experiment = earlier.patients, self._experiment
-        before: list[tuple[int, float | None]]
-        rows = [(row.arm, row.reward) for row in self._rows if row.reward is not None]
-        if (numbers := Put.of(earlier).detail.subjects) is None:
-            found = experiment.store.queries.observations_after(
-                experiment.key, earlier.sequence, size
-            )
-            before = [(row.arm, row.reward) for row in found] if size < len(rows) else []
-        elif any(row.unit for row in self._rows):
-            return
-        else:
-            subjects = (self._roster.subjects[number] for number in sorted(numbers))
-            before = [(each.arm, each.reward) for each in subjects]
-        if len(before) > 1 and before == rows[: len(before)]:
-            raise ConflictError(
-                "patients_may_repeat",
-                f"The first {len(before)} rows equal those of {earlier.key}, and one of the two "
-                "has no unit to match patients by. If they are the same patients, give the log a "
-                "unit column, and void that import if it had none. If they are others, pass "
-                "repeats=separate.",
-            )
-
     def record(self, author: str) -> list[int]:
         """The subjects whose outcome has come from this file."""
         roster = self._roster
@@ -159,9 +135,12 @@ class PatientLog:
                 if patient.evaluable is False:
                     mark_not_evaluable(self._experiment, roster, subject, author)
         last: tuple[PatientRow, int] | None = None
+        new = [(row.arm, row.cohort, row.backfill) for row, _, subject in listed if subject is None]
+        newcomers = iter(newcomers_in_turn(new))
         for row, patient, subject in listed:
             if subject is None:
-                subject = self._add(row, patient, self._cohort(row, last, author), author)
+                cohort = self._cohort(row, last, next(newcomers), author)
+                subject = self._add(row, patient, cohort, author)
                 added.append(subject.number)
             last = row, subject.origin.round or 0
             if row.backfill and subject.number in added and last[1] not in roster.marks:
@@ -177,12 +156,18 @@ class PatientLog:
         )
         Correct(self._experiment.row.id, correction, author=author).apply(self._experiment)
 
-    def _cohort(self, row: PatientRow, last: tuple[PatientRow, int] | None, author: str) -> int:
-        """A change of label closes a cohort. Without labels, a dose fills cohorts in turn."""
+    def _cohort(
+        self, row: PatientRow, last: tuple[PatientRow, int] | None, newcomers: int, author: str
+    ) -> int:
+        """The cohort of a new patient. `last` is the row before theirs, with its cohort.
+
+        A change of label closes a cohort. Without labels, a dose fills cohorts in turn.
+        """
         roster = self._roster
         if row.cohort is None or last is None or roster.stages:
-            joined = None if row.backfill and not roster.stages else cohort_joined(roster, row.arm)
-            return joined or roster.new_cohort()
+            if row.backfill and not roster.stages:
+                return roster.new_cohort()
+            return cohort_joined(roster, row.arm, newcomers) or roster.new_cohort()
         before, number = last
         if before.cohort == row.cohort:
             return number
@@ -193,7 +178,7 @@ class PatientLog:
     def _add(self, row: PatientRow, patient: NewPatient, number: int, author: str) -> Subject:
         experiment, roster = self._experiment, self._roster
         admission = PatientAdmission(experiment, roster, author, cohort=number)
-        if row.unit is not None:
+        if row.unit is not None or row.reward is None:
             enrol_and_record(
                 experiment, roster, admission, [patient], [None], row.arm, number, author
             )
@@ -214,7 +199,7 @@ def notices(
         result = (
             "This very file counts already, so nothing was added, even if these are new patients."
             if again
-            else "Each counts as a new patient, so a longer log sent later would count them twice."
+            else "Each counts as a new patient, and a longer log cannot be matched with them later."
         )
         message = (
             f"There is no unit to match {counted(unnamed, 'patient')} by. {result} Give the file a "
@@ -225,7 +210,7 @@ def notices(
     if (lost := empty - sum(row.reward is None for row in rows)) > 0:
         message = (
             f"The trial was not told of {counted(lost, 'row')} with no outcome. If they are "
-            "patients in follow-up, give each a unit of its own and leave out empty=skip, or post "
+            "patients in follow-up, give each a dose and a unit and leave out empty=skip, or post "
             "them as a pending cohort, so that it waits for them."
         )
         found.append(Notice(code="patients_without_outcome", message=message))

@@ -23,7 +23,7 @@ _DATE_FORMS = (
 def in_order(rows: Sequence[PatientRow], layout: Layout, roster: Roster) -> list[PatientRow]:
     """Start dates decide, or else numbered cohorts. With neither, the file's own order stands if
     `order` confirms it or nothing speaks against it."""
-    if rows[0].is_exported:
+    if not rows or rows[0].is_exported:
         return list(rows)
     _check_start_is_named(rows, layout, roster)
     starts, cohorts = (

@@ -49,7 +49,7 @@ class PatientRow(NamedTuple):
     is_exported: bool = False
 
     def responded(self) -> int | None:
-        return _flag(self.response, self.line, "response")
+        return flag_in(self.response, self.line, "response")
 
     def started(self) -> datetime | None:
         """A time with no zone is in UTC."""
@@ -108,19 +108,27 @@ def with_columns(
         text = header.unescaped(text)
         return None if not text or text.lower() in MISSING else text
 
-    units = [cell(row, header.unit) for row in rows]
+    # The service has already merged an export's rows, so its header marks no column as the unit.
+    units = [cell(row, positions.get("unit") if is_export else header.unit) for row in rows]
     named = [unit for unit in units if unit]
-    if layout.repeats == "separate" or len(set(named)) < len(named):
+    if len(set(named)) < len(named):
         units = [None] * len(rows)
     for row, unit in zip(rows, units, strict=True):
-        if unit and (len(unit) > LONGEST_UNIT or not unit.isprintable()):
+        if unit and not _is_unit(unit, is_export=is_export):
             raise FileError(f"a unit has at most {LONGEST_UNIT} printable characters.", row.line)
-    flags = [_flag(cell(row, evaluable), row.line, "evaluable") for row in rows]
+        if unit is None and row.reward is None and not is_export:
+            raise FileError(
+                "this patient has no outcome, and no unit by which a later log could give it. Give "
+                "each patient a unit of their own, in a column named unit or in the one that "
+                "unit_column names. If the row is no patient, pass empty=skip.",
+                row.line,
+            )
+    flags = [flag_in(cell(row, evaluable), row.line, "evaluable") for row in rows]
     return [
         row._replace(
             unit=unit,
             cohort=cell(row, positions.get("round" if is_export else "cohort")),
-            backfill=bool(_flag(cell(row, backfill), row.line, "backfill")),
+            backfill=bool(flag_in(cell(row, backfill), row.line, "backfill")),
             response=cell(row, positions.get("response")),
             started_at=cell(row, start),
             evaluable=None if flag is None else bool(flag),
@@ -135,8 +143,12 @@ def with_columns(
             is_exported=is_export,
         )
         for row, unit, flag in zip(rows, units, flags, strict=True)
-        if unit or row.reward is not None
     ]
+
+
+def _is_unit(text: str, *, is_export: bool) -> bool:
+    """An export may hold any id that the API took. In a typed log, a hidden sign is a mistake."""
+    return len(text) <= LONGEST_UNIT and (text.isprintable() or (is_export and "\0" not in text))
 
 
 def _start_column(positions: Mapping[str, int], layout: Layout) -> int | None:
@@ -162,7 +174,7 @@ def _flag_column(header: Header, flag: str) -> int | None:
     return plain[0] if plain else None
 
 
-def _flag(text: str | None, line: int, column: str) -> int | None:
+def flag_in(text: str | None, line: int, column: str) -> int | None:
     if text is not None and text.lower() not in _FLAGS:
         raise FileError("write 1 or 0 here, or leave it empty.", line, column)
     return None if text is None else _FLAGS[text.lower()]

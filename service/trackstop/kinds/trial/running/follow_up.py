@@ -11,6 +11,11 @@ from trackstop.storage.rows import TrialEventRow
 VISIT_SLACK = 0.1
 
 
+def entered_with_outcome(subject: Subject) -> bool:
+    """Whether the request that enrolled the patient also gave their outcome."""
+    return subject.observation is not None and subject.observation.at == subject.origin.at
+
+
 class FollowUp:
     def __init__(self, ledger: Ledger, window_days: float | None) -> None:
         self._ledger, self._window = ledger, window_days
@@ -42,18 +47,15 @@ class FollowUp:
 
     def is_undated(self, subject: Subject) -> bool:
         """Whether they were entered with an outcome and no start, and so were treated earlier."""
-        row = subject.observation
-        return bool(row and row.at == subject.origin.at and subject.number not in self.starts)
+        return entered_with_outcome(subject) and subject.number not in self.starts
 
     def is_open(self, subject: Subject) -> bool:
-        """Whether a toxicity may still come, as it may when a start is corrected to a later day."""
-        if subject.reward is None:
-            return True
-        now = self._ledger.store.now
-        return self.was_cleared_early(subject) and self.is_too_soon(self.started(subject), now)
+        """Whether it is still unknown if they have a toxicity within their window."""
+        return subject.reward is None or self.was_cleared_early(subject)
 
     def was_cleared_early(self, subject: Subject) -> bool:
-        """Whether "no toxicity" was last recorded before the window's end."""
+        """Whether "no toxicity" was last recorded before the window's end. That is refused, but
+        it comes about when the start is then corrected to a later day."""
         if self._window is None or subject.reward != 0 or self.is_undated(subject):
             return False
         rows = subject.observation, subject.correction, *subject.events

@@ -19,7 +19,7 @@ from trackstop.kinds.trial.dosing.standing import Standing
 from trackstop.kinds.trial.running.doses import Doses
 from trackstop.kinds.trial.running.events import THE_RULES, Event, detail_of
 from trackstop.kinds.trial.running.expansion import Expansion
-from trackstop.kinds.trial.running.follow_up import FollowUp
+from trackstop.kinds.trial.running.follow_up import FollowUp, entered_with_outcome
 from trackstop.kinds.trial.running.kept_turns import kept_replay
 from trackstop.storage.rows import TrialEventRow
 
@@ -212,9 +212,7 @@ class Roster:
             follow_up.known(subject) / DAY,
             subject.number,
         )
-        # Time alone ends the follow-up of someone who was cleared early.
-        if patient.toxicity == subject.reward:
-            self._patients[subject.number] = patient
+        self._patients[subject.number] = patient
         return patient
 
     # Patients
@@ -225,6 +223,10 @@ class Roster:
     def enrolled(self) -> Iterator[Subject]:
         return (subject for subject in self.subjects.values() if not subject.void)
 
+    def treated(self) -> Iterator[Subject]:
+        """The enrolled patients, and also those who cannot be evaluated."""
+        return (s for n, s in self.subjects.items() if not s.void or n in self.not_evaluable)
+
     def newest(self) -> Subject:
         return next(reversed(self.subjects.values()))
 
@@ -232,7 +234,7 @@ class Roster:
         return sorted(self.subjects.values(), key=cohort_of)
 
     def pending(self) -> list[Subject]:
-        """Those whose toxicity is not known."""
+        """Those for whom no toxicity outcome has been recorded."""
         return [subject for subject in self.enrolled() if subject.reward is None]
 
     def awaited(self) -> list[Subject]:
@@ -250,11 +252,11 @@ class Roster:
         return end is not None and self.awaits(subject) and end <= self.ledger.store.now
 
     def was_asked(self, subject: Subject) -> bool:
-        """Whether the escalation chose the dose. An ask never shares a moment with its outcome."""
-        mark, row = self.marks.get(cohort_of(subject)), subject.observation
-        with_outcome = row is not None and row.at == subject.origin.at
-        entered = with_outcome or subject.number in self.listed or mark not in (None, "close")
-        return subject.assignment is not None and not entered
+        """Whether the escalation chose the patient's dose, and not the caller."""
+        if subject.assignment is None or entered_with_outcome(subject):
+            return False
+        mark = self.marks.get(cohort_of(subject))
+        return subject.number not in self.listed and mark in (None, "close")
 
     @property
     def overlaps(self) -> bool:

@@ -8,6 +8,7 @@ from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.replies import Notice
 from trackstop.kinds.trial.dosing.protocol import OVERDUE
 from trackstop.kinds.trial.running import verdict, wording
+from trackstop.kinds.trial.running.follow_up import entered_with_outcome
 from trackstop.kinds.trial.running.roster import Roster, cohort_of
 from trackstop.stats.wording import counted, listed, quoted
 
@@ -88,9 +89,9 @@ def _about_patients(roster: Roster) -> Iterator[tuple[str, str]]:
     if who := _named(roster, filter(roster.follow_up.was_cleared_early, roster.enrolled())):
         yield (
             "outcome_before_window_end",
-            f"No toxicity was recorded for {who} before the window's end. They are pending until "
-            "then, and count as free of toxicity afterwards. Confirm or change the outcome with a "
-            "correction at the last visit. If treatment began earlier, correct the start date.",
+            f"No toxicity was recorded for {who} before the window's end, so they are pending. "
+            "Once it has ended, confirm or change the outcome with a correction. If treatment "
+            "began earlier, correct the start date.",
         )
     left_out = (roster.subjects[number] for number in sorted(roster.not_evaluable))
     if who := _named(roster, (each for each in left_out if each.reward)):
@@ -116,7 +117,7 @@ def _about_patients(roster: Roster) -> Iterator[tuple[str, str]]:
 
 
 def deviations(roster: Roster) -> list[str]:
-    names, stop = roster.doses.names, roster.ledger.progress.stop
+    names = roster.doses.names
     breaches = [
         f"cohort {each.cohort} was given “{names[each.given]}” "
         + (
@@ -134,13 +135,22 @@ def deviations(roster: Roster) -> list[str]:
             breaches.append(f"an expansion of {stage.size} treated {len(stage.patients)} patients")
     if (treated := int(roster.standing.data.budgeted[0])) > roster.protocol.max_patients:
         breaches.append(f"{treated} patients were treated, more than the trial's size")
-    elif (
-        stop
-        and stop.sequence
-        and (late := sum(s.number > stop.sequence for s in roster.enrolled()))
-    ):
+    elif late := _entered_after_stop(roster):
         breaches.append(f"{counted(late, 'patient')} entered after the stop")
     return breaches
+
+
+def _entered_after_stop(roster: Roster) -> int:
+    """The first outcomes of a cohort can end the escalation before the rest are entered. Those
+    others were treated together with the first, so they are not counted here."""
+    stop = roster.ledger.progress.stop
+    if stop is None or not stop.sequence:
+        return 0
+    late = [each for each in roster.enrolled() if each.number > stop.sequence]
+    if stop.reason == "manual" or roster.stages:
+        return len(late)
+    begun = {cohort_of(each) for each in roster.enrolled() if each.number <= stop.sequence}
+    return sum(cohort_of(each) not in begun or not entered_with_outcome(each) for each in late)
 
 
 def _deviations(roster: Roster) -> Iterator[tuple[str, str]]:
@@ -198,12 +208,6 @@ def _about_next_dose(roster: Roster) -> Iterator[tuple[str, str]]:
             "toxicity_outside_cohorts",
             f"{seen}, counting patients treated outside that dose's own cohorts. That calls for "
             f"going down, and {effect}. Review this before treating anyone else.",
-        )
-    if dose > protocol.start and not data.enrolled[0, dose - 1 : dose + 1].any():
-        yield (
-            "untried_doses_skipped",
-            f"Nobody has had “{names[dose]}” or the dose below it, because the trial jumped over "
-            "them. Consider a lower dose, and record it as a cohort.",
         )
 
 

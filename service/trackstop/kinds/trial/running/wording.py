@@ -52,6 +52,8 @@ def _why(roster: Roster) -> str:
         seen = protocol.seen(data, min(standing.strays.avoided), names)
         return f"{seen}, so the trial stays below that dose."
     why = _why_from(roster, current, step)
+    if not data.enrolled[0, max(standing.dose + 1, protocol.start) : current].all():
+        why += " The trial goes down past the doses that nobody has had."
     if standing.dose != current and protocol.alarming(data)[0, standing.dose]:
         why += f" Note that {protocol.seen(data, standing.dose, names)}, which is not eliminated."
     return why
@@ -115,7 +117,7 @@ def why_nobody(roster: Roster) -> str:
             f"toxic. Wait for longer follow-up, or for {outcomes}."
         )
     if standing.step is not None and standing.step.waits[0] == OVERDUE:
-        overdue = counted(sum(map(roster.is_overdue, roster.pending())), "overdue outcome")
+        overdue = counted(sum(map(roster.is_overdue, roster.enrolled())), "overdue outcome")
         return f"Enrolment is suspended: record {overdue} first."
     if standing.step is not None and standing.step.waits[0]:
         pending, treated = standing.data.pending[0, current], standing.data.enrolled[0, current]

@@ -230,7 +230,7 @@ class CrmProtocol(Protocol):
             return f"{found}."
         if following == step.ceiling[0] - 1 < best:
             return f"{found}, but “{names[following + 1]}” and all above it are ruled out."
-        if following > dose:
+        if following > dose or following < min(best, dose):
             return f"{found}, but no dose is skipped on the way up."
         return f"{found}, but the last cohort had too many toxicities to go up."
 
