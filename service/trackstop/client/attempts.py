@@ -7,7 +7,7 @@ import httpx
 from trackstop.client.errors import ApiError, ClientError, UnreachableError
 
 # The server's own ways to say that the thing to delete does not exist. A proxy's 404 has none.
-_ABSENT = frozenset({"unknown_experiment", "unknown_key", "unknown_webhook"})
+_ABSENT = frozenset({"unknown_exclusion", "unknown_experiment", "unknown_key", "unknown_webhook"})
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 _UNSENDABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 

@@ -7,16 +7,17 @@ from typing import Any, Self
 import httpx
 
 from trackstop.client.answers import Json, Listed
+from trackstop.client.calls.events import EventCalls
+from trackstop.client.calls.flags import FlagCalls
+from trackstop.client.calls.teams import Teams
 from trackstop.client.errors import ApiError, ClientError, UnreachableError
-from trackstop.client.events import Events
-from trackstop.client.experiment import Experiment, Unit
-from trackstop.client.teams import Teams
-from trackstop.client.transport import Transport, given, segment
+from trackstop.client.experiment import Experiment
+from trackstop.client.transport import Transport, given
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
 
-class Client(Teams, Events):
+class Client(EventCalls, FlagCalls, Teams):
     """Keeps its connections open between calls. Threads may share one.
 
     `url` defaults to TRACKSTOP_URL, else this machine's port 8000, and `api_key` to
@@ -96,23 +97,6 @@ class Client(Teams, Events):
         """Run a design many times. The options include `runs`, `seed` and `batch_size`."""
         body = given(design=design, means=means, **options)
         return self._transport.json("POST", "/v1/simulations", body, slow=True)
-
-    def flag(self, id: str, unit: Unit, *, attributes: Mapping[str, Any] | None = None) -> Json:
-        """An experiment as an OpenFeature flag. This enrols the unit."""
-        path = f"/ofrep/v1/evaluate/flags/{segment(id)}"
-        body = {"context": {**(attributes or {}), "targetingKey": unit}}
-        return self._transport.json("POST", path, body)
-
-    def flags(
-        self, unit: Unit | None = None, *, attributes: Mapping[str, Any] | None = None
-    ) -> list[Json]:
-        """Every experiment as an OpenFeature flag. This enrols nobody."""
-        body = {"context": {**(attributes or {}), **given(targetingKey=unit)}}
-        return list(self._transport.json("POST", "/ofrep/v1/evaluate/flags", body)["flags"])
-
-    def features(self, site_key: str) -> Json:
-        """The flags document's features, as GrowthBook's SDKs get them with this `site` key."""
-        return dict(self._transport.json("GET", f"/api/features/{segment(site_key)}")["features"])
 
     def is_alive(self) -> bool:
         """Whether the server answers, asked once."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from decimal import Decimal
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 from uuid import UUID
 
@@ -18,6 +18,8 @@ from trackstop.client import attempts
 from trackstop.client.answers import Json, Tagged
 from trackstop.client.errors import ApiError, ClientError, UnreachableError
 from trackstop.retry_after import seconds_to_wait
+
+Item = TypeVar("Item")
 
 RETRIED_STATUSES = frozenset({429, 502, 503, 504})
 FIRST_DELAY, LONGEST_DELAY = 0.25, 8.0
@@ -47,20 +49,23 @@ class Transport:
         *,
         query: Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
-        upload: Callable[[], Iterable[bytes]] | None = None,
+        upload: Callable[[], bytes | Iterable[bytes]] | None = None,
         headers: Mapping[str, str] | None = None,
         read: Callable[[httpx.Response], object] = httpx.Response.read,
         slow: bool = False,
         retry: bool = True,
     ) -> httpx.Response:
-        """The successful response, after `read` has taken its body."""
+        """The successful response, after `read` has taken its body.
+
+        In place of a `body`, `upload` makes the content afresh for each attempt.
+        """
         sent, timeout = httpx.Headers(headers, encoding="utf-8"), self.http.timeout
         if method == "POST":
             idempotency_key = idempotency_key or str(uuid.uuid4())
             sent["Idempotency-Key"] = attempts.idempotency_header(idempotency_key)
         if method != "GET" and self._if_match is not None:
             sent["If-Match"] = self._if_match
-        content = None if body is None else json.dumps(body, default=_plain).encode()
+        content = None if body is None else encoded(body)
         if content:
             sent["Content-Type"] = "application/json"
         if slow and timeout.read is not None:
@@ -128,7 +133,7 @@ class Transport:
     def pages(self, path: str, **query: Any) -> Iterator[Json]:
         cursor = None
         while True:
-            page = self.json("GET", path, query=query | {"cursor": cursor, "limit": 1000})
+            page = self.json("GET", path, query={"limit": 1000} | query | {"cursor": cursor})
             yield from page["items"]
             if (cursor := page["next_cursor"]) is None:
                 return
@@ -140,6 +145,17 @@ _JITTER = random.Random()
 
 def given(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def several(values: Iterable[Item]) -> list[Item]:
+    """A text is refused, since it would be taken for a list of its letters."""
+    if isinstance(values, str):
+        raise TypeError(f"give a list, such as [{values!r}]")
+    return list(values)
+
+
+def encoded(body: Mapping[str, Any]) -> bytes:
+    return json.dumps(body, default=_plain).encode()
 
 
 def segment(text: str) -> str:

@@ -3,13 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from trackstop.client.answers import Json
-from trackstop.client.experiment import Unit
-from trackstop.client.transport import Transport, given, segment
+from trackstop.client.calls.base import Calls, Unit
+from trackstop.client.transport import given, segment
 
 
-class Teams:
-    _transport: Transport
-
+class Teams(Calls):
     def me(self) -> Json:
         """The `name`, `role` and `prefix` of this client's key."""
         return self._transport.json("GET", "/v1/me")

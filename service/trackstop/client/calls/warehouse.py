@@ -4,18 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from trackstop.client.answers import Json
-from trackstop.client.transport import Transport
+from trackstop.client.calls.base import ExperimentCalls
 
 
-class WarehouseCalls:
-    """Part of `Experiment`."""
-
-    _transport: Transport
-    _path: str
-
+class WarehouseCalls(ExperimentCalls):
     def warehouse_plan(self) -> Json:
         """What a count in a warehouse must cover, and the `basis` to send with it."""
-        return self._transport.json("GET", f"{self._path}/warehouse")
+        return self._get("warehouse")
 
     def put_warehouse_totals(self, totals: Mapping[str, Any]) -> Json:
         """Replace everything that the warehouse has counted."""

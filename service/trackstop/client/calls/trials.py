@@ -4,15 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from trackstop.client.answers import Decision, Json, Status
-from trackstop.client.transport import Transport, given
+from trackstop.client.calls.base import ExperimentCalls
+from trackstop.client.transport import given, several
 
 
-class TrialCalls:
-    """Part of `Experiment`."""
-
-    _transport: Transport
-    _path: str
-
+class TrialCalls(ExperimentCalls):
     def record_cohort(
         self,
         arm: str,
@@ -29,13 +25,14 @@ class TrialCalls:
         """
         listed = [dict(each) for each in patients]
         body = given(arm=arm, patients=listed, backfill=backfill, note=note)
-        return self._decided("cohorts", body, idempotency_key)
+        return Decision._of(self._post("cohorts", body, idempotency_key)["decision"])
 
     def close_cohort(
         self, note: str | None = None, *, idempotency_key: str | None = None
     ) -> Decision:
         """End the open cohort at its present size."""
-        return self._decided("cohorts/close", given(note=note), idempotency_key)
+        answer = self._post("cohorts/close", given(note=note), idempotency_key)
+        return Decision._of(answer["decision"])
 
     def amend_budget(self, max_observations: int, note: str) -> Status:
         """Change the number of patients, on the record."""
@@ -51,8 +48,8 @@ class TrialCalls:
         idempotency_key: str | None = None,
     ) -> Status:
         """Add a dose, as `{"name", "amount", "after"}`, or close one, on the record."""
-        body = given(reason=reason, add_dose=add_dose and dict(add_dose), close_dose=close_dose)
-        return self._amended("amendments", body, idempotency_key)
+        body = given(reason=reason, add_dose=add_dose, close_dose=close_dose)
+        return Status._of(self._post("amendments", body, idempotency_key))
 
     def start_expansion(
         self,
@@ -65,24 +62,14 @@ class TrialCalls:
         idempotency_key: str | None = None,
     ) -> Status:
         """After the trial has ended, treat more patients at one dose or randomise among several."""
-        body = given(kind="expansion", arms=list(arms), patients=patients, reason=reason)
-        body |= given(strata=list(strata), toxicity_stop=toxicity_stop)
-        return self._amended("stages", body, idempotency_key)
+        body = given(kind="expansion", arms=several(arms), patients=patients, reason=reason)
+        body |= given(strata=several(strata), toxicity_stop=toxicity_stop)
+        return Status._of(self._post("stages", body, idempotency_key))
 
     def patients(self) -> list[Json]:
         """Each patient, with their dose, outcome, follow-up and corrections."""
-        return list(self._transport.json("GET", f"{self._path}/patients")["items"])
+        return list(self._get("patients")["items"])
 
     def pathways(self, cohorts: int = 2) -> list[Json]:
         """The next dose after each possible result of the coming cohorts."""
-        path = f"{self._path}/pathways"
-        return list(self._transport.json("GET", path, query={"cohorts": cohorts})["items"])
-
-    def _amended(self, route: str, body: Json, key: str | None) -> Status:
-        return Status._of(
-            self._transport.json("POST", f"{self._path}/{route}", body, idempotency_key=key)
-        )
-
-    def _decided(self, route: str, body: Json, key: str | None) -> Decision:
-        answer = self._transport.json("POST", f"{self._path}/{route}", body, idempotency_key=key)
-        return Decision._of(answer["decision"])
+        return list(self._get("pathways", cohorts=cohorts)["items"])

@@ -1,0 +1,1 @@
+"""The calls by topic. `Client` and `Experiment` are put together from these classes."""
