@@ -108,7 +108,7 @@ def test_a_short_identifier_takes_nothing_else_with_it(api):
 
 
 def test_a_team_erases_only_its_own_and_the_file_keeps_no_trace(tmp_path, monkeypatch):
-    monkeypatch.setattr("trackstop.teams.erasure.EXPERIMENTS_PER_SEARCH", 2)
+    monkeypatch.setattr("trackstop.teams.erasure_search.EXPERIMENTS_PER_SEARCH", 2)
     with keyed(str(tmp_path / "t.db")) as server, team(server, "us", "us-") as us:
         for name in ("us-1", "them-1", "us-2", "us-3"):
             ok(once(server.api.create(id=name), "assignments", {"unit": MARK}))

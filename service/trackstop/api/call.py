@@ -119,7 +119,7 @@ class Call:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> str:
-        """The same, for an answer that is sent as it is."""
+        """Like `read_any_size`, but gives the query's answer as JSON text, ready to send."""
         return await self.read_any_size(as_json, partial(with_arguments, query, args, kwargs))
 
     async def while_connected(self, work: Awaitable[Answer]) -> Answer:
@@ -163,11 +163,12 @@ class Call:
 
     def conditional(self, body: BaseModel | str, tag: str | None = None) -> Response:
         """The body with its ETag, or 304 if the caller has it."""
-        text = body if isinstance(body, str) else body.model_dump_json()
+        text = _as_text(body)
         tag = tag or digest(text.encode())
         return self.unchanged(tag) or Response(text, headers=_validators(tag), media_type=JSON)
 
     def unchanged(self, tag: str) -> Response | None:
+        """A 304 if the caller has this version. An If-Match for another version is refused."""
         required = etags.required(self.request.headers)
         if required is not None and f'"{tag}"' not in required:
             raise ProblemError(412, "precondition_failed", "If-Match is not the current ETag.")
@@ -181,7 +182,7 @@ def address_of(request: Request) -> str:
 
 
 async def this_call(request: Request) -> Call:
-    """The route has left it there, after checking the key."""
+    """`Route` puts the call in the request's state, after checking the key."""
     call: Call = request.state.call
     return call
 
@@ -205,9 +206,13 @@ async def _taking_turns(pieces: Iterable[bytes]) -> AsyncIterator[bytes]:
         await asyncio.sleep(0)
 
 
-def plain(report: BaseModel | str) -> Response:
-    text = report if isinstance(report, str) else report.model_dump_json()
-    return Response(text, media_type=JSON)
+def plain(body: BaseModel | str) -> Response:
+    """A JSON answer with no ETag."""
+    return Response(_as_text(body), media_type=JSON)
+
+
+def _as_text(body: BaseModel | str) -> str:
+    return body if isinstance(body, str) else body.model_dump_json()
 
 
 def digest(content: bytes) -> str:

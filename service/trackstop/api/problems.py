@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 MOST_ERRORS = 20
-# Pydantic gives its errors all or none.
+# Pydantic lists all of its errors or none, so beyond this many they are only counted.
 MOST_ERRORS_READ = 2000
 MOST_ROWS_NAMED = 100
 _STATUSES = {

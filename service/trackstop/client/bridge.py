@@ -33,7 +33,7 @@ async def run(
 
 
 def wait(awaitable: Awaitable[Result]) -> Result:
-    """For code that `run` has started."""
+    """Wait for an awaitable from blocking code, which `run` must have started."""
     starter = getcurrent().parent
     assert starter is not None, "only a call that the bridge runs can wait"
     return cast(Result, starter.switch(awaitable))

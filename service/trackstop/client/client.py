@@ -107,7 +107,7 @@ class Client(EventCalls, FlagCalls, Teams):
         return self._probe("/readyz")
 
     def metrics(self) -> str:
-        """In Prometheus's text format."""
+        """The server's metrics, in Prometheus's text format."""
         return self._transport.send("GET", "/metrics").text
 
     def _probe(self, path: str) -> bool:

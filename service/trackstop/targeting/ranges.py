@@ -15,7 +15,7 @@ MOST_PUBLISHED_ARMS = 100
 RANGES_PER_ARM = 6
 
 Ranges: TypeAlias = Sequence[tuple[int, int]]
-"""Runs of buckets that cover them all, in order: each one's end, and its arm. A storage format."""
+"""All the buckets in order, as runs: each run's end and its arm. Rounds store this form."""
 _Runs: TypeAlias = list[list[int]]
 """The same while they are being changed: each one's size, and its arm."""
 

@@ -28,7 +28,7 @@ MOST_WAITING = 100_000
 
 
 class StoredKeys:
-    """Finds the caller. A new key works everywhere at once, since no refusal is remembered."""
+    """Finds a secret's owner. A new key works everywhere at once, since no refusal is cached."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-# The experiment's own, whatever they happen to hold.
+# These fields describe the experiment, so they stay even if they happen to match a unit's id.
 _KEPT = frozenset({"design", "payload", "payloads", "point", "weights", "metrics"})
 _SENTENCES = frozenset({"detail", "message", "summary"})
 _OVERRIDES = frozenset({"overrides", "value", "previous"})
@@ -14,7 +14,7 @@ MOST_TEXTS = 20
 
 
 def mention_texts(unit: str, ids: Collection[str] = ()) -> set[str]:
-    """Stored JSON that names the unit, or one of these ids that hold it, has one of these."""
+    """The texts to search for, to find stored JSON that names the unit or its observations' ids."""
     if len(ids) > MOST_TEXTS:
         return {_spelt(unit), _spelt(repr(unit)[1:-1])}
     names = {unit, *ids}
@@ -23,7 +23,7 @@ def mention_texts(unit: str, ids: Collection[str] = ()) -> set[str]:
 
 
 def without(stored: Any, unit: str, renamed: dict[str, str]) -> Any:
-    """`renamed` gives the new ids of the unit's observations."""
+    """Stored JSON with the unit taken out. `renamed` gives the new ids of its observations."""
     if isinstance(stored, list):
         return [without(item, unit, renamed) for item in stored]
     if not isinstance(stored, dict):
@@ -49,7 +49,7 @@ def without(stored: Any, unit: str, renamed: dict[str, str]) -> Any:
 
 
 def _phrases(name: str) -> dict[str, str]:
-    """As a refusal quotes a unit, and as a trial's warnings name a patient."""
+    """The ways in which a refusal or a trial's warning names a unit, and what replaces each."""
     return {
         repr(name): "(erased)",
         f"patient {name} (": "an erased patient (",

@@ -10,7 +10,7 @@ class Principal(NamedTuple):
     name: str
     role: Role
     prefix: str = ""
-    """Empty for every experiment."""
+    """How the ids of the experiments that it reaches begin. If empty, it reaches all."""
     team: str = ""
     """The prefix of the whole team, which may have made this key for a part of it."""
 
@@ -24,7 +24,7 @@ class Principal(NamedTuple):
         return name.startswith(self.prefix)
 
     def check_covers(self, name: str, pointer: str) -> None:
-        """For what the caller is about to make. What exists beyond the scope is just not found."""
+        """Refuse to make something outside the scope. What exists there is answered 404 instead."""
         if not self.covers(name):
             detail = f"With your key, the {pointer[1:]} must start with {self.prefix!r}."
             raise ForbiddenError("out_of_scope", detail, pointer)

@@ -15,7 +15,7 @@ RANKS = {"site": 0, "read": 1, "write": 2, "admin": 3}
 
 
 class Keys(dict[bytes, Principal]):
-    """The environment's, by digest, so the time that a lookup takes says nothing of a secret."""
+    """The environment's keys. They are found by digest, so a lookup's time reveals no secret."""
 
     def __init__(self, entries: Iterable[str]) -> None:
         for number, entry in enumerate(entries, 1):
@@ -45,7 +45,7 @@ class KeyCheck:
         self.required = bool(given)
 
     def start(self) -> None:
-        """A database that has keys is not thrown open because a variable has gone missing."""
+        """Demand a key if the database has any, even when the environment gives none."""
         self.required = self.required or self.stored.exist()
 
     def is_reserved(self, name: str) -> bool:

@@ -37,6 +37,7 @@ WHOLE_SECONDS = 300.0
 class Bodies:
     def __init__(self) -> None:
         self.held = 0
+        """The bytes that the bodies which are still arriving hold in memory."""
 
     async def read(self, request: Request, model: type[Model], *, optional: bool) -> Model | None:
         check_length(request, LARGEST_BODY)
@@ -64,9 +65,7 @@ class Bodies:
 
     async def unpacked(self, request: Request, limit: int) -> bytes:
         """A body of any type, which may be compressed. The limit holds before and after."""
-        check_length(request, limit)
-        content = await self._gather(await _next(request.receive), request.receive, is_json=False)
-        check_arrived(request, len(content))
+        content = await self._whole(request, limit)
         coding = request.headers.get("content-encoding", "identity").strip().lower()
         if coding not in ("identity", "gzip"):
             detail = "Send the body as it is, or with Content-Encoding: gzip."
@@ -82,9 +81,13 @@ class Bodies:
 
     async def discard(self, request: Request) -> None:
         """Wait for the whole of a body that the route has no use for."""
-        check_length(request, LARGEST_BODY)
+        await self._whole(request, LARGEST_BODY)
+
+    async def _whole(self, request: Request, limit: int) -> bytes:
+        check_length(request, limit)
         content = await self._gather(await _next(request.receive), request.receive, is_json=False)
         check_arrived(request, len(content))
+        return content
 
     async def _gather(self, message: Message, receive: Receive, is_json: bool) -> bytes:
         now: Callable[[], float] = asyncio.get_running_loop().time

@@ -22,7 +22,7 @@ _INVALID = "Invalid HTTP request received."
 
 
 class Connection(HttpToolsProtocol):
-    """A request that arrives in one piece sets no timer here."""
+    """Its timers run only while a request is incomplete, so most requests pay for none."""
 
     _unparsed = 0
     """Bytes since the parser last passed on a head, part of a body, or the end of a request."""

@@ -29,7 +29,7 @@ HEAVY = Gauge(
 
 
 def exposition() -> bytes:
-    """With several workers, the sum over all of them."""
+    """The metrics as text. With several workers, each figure is the sum over all of them."""
     folder = os.environ.get("PROMETHEUS_MULTIPROC_DIR")
     if folder is None:
         return generate_latest(REGISTRY)

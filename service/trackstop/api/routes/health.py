@@ -5,7 +5,7 @@ import asyncio
 from fastapi import Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from trackstop.api.call import JSON, ThisCall
+from trackstop.api.call import ThisCall, plain
 from trackstop.api.monitoring import metrics
 from trackstop.api.route import needs, public, router
 from trackstop.experiments.schemas.requests import example
@@ -23,14 +23,14 @@ class Health(ReplyBody):
 @routes.get("/healthz", response_model=Health, openapi_extra=public())
 async def check_health(call: ThisCall) -> Response:
     """The process is alive. It says nothing of the database."""
-    return Response(Health().model_dump_json(), media_type=JSON)
+    return plain(Health())
 
 
 @routes.get("/readyz", response_model=Health, openapi_extra=public())
 async def check_readiness(call: ThisCall) -> Response:
     """The database answers, has this server's schema and takes writes; otherwise 503."""
     await call.service.check_ready()
-    return Response(Health().model_dump_json(), media_type=JSON)
+    return plain(Health())
 
 
 @routes.get(

@@ -98,7 +98,7 @@ class FlagRoute(Route):
 
 
 class FastFlagRoute(FlagRoute, FastRoute):
-    """Evaluating one flag is the main loop's ask."""
+    """Evaluating one flag enrols a unit, so it is called as often as the main loop's routes."""
 
 
 routes = router("OpenFeature", FlagRoute)

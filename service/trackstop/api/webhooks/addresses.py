@@ -14,7 +14,7 @@ Address = IPv4Address | IPv6Address
 _HOST = re.compile(r"[\w.:-]+")
 _NAT64 = IPv6Network("64:ff9b::/96")
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
-# Python's own table takes these for public, or has not always left them out.
+# These are not public, although `is_global` says so in some or all versions of Python.
 _SPECIAL = IPv4Network("192.0.0.0/24"), IPv4Network("168.63.129.16/32")
 
 

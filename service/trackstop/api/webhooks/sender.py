@@ -18,7 +18,7 @@ from trackstop.teams.webhook_health import Attempt
 from trackstop.teams.webhook_secrets import SECRET_PREFIX
 from trackstop.teams.webhooks import MOST_WEBHOOKS
 
-# Short of a whole attempt, so that a host's next address gets its turn.
+# This is shorter than a whole attempt, so that a host's next address gets its turn.
 CONNECT_SECONDS = 4
 
 

@@ -55,7 +55,7 @@ class Teams(Calls):
         self._transport.delete(f"/v1/webhooks/{segment(id)}")
 
     def deliveries(self, webhook_id: str) -> Iterator[Json]:
-        """The newest first."""
+        """A webhook's deliveries, newest first."""
         return self._transport.pages(f"/v1/webhooks/{segment(webhook_id)}/deliveries")
 
     def erase(self, unit: Unit) -> list[str]:

@@ -38,7 +38,7 @@ class Documents:
         self._requests: Batcher[str, Document] = Batcher("flags", self._answer, MOST_WAITING)
 
     async def read(self, prefix: str) -> Document:
-        """With the experiments whose ids start with the prefix."""
+        """The document of the experiments whose ids start with the prefix."""
         return await self._requests.submit(prefix)
 
     async def close(self) -> None:

@@ -2,7 +2,7 @@
 
 1. An override forces its unit's arm.
 2. The draw enrols a newcomer by the open round's ranges. A sticky unit keeps its arm instead.
-3. A rule with no buckets keeps the sticky units that the draw's filters have left out.
+3. A rule with no buckets keeps the arms of sticky units while enrolment is paused or reduced.
 4. `serve` and the stop force one arm, in place of 2 and 3.
 5. Anyone else gets the fallback arm, which is the feature's default.
 """
@@ -18,13 +18,14 @@ from trackstop.targeting.ranges import spans
 from trackstop.traffic.flags.standing import Standing
 
 Json: TypeAlias = dict[str, Any]
-# An override names its unit by so many buckets, which another unit shares once in 10¹².
+# An override is published as its unit's buckets under this many seeds, and not as its id. Another
+# unit has the same buckets once in 10¹².
 OVERRIDE_HASHES = 3
 
 
 class Feature:
     def __init__(self, name: str, design: Design, detail: RoundDetail, standing: Standing) -> None:
-        """`detail` is the open round's."""
+        """`detail` holds the salt and the ranges of the open round."""
         self._name, self._design, self._standing = name, design, standing
         self._salt, self._ranges = detail.salt, detail.ranges
 

@@ -13,7 +13,7 @@ from trackstop.experiments.experiment.serving import (
 
 
 class Standing(NamedTuple):
-    """Arms are positions. It is cheap to compare, so most saves need build no feature."""
+    """A feature is built again only when this changes. Each arm is given by its position."""
 
     round: int
     coverage: float
