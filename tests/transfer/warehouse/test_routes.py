@@ -59,12 +59,26 @@ def test_a_slow_run_cannot_replace_newer_totals_but_a_request_can_be_repeated(ap
 
 def test_a_period_that_is_replaced_takes_its_times_with_it(api):
     experiment = api.create(reward=BUYS)
-    ok(put(experiment, FIRST, period(9, a=(20, 3), b=(20, 4))))
-    clear = period(2, a=(2000, 100), b=(2000, 400))
-    assert not ok(put(experiment, FIRST, clear))["decision"]["stop"]
-    assert ok(put(experiment, FIRST, clear, period(9, a=(20, 3), b=(20, 4))))["decision"][
-        "confident"
-    ]
+    late, clear = period(9, a=(20, 3), b=(20, 4)), period(1, a=(2000, 100), b=(2000, 400))
+    ok(put(experiment, FIRST, late))
+    assert not ok(put(experiment, clear, SECOND))["decision"]["stop"]
+    assert ok(put(experiment, clear, SECOND, late))["decision"]["confident"]
+
+
+def test_a_phase_takes_no_units_from_before_it_began(api):
+    experiment = api.create(reward=BUYS)
+    ok(experiment.post("phases", {}))
+    problem(put(experiment, FIRST), 409, "in_earlier_phase")
+    since = ok(experiment.get("warehouse"))["since"]
+    assert ok(put(experiment, with_arm(first_at=since, last_at=since)))["observations"] == 20
+
+
+def test_a_small_first_period_stops_counting_as_time_without_being_a_correction(api):
+    experiment = api.create(reward=BUYS)
+    ok(put(experiment, FIRST))
+    again = [arm | {"earlier": {"count": 10, "sum": arm["sum"]}} for arm in FIRST["arms"]]
+    answer = ok(put(experiment, FIRST | {"arms": again}, period(9, a=(2000, 100), b=(2000, 400))))
+    assert (answer["corrected"], answer["decision"]["stop"]) == (0, False)
 
 
 def with_arm(**fields):

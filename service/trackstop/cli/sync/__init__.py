@@ -44,6 +44,11 @@ def add_commands(commands: Commands) -> None:
         help="what events with the same unit, name, time and value mean",
     )
     add(
+        "--spelling",
+        choices=("ignore", "exact"),
+        help="whether ids that differ only in case, spacing, - or _ are one unit (ignore) or not",
+    )
+    add(
         "--split",
         action="append",
         nargs=2,

@@ -29,7 +29,8 @@ def report(request: Request, count: Count, answer: dict[str, Any] | None) -> Ite
     yield f"Dry run: {size} would be sent." if answer is None else f"Counted {size}{_news(answer)}."
     for name in request.design.names if units else ():
         share = f"{counted(units[name], 'unit')} ({units[name] / units.total():.1%})"
-        yield f"{name}: {share}, sum {sums[name]:,.12g}"
+        mean = f", mean {sums[name] / units[name]:,.6g}" if units[name] else ""
+        yield f"{name}: {share}, sum {sums[name]:,.12g}{mean}"
     yield from _events(request, count)
     if count.in_two_arms:
         share = f"{counted(count.in_two_arms, 'unit')} ({count.in_two_arms / units.total():.1%})"

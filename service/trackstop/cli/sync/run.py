@@ -95,6 +95,7 @@ def _request(
         days=options.days,
         zone=zone,
         repeats=options.repeats,
+        spelling=options.spelling,
         allows_gaps=options.allow_gaps,
     )
 

@@ -3,31 +3,32 @@ that had none, so what leaves that in doubt is refused."""
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import groupby, product
 from math import log
 from typing import NamedTuple
 
+from trackstop.experiments.schemas.clock import DAY, SECOND
 from trackstop.stats.wording import counted
 from trackstop.transfer.warehouse.cells import Json
 from trackstop.transfer.warehouse.errors import SyncError
-from trackstop.transfer.warehouse.query.columns import FOR_DATES
 from trackstop.transfer.warehouse.query.request import Request, Series
 
 # A gap is asked about if events at a steady rate would leave it with less than this chance.
 UNLIKELY = 1e-9
+_GRAINS = {DAY: "day", 3600 * SECOND: "hour", 60 * SECOND: "minute"}
 
 
-def check_times_of_day(request: Request, clock: Json) -> None:
-    """For exposures that have a time of day. An event that has only its date would come before the
-    exposure of that day, so the arm that converts sooner would lose more of its events."""
-    for series in request.series:
-        first, last, timed = (
-            clock[f"{fact}_event_{series.number}"] for fact in ("first", "last", "timed")
-        )
-        if first != last and not timed:
+def check_grain(request: Request, cells: list[Json]) -> None:
+    """An event whose time was cut to the day, the hour or the minute can seem to precede the
+    exposure that led to it, so the arm that converts sooner would lose more of its events."""
+    for series, row in product(request.series, cells):
+        grain, nearest = row[f"grain_{series.number}"], row[f"nearest_{series.number}"]
+        if nearest is not None and nearest < grain:
+            unit = _GRAINS[grain]
             raise SyncError(
-                f"every {series.family.event!r} of --events is at midnight, as a date is, so those "
-                f"on the day of an exposure would be taken to come before it: {FOR_DATES}"
+                f"every {series.family.event!r} of --events is at the start of its {unit}, so "
+                f"those in the {unit} of an exposure would be taken to come before it. Select the "
+                f"full time, or cut the exposures' times to the {unit} too"
             )
 
 

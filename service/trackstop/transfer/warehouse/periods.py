@@ -17,16 +17,31 @@ from trackstop.stats.data.shape import Shape
 from trackstop.stats.data.totals import Tally, exact
 from trackstop.transfer.warehouse.totals import Remarks, WarehouseArm, WarehousePeriod
 
+# The first periods do not count towards `min_seconds` while they hold less than this share of the
+# units. A few wrong clocks, or a tester's visits before the launch, would otherwise meet it.
+STRAGGLERS = 0.01
+
 
 def as_puts(experiment: Experiment, periods: list[WarehousePeriod]) -> list[Put]:
-    found, known = [], KnownValues()
+    found, known, start = [], KnownValues(), _start(periods)
     for index, period in enumerate(periods):
         try:
-            found.append(_as_put(experiment, period, known))
+            found.append(_as_put(experiment, period, known, start))
         except InvalidError as error:
             pointer = f"/periods/{index}{error.pointer or ''}"
             raise InvalidError(error.code, f"in {period.name}, {error.detail}", pointer) from None
     return found
+
+
+def _start(periods: list[WarehousePeriod]) -> int:
+    """When the test began in earnest. Earlier units count, but as if they had come then."""
+    firsts = (min(as_moment(arm.first_at) for arm in each.arms) for each in periods)
+    sizes = [sum(arm.count for arm in each.arms) for each in periods]
+    few = STRAGGLERS * sum(sizes)
+    for first, size in sorted(zip(firsts, sizes, strict=True)):
+        if (few := few - size) <= 0:
+            return first
+    return 0
 
 
 def content(put: Put) -> object:
@@ -41,7 +56,7 @@ def content(put: Put) -> object:
     return moments, put.detail.segments, put.description, about
 
 
-def _as_put(experiment: Experiment, period: WarehousePeriod, known: KnownValues) -> Put:
+def _as_put(experiment: Experiment, period: WarehousePeriod, known: KnownValues, start: int) -> Put:
     summary = Summary.model_construct(arms=[*period.arms], round=period.round, split=period.split)
     put = checked(experiment, summary, known)
     put.detail.synced = synced = SyncedPeriod(name=f"warehouse {period.name}")
@@ -49,7 +64,8 @@ def _as_put(experiment: Experiment, period: WarehousePeriod, known: KnownValues)
         position, pointer = experiment.design.positions[arm.arm], f"/arms/{index}"
         if as_moment(arm.last_at) > experiment.store.now:
             raise InvalidError("invalid_request", "last_at is in the future", f"{pointer}/last_at")
-        synced.times[position] = as_moment(arm.first_at), as_moment(arm.last_at)
+        first, last = (max(as_moment(each), start) for each in (arm.first_at, arm.last_at))
+        synced.times[position] = first, last
         _add_remarks(experiment, put, arm, pointer)
     return Put(put.tallies, _drawn_in(experiment, period), 0, put.detail, synced.name)
 

@@ -128,6 +128,7 @@ def replacing(store: Store, experiment_id: str, sent: WarehouseTotals) -> Replac
         # A request that is repeated, because its answer was lost, finds its own totals in place.
         return command
     _check_basis(experiment, sent.basis)
+    _check_phase(experiment, sent.periods)
     if not sent.new_start:
         _check_starts(syncs, starts)
     notes = sent.model_dump(include={"in_two_arms", "left_out", "new_start"}, exclude_defaults=True)
@@ -178,6 +179,18 @@ def _check_basis(experiment: Experiment, basis: str) -> None:
             "began. Nothing was changed: count again.",
             "/basis",
         )
+
+
+def _check_phase(experiment: Experiment, periods: list[WarehousePeriod]) -> None:
+    since = experiment.progress.phase.started_at
+    for index, period in enumerate(periods):
+        if since and any(as_moment(arm.first_at) < since for arm in period.arms):
+            raise ConflictError(
+                "in_earlier_phase",
+                f"The period {period.name!r} has units from before this phase began, at "
+                f"{_shown(since)}. Leave out those that were first exposed before then.",
+                f"/periods/{index}",
+            )
 
 
 def _starts(sent: WarehouseTotals) -> dict[str, int]:

@@ -9,7 +9,7 @@ from typing import Any
 from trackstop.experiments.schemas.clock import as_datetime
 from trackstop.stats.wording import counted
 from trackstop.transfer.warehouse.cells import Json, arm_of, group_of
-from trackstop.transfer.warehouse.coverage import check_gaps, check_times_of_day
+from trackstop.transfer.warehouse.coverage import check_gaps, check_grain
 from trackstop.transfer.warehouse.errors import SyncError
 from trackstop.transfer.warehouse.query.build import MOST_ROWS, Query
 from trackstop.transfer.warehouse.query.request import Request
@@ -54,6 +54,7 @@ def read(
     cells = [row for row in rows if row["fate"] == Fate.COUNTED]
     _check_size(len(rows) > MOST_ROWS or len(cells) > MOST_CELLS)
     _check_arms(request, whole)
+    _check_spellings(whole)
     _check_repeats(request, total("repeats", Fate.COUNTED), total("conflicts", Fate.COUNTED))
     events = {each.family.event or "": each.number for each in request.series}
     first, last = (
@@ -65,8 +66,7 @@ def read(
             f"--events has no row whose name is {name!r}, so nothing shows how far it is loaded. "
             "Check the name, or give --as-of"
         )
-    if total("timed", Fate.COUNTED):
-        check_times_of_day(request, rows[0])
+    check_grain(request, cells)
     periods = _periods(request, cells, splits)
     if not request.allows_gaps:
         check_gaps(request, periods)
@@ -103,6 +103,22 @@ def _check_arms(request: Request, rows: list[Json]) -> None:
                 f"--exposures has the arm {row['unknown_arm'][:100]!r}, and the experiment's are "
                 f"{arms}. Rename it in your query, or leave its rows out there"
             )
+
+
+def _check_spellings(rows: list[Json]) -> None:
+    """Events under another spelling would be lost, perhaps in one arm only."""
+    if (name := rows[0]["misspelt_name"]) is not None:
+        raise SyncError(
+            f"--events has the name {name[:100]!r}, which differs from the design's only in case, "
+            "spacing, - or _. Rename it in your query, or leave its rows out there"
+        )
+    real = (row for row in rows if row["fate"] not in (Fate.UNUSABLE, Fate.LATER))
+    if units := sum(int(row.get("respelt") or 0) for row in real):
+        raise SyncError(
+            f"for {counted(units, 'unit')}, some rows have an id that differs only in case, "
+            "spacing, - or _. If such ids are one unit, as UUIDs and email addresses are, pass "
+            "--spelling ignore. If they are different units, pass --spelling exact"
+        )
 
 
 def _check_repeats(request: Request, repeats: int, conflicts: int) -> None:

@@ -21,10 +21,29 @@ def test_dates_that_are_cast_to_timestamps_do_not_favour_the_slower_arm(tables, 
         tables.day(day, a=(1000, 0.2), b=(1000, 0.2), delays=(MINUTE, 10 * HOUR))
     dated, flags = replaced("at", f'"at"::DATE::{kind}'), (*ALL, "--timezone", zone)
     assert "to their date too" in tables.refused(*ALL, events=replaced("at", '"at"::DATE'))
-    assert "every 'Buy' of --events is at midnight" in tables.refused(*flags, events=dated)
+    assert "every 'Buy' of --events is at the start of its day" in tables.refused(
+        *flags, events=dated
+    )
     tables.sync(*flags, exposures=dated, events=dated)
     assert sum(total for _, total in tables.totals()) == len(tables.events)
     assert not experiment.decision()["stop"]
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        """date_trunc('minute', "at")""",
+        """date_trunc('hour', "at")""",
+        """timezone('Europe/Berlin', timezone('Europe/Berlin', "at")::DATE::TIMESTAMP)""",
+    ],
+)
+def test_times_that_are_cut_short_do_not_favour_the_slower_arm(tables, cut):
+    tables.create()
+    tables.day(0, a=(300, 1), b=(300, 1), delays=(TICK, 10 * HOUR))
+    coarse = replaced("at", cut)
+    assert "would be taken to come before it" in tables.refused(*ALL, events=coarse)
+    tables.sync(*ALL, exposures=coarse, events=coarse)
+    assert tables.totals() == [(300, 300), (300, 300)]
 
 
 @pytest.mark.parametrize("loaded", [(2, 3), (0, 3)])

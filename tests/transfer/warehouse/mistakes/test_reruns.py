@@ -66,7 +66,7 @@ def test_an_empty_table_changes_nothing(tables):
     tables.sync(*ALL)
     assert "gave no rows" in tables.refused(*ALL, exposures="{} LIMIT 0")
     assert "are gone" in tables.refused(*ALL, events="{} LIMIT 0")
-    assert "no row whose name is 'Buy'" in tables.refused(events=replaced("name", "'buy'"))
+    assert "no row whose name is 'Buy'" in tables.refused(events=replaced("name", "'Sell'"))
 
 
 def test_the_winner_can_be_shipped_while_the_sync_goes_on(tables):

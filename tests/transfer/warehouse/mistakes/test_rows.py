@@ -66,6 +66,41 @@ def test_ids_of_different_types_match_and_floats_are_refused(tables):
     assert "of type DOUBLE" in tables.refused(*ALL, events=replaced("unit", "unit::DOUBLE"))
 
 
+@pytest.mark.parametrize(
+    "other",
+    ["upper({0})", "{0} || chr(13)", "' ' || {0}", "replace({0}, '-', '')"],
+)
+def test_one_arms_ids_in_another_spelling_lose_no_events(tables, other):
+    tables.create(**SPENDS)
+    tables.day(0, a=(10, 1), b=(10, 1))
+    plain = "('id-' || unit)"
+    queries = {
+        "exposures": replaced("unit", plain),
+        "events": replaced("unit", f"IF(unit < 14, {plain}, {other.format(plain)})"),
+    }
+    assert "for 6 units, some rows have an id that differs" in tables.refused(*ALL, **queries)
+    tables.sync(*ALL, "--spelling", "ignore", **queries)
+    assert tables.totals() == [(10, 100), (10, 100)]
+
+
+def test_ids_that_differ_only_in_case_can_be_different_units(tables):
+    tables.create()
+    tables.day(0, a=(10, 1), b=(10, 0))
+    ids = replaced("unit", "IF(unit < 10, 'x', 'X') || unit % 10")
+    queries = {"exposures": ids, "events": ids}
+    assert "for 10 units" in tables.refused(*ALL, **queries)
+    tables.sync(*ALL, "--spelling", "exact", **queries)
+    assert tables.totals() == [(10, 10), (10, 0)]
+
+
+@pytest.mark.parametrize("other", ["order completed", "Order Completed ", "order_completed"])
+def test_an_event_under_another_spelling_is_refused(tables, other):
+    tables.create(reward={"family": "bernoulli", "event": "Order Completed"})
+    tables.day(0, a=(10, 1), b=(10, 1))
+    names = replaced("name", f"IF(unit < 15, 'Order Completed', '{other}')")
+    assert f"has the name {other!r}" in tables.refused(*ALL, events=names)
+
+
 def test_ids_that_match_nothing_do_not_show_the_arms_to_be_level(tables):
     experiment = tables.create(min_seconds=0, goal={"kind": "best", "epsilon": 0.05})
     tables.day(0, a=(3000, 0.1), b=(3000, 0.3))

@@ -34,6 +34,20 @@ def test_one_day_synced_a_week_apart_is_not_a_week_of_units(tables):
     assert not experiment.decision()["stop"]
 
 
+def test_a_few_exposures_with_old_times_do_not_make_one_day_a_week(tables):
+    experiment = tables.create()
+    for day in (-2000, *range(-10, 0)):
+        tables.day(day, a=(1, 0), b=(1, 0))
+    tables.day(0, a=(2000, 0.1), b=(2000, 0.3))
+    assert "Counted 4,022 units" in tables.sync(*ALL)
+    assert not experiment.decision()["stop"]
+    assert "nothing has changed" in tables.sync(*ALL)
+    tables.day(8, a=(200, 0.1), b=(200, 0.3))
+    assert "1 new or grown, and 0 corrected" in tables.sync(*ALL)
+    assert experiment.decision()["confident"]
+    assert "from 2024-03-30" in experiment.decision()["summary"]
+
+
 def test_weights_that_are_followed_with_no_round_column_cut_the_day(tables):
     experiment = tables.create(rounds="manual")
     opened = datetime.fromisoformat(ok(experiment.post("rounds"))["opened_at"])

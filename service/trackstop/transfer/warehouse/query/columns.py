@@ -12,7 +12,7 @@ from trackstop.transfer.warehouse.query.dialects import Dialect
 
 # The query is written in this dialect, and sqlglot turns it into the source's.
 WRITTEN_IN = "duckdb"
-FOR_DATES = (
+_FOR_DATES = (
     "select the full time. If the events have only a date, cut the exposures' times to their "
     "date too, and cast both to timestamps"
 )
@@ -86,7 +86,7 @@ class Columns:
             raise SyncError(
                 f"the column {name!r} of {self.option} is of type {found[0].type_name}, and must "
                 f"be {' or '.join(kind.value for kind in kinds)}: "
-                + (FOR_DATES if is_date else "cast it in your query")
+                + (_FOR_DATES if is_date else "cast it in your query")
             )
         return found[0] if found else None
 

@@ -12,7 +12,7 @@ from trackstop.stats.data.totals import exact
 from trackstop.stats.families.base import Family
 from trackstop.stats.families.bernoulli import Bernoulli
 from trackstop.transfer.warehouse.errors import SyncError
-from trackstop.transfer.warehouse.query.columns import Columns
+from trackstop.transfer.warehouse.query.columns import Columns, Kind
 from trackstop.transfer.warehouse.query.dialects import Dialect
 
 # Amounts are added up as decimals, so that no order of the rows changes a sum. A unit's value has
@@ -93,8 +93,23 @@ class Request:
     zone: str | None = None
     """Of the timestamps that have none."""
     repeats: Literal["once", "separate"] | None = None
+    spelling: Literal["ignore", "exact"] | None = None
+    """Whether ids that differ only in case or separators are one unit. With no answer they are
+    counted as one, and the count is refused if there are any."""
     allows_gaps: bool = False
     """Whether an event may truly have ceased for whole periods."""
+
+    @cached_property
+    def has_numbered_units(self) -> bool:
+        """Whether both tables hold the ids as numbers. Otherwise they are compared as text."""
+        tables = self.exposures, self.events
+        kinds = {each.required("unit", Kind.TEXT, Kind.WHOLE).kind for each in tables}
+        return kinds == {Kind.WHOLE}
+
+    @property
+    def compares_spellings(self) -> bool:
+        """Whether each id is also carried as it was written, in the column `spelling`."""
+        return self.spelling is None and not self.has_numbered_units
 
     @cached_property
     def series(self) -> list[Series]:

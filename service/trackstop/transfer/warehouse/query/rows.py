@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from trackstop.experiments.experiment.serving import PLACEHOLDERS
-from trackstop.experiments.schemas.clock import DAY
+from trackstop.experiments.schemas.clock import DAY, SECOND
 from trackstop.stats.values import LARGEST_REWARD
 from trackstop.transfer.warehouse.errors import SyncError
 from trackstop.transfer.warehouse.query.columns import NUMBERS, Column, Columns, Kind, literal
@@ -16,6 +16,9 @@ Step: TypeAlias = tuple[str, str]
 
 # A time before 2001 stands in for a missing one, as 1970-01-01 and 0001-01-01 do.
 EARLIEST = 978_307_200_000_000
+# Ids and names of events that differ only in these, or in case, may be one that is misspelt.
+_SEPARATORS = " -_\t\r\n\xa0"
+_MINUTE, _HOUR = 60 * SECOND, 3600 * SECOND
 _IDS = Kind.TEXT, Kind.WHOLE
 _TIMES = Kind.INSTANT, Kind.LOCAL_TIME
 
@@ -38,10 +41,8 @@ def exposure_steps(request: Request, attributes: dict[str, str]) -> Iterator[Ste
     columns = request.exposures
     arm, names = columns.required("arm", *_IDS, Kind.BOOLEAN).as_text, request.design.names
     positions = " ".join(f"WHEN {literal(name)} THEN {n}" for n, name in enumerate(names))
-    given = {
-        "unit_id": _unit(request, columns),
+    given = _unit(request, columns) | {
         "micros": _microseconds(request, columns),
-        "timed": _has_time_of_day(columns),
         "arm": f"CASE {arm} {positions} END",
         "unknown_arm": f"CASE WHEN {arm} NOT IN ({', '.join(map(literal, names))}) THEN {arm} END",
     }
@@ -71,12 +72,14 @@ def exposure_steps(request: Request, attributes: dict[str, str]) -> Iterator[Ste
         "unit_id": "unit_id",
         "micros": "MIN(micros)",
         "exposures": "COUNT(*)",
-        "timed": at_first("MAX", "timed"),
         "arm": at_first("MIN", "arm"),
         "tied": f"CASE WHEN {at_first('MIN', 'arm')} < {at_first('MAX', 'arm')} THEN 1 ELSE 0 END",
         "crossed": f"CASE WHEN MIN({shown}) < MAX({shown}) THEN 1 ELSE 0 END",
         "unknown_arm": "MIN(unknown_arm)",
     } | {name: at_first("MIN", name) for name in attributes}
+    if request.compares_spellings:
+        units["spelling"] = "MIN(spelling)"
+        units["respelt"] = "CASE WHEN MIN(spelling) <> MAX(spelling) THEN 1 END"
     yield "trackstop_units", select(units, "FROM trackstop_timed GROUP BY unit_id")
 
 
@@ -87,27 +90,30 @@ def event_steps(request: Request) -> Iterator[Step]:
     name = columns.required("name", Kind.TEXT).as_text
     names = [*dict.fromkeys(literal(each.family.event or "") for each in every)]
     positions = " ".join(f"WHEN {each} THEN {n}" for n, each in enumerate(names))
-    given = {
-        "unit_id": _unit(request, columns),
+    given = _unit(request, columns) | {
         "micros": _microseconds(request, columns),
-        "timed": _has_time_of_day(columns),
+        "grain": _grain(request, columns),
         "event_name": f"CASE {name} {positions} END",
+        "misspelt_name": f"CASE WHEN {name} NOT IN ({', '.join(names)}) THEN {name} END",
     }
     if any(each.adds_up for each in every) and (identifier := columns.optional("event_id", *_IDS)):
         given["event_id"] = f"NULLIF({identifier.as_text}, '')"
     for series in every:
         given |= _amount(series, name, columns)
-    wanted = f"WHERE {name} IN ({', '.join(names)})"
+    wanted = f"WHERE {_folded(name)} IN ({', '.join(map(_folded, names))})"
     yield "trackstop_event_rows", select(given, f"FROM trackstop_given_events {wanted}")
 
     is_usable = f"unit_id IS NOT NULL AND micros >= {EARLIEST}"
-    clock = {"unusable_events": f"SUM(CASE WHEN {is_usable} THEN 0 ELSE 1 END)"}
+    clock = {
+        "unusable_events": f"SUM(CASE WHEN {is_usable} THEN 0 ELSE 1 END)",
+        "misspelt_name": "MIN(misspelt_name)",
+    }
     for series in every:
         own = f"event_name = {names.index(literal(series.family.event or ''))}"
         time = f"CASE WHEN {own} AND micros BETWEEN {EARLIEST} AND {request.now} THEN micros END"
         clock[f"first_event_{series.number}"] = f"MIN({time})"
         clock[f"last_event_{series.number}"] = f"MAX({time})"
-        clock[f"timed_event_{series.number}"] = f"MAX(CASE WHEN {own} THEN timed END)"
+        clock[f"grain_{series.number}"] = f"MIN(CASE WHEN {own} AND {is_usable} THEN grain END)"
     yield "trackstop_clock", select(clock, "FROM trackstop_event_rows")
     rows = f"FROM trackstop_event_rows WHERE {is_usable}"
     yield "trackstop_events", _once(request, rows, has_ids="event_id" in given)
@@ -147,10 +153,10 @@ def parts_of(series: Series) -> list[str]:
 def _once(request: Request, rows: str, *, has_ids: bool) -> str:
     """Rows with one `event_id` are one event. Rows that have none, and are alike in all that
     counts, are `repeats`: a join may have multiplied them, or they may be separate events."""
-    every = request.series
+    every, unit = request.series, ["unit_id", *["spelling"] * request.compares_spellings]
     added = [f"amount_{each.number}" for each in every if each.adds_up]
     if not added or (request.repeats == "separate" and not has_ids):
-        parts = kept("unit_id", "micros", *(name for each in every for name in parts_of(each)))
+        parts = kept(*unit, "micros", *(name for each in every for name in parts_of(each)))
         return select(parts | {"repeats": "0", "conflicts": "0"}, rows)
 
     def without_id(sql: str) -> str:
@@ -159,8 +165,7 @@ def _once(request: Request, rows: str, *, has_ids: bool) -> str:
     amounts = [f"amount_{each.number}" for each in every]
     is_repeat = " OR ".join(f"MAX({without_id(each)}) IS NOT NULL" for each in added)
     differ = " OR ".join(f"MIN({each}) < MAX({each})" for each in amounts)
-    events = {
-        "unit_id": "unit_id",
+    events = kept(*unit) | {
         "micros": "MIN(micros)",
         "repeats": f"CASE WHEN {is_repeat} THEN COUNT(*) - 1 END",
         "conflicts": f"CASE WHEN {differ} THEN 1 END",
@@ -170,20 +175,28 @@ def _once(request: Request, rows: str, *, has_ids: bool) -> str:
             events[name] = f"MAX({name})"
             if series.adds_up and request.repeats == "separate":
                 events[name] = f"COALESCE(SUM({without_id(name)}), MAX({name}))"
-    alike = ["unit_id", "event_name", *["event_id"] * has_ids]
+    alike = [*unit, "event_name", *["event_id"] * has_ids]
     alike += map(without_id, ["micros", *amounts])
     return select(events, f"{rows} GROUP BY {', '.join(alike)}")
 
 
-def _unit(request: Request, columns: Columns) -> str:
-    """Ids are compared as text, unless both tables have numbers. A float has lost digits, and is
-    written differently by each engine, so it is refused. Text such as "undefined" is no id."""
-    both = [each.required("unit", *_IDS) for each in (request.exposures, request.events)]
+def _unit(request: Request, columns: Columns) -> dict[str, str]:
+    """The columns that identify a row's unit. A float has lost digits, and is written differently
+    by each engine, so it is refused. Text such as "undefined" is no id."""
     column = columns.required("unit", *_IDS)
-    if all(each.kind is Kind.WHOLE for each in both):
-        return column.sql
-    blanks = ", ".join(map(literal, sorted({"", *PLACEHOLDERS})))
-    return f"CASE WHEN LOWER(TRIM({column.as_text})) NOT IN ({blanks}) THEN {column.as_text} END"
+    if request.has_numbered_units:
+        return {"unit_id": column.sql}
+    text, blanks = column.as_text, ", ".join(map(literal, sorted({"", *PLACEHOLDERS})))
+    key = text if request.spelling == "exact" else _folded(text)
+    found = {"unit_id": f"CASE WHEN LOWER(TRIM({text})) NOT IN ({blanks}) THEN {key} END"}
+    return found | {"spelling": text} if request.compares_spellings else found
+
+
+def _folded(text: str) -> str:
+    """In DuckDB, this is three times as fast as TRANSLATE."""
+    for separator in _SEPARATORS:
+        text = f"REPLACE({text}, {literal(separator)}, '')"
+    return f"LOWER({text})"
 
 
 def check_zone(request: Request) -> None:
@@ -203,12 +216,14 @@ def check_zone(request: Request) -> None:
         )
 
 
-def _has_time_of_day(columns: Columns) -> str:
-    """1, or 0 for the midnight that a date becomes when it is cast to a timestamp."""
-    column = columns.required("at", *_TIMES)
-    if column.kind is Kind.INSTANT:
-        return f"CASE WHEN TRACKSTOP_MICROSECONDS({column.sql}) % {DAY} <> 0 THEN 1 ELSE 0 END"
-    return f"CASE WHEN {column.sql} > CAST({column.sql} AS DATE) THEN 1 ELSE 0 END"
+def _grain(request: Request, columns: Columns) -> str:
+    """The day, hour or minute that a row's time may have been cut to, in microseconds, or 0."""
+    column, micros = columns.required("at", *_TIMES), _microseconds(request, columns)
+    is_midnight = f"{micros} % {DAY} = 0"
+    if column.kind is Kind.LOCAL_TIME:
+        is_midnight = f"{column.sql} = CAST({column.sql} AS DATE)"
+    cases = f"WHEN {micros} % {_MINUTE} <> 0 THEN 0 WHEN {is_midnight} THEN {DAY}"
+    return f"CASE {cases} WHEN {micros} % {_HOUR} <> 0 THEN {_MINUTE} ELSE {_HOUR} END"
 
 
 def _microseconds(request: Request, columns: Columns) -> str:

@@ -18,7 +18,9 @@ def sums_of(request: Request, attributes: Collection[str]) -> dict[str, Sum]:
     sums["units"] = Sum("1")
     sums |= {"first_at": Sum("micros", "MIN"), "last_at": Sum("micros", "MAX")}
     sums["unknown_arm"] = Sum("unknown_arm", "MIN")
-    sums |= {name: Sum(name) for name in ("exposures", "timed", "crossed", "repeats", "conflicts")}
+    sums |= {name: Sum(name) for name in ("exposures", "crossed", "repeats", "conflicts")}
+    if request.compares_spellings:
+        sums["respelt"] = Sum("respelt")
     if request.counted_until is not None:
         earlier = f"micros <= {request.counted_until} AND value_0 IS NOT NULL"
         sums["earlier_count"] = Sum(f"CASE WHEN {earlier} THEN 1 END")
@@ -48,6 +50,7 @@ class _Sums(dict[str, Sum]):
         value = f"value_{n}"
         self._add_tally(value, value, f"{value} IS NOT NULL")
         self |= {f"{name}_{n}": Sum(f"{name}_{n}") for name in ("closed", *series.remarks)}
+        self[f"nearest_{n}"] = Sum(f"nearest_{n}", "MIN")
         if series.flags:
             self[f"rounded_{n}"] = Sum(f"rounded_{n}")
             self._add_tally(f"doubt_{n}", value, f"{value} IS NOT NULL AND unreadable_{n} > 0")

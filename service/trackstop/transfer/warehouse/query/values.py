@@ -26,7 +26,7 @@ class Fate(IntEnum):
 def value_steps(request: Request, attributes: list[str]) -> Iterator[Step]:
     """They end in `trackstop_values`, with a row for each unit. A value that does not count is
     null. `attributes` are the columns that came with the unit's exposure."""
-    facts = "arm", "micros", "exposures", "timed", "crossed", "unknown_arm"
+    facts = "arm", "micros", "exposures", "crossed", "unknown_arm"
     own = "unit_id", "tied", *facts, *attributes
     yield from _total_steps(request, own)
     both = "trackstop_totals CROSS JOIN trackstop_clock"
@@ -40,7 +40,8 @@ def value_steps(request: Request, attributes: list[str]) -> Iterator[Step]:
     if "round_number" in attributes:
         # A round that is named says by itself which weights drew the unit.
         place["stretch"] = f"CASE WHEN round_number IS NULL THEN {place['stretch']} ELSE 0 END"
-    values = kept("fate", *facts, "repeats", "conflicts")
+    values = kept("fate", *facts, "repeats", "conflicts", *["respelt"] * request.compares_spellings)
+    values |= kept(*(f"nearest_{each.number}" for each in request.series))
     values |= {name: f"CASE WHEN {is_counted} THEN {sql} END" for name, sql in place.items()}
     for series in request.series:
         values |= _value(series, f"{is_counted} AND {_is_closed(request, series)}")
@@ -64,6 +65,9 @@ def _total_steps(request: Request, own: tuple[str, ...]) -> Iterator[Step]:
         amount, within = f"amount_{series.number}", f"BETWEEN 0 AND {series.seconds}"
         for name in parts_of(series)[1:]:
             totals[name] = f"SUM(CASE WHEN delay {within} THEN {name} END)"
+        # How long before the exposure the last earlier event came.
+        earlier = f"CASE WHEN delay < 0 AND {amount} IS NOT NULL THEN -delay END"
+        totals[f"nearest_{series.number}"] = f"MIN({earlier})"
         if series.rule == "once":
             when = f"CASE WHEN {delay} {within} AND e.{amount} IS NOT NULL THEN {delay} END"
             joined[f"soonest_{series.number}"] = f"MIN({when}) OVER (PARTITION BY u.unit_id)"
@@ -75,7 +79,10 @@ def _total_steps(request: Request, own: tuple[str, ...]) -> Iterator[Step]:
     for name in ("repeats", "conflicts"):
         # Whatever is done to the history is done to every arm alike, so it raises no question.
         joined[name], totals[name] = f"e.{name}", f"SUM(CASE WHEN delay >= 0 THEN {name} END)"
-    reach = f"{delay} BETWEEN {-before} AND {max(each.seconds for each in every)}"
+    if request.compares_spellings:
+        differs = f"u.respelt = 1 OR (e.spelling <> u.spelling AND {delay} >= 0)"
+        joined["respelt"], totals["respelt"] = f"CASE WHEN {differs} THEN 1 END", "MAX(respelt)"
+    reach = f"{delay} BETWEEN {-max(before, DAY)} AND {max(each.seconds for each in every)}"
     tables = "trackstop_units AS u LEFT JOIN trackstop_events AS e"
     yield "trackstop_joined", select(joined, f"FROM {tables} ON e.unit_id = u.unit_id AND {reach}")
     yield "trackstop_totals", select(totals, f"FROM trackstop_joined GROUP BY {', '.join(own)}")
