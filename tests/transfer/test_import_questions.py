@@ -180,6 +180,30 @@ def test_a_log_that_has_grown_is_refused_until_the_first_is_voided(api, grown):
     assert experiment.decision()["observations"] == 300
 
 
+@pytest.mark.parametrize("column", ["unit", "user_id"])
+def test_files_that_share_only_units_in_their_middles_are_refused(api, column):
+    def named(*parts):
+        return log(n for part in parts for n in part).replace("unit", column)
+
+    experiment = api.create()
+    ok(send(experiment, named(range(1500))), 201)
+    returning = named(range(2000, 2700), range(700, 850), range(2700, 3400))
+    problem(send(experiment, returning), 409, "units_may_repeat")
+    ok(send(experiment, named(range(2000, 3400))), 201)
+
+
+def test_labels_and_row_numbers_are_not_units_that_two_files_share(api):
+    def rows(first):
+        lines = (f"{n},u{first + n},{'xyz'[n % 3]},{'ab'[n % 2]},0\n" for n in range(60))
+        return "id,user_id,unit,arm,reward\n" + "".join(lines)
+
+    experiment = api.create()
+    ok(send(experiment, rows(0)), 201)
+    assert "unit_column" in problem(send(experiment, rows(60)), 409, "units_may_repeat")["detail"]
+    ok(send(experiment, rows(60), unit_column="user_id"), 201)
+    ok(send(experiment, rows(120).replace("id,", "line,", 1)), 201)
+
+
 def test_a_file_of_units_that_count_already_is_refused(api):
     windowed, answered, waiting = api.create(window={"seconds": 60}), api.create(), api.create()
     for each in (windowed, answered, waiting):

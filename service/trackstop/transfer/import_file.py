@@ -1,7 +1,6 @@
 """Committing a file that has been read: one record, so it is all or nothing and can be voided."""
 
 from dataclasses import dataclass, replace
-from itertools import chain
 
 from trackstop.experiments.commands.base import Applied, Command, Reply
 from trackstop.experiments.experiment.experiment import Experiment
@@ -108,8 +107,12 @@ class ImportFile(Command):
     def _kept(self) -> Kept:
         return Kept(
             options=self.layout.model_dump(exclude_none=True),
-            left_out=[RowsLeftOut(**vars(each)) for each in self.contents.left_out],
+            left_out=self._left_out(),
+            sample_marks=sorted(marks(self.contents.sample)) or None,
         )
+
+    def _left_out(self) -> list[RowsLeftOut]:
+        return [RowsLeftOut(**vars(each)) for each in self.contents.left_out]
 
     def _answer(self, experiment: Experiment, earlier: str | None, news: int) -> Imported:
         size, columns, design = self.contents.observations, self.contents.columns, experiment.design
@@ -125,7 +128,7 @@ class ImportFile(Command):
             id=earlier or self.contents.id,
             accepted=news,
             duplicates=size - news,
-            left_out=self._kept().left_out or [],
+            left_out=self._left_out(),
             arms=arms_in_file(experiment.design.names, self.contents.by_arm),
             metrics=metrics,
             columns=columns.read,
@@ -164,7 +167,6 @@ class ImportFile(Command):
                 series=self.contents.metrics,
                 clipped={n: count for n, count in self.contents.clipped.items() if count},
                 metric_ids=self.contents.metric_ids,
-                unit_marks=sorted(marks(chain(*self.contents.edges))),
                 periods=self.contents.periods,
                 **kept,
             ).text(),

@@ -96,6 +96,8 @@ class Kept(BaseModel):
     left_out: list[RowsLeftOut] | None = None
     doses: str | None = None
     """A trial's totals. Its row has none, because its patients are records of their own."""
+    sample_marks: list[int] | None = None
+    """Sixteen bits of the hash of each unit in the file's sample."""
 
     @classmethod
     def of(cls, row: SummaryRow) -> "Kept":

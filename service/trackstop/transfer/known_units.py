@@ -1,30 +1,56 @@
 """Refusing a file whose units count already. Its totals would be added, and count them twice."""
 
-from collections.abc import Iterable
+from collections import Counter
+from math import log
 from zlib import crc32
 
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.records.summaries import Put
 from trackstop.experiments.schemas.errors import ConflictError
 from trackstop.storage.rows import SummaryRow
+from trackstop.transfer.files.units.sample import Sample
+from trackstop.transfer.import_list import Kept
 from trackstop.transfer.parsing import Contents
 
-# With fewer different units at an end, the column may hold labels.
-FEWEST_TO_MATCH = 10
-_UNLESS = "If they are separate outcomes, pass repeats=separate."
+# A mark keeps this many bits of a hash after its leading 1, which is too few to name anyone.
+MARK_BITS = 15
+# Two files are taken to share units if chance would match their marks less often than this.
+UNLIKELY = 1e-9
+_UNLESS = (
+    "If they are separate outcomes, pass repeats=separate. If a column such as id only numbers the "
+    "rows, name the units' own with unit_column."
+)
 
 
-def marks(units: Iterable[str]) -> set[int]:
-    return {crc32(unit.encode(errors="surrogatepass")) & 0xFFFF for unit in units}
+def marks(sample: Sample) -> set[int]:
+    """Each is a hash's length in bits, followed by its highest bits. The sample of a larger file
+    has lower hashes, so a fixed part of each would not do."""
+    found = set()
+    for rank in sample.by_hash:
+        shift = max(rank.bit_length() - 1 - MARK_BITS, 0)
+        found.add((shift << MARK_BITS) + (rank >> shift))
+    return found
 
 
-def begins_or_ends_alike(contents: Contents, earlier: Put) -> bool:
-    ends = [marks(end) for end in contents.edges if len(end) >= FEWEST_TO_MATCH]
-    return any(2 * len(end & {*earlier.detail.unit_marks}) >= len(end) for end in ends)
+def shares_units(sample: Sample, earlier: SummaryRow) -> bool:
+    if (theirs := Kept.of(earlier).sample_marks) is None:
+        return _ends_alike(sample, {*Put.of(earlier).detail.unit_marks})
+    ours = marks(sample)
+    lengths = Counter(mark >> MARK_BITS for mark in theirs)
+    by_chance = sum(lengths[mark >> MARK_BITS] for mark in ours) / 2**MARK_BITS
+    shared = len(ours.intersection(theirs))
+    # Chernoff's bound on the chance of so many matches between different units.
+    return shared > by_chance and shared * (1 + log(by_chance / shared)) - by_chance < log(UNLIKELY)
+
+
+def _ends_alike(sample: Sample, theirs: set[int]) -> bool:
+    """Release 1.1.0 stored checksums of the units at a file's ends, and no sample."""
+    ends = ({crc32(unit.encode()) & 0xFFFF for unit in end} for end in sample.ends)
+    return any(len(end) >= 10 and 2 * len(end & theirs) >= len(end) for end in ends)
 
 
 def check_units_are_new(experiment: Experiment, contents: Contents) -> None:
-    if any(contents.edges):
+    if contents.sample.by_hash:
         _check_not_enrolled(experiment, contents)
         _check_not_imported(experiment, contents)
 
@@ -32,7 +58,7 @@ def check_units_are_new(experiment: Experiment, contents: Contents) -> None:
 def _check_not_enrolled(experiment: Experiment, contents: Contents) -> None:
     """With no window, a file may bring the outcomes that assignments are waiting for."""
     design, store = experiment.design, experiment.store
-    keys = {(experiment.key, unit) for end in contents.edges for unit in end}
+    keys = {(experiment.key, unit) for unit in contents.sample.units}
     names = {design.metrics[series - 1].name for series in contents.metrics}
     for subject in store.subjects.of(store.queries.assignments("unit", keys)):
         has_reward = contents.totals and subject.reward is not None
@@ -50,10 +76,11 @@ def _check_not_imported(experiment: Experiment, contents: Contents) -> None:
     for row in queries.rows(SummaryRow, key, kind="import"):
         earlier = Put.of(row)
         alike = (contents.totals and earlier.tallies) or {*contents.metrics} & {*earlier.series}
-        shared = begins_or_ends_alike(contents, earlier)
-        if alike and shared and not queries.corrections(key, [row.sequence]):
+        shared = alike and shares_units(contents.sample, row)
+        if shared and not queries.corrections(key, [row.sequence]):
             raise ConflictError(
                 "units_may_repeat",
-                f"This file begins or ends with the same units as {row.key}, as a log that has "
-                f"grown does. Void that import with a correction first. {_UNLESS}",
+                f"This file has some of the same units as {row.key}, as a log that has grown does, "
+                "or one with returning visitors. Void that import with a correction, and send one "
+                f"file with all the rows. {_UNLESS}",
             )

@@ -41,6 +41,7 @@ from trackstop.transfer.files.columns.header import Header
 from trackstop.transfer.files.formats.packed import unpacked
 from trackstop.transfer.files.questions.misfits import MisfitError
 from trackstop.transfer.files.reader import NoOutcomesError, Outcomes
+from trackstop.transfer.files.units.sample import Sample
 from trackstop.transfer.identity import import_id
 from trackstop.transfer.periods import periods_of
 from trackstop.transfer.questions import refusing_bad_files
@@ -64,8 +65,8 @@ class Contents:
     """By series and arm."""
     metric_ids: list[str] = field(default_factory=list)
     """The id that each of the metrics' columns would have as an import of its own."""
-    edges: tuple[set[str], ...] = ()
-    """The units of its first rows and of its last."""
+    sample: Sample = field(default_factory=lambda: Sample({}))
+    """Of its units, if it names them."""
     clipped: dict[int, int] = field(default_factory=dict)
     """Each series' values that lay above its range."""
     columns: Columns = field(default_factory=Columns)
@@ -161,7 +162,7 @@ class Parse:
                     id=part.id,
                     metrics={series: part.totals},
                     metric_ids=[part.id],
-                    edges=part.edges,
+                    sample=part.sample,
                     clipped={series: part.clipped[REWARD]},
                 )
                 contents.columns.note(header, [*self.arms], name)
@@ -183,7 +184,7 @@ class Parse:
                     contents = Contents(patients=self._patients(stream, outcomes))
                 else:
                     contents = _totals(self.family, rows, daily)
-                    contents.edges = outcomes.edges.units()
+                    contents.sample = outcomes.sample
             except MisfitError as misfit:
                 could_be_sums = not (self.row_by_row or self.layout.each_row == "unit")
                 raise misfit.explained(outcomes.header, could_be_sums=could_be_sums) from None

@@ -2,10 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from ftfy import fix_encoding
-
-from trackstop.transfer.files.cells.names import garbled
-
 _LONGEST_VALUE = 40
 _LONGEST_LIST = 20
 
@@ -45,8 +41,6 @@ class Question(FileError):
 
 def quoted(text: str) -> str:
     """Shorten a value and escape its control characters, since messages reach terminals."""
-    if len(text) <= 4 * _LONGEST_VALUE and garbled(mended := fix_encoding(text)) == text:
-        text = mended
     return repr(text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…")
 
 

@@ -14,8 +14,8 @@ from trackstop.transfer.files.outcome import Outcome
 from trackstop.transfer.files.rows.column_per_arm import ColumnPerArm
 from trackstop.transfer.files.rows.left_out import Cause, LeftOut, LeftOutRows
 from trackstop.transfer.files.rows.row_per_outcome import RowPerOutcome
-from trackstop.transfer.files.units.edges import Edges
 from trackstop.transfer.files.units.repeats import checked, merged
+from trackstop.transfer.files.units.sample import Sample, Sampler
 
 
 class NoOutcomesError(FileError):
@@ -51,7 +51,7 @@ class Outcomes:
         self._layout = layout
         self._arms = arms
         self._left_out = LeftOutRows()
-        self.edges = Edges()
+        self._sampler = Sampler(0, units_may_repeat=False)
         self._outcomes = self._read(stream)
 
     def __iter__(self) -> Iterator[Outcome]:
@@ -64,6 +64,11 @@ class Outcomes:
     def left_out(self) -> tuple[LeftOut, ...]:
         """The rows left out, by cause. It is complete once the iteration has ended."""
         return self._left_out.report()
+
+    @property
+    def sample(self) -> Sample:
+        """Of the units in the columns of ids. It is complete once the iteration has ended."""
+        return self._sampler.sample()
 
     def cells(self, lines: Collection[int]) -> dict[int, list[str]]:
         """Every cell of these rows. Call it once the iteration has ended."""
@@ -98,7 +103,8 @@ class Outcomes:
         outcomes, rule = self._rows(header, self._left_out), self._layout.repeats
         if not header.id_positions or header.reward is None or rule == "separate":
             return outcomes
-        outcomes = self.edges.watching(outcomes)
+        self._sampler = Sampler(len(header.id_positions), units_may_repeat=rule is not None)
+        outcomes = self._sampler.watching(outcomes)
         if rule is not None:
             units, rewards = header.names[header.id_positions[0]], header.names[header.reward]
             return merged(outcomes, rule, units, rewards, self._left_out)

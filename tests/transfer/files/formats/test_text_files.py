@@ -70,10 +70,10 @@ def test_a_damaged_byte_in_an_unread_column_changes_nothing(damage, arm, rows):
     assert rewards(content, (arm, "b"), reward_column="coût") == [(arm, 1234.5)] * rows
 
 
-def test_a_damaged_byte_garbles_no_header_total_or_message():
+def test_a_damaged_byte_garbles_no_header_or_total():
     content = "note,arm,乙\n".encode() + b"\xff," + "café,1\n合計,,1\n".encode()
     assert rewards(content, ("café", "thé"), reward_column="乙") == [("café", 1)]
-    assert "'café' is not an arm" in refusal(content, reward_column="乙")
+    assert "pass the file's encoding" in refusal(content, reward_column="乙")
 
 
 def test_a_damaged_byte_in_a_column_that_is_read_is_named():
