@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import groupby, product
 from math import log
+from operator import itemgetter
 from typing import NamedTuple
 
 from trackstop.experiments.schemas.clock import DAY, SECOND
@@ -21,14 +22,19 @@ _GRAINS = {DAY: "day", 3600 * SECOND: "hour", 60 * SECOND: "minute"}
 def check_grain(request: Request, cells: list[Json]) -> None:
     """An event whose time was cut to the day, the hour or the minute can seem to precede the
     exposure that led to it, so the arm that converts sooner would lose more of its events."""
-    for series, row in product(request.series, cells):
-        grain, nearest = row[f"grain_{series.number}"], row[f"nearest_{series.number}"]
-        if nearest is not None and nearest < grain:
+    by_arm = groupby(sorted(cells, key=itemgetter("arm")), itemgetter("arm"))
+    for series, (arm, rows) in product(request.series, [(arm, [*rows]) for arm, rows in by_arm]):
+        grain, nearest = (
+            min((row[name] for row in rows if row[name] is not None), default=None)
+            for name in (f"grain_{series.number}", f"nearest_{series.number}")
+        )
+        if grain and nearest and nearest < grain:
             unit = _GRAINS[grain]
             raise SyncError(
-                f"every {series.family.event!r} of --events is at the start of its {unit}, so "
-                f"those in the {unit} of an exposure would be taken to come before it. Select the "
-                f"full time, or cut the exposures' times to the {unit} too"
+                f"in the arm {request.design.names[arm]!r}, every {series.family.event!r} of "
+                f"--events is at the start of its {unit}, so those in the {unit} of an exposure "
+                "would be taken to come before it. Select the full time, or cut the times of both "
+                f"tables to the {unit}"
             )
 
 
@@ -39,26 +45,37 @@ class _Period(NamedTuple):
     units: Counter[str]
     with_event: Counter[str]
 
+    def of(self, arm: str) -> "_Period":
+        units, with_event = (Counter({arm: each[arm]}) for each in (self.units, self.with_event))
+        return _Period(self.name, units, with_event)
+
 
 def check_gaps(request: Request, periods: list[Json]) -> None:
-    """Periods whose events were never loaded make the arms look alike, and a guardrail safe."""
+    """Periods whose events were never loaded make the arms look alike, and a guardrail safe. If
+    only one arm's are missing, that arm looks worse, or safer."""
     for series in (each for each in request.series if each.default is not None):
         every = [_period(request, series, each) for each in periods]
-        units = _added(each.units for each in every)
-        with_event = _added(each.with_event for each in every)
-        closed = (each for each in every if each.units.total())
-        for is_gap, run in groupby(closed, lambda each: not each.with_event.total()):
-            gap = [*run]
-            inside = _added(each.units for each in gap)
-            if is_gap and _log_chance(units, with_event, inside) < log(UNLIKELY):
-                span = " to ".join(dict.fromkeys([gap[0].name, gap[-1].name]))
-                raise SyncError(
-                    f"none of the {counted(inside.total(), 'unit')} of {span} has a "
-                    f"{series.family.event!r} that counts, though {with_event.total():,} of the "
-                    f"other {units.total() - inside.total():,} have. Load the missing events, or "
-                    "leave out the units that were first exposed then. If there truly were none, "
-                    "pass --allow-gaps"
-                )
+        _check_gaps(series, every, "")
+        for arm in _added(each.with_event for each in every):
+            _check_gaps(series, [each.of(arm) for each in every], f" in the arm {arm!r}")
+
+
+def _check_gaps(series: Series, every: list[_Period], where: str) -> None:
+    closed = [each for each in every if each.units.total()]
+    units = _added(each.units for each in closed)
+    with_event = _added(each.with_event for each in closed)
+    for is_gap, run in groupby(closed, lambda each: not each.with_event.total()):
+        gap = [*run]
+        inside = _added(each.units for each in gap)
+        if is_gap and _log_chance(units, with_event, inside) < log(UNLIKELY):
+            span = " to ".join(dict.fromkeys([gap[0].name, gap[-1].name]))
+            raise SyncError(
+                f"none of the {counted(inside.total(), 'unit')} of {span}{where} has any "
+                f"{series.family.event!r} that counts, though {with_event.total():,} of the "
+                f"other {units.total() - inside.total():,} have. Load the missing events, or "
+                "leave out the units of every arm that were first exposed then. If there truly "
+                "were none, pass --allow-gaps"
+            )
 
 
 def _log_chance(units: Counter[str], with_event: Counter[str], inside: Counter[str]) -> float:

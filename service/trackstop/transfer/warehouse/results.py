@@ -66,7 +66,7 @@ def read(
             f"--events has no row whose name is {name!r}, so nothing shows how far it is loaded. "
             "Check the name, or give --as-of"
         )
-    check_grain(request, cells)
+    check_grain(request, [row for row in whole if row["fate"] == Fate.COUNTED])
     periods = _periods(request, cells, splits)
     if not request.allows_gaps:
         check_gaps(request, periods)

@@ -60,6 +60,21 @@ def test_days_whose_events_are_missing_do_not_make_a_guardrail_safe(tables, load
     assert "Counted 4,000 units" in tables.sync(*ALL, "--allow-gaps")
 
 
+@pytest.mark.parametrize("lost", [(1,), (2, 3)], ids=["failed", "lagging"])
+def test_days_on_which_one_arm_has_no_events_do_not_make_it_lose(tables, lost):
+    tables.create(min_seconds=0)
+    for day in range(4):
+        tables.day(day, a=(500, 0.2), b=(500, 0 if day in lost else 0.2))
+    assert "in the arm 'b' has any 'Buy' that counts" in tables.refused(*ALL)
+
+
+def test_one_arm_whose_events_have_only_a_date_does_not_lose(tables):
+    tables.create(min_seconds=0)
+    tables.day(0, a=(300, 0.5), b=(300, 0.5), delays=(HOUR, HOUR))
+    dated = replaced("at", 'IF(unit < 300, "at", "at"::DATE::TIMESTAMPTZ)')
+    assert "in the arm 'b', every 'Buy'" in tables.refused(*ALL, events=dated)
+
+
 def test_a_rare_event_is_no_gap_and_the_report_says_what_its_guardrail_waits_for(tables):
     tables.create(metrics=[REFUND])
     for day in range(4):

@@ -56,8 +56,9 @@ def build(request: Request, exposures: str, events: str) -> Query:
         steps += _by_segment(place, segments, sums)
         columns += ["attribute", "segment"]
     columns += ["unusable_events", "misspelt_name"]
-    facts = "first_event", "last_event", "grain"
-    columns += [f"{fact}_{each.number}" for each in request.series for fact in facts]
+    columns += [
+        f"{end}_event_{each.number}" for each in request.series for end in ("first", "last")
+    ]
     parts = ", ".join(f"{name} AS ({sql})" for name, sql in steps)
     result = f"FROM {steps[-1][0]} CROSS JOIN trackstop_clock LIMIT {MOST_ROWS + 1}"
     text = _written(f"WITH {parts} {select(kept(*columns), result)}", request.dialect)

@@ -113,7 +113,6 @@ def event_steps(request: Request) -> Iterator[Step]:
         time = f"CASE WHEN {own} AND micros BETWEEN {EARLIEST} AND {request.now} THEN micros END"
         clock[f"first_event_{series.number}"] = f"MIN({time})"
         clock[f"last_event_{series.number}"] = f"MAX({time})"
-        clock[f"grain_{series.number}"] = f"MIN(CASE WHEN {own} AND {is_usable} THEN grain END)"
     yield "trackstop_clock", select(clock, "FROM trackstop_event_rows")
     rows = f"FROM trackstop_event_rows WHERE {is_usable}"
     yield "trackstop_events", _once(request, rows, has_ids="event_id" in given)
@@ -156,7 +155,7 @@ def _once(request: Request, rows: str, *, has_ids: bool) -> str:
     every, unit = request.series, ["unit_id", *["spelling"] * request.compares_spellings]
     added = [f"amount_{each.number}" for each in every if each.adds_up]
     if not added or (request.repeats == "separate" and not has_ids):
-        parts = kept(*unit, "micros", *(name for each in every for name in parts_of(each)))
+        parts = kept(*unit, "micros", "grain", *(name for each in every for name in parts_of(each)))
         return select(parts | {"repeats": "0", "conflicts": "0"}, rows)
 
     def without_id(sql: str) -> str:
@@ -167,6 +166,7 @@ def _once(request: Request, rows: str, *, has_ids: bool) -> str:
     differ = " OR ".join(f"MIN({each}) < MAX({each})" for each in amounts)
     events = kept(*unit) | {
         "micros": "MIN(micros)",
+        "grain": "MIN(grain)",
         "repeats": f"CASE WHEN {is_repeat} THEN COUNT(*) - 1 END",
         "conflicts": f"CASE WHEN {differ} THEN 1 END",
     }

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from trackstop.transfer.warehouse.query.request import DECIMALS, Request, Series, bounds_of
+from trackstop.transfer.warehouse.query.values import TIMING
 
 
 class Sum(NamedTuple):
@@ -50,7 +51,7 @@ class _Sums(dict[str, Sum]):
         value = f"value_{n}"
         self._add_tally(value, value, f"{value} IS NOT NULL")
         self |= {f"{name}_{n}": Sum(f"{name}_{n}") for name in ("closed", *series.remarks)}
-        self[f"nearest_{n}"] = Sum(f"nearest_{n}", "MIN")
+        self |= {f"{name}_{n}": Sum(f"{name}_{n}", "MIN") for name in TIMING}
         if series.flags:
             self[f"rounded_{n}"] = Sum(f"rounded_{n}")
             self._add_tally(f"doubt_{n}", value, f"{value} IS NOT NULL AND unreadable_{n} > 0")

@@ -8,6 +8,10 @@ from trackstop.experiments.schemas.clock import DAY, SECOND
 from trackstop.transfer.warehouse.query.request import Request, Series, as_decimal, bounds_of
 from trackstop.transfer.warehouse.query.rows import Step, kept, parts_of, select
 
+# Two minimums over a unit's events, each as a condition and a value: the grain of those that may
+# have followed its exposure, and how long before the exposure the others are dated.
+TIMING = {"grain": ("delay + grain >= 0", "grain"), "nearest": ("delay < 0", "-delay")}
+
 
 class Fate(IntEnum):
     """What becomes of a unit."""
@@ -41,7 +45,7 @@ def value_steps(request: Request, attributes: list[str]) -> Iterator[Step]:
         # A round that is named says by itself which weights drew the unit.
         place["stretch"] = f"CASE WHEN round_number IS NULL THEN {place['stretch']} ELSE 0 END"
     values = kept("fate", *facts, "repeats", "conflicts", *["respelt"] * request.compares_spellings)
-    values |= kept(*(f"nearest_{each.number}" for each in request.series))
+    values |= kept(*(f"{name}_{each.number}" for each in request.series for name in TIMING))
     values |= {name: f"CASE WHEN {is_counted} THEN {sql} END" for name, sql in place.items()}
     for series in request.series:
         values |= _value(series, f"{is_counted} AND {_is_closed(request, series)}")
@@ -58,16 +62,16 @@ def _total_steps(request: Request, own: tuple[str, ...]) -> Iterator[Step]:
     covariate, every = request.design.covariate, request.series
     before = round((covariate.history_seconds or 0) * SECOND) if covariate else 0
     delay = "e.micros - u.micros"
-    joined = {name: f"u.{name}" for name in own} | {"delay": delay}
+    joined = {name: f"u.{name}" for name in own} | {"delay": delay, "grain": "e.grain"}
     totals = kept(*own)
     for series in every:
         joined |= {name: f"e.{name}" for name in parts_of(series)}
         amount, within = f"amount_{series.number}", f"BETWEEN 0 AND {series.seconds}"
         for name in parts_of(series)[1:]:
             totals[name] = f"SUM(CASE WHEN delay {within} THEN {name} END)"
-        # How long before the exposure the last earlier event came.
-        earlier = f"CASE WHEN delay < 0 AND {amount} IS NOT NULL THEN -delay END"
-        totals[f"nearest_{series.number}"] = f"MIN({earlier})"
+        for name, (when, sql) in TIMING.items():
+            each = f"CASE WHEN {when} AND {amount} IS NOT NULL THEN {sql} END"
+            totals[f"{name}_{series.number}"] = f"MIN({each})"
         if series.rule == "once":
             when = f"CASE WHEN {delay} {within} AND e.{amount} IS NOT NULL THEN {delay} END"
             joined[f"soonest_{series.number}"] = f"MIN({when}) OVER (PARTITION BY u.unit_id)"
