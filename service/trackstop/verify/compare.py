@@ -18,7 +18,6 @@ from trackstop.experiments.records.moments import Moments
 from trackstop.experiments.records.series import REWARD
 from trackstop.experiments.records.store import Store
 from trackstop.experiments.schemas.replies import Decision
-from trackstop.stats.data.table import Source
 from trackstop.stats.data.totals import EXACT
 from trackstop.storage.database import Database
 from trackstop.storage.queries import Queries
@@ -32,13 +31,11 @@ from trackstop.storage.scan import scan_experiments
 from trackstop.storage.schema import require_current
 from trackstop.verify.audit import Audit
 from trackstop.verify.phases import phase_differences
-from trackstop.verify.recount import Origin, Recount
+from trackstop.verify.recount import BY_ARRIVAL, Origin, Recount
 
 # Sums keep 200 digits. Only a variance's quotient or a reward below 1e-60 needs more, and then
 # the order of addition can change the last few.
 ROUNDING = Decimal("1e-130")
-# These depend on which assignments were unanswered when an outcome came, which no record says.
-_BY_ARRIVAL = {"answers", "credit"}
 
 Comparison: TypeAlias = tuple[str, object, object]
 """What is compared, its stored value, and the value that the records give."""
@@ -76,12 +73,9 @@ def _verify(queries: Queries, row: ExperimentRow) -> Verified:
     drawn_in: set[tuple[int, int]] = set()
 
     def period_of(first: Origin) -> int:
-        if not isinstance(first, AssignmentRow):
-            return cells.period_of(first.sequence, Source.BY_ARM)
-        start = cells.period_of(
-            first.sequence, Source.DRAWN, first.round if design.is_fed else None
-        )
-        drawn_in.add((start, first.round))
+        start = cells.period_holding(first, by_round=design.is_fed)
+        if isinstance(first, AssignmentRow):
+            drawn_in.add((start, first.round))
         return start
 
     recount = Recount(queries, row.key, design, progress, period_of)
@@ -111,7 +105,7 @@ def _cells(design: Design, cells: Cells, recount: Recount) -> Iterator[Compariso
     for place in sorted({*cells.cells, *recount.cells}):
         stored, counted = cells.cells.get(place, Cell()), recount.cells.get(place, Cell())
         where = f"{_name(design, place[1])} in the period from record {place[0]}"
-        for name in sorted({*stored.moments, *counted.moments} - _BY_ARRIVAL):
+        for name in sorted({*stored.moments, *counted.moments} - BY_ARRIVAL):
             yield (
                 f"{where}: {_sum_name(design, name)}",
                 stored.moments.get(name, 0),

@@ -2,7 +2,13 @@
 
 A migration that changes how totals are kept does not convert them. It marks each experiment as
 unbuilt, and this release's own code fills the table within the same transaction.
+
+No record says how the units were divided into periods, nor what was fixed for each period as they
+came. So a table that has periods keeps them, and only its sums are counted again. An archived
+experiment has no records, and keeps its whole table.
 """
+
+from functools import partial
 
 from pydantic_core import from_json, to_json
 
@@ -10,7 +16,7 @@ from trackstop.design.model import Design
 from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.ledger.cells import PILOT, Cells
 from trackstop.experiments.ledger.effect import Effect
-from trackstop.experiments.ledger.progress import PROGRESS
+from trackstop.experiments.ledger.progress import PROGRESS, Progress
 from trackstop.experiments.records.designs import answered, with_points
 from trackstop.experiments.records.moments import Moments
 from trackstop.experiments.records.series import REWARD
@@ -19,7 +25,7 @@ from trackstop.stats.data.table import Source, round_size
 from trackstop.storage.rows import AssignmentRow, CellRow, MemoryRow, PeriodRow, StateRow
 from trackstop.storage.transaction import Transaction
 from trackstop.verify.audit import Inherit
-from trackstop.verify.recount import Origin, Recount
+from trackstop.verify.recount import BY_ARRIVAL, Origin, Recount
 
 CREDIT = "credit"
 """A migration leaves here, by arm, how many pending assignments outcomes by arm had answered."""
@@ -59,26 +65,30 @@ class _Periods:
 def _rebuild(transaction: Transaction, key: int) -> None:
     (state,), row = transaction.rows(StateRow, key), transaction.experiment(key)
     progress = PROGRESS.validate_json(state.progress)
+    if progress.archived:
+        transaction.add(state._replace(saved_at=progress.archived.at))
+        return
     design = with_points(transaction, key, answered(row.design, progress.answers))
-    drawn_from = {each.number for each in transaction.rounds_after(key, 0) if each.detail}
-    periods, cells = _Periods(key, design, drawn_from), Cells(key)
-    recount = Recount(transaction, key, design, progress, periods.of)
-    rows = periods.rows + [PeriodRow(key, PILOT, Source.PILOT, 0)] * (progress.pilot is not None)
-    for start, put in recount.reports.items():
-        split = to_json(put.detail.split).decode() if put.detail.split else None
-        rows.append(
-            PeriodRow(key, start, Source.TOTALS, 0, put.round, put.key, put.detail.final, split)
-        )
-    for period in sorted(rows):
-        cells.describe(period)
+    stored, cells = Cells(key), Cells(key)
+    stored.read(transaction, -1)
+    if stored.periods:
+        period_of = partial(stored.period_holding, by_round=design.is_fed)
+        recount, rows = Recount(transaction, key, design, progress, period_of), stored.periods
+    else:
+        recount, rows = _with_new_periods(transaction, key, design, progress)
+    for start in sorted(rows):
+        cells.describe(rows[start])
     for place, cell in recount.cells.items():
         built = cells.add(place, cell.moments)
         built.times, built.ends = cell.times, cell.ends
     for part, moments in recount.segments.items():
         cells.add_to_segment(part, moments)
-    if not design.window:
-        stored = transaction.rows(MemoryRow, key, name=CREDIT)
-        _take_as_answers(cells, from_json(stored[0].value) if stored else {})
+    for place, cell in stored.cells.items():
+        kept = Moments({name: cell.moments.count(name) for name in BY_ARRIVAL})
+        cells.add(place, kept).centre = cell.centre
+    if not (design.window or stored.periods):
+        credit = transaction.rows(MemoryRow, key, name=CREDIT)
+        _take_as_answers(cells, from_json(credit[0].value) if credit else {})
     for kind in (PeriodRow, CellRow):
         transaction.remove(kind, key)
     transaction.remove(MemoryRow, key, name=CREDIT)
@@ -90,8 +100,25 @@ def _rebuild(transaction: Transaction, key: int) -> None:
         # A jump of the clock could leave an earlier release waiting for the wrong assignment.
         due = recount.next_due
         experiment.progress.due_at = min(progress.due_at or due, due)
-    experiment.kind.handle(Inherit())
+    if not stored.periods:
+        experiment.kind.handle(Inherit())
     experiment.save(Effect.STATE)
+
+
+def _with_new_periods(
+    transaction: Transaction, key: int, design: Design, progress: Progress
+) -> tuple[Recount, dict[int, PeriodRow]]:
+    """For the records of a release that kept no periods."""
+    drawn_from = {each.number for each in transaction.rounds_after(key, 0) if each.detail}
+    periods = _Periods(key, design, drawn_from)
+    recount = Recount(transaction, key, design, progress, periods.of)
+    rows = periods.rows + [PeriodRow(key, PILOT, Source.PILOT, 0)] * (progress.pilot is not None)
+    for start, put in recount.reports.items():
+        split = to_json(put.detail.split).decode() if put.detail.split else None
+        rows.append(
+            PeriodRow(key, start, Source.TOTALS, 0, put.round, put.key, put.detail.final, split)
+        )
+    return recount, {row.start: row for row in rows}
 
 
 def _take_as_answers(cells: Cells, credit: dict[str, int]) -> None:

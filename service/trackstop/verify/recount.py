@@ -46,6 +46,9 @@ Origin: TypeAlias = AssignmentRow | ObservationRow | EventRow
 Record: TypeAlias = Origin | CorrectionRow
 # Like units are added up at once, whenever this many kinds of them have been seen.
 MOST_KINDS = 10_000
+BY_ARRIVAL = frozenset({"answers", "credit"})
+"""These moments depend on which assignments were unanswered when an outcome came, which no record
+says, so they cannot be recounted."""
 
 
 class Recount:

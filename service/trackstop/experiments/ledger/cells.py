@@ -15,9 +15,10 @@ from pydantic import TypeAdapter
 from trackstop.experiments.ledger.extremes import End
 from trackstop.experiments.records.moments import Moments, StoredMoments
 from trackstop.experiments.records.segments import KnownValues
+from trackstop.experiments.records.subject import Post
 from trackstop.stats.data.table import Source
 from trackstop.storage.queries import Queries
-from trackstop.storage.rows import CellRow, PeriodRow
+from trackstop.storage.rows import AssignmentRow, CellRow, PeriodRow
 from trackstop.storage.transaction import Transaction
 
 PILOT = 0
@@ -113,6 +114,12 @@ class Cells:
         """
         starts = self._starts[source] if named_round is None else self._of_round[named_round]
         return starts[max(bisect_right(starts, number) - 1, 0)]
+
+    def period_holding(self, first: AssignmentRow | Post, *, by_round: bool) -> int:
+        """The same from a subject's first record. Exposures are placed `by_round`."""
+        if not isinstance(first, AssignmentRow):
+            return self.period_of(first.sequence, Source.BY_ARM)
+        return self.period_of(first.sequence, Source.DRAWN, first.round if by_round else None)
 
     def add(self, place: Place, moments: Moments, times: int = 1) -> Cell:
         cell = self.cells[place]
