@@ -98,7 +98,8 @@ class DesignFields(Part):
         default_factory=lambda fields: Draft(fields).usual_covariate()
     )
     """The range of a number that each assignment may bring, to lower the rewards' variance.
-    Default: where the reward is a bounded event, its own value over the four weeks before."""
+    Default: where the reward is a bounded event, its own value over the four weeks before. Null
+    turns that off."""
     coverage: Share = 1.0
     """The share of new units that is enrolled at first. The rest get `fallback_arm`."""
     audience: Condition | None = Field(None, exclude_if=lambda audience: audience is None)
@@ -133,8 +134,8 @@ class DesignFields(Part):
     def _null_means_default(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             return fields
-        known = cls.model_fields
-        given = {k: v for k, v in fields.items() if v is not None or k not in known or k == "arms"}
+        optional = cls.model_fields.keys() - {"arms", "covariate"}
+        given = {k: v for k, v in fields.items() if v is not None or k not in optional}
         if "space" in given and given.get("arms") is None:
             given["arms"] = ()
         rule = usual_sampling(given.get("stopping"))
@@ -158,7 +159,7 @@ class DesignFields(Part):
         """Judge a field by the ones before it, unless one of those has already failed."""
         assert info.field_name is not None
         earlier = takewhile(lambda name: name != info.field_name, cls.model_fields)
-        if not info.data.keys() >= set(earlier):
+        if not info.data.keys() >= set(earlier) or (info.field_name, value) == ("covariate", None):
             return value
         name, draft = info.field_name, Draft(info.data)
         if info.data.get("space") is not None:

@@ -26,13 +26,13 @@ REFUNDS = {
 
 def test_one_purchase_counts_once_for_every_experiment_that_listens(stream):
     rewards = [{"event": ORDER}, REVENUE, {"family": "poisson", "event": ORDER}]
-    rewards.append(REVENUE | {"where": {"currency": "EUR"}})
+    rewards.append(REVENUE | {"where": {"channel": "web"}})
     experiments = [stream.create(reward=reward) for reward in rewards]
     for experiment in experiments:
         stream.expose(experiment, "ann", "bob")
     orders = [
-        stream.event("ann", revenue=0.1, currency="EUR"),
-        stream.event("ann", revenue="0.2", currency="USD"),
+        stream.event("ann", revenue=0.1, channel="web"),
+        stream.event("ann", revenue="0.2", channel="app"),
     ]
     stream.send(*orders, orders[0], stream.event("stranger", revenue=9))
     stream.send(*orders)

@@ -153,6 +153,8 @@ def test_an_arm_that_loses_the_exposures_of_those_who_leave_does_not_win(stream)
     stream.server.advance(UNTIL_CLOSED)
     assert_held(experiment, "sample_ratio_mismatch")
     assert "redirects" in experiment.warnings()["sample_ratio_mismatch"]
+    assert experiment.post("phases", {}).json()["code"] == "redraw_required"
+    assert experiment.post("phases", {"redraw": True}).status_code == 201
 
 
 def test_excluding_the_bots_that_crowd_one_arm_mends_the_split(stream):

@@ -139,3 +139,34 @@ def test_an_order_that_a_page_and_a_backend_both_send_counts_once(stream):
     stream.send(*logins, *(each | {"messageId": "1042"} for each in copies))
     stream.server.advance(UNTIL_CLOSED)
     assert rewards(experiment) == {"ann": 5, "bob": 7}
+
+
+def test_an_order_reaches_its_unit_through_a_chain_of_two_links(stream):
+    experiment = stream.create(reward=REVENUE)
+    stream.send(stream.exposure(experiment, "cookie") | {"anonymousId": "browser"})
+    stream.expose(experiment, "device")
+    stream.send(
+        stream.login("browser", "ann"),
+        stream.login("device", "lead"),
+        stream.message("alias", None, previousId="lead", userId="bob"),
+        stream.event(None, user="ann", revenue=7),
+        stream.event(None, user="bob", revenue=3),
+    )
+    stream.server.advance(UNTIL_CLOSED)
+    assert rewards(experiment) == {"cookie": 7, "device": 3}
+
+
+def test_an_old_order_that_segment_replays_keeps_its_time(stream):
+    experiment = stream.create()
+    stream.expose(experiment, "ann")
+    stream.server.advance(HOUR)
+    then = stream.time(ago=30 * DAY)
+    stream.send(stream.event("ann", ago=30 * DAY) | {"sentAt": then, "receivedAt": then})
+    assert stream.reasons(experiment) == ["enrolled", "before_exposure"]
+
+
+def test_a_unit_that_is_a_whole_number_can_be_excluded(stream):
+    experiment = stream.create()
+    stream.expose(experiment, "42")
+    exclude(stream, 42)
+    assert experiment.decision()["pending"] == 0

@@ -14,13 +14,13 @@ from trackstop.experiments.experiment import layers
 from trackstop.experiments.experiment.announcements import announce
 from trackstop.experiments.experiment.decision import decide
 from trackstop.experiments.experiment.enrolment import Enrolment
-from trackstop.experiments.experiment.listening import listen
+from trackstop.experiments.experiment.listening import last_round_in_use, listen
 from trackstop.experiments.kind import kind_for
 from trackstop.experiments.ledger.cells import PILOT
 from trackstop.experiments.ledger.effect import Effect
 from trackstop.experiments.ledger.ledger import Ledger
 from trackstop.experiments.ledger.pilot import PilotSample
-from trackstop.experiments.ledger.progress import PROGRESS, Progress, Stop
+from trackstop.experiments.ledger.progress import PROGRESS, Phase, Progress, Stop
 from trackstop.experiments.ledger.revisions import revise
 from trackstop.experiments.ledger.rounds import Round
 from trackstop.experiments.records.aside import ASIDE, Aside
@@ -118,6 +118,8 @@ class Experiment:
         """A later phase has a `start`, which holds what it takes over from the one before."""
         row, design = store.transaction.create(row), stored_design(row.design)
         progress = start or Progress()
+        if design.is_fed and start is None:
+            progress.phase = Phase(rounds_before=last_round_in_use(store.queries, row.id))
         progress.pilot = pilot = PilotSample() if design.reward.needs_pilot else None
         created = cls(store, row, progress, 0)
         ledger, weights = created.ledger, np.ones(len(design.arms))

@@ -11,6 +11,7 @@ from trackstop.design.model import Design
 from trackstop.experiments.ledger.buckets import buckets_so_far
 from trackstop.experiments.ledger.cells import PILOT, Cells, Place, SegmentPlace
 from trackstop.experiments.ledger.centres import fix_centres
+from trackstop.experiments.ledger.dilution import with_dilution
 from trackstop.experiments.ledger.facts import facts_of
 from trackstop.experiments.ledger.progress import Progress
 from trackstop.experiments.ledger.rounds import Round
@@ -156,10 +157,9 @@ class Ledger:
                 self._add_credit(place, -1)
 
     def period_of(self, subject: Subject) -> int:
-        if (row := subject.assignment) is None:
+        if subject.assignment is None:
             return self.cells.period_of(subject.number, Source.BY_ARM)
-        named_round = row.round if self.design.is_fed else None
-        return self.cells.period_of(subject.number, Source.DRAWN, named_round)
+        return self.cells.period_holding(subject.assignment, by_round=self.design.is_fed)
 
     def expire(self, subject: Subject) -> None:
         """Before a pending assignment is booked as expired. The oldest assignments are the ones
@@ -258,6 +258,8 @@ class Ledger:
         self._view = self._view or TableView(self.design, self.cells)
         progress = self.progress
         table = self._view.refreshed(self.rounds, progress.syncs.periods if progress.syncs else ())
+        if progress.has_asides or progress.syncs or progress.unheard:
+            table = with_dilution(table, self.design, progress, self.moments())
         rounds, pilot = table.rounds, progress.pilot
         assert rounds.times is not None
         timed_out = (progress.closed if self.design.window else progress.expired)[0] / SECOND

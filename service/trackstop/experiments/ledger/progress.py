@@ -123,7 +123,7 @@ class Phase:
     drawn_in: int = 1
     """The number of the last phase that drew everyone afresh."""
     rounds_before: int = 0
-    """The last round of the phase before. No number is used twice under one id."""
+    """The last round of the phase before, or of a deleted experiment that had this id."""
     started_at: int | None = None
     """None for the first phase, which began with the experiment."""
     ended_at: int | None = None
@@ -228,7 +228,11 @@ class Progress:
     """For each event, the last message that has been posted to the open windows."""
     glanced_at: int = 0
     crossed: int = 0
-    """How many units have been exposed to a second arm."""
+    """How many units have been drawn into a second arm under their own id."""
+    currencies: dict[int, str] = field(default_factory=dict)
+    """By series, the currency of the first amount that named one."""
+    unheard: dict[int, int] = field(default_factory=dict)
+    """By series, how many units' worth of outcomes the restores of backups may have lost."""
     expired: Mark = FIRST
     """With no window, the assignments up to this one no longer weigh on sampling or the budget."""
     window_since: int = 0
@@ -250,7 +254,7 @@ class Progress:
     announced: Announced | None = None
     hold: list[str] | None = None
     """While the history has a hold with no end: the warnings that stood when it began."""
-    phase: Annotated[Phase, Field(exclude_if=lambda phase: phase.is_only)] = Phase()
+    phase: Annotated[Phase, Field(exclude_if=lambda phase: phase == Phase())] = Phase()
     feature: int | None = None
     """The version of its stored feature in the flags document."""
     archived: Annotated[Archived | None, Field(exclude_if=lambda found: found is None)] = None

@@ -121,6 +121,10 @@ class TableView:
                 self._set_parts(series, measure.parts, index, moments)
                 continue
             tally, switched = moments.tally(series), moments.tally(f"{series}.switched")
+            if (defaults := moments.count(f"{series}.defaults")) and measure.sent is None:
+                measure = self._change(series, sent=measure.cells.counts.copy())
+            if measure.sent is not None:
+                measure.sent[index] = tally.size - defaults
             measure.cells.set(index, tally)
             for name, moment in OTHER_CELLS.items():
                 more = moments.tally(f"{series}.{moment}") if f"{series}.{moment}" in kept else None

@@ -47,6 +47,12 @@ def plan(ending: Experiment, asked: NewPhase) -> Plan:
     if not (asked.redraw or _holds_earlier_units(design.layer, before.layer)):
         detail = "units that keep their arms would be outside this layer's range: pass redraw too"
         raise InvalidError("redraw_required", detail, "/design/layer")
+    if not asked.redraw and _has_lost_exposures(ending):
+        detail = (
+            "an arm has lost exposures, and only its returning visitors would be taken for "
+            "newcomers: pass redraw too"
+        )
+        raise InvalidError("redraw_required", detail, "/redraw")
     if _references(design) & {*disabled}:
         detail = "the control and the fallback arm cannot be disabled ones: enable them first"
         raise InvalidError("cannot_disable", detail, "/design")
@@ -58,6 +64,11 @@ def plan(ending: Experiment, asked: NewPhase) -> Plan:
 
 def _references(design: Design) -> set[int]:
     return {design.reference, design.positions[design.fallback_arm]}
+
+
+def _has_lost_exposures(ending: Experiment) -> bool:
+    codes = {each.code for each in ending.progress.finding.warnings} - {*ending.design.accept}
+    return ending.design.is_fed and "sample_ratio_mismatch" in codes
 
 
 def _holds_earlier_units(layer: Layer | None, before: Layer | None) -> bool:

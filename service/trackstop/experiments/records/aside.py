@@ -4,7 +4,9 @@ from dataclasses import dataclass, field, replace
 
 from pydantic import TypeAdapter
 
+from trackstop.design.model import Design
 from trackstop.experiments.records.counting import Facts
+from trackstop.experiments.schemas.clock import SECOND
 
 
 @dataclass
@@ -18,8 +20,9 @@ class Aside:
     """Whether the unit was served another arm than its own before its outcome had counted."""
     switched_later: list[int] = field(default_factory=list)
     """The metrics whose windows were still open when that happened after its reward's closed."""
-    crossed: bool = False
-    """Whether an SDK gave it a second arm. It counts for its first all the same."""
+    crossed_in: list[int] = field(default_factory=list)
+    """The series before the end of whose windows the same person was drawn into a second arm. The
+    unit counts for its own all the same."""
     excluded: bool = False
     unlinked: dict[int, float | None] = field(default_factory=dict)
     """By series, the value without the links that were made after the exposure, if it differs."""
@@ -31,11 +34,18 @@ class Aside:
     def added_to(self, facts: Facts) -> Facts:
         return facts._replace(
             switched=self.switched,
+            crossed=frozenset(self.crossed_in),
             refused=self.amounts(len(facts.values)),
             excluded=self.excluded,
             unlinked=tuple(self.unlinked.items()),
             unreadable=frozenset((*self.unreadable, *self.switched_later)),
         )
+
+    def after_crossing(self, design: Design, delay: int) -> "Aside":
+        """Once the person has met another arm, this long after the unit's own exposure."""
+        every = range(1 + len(design.metrics))
+        touched = {n for n in every if delay <= design.window_of(n).seconds * SECOND}
+        return replace(self, crossed_in=sorted(touched.union(self.crossed_in)))
 
     def amounts(self, count: int) -> tuple[float | None, ...]:
         """For so many series, the sum of the refused values, if there are any."""

@@ -53,6 +53,8 @@ class Facts(NamedTuple):
     unreadable: frozenset[int] = frozenset()
     """The series whose values leave out an event with no known amount, or that alone were still
     open when the unit was served another arm."""
+    crossed: frozenset[int] = frozenset()
+    """The series whose values may be owed in part to a second arm that the person was drawn."""
 
 
 class Counter:
@@ -165,6 +167,8 @@ class Counter:
                 moments.add_shape(series, Shape.of(value))
             if facts.switched or series in facts.unreadable:
                 moments.add_tally(f"{series}.switched", tally)
+            if series in facts.crossed:
+                moments.add_tally(f"{series}.crossed", tally)
         if (whole := self._with_refused(facts, series)) is not None:
             moments.add_tally(f"{series}.refused", Tally.of(whole).minus(tally))
 

@@ -13,6 +13,7 @@ The names are a storage format. A name that is absent is 0.
 | `0`, `1`, … | For each series, a tally: `.count`, `.sum` and `.squares` |
 | `0.shape` | A tally of the values that came one by one, with `.cubes` and `.zeros` |
 | `0.switched` | A tally of the values of units that were served another arm, or are in doubt |
+| `0.crossed` | A tally of the values of people who were drawn into a second arm too |
 | `0.early` | A tally of the units whose window is open, as they would count if it closed now |
 | `0.promptness` | A tally of how early the closed windows' rewards came, other than defaults |
 | `0.refused` | What the refused posts would add to the series' tally |

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from trackstop.experiments.schemas.requests import example
+from trackstop.experiments.schemas.requests import Unit, example
 from trackstop.stats.part import Part
 from trackstop.stats.reply import ReplyBody
-from trackstop.stats.values import Name, storable
+from trackstop.stats.values import storable
 
 MOST_EXCLUDED_AT_ONCE = 10_000
 
@@ -112,7 +112,7 @@ class EventNames(ReplyBody):
 class NewExclusions(Part):
     model_config = example({"units": ["staff-3"], "reason": "They work here."})
 
-    units: Annotated[list[Name], Field(min_length=1, max_length=MOST_EXCLUDED_AT_ONCE)]
+    units: Annotated[list[Unit], Field(min_length=1, max_length=MOST_EXCLUDED_AT_ONCE)]
     reason: Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(storable)]
 
 

@@ -88,29 +88,35 @@ def _enrol(experiment: Experiment, exposures: Sequence[Exposure], others: Sequen
     elsewhere = people.enrolled_in(others)
     fresh: dict[str, tuple[Ask, Exposure]] = {}
     known: list[tuple[str, Exposure]] = []
+    linked: list[tuple[str, Exposure]] = []
     for exposure in sorted(exposures, key=lambda each: each[:2]):
         if not isinstance(unit := drawn_unit(experiment, exposure), str):
             continue
+        place = exposure.at, experiment.progress.sequence + 1 + len(fresh)
         if unit in enrolled:
             known.append((unit, exposure))
-        elif room is None or len(fresh) < room:
-            place = exposure.at, experiment.progress.sequence + 1 + len(fresh)
-            if not (people.repeated(unit, place) or people.is_among(elsewhere, unit, exposure.at)):
-                ask = Ask(unit, attributes=exposure.attributes, at=exposure.at)
-                ask.is_excluded = people.is_excluded(unit)
-                fresh[unit], enrolled[unit] = (ask, exposure), place
+        elif first := people.repeated(unit, place):
+            linked.append((first, exposure))
+        elif (room is None or len(fresh) < room) and not people.is_among(elsewhere, unit, place[0]):
+            ask = Ask(unit, attributes=exposure.attributes, at=exposure.at)
+            ask.is_excluded = people.is_excluded(unit)
+            fresh[unit], enrolled[unit] = (ask, exposure), place
     experiment.enrolment.record(
         [(ask, experiment.design.positions[seen.arm], seen.round) for ask, seen in fresh.values()]
     )
-    changed: list[Subject | None] = [
-        _placed(experiment, ask.subject, seen) for ask, seen in fresh.values()
-    ]
-    store.subjects.fetch(Wanted(units={(key, unit) for unit, _ in known}))
-    for unit, exposure in known:
-        changed.append(_seen_again(experiment, store.subjects.by_unit(key, unit), exposure))
-    overdue = [each for each in changed if each and not _is_open(experiment, each)]
-    effect = gather(experiment, overdue, final=True)
-    return max(effect, Effect.OUTCOMES if overdue else Effect(any(changed)))
+    placed = [_placed(experiment, ask.subject, seen) for ask, seen in fresh.values()]
+    store.subjects.fetch(Wanted(units={(key, unit) for unit, _ in (*known, *linked)}))
+    effect = Effect.NONE
+    for is_own_id, seen_again in ((True, known), (False, linked)):
+        for unit, exposure in seen_again:
+            subject = store.subjects.by_unit(key, unit)
+            assert subject is not None
+            effect = max(effect, _note_crossing(experiment, subject, exposure, is_own_id))
+            if is_own_id and _is_earlier(experiment, subject, exposure):
+                placed.append(_restated(experiment, subject, exposure))
+    overdue = [each for each in placed if not _is_open(experiment, each)]
+    effect = max(effect, gather(experiment, overdue, final=True))
+    return max(effect, Effect.OUTCOMES if overdue else Effect(bool(placed)))
 
 
 def _placed(experiment: Experiment, subject: Subject | None, exposure: Exposure) -> Subject:
@@ -123,22 +129,31 @@ def _placed(experiment: Experiment, subject: Subject | None, exposure: Exposure)
     return subject
 
 
-def _seen_again(
-    experiment: Experiment, subject: Subject | None, exposure: Exposure
-) -> Subject | None:
-    """A later exposure changes nothing, and an earlier one takes the place of the unit's own. It
-    gives the subject if anything was written."""
-    assert subject is not None
+def _note_crossing(
+    experiment: Experiment, subject: Subject, exposure: Exposure, is_own_id: bool
+) -> Effect:
+    """For another exposure of an enrolled person, which may show another arm."""
+    design, before = experiment.design, subject.aside or Aside()
+    if design.positions[exposure.arm] == subject.arm:
+        return Effect.NONE
+    aside = before.after_crossing(design, abs(exposure.at - subject.origin.at))
+    if aside == before:
+        return Effect.NONE
+    experiment.set_aside(subject, aside)
+    experiment.progress.crossed += is_own_id and not before.crossed_in
+    return Effect.STATE if _is_open(experiment, subject) else Effect.OUTCOMES
+
+
+def _is_earlier(experiment: Experiment, subject: Subject, exposure: Exposure) -> bool:
+    """Whether the exposure should take the place of the unit's own, which has not counted yet."""
+    may_change = subject.correction is None and _is_open(experiment, subject)
+    return may_change and exposure.at < subject.origin.at
+
+
+def _restated(experiment: Experiment, subject: Subject, exposure: Exposure) -> Subject:
     old, ledger, progress = subject.assignment, experiment.ledger, experiment.progress
     assert old is not None
-    if subject.correction or not _is_open(experiment, subject):
-        return None
-    arm, aside = experiment.design.positions[exposure.arm], subject.aside or Aside()
-    if has_crossed := arm != subject.arm and not aside.crossed:
-        experiment.set_aside(subject, replace(aside, crossed=True))
-        progress.crossed += 1
-    if exposure.at >= old.at:
-        return subject if has_crossed else None
+    arm = experiment.design.positions[exposure.arm]
     segments = ledger.segments_for(exposure.attributes)
     new = old._replace(at=exposure.at, arm=arm, round=exposure.round, segments=segments)
     ledger.book(subject, -1)

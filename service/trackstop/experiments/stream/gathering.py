@@ -5,9 +5,10 @@ its result only steers. The one that runs as the window closes is the one that c
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import TypeVar
+from operator import attrgetter
+from typing import TypeAlias, TypeVar
 
 from trackstop.experiments.commands.records.admission import Admission
 from trackstop.experiments.commands.records.correct import Correct
@@ -20,15 +21,23 @@ from trackstop.experiments.records.subject import Subject, values_of
 from trackstop.experiments.schemas.clock import SECOND
 from trackstop.experiments.schemas.outcomes import NewCorrection, NewObservation
 from trackstop.experiments.stream.people import OWN, People
-from trackstop.experiments.stream.values import EventSeries, Heard, Unread, each_once
+from trackstop.experiments.stream.values import (
+    EventSeries,
+    Heard,
+    Unread,
+    each_once,
+    order_of,
+    sources_of,
+)
 from trackstop.storage.traffic import closing, messages
 from trackstop.storage.traffic.tables import MessageRow
 
 Value = TypeVar("Value")
+Read: TypeAlias = tuple[Heard, float | Unread]
 
 LATE = -1
 """Among a unit's refused posts, this one holds what would be added by the events that are in doubt:
-those that came late, may have been meant for it, or may have the wrong sign."""
+those that came late, may have been meant for it, may have the wrong sign, or may be repeats."""
 REPEAT = "This person had been enrolled already, under a linked id."
 _BLANK = NewObservation.model_construct()
 
@@ -47,7 +56,7 @@ def gather(experiment: Experiment, subjects: Iterable[Subject], *, final: bool =
 class _Gathering:
     def __init__(self, experiment: Experiment, named: dict[str, Subject], final: bool) -> None:
         self._experiment, self._final, design = experiment, final, experiment.design
-        self._sources = [EventSeries(design, series) for series in design.streamed]
+        self._sources = sources_of(design, experiment.progress)
         self._admission, self._now = Admission(experiment), experiment.store.now
         self._history = round(design.history_seconds * SECOND) if final else 0
         self._people = People(experiment.store, experiment.key, experiment.row.id, named)
@@ -77,12 +86,15 @@ class _Gathering:
         if self._history and self._bearing:
             self._set_covariate(unit, subject)
         is_excluded = self._people.is_excluded(unit)
-        if not (unit in self._owned or subject.aside or subject.posts or is_excluded):
+        crossed_at = self._people.met_another_arm(unit, subject.arm)
+        if not (unit in self._owned or subject.aside or subject.posts or is_excluded or crossed_at):
             return Effect.NONE
         before = subject.aside or Aside()
         counted = set() if self._final else experiment.ledger.closed_series(subject)
         news, aside = self._read(subject, self._owned.get(unit, []), counted)
         aside.excluded = is_excluded
+        if crossed_at:
+            aside = aside.after_crossing(experiment.design, crossed_at - subject.origin.at)
         if news:
             self._post(subject, news)
         if aside != (subject.aside or Aside()):
@@ -104,7 +116,7 @@ class _Gathering:
         for source in self._sources:
             series, deadline = source.series, source.deadline(start, aside.arrived)
             read = [
-                (event, source.amount(event.message))
+                (event, source.amount(event.message, sets_currency=True))
                 for event in events
                 if event.message.name == source.family.event and source.is_in_window(event, start)
             ]
@@ -124,7 +136,7 @@ class _Gathering:
                 unreadable = unreadable | {series} if is_unknown else unreadable - {series}
             # Another replica may have committed an event just after the window closed.
             if is_open or any(event.received_at > deadline - CLOCK_SKEW for event, _ in read):
-                whole = source.if_misread(_amounts(read))
+                whole = source.if_misread(_amounts(_without_copies(read, order_of)))
                 _keep(late, series, (whole or 0) - (value or 0), whole not in (None, value))
         refused = {mark: post for mark, post in aside.refused.items() if mark != LATE}
         refused |= {LATE: late} if late else {}
@@ -166,14 +178,19 @@ class _Gathering:
             ledger.book(subject, 1)
 
 
-def _amounts(read: Iterable[tuple[Heard, float | Unread]]) -> list[float | Unread]:
+def _amounts(read: Iterable[Read]) -> list[float | Unread]:
+    return [amount for _, amount in _without_copies(read, attrgetter("id"))]
+
+
+def _without_copies(read: Iterable[Read], known_by: Callable[[MessageRow], str]) -> list[Read]:
     """A page and a backend may both send one order, each with the id that it knows. The first copy
     that gives an amount counts."""
-    found: dict[str, float | Unread] = {}
+    found: dict[str, Read] = {}
     for event, amount in read:
-        is_known = isinstance(found.get(event.message.id), float)
-        if not is_known and amount is not Unread.FILTERED:
-            found[event.message.id] = amount
+        name = known_by(event.message)
+        has_amount = name in found and isinstance(found[name][1], float)
+        if not has_amount and amount is not Unread.FILTERED:
+            found[name] = event, amount
     return list(found.values())
 
 

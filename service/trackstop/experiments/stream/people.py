@@ -48,18 +48,27 @@ class People:
     @cached_property
     def enrolled(self) -> dict[str, Mark]:
         """The time and sequence number of each id that is a unit of the experiment."""
-        keys = [(self._key, each) for each in self.ids]
-        rows = self._store.queries.found(tables.assignments, "unit", keys, "unit", "at", "sequence")
-        return {unit: (at, sequence) for unit, at, sequence in rows}
+        return {unit: (at, sequence) for unit, (at, sequence, _) in self._drawn.items()}
+
+    @cached_property
+    def _drawn(self) -> dict[str, tuple[int, int, int]]:
+        keys, columns = [(self._key, each) for each in self.ids], ("unit", "at", "sequence", "arm")
+        rows = self._store.queries.found(tables.assignments, "unit", keys, *columns)
+        return {unit: (at, sequence, arm) for unit, at, sequence, arm in rows}
+
+    def met_another_arm(self, unit: str, arm: int) -> int | None:
+        """When the same person was first enrolled in another arm than this, under another id."""
+        others = (self._drawn[other] for other in self.reach(unit) if other in self._drawn)
+        return min((at for at, _, its_arm in others if its_arm != arm), default=None)
 
     @property
     def logins(self) -> set[str]:
         return {row.other for rows in self._links.values() for row in rows if row.to_login}
 
     def reach(self, unit: str) -> dict[str, Link]:
-        """The other ids of the same person: those linked to this one or to its login.
+        """The other ids of the same person: those that one or two links lead to.
 
-        Two logins on one device are two people, so nothing is reached through a device.
+        Two logins on one device are two people, so neither is reached from the other.
         """
         if unit not in self._links:
             return {}
@@ -138,6 +147,7 @@ class People:
     def _paths(self, unit: str) -> Iterator[tuple[str, Link]]:
         for first in self._links[unit]:
             yield first.other, Link(first.at, first.received_at)
-            for second in self._links.get(first.other, ()) if first.to_login else ():
-                at, received = max(first.at, second.at), max(first.received_at, second.received_at)
-                yield second.other, Link(at, received)
+            for second in self._links.get(first.other, ()):
+                if first.to_login or not second.to_login:
+                    received = max(first.received_at, second.received_at)
+                    yield second.other, Link(max(first.at, second.at), received)

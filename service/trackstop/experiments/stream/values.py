@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from trackstop.design.model import Design
 from trackstop.design.window import Rule, combined
+from trackstop.experiments.ledger.progress import Progress
 from trackstop.experiments.schemas.clock import SECOND
 from trackstop.experiments.stream.people import Link
 from trackstop.stats.families.bernoulli import Bernoulli
@@ -16,6 +17,9 @@ from trackstop.stats.values import LARGEST_REWARD
 from trackstop.storage.traffic.tables import MessageRow
 
 _NUMERAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
+_CURRENCY = re.compile("[A-Za-z]{3}")
+MONEY = frozenset({"revenue", "total", "subtotal", "value", "price", "amount"})
+"""The properties that are taken to be in the event's `currency`."""
 
 
 class Unread(Enum):
@@ -42,11 +46,16 @@ class Heard(NamedTuple):
 class EventSeries:
     """One series of a design, whose values are made of events."""
 
-    def __init__(self, design: Design, series: int) -> None:
+    def __init__(self, design: Design, series: int, currencies: dict[int, str]) -> None:
+        """`currencies` is the experiment's own, which `amount` may add to."""
         self.series, self.family, window = series, design.streamed[series], design.window_of(series)
         self.metric = design.metrics[series - 1].name if series else None
         self.seconds = round(window.seconds * SECOND)
         self.grace = round(window.lifetime * SECOND) - self.seconds
+        chooses_currency = self.family.where and "currency" in self.family.where.attributes
+        self._currencies = (
+            currencies if self.family.value in MONEY and not chooses_currency else None
+        )
         self._rule: Rule = "max" if design.aggregate == "max" else "sum"
         if isinstance(self.family, Bernoulli) or self.metric in design.adding.measurements:
             self._rule = "once"
@@ -61,7 +70,8 @@ class EventSeries:
         after its window's end still gets a whole grace."""
         return max(start + self.seconds, arrived or 0) + self.grace
 
-    def amount(self, message: MessageRow) -> float | Unread:
+    def amount(self, message: MessageRow, *, sets_currency: bool = False) -> float | Unread:
+        """Amounts in two currencies cannot be added, so only those in the first can be read."""
         family = self.family
         if message.fault is not None:
             return Unread.UNREADABLE
@@ -74,6 +84,12 @@ class EventSeries:
             return 1.0
         if (amount := as_number(properties.get(family.value))) is None:
             return Unread.UNREADABLE
+        currencies, currency = self._currencies, properties.get("currency")
+        if currencies is not None and isinstance(currency, str) and _CURRENCY.fullmatch(currency):
+            if currencies.get(self.series, currency.upper()) != currency.upper():
+                return Unread.UNREADABLE
+            if sets_currency:
+                currencies[self.series] = currency.upper()
         return Unread.UNREADABLE if family.has_whole_sums and amount % 1 else amount
 
     def total(self, amounts: Iterable[float | Unread]) -> float | None:
@@ -86,6 +102,19 @@ class EventSeries:
         as negative amounts, which would all be cut to 0."""
         total = self.total(amounts)
         return abs(total) if total and self.family.support[0] >= 0 else total
+
+
+def sources_of(design: Design, progress: Progress) -> list[EventSeries]:
+    return [EventSeries(design, series, progress.currencies) for series in design.streamed]
+
+
+def order_of(message: MessageRow) -> str:
+    """What the events share that may tell of one order, or of one line of it."""
+    text = message.properties or ""
+    properties = json.loads(text) if '"order_id"' in text else {}
+    if (order := properties.get("order_id")) in (None, ""):
+        return f"message {message.id}"
+    return f"order {order} {properties.get('product_id')} {properties.get('sku')}"
 
 
 def as_number(value: Any) -> float | None:

@@ -29,6 +29,7 @@ class Doubt(IntFlag):
     COVARIATE_TIMING = 4096
     LATER_LOGINS = 2**16
     UNEVEN_EXCLUSIONS = 2**17
+    UNITS_CHANGE_ARMS = 2**18
 
     @classmethod
     def named(cls, codes: Iterable[str]) -> "Doubt":

@@ -6,6 +6,7 @@ from sqlalchemy import Column, MetaData, Table, delete, func, literal_column, se
 
 from trackstop.storage.dialects import Insert, names
 from trackstop.storage.queries import Queries
+from trackstop.storage.tables import states
 from trackstop.storage.traffic.tables import MessageRow, messages
 from trackstop.storage.transaction import Transaction
 
@@ -68,6 +69,12 @@ def name_after(queries: Queries, name: str) -> str | None:
 
 def last_number(queries: Queries) -> int:
     return queries.connection.scalar(select(func.max(messages.c.number))) or 0
+
+
+def last_heard(queries: Queries) -> int:
+    """When the database last took a message or a change to an experiment."""
+    saved = queries.connection.scalar(select(func.max(states.c.saved_at))) or 0
+    return max([saved, *(row.received_at for row in latest(queries, 2**62, 1))])
 
 
 def latest(queries: Queries, before: int, limit: int) -> list[MessageRow]:

@@ -10,7 +10,7 @@ from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.stream import Fate, Use
 from trackstop.experiments.stream.exposures import Exposure, drawn_unit
 from trackstop.experiments.stream.intake import units_near
-from trackstop.experiments.stream.values import EventSeries, Heard, Unread
+from trackstop.experiments.stream.values import EventSeries, Heard, Unread, sources_of
 from trackstop.storage.traffic.tables import MessageRow
 
 DETAILS = {
@@ -40,8 +40,8 @@ DETAILS = {
     Fate.OUTSIDE_WINDOW: "It happened, or its ids were linked, after the unit's window had ended.",
     Fate.TOO_LATE: "It came after the grace. A stop must hold both with it and without it.",
     Fate.FILTERED: "Its properties do not meet the condition in where.",
-    Fate.UNREADABLE_VALUE: "It has no number that fits in the property that value names, so the "
-    "unit's value is taken as missing.",
+    Fate.UNREADABLE_VALUE: "It has no number that fits in the property that value names, or is in "
+    "another currency than the first, so the unit's value is taken as missing.",
 }
 _COUNTS = (Fate.ENROLLED, Fate.COUNTED, Fate.WINDOW_OPEN)
 
@@ -74,9 +74,7 @@ class Explainer:
         self._ids, self._earlier = ids, dict[int, Explainer]()
         self._people, subjects = units_near(experiment, ids)
         self._subjects = {subject.unit: subject for subject in subjects}
-        self._sources = [
-            EventSeries(experiment.design, each) for each in experiment.design.streamed
-        ]
+        self._sources = sources_of(experiment.design, experiment.progress)
 
     def of_exposure(self, exposure: Exposure, later: Sequence[int] = ()) -> Use:
         """`later` has the keys of the later phases that drew no unit again."""

@@ -85,6 +85,9 @@ class Reader:
         field = "timestamp" if sent.get("timestamp") is not None else "originalTimestamp"
         if (stamp := sent.get(field)) is None:
             return self._now, self._now
+        if field == "timestamp" and sent.get("receivedAt"):
+            # Segment has passed it on, and has already corrected its time by its old sentAt.
+            return (min(_moment(stamp, field), self._now),) * 2
         ahead = self._ahead(sent.get("sentAt")) if self._sent_at is None else self._batch_ahead
         error, moment = 0 if -IN_TRANSIT <= ahead <= 0 else ahead, _moment(stamp, field)
         return min(moment - error, self._now), min(moment - ahead, self._now)

@@ -48,7 +48,7 @@ def misfit(design: Design, table: Table) -> str | None:
     units, source = table.rounds.units[0] * ~table.disabled[0], table.rounds.source[0]
     # Where exposures are sent, too many of them, too few and the voids share one part.
     share = 1 / (TESTS * len(design.arms) * (3 if design.is_fed else 1))
-    if design.is_fed and _exposures_are_uneven(table, units, share):
+    if design.is_fed and _exposures_are_uneven(table, share):
         return EXPOSURES
     if design.stopper.allows_drift and _voids_are_uneven(
         units, origins.voided * ~table.disabled[0], share
@@ -127,22 +127,27 @@ def _fit_no_mixture(parts: list[_Part]) -> bool:
     return False
 
 
-def _exposures_are_uneven(table: Table, units: Array, share: float) -> bool:
-    """An SDK's draws reach the service only if they are sent, and one arm may lose more of them.
+def exposure_counts(table: Table) -> tuple[Array, Array, Array]:
+    """For one run: each arm's exposures, how many its weights should have given, and the variance.
 
-    The counts may fit with the excluded units or without them. Bots can be what upset the counts,
-    and exclusions that upset them raise a question of their own.
+    The first row leaves the excluded units out, and the second has them in. The counts may fit in
+    either way: bots can be what upset them, and exclusions that do raise a question of their own.
     """
     reward = table.measures[0]
     weights = table.rounds.weights[0] * ~table.disabled[0]
     chances = weights / (weights.sum(axis=1, keepdims=True) + TINY)
-    counts = np.stack([units, units])
+    counts = np.stack([table.rounds.units[0]] * 2)
     if reward.with_excluded is not None:
         counts[1] += (reward.with_excluded.counts - reward.cells.counts)[0]
     counts *= (table.rounds.source[0] == Source.DRAWN)[:, None] & (weights > 0)
     expected = counts.sum(axis=2, keepdims=True) * chances
-    excess, variance = (counts - expected).sum(axis=1), (expected * (1 - chances)).sum(axis=1)
-    return bool(is_surprising(np.abs(excess), variance, share).any(axis=1).all())
+    return counts.sum(axis=1), expected.sum(axis=1), (expected * (1 - chances)).sum(axis=1)
+
+
+def _exposures_are_uneven(table: Table, share: float) -> bool:
+    """An SDK's draws reach the service only if they are sent, and one arm may lose more of them."""
+    counts, expected, variance = exposure_counts(table)
+    return bool(is_surprising(np.abs(counts - expected), variance, share).any(axis=1).all())
 
 
 def _voids_are_uneven(units: Array, voided: Array, alarms: float) -> bool:

@@ -58,9 +58,15 @@ class Judge:
         self.rests_on_extremes = np.zeros(runs, dtype=bool)
         """Whether a claim has passed only with the furthest values seen standing in for bounds."""
 
+    @property
+    def _checked_for_gaps(self) -> Measure:
+        """Values that are only in doubt count as gaps too, except where a failed check of the gaps
+        would bar every claim."""
+        return self.measure if self._unbounded else missing.without_switched(self.measure)
+
     @cached_property
     def answered_unequally(self) -> Array:
-        measure = self.measure
+        measure = self._checked_for_gaps
         if measure.missing is None:
             return np.zeros(len(self.table.disabled), dtype=bool)
         overdue = missing.overdue_rounds(self.table, measure)
@@ -141,7 +147,8 @@ class Judge:
         """
         design, asked = self.design, self.blocking * would_stop
         for question, _ in self._open:
-            pressing = question.is_pressing and question.is_pressing(design, self.measure)
+            is_pressing = question.is_pressing
+            pressing = is_pressing and is_pressing(design, self.table, self.measure)
             if question.concern and (pressing or self._is_accepted(question)):
                 asked = asked | question.concern.doubt.value
         gaps, flag = missing.without_switched(self.measure), Doubt.MISSING_OUTCOMES.value
@@ -178,7 +185,7 @@ class Judge:
             for other in others
         ]
         if self.lacks_unequally:
-            prefixes = [*missing.prefixes(self.design, self.table, self.measure)]
+            prefixes = [*missing.prefixes(self.design, self.table, self._checked_for_gaps)]
             found += prefixes[-1].readings[1:] if prefixes else []
         return [self._scales_of(each) for each in found]
 

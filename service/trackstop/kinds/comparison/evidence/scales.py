@@ -58,7 +58,8 @@ class Scales:
         doubts: Array,
         alone: Array,
     ) -> None:
-        self.design, self.data, self._slack = design, data, measure.slack
+        self.design, self.data = design, data
+        self._slack, self._dilution = measure.slack, measure.dilution
         if design.stopper.as_published:
             doubts, alone = 0 * doubts, np.zeros(len(doubts), dtype=bool)
         self.doubts = doubts
@@ -117,6 +118,9 @@ class Scales:
         return found - np.log(question.goal.multiplicity(question.arms))
 
     def _demanding(self, claims: Claims) -> Claims:
+        if (lost := self._dilution) is not None:
+            left = 1 - lost[claims.run, claims.first] - lost[claims.run, claims.second]
+            claims = replace(claims, offset=claims.offset * np.maximum(left, 0))
         if self._slack is None:
             return claims
         return replace(claims, offset=claims.offset + self._slack[claims.run])

@@ -38,7 +38,7 @@ def readings(design: Design, table: Table, measure: Measure) -> list[Measure]:
     return [measure.only(False)] if is_most.any() else []
 
 
-def is_pressing(design: Design, measure: Measure) -> bool:
+def is_pressing(design: Design, table: Table, measure: Measure) -> bool:
     return measure.clipped is not None and measure.clipped.sum() >= FEWEST_TO_ASK
 
 

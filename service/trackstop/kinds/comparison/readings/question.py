@@ -15,7 +15,7 @@ class OpenQuestion(NamedTuple):
     """None if more data will settle it, so that nobody need be asked."""
     readings: Readings
     """The other tables that the data leave possible. There are none if the question is closed."""
-    is_pressing: Callable[[Design, Measure], bool] | None = None
+    is_pressing: Callable[[Design, Table, Measure], bool] | None = None
     """Whether to ask an open question now. By default it is asked once it holds back a stop."""
     changes_values: bool = False
     """Whether its readings count other values, and so move the estimates. The readings of the

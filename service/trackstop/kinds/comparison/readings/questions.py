@@ -3,15 +3,18 @@
 from trackstop.kinds.comparison.readings import (
     clipped,
     covariate,
+    crossed,
     exclusions,
     logins,
     overcounted,
     refused,
     repeated_totals,
+    restored,
     revised,
     rounding,
     silent,
     to_date,
+    unsent,
 )
 
 QUESTIONS = tuple(
@@ -26,6 +29,9 @@ QUESTIONS = tuple(
         overcounted,
         rounding,
         covariate,
+        crossed,
+        restored,
+        unsent,
         revised,
         to_date,
     )

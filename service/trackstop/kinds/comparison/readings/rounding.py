@@ -26,7 +26,7 @@ def readings(design: Design, table: Table, measure: Measure) -> list[Measure]:
     return [replace(measure, slack=slack)] if slack.any() else []
 
 
-def is_pressing(design: Design, measure: Measure) -> bool:
+def is_pressing(design: Design, table: Table, measure: Measure) -> bool:
     """Once rounding outweighs chance, more data will not help arms that look level."""
     totals, slack = measure.totals, _slack(measure)
     errors = np.sqrt(variances(design.reward, totals) / np.maximum(totals.counts, 1))

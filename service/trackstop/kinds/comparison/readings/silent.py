@@ -1,15 +1,24 @@
-"""Has an arm with nothing but a window's defaults had no outcomes, or have none been sent?"""
+"""Have units with nothing but a window's defaults had no outcomes, or were theirs not sent?
+
+An arm may never have sent any. Or one arm or all may have fallen silent for a time, as when an
+event is renamed. Counting such units makes one arm lose, or brings all arms within a margin.
+"""
+
+import numpy as np
+from scipy.special import betainc
 
 from trackstop.design.model import Design
+from trackstop.kinds.comparison.checks.surprise import FALSE_ALARMS
 from trackstop.kinds.comparison.concern import Concern
 from trackstop.kinds.comparison.readings.question import OpenQuestion
 from trackstop.stats.data.doubts import Doubt
-from trackstop.stats.data.table import Measure, Table
-from trackstop.stats.numerics.arrays import Array
+from trackstop.stats.data.table import Measure, Source, Table
+from trackstop.stats.numerics.arrays import TINY, Array
 
 CONCERN = Concern(
     Doubt.REWARD_NEVER_POSTED,
-    "Nothing has been posted for one arm or for all, so their units count as the window's default",
+    "Next to nothing has been posted for one arm or for all, either ever or for a time, so their "
+    "units count as the window's default",
     "Check that every arm sends it, under the units that were enrolled, and that any event has the "
     "name that the design gives. If an arm has had nothing to send, post a 0 for one of its units, "
     "or for an event correct one to 0",
@@ -17,22 +26,68 @@ CONCERN = Concern(
 )
 # After this many units, an experiment in which no arm has had anything is worth a question.
 LONG_SILENCE = 1000
+# Outcomes that fall to this share of their rate are silent, since pages that were left open still
+# send a few. A smaller fall cannot be told from a baseline that moves.
+TRICKLE = 0.1
 
 
 def readings(design: Design, table: Table, measure: Measure) -> list[Measure]:
-    """The table in which the outcomes of such an arm are all missing."""
-    silent = _silent(measure)
-    return [measure.only(~silent[:, None])] if silent.any() else []
+    """The table without the silent arms, and without every arm's part of the silent rounds."""
+    silent = _silent_arms(measure)[:, None] | _silent_rounds(table, measure)[:, None]
+    return [measure.only(~silent)] if silent.any() else []
 
 
-def is_pressing(design: Design, measure: Measure) -> bool:
-    counts = measure.totals.counts
-    return bool(counts.sum() >= LONG_SILENCE and (_silent(measure) == (counts > 0)).all())
+def is_pressing(design: Design, table: Table, measure: Measure) -> bool:
+    """Whether nothing has ever come, or a silence is still going on."""
+    counts, used = measure.totals.counts, measure.cells.counts[0].any(axis=1)
+    never = counts.sum() >= LONG_SILENCE and (_silent_arms(measure) == (counts > 0)).all()
+    return bool(never or _silent_rounds(table, measure)[used][-1:].any())
 
 
-def _silent(measure: Measure) -> Array:
+def _silent_arms(measure: Measure) -> Array:
     counts = measure.totals.counts
     return (counts > 0) & (counts <= (0 if measure.defaults is None else measure.defaults))
+
+
+def _silent_rounds(table: Table, measure: Measure) -> Array:
+    """For one run. A silence begins and ends within a round, so its two neighbours go with it."""
+    silent = np.zeros(table.rounds.source.shape[1], dtype=bool)
+    if measure.sent is None or table.origins is None:
+        return silent
+    in_time_order = table.rounds.source[0] == Source.DRAWN
+    in_time_order[[each.round for each in table.origins.reports if each.is_synced]] = True
+    cells = measure.cells[0]
+    by_arm = np.stack([cells.counts, measure.sent[0], np.abs(cells.counts * cells.means)])
+    figures = np.concatenate([by_arm, by_arm.sum(axis=2, keepdims=True)], axis=2)
+    while len(rounds := np.flatnonzero(in_time_order & cells.counts.any(axis=1) & ~silent)) > 1:
+        if (stretch := _silent_stretch(figures[:, rounds])) is None:
+            break
+        silent[rounds[max(stretch[0] - 1, 0) : stretch[1] + 1]] = True
+    return silent
+
+
+def _silent_stretch(figures: Array) -> tuple[int, int] | None:
+    """The start and the end of a run of rounds in which some column is silent beyond chance.
+
+    `figures` has the units, the values that were sent and their sums, by round and column. The
+    sums must fall too, or the sender has only stopped posting zeros.
+    """
+    _, rounds, columns = figures.shape
+    so_far = np.concatenate([np.zeros((3, 1, columns)), figures.cumsum(axis=1)], axis=1)
+    whole, column = so_far[:, -1], np.arange(columns)
+    # The candidate is the run that falls furthest short of half of the column's rate.
+    short = so_far[0] * whole[1] / (2 * whole[0] + TINY) - so_far[1]
+    ends = (short - np.minimum.accumulate(short)).argmax(axis=0)
+    starts = np.where(np.arange(rounds + 1)[:, None] <= ends, short, np.inf).argmin(axis=0)
+    inside = so_far[:, ends, column] - so_far[:, starts, column]
+    outside = whole - inside
+    has_fallen = (inside[1:] * outside[0] < TRICKLE * outside[1:] * inside[0]).all(axis=0)
+    for each in np.flatnonzero(has_fallen):
+        # The binomial chance that so few of the values fall in the run.
+        chance = betainc(outside[1, each], inside[1, each] + 1, outside[0, each] / whole[0, each])
+        if chance * columns * rounds**2 < FALSE_ALARMS:
+            return int(starts[each]), int(ends[each])
+    return None
 
 
 QUESTION = OpenQuestion(CONCERN, readings, is_pressing)
