@@ -15,7 +15,8 @@ from trackstop.api.access.key_file import with_admin_key
 from trackstop.cli import main
 from trackstop.server import SHUTDOWN_SECONDS
 from trackstop.settings import Settings, SettingsError
-from trackstop.storage.dialects import IDLE_WRITE_SECONDS, LOCK_WAIT_SECONDS
+from trackstop.storage.dialects import LOCK_WAIT_SECONDS
+from trackstop.storage.dialects.postgresql import IDLE_WRITE_SECONDS
 
 COMPOSE = yaml.safe_load((Path(__file__).parents[2] / "docker-compose.yml").read_text())
 SERVER = COMPOSE["services"]["trackstop"]

@@ -20,7 +20,7 @@ from trackstop.experiments.runtime import batcher
 from trackstop.experiments.runtime.service import Service
 from trackstop.experiments.runtime.writer import Writer
 from trackstop.storage.database import UnavailableError
-from trackstop.storage.dialects import Postgresql
+from trackstop.storage.dialects.postgresql import Postgresql
 from trackstop.storage.errors import LockedError
 from trackstop.storage.rows import ReplyRow
 

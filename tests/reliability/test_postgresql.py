@@ -12,7 +12,8 @@ from tests.support.postgres import Postgres, free_port
 from tests.support.records import assert_verified
 from tests.support.servers import Threaded, ok, problem, wait_for
 from trackstop.storage.backup import backup
-from trackstop.storage.database import Database, parse_url
+from trackstop.storage.database import Database
+from trackstop.storage.urls import parse_url
 
 SESSION = """SELECT name FROM pg_settings WHERE source = 'session'
     AND name <> 'application_name' -- which PgBouncer itself sets for each client

@@ -82,6 +82,17 @@ def test_a_restored_database_carries_on_and_reuses_no_key(saved, database):
     assert_verified(database)
 
 
+def test_a_message_whose_number_needs_64_bits_is_restored(saved, database, tmp_path):
+    busy = shutil.copy(saved, tmp_path / "busy.db")
+    execute(
+        busy,
+        "INSERT INTO messages (number, scope, id, type, name, unit, at, received_at)"
+        f" VALUES ({2**40}, '', 'm', 'track', 'Order', 'ann', 1, 1)",
+    )
+    restore(busy, database)
+    assert contents(database)["messages"][-1].number == 2**40
+
+
 def test_a_backup_is_one_snapshot_and_holds_up_no_write(database, tmp_path, monkeypatch):
     with Threaded(database) as server:
         experiment = server.api.create()

@@ -3,7 +3,8 @@ from contextlib import closing
 import pytest
 from sqlalchemy import make_url
 
-from trackstop.storage.database import Database, StorageError, parse_url
+from trackstop.storage.database import Database, StorageError
+from trackstop.storage.urls import parse_url
 
 
 def values(url, *queries):

@@ -54,8 +54,9 @@ def _migrate(options: argparse.Namespace) -> None:
 
 def _compact(options: argparse.Namespace) -> None:
     from trackstop.storage import disk
-    from trackstop.storage.database import Database, parse_url
+    from trackstop.storage.database import Database
     from trackstop.storage.schema import require_current
+    from trackstop.storage.urls import parse_url
 
     url = parse_url(location := _location(options))
     if url.drivername != "sqlite":

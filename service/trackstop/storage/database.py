@@ -1,18 +1,17 @@
 """Connections and transactions."""
 
-import re
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import TypeVar
-from urllib.parse import unquote
 
-from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
+from sqlalchemy import Connection, create_engine, event, exc
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.pool import ConnectionPoolEntry
 
-from trackstop.storage.dialects import Dialect, Postgresql, Sqlite
+from trackstop.storage.dialects import Dialect
+from trackstop.storage.dialects.postgresql import Postgresql
+from trackstop.storage.dialects.sqlite import Sqlite
 from trackstop.storage.disk import Disk
 from trackstop.storage.errors import (
     DisconnectedError,
@@ -25,14 +24,12 @@ from trackstop.storage.errors import StorageError as StorageError
 from trackstop.storage.errors import UnavailableError as UnavailableError
 from trackstop.storage.queries import Queries
 from trackstop.storage.transaction import Transaction
+from trackstop.storage.urls import opened_read_only, parse_url
 from trackstop.storage.version_table import VERSION_TABLE
 
 Result = TypeVar("Result")
-# An @ after the one that ends the password, and before any value of the query.
-_STRAY_AT = re.compile(r"://[^:]*:[^@]*@[^=]*@")
-_SEVERAL_HOSTS = re.compile(r"(postgres[^:]*://(?:[^@]*@)?)([^/?@]*,[^/?@]*)([/?].*)?")
-_HOST = re.compile(r"(?:\[(.+)\]|([^:]+))(?::([0-9]{1,5}))?")
-# PostgreSQL's codes. The class 54 is its limits, and XX000 includes a value too large to allocate.
+# PostgreSQL's error codes. Work is at fault if it exceeds a limit (class 54), or holds a value too
+# large to allocate (XX000).
 _LOCKED, _READ_ONLY, _AT_FAULT = ("55P03", "40P01"), "25006", ("54", "XX000")
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
 
@@ -43,28 +40,6 @@ def reconnecting(work: Callable[[], Result]) -> Result:
         return work()
     except DisconnectedError:
         return work()
-
-
-def parse_url(location: str) -> URL:
-    """A postgres://, postgresql:// or sqlite:/// URL, or the path of a SQLite file."""
-    if "://" not in location:
-        url = URL.create("sqlite", database=location)
-    else:
-        try:
-            url = _with_hosts(location)
-        except (exc.ArgumentError, ValueError):
-            raise StorageError("the database URL cannot be parsed") from None
-    scheme = url.drivername.partition("+")[0]
-    if scheme in ("postgres", "postgresql"):
-        if url.password and _STRAY_AT.search(location):
-            # Part of the password has been taken for the host, which errors would then print.
-            raise StorageError("write @ in the URL's password as %40, or use PGPASSWORD")
-        return url.set(drivername="postgresql+psycopg")
-    if scheme != "sqlite":
-        raise StorageError(f"the database must be SQLite or PostgreSQL, not {scheme}")
-    if url.database in (None, "", ":memory:"):
-        raise StorageError("a SQLite database needs a file, so that nothing is lost at a restart")
-    return url.set(drivername="sqlite")
 
 
 class Database:
@@ -91,7 +66,7 @@ class Database:
         self._disk = disk if keeps_reserve else None
         # The drivers begin nothing by themselves: each dialect has its own BEGIN.
         self.engine = create_engine(
-            _opened_read_only(self.url) if untouched else self.url,
+            opened_read_only(self.url) if untouched else self.url,
             connect_args=self.dialect.connect_arguments(self.url),
             isolation_level="AUTOCOMMIT",
             pool_size=8,
@@ -221,20 +196,6 @@ class Database:
             _commit(transaction)
 
 
-def _with_hosts(location: str) -> URL:
-    """libpq lists several hosts where SQLAlchemy takes one, so they move to the query."""
-    if (several := _SEVERAL_HOSTS.fullmatch(location)) is None:
-        return make_url(location)
-    hosts, ports = [], []
-    for entry in several[2].split(","):
-        if (found := _HOST.fullmatch(entry)) is None:
-            raise ValueError("not a host and a port")
-        hosts.append(unquote(found[1] or found[2]))
-        ports.append(found[3] or "5432")
-    url = make_url(several[1] + (several[3] or ""))
-    return url.update_query_dict({"host": ",".join(hosts), "port": ",".join(ports)})
-
-
 def _drop_read_only(context: ExceptionContext) -> None:
     """After a failover the connections lead to a standby, or have kept a read-only setting."""
     if _code(context.original_exception) == _READ_ONLY:
@@ -260,13 +221,6 @@ def _commit(transaction: Transaction) -> None:
     except exc.DBAPIError as error:
         transaction.connection.invalidate()
         raise (FullError if _is_full(error) else UncertainError)(_cause(error)) from error
-
-
-def _opened_read_only(url: URL) -> URL:
-    file = Path(url.database or "")
-    if not file.is_file():
-        raise StorageError(f"there is no file {file}")
-    return url.set(database=file.resolve().as_uri(), query={"mode": "ro", "uri": "true"})
 
 
 def _cause(error: exc.DBAPIError) -> str:

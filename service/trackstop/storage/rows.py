@@ -261,7 +261,7 @@ RECORDS: dict[type[Row], Table] = {
     stream.ListenerRow: stream.listeners,
     stream.InboxRow: stream.inbox,
 }
-"""Rows that are only ever added."""
+"""Rows that are inserted, and never take the place of another."""
 
 REPLACED: dict[type[Row], Table] = {
     StateRow: tables.states,

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, event
 
 from trackstop.storage import disk
 from trackstop.storage.database import Database, StorageError, UnavailableError
-from trackstop.storage.dialects import Sqlite
+from trackstop.storage.dialects.sqlite import Sqlite
 from trackstop.storage.transaction import Transaction
 from trackstop.storage.version_table import move_to_own_table, stored_version
 

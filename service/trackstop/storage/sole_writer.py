@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from trackstop.storage.database import StorageError, parse_url
+from trackstop.storage.errors import StorageError
+from trackstop.storage.urls import parse_url
 
 FIXED_FROM = (3, 51, 3)
 # The older series that were given the fix, each with its first patch release that has it.

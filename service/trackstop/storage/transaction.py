@@ -9,7 +9,8 @@ from sqlalchemy import Connection, delete, insert, select, update
 from trackstop.storage import tables
 from trackstop.storage.dialects import Dialect, Insert
 from trackstop.storage.errors import LockedError
-from trackstop.storage.queries import OLDEST_MAIL, Queries
+from trackstop.storage.queries import Queries
+from trackstop.storage.queries.experiments import OLDEST_MAIL
 from trackstop.storage.rows import REPLACED, TABLES, ExperimentRow, Row, StateRow
 
 # The last two fields of `Locked`.
