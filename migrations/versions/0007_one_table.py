@@ -27,6 +27,8 @@ RENAMED = {
     **{code: [] for code in ("outcomes_not_final", "arms_never_together", "covariate_imbalance")},
     **{code: [] for code in ("misdated_rewards", "missed_window", "evidence_held_back")},
 }
+# Release 1.1.0 did not keep every unit and amount that lay behind these warnings.
+PARTLY_KEPT = {"repeated_events", "outcomes_refused"}
 # These warnings are worded afresh whenever a decision is.
 REWORDED = {"no_longer_supported", "placeholder_units", "no_patient_protection", "leaders_tied"}
 KEPT_COUNTERS = (
@@ -92,6 +94,9 @@ def _convert(key: int, design: dict) -> None:
     old, decision = map(json.loads, stored)
     memories = dict(_run("SELECT name, value FROM memories WHERE experiment = :key", key=key).all())
     progress = _progress(key, design, old, decision, memories)
+    progress["has_asides"] = _set_aside(key, old.get("sending", {}), _is_in_doubt(decision))
+    if "mostly_clipped" in _codes(decision):
+        _keep_clipped(key, old["sending"]["clipped"])
     _run(
         "UPDATE states SET progress = :text WHERE experiment = :key", key=key, text=_text(progress)
     )
@@ -115,7 +120,6 @@ def _progress(key: int, design: dict, old: dict, decision: dict, memories: dict)
     new = {name: old[name] for name in KEPT_COUNTERS if name in old}
     new["controls"] = {k: v for k, v in old.get("controls", {}).items() if k != "switched"}
     new["placeholders"] = sending.get("placeholders", [])
-    new["has_asides"] = _keep_refused(key, sending)
     mark = "closed" if design["window"] else "expired"
     new[mark] = _mark(key, old[mark])
     if old.get("accepted") is not None:
@@ -136,7 +140,7 @@ def _progress(key: int, design: dict, old: dict, decision: dict, memories: dict)
     if not is_space and design["stopping"]["rule"] not in ("boin", "trial"):
         new["finding"] |= _finding(design, old["finding"], decision, memories)
         if stop is None:
-            # The next look, which is due at once, is by the one method that is left.
+            # This makes a look due at once.
             new["looks"] = {"changes": 1, "at_time": 1}
     return new
 
@@ -171,22 +175,75 @@ def _mark(key: int, sequence: int) -> list[int]:
     return list(found.first() or (0, 0))
 
 
-def _keep_refused(key: int, sending: dict) -> bool:
-    """The amounts that were refused, or came too late, now lie beside their units."""
+def _codes(decision: dict) -> set[str]:
+    return {each["code"] for each in decision["warnings"]}
+
+
+def _is_in_doubt(decision: dict) -> bool:
+    """Whether a warning stands that the records are too few to raise again.
+
+    Nothing says which units it was about. Unless all of them are put in doubt, the first look
+    after the upgrade would end the hold, and could stop with the wrong answer.
+    """
+    codes = set() if decision["confident"] else _codes(decision)
+    return "units_switched" in codes or bool(codes & PARTLY_KEPT and decision["held"])
+
+
+def _set_aside(key: int, sending: dict, is_in_doubt: bool) -> bool:
+    """Put the amounts that were refused, or came too late, beside their units.
+
+    It says whether any unit now has something beside it.
+    """
     by_subject: dict[str, dict[str, float]] = {}
     for name in ("refused", "missed_by"):
         for series, units in sending.get(name, {}).items():
             for subject, (_, amount) in units.items():
                 by_subject.setdefault(subject, {})[series] = amount
     for subject, amounts in by_subject.items():
-        content = _text({"refused": {"0": amounts}})
         _run(
             "INSERT INTO asides VALUES (:key, :subject, :content)",
             key=key,
             subject=int(subject),
-            content=content,
+            content=_text({"refused": {"0": amounts}, "switched": is_in_doubt}),
         )
-    return bool(by_subject)
+    if is_in_doubt:
+        _run(
+            "INSERT INTO asides SELECT experiment, sequence, :content FROM assignments"
+            " WHERE experiment = :key ON CONFLICT DO NOTHING",
+            key=key,
+            content=_text({"switched": True}),
+        )
+    return is_in_doubt or bool(by_subject)
+
+
+def _keep_clipped(key: int, counts: dict[str, int]) -> None:
+    """A file's values were cut before they were added up, and only one count was kept for all.
+
+    Each series' count goes to the import with the largest sum, so voiding that one ends the hold.
+    """
+    where = "experiment = :key AND kind = 'import'"
+    rows = _run(
+        f"SELECT sequence, totals, detail FROM summaries WHERE {where}"
+        " AND sequence NOT IN (SELECT subject FROM corrections WHERE experiment = :key)",
+        key=key,
+    ).all()
+    details = {row.sequence: json.loads(row.detail or "{}") for row in rows}
+    for series, count in counts.items():
+        sums = {}
+        for row in rows:
+            of_metric = details[row.sequence].get("series", {}).get(series, {}).values()
+            tallies = [each[1:] for each in json.loads(row.totals)] if series == "0" else of_metric
+            if tallies:
+                sums[row.sequence] = sum(Decimal(total) for _, total, _ in tallies)
+        if sums:
+            details[max(sums, key=sums.__getitem__)].setdefault("clipped", {})[series] = count
+    for sequence, detail in details.items():
+        _run(
+            f"UPDATE summaries SET detail = :text WHERE {where} AND sequence = :sequence",
+            text=_text(detail),
+            key=key,
+            sequence=sequence,
+        )
 
 
 def _convert_summaries(key: int, arms: int) -> None:

@@ -1,4 +1,4 @@
-"""Stored dose trials keep the rules that they began under, and trial events gain a detail."""
+"""Stored dose trials keep the rules that they began under."""
 
 import json
 
@@ -25,7 +25,6 @@ FORMER_SETTINGS = {
 
 
 def upgrade() -> None:
-    op.add_column("trial_events", sa.Column("detail", sa.Text))
     connection = op.get_bind()
     trials = sa.select(experiments).where(experiments.c.design.contains("cohort_size"))
     for key, text in connection.execute(trials).all():

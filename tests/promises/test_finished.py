@@ -125,3 +125,28 @@ def test_windows_that_a_jump_of_the_clock_had_frozen_close(server):
     server.advance(7200)
     decision = Handle(server.api, "jumped").decision()
     assert (decision["observations"], decision["pending"]) == (4, 1)
+
+
+@pytest.mark.parametrize(
+    ("before", "now"),
+    [
+        ("units_switched", "missing_outcomes"),
+        ("repeated_events", "missing_outcomes"),
+        ("mostly_clipped", "mostly_clipped"),
+    ],
+)
+def test_a_hold_of_which_only_a_count_was_kept_still_stands(api, before, now):
+    assert before in [each["code"] for each in BEFORE[before]["decision"]["warnings"]]
+    experiment = Handle(api, before)
+    assert (experiment.decision()["held"], [*experiment.warnings()]) == (True, [now])
+
+
+def test_newcomers_end_a_test_whose_earlier_units_are_in_doubt(api):
+    experiment = Handle(api, "units_switched")
+    experiment.change(missing="skip")
+    assert not experiment.decision()["stop"]
+    # The newcomers favour the other arm, and they alone count.
+    asked = experiment.ask_many(200)
+    experiment.tell_many([{"assignment_id": e["id"], "reward": e["arm"] == "a"} for e in asked])
+    decision = experiment.decision()
+    assert (decision["confident"], decision["recommendation"]) == (True, "a")

@@ -1,4 +1,5 @@
-"""Makes the two files beside it: experiments that release 1.1.0 stopped, or gave unusual totals.
+"""Makes the two files beside it: experiments that release 1.1.0 stopped or held, or whose totals
+are unusual.
 
 Run it by its path, with a checkout of that release and its `service` folder on PYTHONPATH.
 """
@@ -134,12 +135,45 @@ def running(server):
     late.change(accept=["missed_window", "repeated_events"])
 
 
+def held(api, chance):
+    """Release 1.1.0 kept only a count of what holds each of these."""
+    units = [f"u{number}" for number in range(120)]
+
+    def enrol(experiment):
+        return ok(experiment.post("assignments/batch", {"units": units}))["assignments"]
+
+    def bought(asked):
+        return [
+            {"unit": each["unit"], "reward": int(chance.random() < RATES[each["arm"]])}
+            for each in asked
+        ]
+
+    asked = enrol(switched := api.create(id="units_switched"))
+    switched.change(serve="a")
+    enrol(switched)
+    switched.change(serve=None)
+    switched.tell_many(bought(asked))
+
+    amounts = {"family": "bounded", "low": 0, "high": 1, "clip": True}
+    asked = enrol(repeated := api.create(id="repeated_events", reward=amounts))
+    first = [each for each in asked if each["arm"] == "a"][:10]
+    for each in first:
+        repeated.tell(each, 0.1, id=f"first-{each['unit']}")
+        again = {"unit": each["unit"], "reward": 0.9, "id": f"second-{each['unit']}"}
+        assert repeated.post("observations", again).is_error
+    repeated.tell_many(bought([each for each in asked if each not in first]))
+
+    in_cents = "arm,reward\n" + "a,90\n" * 20 + "a,0\n" * 180 + "b,20\n" * 80 + "b,0\n" * 120
+    ok(api.create(id="mostly_clipped", reward=amounts).post("imports", content=in_cents))
+
+
 if __name__ == "__main__":
     folder, chance = Path(__file__).parent, random.Random(1)
     with tempfile.TemporaryDirectory() as scratch, Threaded(f"{scratch}/t.db") as server:
         running(server)
         stopped(server, chance)
         summaries(server.api, chance)
+        held(server.api, chance)
         listed = ok(server.api.get("/v1/experiments"))["items"]
         read = {each["id"]: ok(server.api.get(f"/v1/experiments/{each['id']}")) for each in listed}
         kept = {
