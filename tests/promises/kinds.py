@@ -1,10 +1,16 @@
-"""Every kind of experiment, and the traffic that a frozen database is made and finished with."""
+"""The experiments that are asked and told, and the traffic that makes and finishes them.
+
+A frozen database finds its traffic here by each experiment's id, so never remove or rename one.
+"""
 
 from itertools import filterfalse
 
 from tests.support.servers import ok
 
 RATES = {"a": 0.1, "b": 0.45, "c": 0.9}
+# With the arm that a phase or an amendment adds.
+ALL_RATES = RATES | {"added": 0.25}
+STRATA = ["lung", "skin"]
 DOSE = {"kind": "dose", "target": 0.4}
 BOUNDED = {"family": "bounded", "low": 0, "high": 1}
 TRIAL = {"goal": DOSE, "max_observations": 30}
@@ -23,13 +29,22 @@ KINDS = {
     "top": {"goal": {"kind": "top", "count": 2}, "sampling": {"rule": "uniform"}},
     "control": {"goal": {"kind": "control", "control": "b"}},
     "racing": {"sampling": {"rule": "racing"}, "stopping": {"threshold": "informational"}},
-    "window": {"window": {"seconds": 3600}},
+    "window": {"window": {"seconds": 3600}, "min_seconds": 5000},
     "betting": {"stopping": {"rule": "betting"}},
-    "manual": {"stopping": {"rule": "betting"}, "reward": BOUNDED, "rounds": "manual"},
+    "manual": {
+        "stopping": {"rule": "betting"},
+        "reward": BOUNDED,
+        "rounds": "manual",
+        "metrics": [{"name": "kept"}],
+    },
     "dose": {"goal": DOSE, "sampling": {"rule": "tracking"}},
     "boin": TRIAL,
-    "numeric": {"reward": {"family": "numeric"}},
-    "refunds": {"reward": BOUNDED, "window": {"seconds": 3600, "aggregate": "sum"}},
+    "numeric": {"reward": {"family": "numeric"}, "min_observations": 1200, "totals": "separate"},
+    "refunds": {
+        "reward": BOUNDED,
+        "window": {"seconds": 3600, "aggregate": "sum"},
+        "min_seconds": 0,
+    },
     "guardrail": {"metrics": [{"name": "kept", "direction": "maximize", "margin": 0.3}]},
     "covariate": {"stopping": {"rule": "betting"}, "covariate": {"low": 0, "high": 1}},
     "fixed-budget": {"stopping": {"rule": "group_sequential"}, "max_observations": 3000},
@@ -42,28 +57,70 @@ KINDS = {
     "tite_crm": TRIAL | {"sampling": {"rule": "tite_crm", "window_days": 0.04, "cohort_size": 3}},
     "three_plus_three": TRIAL | {"sampling": {"rule": "three_plus_three"}},
     "boin12": TRIAL | {"sampling": {"rule": "boin12"}},
+    # From release 2.0.0 on.
+    "thompson": {"sampling": {"rule": "thompson"}, "max_observations": 300},
+    "segments": {
+        "reward": BOUNDED,
+        "segments": ["device"],
+        "metrics": [{"name": "orders"}, {"name": "basket", "ratio": ["reward", "orders"]}],
+    },
+    "answered": {},
+    "phased": {},
+    "space-failed": SPACE,
+    "cautious": TRIAL
+    | {
+        "arms": [{"name": name, "amount": 10 * level} for level, name in enumerate(RATES, 1)],
+        "sampling": {"rule": "boin", "cut": "eliminated", "min_evaluable": 3}
+        | {"window_days": 0.04, "sentinel_days": 0.01},
+    },
+    "backfill": TRIAL | {"sampling": {"rule": "boin", "backfill": {"cap": 12}}},
+    "amended": TRIAL | {"sampling": {"rule": "crm"}},
+    "expansion": TRIAL,
 }
 
-# Where the answer is not "c". A trial this small may select either safe dose.
-ANSWERS = {"dose": "b", "tree": "right", "space": "x=1", "space-proven": "x=1"}
+
+def right_answers(experiment):
+    """A trial this small may select any safe dose."""
+    if is_trial(experiment):
+        return {"a", "added", "b"}
+    if experiment.id.startswith("space"):
+        return {"x=1"}
+    return {{"dose": "b", "tree": "right"}.get(experiment.id, "c")}
 
 
 def is_trial(experiment):
     return KINDS[experiment.id].items() >= TRIAL.items()
 
 
-def enrol(experiment, count):
+def ask_of(experiment, unit):
+    return {"unit": unit} | ({"stratum": STRATA[0]} if experiment.id == "expansion" else {})
+
+
+def enrol(experiment, count, chance):
     """A trial takes as many as it has room for."""
     if is_trial(experiment):
         count = experiment.read()["trial"]["places"]
+    if experiment.id == "expansion":
+        bodies = ({"stratum": chance.choice(STRATA)} for _ in range(min(count, 4)))
+        return [ok(experiment.post("assignments", body)) for body in bodies]
     body = {"count": count}
     if experiment.id == "covariate":
         body["covariates"] = [number % 2 for number in range(count)]
+    if experiment.id == "segments":
+        body = {"units": newcomers(count, chance), "attributes": devices(count, chance)}
     return ok(experiment.post("assignments/batch", body))["assignments"] if count else []
 
 
+def newcomers(count, chance):
+    return [f"{chance.getrandbits(40):010x}" for _ in range(count)]
+
+
+def devices(count, chance):
+    return [{"device": each} for each in chance.choices(["phone", "laptop"], k=count)]
+
+
 def outcome(kind, assignment, chance):
-    rate = 0.1 + 0.8 * assignment["point"]["x"] if "space" in kind else RATES[assignment["arm"]]
+    rate = 0.1 + 0.8 * assignment["point"]["x"] if "space" in kind else ALL_RATES[assignment["arm"]]
     body = {"assignment_id": assignment["id"]}
     if kind == "exponential":
         return body | {"reward": chance.expovariate(1 / rate)}
@@ -73,7 +130,9 @@ def outcome(kind, assignment, chance):
         body["metrics"] = {"kept": int(chance.random() < 0.8)}
     if kind == "refunds":
         body["id"] = f"order-{assignment['id']}"
-    if kind == "boin12":
+    if kind == "segments":
+        body["metrics"] = {"orders": 1}
+    if kind in ("boin12", "backfill", "expansion"):
         body["response"] = 1
     return body | {"reward": int(chance.random() < rate)}
 

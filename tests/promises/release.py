@@ -5,20 +5,26 @@ into a new folder under `released`. Those files are never changed afterwards.
 """
 
 import json
-import random
+import shutil
 import sys
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
+from unittest import mock
 
 from tests.promises import signatures
-from tests.promises.kinds import KINDS, RATES, answer, enrol, play
-from tests.support.servers import Threaded, ok
+from tests.promises.freezing import fill
+from tests.support.servers import Timeless, ok
+from tests.support.teams import ROOT_KEY, Receiver, bearer
 from trackstop import client
-from trackstop.cli import main, parser
+from trackstop.api.application import create_app
+from trackstop.cli import parser
+from trackstop.experiments.runtime import service
+from trackstop.settings import Settings
+from trackstop.storage.backup import backup
 
 RELEASED = Path(__file__).with_name("released")
-KEPT = {"Idempotency-Key": "kept"}
+SETTINGS = {"webhook_hosts": "127.0.0.1", "site_rate": 0}
 
 
 def flags():
@@ -31,61 +37,53 @@ def flags():
     }
 
 
-def freeze(server):
-    """Run every kind of experiment part of the way, with each kind of record."""
-    chance, api = random.Random(1), server.api
-    api.headers["Authorization"] = "Bearer first"
-    key = ok(api.post("/v1/keys", json={"name": "frozen", "role": "admin"}))["secret"]
-    api.headers["Authorization"] = f"Bearer {key}"
-    # No experiment has this prefix, so nothing is ever sent.
-    hook = ok(api.post("/v1/webhooks", json={"url": "http://127.0.0.1/", "prefix": "none-"}))
-    kinds = {
-        name: api.create(id=name, name=f"Frozen {name}", delta=1e-3, **{"arms": RATES} | design)
-        for name, design in KINDS.items()
-    }
-    asked = {experiment: enrol(experiment, 24) for experiment in kinds.values()}
-    play(server, asked, chance)
-    for experiment, assignments in asked.items():
-        experiment.correct(assignment_id=assignments[0]["id"], reward=1)
-    for name in ("best", "manual"):
-        totals = {"a": (30, 2, 2), "b": (30, 17, 17), "c": (30, 22, 22)}
-        ok(kinds[name].put("day", totals, round=1))
-        ok(kinds[name].post("rounds"))
-    ok(kinds["control"].post("imports", content=b"arm,reward\na,0\nc,1\n"))
-    kinds["crm"].change(max_observations=33, note="amended")
-    answer(kinds["steered"], [kinds["steered"].ask("erased")], chance)
-    ok(api.post("/v1/erasures", json={"unit": "erased"}))
-    kinds["steered"].change(overrides={"tester": "a"}, disabled=["b"])
-    for experiment in kinds.values():
-        ok(experiment.post("assignments", {"unit": "waiting"}, headers=KEPT), 201)
-    return {
-        "clock": server.clock(),
-        "key": key,
-        "webhooks": [hook["id"]],
-        "experiments": [each.read() for each in kinds.values()],
-    }
+def freeze(file):
+    """Save a mid-run database, and give what the server then says of it."""
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Receiver() as receiver,
+        # The timekeeper would empty the inboxes and finish the deletions before the backup.
+        mock.patch.object(service, "TICK_SECONDS", 3600),
+        Timeless(f"{scratch}/t.db", api_keys=ROOT_KEY, **SETTINGS) as server,
+    ):
+        api = server.api
+        api.headers.update(bearer("root-secret"))
+        secrets = fill(server, receiver)
+        backup(server.database, file)
+        names = [each["id"] for each in ok(api.get("/v1/experiments?limit=100"))["items"]]
+        reads = [
+            *("/v1/keys", "/v1/exclusions", "/v1/experiments/warehouse/warehouse"),
+            *(f"/v1/experiments/{name}/patients" for name in ("amended", "backfill", "expansion")),
+            f"/api/features/{secrets['site_key']}",
+        ]
+        hooks = ok(api.get("/v1/webhooks"))["items"]
+        return secrets | {
+            "clock": server.clock(),
+            "webhooks": [each["id"] for each in hooks],
+            "health": [each["health"] for each in hooks],
+            "experiments": [
+                ok(api.get(f"/v1/experiments/{name}")) for name in (*names, "phased~1")
+            ],
+            "reads": {path: ok(api.get(path)) for path in reads},
+        }
 
 
 def write(folder):
     if folder.exists():
         sys.exit(f"{folder} exists, and what was released cannot change: raise the version first")
-    settings = {"api_keys": "ops:admin:first", "webhook_hosts": "127.0.0.1"}
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        Threaded(f"{scratch}/t.db", **settings) as server,
-    ):
+    # A run that fails leaves no folder behind.
+    with tempfile.TemporaryDirectory() as scratch:
         files = {
-            "openapi": ok(server.api.get("/openapi.json")),
+            "openapi": create_app(Settings()).openapi(),
             "flags": flags(),
             "client": signatures.of_package(client),
-            "experiments": freeze(server),
+            "experiments": freeze(Path(scratch, "database.sqlite")),
         }
-        folder.mkdir()
-        assert main(["backup", str(folder / "database.sqlite"), "--database", server.database]) == 0
-    for name, content in files.items():
-        (folder / f"{name}.json").write_text(
-            json.dumps(content, indent=1, ensure_ascii=False) + "\n"
-        )
+        for name, content in files.items():
+            text = json.dumps(content, indent=1, ensure_ascii=False)
+            Path(scratch, f"{name}.json").write_text(f"{text}\n", encoding="utf-8")
+        shutil.copytree(scratch, folder, copy_function=shutil.copyfile)
+        folder.chmod(0o755)
 
 
 if __name__ == "__main__":

@@ -15,21 +15,27 @@ no break fails too. A change of behaviour that these tests cannot see needs the 
 import copy
 import json
 import random
+import sqlite3
+from contextlib import closing
 
 import pytest
+from standardwebhooks import Webhook
 
-from tests.promises import changelog, signatures
+from tests.promises import changelog, signatures, site, warehouse
 from tests.promises.compatibility import breaks
-from tests.promises.kinds import ANSWERS, enrol, is_trial, play
-from tests.promises.release import KEPT, RELEASED, flags
-from tests.support.servers import Handle, Threaded, ok
+from tests.promises.freezing import KEPT
+from tests.promises.kinds import KINDS, ask_of, enrol, play, right_answers
+from tests.promises.release import RELEASED, SETTINGS, flags, write
+from tests.support.records import assert_verified, execute
+from tests.support.servers import Handle, Timeless, ok, problem
+from tests.support.teams import Receiver, bearer
 from trackstop import client
 from trackstop.api.application import create_app
 from trackstop.cli import main
-from trackstop.experiments.schemas.clock import system_clock
+from trackstop.experiments.schemas.clock import as_datetime
 from trackstop.settings import Settings
 
-STORED_DESIGN = "stored design"
+STORED = "stored "
 # These hold a summary as well as posted outcomes, so they may be asked whether the two overlap.
 MIXED = ("best", "manual")
 each_release = pytest.mark.parametrize(
@@ -70,8 +76,8 @@ def test_the_changelog_allows_no_break_that_was_not_made(document):
         found += breaks(recorded(release, "openapi"), document)
         found += lost_flags(release)
         found += signatures.breaks(recorded(release, "client"), signatures.of_package(client))
-    # Changes to stored designs show only once a frozen database has been opened.
-    patterns = [each for each in changelog.patterns_since("1.0.0") if STORED_DESIGN not in each]
+    # Changes to what is stored show only once a frozen database has been opened.
+    patterns = [each for each in changelog.patterns_since("1.0.0") if STORED not in each]
     unused = [each for each in patterns if not any(changelog.matches(each, one) for one in found)]
     assert unused == []
 
@@ -158,39 +164,128 @@ def figures(experiment):
 
 
 @pytest.mark.slow
+def test_the_next_release_fills_every_column_of_every_table(tmp_path):
+    write(release := tmp_path / "999.0.0")
+    # An event has an observation's columns, but only a trial's observation names its round.
+    assert unused_columns(release / "database.sqlite") == ["events.round"]
+
+
+def unused_columns(file):
+    """Those that hold only nulls, zeros or empty texts."""
+    columns = (
+        "SELECT own.name, columns.name FROM sqlite_master own, pragma_table_info(own.name) columns"
+        " WHERE own.type = 'table'"
+    )
+    with closing(sqlite3.connect(file)) as saved:
+        return [
+            f"{table}.{column}"
+            for table, column in saved.execute(columns).fetchall()
+            if not saved.execute(
+                f"SELECT 1 FROM {table} WHERE \"{column}\" NOT IN (0, '')"
+            ).fetchone()
+        ]
+
+
+@pytest.mark.slow
 @each_release
 def test_a_frozen_database_opens_whole_and_every_experiment_finishes(release, database):
-    frozen, chance = recorded(release, "experiments"), random.Random(2)
+    frozen = recorded(release, "experiments")
     assert main(["restore", str(release / "database.sqlite"), "--database", database]) == 0
-    server = Threaded(database)
-    server.offset = frozen["clock"] - system_clock()
-    with server:
-        if "key" in frozen:
-            server.api.headers["Authorization"] = f"Bearer {frozen['key']}"
-        hooks = ok(server.api.get("/v1/webhooks"))["items"]
-        assert [each["id"] for each in hooks] == frozen.get("webhooks", [])
-        asked = {}
-        for before in frozen["experiments"]:
-            experiment = Handle(server.api, before["id"])
-            now = experiment.read()
-            assert stored_facts(now) == stored_facts(before)
-            assert figures(now) == pytest.approx(figures(before)), before["id"]
-            changes = changed(before["design"], now["design"], STORED_DESIGN)
-            assert changelog.unlisted(release.name, changes) == []
-            assert not now["decision"]["stop"]
-            # The answers that 1.0.0 stored are not replayed, but the unit keeps its assignment.
-            retry = experiment.post("assignments", {"unit": "waiting"}, headers=KEPT)
-            asked[experiment] = [ok(retry, 200 if release.name == "1.0.0" else 201)]
-        for _ in range(40):
-            play(server, asked, chance)
-            for experiment in asked:
-                if experiment.id in MIXED and "running_totals" in experiment.warnings():
-                    experiment.change(totals="separate")
-            for experiment in [each for each in asked if each.decision()["stop"]]:
-                right = {"a", "b"} if is_trial(experiment) else {ANSWERS.get(experiment.id, "c")}
-                assert experiment.decision()["recommendation"] in right, experiment.id
-                del asked[experiment]
-            asked = {experiment: enrol(experiment, 100) for experiment in asked}
-        assert not [each.id for each in asked]
-        server.api.create()
-    assert main(["verify", "--database", database]) == 0
+    assert_verified(database)
+    with Receiver() as receiver:
+        # The receiver that the webhooks named is long gone.
+        execute(database, f"UPDATE webhooks SET url = '{receiver.url}'")
+        server = Timeless(database, **SETTINGS)
+        server.offset = frozen["clock"] - server.start
+        with server:
+            if "key" in frozen:
+                server.api.headers.update(bearer(frozen["key"]))
+            check_whole(server.api, release, frozen)
+            finish_asked_and_told(server, release, frozen)
+            if "site_key" in frozen:
+                check_webhooks(receiver, frozen)
+                check_what_had_ended(server.api)
+                finish_counted(server, frozen)
+            server.api.create()
+    assert_verified(database)
+
+
+def check_whole(api, release, frozen):
+    hooks = ok(api.get("/v1/webhooks"))["items"]
+    assert [each["id"] for each in hooks] == frozen.get("webhooks", [])
+    changes = []
+    for before in frozen["experiments"]:
+        now = Handle(api, before["id"]).read()
+        assert stored_facts(now) == stored_facts(before)
+        assert figures(now) == pytest.approx(figures(before)), before["id"]
+        changes += changed(before["design"], now["design"], f"{STORED}design")
+    if "health" in frozen:
+        changes += changed(frozen["health"], [each["health"] for each in hooks], f"{STORED}health")
+    for path, before in frozen.get("reads", {}).items():
+        changes += changed(before, ok(api.get(path)), STORED + path)
+    assert changelog.unlisted(release.name, changes) == []
+
+
+def finish_asked_and_told(server, release, frozen):
+    chance, asked = random.Random(2), {}
+    for name in [each["id"] for each in frozen["experiments"] if each["id"] in KINDS]:
+        experiment = Handle(server.api, name)
+        assert not experiment.decision()["stop"], name
+        # The answers that 1.0.0 stored are not replayed, but the unit keeps its assignment.
+        retry = experiment.post("assignments", ask_of(experiment, "waiting"), headers=KEPT)
+        asked[experiment] = [ok(retry, 200 if release.name == "1.0.0" else 201)]
+    for _ in range(40):
+        play(server, asked, chance)
+        for experiment in asked:
+            if experiment.id in MIXED and "running_totals" in experiment.warnings():
+                experiment.change(totals="separate")
+            if experiment.id == "manual" and not experiment.decision()["stop"]:
+                ok(experiment.post("rounds"))
+        for experiment in [each for each in asked if each.decision()["stop"]]:
+            chosen = experiment.decision()["recommendation"]
+            assert chosen in right_answers(experiment), experiment.id
+            del asked[experiment]
+        if not (asked := {experiment: enrol(experiment, 100, chance) for experiment in asked}):
+            break
+    assert not [each.id for each in asked]
+
+
+def check_webhooks(receiver, frozen):
+    """The message that waited is sent, and signed with the old secret and the new."""
+    (event,), ((headers, body),) = receiver.events(1), receiver.received
+    assert (event["type"], event["data"]["experiment"]) == ("experiment.stopped", "archived")
+    headers = {name.lower(): value for name, value in headers.items()}
+    sent_at = as_datetime(int(headers["webhook-timestamp"]) * 10**6)
+    signed = {
+        Webhook(secret).sign(headers["webhook-id"], sent_at, body.decode())
+        for secret in frozen["webhook_secrets"]
+    }
+    assert signed == set(headers["webhook-signature"].split())
+
+
+def check_what_had_ended(api):
+    problem(api.get("/v1/experiments/deleted"), 404)
+    archived = Handle(api, "archived")
+    assert (archived.decision()["archived"], archived.ask()["arm"]) == (True, "c")
+    # An outcome goes to the phase that enrolled its unit.
+    earlier = Handle(api, "phased~1")
+    before = sum(earlier.column("observations"))
+    ok(Handle(api, "phased").post("observations", {"unit": "early", "reward": 1}))
+    assert sum(earlier.column("observations")) == before + 1
+
+
+def finish_counted(server, frozen):
+    """The experiments that are fed by events, or by a warehouse."""
+    experiments = [Handle(server.api, name) for name in ("warehouse", *site.DESIGNS)]
+    assert not any(each.decision()["stop"] for each in experiments)
+    warehouse.count(server, experiments[0], frozen["key"], 900)
+    shop = site.Shop(server, frozen["site_key"], random.Random(3))
+    with closing(shop.api):
+        for _ in range(20):
+            shop.visit(150)
+            server.advance(4 * 3600)
+            if all(each.decision()["stop"] for each in experiments):
+                break
+    for experiment in experiments:
+        decision = experiment.decision()
+        assert (decision["confident"], decision["recommendation"]) == (True, "c"), decision
