@@ -10,6 +10,11 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 PREFIX = "TRACKSTOP_"
 DEFAULT_PORT = 8000
+# A peer in one of these is most often a proxy, whose visitors must not share one rate limit.
+PRIVATE_NETWORKS = (
+    *("127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10"),
+    *("::1", "fc00::/7"),
+)
 # Under one of these, nobody could tell whether a proxy had stripped the prefix from a path.
 _OWN_PATHS = re.compile(
     r"/(v1|docs|healthz|readyz|metrics|openapi\.json)|/(v1/experiments|api/features|ofrep|recipes|static)(/.*)?"
@@ -87,7 +92,7 @@ class Settings(BaseSettings):
     allowed_hosts: Listed = ()
     cors_origins: Listed = ()
     site_rate: float = Field(100, ge=0, allow_inf_nan=False)
-    trusted_proxies: Annotated[Listed, AfterValidator(_networks)] = ()
+    trusted_proxies: Annotated[Listed, AfterValidator(_networks)] = PRIVATE_NETWORKS
     webhook_hosts: Annotated[Listed, AfterValidator(_bare_hosts)] = ()
     root_path: Annotated[str, AfterValidator(_root_path)] = ""
     log_level: Annotated[

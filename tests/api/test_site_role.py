@@ -90,7 +90,7 @@ def test_any_origin_may_call_only_the_routes_that_take_a_site_key(guarded, api):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("flags", "status"), [((), 429), (("--trusted-proxies", "127.0.0.0/8"), 200)]
+    ("flags", "status"), [((), 200), (("--trusted-proxies", "10.0.0.0/8"), 429)]
 )
 def test_only_a_trusted_proxy_may_name_the_caller(tmp_path, flags, status):
     keys = {"TRACKSTOP_API_KEYS": "page:site:public"}

@@ -49,7 +49,8 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument(
         "--trusted-proxies",
         metavar="NETWORKS",
-        help="addresses and networks whose X-Forwarded-For names the caller (default: none)",
+        help="addresses and networks whose X-Forwarded-For names the caller "
+        "(default: loopback and the private networks)",
     )
     parser.add_argument(
         "--webhook-hosts",
