@@ -31,9 +31,9 @@ from tests.support.servers import Handle, Timeless, ok, problem
 from tests.support.teams import Receiver, bearer
 from trackstop import client
 from trackstop.api.application import create_app
-from trackstop.cli import main
 from trackstop.experiments.schemas.clock import as_datetime
 from trackstop.settings import Settings
+from trackstop.storage.backup import restore
 
 STORED = "stored "
 # These hold a summary as well as posted outcomes, so they may be asked whether the two overlap.
@@ -190,7 +190,8 @@ def unused_columns(file):
 @each_release
 def test_a_frozen_database_opens_whole_and_every_experiment_finishes(release, database):
     frozen = recorded(release, "experiments")
-    assert main(["restore", str(release / "database.sqlite"), "--database", database]) == 0
+    # The command would also record that the events of all the time since then are lost.
+    restore(release / "database.sqlite", database)
     assert_verified(database)
     with Receiver() as receiver:
         # The receiver that the webhooks named is long gone.

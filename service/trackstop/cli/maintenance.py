@@ -4,6 +4,7 @@ import argparse
 import signal
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
+from functools import partial
 from pathlib import Path
 
 from trackstop.cli.terminal import (
@@ -107,10 +108,12 @@ def _backup(options: argparse.Namespace) -> None:
 
 
 def _restore(options: argparse.Namespace) -> None:
+    from trackstop.experiments.schemas.clock import system_clock
+    from trackstop.experiments.stream.restoring import note_restore
     from trackstop.storage.backup import restore
 
     with _as_sole_writer(options):
-        count = restore(options.file, _location(options))
+        count = restore(options.file, _location(options), partial(note_restore, now=system_clock()))
     print(f"Restored {counted(count, 'experiment')}.")
 
 

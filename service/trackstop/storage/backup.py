@@ -6,6 +6,7 @@ the migrations know, and a backup can be taken before an upgrade.
 
 import os
 import tempfile
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -55,10 +56,13 @@ def backup(source: str, destination: str | Path) -> int:
     return count
 
 
-def restore(source: str | Path, target: str) -> int:
+def restore(
+    source: str | Path, target: str, finish: Callable[[Transaction], None] | None = None
+) -> int:
     """Load a backup into an empty database, migrate it, and say how many experiments it holds.
 
     It is all or nothing, and the file is only read. `target` is a URL or a SQLite path.
+    `finish` runs last, in the same transaction.
     """
     with (
         closing(Database(str(Path(source)), read_only=True)) as saved,
@@ -71,6 +75,8 @@ def restore(source: str | Path, target: str) -> int:
             upgrade(transaction.connection, version)
             count = _copy(snapshot.connection, transaction, _tables(snapshot.connection))
             bring_up_to_date(transaction)
+            if finish:
+                finish(transaction)
     return count
 
 

@@ -1,7 +1,5 @@
 """Mistakes that make the arms look alike, or that lose a part of one arm's events."""
 
-from contextlib import closing
-
 import pytest
 
 from tests.support.comparisons import answer, assert_held, assumes, codes, winner
@@ -9,10 +7,9 @@ from tests.support.records import differences
 from tests.support.sdk import visitors
 from tests.support.servers import Timeless, ok
 from tests.support.stream import DAY, HOUR, REFUND, REVENUE, UNTIL_CLOSED, totals
-from trackstop.experiments.schemas.clock import SECOND
-from trackstop.experiments.stream.restoring import note_restore
+from trackstop.cli import main
+from trackstop.experiments.schemas import clock
 from trackstop.storage.backup import backup
-from trackstop.storage.database import Database
 
 # These are about the statistics, which are the same on both databases.
 pytestmark = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
@@ -144,14 +141,14 @@ def test_an_arm_does_not_win_by_a_loss_of_exposures_that_is_too_small_for_the_sp
 @pytest.mark.slow
 @pytest.mark.parametrize("gap", [60, 12 * HOUR])
 def test_the_events_that_a_restore_has_lost_do_not_bring_arms_within_a_margin(
-    stream, database, tmp_path, gap
+    stream, database, tmp_path, monkeypatch, gap
 ):
     experiment = stream.create(min_seconds=0, goal={"epsilon": 0.2})
     a, b = enrol(stream, experiment, 400)
     buy(stream, *a[::10], *b[::10])
-    backup(database, saved := str(tmp_path / "saved.db"))
-    with closing(Database(saved)) as restored, restored.write() as transaction:
-        note_restore(transaction, stream.server.clock() + gap * SECOND)
+    backup(database, file := str(tmp_path / "backup.db"))
+    monkeypatch.setattr(clock, "system_clock", lambda: stream.server.clock() + gap * clock.SECOND)
+    assert main(["restore", file, "--database", saved := str(tmp_path / "saved.db")]) == 0
     assert differences(saved) == []
     with Timeless(saved) as server:
         server.advance(2 * DAY)
