@@ -57,7 +57,7 @@ def test_a_trials_growing_log_is_reported_as_it_was_counted(api, run, tmp_path):
 
 def test_what_the_server_says_of_the_file_is_printed(api, run, tmp_path):
     (tmp_path / "log.csv").write_text("arm,reward\n1,0\n1,\n")
-    output = run("import", doses.create(api).id, "log.csv")[1]
+    output = run("import", doses.create(api).id, "log.csv", "--empty", "skip")[1]
     assert "Warning: There is no unit to match 1 patient by." in output
     assert "Warning: The trial was not told of 1 row with no outcome." in output
 

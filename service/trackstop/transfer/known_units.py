@@ -37,7 +37,7 @@ def shares_units(sample: Sample, earlier: SummaryRow) -> bool:
         return _ends_alike(sample, {*Put.of(earlier).detail.unit_marks})
     ours = marks(sample)
     lengths = Counter(mark >> MARK_BITS for mark in theirs)
-    by_chance = sum(lengths[mark >> MARK_BITS] for mark in ours) / 2**MARK_BITS
+    by_chance: float = sum(lengths[mark >> MARK_BITS] for mark in ours) / 2**MARK_BITS
     shared = len(ours.intersection(theirs))
     # Chernoff's bound on the chance of so many matches between different units.
     return shared > by_chance and shared * (1 + log(by_chance / shared)) - by_chance < log(UNLIKELY)

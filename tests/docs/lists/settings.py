@@ -25,7 +25,9 @@ def _default(field, flag):
     if field.default_factory:
         # The factory reads the environment, which must not change the page.
         return "`" + re.search(r"default: ([^)]*)", flag.help)[1] + "`"
-    return "" if field.default in ((), "") else f"`{str(field.default).lower()}`"
+    if isinstance(field.default, tuple):
+        return ", ".join(f"`{each}`" for each in field.default)
+    return "" if field.default == "" else f"`{str(field.default).lower()}`"
 
 
 def page():

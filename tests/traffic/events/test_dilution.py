@@ -146,9 +146,10 @@ def test_the_events_that_a_restore_has_lost_do_not_bring_arms_within_a_margin(
     experiment = stream.create(min_seconds=0, goal={"epsilon": 0.2})
     a, b = enrol(stream, experiment, 400)
     buy(stream, *a[::10], *b[::10])
-    backup(database, file := str(tmp_path / "backup.db"))
+    file, saved = str(tmp_path / "backup.db"), str(tmp_path / "saved.db")
+    backup(database, file)
     monkeypatch.setattr(clock, "system_clock", lambda: stream.server.clock() + gap * clock.SECOND)
-    assert main(["restore", file, "--database", saved := str(tmp_path / "saved.db")]) == 0
+    assert main(["restore", file, "--database", saved]) == 0
     assert differences(saved) == []
     with Timeless(saved) as server:
         server.advance(2 * DAY)
