@@ -87,6 +87,12 @@ class Design(DesignFields):
         return self.window.aggregate if self.window else "once"
 
     @cached_property
+    def defaults(self) -> tuple[float | None, ...]:
+        """By series, what a unit counts as if its window closes with no value."""
+        own = self.window.default_reward if self.window else None
+        return own, *(metric.default_reward for metric in self.metrics)
+
+    @cached_property
     def adding(self) -> Adding:
         names = [None, *(metric.name for metric in self.metrics)]
         return Adding(

@@ -94,6 +94,7 @@ def test_a_second_arm_is_noticed_while_only_a_guardrails_window_is_open(stream):
     assert winner(answer(experiment, "units_change_arms", "accept")) == ("b", "heuristic")
 
 
+@pytest.mark.slow
 def test_a_harmful_arm_is_not_safe_because_its_guardrails_event_was_renamed(stream):
     experiment = stream.create(**even(metrics=[REFUNDS]))
     for number, a, b in in_rounds(stream, experiment, 6, 100):
@@ -103,10 +104,13 @@ def test_a_harmful_arm_is_not_safe_because_its_guardrails_event_was_renamed(stre
     assert_held(experiment, "reward_never_posted")
 
 
-def test_an_arm_whose_events_stop_does_not_lose(stream):
-    experiment = stream.create(**even())
+@pytest.mark.slow
+@pytest.mark.parametrize("default", [0, 100])
+def test_an_arm_whose_events_stop_does_not_lose(stream, default):
+    window = {"seconds": DAY, "default_reward": default}
+    experiment = stream.create(**even(reward=REVENUE, window=window))
     for number, a, b in in_rounds(stream, experiment, 6, 100):
-        buy(stream, *a[::2], *(b[::2] if number < 2 else b[: number == 3]))
+        buy(stream, *a[::2], *(b[::2] if number < 2 else b[: number == 3]), revenue=500)
     stream.server.advance(UNTIL_CLOSED)
     assert_held(experiment, "reward_never_posted")
 
@@ -121,6 +125,41 @@ def test_a_winner_is_not_held_by_a_quiet_spell_or_an_outage_that_has_ended(strea
     stream.server.advance(UNTIL_CLOSED)
     decision = experiment.decision()
     assert (winner(decision), codes(decision)) == (("b", "proven"), [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("afterwards", ["both arms sell", "only b sells"])
+def test_the_calm_after_a_launch_is_no_silence_unless_one_arm_has_none(stream, afterwards):
+    """Nearly everyone buys in the first round, and under a tenth as many after it."""
+    experiment = stream.create(**even(min_seconds=DAY))
+    for number, a, b in in_rounds(stream, experiment, 6, 1000):
+        later = [*b[::20], *(a[::25] if afterwards == "both arms sell" else ())]
+        buy(stream, *(later if number else [*a[:480], *b[:480]]))
+    stream.server.advance(UNTIL_CLOSED)
+    expected = [] if afterwards == "both arms sell" else ["reward_never_posted"]
+    assert codes(experiment.decision()) == expected
+
+
+@pytest.mark.slow
+def test_an_arm_is_not_safe_by_a_loss_of_exposures_that_is_too_small_for_the_split(stream):
+    """Nine in ten stay in `a` and eight in `b`, which loses most of the others' exposures."""
+    stays = {
+        "name": "stays",
+        "reward": {"event": "Stayed"},
+        "direction": "maximize",
+        "margin": 0.07,
+    }
+    experiment = stream.create(min_seconds=0, metrics=[stays])
+    exposures = [stream.exposure(experiment, unit) for unit in visitors(1500)]
+    a, b = ([m for m in exposures if m["properties"]["variation_id"] == arm] for arm in "ab")
+    size = min(len(a), len(b))
+    stayed = [m for arm, nth in ((a, 10), (b, 5)) for n, m in enumerate(arm[:size]) if n % nth]
+    stream.send(*stayed, *a[:size:10], *b[:size:50])
+    buy(stream, *(m["anonymousId"] for m in stayed), name="Stayed")
+    buy(stream, *(m["anonymousId"] for m in [*a[1:size:20], *b[1:size:5], *b[2:size:5]]))
+    stream.server.advance(UNTIL_CLOSED)
+    decision = experiment.decision()
+    assert (decision["recommendation"], decision["stop"], codes(decision)) == ("b", False, [])
 
 
 @pytest.mark.slow

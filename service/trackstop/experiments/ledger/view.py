@@ -57,7 +57,8 @@ class TableView:
         for measure, ends in zip(self._table.measures, self._ends, strict=True):
             measure.extremes[0] = np.fmin.reduce(ends[:, 0]), np.fmax.reduce(ends[:, 1])
         published = np.array([each.weights for each in rounds])
-        origins = Origins([*self._reports.values()], published, self._answers, self._voided)
+        reports, is_fed = [*self._reports.values()], self._design.is_fed
+        origins = Origins(reports, published, self._answers, self._voided, is_fed)
         return replace(self._table, origins=origins)
 
     def _furnished(self, measure: Measure, series: int) -> Measure:
@@ -68,6 +69,7 @@ class TableView:
         shapes = (
             Shapes(counts, zeros, skews, summed) if self._families[series].watches_shape else None
         )
+        measure = replace(measure, default=self._design.defaults[series])
         return replace(
             measure, shapes=shapes, defaults=defaults, rounding=rounding, clipped=clipped
         )

@@ -62,8 +62,7 @@ class Counter:
 
     def __init__(self, design: Design) -> None:
         self._design, self._families = design, families_of(design)
-        window = design.window.default_reward if design.window else None
-        self._defaults = window, *(metric.default_reward for metric in design.metrics)
+        self._defaults = design.defaults
         self.moments = lru_cache(REMEMBERED)(self._moments)
         """What one unit with these facts adds. The result is shared, and must not be changed."""
 

@@ -145,9 +145,7 @@ class _Gathering:
         )
 
     def _default(self, series: int) -> float:
-        design = self._experiment.design
-        assert design.window is not None
-        return (design.metrics[series - 1] if series else design.window).default_reward or 0.0
+        return self._experiment.design.defaults[series] or 0.0
 
     def _post(self, subject: Subject, news: dict[int, float]) -> None:
         metrics = {

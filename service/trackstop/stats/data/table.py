@@ -110,6 +110,8 @@ class Measure(Bundle):
     shapes: Shapes | None = None
     defaults: Array | None = None
     """Shaped (runs, arms): the units that count as a window's default, for want of a value."""
+    default: float | None = None
+    """The value of a unit for which nothing was sent. A ratio has none."""
     as_posted: Totals | None = None
     """The cells as they would be if every refused or repeated post had counted."""
     switched: Totals | None = None
@@ -220,6 +222,8 @@ class Origins(NamedTuple):
     """Each arm's assignments that are taken to be answered by totals or by outcomes by arm."""
     voided: Array
     """Each arm's void assignments."""
+    is_fed: bool = False
+    """Whether SDKs may have drawn the units, so that the service knows only of those they sent."""
 
 
 @dataclass(frozen=True)

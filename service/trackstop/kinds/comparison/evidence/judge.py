@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
@@ -215,10 +216,11 @@ class Judge:
         readings. It gives the data as they were counted, and then each reading with the question
         whose answer would do away with it."""
         tables = [(self.measure, Doubt(0))]
-        for question, _ in self._open:
+        for question, own in self._open:
             if not self._is_accepted(question):
                 doubt = question.concern.doubt if question.concern else Doubt(0)
-                others = [other for each, _ in tables for other in self._readings(question, each)]
+                combined = (self._readings(question, each) for each, _ in tables[1:])
+                others = [*chain(own, *combined)]
                 for other in others:
                     self._lower(claims, evidence, levels, partial(self._weigh, other), doubt)
                 tables += [(other, doubt) for other in others]
