@@ -67,6 +67,11 @@ def add_commands(commands: Commands) -> None:
         action="store_true",
         help="accept that a common event did not happen at all in some periods",
     )
+    add(
+        "--trust-times",
+        action="store_true",
+        help="accept events whose times look cut short, or shifted to before the exposures",
+    )
     only = parser.add_mutually_exclusive_group().add_argument
     only("--print-sql", action="store_true", help="print the query, and do not run it")
     only("--dry-run", action="store_true", help="print the totals, and send nothing")

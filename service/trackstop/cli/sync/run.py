@@ -97,6 +97,7 @@ def _request(
         repeats=options.repeats,
         spelling=options.spelling,
         allows_gaps=options.allow_gaps,
+        trusts_times=options.trust_times,
     )
 
 

@@ -1,14 +1,12 @@
-"""Do the events cover the units' windows? A unit whose events were out of reach looks like one
-that had none, so what leaves that in doubt is refused."""
+"""Refusing a count in which an event is missing for whole periods. A unit whose events were never
+loaded looks just like one that had none."""
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import groupby, product
+from itertools import groupby
 from math import log
-from operator import itemgetter
 from typing import NamedTuple
 
-from trackstop.experiments.schemas.clock import DAY, SECOND
 from trackstop.stats.wording import counted
 from trackstop.transfer.warehouse.cells import Json
 from trackstop.transfer.warehouse.errors import SyncError
@@ -16,26 +14,6 @@ from trackstop.transfer.warehouse.query.request import Request, Series
 
 # A gap is asked about if events at a steady rate would leave it with less than this chance.
 UNLIKELY = 1e-9
-_GRAINS = {DAY: "day", 3600 * SECOND: "hour", 60 * SECOND: "minute"}
-
-
-def check_grain(request: Request, cells: list[Json]) -> None:
-    """An event whose time was cut to the day, the hour or the minute can seem to precede the
-    exposure that led to it, so the arm that converts sooner would lose more of its events."""
-    by_arm = groupby(sorted(cells, key=itemgetter("arm")), itemgetter("arm"))
-    for series, (arm, rows) in product(request.series, [(arm, [*rows]) for arm, rows in by_arm]):
-        grain, nearest = (
-            min((row[name] for row in rows if row[name] is not None), default=None)
-            for name in (f"grain_{series.number}", f"nearest_{series.number}")
-        )
-        if grain and nearest and nearest < grain:
-            unit = _GRAINS[grain]
-            raise SyncError(
-                f"in the arm {request.design.names[arm]!r}, every {series.family.event!r} of "
-                f"--events is at the start of its {unit}, so those in the {unit} of an exposure "
-                "would be taken to come before it. Select the full time, or cut the times of both "
-                f"tables to the {unit}"
-            )
 
 
 class _Period(NamedTuple):

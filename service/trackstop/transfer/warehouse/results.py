@@ -9,11 +9,12 @@ from typing import Any
 from trackstop.experiments.schemas.clock import as_datetime
 from trackstop.stats.wording import counted
 from trackstop.transfer.warehouse.cells import Json, arm_of, group_of
-from trackstop.transfer.warehouse.coverage import check_gaps, check_grain
+from trackstop.transfer.warehouse.coverage import check_gaps
 from trackstop.transfer.warehouse.errors import SyncError
 from trackstop.transfer.warehouse.query.build import MOST_ROWS, Query
 from trackstop.transfer.warehouse.query.request import Request
 from trackstop.transfer.warehouse.query.values import Fate
+from trackstop.transfer.warehouse.timing import check_times
 from trackstop.transfer.warehouse.totals import MOST_CELLS, MOST_PERIODS, UnitsLeftOut
 
 
@@ -66,7 +67,8 @@ def read(
             f"--events has no row whose name is {name!r}, so nothing shows how far it is loaded. "
             "Check the name, or give --as-of"
         )
-    check_grain(request, [row for row in whole if row["fate"] == Fate.COUNTED])
+    if not request.trusts_times:
+        check_times(request, [row for row in whole if row["fate"] == Fate.COUNTED])
     periods = _periods(request, cells, splits)
     if not request.allows_gaps:
         check_gaps(request, periods)
@@ -117,7 +119,8 @@ def _check_spellings(rows: list[Json]) -> None:
         raise SyncError(
             f"for {counted(units, 'unit')}, some rows have an id that differs only in case, "
             "spacing, - or _. If such ids are one unit, as UUIDs and email addresses are, pass "
-            "--spelling ignore. If they are different units, pass --spelling exact"
+            "--spelling ignore. If they are different units, as aB and Ab or 1-23 and 12-3 can "
+            "be, pass --spelling exact"
         )
 
 

@@ -46,6 +46,49 @@ def test_times_that_are_cut_short_do_not_favour_the_slower_arm(tables, cut):
     assert tables.totals() == [(300, 300), (300, 300)]
 
 
+@pytest.mark.parametrize(
+    "wrong",
+    ['"at" - INTERVAL 2 HOUR', """IF(unit % 2 = 0, "at", "at"::DATE::TIMESTAMPTZ)"""],
+    ids=["in another zone", "some are dates"],
+)
+def test_events_that_are_dated_too_early_do_not_favour_the_slower_arm(tables, wrong):
+    experiment = tables.create(min_seconds=0)
+    tables.day(0, a=(2000, 0.4), b=(2000, 0.4), delays=(MINUTE, 20 * HOUR))
+    for row in tables.events[::2]:
+        row["at"] += 3 * HOUR
+    events = replaced("at", wrong)
+    assert "in the day before their first exposure" in tables.refused(*ALL, events=events)
+    tables.sync(*ALL, "--trust-times", events=events)
+    assert experiment.decision()["confident"]
+
+
+def test_events_before_the_exposures_are_no_fault_where_the_split_and_their_rate_change(tables):
+    tables.create(min_seconds=0)
+    tables.day(0, a=(1800, 0.1), b=(200, 0.3))
+    tables.day(1, a=(200, 0.1), b=(1800, 0.3))
+    for row in tables.exposures[:2000:2] + tables.exposures[2000::20]:
+        tables.buy(row["unit"], row["at"] - 5 * MINUTE)
+    assert "Counted 4,000 units" in tables.sync(*ALL)
+
+
+def test_events_that_truly_happen_at_midnight_can_be_counted(tables):
+    tables.create()
+    tables.day(0, a=(50, 0), b=(50, 0))
+    for row in tables.exposures:
+        tables.buy(row["unit"], START + row["unit"] % 2 * DAY)
+    assert "--trust-times" in tables.refused(*ALL)
+    tables.sync(*ALL, "--trust-times")
+    assert tables.totals() == [(50, 25), (50, 25)]
+
+
+@pytest.mark.parametrize("rate", [0, 0.001])
+def test_an_arm_that_is_truly_bad_has_no_gap(tables, rate):
+    tables.create()
+    for day in range(6):
+        tables.day(day, a=(500, 0.2), b=(500, rate))
+    assert "Counted 6,000 units" in tables.sync(*ALL)
+
+
 @pytest.mark.parametrize("loaded", [(2, 3), (0, 3)])
 def test_days_whose_events_are_missing_do_not_make_a_guardrail_safe(tables, loaded):
     tables.create(min_seconds=0, metrics=[REFUND])

@@ -83,10 +83,19 @@ def test_one_arms_ids_in_another_spelling_lose_no_events(tables, other):
     assert tables.totals() == [(10, 100), (10, 100)]
 
 
-def test_ids_that_differ_only_in_case_can_be_different_units(tables):
+def test_random_ids_in_mixed_case_raise_no_question(tables):
+    tables.create()
+    tables.day(0, a=(1000, 1), b=(1000, 0))
+    ids = replaced("unit", "translate(to_base64(unhex(md5(unit::TEXT)))[:21], '+/', '-_')")
+    tables.sync(*ALL, exposures=ids, events=ids)
+    assert tables.totals() == [(1000, 1000), (1000, 0)]
+
+
+@pytest.mark.parametrize("starts", ["'x', 'X'", "'1-2', '12-'"])
+def test_ids_that_are_spelt_alike_can_be_different_units(tables, starts):
     tables.create()
     tables.day(0, a=(10, 1), b=(10, 0))
-    ids = replaced("unit", "IF(unit < 10, 'x', 'X') || unit % 10")
+    ids = replaced("unit", f"IF(unit < 10, {starts}) || unit % 10")
     queries = {"exposures": ids, "events": ids}
     assert "for 10 units" in tables.refused(*ALL, **queries)
     tables.sync(*ALL, "--spelling", "exact", **queries)

@@ -28,8 +28,9 @@ class Series:
     number: int
     family: Family
     seconds: int
-    """The length of its window. This and the next are in microseconds."""
+    """The length of its window, in microseconds."""
     lifetime: int
+    """The length of its window and its grace together, in microseconds."""
     default: float | None
     rule: Aggregate
     """Which of a unit's events make its value: all added up, the largest, or the first."""
@@ -41,7 +42,7 @@ class Series:
 
     @property
     def flags(self) -> tuple[str, ...]:
-        """What an event's amount may be, beside right."""
+        """The faults that an event's amount can have. Each has a column that marks it."""
         return ("rounded", "unreadable") if self.family.value else ()
 
     @property
@@ -81,7 +82,7 @@ class Request:
     since: int | None = None
     """Units that were first exposed before this belong to an earlier phase."""
     first_round: int = 1
-    """So do those whose first exposure names a round before this."""
+    """Units whose first exposure names a round before this belong to an earlier phase."""
     until: int | None = None
     """Units that were first exposed after this came when the experiment had stopped."""
     counted_until: int | None = None
@@ -91,13 +92,15 @@ class Request:
     days: int = 1
     """The length of a period."""
     zone: str | None = None
-    """Of the timestamps that have none."""
+    """The time zone of the timestamps that have none."""
     repeats: Literal["once", "separate"] | None = None
     spelling: Literal["ignore", "exact"] | None = None
     """Whether ids that differ only in case or separators are one unit. With no answer they are
     counted as one, and the count is refused if there are any."""
     allows_gaps: bool = False
     """Whether an event may truly have ceased for whole periods."""
+    trusts_times: bool = False
+    """Whether the events' times are right even if they look cut short or shifted."""
 
     @cached_property
     def has_numbered_units(self) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from trackstop.experiments.schemas.clock import DAY
 from trackstop.transfer.warehouse.query.request import DECIMALS, Request, Series, bounds_of
 from trackstop.transfer.warehouse.query.values import TIMING
 
@@ -52,6 +53,7 @@ class _Sums(dict[str, Sum]):
         self._add_tally(value, value, f"{value} IS NOT NULL")
         self |= {f"{name}_{n}": Sum(f"{name}_{n}") for name in ("closed", *series.remarks)}
         self |= {f"{name}_{n}": Sum(f"{name}_{n}", "MIN") for name in TIMING}
+        self[f"early_{n}"] = Sum(f"CASE WHEN nearest_{n} <= {DAY} THEN 1 END")
         if series.flags:
             self[f"rounded_{n}"] = Sum(f"rounded_{n}")
             self._add_tally(f"doubt_{n}", value, f"{value} IS NOT NULL AND unreadable_{n} > 0")

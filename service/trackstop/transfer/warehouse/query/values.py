@@ -8,8 +8,9 @@ from trackstop.experiments.schemas.clock import DAY, SECOND
 from trackstop.transfer.warehouse.query.request import Request, Series, as_decimal, bounds_of
 from trackstop.transfer.warehouse.query.rows import Step, kept, parts_of, select
 
-# Two minimums over a unit's events, each as a condition and a value: the grain of those that may
-# have followed its exposure, and how long before the exposure the others are dated.
+# The checks of times need two minimums over a unit's events, each given as a condition and a value.
+# `grain` is the finest grain among the events that may have followed the exposure. `nearest` is how
+# long before the exposure the last earlier event is dated.
 TIMING = {"grain": ("delay + grain >= 0", "grain"), "nearest": ("delay < 0", "-delay")}
 
 
