@@ -58,6 +58,31 @@ def test_dates_show_a_mistake_that_the_pooled_file_hides(api, days, warning):
     assert warning in experiment.warnings()
 
 
+@pytest.mark.parametrize("undated", [",a,0,1", ",a,200,2000\nunknown,b,200,2000"])
+def test_rows_with_no_date_do_not_hide_a_ramp(api, undated):
+    experiment = api.create()
+    imported = upload(experiment, f"{totals(RAMP)}\n{undated}")
+    assert imported["periods"] == [day(0), day(1)]
+    assert not imported["decision"]["confident"]
+    assert experiment.decision()["observations"] == imported["accepted"]
+
+
+def test_dates_that_only_the_buyers_have_cut_no_periods(api):
+    rows = (f"{day(n % 3)},{'ab'[n % 2]},1\n" for n in range(600))
+    imported = upload(api.create(), "when,arm,reward\n" + "".join(rows) + ",a,0\n,b,0\n" * 200)
+    assert (imported["periods"], imported["unread_columns"]) == ([], ["when"])
+
+
+@pytest.mark.parametrize("write", [totals, singles])
+@pytest.mark.parametrize("period_column", [None, "none"])
+def test_a_file_with_no_ids_that_is_saved_again_gives_no_winner(api, write, period_column):
+    experiment, text = api.create(), write([((500, 50), (510, 69)), ((520, 51), (490, 66))])
+    query = {"period_column": period_column} if period_column else {}
+    for ending in ("\n", "\r\n", "\r"):
+        assert not upload(experiment, text.replace("\n", ending), **query)["decision"]["stop"]
+    assert "running_totals" in experiment.warnings()
+
+
 def test_a_dated_file_decides_as_its_days_do_under_keys(api):
     by_file, by_keys = api.create(), api.create()
     upload(by_file, totals(RAMP))
@@ -158,7 +183,7 @@ def test_metrics_shapes_and_cut_values_are_kept_by_period(server):
         ("day", ("10", "9"), ["9", "10"]),
         ("store", ("10", "9"), []),
         ("last_seen", (day(1), day(0)), []),
-        ("date", (day(0), day(1), ""), []),
+        ("date", (day(0), day(1), ""), [day(0), day(1)]),
     ],
 )
 def test_days_are_found_by_their_values_or_their_name(api, name, cells, periods):

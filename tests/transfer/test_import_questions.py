@@ -1,6 +1,7 @@
 """Files that an import must ask about, dry runs, the list of imports, and counting a file once."""
 
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -202,6 +203,40 @@ def test_labels_and_row_numbers_are_not_units_that_two_files_share(api):
     assert "unit_column" in problem(send(experiment, rows(60)), 409, "units_may_repeat")["detail"]
     ok(send(experiment, rows(60), unit_column="user_id"), 201)
     ok(send(experiment, rows(120).replace("id,", "line,", 1)), 201)
+
+
+def numbered(seed, size, column="id"):
+    arms = random.Random(seed).choices("ab", k=size)
+    return f"{column},arm,reward\n" + "".join(f"{n},{arm},0\n" for n, arm in enumerate(arms, 1))
+
+
+@pytest.mark.parametrize("column", ["id", "user_id"])
+def test_each_days_file_may_number_its_rows_afresh_but_may_not_grow(api, column):
+    experiment = api.create()
+    for day in range(3):
+        ok(send(experiment, numbered(day, 200, column)), 201)
+    problem(send(experiment, numbered(1, 300, column)), 409, "units_may_repeat")
+    header, *rows = numbered(1, 300, column).splitlines()
+    problem(send(experiment, "\n".join([header, *rows[::-1]])), 409, "units_may_repeat")
+
+
+def test_numbers_in_the_column_of_units_are_units_whatever_their_arms(api):
+    experiment = api.create()
+    ok(send(experiment, numbered(0, 200, "unit")), 201)
+    problem(send(experiment, numbered(1, 200, "unit")), 409, "units_may_repeat")
+
+
+def test_row_numbers_are_not_the_enrolled_units_that_have_those_ids(api):
+    experiment = api.create(window={"seconds": 60})
+    rows = [f"{n},{experiment.ask(str(n))['arm']},0\n" for n in range(1, 21)]
+    problem(send(experiment, "id,arm,reward\n" + "".join(rows)), 409, "units_may_repeat")
+    ok(send(experiment, numbered(0, 40)), 201)
+
+
+def test_repeated_ids_are_found_in_a_long_file_that_is_sorted_by_arm(api):
+    rows = (f"v{arm}{n // 2},{arm},{n // 2 % 2}\n" for arm in "ab" for n in range(2100))
+    refused = problem(send(api.create(), "vid,arm,reward\n" + "".join(rows)), 422)
+    assert refused["question"]["column"] == "vid"
 
 
 def test_a_file_of_units_that_count_already_is_refused(api):

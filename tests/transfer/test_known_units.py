@@ -23,7 +23,7 @@ def stored(**detail):
 
 @pytest.mark.parametrize("size", [5, 100, 3000])
 def test_files_share_units_only_if_they_do(size):
-    earlier = stored(sample_marks=sorted(marks(sample(range(size)))))
+    earlier = stored(sample_marks=marks(sample(range(size))))
     assert shares_units(sample(range(2 * size, -1, -1)), earlier)
     assert not shares_units(sample(range(size, 2 * size)), earlier)
 

@@ -9,6 +9,8 @@ from trackstop.stats.data.totals import Tally
 
 # Beyond this many pairs of a day and an arm, neighbouring days are added up as they are read.
 MOST_PAIRS = 50_000
+# Up to this share of the units may lack both a date and a reward by chance.
+FEW_UNDATED = 0.1
 
 Pair: TypeAlias = tuple[int | None, int]
 """A day, or None for rows that have none, and an arm."""
@@ -43,5 +45,10 @@ class Daily:
             self.shapes[pair] = self.shapes[pair].plus(shape)
 
     @property
-    def is_dated(self) -> bool:
-        return all(day is not None for day, _ in self.tallies)
+    def dates_only_rewards(self) -> bool:
+        """Whether many units lack a date and none of those has a reward, as when the column holds
+        the day of a purchase. Such dates do not say when the units arrived."""
+        undated = [tally for (day, _), tally in self.tallies.items() if day is None]
+        units = sum(tally.size for tally in self.tallies.values())
+        are_many = sum(tally.size for tally in undated) > FEW_UNDATED * units
+        return are_many and not any(tally.total for tally in undated)

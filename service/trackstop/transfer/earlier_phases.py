@@ -5,7 +5,7 @@ from trackstop.experiments.records.summaries import Put
 from trackstop.experiments.schemas.errors import ConflictError
 from trackstop.storage.phases import earlier_id
 from trackstop.storage.rows import SummaryRow
-from trackstop.transfer.known_units import shares_units
+from trackstop.transfer.known_units import enrolled, shares_units
 from trackstop.transfer.parsing import Contents
 
 _UNLESS = " If they are separate outcomes, pass repeats=separate."
@@ -41,6 +41,5 @@ def _shared(experiment: Experiment, key: int, contents: Contents, *, separate: b
         return None
     if any(shares_units(contents.sample, row) for row in standing):
         return "a file with some of the same units"
-    units = {(key, unit) for unit in contents.sample.units}
-    enrolled = [row.unit for row, _ in queries.assignments("unit", units) if row]
-    return f"the unit {enrolled[0]!r}" if enrolled else None
+    subjects = enrolled(experiment, key, contents.sample)
+    return f"the unit {subjects[0].unit!r}" if subjects else None

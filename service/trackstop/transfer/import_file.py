@@ -108,7 +108,7 @@ class ImportFile(Command):
         return Kept(
             options=self.layout.model_dump(exclude_none=True),
             left_out=self._left_out(),
-            sample_marks=sorted(marks(self.contents.sample)) or None,
+            sample_marks=marks(self.contents.sample) or None,
         )
 
     def _left_out(self) -> list[RowsLeftOut]:

@@ -96,8 +96,8 @@ class Kept(BaseModel):
     left_out: list[RowsLeftOut] | None = None
     doses: str | None = None
     """A trial's totals. Its row has none, because its patients are records of their own."""
-    sample_marks: list[int] | None = None
-    """Sixteen bits of the hash of each unit in the file's sample."""
+    sample_marks: dict[int, tuple[int, bool]] | None = None
+    """The file's sample of units, as `known_units.marks` gives it. It holds no id."""
 
     @classmethod
     def of(cls, row: SummaryRow) -> "Kept":

@@ -5,6 +5,7 @@ from math import log
 from zlib import crc32
 
 from trackstop.experiments.experiment.experiment import Experiment
+from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.records.summaries import Put
 from trackstop.experiments.schemas.errors import ConflictError
 from trackstop.storage.rows import SummaryRow
@@ -16,19 +17,24 @@ from trackstop.transfer.parsing import Contents
 MARK_BITS = 15
 # Two files are taken to share units if chance would match their marks less often than this.
 UNLIKELY = 1e-9
+# Up to this share of the same units may show another arm, by a correction or a chance match.
+MOST_MOVED = 0.1
 _UNLESS = (
     "If they are separate outcomes, pass repeats=separate. If a column such as id only numbers the "
-    "rows, name the units' own with unit_column."
+    "rows, name the units' own with unit_column, if the file has one."
 )
 
 
-def marks(sample: Sample) -> set[int]:
-    """Each is a hash's length in bits, followed by its highest bits. The sample of a larger file
-    has lower hashes, so a fixed part of each would not do."""
-    found = set()
-    for rank in sample.by_hash:
+def marks(sample: Sample) -> dict[int, tuple[int, bool]]:
+    """What an import keeps of each sampled unit: its arm and `may_number_rows`, under its mark.
+
+    A mark is a hash's length in bits, followed by its highest bits. The sample of a larger file
+    has lower hashes, so a fixed part of each would not do.
+    """
+    found = {}
+    for rank, each in sample.by_hash.items():
         shift = max(rank.bit_length() - 1 - MARK_BITS, 0)
-        found.add((shift << MARK_BITS) + (rank >> shift))
+        found[(shift << MARK_BITS) + (rank >> shift)] = each.arm, each.may_number_rows
     return found
 
 
@@ -36,11 +42,29 @@ def shares_units(sample: Sample, earlier: SummaryRow) -> bool:
     if (theirs := Kept.of(earlier).sample_marks) is None:
         return _ends_alike(sample, {*Put.of(earlier).detail.unit_marks})
     ours = marks(sample)
+    both = ours.keys() & theirs.keys()
+    numbers = [mark for mark in both if ours[mark][1] or theirs[mark][1]]
+    are_units = _keep_their_arms([(ours[mark][0], theirs[mark][0]) for mark in numbers])
+    shared = len(both) - (0 if are_units else len(numbers))
     lengths = Counter(mark >> MARK_BITS for mark in theirs)
     by_chance: float = sum(lengths[mark >> MARK_BITS] for mark in ours) / 2**MARK_BITS
-    shared = len(ours.intersection(theirs))
     # Chernoff's bound on the chance of so many matches between different units.
     return shared > by_chance and shared * (1 + log(by_chance / shared)) - by_chance < log(UNLIKELY)
+
+
+def enrolled(experiment: Experiment, key: int, sample: Sample) -> list[Subject]:
+    """The sampled units that the phase with this key has assigned."""
+    store = experiment.store
+    found = store.subjects.of(store.queries.assignments("unit", {(key, u) for u in sample.units}))
+    arms = {each.unit: each.arm for each in sample.by_hash.values() if each.may_number_rows}
+    are_units = _keep_their_arms([(arms[s.unit], s.arm) for s in found if s.unit in arms])
+    return [subject for subject in found if are_units or subject.unit not in arms]
+
+
+def _keep_their_arms(arms: list[tuple[int, int]]) -> bool:
+    """Whether ids that may only number the rows name units after all. Each pair has one id's arms
+    in two places. A unit keeps its arm, while two rows with one number share it only by chance."""
+    return sum(one != other for one, other in arms) <= MOST_MOVED * len(arms)
 
 
 def _ends_alike(sample: Sample, theirs: set[int]) -> bool:
@@ -57,10 +81,9 @@ def check_units_are_new(experiment: Experiment, contents: Contents) -> None:
 
 def _check_not_enrolled(experiment: Experiment, contents: Contents) -> None:
     """With no window, a file may bring the outcomes that assignments are waiting for."""
-    design, store = experiment.design, experiment.store
-    keys = {(experiment.key, unit) for unit in contents.sample.units}
+    design = experiment.design
     names = {design.metrics[series - 1].name for series in contents.metrics}
-    for subject in store.subjects.of(store.queries.assignments("unit", keys)):
+    for subject in enrolled(experiment, experiment.key, contents.sample):
         has_reward = contents.totals and subject.reward is not None
         if not subject.void and (design.window or has_reward or names & {*subject.metrics}):
             raise ConflictError(

@@ -213,7 +213,7 @@ class Parse:
 def _with_periods(
     contents: Contents, header: Header, by_day: dict[int, Daily], family: Family
 ) -> Contents:
-    if header.period is not None and all(daily.is_dated for daily in by_day.values()):
+    if header.period is not None and not next(iter(by_day.values())).dates_only_rewards:
         contents.columns.add(header.period, "period")
         contents.periods = periods_of(by_day, family)
     return contents

@@ -26,16 +26,17 @@ FEWEST_UNITS_PER_ARM = 50
 
 def periods_of(series: Mapping[int, Daily], family: Family) -> list[FilePeriod]:
     """In date order, or none if the file is one period. The first series decides where they are
-    cut, and `family` is its family."""
+    cut, and `family` is its family. Rows with no date count with the first day."""
     width = max(daily.width for daily in series.values())
     for daily in series.values():
         if daily.width < width:
             daily.widen(width)
     number, first = next(iter(series.items()))
     arms = sorted({arm for _, arm in first.tallies})
-    sizes = Counter({day or 0: 0 for daily in series.values() for day, _ in daily.tallies})
+    days = {day for daily in series.values() for day, _ in daily.tallies if day is not None}
+    sizes, earliest = Counter(dict.fromkeys(days, 0)), min(days, default=0)
     for (day, _), tally in first.tallies.items():
-        sizes[day or 0] += tally.size
+        sizes[earliest if day is None else day] += tally.size
     groups = _groups(sizes, max(len(arms), 1), has_sums=first.has_sums)
     if len(groups) < 2:
         return []
@@ -85,6 +86,7 @@ def _added_up(series: Mapping[int, Daily], groups: list[list[int]]) -> list[File
     by_day: dict[int | None, FilePeriod] = {
         day: period for days, period in zip(groups, periods, strict=True) for day in days
     }
+    by_day[None] = periods[0]
     for number, daily in series.items():
         for (day, arm), tally in daily.tallies.items():
             tallies = by_day[day].series.setdefault(number, {})

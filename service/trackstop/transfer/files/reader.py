@@ -51,7 +51,7 @@ class Outcomes:
         self._layout = layout
         self._arms = arms
         self._left_out = LeftOutRows()
-        self._sampler = Sampler(0, units_may_repeat=False)
+        self._sampler = Sampler(0, first_is_unit=False, units_may_repeat=False)
         self._outcomes = self._read(stream)
 
     def __iter__(self) -> Iterator[Outcome]:
@@ -103,7 +103,11 @@ class Outcomes:
         outcomes, rule = self._rows(header, self._left_out), self._layout.repeats
         if not header.id_positions or header.reward is None or rule == "separate":
             return outcomes
-        self._sampler = Sampler(len(header.id_positions), units_may_repeat=rule is not None)
+        self._sampler = Sampler(
+            len(header.id_positions),
+            first_is_unit=header.unit is not None,
+            units_may_repeat=rule is not None,
+        )
         outcomes = self._sampler.watching(outcomes)
         if rule is not None:
             units, rewards = header.names[header.id_positions[0]], header.names[header.reward]

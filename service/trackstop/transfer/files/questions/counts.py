@@ -1,6 +1,6 @@
 """Asks what a row stands for: one unit, a sum over many, or many units with one reward."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 from statistics import mean, median
@@ -29,18 +29,22 @@ _LABELS |= {"hour", "time", "timestamp", "ts", "at", "round", "batch"}
 
 
 class FirstRows:
-    """A file's first outcomes, each with the cells that were not read."""
+    """A file's first outcomes, each with its row's cells. No arm gives more than half of the rows
+    that there is room for, so that a file which is sorted by arm shows two arms too."""
 
     def __init__(self, header: Header) -> None:
         self._header = header
         read = {header.arm, *header.parameters, *header.number_positions}
         self._words = {at: words_of(name) for at, name in enumerate(header.names) if at not in read}
         self._rows: list[tuple[Outcome, list[str]]] = []
+        self._by_arm: Counter[int] = Counter()
         self._room = min(_MOST_ROWS, max(2, _MOST_CELLS // len(header.names)))
 
     def add(self, outcome: Outcome, cells: list[str]) -> bool:
         """Keep a row, and say whether more are wanted."""
-        self._rows.append((outcome, [cell[:_LONGEST_CELL] for cell in cells]))
+        if 2 * self._by_arm[outcome.arm] < self._room:
+            self._by_arm[outcome.arm] += 1
+            self._rows.append((outcome, [cell[:_LONGEST_CELL] for cell in cells]))
         return len(self._rows) < self._room
 
     def check(self) -> None:

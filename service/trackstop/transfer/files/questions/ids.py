@@ -9,14 +9,14 @@ from trackstop.transfer.files.cells.numerals import MISSING
 from trackstop.transfer.files.errors import Question, quoted
 
 NO_UNIT = MISSING | {"nan", "undefined"}
-ONE_UNIT = frozenset(
+_ONE_UNIT = frozenset(
     {"unit", "user", "visitor", "customer", "patient", "subject", "player", "participant"}
     | {"person", "member", "client", "account", "respondent", "recipient", "student"}
 )
 # These name a unit only together with a word such as "id": a device alone is a phone or a desktop.
-_OWNERS = ONE_UNIT | {"anonymous", "distinct", "cookie", "device", "browser"}
+_OWNERS = _ONE_UNIT | {"anonymous", "distinct", "cookie", "device", "browser"}
 _ID_WORDS = frozenset({"id", "uid", "uuid", "guid", "key", "hash", "number", "no", "name"})
-_ALONE = ONE_UNIT | {"id", "uid", "uuid", "guid", "email", "cookie", "usubjid", "subjid"}
+_ALONE = _ONE_UNIT | {"id", "uid", "uuid", "guid", "email", "cookie", "usubjid", "subjid"}
 _FEWEST_REPEATED = 10
 _FRACTION = re.compile(r"-?\d*[.,]\d+")
 

@@ -18,21 +18,30 @@ _ROWS_AT_AN_END = 20
 _LONGEST_UNIT = 1000
 
 
+class Sampled(NamedTuple):
+    unit: str
+    arm: int
+    may_number_rows: bool = False
+    """Whether its column only counts up from the top of the file, and so may name no unit."""
+
+
 class Sample(NamedTuple):
-    by_hash: dict[int, str]
+    by_hash: dict[int, Sampled]
     ends: tuple[set[str], ...] = ()
     """The units of the first rows and of the last. Release 1.1.0 knew a file by these."""
 
     @property
     def units(self) -> list[str]:
         """Those that an experiment could have enrolled."""
-        return sorted(filter(str.isprintable, {*self.by_hash.values()}.union(*self.ends)))
+        sampled = {each.unit for each in self.by_hash.values()}
+        return sorted(filter(str.isprintable, sampled.union(*self.ends)))
 
 
 class Sampler:
-    def __init__(self, columns: int, *, units_may_repeat: bool) -> None:
-        """Unless `units_may_repeat`, a column whose values do repeat holds labels, such as kg."""
-        self._columns = [_Lowest() for _ in range(columns)]
+    def __init__(self, columns: int, *, first_is_unit: bool, units_may_repeat: bool) -> None:
+        """It samples so many columns of ids. Unless `units_may_repeat`, one whose values do repeat
+        is taken to hold labels, such as kg, and is left out."""
+        self._columns = [_Column(is_unit=first_is_unit and not n) for n in range(columns)]
         self._units_may_repeat = units_may_repeat
         self._first: list[str] = []
         self._last: deque[str] = deque(maxlen=_ROWS_AT_AN_END)
@@ -41,14 +50,18 @@ class Sampler:
         for outcome in outcomes:
             if outcome.count == 1:
                 for column, unit in zip(self._columns, outcome.ids, strict=True):
-                    column.add(unit)
+                    column.add(unit, outcome)
                 end = self._first if len(self._first) < _ROWS_AT_AN_END else self._last
                 end.append(outcome.unit)
             yield outcome
 
     def sample(self) -> Sample:
         columns = [each for each in self._columns if self._units_may_repeat or not each.repeats]
-        pooled = {rank: unit for each in columns for rank, unit in each.by_hash.items()}
+        pooled = {
+            rank: each._replace(may_number_rows=column.may_number_rows)
+            for column in sorted(columns, key=lambda each: not each.may_number_rows)
+            for rank, each in column.by_hash.items()
+        }
         ends = (self._first, self._last) if columns else ()
         return Sample(
             dict(nsmallest(SAMPLE_SIZE, pooled.items())),
@@ -56,20 +69,25 @@ class Sampler:
         )
 
 
-class _Lowest:
+class _Column:
     """One column's values with the lowest hashes."""
 
-    def __init__(self) -> None:
-        self.by_hash: dict[int, str] = {}
+    def __init__(self, *, is_unit: bool) -> None:
+        self.by_hash: dict[int, Sampled] = {}
         self.repeats = False
-        self._limit = 2**64
+        self.may_number_rows = not is_unit
+        self._number, self._limit = -1, 2**64
 
-    def add(self, unit: str) -> None:
+    def add(self, unit: str, outcome: Outcome) -> None:
         rank = int.from_bytes(blake2b(unit.encode(errors="surrogatepass"), digest_size=8).digest())
         if rank > self._limit or unit.lower() in NO_UNIT:
             return
+        if self.may_number_rows:
+            # Rows that give no outcome leave gaps, so the numbers need only rise with the lines.
+            before, self._number = self._number, int(unit[:20]) if unit.isdecimal() else -1
+            self.may_number_rows = before < self._number <= outcome.line
         self.repeats = self.repeats or rank in self.by_hash
-        self.by_hash[rank] = unit[:_LONGEST_UNIT]
+        self.by_hash[rank] = Sampled(unit[:_LONGEST_UNIT], outcome.arm)
         if len(self.by_hash) == 2 * SAMPLE_SIZE:
             self.by_hash = dict(nsmallest(SAMPLE_SIZE, self.by_hash.items()))
             self._limit = max(self.by_hash)
