@@ -7,6 +7,7 @@ import pytest
 import trackstop
 from tests.support.servers import problem
 from trackstop.stats.data.doubts import WarningCode
+from trackstop.transfer.files import Cause, Layout
 
 DASHBOARD = Path(trackstop.__file__).parent / "dashboard"
 
@@ -57,3 +58,12 @@ def test_the_dashboard_knows_every_warning_that_holds_a_stop():
     remarks = {"placeholder_units", "leaders_tied", "no_longer_supported", "no_patient_protection"}
     holding = set(get_args(WarningCode)) - remarks - {"baseline_moved", "units_change_arms"}
     assert set(re.findall(r"\w+", listed)) == holding
+
+
+def test_the_upload_has_a_field_for_every_option_and_words_for_every_omission():
+    options, report = (
+        (DASHBOARD / f"experiment/upload/{name}.js").read_text("utf-8")
+        for name in ("options", "report")
+    )
+    assert [name for name in Layout.model_fields if f'"{name}"' not in options] == []
+    assert [cause for cause in Cause if f"  {cause}: " not in report] == []

@@ -21,6 +21,8 @@ def test_a_phase_adds_a_variant_and_the_earlier_one_can_only_be_read(page, api):
     assert experiment.read()["design"]["goal"]["epsilon"] == 0.02
     region(page, "Phases").get_by_role("link", name="Phase 1").click()
     expect(region(page, "Verdict")).to_contain_text("after 15,000 visitors")
+    expect(page.locator(".title .badge")).to_have_text("Ended")
+    expect(region(page, "Timeline")).to_contain_text("Ended: A new idea")
     expect(page.get_by_role("main").get_by_role("button")).to_have_text(["Export", "Share"])
 
 

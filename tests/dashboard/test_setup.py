@@ -160,3 +160,16 @@ def test_the_recipes_make_nothing_up_and_leave_room_for_a_later_refund(page, api
     assert [(each["reward"], each["metrics"]) for each in recorded] == [(1, {refund: 1})] * 2
     expect(region(page, "What has arrived").locator("tbody th bdi")).to_have_text(["bob", "ann"])
     assert barriers(page) == {}
+
+
+def test_the_set_up_page_says_that_posts_were_refused(page, api):
+    experiment = api.create(reward={"family": "bounded", "low": 0, "high": 10, "clip": False})
+    assert experiment.post("observations", {"arm": "a", "reward": 900}).status_code == 422
+    visit(page, experiment)
+    page.get_by_role("link", name="Set-up").click()
+    arrived = region(page, "What has arrived")
+    expect(arrived).to_contain_text("An outcome with no visitor's id was refused")
+    lost = [{"arm": "a", "reward": 900}] * 200
+    assert experiment.post("observations/batch", {"observations": lost}).status_code == 422
+    experiment.feed(a=[1, 2] * 50, b=[8, 9] * 50)
+    expect(arrived).to_contain_text("Outcomes that could change the answer did not count")

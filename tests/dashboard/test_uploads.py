@@ -1,8 +1,10 @@
 """Files with guardrails, files that have grown, and a trial's log of patients."""
 
+import re
+
 from playwright.sync_api import expect
 
-from tests.support.browser import choose_file, fill, press, region, visit
+from tests.support.browser import choose_file, fill, labelled, press, region, visit
 from tests.support.doses import patients
 from tests.support.spaces import create
 
@@ -43,18 +45,23 @@ def test_a_guardrail_comes_in_a_file_of_its_own_and_a_grown_file_is_refused(page
     assert experiment.column("observations") == [50, 50]
 
     upload(page, "unit,arm,reward", outcomes)
-    expect(dialog).to_contain_text("void that upload in the timeline first")
-    expect(dialog).to_contain_text("choose “Count each by itself”")
+    expect(dialog).to_contain_text("Void that upload in the timeline")
+    expect(dialog).to_contain_text("use “Count each by itself” under “Several rows of one visitor”")
+    expect(labelled(dialog, "Several rows of one visitor")).to_be_visible()
 
 
-def test_a_trial_is_told_of_the_patients_in_follow_up(page, api):
+def test_a_trial_is_told_of_the_patients_in_follow_up(page, api, provoked):
+    provoked |= {"422"}
     goal = {"kind": "dose", "target": 0.3}
     trial = api.create(["low", "high"], goal=goal, max_observations=12)
     visit(page, trial)
     dialog = upload(page, "patient,arm,reward", ["P1,low,0", "P2,low,", "P3,low,"])
+    expect(dialog).to_contain_text("Line 3")
+    fill(dialog, {"An empty outcome means": ("skip",)})
+    press(dialog, "Preview")
     expect(dialog).to_contain_text("The patients have no ids")
     expect(dialog).to_contain_text("The trial will not wait for the rows with no outcome")
-    fill(dialog, {"Column with the patient's id": "patient"})
+    fill(dialog, {"Column with the patient's id": "patient", "An empty outcome means": ("",)})
     press(dialog, "Preview")
     expect(dialog).to_contain_text("This would add 1 patient and 2 in follow-up.")
     expect(dialog.locator(".notice")).to_have_count(0)
@@ -92,3 +99,33 @@ def test_the_preview_shows_each_metric_and_misses_a_misspelt_one(page, api):
     expect(dialog.locator("tbody tr")).to_have_count(4)
     expect(dialog).to_contain_text("The file has no column for “share”.")
     expect(dialog).to_contain_text("Not read: “shaer”.")
+
+
+def test_a_trials_log_is_asked_for_its_starts_and_its_order(page, api, provoked):
+    provoked |= {"422"}
+    design = {"goal": {"kind": "dose", "target": 0.3}, "max_observations": 12}
+    trial = api.create(["low", "high"], sampling={"rule": "boin", "window_days": 28}, **design)
+    visit(page, trial)
+    rows = [f"P{n},low,0,2024-03-0{n}" for n in (4, 3, 2, 1)]
+    dialog = upload(page, "unit,arm,reward,visit date", rows)
+    expect(dialog).to_contain_text("Use “Column with the start of treatment”")
+    fill(dialog, {"Column with the start of treatment": "none"})
+    press(dialog, "Preview")
+    expect(dialog).to_contain_text("“The last treated is at the top” under “Order of the patients”")
+    fill(dialog, {"Order of the patients": ("newest_first",)})
+    press(dialog, "Preview")
+    add(dialog, "4 patients")
+    assert [each["unit"] for each in patients(trial)] == ["P1", "P2", "P3", "P4"]
+
+
+def test_a_row_that_may_be_a_known_patient_is_named_and_can_be_called_new(page, api, provoked):
+    provoked |= {"409"}
+    trial = api.create(["low", "high"], goal={"kind": "dose", "target": 0.3}, max_observations=12)
+    visit(page, trial)
+    add(upload(page, "unit,arm,reward", ["P1,low,0", "P2,low,0"]), "2 patients")
+    dialog = upload(page, "unit,arm,reward", ["P1,low,0", "Q7,low,0"])
+    expect(dialog).to_contain_text(re.compile("Line 3 may be .*P2"))
+    fill(dialog, {"Several rows of one patient": ("separate",)})
+    press(dialog, "Preview")
+    add(dialog, "1 patient")
+    assert [each["unit"] for each in patients(trial)] == ["P1", "P2", "Q7"]

@@ -159,7 +159,7 @@ function row({ id, name, created_at: created, decision }) {
       el("small", el("code", id), ` · created ${day(created)}`),
       el("small", plainly(decision.summary)),
     ),
-    cell("State", null, stateBadge(decision)),
+    cell("State", null, stateBadge({ id, decision })),
     cell("Leader", "name", leader === null ? "–" : named(leader)),
     cell("Outcomes", "figure", count(decision.observations)),
     cell("Progress", null, progressBar(decision) ?? "–"),

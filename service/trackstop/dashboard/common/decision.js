@@ -13,6 +13,7 @@ const STATES = {
   completed: ["stopped", "Completed"],
   budget: ["stopped", "Budget spent"],
   manual: ["stopped", "Stopped by hand"],
+  superseded: ["stopped", "Ended"],
   no_acceptable_dose: ["unsafe", "No acceptable dose"],
   no_safe_dose: ["unsafe", "No safe dose"],
 };
@@ -21,7 +22,9 @@ const STATES = {
 const isFinishedTrial = ({ reason, current_selection: dose, recommendation, guarantee }) =>
   reason === "budget" && (dose !== null || (recommendation === null && guarantee === "none"));
 
-export const isDecided = ({ confident }) => confident;
+/** An earlier phase is read under the experiment's id, a tilde and the phase's number. */
+export const isEarlierPhase = (id) => id.includes("~");
+
 /** Whether it has ended on something to serve: a confident choice, or a point that converged. */
 export const hasAnswer = ({ confident, reason, point, withdrawn }) =>
   confident || (reason === "converged" && point !== null && !withdrawn);
@@ -32,17 +35,20 @@ export const isTied = ({ stop, warnings }) =>
 export const leaderOf = ({ stop, recommendation, current_selection: dose }) =>
   stop ? recommendation : (dose ?? recommendation);
 
-export function standingOf(decision) {
+/** The key in `STATES` of an experiment or a phase. */
+export function standingOf({ id, decision }) {
   if (decision.withdrawn) return "withdrawn";
   if (decision.held) return "held";
   if (decision.state === "running" && isTied(decision)) return "tied";
+  // The API gives the reason "manual" for a phase that was still running when the next began.
+  if (decision.reason === "manual" && isEarlierPhase(id)) return "superseded";
   return isFinishedTrial(decision) ? "completed" : (decision.reason ?? decision.state);
 }
 
 /** Each state has a word and a shape as well as a colour. */
-export function stateBadge(decision) {
-  const [kind, text] = STATES[standingOf(decision)] ?? ["stopped", "Stopped"];
-  const alsoPaused = decision.state === "paused" && kind !== "paused";
+export function stateBadge(experiment) {
+  const [kind, text] = STATES[standingOf(experiment)] ?? ["stopped", "Stopped"];
+  const alsoPaused = experiment.decision.state === "paused" && kind !== "paused";
   return [el(`span.badge.${kind}`, text), alsoPaused && el("span.badge.paused", "Paused")];
 }
 

@@ -2,11 +2,10 @@
 
 import { Problem } from "./api.js";
 import { el, patch } from "./dom.js";
-import { sentence } from "./format.js";
+import { outsideQuotes, QUOTED, sentence } from "./format.js";
 import { AS, Unreadable } from "./typed.js";
 
 const readers = new WeakMap();
-const QUOTED = /((?<!\w)'[^']*'|“[^”]*”)/g;
 let serial = 0;
 
 /**
@@ -152,17 +151,14 @@ function onScreen(detail, fields, place) {
     return found ? `“${labelOf(found)}”` : name;
   };
   const limit = (_, words, value) => words + write(Number(value));
-  // Quoted text is the user's own.
-  const rewrite = (part, position) =>
-    position % 2
-      ? part
-      : part
-          .replace(/^Input should/, "It must")
-          .replace(/^Field required/, "Fill this in.")
-          .replace(/\b([a-z]+(?:_[a-z]+)+|epsilon|delta|margin|^count|^high|^low|low$)\b/g, label)
-          .replace(
-            /((?:than|equal to|between|from|(?<=\d )(?:to|and)|below|above|, not) )(-?\d+(?:\.\d+)?(?:e-?\d+)?)/g,
-            limit,
-          );
-  return detail.split(QUOTED).map(rewrite).join("");
+  return outsideQuotes(detail, (part) =>
+    part
+      .replace(/^Input should/, "It must")
+      .replace(/^Field required/, "Fill this in.")
+      .replace(/\b([a-z]+(?:_[a-z]+)+|epsilon|delta|margin|^count|^high|^low|low$)\b/g, label)
+      .replace(
+        /((?:than|equal to|between|from|(?<=\d )(?:to|and)|below|above|, not) )(-?\d+(?:\.\d+)?(?:e-?\d+)?)/g,
+        limit,
+      ),
+  );
 }

@@ -97,4 +97,13 @@ export const exactMoment = (text) => times.format(new Date(text));
 const days = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" });
 export const day = (text) => days.format(new Date(text));
 
+export const QUOTED = /((?<!\w)'[^']*'|“[^”]*”)/g;
+
+/** Rewrites the parts of a sentence that are not in quotes, since quoted text is the user's own. */
+export const outsideQuotes = (text, rewrite) =>
+  text
+    .split(QUOTED)
+    .map((part, position) => (position % 2 ? part : rewrite(part)))
+    .join("");
+
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -1,5 +1,7 @@
 // The words for the choices that a design offers.
 
+import { outsideQuotes } from "./format.js";
+
 export const FAMILIES = {
   bernoulli: "Yes or no, as for a rate",
   bounded: "A number with a cap, such as revenue",
@@ -52,7 +54,10 @@ export const AGGREGATES = {
   max: "Take the largest",
 };
 
-/** The warnings that can keep a stop back: open questions and failed checks. */
+/**
+ * The warnings that can hold a stop, and so are worth accepting. `units_change_arms` is left out:
+ * when it holds a stop it brings its own answer that accepts it, and otherwise it is only a remark.
+ */
 export const HOLDING = [
   "missing_outcomes",
   "running_totals",
@@ -84,14 +89,14 @@ export function plainly(text, { arm = "arm", unit = "observation" } = {}) {
   const rewrite = (part) =>
     part
       .replace("min_seconds", "the minimum duration")
+      .replace("GET /v1/events", "the Set-up tab")
+      .replace("with redraw", "that draws returning visitors again")
       .replace(/\bepsilon\b/, "a smallest difference that matters")
       .replace(/\bmax_observations\b/, "a budget")
       .replace(/(?<=\d )observation/g, unit)
+      .replace(/\bArms\b/g, noun === "variant" ? "Variants" : "Arms")
       .replace(/\b(?:([Aa])n )?arm(?=s?\b)/g, (found, article) =>
         noun === "variant" ? `${article ? `${article} ` : ""}${noun}` : found,
       );
-  return text
-    .split(/(“[^”]*”)/)
-    .map((part, position) => (position % 2 ? part : rewrite(part)))
-    .join("");
+  return outsideQuotes(text, rewrite);
 }

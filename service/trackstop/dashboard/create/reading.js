@@ -54,7 +54,8 @@ export function readForm(form, { fields, payloads }, { draft = false } = {}) {
   if (body.layer?.to <= body.layer?.from) throw invalid("/layer/to", "It must be above the start.");
 
   const { id, name, description, arrival, priority, settings, ...rest } = body;
-  const { means, sds, buyers, traffic, r_squared, ...design } = rest;
+  const { means, sds, buyers, traffic, r_squared, without_history, ...design } = rest;
+  if (without_history) design.covariate = null;
   const about = { id, name, description };
   if (settings && arrival === "events")
     throw invalid("/arrival", "A range is searched by asking for each value. Choose another way.");

@@ -38,6 +38,7 @@ export function review(design, own) {
       (metric) =>
         `“${metric.name}”${metricSource(metric)} ${metric.margin ? "" : "is "}${metricRule(metric)}.${metricCounting(metric, design)}`,
     ),
+    design.covariate === null && "It ignores what visitors did before the test.",
     design.covariate &&
       `Each assignment may bring a covariate from ${number(design.covariate.low)} to ${number(design.covariate.high)}.`,
     design.audience && `Only visitors for whom ${conditionInWords(design.audience)} take part.`,

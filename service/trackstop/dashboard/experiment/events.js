@@ -63,7 +63,9 @@ const WORDS = {
   amend: () => "Amended",
   erasure: () => "Erased a person's id",
   note: () => "Note",
-  stop: ({ author }) => (author ? "Stopped by hand" : "Ended"),
+  // Starting a phase stops the one before it, and only the summary tells that from another stop.
+  stop: ({ author, summary }) =>
+    author && !/^Phase \d+ ended/.test(summary) ? "Stopped by hand" : "Ended",
   clone: ({ value }) => `Duplicated from “${value}”`,
   rename: ({ value, previous }) => `Renamed from “${previous ?? ""}” to “${value ?? ""}”`,
   serve({ value, previous }) {

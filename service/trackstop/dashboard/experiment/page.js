@@ -1,7 +1,7 @@
 // One experiment, kept up to date.
 
 import { EXPERIMENTS } from "../common/api.js";
-import { stateBadge } from "../common/decision.js";
+import { isEarlierPhase, stateBadge } from "../common/decision.js";
 import { el, patch, setTitle } from "../common/dom.js";
 import { liveFrame } from "../common/live.js";
 import { poll } from "../common/poll.js";
@@ -14,7 +14,7 @@ import { armsPanel } from "./arms.js";
 import { breakdownPanel, hasBreakdown } from "./breakdown.js";
 import { designCard } from "./design.js";
 import { metricsCard } from "./metrics.js";
-import { earlierPhase, isEarlierPhase, phasesCard } from "./phases.js";
+import { earlierPhase, phasesCard } from "./phases.js";
 import { RECENT_EVENTS, timelinePanel } from "./timeline.js";
 import { trafficCard } from "./traffic.js";
 import { verdict } from "./verdict.js";
@@ -129,7 +129,7 @@ function heading({ id, name, description, decision }) {
     el(
       "div.title",
       el("h1", named(name?.trim() || id)),
-      stateBadge(decision),
+      stateBadge({ id, decision }),
       (decision.phase > 1 || isEarlierPhase(id)) && tag(`Phase ${decision.phase}`),
       decision.archived && tag("Archived"),
     ),

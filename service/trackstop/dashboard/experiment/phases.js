@@ -1,4 +1,4 @@
-// An experiment's phases. An earlier one is read under the id, a tilde and its number.
+// The list of an experiment's phases, and the notice on the page of an earlier one.
 
 import { EXPERIMENTS } from "../common/api.js";
 import { stateBadge } from "../common/decision.js";
@@ -7,7 +7,6 @@ import { count, day, quoted } from "../common/format.js";
 import { poll } from "../common/poll.js";
 import { card, named, table } from "../common/widgets.js";
 
-export const isEarlierPhase = (id) => id.includes("~");
 const currentId = (id) => id.split("~")[0];
 
 export const earlierPhase = ({ id, decision }) =>
@@ -38,8 +37,8 @@ export function phasesCard(shownId, signal) {
     ["Visitors", ({ decision }) => count(decision.observations)],
     [
       "Result",
-      ({ decision }) => [
-        stateBadge(decision),
+      ({ id, decision }) => [
+        stateBadge({ id, decision }),
         decision.confident && el("small", named(decision.recommendation)),
       ],
     ],

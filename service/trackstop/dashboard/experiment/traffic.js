@@ -1,12 +1,11 @@
 // Who is served what, and the ways to change it.
 
-import { hasAnswer } from "../common/decision.js";
+import { hasAnswer, isEarlierPhase } from "../common/decision.js";
 import { el } from "../common/dom.js";
 import { counted, plainPercent, quoted } from "../common/format.js";
 import { button, card, facts } from "../common/widgets.js";
 import { kindsOf } from "../kinds/registry.js";
 import { failedBy } from "./metrics.js";
-import { isEarlierPhase } from "./phases.js";
 
 /** Whether its traffic can be steered. Nobody is given a dose that way. */
 export const steers = (design) => kindsOf(design).goal.live;

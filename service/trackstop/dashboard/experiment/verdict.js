@@ -1,13 +1,12 @@
 // What to do now, and what that rests on.
 
-import { hasAnswer, isDecided, isTied, progressBar, standingOf } from "../common/decision.js";
+import { hasAnswer, isEarlierPhase, isTied, progressBar, standingOf } from "../common/decision.js";
 import { el } from "../common/dom.js";
 import { counted, duration, moment, unitsOf } from "../common/format.js";
 import { plainly } from "../common/vocabulary.js";
 import { button, facts } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
 import { gains } from "./gain.js";
-import { isEarlierPhase } from "./phases.js";
 import { servedNow, steers } from "./traffic.js";
 
 const ANNOUNCED = {
@@ -18,13 +17,13 @@ const ANNOUNCED = {
 export function verdict(experiment, actions) {
   const { decision, design } = experiment;
   const { goal, method } = kindsOf(design);
-  const standing = standingOf(decision);
+  const standing = standingOf(experiment);
   const announcement = ANNOUNCED[standing] ?? (decision.stop && "The experiment has stopped.");
   // Each part keeps its place when it is empty, so that a redraw moves no button under the focus.
   const slot = (content) => el("div.slot", content);
   return el(
     "section.card.verdict",
-    { class: isDecided(decision) ? "decided" : standing, "aria-label": "Verdict" },
+    { class: decision.confident ? "decided" : standing, "aria-label": "Verdict" },
     el("p.sentence", plainly(decision.summary, goal.words)),
     slot(gains(experiment)),
     slot((decision.stop || experiment.serve === null) && progressBar(decision)),
@@ -49,7 +48,7 @@ function remarks({ decision, design, arms, earliest_stop: earliest }) {
   const { window: delay, min_seconds: least } = design;
   if (decision.stop) {
     return [
-      isDecided(decision) && aboutGain(design, arms, decision),
+      decision.confident && aboutGain(design, arms, decision),
       later > 0 &&
         `${counted(later, `more ${noun}`)} counted after the stop. The decision does not rest on them, but the other figures on this page include them.`,
     ];

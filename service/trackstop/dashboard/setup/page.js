@@ -12,7 +12,7 @@ import { siteKeyCard } from "./site-key.js";
 
 /** With the builders of `experiment/page.js`. */
 export function setupParts({ experiment, actions, add, signal }) {
-  const { id, design } = experiment;
+  const { id, design, decision } = experiment;
   const recipes = recipesCard(experiment, signal);
   const expected = eventsOf(design);
   const rehearsal = card(
@@ -20,13 +20,17 @@ export function setupParts({ experiment, actions, add, signal }) {
     "A visitor whom you make up would count like any other. A tester gets the variant that you choose, and never counts.",
     button("Add a tester", () => actions.chooseOverrides(), "for-admin"),
   );
-  return [
+  const connecting = [
     isFed(design) && siteKeyCard(id, recipes.useKey, signal),
     recipes.element,
     steers(design) && rehearsal,
+  ];
+  const arrivals = [
     !isFed(design) && add(arrivalsPanel(actions.path, design, signal)),
     expected.length > 0 && messagesCard({ experiment: id, expected, signal }),
   ];
+  // Once outcomes count, the code is in place, and the reader has come to see what is arriving.
+  return decision.observations ? [arrivals, connecting] : [connecting, arrivals];
 }
 
 /** On the page of results, until the first request has come. */

@@ -12,6 +12,7 @@ import {
   hasWindow,
   isPosted,
   takesCovariate,
+  takesHistory,
 } from "./applies.js";
 
 // Thompson sampling is chosen by its aim, under “When to stop”.
@@ -19,7 +20,7 @@ const { thompson: _, ...DECIDING } = SAMPLING;
 const RULES = { "": "Whichever suits the design", ...STOPPING };
 
 export function advanced(fields, ofMethods) {
-  const { text, choice, figure, percent, count, days, arm } = fields.builders();
+  const { text, choice, figure, percent, count, days, arm, check } = fields.builders();
   const rounds = { auto: "Automatic", manual: "Opened by the caller" };
   return el(
     "details",
@@ -50,6 +51,10 @@ export function advanced(fields, ofMethods) {
       figure("Outcome when none comes", "/window/default_reward", {
         when: isPosted,
         placeholder: 0,
+      }),
+      check("Ignore what visitors did before the test", "/without_history", {
+        when: takesHistory,
+        hint: "Otherwise their last four weeks of events are used to shorten it.",
       }),
       figure("Covariate's highest value", "/covariate/high", {
         name: "covariate-high",

@@ -20,6 +20,8 @@ export const isPosted = (choices) => hasWindow(choices) && !usual.isFed(choices)
 export const canEarn = (choices) => hasVariants(choices) && goalOf(choices).canEarn === true;
 export const earns = (choices) => canEarn(choices) && choices.priority === "earn";
 export const takesCovariate = (choices) => hasVariants(choices) && !usual.isFed(choices);
+export const takesHistory = (choices) =>
+  hasVariants(choices) && usual.isFed(choices) && ["bernoulli", "bounded"].includes(choices.family);
 const isSpreadUnknown = ({ family, sd }) =>
   ["bounded", "numeric"].includes(family) || (family === "gaussian" && sd === "");
 export const needsSpread = (choices) => hasList(choices) && isSpreadUnknown(choices);

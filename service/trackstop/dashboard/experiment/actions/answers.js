@@ -8,6 +8,7 @@ import { plainly } from "../../common/vocabulary.js";
 import { kindsOf } from "../../kinds/registry.js";
 
 const CAUTION = "Say this only if it is true of your data. If it is not, the winner can be wrong.";
+const UNCHECKED = " The service cannot check it, so the result will have no error guarantee.";
 
 export function confirmFix(subject, { label, patch }) {
   const { words } = kindsOf(subject.latest.design).goal;
@@ -16,7 +17,7 @@ export function confirmFix(subject, { label, patch }) {
     action: "Give this answer",
     content: [
       el("p.notice", `${plainly(label, words)}.`),
-      el("p", CAUTION),
+      el("p", CAUTION, patch.accept && UNCHECKED),
       patch.window &&
         field("Time to convert", {
           name: "seconds",

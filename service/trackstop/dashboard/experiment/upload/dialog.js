@@ -7,13 +7,13 @@ import { field, invalid, reasonField, required } from "../../common/form.js";
 import { counted, moment, sentence } from "../../common/format.js";
 import { plainly } from "../../common/vocabulary.js";
 import { kindsOf, nounOf } from "../../kinds/registry.js";
-import { OVERLAPS, uploadOptions } from "./options.js";
+import { uploadOptions } from "./options.js";
 import { additions, isRepeat, preview } from "./report.js";
 
 export function openUpload(subject) {
   const { design } = subject.latest;
   const noun = nounOf(design);
-  const options = uploadOptions(design);
+  const options = uploadOptions(subject.latest);
   const totals = subject.latest.trial ? ", in order" : ", or totals for each day";
   const unfinished = subject.latest.trial
     ? "Leave the outcome empty for a patient in follow-up."
@@ -66,9 +66,14 @@ export function openUpload(subject) {
       else progress.removeAttribute("value");
     };
     progress.hidden = false;
-    return upload(`${subject.path}/imports?${query}`, file, report, closed).finally(() => {
+    try {
+      return await upload(`${subject.path}/imports?${query}`, file, report, closed);
+    } catch (problem) {
+      if (!problem.question) problem.message = options.inPageWords(problem.message);
+      throw problem;
+    } finally {
       progress.hidden = true;
-    });
+    }
   }
 
   async function read(file, closed) {
@@ -83,7 +88,6 @@ export function openUpload(subject) {
       if (answer.warnings.length) options.askForIds();
       if (adds) [previewed, submit.textContent] = [{ file, query, metric }, `Add ${adds}`];
     } catch (problem) {
-      if (problem.code in OVERLAPS) throw new Problem(409, { detail: OVERLAPS[problem.code] });
       const asked = problem.question && options.ask(problem.question);
       if (!asked) throw problem;
       patch(question, el("p.notice", sentence(asked)));

@@ -2,21 +2,13 @@
 
 import { el, patch } from "../../common/dom.js";
 import { controlOf, field, labelOf } from "../../common/form.js";
+import { outsideQuotes } from "../../common/format.js";
 import { kindsOf, nounOf } from "../../kinds/registry.js";
 
-const VOID = "void that upload in the timeline first.";
-const SEPARATE = "choose “Count each by itself” under “More ways to read the file”.";
-const mayRepeat = (what) =>
-  `${what} If this is a newer copy of an upload, ${VOID} If they are separate outcomes, ${SEPARATE}`;
+// An option as the server's sentences name it: `unit_column`, or with a value, `repeats=separate`.
+const OPTION = /\b([a-z]+(?:_[a-z]+)+|[a-z]+(?==))(?:=(\w+))?/g;
 
-/** The refusals of a file that may count already, by their code, in the words of the page. */
-export const OVERLAPS = {
-  imported_differently: `This file already counts, read in another way. To read it this way, ${VOID}`,
-  units_may_repeat: mayRepeat("Some ids in this file are enrolled or have been uploaded already."),
-  patients_may_repeat: mayRepeat("This file may hold patients whom the trial has already."),
-};
-
-export function uploadOptions(design) {
+export function uploadOptions({ design, trial }) {
   const noun = nounOf(design);
   const arm = kindsOf(design).goal.words.arm.toLowerCase();
   const headers = el("datalist", { id: "upload-headers" });
@@ -85,6 +77,15 @@ export function uploadOptions(design) {
       ["count", "Count them"],
     ]);
   }
+  if (trial) {
+    column("Column with the start of treatment", "start_column", {
+      hint: "Write none if the file has no such column.",
+    });
+    choice("Order of the patients", "order", [
+      ["oldest_first", "The first treated is at the top"],
+      ["newest_first", "The last treated is at the top"],
+    ]);
+  }
   option("Sheet", "sheet", { placeholder: "Detected" });
   option("Encoding", "encoding", { placeholder: "Detected" });
 
@@ -95,7 +96,28 @@ export function uploadOptions(design) {
   const asked = el("div.fields", fields.get("metric"));
   const bringForward = (elements) =>
     asked.append(...elements.filter((each) => !asked.contains(each)));
+
+  /** One of the server's sentences with the labels of the options that it names, which it shows. */
+  function inPageWords(text) {
+    const label = (found, name, value) => {
+      const element = fields.get(name);
+      if (!element) return found;
+      bringForward([element]);
+      const shown = [...(controlOf(element).options ?? [])].find((each) => each.value === value);
+      return `${value ? `“${shown?.text ?? value}” under ` : ""}“${labelOf(element)}”`;
+    };
+    return outsideQuotes(text, (part) =>
+      part
+        .replace(/\bpass(?= \w+[=_])/g, "use")
+        .replace(/\bPass(?= \w+[=_])/g, "Use")
+        .replace(/that import( with a correction)?/g, "that upload in the timeline")
+        .replace(/\bimport-(\w{6})\w*/g, "upload $1")
+        .replace(OPTION, label),
+    );
+  }
+
   return {
+    inPageWords,
     asked,
     others: el("details", el("summary", "More ways to read the file"), rest, headers),
     query() {
@@ -126,7 +148,7 @@ export function uploadOptions(design) {
       const place = line ? `Line ${line}${column ? `, column “${column}”` : ""}: ` : "";
       const request =
         elements.length > 1 ? "Fill in what applies" : `Answer “${labelOf(elements[0])}”`;
-      return `${place}${cause} ${request} below.`;
+      return `${place}${inPageWords(cause)} ${request} below.`;
     },
   };
 }

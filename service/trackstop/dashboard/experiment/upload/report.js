@@ -32,7 +32,7 @@ const WITHOUT_IDS = {
   patients_without_unit:
     "The patients have no ids, so a longer log sent later could count them twice. Fill in “Column with the patient's id”.",
   patients_without_outcome:
-    "The trial will not wait for the rows with no outcome, and may change the dose without them. If they are in follow-up, give each an id, and leave “An empty outcome means” unchosen.",
+    "The trial will not wait for the rows with no outcome, and may change the dose without them. If they are in follow-up, give each a dose and an id, and leave “An empty outcome means” unchosen.",
 };
 
 /** The rows with no outcome that a trial takes as patients in follow-up. */

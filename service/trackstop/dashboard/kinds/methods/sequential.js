@@ -1,6 +1,6 @@
 // A test that samples until the evidence suffices. Its members are what every method provides.
 
-import { isDecided, isTied } from "../../common/decision.js";
+import { isTied } from "../../common/decision.js";
 import { el } from "../../common/dom.js";
 import { count, day, percent, plainPercent, roughly, sentence } from "../../common/format.js";
 import { SAMPLING, STOPPING } from "../../common/vocabulary.js";
@@ -81,7 +81,7 @@ export const sequential = {
     return `${promise} The stopping test can settle a comparison that they leave open.`;
   },
   /** Whether the recommendation is a choice, and no longer a lead. */
-  isFinal: isDecided,
+  isFinal: (decision) => decision.confident,
   leadingTag: "Leading",
   eliminatedTag: ({ name, eliminated_at: at }, { retired }) => [
     retired.includes(name) ? "Retired" : at === null ? "Eliminated" : `Eliminated at ${count(at)}`,
