@@ -70,6 +70,8 @@ class Ledger:
     def redesign(self, design: Design) -> None:
         """Take a design that has answered a question, or whose unused last arms differ."""
         self.design, self._counter = design, Counter(design)
+        if self._view and self._view.defaults != design.defaults:
+            self._view = None
         self._metrics = [metric.name for metric in design.metrics]
         families = families_of(design).items()
         self._unbounded = [

@@ -30,7 +30,7 @@ class TableView:
 
     def __init__(self, design: Design, cells: Cells) -> None:
         self._cells, self._families, self._arms = cells, families_of(design), len(design.arms)
-        self._design, self._names = design, design.names
+        self._design, self._names, self.defaults = design, design.names, design.defaults
         table = Table.empty(1, 1, self._arms, len(self._families), paired=bool(design.covariate))
         rounds = replace(table.rounds, times=np.full((1, 1, 2), np.nan))
         self._table = replace(
@@ -69,7 +69,7 @@ class TableView:
         shapes = (
             Shapes(counts, zeros, skews, summed) if self._families[series].watches_shape else None
         )
-        measure = replace(measure, default=self._design.defaults[series])
+        measure = replace(measure, default=self.defaults[series])
         return replace(
             measure, shapes=shapes, defaults=defaults, rounding=rounding, clipped=clipped
         )
