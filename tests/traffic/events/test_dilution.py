@@ -235,6 +235,49 @@ def test_an_arm_whose_orders_are_sent_twice_does_not_win(stream, second):
         assert winner(experiment.decision()) == ("b", "proven")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seconds_apart", [1, 60])
+def test_an_arm_whose_handler_runs_twice_does_not_win(stream, seconds_apart):
+    experiment = stream.create(min_seconds=0, reward=REVENUE)
+    a, b = enrol(stream, experiment, 400)
+    buy(stream, *a, *b, revenue=200, ago=seconds_apart)
+    buy(stream, *b, revenue=200)
+    stream.server.advance(UNTIL_CLOSED)
+    if seconds_apart == 1:
+        assert_held(experiment, "outcomes_refused")
+    else:
+        assert winner(experiment.decision()) == ("b", "proven")
+
+
+@pytest.mark.slow
+def test_a_winner_is_not_held_by_orders_that_are_paid_in_parts(stream):
+    experiment = stream.create(min_seconds=0, reward=REVENUE)
+    a, b = enrol(stream, experiment, 400)
+    for _ in range(2):
+        buy(stream, *a[::10], *b[::2], revenue=200, order_id=1)
+    stream.server.advance(UNTIL_CLOSED)
+    decision = experiment.decision()
+    assert (winner(decision), codes(decision)) == (("b", "proven"), [])
+
+
+@pytest.mark.slow
+def test_a_shop_with_two_currencies_is_told_the_way_out(stream):
+    experiment = stream.create(min_seconds=0, reward=REVENUE)
+
+    def sell(name):
+        a, b = enrol(stream, experiment, 400, name)
+        buy(stream, *a[::10], *b[::10], revenue=200, currency="EUR")
+        buy(stream, *a[1::10], *b[1::2], revenue=200, currency="USD")
+        stream.server.advance(UNTIL_CLOSED)
+        return experiment.decision()
+
+    assert "second currency" in sell("first")["warnings"][0]["message"]
+    both = REVENUE | {"where": {"currency": {"$in": ["EUR", "USD"]}}}
+    ok(experiment.post("phases", {"design": {"reward": both}}), 201)
+    stream.site.fetch()
+    assert winner(sell("second")) == ("b", "proven")
+
+
 def test_an_id_that_is_created_again_enrols_nobody_from_the_old_flags(stream):
     old = stream.create(id="again")
     stream.expose(old, "ann")

@@ -7,6 +7,7 @@ its result only steers. The one that runs as the window closes is the one that c
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from typing import TypeAlias, TypeVar
 
@@ -26,7 +27,7 @@ from trackstop.experiments.stream.values import (
     Heard,
     Unread,
     each_once,
-    order_of,
+    occasions,
     sources_of,
 )
 from trackstop.storage.traffic import closing, messages
@@ -34,6 +35,7 @@ from trackstop.storage.traffic.tables import MessageRow
 
 Value = TypeVar("Value")
 Read: TypeAlias = tuple[Heard, float | Unread]
+Naming: TypeAlias = Callable[[Iterable[MessageRow]], Iterable[str]]
 
 LATE = -1
 """Among a unit's refused posts, this one holds what would be added by the events that are in doubt:
@@ -136,7 +138,7 @@ class _Gathering:
                 unreadable = unreadable | {series} if is_unknown else unreadable - {series}
             # Another replica may have committed an event just after the window closed.
             if is_open or any(event.received_at > deadline - CLOCK_SKEW for event, _ in read):
-                whole = source.if_misread(_amounts(_without_copies(read, order_of)))
+                whole = source.if_misread(_amounts(_without_copies(read, occasions)))
                 _keep(late, series, (whole or 0) - (value or 0), whole not in (None, value))
         refused = {mark: post for mark, post in aside.refused.items() if mark != LATE}
         refused |= {LATE: late} if late else {}
@@ -177,15 +179,15 @@ class _Gathering:
 
 
 def _amounts(read: Iterable[Read]) -> list[float | Unread]:
-    return [amount for _, amount in _without_copies(read, attrgetter("id"))]
+    return [amount for _, amount in _without_copies([*read], partial(map, attrgetter("id")))]
 
 
-def _without_copies(read: Iterable[Read], known_by: Callable[[MessageRow], str]) -> list[Read]:
+def _without_copies(read: list[Read], names_of: Naming) -> list[Read]:
     """A page and a backend may both send one order, each with the id that it knows. The first copy
     that gives an amount counts."""
     found: dict[str, Read] = {}
-    for event, amount in read:
-        name = known_by(event.message)
+    names = names_of(event.message for event, _ in read)
+    for name, (event, amount) in zip(names, read, strict=True):
         has_amount = name in found and isinstance(found[name][1], float)
         if not has_amount and amount is not Unread.FILTERED:
             found[name] = event, amount

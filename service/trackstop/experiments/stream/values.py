@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import partial, reduce
 from typing import Any, NamedTuple
@@ -20,6 +20,8 @@ _NUMERAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
 _CURRENCY = re.compile("[A-Za-z]{3}")
 MONEY = frozenset({"revenue", "total", "subtotal", "value", "price", "amount"})
 """The properties that are taken to be in the event's `currency`."""
+ECHO = 2 * SECOND
+"""An event that repeats another's properties within this time may be a copy of it."""
 
 
 class Unread(Enum):
@@ -108,13 +110,18 @@ def sources_of(design: Design, progress: Progress) -> list[EventSeries]:
     return [EventSeries(design, series, progress.currencies) for series in design.streamed]
 
 
-def order_of(message: MessageRow) -> str:
-    """What the events share that may tell of one order, or of one line of it."""
-    text = message.properties or ""
-    properties = json.loads(text) if '"order_id"' in text else {}
-    if (order := properties.get("order_id")) in (None, ""):
-        return f"message {message.id}"
-    return f"order {order} {properties.get('product_id')} {properties.get('sku')}"
+def occasions(messages: Iterable[MessageRow]) -> Iterator[str]:
+    """For one unit's events in order of time, a name that those share which may tell of one thing:
+    of one order or one line of it, or of one act whose handler ran twice."""
+    latest: dict[str, MessageRow] = {}
+    for message in messages:
+        properties = json.loads(text := message.properties or "{}")
+        if (order := properties.get("order_id")) not in (None, ""):
+            yield f"order {order} {properties.get('product_id')} {properties.get('sku')}"
+            continue
+        if not (properties and text in latest and message.at - latest[text].at <= ECHO):
+            latest[text] = message
+        yield f"message {latest[text].id}"
 
 
 def as_number(value: Any) -> float | None:

@@ -36,6 +36,11 @@ CONCERN = Concern(
     "their way, this ends when they come",
     (WINDOW, SKIP),
 )
+CURE_FOR_AMOUNTS = (
+    "GET /v1/events shows any events that gave no amount, as those in a second currency do. For "
+    "several currencies, start a phase whose value is a converted property such as revenue_eur, or "
+    "whose where lists the currencies that may be added as they are"
+)
 
 
 class Prefix(NamedTuple):

@@ -19,7 +19,7 @@ CONCERN = Concern(
     "Outcomes that could change the answer did not count, because they were out of range, too "
     "late, or a unit's second order or refund; or were events with a negative total, too near the "
     "exposure to be put in order, or under an id that the same person was enrolled with again; or "
-    "an order_id was counted twice",
+    "an order or an event that may have been sent twice counted both times",
     "Send or correct those outcomes, or start a phase or a clone whose range, window or aggregate "
     "fits",
     acceptance="The refused outcomes should not count",

@@ -39,6 +39,8 @@ def warnings(judges: list[Judge], doubts: list[Doubt]) -> list[Notice]:
                     where = split.misfit(design, judges[0].table)
                     cause += f", in {where}"
                     cure = split.CURE_FOR_EXPOSURES if where == split.EXPOSURES else cure
+                if concern is missing.CONCERN and _adds_amounts_of_events(design, name):
+                    cure = missing.CURE_FOR_AMOUNTS
                 if name is not None:
                     cause = f"For the metric “{name}”: {cause[0].lower()}{cause[1:]}"
                 fixes = [Fix(label=label, patch=patch) for label, patch in answers]
@@ -85,6 +87,12 @@ def _answers(
         yield refused.RESENT
     if concern.acceptance is not None:
         yield Answer(concern.acceptance, {"accept": [*design.accept, *concern.doubt.codes]})
+
+
+def _adds_amounts_of_events(design: Design, metric: str | None) -> bool:
+    series = [None, *(each.name for each in design.metrics)].index(metric)
+    families = (design.streamed.get(part) for part in design.ratios.get(series, [series]))
+    return any(family and family.value for family in families)
 
 
 def _rests_on_lost_outcomes(concern: Concern, judge: Judge) -> bool:
