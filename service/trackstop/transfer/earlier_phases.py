@@ -4,7 +4,7 @@ from trackstop.experiments.experiment.experiment import Experiment
 from trackstop.experiments.records.summaries import Put
 from trackstop.experiments.schemas.errors import ConflictError
 from trackstop.storage.phases import earlier_id
-from trackstop.storage.rows import SummaryRow
+from trackstop.transfer.import_list import standing_imports
 from trackstop.transfer.known_units import enrolled, shares_units
 from trackstop.transfer.parsing import Contents
 
@@ -24,10 +24,7 @@ def check_earlier_phases(experiment: Experiment, contents: Contents, *, separate
 
 
 def _shared(experiment: Experiment, key: int, contents: Contents, *, separate: bool) -> str | None:
-    queries = experiment.store.queries
-    rows = queries.rows(SummaryRow, key, kind="import")
-    voided = queries.corrections(key, [row.sequence for row in rows])
-    standing = [row for row in rows if row.sequence not in voided]
+    standing = standing_imports(experiment.store, key)
     if any(row.key == contents.id for row in standing):
         return "this file"
     if separate:

@@ -10,7 +10,8 @@ from trackstop.transfer.files import Header
 
 
 def import_id(stream: BinaryIO, header: Header, arms: Collection[int]) -> str:
-    """The other options stay out of it: they would only count the same rewards in another way."""
+    """A hash of the bytes, the sheet and the columns of arms and rewards. No other option changes
+    it, since that would let the same rewards count twice."""
     source = {"arm": min(arms)} if len(arms) == 1 else {"arm_column": header.arm}
     rewards = [header.reward, *header.arm_by_position]
     return _hash(to_json([header.table.sheet, source, rewards]), stream)

@@ -13,7 +13,14 @@ from trackstop.experiments.schemas.errors import ConflictError, experiment_archi
 from trackstop.storage.rows import SummaryRow
 from trackstop.transfer.earlier_phases import check_earlier_phases
 from trackstop.transfer.files import Layout
-from trackstop.transfer.import_list import Imported, Kept, MetricInFile, RowsLeftOut, arms_in_file
+from trackstop.transfer.import_list import (
+    Imported,
+    Kept,
+    MetricInFile,
+    RowsLeftOut,
+    arms_in_file,
+    standing_imports,
+)
 from trackstop.transfer.known_units import check_units_are_new, marks
 from trackstop.transfer.parsing import Contents
 
@@ -21,11 +28,12 @@ from trackstop.transfer.parsing import Contents
 @dataclass
 class ImportFile(Command):
     experiment_key: int
-    """The experiment whose arms and reward family the file was read with."""
+    """The key of the experiment whose arms and reward family the file was read with."""
     layout: Layout
     contents: Contents
     fingerprint: str
-    """Of the request as it was spelt, which an idempotency key must repeat."""
+    """A hash of the file and its options as they were sent. A request that repeats an idempotency
+    key must have the same."""
     is_dry_run: bool = False
     split: dict[str, float] | None = None
 
@@ -81,18 +89,13 @@ class ImportFile(Command):
         check_earlier_phases(experiment, contents, separate=self.layout.repeats == "separate")
         self._check_metrics_are_new(experiment)
         if self.layout.repeats != "separate":
-            self._check_rows_are_new(experiment)
+            check_units_are_new(experiment, contents)
         return None
 
-    def _check_rows_are_new(self, experiment: Experiment) -> None:
-        check_units_are_new(experiment, self.contents)
-
     def _check_metrics_are_new(self, experiment: Experiment) -> None:
-        queries, key, mine = experiment.store.queries, experiment.key, {*self.contents.metric_ids}
-        for row in queries.rows(SummaryRow, key, kind="import") if mine else ():
-            if mine & {*Put.of(row).detail.metric_ids} and not queries.corrections(
-                key, [row.sequence]
-            ):
+        ids = {*self.contents.metric_ids}
+        for row in standing_imports(experiment.store, experiment.key) if ids else ():
+            if ids & {*Put.of(row).detail.metric_ids}:
                 detail = (
                     f"A metric of this file already counts in {row.key}. Void that import first."
                 )

@@ -104,6 +104,13 @@ class Kept(BaseModel):
         return cls.model_validate_json(row.detail or "{}")
 
 
+def standing_imports(store: Store, key: int) -> list[SummaryRow]:
+    """The imports of the phase with this key that have not been voided."""
+    rows = store.queries.rows(SummaryRow, key, kind="import")
+    voided = store.queries.corrections(key, [row.sequence for row in rows])
+    return [row for row in rows if row.sequence not in voided]
+
+
 def arms_in_file(names: Sequence[str], totals: Mapping[int, Tally]) -> list[ArmInFile]:
     return [
         ArmInFile(name=names[arm], observations=tally.size, sum=float(tally.total))

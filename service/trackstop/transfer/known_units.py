@@ -10,7 +10,7 @@ from trackstop.experiments.records.summaries import Put
 from trackstop.experiments.schemas.errors import ConflictError
 from trackstop.storage.rows import SummaryRow
 from trackstop.transfer.files.units.sample import Sample
-from trackstop.transfer.import_list import Kept
+from trackstop.transfer.import_list import Kept, standing_imports
 from trackstop.transfer.parsing import Contents
 
 # A mark keeps this many bits of a hash after its leading 1, which is too few to name anyone.
@@ -95,12 +95,10 @@ def _check_not_enrolled(experiment: Experiment, contents: Contents) -> None:
 
 
 def _check_not_imported(experiment: Experiment, contents: Contents) -> None:
-    queries, key = experiment.store.queries, experiment.key
-    for row in queries.rows(SummaryRow, key, kind="import"):
+    for row in standing_imports(experiment.store, experiment.key):
         earlier = Put.of(row)
         alike = (contents.totals and earlier.tallies) or {*contents.metrics} & {*earlier.series}
-        shared = alike and shares_units(contents.sample, row)
-        if shared and not queries.corrections(key, [row.sequence]):
+        if alike and shares_units(contents.sample, row):
             raise ConflictError(
                 "units_may_repeat",
                 f"This file has some of the same units as {row.key}, as a log that has grown does, "

@@ -29,6 +29,7 @@ from trackstop.transfer.columns_read import Columns
 from trackstop.transfer.daily import Daily, Pair
 from trackstop.transfer.files import (
     FileError,
+    Header,
     Layout,
     LeftOut,
     Outcome,
@@ -37,7 +38,6 @@ from trackstop.transfer.files import (
     read_outcomes,
 )
 from trackstop.transfer.files.cells.names import Names
-from trackstop.transfer.files.columns.header import Header
 from trackstop.transfer.files.formats.packed import unpacked
 from trackstop.transfer.files.questions.misfits import MisfitError
 from trackstop.transfer.files.reader import NoOutcomesError, Outcomes
@@ -56,19 +56,19 @@ class Contents:
     patients: list[PatientRow] = field(default_factory=list)
     """For a trial, in place of totals: its patients, in the order of the file."""
     shapes: dict[int, Shape] = field(default_factory=dict)
-    """Of the rewards that the file gives one by one, for a family that watches their skew."""
+    """For a family that watches skew: each arm's shape, from the rewards given one by one."""
     left_out: tuple[LeftOut, ...] = ()
     id: str = ""
     points: Sequence[str] = ()
     """For a space: the names of the file's own points, which the totals are keyed by."""
     metrics: dict[int, dict[int, Tally]] = field(default_factory=dict)
-    """By series and arm."""
+    """The metrics' totals, by series and then by arm."""
     metric_ids: list[str] = field(default_factory=list)
     """The id that each of the metrics' columns would have as an import of its own."""
     sample: Sample = field(default_factory=lambda: Sample({}))
-    """Of its units, if it names them."""
+    """A sample of the file's units. It is empty if the file has no column of ids."""
     clipped: dict[int, int] = field(default_factory=dict)
-    """Each series' values that lay above its range."""
+    """How many of each series' values lay above its range."""
     columns: Columns = field(default_factory=Columns)
     periods: list[FilePeriod] = field(default_factory=list)
     """The same totals by period, if the file holds several."""
@@ -94,6 +94,7 @@ class Parse:
     arms: Sequence[str]
     family: Family
     row_by_row: bool
+    """Whether each row is kept as a patient of a trial, and not added to totals."""
     metrics: Sequence[Metric] = ()
     space: Space | None = None
 
@@ -232,7 +233,7 @@ def _evaluated(family: Family, outcomes: Iterable[Outcome]) -> list[PatientRow]:
 
 
 def _totals(family: Family, outcomes: Iterable[Outcome], daily: Daily) -> Contents:
-    """It also adds them to `daily`."""
+    """Add the outcomes up by arm, and also by day into `daily`."""
     singles = _Singles(family, daily)
     totals: defaultdict[int, Tally] = defaultdict(Tally)
     for outcome in outcomes:

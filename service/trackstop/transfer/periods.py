@@ -20,7 +20,8 @@ from trackstop.transfer.files.cells.days import written
 
 MOST_PERIODS = 366
 MOST_CELLS = 20_000
-# Smaller periods often lack an arm, or equal each other, by chance.
+# A period with fewer units than this for each arm would often lack an arm, or equal another
+# period, by chance.
 FEWEST_UNITS_PER_ARM = 50
 
 

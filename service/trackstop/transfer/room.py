@@ -12,9 +12,11 @@ from trackstop.experiments.scheduling.shares import Quota
 MOST_BYTES = 8 * 2**30
 # A transfer counts for at least this much, which also bounds the number of open files.
 LEAST_BYTES = 32 * 2**20
-# The database may be on the same disk, so transfers leave this much of it free. A small file is
-# taken regardless, and the disk is asked again each time that a file has grown by that much.
-LEFT_FREE, SMALL_FILE = 64 * 2**20, 2**20
+# The database may be on the same disk, so transfers leave this much of it free.
+LEFT_FREE = 64 * 2**20
+# A file up to this size is always taken. The free space is read again each time that a file has
+# grown by this much.
+SMALL_FILE = 2**20
 
 
 class Room:

@@ -117,7 +117,8 @@ class Trail:
                     yield from self._derived(subject)
 
     def _derived(self, subject: Subject) -> Iterator[Record]:
-        """Nothing is stored when a window closes, so these rows have no place of their own."""
+        """The rows that say what counts for a unit, where no stored record does. They follow its
+        first record, because nothing is stored when a window closes."""
         design, ledger, origin = self._experiment.design, self._experiment.ledger, subject.origin
         span = lifetime(design) if design.window else 0
         about = about_subject(subject) | {

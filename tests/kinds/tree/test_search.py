@@ -96,7 +96,7 @@ def test_certificates_last_only_while_their_move_leads():
 def test_a_batch_is_spread_and_pending_playouts_turn_the_next_one_elsewhere():
     scenario = case(np.random.default_rng(0).random((5, 5, 5)), 0.01)
     game, weighed = Game(scenario.design), look(scenario, 20)
-    known = weighed.scales.estimates, weighed.proof
+    known = weighed.weigher.estimates, weighed.proof
     first = allocate(game, *known, np.zeros((1, 125)), 500)
     assert first.sum() == 500
     assert (first > 0).sum() > 15

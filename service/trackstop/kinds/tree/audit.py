@@ -21,7 +21,7 @@ from trackstop.storage.rows import StateRow
 
 @quiet
 def differences(experiment: Experiment, proof: Proof, state: StateRow) -> list[str]:
-    """For a tree whose table agrees with its records."""
+    """What is wrong with the stored decision. The table has been checked against the records."""
     return [*decision_differences(experiment, state), *_against_table(experiment, proof)]
 
 

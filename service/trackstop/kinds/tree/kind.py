@@ -54,7 +54,7 @@ class TreeSearch(ScheduledKind):
         self._queue = stored.get(store, "queue", _NO_DRAWS)
         """The arms of the next assignments."""
         self._queued_at = stored.get(store, "queued_at", np.zeros(2, dtype=int))
-        """The assignments and the observations when they were chosen."""
+        """The numbers of assignments and of observations when the queue was filled."""
 
     def _estimates(self) -> Totals:
         return self.design.reward.estimates(self.ledger.table().measures[0].totals)
@@ -100,8 +100,8 @@ class TreeSearch(ScheduledKind):
         is_auto = self.design.rounds == "auto"
         progress.looks.round_is_due = bool(outgrown and ledger.observations and is_auto)
         if weighed.confident[0]:
-            scales = reviewed(game, self._judge(table), int(proof.leader[0]))
-            self.stop_record.keep(table, Support.at(evidence_by_move(game, scales)[0]))
+            weigher = reviewed(game, self._judge(table), int(proof.leader[0]))
+            self.stop_record.keep(table, Support.at(evidence_by_move(game, weigher)[0]))
             self.experiment.looked(effect, "confident")
         elif was_stopped:
             self.stop_record.keep(table, None)

@@ -40,7 +40,8 @@ def add_intervals(arms: list[ArmStatus], intervals: Interval) -> None:
 def moves_of(
     game: Game, estimates: Totals, proof: Proof, arms: list[ArmStatus], *, withdrawn: bool
 ) -> list[MoveStatus]:
-    """A value rises with every leaf's mean, so the leaves' bounds back up to bounds on it."""
+    """Each root move's status. A move's value rises with every leaf's mean, so backing up the
+    leaves' bounds gives bounds on it."""
     tree, sign, scores = game.tree, game.goal.sign, game.scores(estimates)
     bounds = np.array([[arm.low for arm in arms], [arm.high for arm in arms]], dtype=float)
     bounds = np.where(np.isnan(bounds), np.array(game.family.support)[:, None], bounds)

@@ -35,7 +35,7 @@ def read_outcomes(
 
 
 class Outcomes:
-    """An iterator over a file's outcomes and the count of what it leaves out.
+    """A file's outcomes, which can be gone through once, and the count of what is left out.
 
     They come in the file's order, unless `repeats` combines rows.
     """
@@ -57,9 +57,6 @@ class Outcomes:
     def __iter__(self) -> Iterator[Outcome]:
         return self._outcomes
 
-    def __next__(self) -> Outcome:
-        return next(self._outcomes)
-
     @property
     def left_out(self) -> tuple[LeftOut, ...]:
         """The rows left out, by cause. It is complete once the iteration has ended."""
@@ -67,7 +64,7 @@ class Outcomes:
 
     @property
     def sample(self) -> Sample:
-        """Of the units in the columns of ids. It is complete once the iteration has ended."""
+        """A sample of the columns of ids. It is complete once the iteration has ended."""
         return self._sampler.sample()
 
     def cells(self, lines: Collection[int]) -> dict[int, list[str]]:

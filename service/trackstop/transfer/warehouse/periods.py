@@ -71,8 +71,11 @@ def _as_put(experiment: Experiment, period: WarehousePeriod, known: KnownValues,
 
 
 def _drawn_in(experiment: Experiment, period: WarehousePeriod) -> int | None:
-    """A round cannot have drawn units that came before it, and its weights may even have been
-    worked out from them. The column is then another tool's, or another experiment's."""
+    """The round that the period names, or None if the period begins before that round opened.
+
+    A round cannot have drawn units that came before it, and its weights may even have been
+    worked out from them. The column is then another tool's, or another experiment's.
+    """
     named = None if period.round is None else experiment.ledger.round(period.round)
     first = min(as_moment(arm.first_at) for arm in period.arms)
     return period.round if named and first >= named.row.at - CLOCK_SKEW else None
@@ -129,7 +132,7 @@ def _moments(design: Design, series: int, remarks: Remarks, tally: Tally, units:
 def _add_unsigned(
     moments: Moments, design: Design, series: int, remarks: Remarks, tally: Tally
 ) -> None:
-    """What it would add to drop the signs of the negative totals."""
+    """Keep how the totals would change if the units' negative totals lost their signs."""
     families, name = families_of(design), f"{series}.refused"
     if remarks.negative is not None:
         cut, unsigned = (tally_of(families[series], each) for each in remarks.negative)

@@ -32,7 +32,7 @@ EXPOSURES = ""
 
 class Change(NamedTuple):
     place: int
-    """Among the warehouse's periods, from 0."""
+    """The period's position among the warehouse's periods, from 0."""
     before: Put
     after: Put
     is_growth: bool

@@ -25,10 +25,10 @@ class Count:
     left_out: UnitsLeftOut
     first_events: dict[str, datetime]
     last_events: dict[str, datetime | None]
-    """By the event's name. None if it has no row."""
+    """The time of each event's latest row, by its name, or None if it has no row."""
 
     def body(self) -> Json:
-        """The request's, without what the caller adds."""
+        """The body of `PUT warehouse`, without `basis` and `new_start`."""
         return {
             "periods": self.periods,
             "first_events": {name: at.isoformat() for name, at in self.first_events.items()},

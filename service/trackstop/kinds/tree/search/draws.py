@@ -1,4 +1,4 @@
-"""Which leaves come next. No guarantee depends on it."""
+"""Choosing the leaves for the next playouts. The error guarantee holds for any choice."""
 
 from dataclasses import replace
 
@@ -12,11 +12,14 @@ from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import TINY, Array, fill, quiet, row_sums
 from trackstop.stats.sampling.tracking import GOLDEN
 
-# The proof is chosen again when the draws have grown by this share, or by one for so many arms.
+# Draws are chosen in steps, and each step picks its proof afresh. A step is this share of the draws
+# so far.
 STEP_GROWTH = 0.01
+# A step has at least one draw for every so many arms.
 ARMS_PER_DRAW = 32
 # A large batch is spread in at most this many steps.
 MOST_STEPS = 8
+# The weights that are shown come from sharing out at least this many draws.
 FEWEST_FOR_WEIGHTS = 100
 # A claim counts as stronger by this many nats for each e-fold of its thinner leaf's draws, so
 # that a tie cannot take every playout, and cheap claims are out of the way first.
@@ -25,9 +28,10 @@ PATIENCE = 1.5
 FAINT = 5.0
 # In one step no claim is pushed more than this many nats past where it should pass.
 SURPLUS = 1.0
-# Two leaves are also compared within each round. So a claim that has failed gives each of its
-# leaves at least the first share, and the second goes to all the leaves of the proof.
+# Two leaves are also compared within each round, which needs draws of both. So each leaf of a claim
+# that has failed gets at least this share of the claim's draws.
 LEAST_PART = 0.25
+# For the same reason, this share of each step is spread over all the leaves of the proof.
 STEADY = 0.25
 # Published weights keep this much of the equal split.
 ROUND_EVEN_SHARE = 0.2
@@ -44,7 +48,8 @@ def allocate(game: Game, estimates: Totals, proof: Proof, pending: Array, count:
     draws, wanted = estimates.counts + pending, np.full(len(pending), count)
     if game.design.sampling.even:
         return fill(-draws, wanted)
-    # What is still unanswered is spread evenly first, so thin evidence commits no large batch.
+    # Each arm first gets its even share of the pending and the new draws, counting those that it
+    # has had. So a large batch is not staked on a few early results.
     least = np.ceil((row_sums(pending) + count) / draws.shape[1])
     forced = np.minimum(row_sums(np.maximum(least - draws, 0))[:, 0], count).astype(np.int64)
     drawn = fill(-draws, forced) if forced.any() else np.zeros(draws.shape, dtype=np.int64)

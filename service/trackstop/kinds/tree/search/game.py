@@ -10,6 +10,7 @@ from trackstop.kinds.tree.structure.move import Move
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import Array, Bundle
 
+# In `Proof.blockers`, this stands for no leaf.
 NONE = -1
 # About what the mixture pays for not knowing the effect, in nats.
 MIXTURE_COST = 2.0
@@ -23,7 +24,7 @@ class Game:
         self.level = -np.log(design.delta)
         """The log evidence, net of its share of δ, at which a claim passes."""
         self.passing = self.level + np.log(self.tree.multiplicity) + MIXTURE_COST
-        """About the statistic at which that happens."""
+        """Roughly the statistic that a claim needs in order to pass."""
 
     def scores(self, totals: Totals) -> Array:
         """Each leaf's mean, turned so that high is good for us. NaN where it has no data."""
@@ -42,7 +43,8 @@ class Proof(Bundle):
     blockers: Array
     """For each leaf whose claims were weighed and failed, the leader's leaf in the weakest."""
     handicaps: Array
-    """How many nats less evidence that claim had than its statistic suggests."""
+    """For each leaf with a blocker, how many nats less evidence that weakest claim had than its
+    statistic suggests."""
     fit: Array
     """The failed checks of the family and the baseline under which the leaves were certified."""
 

@@ -11,13 +11,14 @@ from trackstop.stats.claims.pairs import Claims, closest_share
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import Array
 
-# These statistics only rank and screen claims, and near its minimum a cost is flat.
+# The tolerance for finding the closest means at which a claim is false. It can be loose, because
+# these statistics only rank and screen claims, and the cost is flat near its minimum.
 ROUGHLY = 0.1
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """Tables are shaped (runs, rivals' slots, leader's slots), and never stored."""
+    """Its arrays have a cell for each claim, shaped (runs, rivals' slots, leader's slots)."""
 
     game: Game
     ours: Side
@@ -27,7 +28,7 @@ class Pairs:
     statistic: Array
     """Chernoff's Z, or slightly more."""
     borne: Array
-    """The part of it that the leader's leaf contributes."""
+    """The share of the statistic that the leader's leaf contributes."""
     credit: Array
     """The log of the claim's share of δ, over 1/M."""
 
@@ -56,12 +57,6 @@ class Pairs:
         arms, goal = self.game.tree.arms, self.game.goal
         better, worse = arms[self.ours.leaves[run, column]], arms[self.theirs.leaves[run, row]]
         return Claims(run, better, worse, better != worse, goal.sign, -goal.sign, -goal.epsilon)
-
-    def all_claims(self, runs: Array) -> Claims:
-        """These runs' claims, shaped (runs, slots)."""
-        arms, needed = self.game.tree.arms, self.needed[runs]
-        sides = arms[self.ours.leaves[runs, None]], arms[self.theirs.leaves[runs, :, None]]
-        return self.game.goal.between(*((side * needed).reshape(len(runs), -1) for side in sides))
 
     def blocked(self, blockers: Array) -> Array:
         """The cells of the claims that failed when they were last weighed."""

@@ -10,7 +10,7 @@ from trackstop.kinds.comparison.evidence.verdict import threshold_for
 from trackstop.kinds.tree.search.game import Game, Proof
 from trackstop.kinds.tree.search.pairs import Pairs
 from trackstop.kinds.tree.search.strategies import move_values, strongest_proof
-from trackstop.kinds.tree.search.weighing import Scales, Weighed
+from trackstop.kinds.tree.search.weighing import Weighed, Weigher
 from trackstop.stats.numerics.arrays import Array, quiet
 
 # A review weighs each rival leaf's weakest claim, and this many of the weakest of all.
@@ -35,44 +35,45 @@ class Standing(NamedTuple):
 
 @quiet
 def standing_of(game: Game, weighed: Weighed) -> Standing:
-    proof, scales, leader = weighed.proof, weighed.scales, int(weighed.proof.leader[0])
-    scores, values = game.scores(scales.estimates), move_values(game, scales.estimates)[0]
+    proof, weigher, leader = weighed.proof, weighed.weigher, int(weighed.proof.leader[0])
+    scores, values = game.scores(weigher.estimates), move_values(game, weigher.estimates)[0]
     against = proof.against_moves(game)[0]
-    statistic, threshold = _weakest_claim(game, scales)
+    statistic, threshold = _weakest_claim(game, weigher)
     tied = None
     if not game.goal.epsilon and not weighed.confident[0]:
         rival = np.where(against < game.level, values, -np.inf).argmax()
         ends = [(game.tree.move_of == move) & (scores == values[move]) for move in (leader, rival)]
         better, worse = (game.tree.arms[end.argmax(axis=1, keepdims=True)] for end in ends)
-        tied = tied_among(game.design, scales.estimates, game.goal.between(better, worse))
+        tied = tied_among(game.design, weigher.estimates, game.goal.between(better, worse))
     return Standing(
         line=game.tree.lines(scores, [leader])[0],
         level=bool((values == values[leader]).sum() > 1),
         statistic=statistic,
         threshold=threshold,
         risk=min(np.exp(-against.min()), game.design.delta if weighed.confident[0] else 1),
-        remaining=_remaining(game, scales),
+        remaining=_remaining(game, weigher),
         tied=tied,
     )
 
 
-def _weakest_claim(game: Game, scales: Scales) -> tuple[float, float]:
+def _weakest_claim(game: Game, weigher: Weigher) -> tuple[float, float]:
     """The statistic of the open claim with the least evidence, and where it would pass."""
-    if not scales.pairs.needed.any():
+    if not weigher.pairs.needed.any():
         return np.nan, np.nan
-    scales.weigh(scales.weakest(1))
-    cell = np.unravel_index([scales.evidence.argmin()], scales.evidence.shape)
-    flat = scales.pairs.claims(*cell)
+    weigher.weigh(weigher.weakest(1))
+    cell = np.unravel_index([weigher.evidence.argmin()], weigher.evidence.shape)
+    flat = weigher.pairs.claims(*cell)
     claim = game.goal.between(flat.first[None], flat.second[None])
-    if not all(side.counts.all() for side in claim.sides(scales.estimates)):
+    if not all(side.counts.all() for side in claim.sides(weigher.estimates)):
         return np.nan, np.nan
-    statistic = scales.judge.scales.statistics(claim)[0, 0]
-    return statistic, threshold_for(statistic, game.level - scales.evidence[cell][0])
+    statistic = weigher.judge.scales.statistics(claim)[0, 0]
+    return statistic, threshold_for(statistic, game.level - weigher.evidence[cell][0])
 
 
-def _remaining(game: Game, scales: Scales) -> float:
-    """Each leaf's playouts must grow as much as its weakest claim's statistic."""
-    pairs, counts = scales.pairs, scales.estimates.counts[0]
+def _remaining(game: Game, weigher: Weigher) -> float:
+    """Roughly how many more playouts the proof needs. Each leaf's playouts must grow by the same
+    factor as the statistic of its weakest claim."""
+    pairs, counts = weigher.pairs, weigher.estimates.counts[0]
     statistic = np.where(pairs.needed, pairs.statistic, np.inf)[0]
     if statistic.min() < LEAST_TO_EXTRAPOLATE:
         return np.nan
@@ -84,19 +85,19 @@ def _remaining(game: Game, scales: Scales) -> float:
 
 
 @quiet
-def reviewed(game: Game, judge: Judge, move: int) -> Scales:
+def reviewed(game: Game, judge: Judge, move: int) -> Weigher:
     """The claims that would prove this move afresh, on the data as they now stand."""
     estimates = judge.scales.estimates
     proof = Proof.blank(game).led_by(np.array([move]))
     pairs = Pairs.of(game, estimates, *strongest_proof(game, estimates, proof))
-    return Scales(pairs, judge, 0.0)
+    return Weigher(pairs, judge, 0.0)
 
 
 @quiet
-def evidence_by_move(game: Game, scales: Scales) -> Array:
+def evidence_by_move(game: Game, weigher: Weigher) -> Array:
     """The least log evidence among the reviewed claims against each root move."""
-    scales.weigh(scales.weakest_of_each_row() | scales.weakest(MOST_REVIEWED))
+    weigher.weigh(weigher.weakest_of_each_row() | weigher.weakest(MOST_REVIEWED))
     found = np.full(len(game.tree.moves), np.inf)
-    moves = game.tree.move_of[scales.pairs.theirs.leaves[0]]
-    np.minimum.at(found, moves, scales.evidence[0].min(axis=1))
+    moves = game.tree.move_of[weigher.pairs.theirs.leaves[0]]
+    np.minimum.at(found, moves, weigher.evidence[0].min(axis=1))
     return found[None]

@@ -19,7 +19,7 @@ from trackstop.stats.numerics.arrays import Array, row_sums
 HOPE = 0.4
 # A leaf that looks hopeless is priced as if it had this root statistic, or less.
 LEAST_PROMISE = 0.2
-# Among leaves that look finished, this prefers the safest.
+# This weight breaks ties among leaves that need no more playouts, in favour of the clearest.
 SAFETY = 0.01
 
 
@@ -58,7 +58,8 @@ def cheapest_proof(
 
 
 def strongest_proof(game: Game, estimates: Totals, proof: Proof) -> tuple[Side, Side]:
-    """The same, for data that cannot be added to at will: the strategies with the safest bounds."""
+    """The leader's leaves and the rivals' uncertified ones, by the strategies whose bounds are
+    safest. This suits data that the search does not steer, such as totals."""
     tree, sign = game.tree, game.goal.sign
     leads = tree.move_of == proof.leader[:, None]
     totals = estimates.mapped(lambda values: values.take(tree.arms, axis=1))

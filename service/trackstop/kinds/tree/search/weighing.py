@@ -14,11 +14,11 @@ from trackstop.stats.numerics.arrays import Array, quiet, row_sums
 
 # Until the stop is in reach, a look certifies about this many claims and leaves the rest.
 CLAIMS_PER_LOOK = 512
-# A detailed look weighs about this many more, only to lower the risk.
+# A detailed look weighs about this many further claims, only to report a lower `risk`.
 CLAIMS_FOR_RISK = 64
 
 
-class Scales:
+class Weigher:
     """Weighs the claims of one look, each at most once."""
 
     def __init__(self, pairs: Pairs, judge: Judge, floor: float) -> None:
@@ -26,8 +26,8 @@ class Scales:
         self.estimates = estimates = judge.scales.estimates
         self.ceiling = pairs.ceiling(row_sums(estimates.counts)[:, 0])
         self.evidence = np.full(pairs.needed.shape, np.inf)
-        """Net of each claim's share of δ, and never overstated at or above the floor. Infinite
-        where it has not been weighed."""
+        """Each claim's log evidence, net of its share of δ, or infinity if it has not been weighed.
+        A value at or above the floor is never overstated."""
 
     def weigh(self, cells: Array) -> None:
         pairs = self.pairs
@@ -59,14 +59,15 @@ class Scales:
 @dataclass(frozen=True)
 class Weighed:
     proof: Proof
-    scales: Scales
+    weigher: Weigher
     confident: Array
 
 
 def _open_claims(
     game: Game, estimates: Totals, proof: Proof, *, steered: bool
 ) -> tuple[Proof, Pairs]:
-    """Those of the move that leads now. A move that is only level does not take the lead."""
+    """The proof of the move that leads now, and the claims that it still needs. A move that is
+    only level with the leader does not take the lead."""
     values = move_values(game, estimates)
     stays = values[np.arange(len(values)), proof.leader] == values.max(axis=1)
     proof = proof.led_by(np.where(stays, proof.leader, values.argmax(axis=1)))
@@ -86,16 +87,16 @@ def weigh_proof(
     level, estimates = game.level, judge.scales.estimates
     proof = replace(proof.without(proof.fit != judge.fit), fit=judge.fit)
     proof, pairs = _open_claims(game, estimates, proof, steered=steered)
-    scales, theirs = Scales(pairs, judge, 0.0 if detailed else level), pairs.theirs
+    weigher, theirs = Weigher(pairs, judge, 0.0 if detailed else level), pairs.theirs
     ready = (judge.scales.enough & estimates.counts.any(axis=1) & ~judge.barred)[:, None]
-    reach, width = scales.ceiling.min(axis=2), row_sums(pairs.ours.used)
+    reach, width = weigher.ceiling.min(axis=2), row_sums(pairs.ours.used)
     hopeful = theirs.used & ready & (reach >= level)
 
     # One claim that fails is enough to leave a leaf open, so the likeliest to fail go first.
-    scales.weigh(
-        hopeful[..., None] & (scales.weakest_of_each_row() | pairs.blocked(proof.blockers))
+    weigher.weigh(
+        hopeful[..., None] & (weigher.weakest_of_each_row() | pairs.blocked(proof.blockers))
     )
-    whole = hopeful & (scales.evidence.min(axis=2) >= level)
+    whole = hopeful & (weigher.evidence.min(axis=2) >= level)
     in_reach = (whole == theirs.used).all(axis=1, keepdims=True)
     whole &= in_reach | ((whole.cumsum(axis=1) - 1) * width < CLAIMS_PER_LOOK)
     cells = np.arange(len(reach))[:, None], theirs.leaves
@@ -104,10 +105,10 @@ def weigh_proof(
         lagging = theirs.used & ready & (proof.bests[cells] < np.minimum(lowest, level))
         order = np.where(lagging, proof.bests[cells], np.inf).argsort(axis=1).argsort(axis=1)
         whole |= lagging & ((order + 1) * width <= CLAIMS_FOR_RISK)
-    scales.weigh(whole[..., None])
+    weigher.weigh(whole[..., None])
 
-    found = np.minimum(scales.evidence.min(axis=2), LARGEST_STATISTIC)
-    worst = cells[0], np.arange(found.shape[1]), scales.evidence.argmin(axis=2)
+    found = np.minimum(weigher.evidence.min(axis=2), LARGEST_STATISTIC)
+    worst = cells[0], np.arange(found.shape[1]), weigher.evidence.argmin(axis=2)
     suggested = pairs.statistic[worst] + pairs.credit[worst] - game.passing + level
     bests, blockers = proof.bests.copy(), np.full(proof.blockers.shape, NONE)
     handicaps, failed = np.zeros(bests.shape), hopeful & (found < level)
@@ -119,4 +120,4 @@ def weigh_proof(
         target[np.nonzero(rows)[0], theirs.leaves[rows]] = value[rows]
     proof = replace(proof, bests=bests, blockers=blockers, handicaps=handicaps)
 
-    return Weighed(proof, scales, (proof.against_moves(game).min(axis=1) >= level) & ready[:, 0])
+    return Weighed(proof, weigher, (proof.against_moves(game).min(axis=1) >= level) & ready[:, 0])

@@ -10,9 +10,10 @@ from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import Array, quiet
 
 TOLERANCE = 1e-7
-# With epsilon, any of several moves may be the quickest to prove. At most so many claims are
-# solved, over all of them.
+# With epsilon, any of several moves may be the quickest to prove. Moves are tried until their
+# claims add up to this many.
 MOST_SOLVED = 20_000
+# Trying a move costs as much as this many claims, besides its own.
 FIXED_COST = 500
 
 
@@ -26,7 +27,7 @@ class Solved(NamedTuple):
 
 @quiet
 def solve(game: Game, truth: Totals) -> Solved:
-    """For one run of true means."""
+    """The best proof's weights and time. `truth` holds the true means of one run."""
     tree, scores = game.tree, game.scores(truth)
     values = tree.values(scores)[0]
     ours = tree.strategy(-scores, ours=True, combine=np.maximum)[0]

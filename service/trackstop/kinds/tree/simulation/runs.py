@@ -33,7 +33,7 @@ class TreeRuns(Runs):
         judge = Judge(self.design, table, table.measures[0])
         weighed = weigh_proof(self._game, judge, self._proof[rows], detailed=False)
         self._proof.put(rows, weighed.proof)
-        self._estimates.put(rows, weighed.scales.estimates)
+        self._estimates.put(rows, weighed.weigher.estimates)
         self.endings.doubts[rows] |= judge.failed
         self.endings.answer[rows] = mark(weighed.proof.leader, len(self.design.choices))
         if full.any():

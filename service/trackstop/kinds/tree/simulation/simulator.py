@@ -40,7 +40,8 @@ class TreeSimulator(SequentialSimulator):
         )
 
     def _expected(self, scenario: Scenario, time: float) -> int | None:
-        """Finding the strategies is much of the cost, and no formula gives that part."""
+        """The expected playouts, from simulated runs. Finding the right strategies is much of the
+        cost, and no formula gives that part."""
         if time > LARGEST_COUNT:
             return self.design.max_observations
         runs = min(max(PLAN_CELLS // self.slots, PLAN_RUNS[0]), PLAN_RUNS[1])

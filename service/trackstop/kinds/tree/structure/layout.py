@@ -20,10 +20,11 @@ class Level(NamedTuple):
     starts: Array
     """Where each of those parents' children begin."""
     inner: Array
+    """The positions of the nodes that have children."""
     ends: Array
-    """The positions of the nodes that have children, and of those that have none."""
+    """The positions of the nodes that are leaves."""
     leaves: slice
-    """The numbers of the second kind among all the leaves."""
+    """The numbers that those leaves have among all the leaves of the tree."""
     ours: bool
     """Whether we choose among these siblings."""
 

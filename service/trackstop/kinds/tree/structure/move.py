@@ -97,11 +97,11 @@ class Move(Comparison):
         return self._multiplicity
 
     def answer(self, names: Sequence[str], family: Family, totals: Totals, out: Array) -> Array:
-        """No arm is the answer: `tree_search` finds the move."""
+        """No arm is ever the answer. The tree's own look finds the move."""
         return np.zeros(out.shape, dtype=bool)
 
     def claims(self, names: Sequence[str], answer: Array) -> Claims:
-        """Only padding. Which claims prove a move depends on the data: see `tree_search`."""
+        """No real claim. The tree's own look picks the claims, since they depend on the data."""
         nobody = np.zeros((len(answer), 1), dtype=int)
         return self.between(nobody, nobody)
 
@@ -110,7 +110,7 @@ class Move(Comparison):
         return Claims.of(better, worse, (self.sign, -self.sign), -self.epsilon)
 
     def wrong(self, names: Sequence[str], answer: Array, means: Array, out: Array = False) -> Array:
-        """Here the answer is a (runs, moves) mask."""
+        """Which runs chose a move that another beats. `answer` is a (runs, moves) mask."""
         tree = self.layout(names)
         values = tree.values(self.sign * means[None, tree.arms])[0]
         beaten = values.max() - values > self.epsilon + 1e-13 * np.abs(means).max()

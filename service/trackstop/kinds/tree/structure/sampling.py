@@ -1,4 +1,4 @@
-"""The sampling rule of the move goal. Its work is done in `core/tree_search/`."""
+"""The sampling rule of the move goal. Its work is done in `kinds/tree/search/draws.py`."""
 
 from collections.abc import Sequence
 from typing import Literal, Self

@@ -34,9 +34,8 @@ def all_rules(protocol: Protocol, names: Sequence[str]) -> list[str]:
         active = ", has shown a response or lies above one that has," * backfill.needs_response
         rules.append(
             f"Backfill the highest lower dose that has fewer than {backfill.cap} patients{active} "
-            "and is safe. A dose is unsafe, with all above it, while its toxicity rate "
-            "is above the "
-            "de-escalation boundary both alone and pooled with the next dose. Backfill patients do "
-            "not use the budget, and no decision but the selection waits for them."
+            "and is safe. A dose is unsafe, with all above it, while its toxicity rate is above "
+            "the de-escalation boundary both alone and pooled with the next dose. Backfill "
+            "patients do not use the budget, and no decision but the selection waits for them."
         )
     return [*rules, "A missing outcome is never read as no toxicity."]

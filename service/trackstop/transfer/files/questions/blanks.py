@@ -19,7 +19,8 @@ class Blanks:
         self._first = self._first or (line, column)
 
     def check(self) -> None:
-        """A file that writes its zeros out means something else by a blank."""
+        """Ask if over a fifth of all rewards, or most of one arm's, are empty. A file that writes
+        its zeros out is not asked, because it means something else by a blank."""
         empty, filled = self._empty.total(), sum(self.filled)
         if self._first is None or not filled or empty < FEWEST_BLANKS or 4 * self.zeros >= empty:
             return

@@ -76,7 +76,8 @@ class RowFilter:
             )
 
     def confirm_outcome(self) -> None:
-        """Below the last outcome, "Total" means a total. Above one, it may be a plain value."""
+        """Note that a row gave an outcome. If a row above it was left out for starting with
+        "Total", that word may have been a plain value after all, so the sender is asked."""
         if self._doubt is not None:
             raise self._doubt
 

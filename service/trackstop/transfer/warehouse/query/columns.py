@@ -67,7 +67,7 @@ class Column(NamedTuple):
 
 
 class Columns:
-    """Of the exposures, or of the events."""
+    """The columns of one query. `option` is the flag that gave it, for messages."""
 
     def __init__(self, option: str, types: Iterable[tuple[str, str]], dialect: Dialect) -> None:
         """`types` has each column's name and the name of its type."""

@@ -193,7 +193,8 @@ def _unit(request: Request, columns: Columns) -> dict[str, str]:
 
 
 def _folded(text: str) -> str:
-    """In DuckDB, this is three times as fast as TRANSLATE."""
+    """The text in lower case and without separators. In DuckDB, REPLACE does this three times as
+    fast as TRANSLATE."""
     for separator in _SEPARATORS:
         text = f"REPLACE({text}, {literal(separator)}, '')"
     return f"LOWER({text})"
@@ -227,7 +228,8 @@ def _grain(request: Request, columns: Columns) -> str:
 
 
 def _microseconds(request: Request, columns: Columns) -> str:
-    """`build` puts the dialect's own functions in place of these two."""
+    """A row's time in microseconds. `build` puts the dialect's own SQL in place of the two
+    functions that are named here."""
     column = columns.required("at", *_TIMES)
     if column.kind is Kind.INSTANT:
         return f"TRACKSTOP_MICROSECONDS({column.sql})"

@@ -81,7 +81,7 @@ class _Sums(dict[str, Sum]):
             self.add_pair(f"unsigned_{number}", first, second, f"({' OR '.join(signs)})")
 
     def add_pair(self, name: str, first: str, second: str, *conditions: str) -> None:
-        """Over the units that have both."""
+        """Add the sums of two values and of their products, over the units that have both."""
         both = " AND ".join([f"{first} IS NOT NULL", f"{second} IS NOT NULL", *conditions])
         self._add_tally(f"{name}_first", first, both)
         self._add_tally(f"{name}_second", second, both)
