@@ -27,8 +27,12 @@ RENAMED = {
     **{code: [] for code in ("outcomes_not_final", "arms_never_together", "covariate_imbalance")},
     **{code: [] for code in ("misdated_rewards", "missed_window", "evidence_held_back")},
 }
-# Release 1.1.0 did not keep every unit and amount that lay behind these warnings.
-PARTLY_KEPT = {"repeated_events", "outcomes_refused"}
+# Release 1.1.0 did not keep which units lay behind these holds.
+ONLY_COUNTED = {"units_switched", "repeated_events"}
+# It kept the refused amounts of at most this many units for each series.
+MOST_KEPT = 500
+# Repeated events held a space once they could move its mean by this share of epsilon.
+LOST_EVENTS = 0.1
 # These warnings are worded afresh whenever a decision is.
 REWORDED = {"no_longer_supported", "placeholder_units", "no_patient_protection", "leaders_tied"}
 KEPT_COUNTERS = (
@@ -94,7 +98,7 @@ def _convert(key: int, design: dict) -> None:
     old, decision = map(json.loads, stored)
     memories = dict(_run("SELECT name, value FROM memories WHERE experiment = :key", key=key).all())
     progress = _progress(key, design, old, decision, memories)
-    progress["has_asides"] = _set_aside(key, old.get("sending", {}), _is_in_doubt(decision))
+    progress["has_asides"] = _set_aside(key, old.get("sending", {}), _holds(design, old, decision))
     if "mostly_clipped" in _codes(decision):
         _keep_clipped(key, old["sending"]["clipped"])
     _run(
@@ -179,32 +183,45 @@ def _codes(decision: dict) -> set[str]:
     return {each["code"] for each in decision["warnings"]}
 
 
-def _is_in_doubt(decision: dict) -> bool:
-    """Whether a warning stands that the records are too few to raise again.
+def _holds(design: dict, old: dict, decision: dict) -> set[str]:
+    """The warnings that keep a stop back, or would if the experiment were reopened."""
+    if decision["confident"] and not decision["withdrawn"]:
+        return set()
+    codes = set(old.get("doubts", ())).union(*old.get("metric_doubts", {}).values())
+    if "space" in design:
+        codes = _codes(decision)
+        harmless = LOST_EVENTS * design["goal"]["epsilon"] * decision["observations"]
+        if old["sending"]["repeated_amount"] <= harmless:
+            codes.discard("repeated_events")
+    accepted = old.get("accepted")
+    return codes.difference(design.get("accept", ()) if accepted is None else accepted)
 
-    Nothing says which units it was about. Unless all of them are put in doubt, the first look
-    after the upgrade would end the hold, and could stop with the wrong answer.
-    """
-    codes = set() if decision["confident"] else _codes(decision)
-    return "units_switched" in codes or bool(codes & PARTLY_KEPT and decision["held"])
 
-
-def _set_aside(key: int, sending: dict, is_in_doubt: bool) -> bool:
+def _set_aside(key: int, sending: dict, holds: set[str]) -> bool:
     """Put the amounts that were refused, or came too late, beside their units.
+
+    Where nothing says which units a hold was about, all of them are put in doubt. Otherwise the
+    first look after the upgrade would end the hold, and could stop with the wrong answer.
 
     It says whether any unit now has something beside it.
     """
     by_subject: dict[str, dict[str, float]] = {}
+    is_in_doubt, is_refused = bool(holds & ONLY_COUNTED), "outcomes_refused" in holds
     for name in ("refused", "missed_by"):
         for series, units in sending.get(name, {}).items():
+            is_in_doubt |= is_refused and len(units) >= MOST_KEPT
             for subject, (_, amount) in units.items():
                 by_subject.setdefault(subject, {})[series] = amount
+    refused = sending["refused"] if is_refused else {}
     for subject, amounts in by_subject.items():
+        # A refused amount was kept without its sign, so the value is unknown until it is corrected.
+        unknown = [int(series) for series, units in refused.items() if subject in units]
+        aside = {"refused": {"0": amounts}, "switched": is_in_doubt, "unreadable": unknown}
         _run(
             "INSERT INTO asides VALUES (:key, :subject, :content)",
             key=key,
             subject=int(subject),
-            content=_text({"refused": {"0": amounts}, "switched": is_in_doubt}),
+            content=_text(aside),
         )
     if is_in_doubt:
         _run(

@@ -150,3 +150,22 @@ def test_newcomers_end_a_test_whose_earlier_units_are_in_doubt(api):
     experiment.tell_many([{"assignment_id": e["id"], "reward": e["arm"] == "a"} for e in asked])
     decision = experiment.decision()
     assert (decision["confident"], decision["recommendation"]) == (True, "a")
+
+
+@pytest.mark.parametrize(
+    ("name", "code"), [("accepted", "units_switched"), ("repeated_once", "repeated_events")]
+)
+def test_a_warning_that_held_nothing_puts_no_unit_in_doubt(server, name, code):
+    assert code in [each["code"] for each in BEFORE[name]["decision"]["warnings"]]
+    assert [each.count("0.switched.count") for each in moments(server, name)] == [0, 0]
+
+
+def test_refused_outcomes_hold_a_stop_until_they_are_corrected(api):
+    experiment = Handle(api, "outcomes_refused")
+    assert BEFORE[experiment.id]["decision"]["held"]
+    assert experiment.decision()["held"]
+    # Each of these was posted as 0.9, and then refused as 0.1.
+    for each in ok(experiment.get("assignments", limit=200))["items"]:
+        if each["arm"] == "b":
+            decision = experiment.correct(assignment_id=each["id"], reward=0.1)["decision"]
+    assert (decision["confident"], decision["recommendation"]) == (True, "a")

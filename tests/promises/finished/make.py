@@ -136,7 +136,7 @@ def running(server):
 
 
 def held(api, chance):
-    """Release 1.1.0 kept only a count of what holds each of these."""
+    """Release 1.1.0 kept only a part of what lay behind these warnings."""
     units = [f"u{number}" for number in range(120)]
 
     def enrol(experiment):
@@ -162,6 +162,26 @@ def held(api, chance):
         again = {"unit": each["unit"], "reward": 0.9, "id": f"second-{each['unit']}"}
         assert repeated.post("observations", again).is_error
     repeated.tell_many(bought([each for each in asked if each not in first]))
+
+    enrol(accepted := api.create(id="accepted", accept=["units_switched"], min_seconds=10**6))
+    accepted.change(serve="a")
+    enrol(accepted)
+    accepted.change(serve=None)
+    accepted.tell_many([{"unit": unit, "reward": n % 2} for n, unit in enumerate(units)])
+
+    # This one is held because only its conversions are posted.
+    enrol(once := api.create(id="repeated_once", reward=amounts))
+    once.ask_many(200)
+    once.tell_many([{"unit": unit, "reward": 1, "id": unit} for unit in units])
+    assert once.post("observations", {"unit": "u0", "reward": 0.9, "id": "second"}).is_error
+    assert once.decision()["held"]
+
+    asked = enrol(refused := api.create(id="outcomes_refused", reward=amounts))
+    lowered = [each for each in asked if each["arm"] == "b"]
+    for each in lowered:
+        refused.tell(each, 0.9)
+        assert refused.post("observations", {"unit": each["unit"], "reward": 0.1}).is_error
+    refused.tell_many([{"unit": e["unit"], "reward": 0.5} for e in asked if e not in lowered])
 
     in_cents = "arm,reward\n" + "a,90\n" * 20 + "a,0\n" * 180 + "b,20\n" * 80 + "b,0\n" * 120
     ok(api.create(id="mostly_clipped", reward=amounts).post("imports", content=in_cents))
