@@ -180,6 +180,8 @@ def test_metrics_shapes_and_cut_values_are_kept_by_period(server):
         ("when", ("2 Dec 2026", '"December 1, 2026"'), [day(0), day(1)]),
         ("event_date", ("20261202", "20261201"), [day(0), day(1)]),
         ("timestamp", ("1796169600000", "1796083200000"), [day(0), day(1)]),
+        ("date", ("46358", "46357.75"), [day(0), day(1)]),
+        ("time", ("46358", "46357"), []),
         ("day", ("10", "9"), ["9", "10"]),
         ("store", ("10", "9"), []),
         ("last_seen", (day(1), day(0)), []),

@@ -47,7 +47,7 @@ def _least_by_arm(cells: list[Json], column: str) -> dict[int, int]:
     least: dict[int, int] = {}
     for row in cells:
         if (value := row[column]) is not None:
-            least[row["arm"]] = min(value, least.get(row["arm"], value))
+            least[row["arm"]] = min(int(value), least.get(row["arm"], int(value)))
     return least
 
 

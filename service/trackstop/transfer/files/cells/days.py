@@ -12,6 +12,8 @@ DayReader: TypeAlias = Callable[[str], int | None]
 LARGEST_NUMBERED = 10_000
 
 _EPOCH = date(1970, 1, 1).toordinal()
+_SERIAL_ZERO = date(1899, 12, 30).toordinal()
+_SERIALS = range(36_526, 73_051)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _PART = r"([0-9]{1,4}|[A-Za-z]{3,9})"
 _DATE = re.compile(rf"\s*{_PART}[-/. ]+{_PART}[-/., ]+([0-9]{{1,4}})(?![^T\s,])")
@@ -39,6 +41,12 @@ def stamped(cell: str) -> int | None:
         return _ordinal(digits[:4], digits[4:6], digits[6:], is_month_first=False)
     is_time = len(digits) in (10, 13, 16, 19)
     return _EPOCH + int(digits[:10]) // 86_400 if is_time else None
+
+
+def serial(cell: str) -> int | None:
+    """A date from 2000 to 2099 as spreadsheets store it, in days since the end of 1899."""
+    found = _WHOLE.fullmatch(cell)
+    return _SERIAL_ZERO + int(found[1]) if found and int(found[1]) in _SERIALS else None
 
 
 def numbered(cell: str) -> int | None:

@@ -4,7 +4,14 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 
-from trackstop.transfer.files.cells.days import DayReader, day_first, month_first, numbered, stamped
+from trackstop.transfer.files.cells.days import (
+    DayReader,
+    day_first,
+    month_first,
+    numbered,
+    serial,
+    stamped,
+)
 from trackstop.transfer.files.cells.names import Names, words_of
 from trackstop.transfer.files.columns.header import Header
 from trackstop.transfer.files.errors import Question, quoted
@@ -61,6 +68,8 @@ def _readers(words: set[str], *, is_named: bool) -> list[DayReader]:
     readers: list[DayReader] = [day_first, month_first]
     if is_named or words & (_TIMES | {"at"}):
         readers.append(stamped)
+    if is_named or words & {"date", "datetime", "day", "timestamp"}:
+        readers.append(serial)
     if is_named or words <= _NUMBERED:
         readers.append(numbered)
     return readers
