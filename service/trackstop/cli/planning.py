@@ -54,8 +54,12 @@ def _plan(options: argparse.Namespace) -> None:
     figures = plan.model_dump(
         exclude={*tables, "boundaries", "rules", "needed"}, exclude_none=plan.weights is None
     )
-    needed = plan.needed.model_dump() if plan.needed else {}
-    _print_figures(figures | {f"needed, {name}": size for name, size in needed.items()})
+    _print_figures(figures)
+    if needed := plan.needed:
+        print(
+            f"\nA confident answer takes about {needed.mean:,.0f} observations. "
+            f"Eight runs in ten need between {needed.low:,.0f} and {needed.high:,.0f}."
+        )
 
 
 def _simulate(options: argparse.Namespace) -> None:

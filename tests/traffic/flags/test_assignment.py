@@ -74,6 +74,24 @@ def test_a_full_experiment_enrols_nobody_new(api):
     assert set(site.show_all(experiment.id, NEW).values()) == {"a"}
 
 
+def test_under_thompson_newcomers_get_the_leader_while_the_last_windows_close(server, api):
+    design = {"reward": BOUGHT, "window": MINUTE, "sampling": {"rule": "thompson"}}
+    experiment = api.create(ARMS, max_observations=150, **design)
+    answers = ask_all(experiment, visitors(90, "first"))
+    buy(api, [unit for unit, answer in answers.items() if answer["arm"] == "c"][::2])
+    server.advance(70)
+    site = Site(api)
+    last = site.show_all(experiment.id, OLD)
+    ask_all(experiment, OLD)
+    assert not experiment.decision()["stop"]
+    assert set(arms_of(ask_all(experiment, NEW)).values()) == {"c"}
+    assert set(site.fetch().show_all(experiment.id, NEW).values()) == {"c"}
+    assert site.show_all(experiment.id, OLD) == last
+    experiment.pause()
+    assert set(arms_of(ask_all(experiment, NEW)).values()) == {"a"}
+    assert set(site.fetch().show_all(experiment.id, NEW).values()) == {"a"}
+
+
 def test_after_the_stop_the_audience_gets_the_winner_and_the_rest_the_fallback(server, api):
     experiment = api.create(reward=BOUGHT, window=MINUTE, min_seconds=0, audience={"country": "DE"})
     site = Site(api)

@@ -66,7 +66,10 @@ class Create(Job):
             designs = *stored, status.of_experiment(experiment).design
             for name in sorted(new.model_fields_set & _DESIGN_FIELDS):
                 if not any(_agrees(getattr(new, name), getattr(each, name)) for each in designs):
-                    detail = f"{identifier!r} exists with another {name}, and a design is fixed."
+                    detail = (
+                        f"{identifier!r} exists, and differs in its {name}. A design is fixed: "
+                        "use another id, or give a comparison a new phase."
+                    )
                     raise ConflictError("design_conflict", detail, f"/{name}")
         reply = Reply.of(advised(status.of_experiment(experiment)), created=head is None)
         return replies.keep(experiment.key, self.idempotency, lambda: reply)()

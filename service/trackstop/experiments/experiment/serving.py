@@ -54,6 +54,16 @@ def imposed(
     return design.positions[design.fallback_arm] if own in controls.disabled else override
 
 
+def leader_is_served_early(design: Design, decision: Decision) -> bool:
+    """A rule that earns serves its leader from the moment when the budget has no place left.
+
+    The stop comes a whole window later, and the fallback arm may be the worst one.
+    """
+    budget, enrolled = design.max_observations, decision.observations + decision.pending
+    is_full = budget is not None and enrolled >= budget
+    return design.sampling.earns and decision.state == "running" and is_full
+
+
 def served_arm(
     design: Design, controls: Controls, decision: Decision, in_audience: bool = True
 ) -> str | None:
@@ -66,7 +76,7 @@ def served_arm(
     if controls.serve is not None:
         return design.names[controls.serve]
     trusted = {
-        "recommendation": decision.stop,
+        "recommendation": decision.stop or leader_is_served_early(design, decision),
         "if_confident": decision.confident or decision.reason == "converged",
         "fallback": False,
     }[design.on_stop]

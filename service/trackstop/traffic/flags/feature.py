@@ -4,7 +4,8 @@
 2. The draw enrols a newcomer by the open round's ranges. A sticky unit keeps its arm instead.
 3. A rule with no buckets keeps the arms of sticky units while enrolment is paused or reduced.
 4. `serve` and the stop force one arm, in place of 2 and 3.
-5. Anyone else gets the fallback arm, which is the feature's default.
+5. Under a rule that earns, newcomers get the leader once the budget is full.
+6. Anyone else gets the fallback arm, which is the feature's default.
 """
 
 from collections.abc import Iterable, Iterator
@@ -49,6 +50,8 @@ class Feature:
             yield self._experiment(in_play, withheld) | self._audience() | self._filters()
         if standing.coverage < 1:
             yield self._experiment([], withheld)
+        if standing.leader is not None:
+            yield {"force": self._value(standing.leader)} | self._audience()
 
     def _overrides(self) -> Iterator[Json]:
         seeds = [seed_for("override", self._salt, number) for number in range(OVERRIDE_HASHES)]
