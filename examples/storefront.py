@@ -101,11 +101,15 @@ def main() -> None:
     parser.add_argument("--port", type=int, default=8000, help="trackstop's (default: 8000)")
     parser.add_argument("--shop-port", type=int, default=8001, help="the shop's (default: 8001)")
     options = parser.parse_args()
-    for port in (options.port, options.shop_port):
-        try:
-            socket.create_server(("127.0.0.1", port)).close()
-        except OSError:
-            parser.error(f"port {port} is in use: choose others with --port and --shop-port")
+    try:
+        # Opening each port shows that it is free, and turns a 0 into one that the system picks.
+        with (
+            socket.create_server(("127.0.0.1", options.port)) as first,
+            socket.create_server(("127.0.0.1", options.shop_port)) as second,
+        ):
+            options.port, options.shop_port = first.getsockname()[1], second.getsockname()[1]
+    except OSError as error:
+        parser.error(f"{error.strerror}: choose other ports with --port and --shop-port")
     # The scratch server takes none of the settings of a real one.
     plain = {name: value for name, value in os.environ.items() if not name.startswith("TRACKSTOP_")}
     with tempfile.TemporaryDirectory() as folder:

@@ -58,7 +58,7 @@ def sync(server, command, environment):
     arguments += ["--exposures", "FROM seen", "--events", "FROM paid", "--print-sql"]
     ran = subprocess.run(arguments, capture_output=True, text=True, env=environment)
     assert "'Paid'" in ran.stdout, ran.stderr
-    assert "extra 'duckdb'" in ran.stderr
+    assert "the package 'duckdb'" in ran.stderr
     return "Wrote a warehouse's query."
 
 

@@ -8,7 +8,6 @@ import sys
 import httpx
 import pytest
 
-from tests.support.postgres import free_port
 from tests.support.recipes import (
     RECIPES,
     ROOT,
@@ -80,13 +79,13 @@ def test_python_starts_with_its_defaults_while_the_server_is_down(tmp_path):
 
 @pytest.mark.slow
 def test_the_example_shop_finds_its_best_button():
-    ports = [str(free_port()) for _ in range(2)]
     command = [sys.executable, "-u", ROOT / "examples/storefront.py"]
-    command += ["--port", ports[0], "--shop-port", ports[1]]
+    command += ["--port", "0", "--shop-port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as shop:
         try:
+            address = next(shop.stdout).removeprefix("The shop is at ").partition(",")[0]
             verdict = next(line for line in shop.stdout if "Choose" in line)
-            page = httpx.get(f"http://127.0.0.1:{ports[1]}", trust_env=False)
+            page = httpx.get(address, trust_env=False)
         finally:
             shop.send_signal(signal.SIGINT)
             shop.stdout.read()

@@ -67,8 +67,8 @@ class Source:
                 try:
                     self._engine = self._connect()
                 except (ImportError, exc.NoSuchModuleError) as error:
-                    extra = {"duckdb": "duckdb", "sc": "spark"}.get(self._scheme)
-                    cure = f"trackstop's extra {extra!r}" if extra else "its SQLAlchemy driver"
+                    package = {"duckdb": "duckdb", "sc": "pyspark-client"}.get(self._scheme)
+                    cure = f"the package {package!r}" if package else "its SQLAlchemy driver"
                     message = f"{self._scheme} needs a driver ({error}): install {cure}"
                     raise MissingDriverError(message) from None
         return self._engine
