@@ -98,8 +98,9 @@ def test_the_server_guide_starts_a_server_with_keys_and_backs_it_up(tmp_path):
 def test_a_safe_live_test_is_a_short_read_from_the_top_of_the_readme(guide, end):
     readme, text = (ROOT / "README.md").read_text(), (GUIDES / guide).read_text()
     top = readme[: readme.index("\n", readme.index(f"docs/guides/{guide}"))]
-    assert len((top + text[: text.index(end)]).split()) <= 1500
-    assert not re.search(r"\b(dose|tree|threshold)", top + text, re.IGNORECASE)
+    keys = (GUIDES / "server.md").read_text().partition("## Back it up")[0]
+    assert len((top + keys + text[: text.index(end)]).split()) <= 1500
+    assert not re.search(r"\b(dose|tree|threshold)", top + keys + text, re.IGNORECASE)
 
 
 def test_every_link_between_pages_leads_somewhere():
