@@ -8,9 +8,7 @@ from trackstop.kinds.comparison.evidence.judge import Judge
 from trackstop.stats.data.table import Source
 
 LASTING = "The effect does not turn after the period that was tested."
-SENT = (
-    "Every arm sends all its outcomes, since one that is not sent counts as the window's default."
-)
+SENT = "Every arm sends all its outcomes, since the loss of a part of them may not show."
 ALIKE = "The units that have no outcome are alike in all arms."
 SKIPPED = "Whether a unit has an outcome does not depend on its arm or its value."
 FOREIGN = (
@@ -18,7 +16,6 @@ FOREIGN = (
     "buyers. Their visitors were assigned at random, and one arm's conversions do not merely come "
     "sooner."
 )
-COMPLETE = "Every arm sends all its outcomes, since a small loss may not show in the counts."
 STEADY = "The split did not change within one key, or within one day of a file."
 PULLED = "The arms that were disabled were not chosen for their results."
 APART = "The arms whose data were sent apart ran at the same times."
@@ -104,7 +101,7 @@ def _of_sources(judge: Judge) -> Iterator[str]:
     foreign = counts[table.rounds.source[0] >= Source.BY_ARM]
     if foreign.any() and design.goal.serves_outsiders:
         yield FOREIGN
-        yield COMPLETE
+        yield SENT
         if table.origins is not None and table.origins.reports:
             yield STEADY
             if any(each.is_synced and counts[each.round].any() for each in table.origins.reports):

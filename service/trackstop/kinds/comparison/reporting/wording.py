@@ -125,6 +125,8 @@ def _lead(design: Design, progress: Progress, decision: Decision) -> str:
         return design.goal.standing(decision.recommendation, decision.selected or [], level=level)
     if progress.controls.disabled and decision.observations:
         return "no arm that is still enabled is known to lead"
+    if design.window and decision.pending and not decision.observations:
+        return "no outcome has counted yet, since each unit waits for its window and its grace"
     return (
         "the outcomes are being weighed" if decision.observations else "no outcome has counted yet"
     )
