@@ -164,8 +164,9 @@ def figures(experiment):
 
 
 @pytest.mark.slow
-def test_the_next_release_fills_every_column_of_every_table(tmp_path):
+def test_the_next_release_records_the_client_and_fills_every_column(tmp_path):
     write(release := tmp_path / "999.0.0")
+    assert recorded(release, "client") == signatures.of_package(client)
     # An event has an observation's columns, but only a trial's observation names its round.
     assert unused_columns(release / "database.sqlite") == ["events.round"]
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.promises import changelog, signatures
-from tests.promises.release import RELEASED, write
+from tests.promises.release import RELEASED
 from trackstop import client
 from trackstop.client import Assignment, Client, Decision, Experiment
 from trackstop.client.answers import Notice
@@ -20,12 +20,6 @@ def breaks(release):
 @pytest.mark.parametrize("release", sorted(RELEASED.iterdir()), ids=lambda path: path.name)
 def test_no_name_or_signature_has_broken(release):
     assert breaks(release) == []
-
-
-@pytest.mark.slow
-def test_a_new_release_records_the_client(tmp_path):
-    write(tmp_path / "next")
-    assert json.loads((tmp_path / "next/client.json").read_text()) == signatures.of_package(client)
 
 
 def renamed(self, visitor=None, *, idempotency_key=None) -> Assignment: ...
