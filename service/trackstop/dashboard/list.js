@@ -1,13 +1,14 @@
 // The list of experiments. Its search, filter, order and page are kept in the address.
 
 import { leaderOf, progressBar, stateBadge } from "./common/decision.js";
-import { debounced, el, patch, setTitle } from "./common/dom.js";
+import { el, patch, setTitle } from "./common/dom.js";
 import { count, day, sentence } from "./common/format.js";
 import { liveFrame } from "./common/live.js";
 import { poll } from "./common/poll.js";
+import { debounced, renewable } from "./common/signals.js";
 import { inThisTab } from "./common/storage.js";
 import { inWords, plainly } from "./common/vocabulary.js";
-import { cell, emptyState, named, pager, tag } from "./common/widgets.js";
+import { emptyState, menu, named, pager, table, tag } from "./common/widgets.js";
 
 const PAGE_SIZE = 25;
 const STATES = { "": "Any state", running: "Running", paused: "Paused", stopped: "Stopped" };
@@ -44,18 +45,12 @@ export function listPage(query, signal) {
     oninput: debounced(() => load(1), 200, signal),
   });
   const choice = (label, name, choices) =>
-    el(
-      "select",
-      { "aria-label": label, onchange: () => load(1) },
-      Object.entries(choices).map(([value, text]) =>
-        el("option", { value, selected: value === query.get(name) }, text),
-      ),
-    );
+    menu(label, Object.entries(choices), { value: query.get(name), onchange: () => load(1) });
   const [state, sort] = [choice("State", "state", STATES), choice("Order", "sort", ORDERS)];
   const [chips, results] = [el("div.chips", { role: "group", "aria-label": "Status" }), el("div")];
   const frame = liveFrame(el("div", chips, results));
   let status = Object.hasOwn(STATUSES, query.get("status")) ? query.get("status") : "";
-  let watching = new AbortController();
+  const renew = renewable(signal);
 
   function load(page) {
     const words = search.value.trim();
@@ -67,10 +62,8 @@ export function listPage(query, signal) {
     history.replaceState(null, "", address);
     inThisTab.set("list", address);
     const start = (page - 1) * PAGE_SIZE;
-    watching.abort();
-    watching = new AbortController();
     poll([`v1/overview?${given({ words, ...filter, limit: PAGE_SIZE, cursor: start })}`], {
-      signal: AbortSignal.any([signal, watching.signal]),
+      signal: renew(),
       onProblem: frame.showProblem,
       onData({ items, next_cursor: next, total, counts }) {
         const size = counts[status] ?? total;
@@ -89,10 +82,8 @@ export function listPage(query, signal) {
               .filter((each) => !RARE.includes(each) || counts[each] > 0 || each === status)
               .map((each) => chip(each, counts[each] ?? total)),
         );
-        patch(
-          results,
-          items.length ? el("div.card.flush", table(items), pages) : nothing(isFiltered),
-        );
+        const rows = el("div.card.flush", table(COLUMNS, items, "experiments"), pages);
+        patch(results, items.length ? rows : nothing(isFiltered));
         frame.showContent();
       },
     });
@@ -132,36 +123,26 @@ function nothing(isFiltered) {
   return emptyState("No experiments yet", text, newButton("Create the first one"));
 }
 
-function table(items) {
-  const head = el(
-    "tr",
-    el("th", "Experiment"),
-    el("th", "State"),
-    el("th", "Leader"),
-    el("th.figure", "Outcomes"),
-    el("th", "Progress"),
-  );
-  return el("table.stacked.experiments", el("thead", head), el("tbody", items.map(row)));
+function heading({ id, name, created_at: created, decision: { archived, warnings, summary } }) {
+  return [
+    el("a", { href: `#/experiments/${id}` }, named(name?.trim() || id)),
+    archived && tag("Archived"),
+    warnings.slice(0, MOST_WARNINGS).map(({ code }) => tag(sentence(inWords(code)), "warn")),
+    warnings.length > MOST_WARNINGS && tag(`${warnings.length - MOST_WARNINGS} more`, "warn"),
+    el("small", el("code", id), ` · created ${day(created)}`),
+    el("small", plainly(summary)),
+  ];
 }
 
-function row({ id, name, created_at: created, decision }) {
-  const { warnings, withdrawn, held } = decision;
-  const leader = withdrawn || held ? null : leaderOf(decision);
-  return el(
-    "tr",
-    el(
-      "th",
-      { scope: "row" },
-      el("a", { href: `#/experiments/${id}` }, named(name?.trim() || id)),
-      decision.archived && tag("Archived"),
-      warnings.slice(0, MOST_WARNINGS).map(({ code }) => tag(sentence(inWords(code)), "warn")),
-      warnings.length > MOST_WARNINGS && tag(`${warnings.length - MOST_WARNINGS} more`, "warn"),
-      el("small", el("code", id), ` · created ${day(created)}`),
-      el("small", plainly(decision.summary)),
-    ),
-    cell("State", null, stateBadge({ id, decision })),
-    cell("Leader", "name", leader === null ? "–" : named(leader)),
-    cell("Outcomes", "figure", count(decision.observations)),
-    cell("Progress", null, progressBar(decision) ?? "–"),
-  );
+function leader({ decision }) {
+  const name = decision.withdrawn || decision.held ? null : leaderOf(decision);
+  return name === null ? "–" : named(name);
 }
+
+const COLUMNS = [
+  ["Experiment", heading],
+  ["State", stateBadge],
+  ["Leader", leader],
+  ["Outcomes", ({ decision }) => count(decision.observations), "figure"],
+  ["Progress", ({ decision }) => progressBar(decision) ?? "–"],
+];

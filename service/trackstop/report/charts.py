@@ -46,7 +46,8 @@ class _Scale(NamedTuple):
 def ranges(
     title: str, spans: Sequence[Span], write: Writing, mark: float | None = None, most: float = 0
 ) -> list[Markup]:
-    """A dot and a range for each row, and a line at `mark`. With no values there is no chart.
+    """A list of one chart, with a dot and a range for each span and a line at `mark`. The list is
+    empty if no span has a value.
 
     A range that has no end, or whose end is further than `most` from 0, runs out in an arrow.
     """

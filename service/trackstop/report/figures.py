@@ -35,7 +35,7 @@ def as_lift(share: float) -> str:
 
 
 def as_mean(family: Family, spread: float | None = None) -> Writing:
-    """Means that are no more than `spread` apart get the digits that tell them apart."""
+    """How to write a mean. `spread` is the range of the means, and a small one adds digits."""
     if isinstance(family, Bernoulli):
         return lambda rate: f"{figure(100 * rate)}%"
     return lambda mean: figure(mean, spread and 10 * spread)
@@ -65,7 +65,8 @@ def spread_of(values: list[float | None]) -> float | None:
 
 
 def short(text: str, most: int = LONGEST_NAME, end: int | None = None) -> str:
-    """It keeps so many characters of the `end` too, since long names often differ only there."""
+    """Cuts a text to `most` characters. It keeps the last `end` of them, by default a third,
+    since long names often differ only there."""
     if len(text) <= most:
         return text
     end = most // 3 if end is None else end

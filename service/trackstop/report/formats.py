@@ -9,7 +9,7 @@ from trackstop.report.markup import Content, Markup, document, table, tag
 Tone = Literal["plain", "decided", "open", "warning"]
 """Only an answer that carries a guarantee is `decided`."""
 
-# These would let someone's text turn the words and the figures that follow it around.
+# These characters change the direction of text, so a name could reverse the figures after it.
 _REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
@@ -90,5 +90,5 @@ def _text(text: str) -> str:
 
 
 def _block(text: str) -> str:
-    """Nor, at the start of a line, a list or a rule."""
+    """Like `_text`, for the start of a line, where a dash or a number would begin a list."""
     return re.sub(r"^(\d*)(-|\+|(?<=\d)[.)](?= |$))", r"\1\\\2", _text(_REORDERING.sub("", text)))

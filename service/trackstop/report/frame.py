@@ -20,7 +20,7 @@ _UNITS = {"day": DAY, "hour": 3600 * SECOND, "minute": 60 * SECOND}
 
 
 class ReadReport:
-    """Every kind takes this request over, and gives its own sections to `framed`."""
+    """The request for a report. Each kind answers it by passing its sections to `framed`."""
 
     def apply(self, experiment: Experiment) -> Report:
         raise NotImplementedError(f"{type(experiment.kind).__name__} writes no report")
@@ -33,7 +33,8 @@ def framed(
     sections: Iterable[Section],
     vetoed: Iterable[str] = (),
 ) -> Report:
-    """`vetoed` names the arms for whose harm the answer is to change nothing."""
+    """A kind's own sections within the shared ones. `vetoed` names the arms that a guardrail has
+    ruled out, if that is why the answer is to keep the reference."""
     decision, design = status.decision, status.design
     about = [short(status.description, LONGEST_DESCRIPTION, end=0)] if status.description else []
     lead, tone = _verdict(decision, list(vetoed))

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 
 class Markup(str):
-    """Already escaped."""
+    """Text that is HTML already, and so is not escaped again."""
 
     __slots__ = ()
 
@@ -23,7 +23,7 @@ _META = Markup(
 
 
 def tag(name: str, *content: Content, **attributes: object) -> Markup:
-    """`kind` stands for the attribute `class`."""
+    """An element. `kind` stands for the attribute `class`, and `_` in a name for a dash."""
     listed = "".join(
         f' {"class" if key == "kind" else key.replace("_", "-")}="{escape(str(value))}"'
         for key, value in attributes.items()

@@ -6,7 +6,9 @@ export const EXPERIMENTS = "v1/experiments";
 export const PATIENCE = 30_000;
 
 export class Problem extends Error {
-  /** `status` is 0 when no answer came. A proxy's error page has none of the details. */
+  /**
+   * `status` is 0 when no answer came. `details` is the API's error, which a proxy's page lacks.
+   */
   constructor(status, details) {
     const usual = status ? `The server answered ${status}.` : "The server cannot be reached.";
     super(details?.detail ?? usual);
@@ -28,7 +30,7 @@ export class Problem extends Error {
 const authorization = (key) => (key ? { Authorization: `Bearer ${key}` } : {});
 const cancelled = () => new Problem(0, { code: "cancelled", detail: "It was cancelled." });
 
-/** The response, if it is a success or 304. It gives up if none has begun within the patience. */
+/** Gives the response if it is a success or 304. It gives up if none has begun in `PATIENCE` ms. */
 export async function request(path, { method, body, headers, signal, key = storedKey() } = {}) {
   const waiting = new AbortController();
   const timer = setTimeout(() => waiting.abort(), PATIENCE);

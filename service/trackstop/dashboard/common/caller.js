@@ -1,4 +1,5 @@
-// Who the key belongs to. The role goes on the root element, where the styles hide what it may not do.
+// Who the key belongs to. Its role is set on the root element, so that the styles can hide the
+// controls that the role may not use.
 
 import { Problem, send } from "./api.js";
 

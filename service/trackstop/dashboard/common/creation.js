@@ -1,4 +1,4 @@
-// Creates an experiment exactly once, and never takes an old one for the new.
+// Creates an experiment exactly once. An id that is in use is refused, even for the same design.
 
 import { Problem, request } from "./api.js";
 import { currentCaller } from "./caller.js";
@@ -36,7 +36,10 @@ export function checkId(id) {
   throw invalid("/id", rule);
 }
 
-/** `token` stays the same for one form, so a second try after a lost answer finds the first. */
+/**
+ * The header that makes a request count once. `token` stays the same for one form, so sending the
+ * same body again after a lost answer gets the first request's result.
+ */
 export const keyedBy = (token, body) => ({
   "Idempotency-Key": `${token}-${checksum(JSON.stringify(body))}`,
 });
@@ -54,6 +57,8 @@ export async function createOnce(path, body, token) {
   return `#/experiments/${body.id}`;
 }
 
-/** Only to tell one form's bodies apart. The server compares them in full. */
+/**
+ * It only tells one form's bodies apart. A collision is safe, as the server compares them in full.
+ */
 const checksum = (text) =>
   [...text].reduce((sum, letter) => (Math.imul(sum, 31) + letter.codePointAt(0)) >>> 0, 0);

@@ -31,7 +31,7 @@ export const hasAnswer = ({ confident, reason, point, withdrawn }) =>
 export const isTied = ({ stop, warnings }) =>
   !stop && warnings.some(({ code }) => code === "leaders_tied");
 
-/** A running trial's recommendation is held down to the doses tried, and is not what it selects. */
+/** The arm to show as leading. For a running trial, that is the dose that it would select now. */
 export const leaderOf = ({ stop, recommendation, current_selection: dose }) =>
   stop ? recommendation : (dose ?? recommendation);
 
@@ -65,7 +65,7 @@ function shareDone(decision) {
 const isUnmeasured = ({ point, remaining, threshold }) =>
   point !== null && !remaining && threshold === null;
 
-/** Null where no decision is on its way, or nothing says how near it is. */
+/** Gives null if the experiment is not nearing a decision, or if nothing says how near it is. */
 export function progressBar(decision) {
   if (decision.withdrawn || decision.held || isTied(decision) || isUnmeasured(decision))
     return null;

@@ -10,8 +10,13 @@ export const KEEP_OPEN = Symbol("keep the form open");
 /**
  * `onSubmit` gets the form's controls, and a signal that aborts when the dialog closes. It may
  * throw a Problem, which is shown, or return content to show in place of the form, or KEEP_OPEN.
- * Otherwise the dialog closes. With `cautious`, the focus starts on Cancel. With `mustBeSeen`, the
- * result is given only once, so the dialog comes back for it if it was closed meanwhile.
+ * Otherwise the dialog closes. The other options are:
+ *
+ * - `danger`: the action's button is red.
+ * - `cautious`: the focus starts on Cancel.
+ * - `back`: another label for Cancel.
+ * - `extra`: one more button for the footer.
+ * - `mustBeSeen`: the result, such as a secret, is given only once, so a closed dialog reopens.
  */
 export function openDialog({ title, content, action, onSubmit, ...options }) {
   const { danger, cautious, back, extra, mustBeSeen } = options;

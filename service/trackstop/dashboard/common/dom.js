@@ -2,7 +2,10 @@
 
 const isAside = (child) => child instanceof Element && child.matches("small, .tag, .badge");
 
-/** A margin sets an aside apart only on the screen. Copied or read aloud, it needs a real space. */
+/**
+ * Flattens the children, and puts a space before each tag, badge or small text. A margin alone
+ * would be lost when the text is copied or read aloud.
+ */
 const nodes = (children) =>
   children
     .flat(Infinity)
@@ -65,13 +68,4 @@ function update(old, fresh) {
 
 export function setTitle(title) {
   document.title = `${title} · trackstop`;
-}
-
-/** Calls `action` once the calls have paused, unless `signal` has aborted by then. */
-export function debounced(action, milliseconds, signal) {
-  let timer;
-  return () => {
-    clearTimeout(timer);
-    timer = setTimeout(() => signal.aborted || action(), milliseconds);
-  };
 }

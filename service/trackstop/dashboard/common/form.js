@@ -16,7 +16,6 @@ export function field(label, { pointer, hint, options, as, tag = "input", ...att
   const id = `field-${++serial}`;
   const control = el(options ? "select" : tag, {
     id,
-    step: attributes.type === "number" && "any",
     autocomplete: "off",
     "aria-describedby": `${id}-unit ${id}-error ${id}-hint`,
     ...attributes,
@@ -75,7 +74,7 @@ export function reasonField({ required = false, keptIn = "the timeline" } = {}) 
   return field("Reason", { name: "note", pointer: "/note", hint, "aria-required": `${required}` });
 }
 
-/** A fault that is found before anything is sent. */
+/** A fault that the page finds before it sends anything, in the form of the API's own errors. */
 export const invalid = (pointer, detail) =>
   new Problem(422, { detail, errors: [{ pointer, detail }] });
 

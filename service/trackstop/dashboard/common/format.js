@@ -39,7 +39,10 @@ const fixed = (decimals) => {
 const cents = fixed(2);
 const money = (value) => (Math.abs(value) >= 0.1 && Math.abs(value) < 1e6 ? cents : number)(value);
 
-/** `usual`, or else the first of `finer(1)`, `finer(2)`… that writes different values differently. */
+/**
+ * Gives a format that writes different values differently: `usual` if it does, and otherwise
+ * `finer(decimals)` with the fewest decimals that do, up to `finest`.
+ */
 function tellingApart(values, usual, finer, finest) {
   const distinct = [...new Set(values.filter((value) => value != null))];
   const separates = (format) => new Set(distinct.map(format)).size === distinct.length;

@@ -5,6 +5,7 @@ import { openDialog } from "./dialog.js";
 import { el } from "./dom.js";
 import { checkbox, field, invalid } from "./form.js";
 import { forgetKey, storedKey, storeKey } from "./key.js";
+import { button } from "./widgets.js";
 
 export function askForKey() {
   const forget = () => {
@@ -14,7 +15,7 @@ export function askForKey() {
   const dialog = openDialog({
     title: "API key",
     action: "Use this key",
-    extra: storedKey() && el("button.aside", { type: "button", onclick: forget }, "Forget my key"),
+    extra: storedKey() && button("Forget my key", forget, "aside"),
     content: [
       el(
         "p",

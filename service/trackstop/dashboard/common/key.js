@@ -13,7 +13,9 @@ export function storeKey(secret, { remember = false } = {}) {
   use(secret);
 }
 
-/** In every tab: whoever forgets a key is leaving the device to someone else. */
+/**
+ * Forgets the key in every tab, since whoever does this may be leaving the device to someone else.
+ */
 export function forgetKey() {
   storeKey(null);
   otherTabs.postMessage("forget");

@@ -3,7 +3,7 @@
 import { el, patch } from "./dom.js";
 import { askForKey } from "./key-dialog.js";
 import { storedKey } from "./key.js";
-import { backToList, emptyState } from "./widgets.js";
+import { backToList, button, emptyState } from "./widgets.js";
 
 export function liveFrame(content) {
   const status = el("div", { role: "status" }, el("div.loading", el("span.spinner"), "Loading…"));
@@ -31,7 +31,7 @@ function explain(problem) {
     return emptyState(
       storedKey() ? "The server no longer accepts your key" : "This server needs an API key",
       "Whoever runs it can give you one. A key with the read role is enough for looking.",
-      el("button.primary", { type: "button", onclick: askForKey }, "Enter a key"),
+      button("Enter a key", askForKey, "primary"),
     );
   }
   if (problem.code === "unknown_experiment") {

@@ -10,8 +10,8 @@ const LONGEST_REST = 10_000;
 
 /**
  * Reads `paths` again and again, with their ETags, until `signal` aborts. `onData` gets their
- * bodies whenever one has changed. Returns a function that reads at once. A path may be replaced
- * in the list meanwhile.
+ * bodies whenever one has changed. Returns a function that reads at once. The caller may replace an
+ * entry of `paths` between reads.
  */
 export function poll(paths, { signal, onData, onProblem, interval = INTERVAL }) {
   let known = [];

@@ -8,10 +8,10 @@ const SECONDS = { s: 1, min: 60, h: 3600, d: 86_400, w: 604_800 };
 const PERIOD =
   /^(.+?)\s*(?:(s)(?:ec(?:ond)?s?)?|(min)(?:ute)?s?|(h)(?:(?:ou)?rs?)?|(d)(?:ays?)?|(w)(?:eeks?)?)?$/i;
 
-/** Without the noise that binary fractions leave, as in 0.7 / 100. */
+/** Rounds away the error that binary fractions leave, as in 0.7 / 100. */
 export const tidy = (value, digits = 14) => Number(value.toPrecision(digits));
 
-export function readNumber(typed) {
+function readNumber(typed) {
   const text = typed.trim().replace("−", "-");
   const value = Number(text.replace(/[,\s]/g, ""));
   if ((PLAIN.test(text) || GROUPED.test(text)) && Number.isFinite(value)) return value;
@@ -20,7 +20,7 @@ export function readNumber(typed) {
   throw new Unreadable("Write a number alone, such as 12.5.");
 }
 
-export function readCount(text) {
+function readCount(text) {
   const value = readNumber(text);
   // In much of the world 15.000 is fifteen thousand.
   if (!Number.isInteger(value) || /\.\d{3}$/.test(text))
@@ -28,14 +28,14 @@ export function readCount(text) {
   return value;
 }
 
-export const readMoney = (text) => readNumber(text.replace(/^\p{Sc}|\p{Sc}$/u, ""));
+const readMoney = (text) => readNumber(text.replace(/^\p{Sc}|\p{Sc}$/u, ""));
 
 /** "0.5" and "0.5%" are both 0.005. */
-export const readPercent = (text) =>
+const readPercent = (text) =>
   tidy(readNumber(text.replace(/\s*(%|percent|pp|points?)$/i, "")) / 100);
 
 /** For a share that is seldom below 1%, where a bare 0.3 was probably meant as 30%. */
-export function readLargePercent(text) {
+function readLargePercent(text) {
   const share = readPercent(text);
   if (share > 0 && share < 0.01 && !text.endsWith("%")) {
     const meant = tidy(share * 10_000);
@@ -44,8 +44,8 @@ export function readLargePercent(text) {
   return share;
 }
 
-/** In seconds. A bare number is days. */
-export function readDuration(text) {
+/** Gives seconds. A number with no unit is taken as days. */
+function readDuration(text) {
   const [, amount, ...units] = text.match(PERIOD);
   if (/[a-z]$/i.test(amount))
     throw new Unreadable("Write a number of days, or such as 36 hours or 2 weeks.");
@@ -53,7 +53,7 @@ export function readDuration(text) {
 }
 
 /** A gain as a `share` of today's figure, unless it is an `amount` in points or in money. */
-export function readGain(text, isRate) {
+function readGain(text, isRate) {
   if (isRate && /(pp|points?)$/i.test(text))
     return { amount: readPercent(text.replace(/percentage\s*/i, "")) };
   if (!isRate && /\p{Sc}/u.test(text)) return { amount: readMoney(text) };
@@ -61,7 +61,7 @@ export function readGain(text, isRate) {
 }
 
 /** JSON if it is JSON, and otherwise text. */
-export function readPayload(text) {
+function readPayload(text) {
   if (/^-?\d{16,}$/.test(text))
     throw new Unreadable("So long a number would lose digits. Put it in quotes.");
   try {
@@ -72,11 +72,13 @@ export function readPayload(text) {
   }
 }
 
-export const readLines = (text) =>
+const splitAt = (mark) => (text) =>
   text
-    .split("\n")
-    .map((line) => line.trim())
+    .split(mark)
+    .map((part) => part.trim())
     .filter(Boolean);
+
+export const readLines = splitAt("\n");
 
 /** The ways to type a value: its reader, the unit beside the field, and how to write a limit. */
 export const AS = {
@@ -87,6 +89,7 @@ export const AS = {
   percent: { read: readPercent, unit: "%", write: (share) => `${tidy(share * 100)}%` },
   days: { read: readDuration, unit: "days", write: (time) => `${tidy(time / SECONDS.d)} days` },
   payload: { read: readPayload },
+  names: { read: splitAt(",") },
 };
 AS.largePercent = { ...AS.percent, read: readLargePercent };
 AS.inDays = {

@@ -1,9 +1,10 @@
 // Small pieces that several pages share.
 
 import { el } from "./dom.js";
+import { count } from "./format.js";
 import { inThisTab } from "./storage.js";
 
-/** The list as it was left, with its page and its filter. */
+/** The address of the list of experiments, with the page and the filter that it last had. */
 export const listAddress = () => inThisTab.get("list") ?? "#/";
 
 export const backToList = () => el("a.button", { href: "#/" }, "All experiments");
@@ -25,6 +26,19 @@ export function card(title, explanation, ...content) {
   return el("section.card", { "aria-label": title }, head, content);
 }
 
+/** A card with no padding, so that its table reaches from edge to edge. */
+export function tableCard(...parts) {
+  const element = card(...parts);
+  element.classList.add("flush");
+  return element;
+}
+
+/** A select with no visible label. `options` are pairs of a value and its text. */
+export function menu(label, options, { value, ...attributes } = {}) {
+  const option = ([each, text]) => el("option", { value: each, selected: each === value }, text);
+  return el("select", { "aria-label": label, ...attributes }, options.map(option));
+}
+
 /** Users' text, isolated so that right-to-left characters cannot reorder what surrounds it. */
 export const named = (text) => el("bdi", text);
 
@@ -40,29 +54,49 @@ export function facts(selector, rows) {
   return el(selector, rows.filter(Boolean).map(row));
 }
 
-/** A cell that carries its column's name, which it shows when a phone stacks the table. */
-export const cell = (label, kind, ...content) =>
-  el("td", { class: kind, "data-label": label }, content);
+/**
+ * A cell that carries its column's title. A narrow screen stacks the table's cells, shows each
+ * one's title above it, and hides the figures that are not known.
+ */
+export function cell(title, kind, content) {
+  const isUnknown = kind === "figure" && content === "–";
+  return el("td", { class: isUnknown ? "figure unknown" : kind, "data-label": title }, content);
+}
 
-/** A phone leaves out a figure that is not known. */
-export const figureCell = (label, value) =>
-  cell(label, value === "–" ? "figure unknown" : "figure", value);
-
-/** `columns` are pairs of a title and a function of an item. The first heads the row. */
+/**
+ * Each column is a title, a function that gives an item's cell, and optionally the cells' class.
+ * The first column heads the rows.
+ */
 export function table([first, ...rest], items, kind) {
   const row = (item) =>
     el(
       "tr",
       el("th", { scope: "row" }, first[1](item)),
-      rest.map(([title, content]) => cell(title, null, content(item))),
+      rest.map(([title, content, style]) => cell(title, style, content(item))),
     );
-  const head = [first, ...rest].map(([title]) => el("th", title));
+  const head = [first, ...rest].map(([title, , style]) => el("th", { class: style }, title));
   return el(
     "table.stacked",
     { class: kind },
     el("thead", el("tr", head)),
     el("tbody", items.map(row)),
   );
+}
+
+/** Columns of numbers for `table`, from an object of titles and functions. */
+export const figureColumns = (columns) =>
+  Object.entries(columns).map(([title, content]) => [title, content, "figure"]);
+
+/** The items on one page of a long list, and a pager if there are other pages. */
+export function paged(items, size, wanted, turnTo) {
+  const page = Math.min(wanted, Math.max(Math.ceil(items.length / size) - 1, 0));
+  const [start, end] = [page * size, Math.min((page + 1) * size, items.length)];
+  const turns = {
+    previous: page > 0 && (() => turnTo(page - 1)),
+    next: end < items.length && (() => turnTo(page + 1)),
+  };
+  const position = `${count(start + 1)}–${count(end)} of ${count(items.length)}`;
+  return [items.slice(start, end), items.length > size && pager(position, turns)];
 }
 
 export function pager(text, { previous, next }) {

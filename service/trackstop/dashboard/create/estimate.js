@@ -10,7 +10,7 @@ import { minimumSeconds } from "./form/usual.js";
 const MOST_SHARES = 5;
 const MOST_RULES = 10;
 const DAY = 86_400;
-// A chance of ending undecided, and a length in days, that deserve a warning.
+// The estimate warns from this chance of ending undecided, and above this length in days.
 const RISKY = 0.1;
 const LONG = 90;
 
@@ -77,7 +77,10 @@ export function withoutPlan({ max_observations: budget }) {
   return { content: [el("p.hint", about), cautions.map((text) => el("p.notice", text))], cautions };
 }
 
-/** The last visitor still has their time to convert, and nothing is decided before the minimum. */
+/**
+ * The days until a decision. They include the last visitor's time to convert, and are never fewer
+ * than the minimum duration.
+ */
 function daysFor(visitors, design, traffic) {
   const { coverage = 1, layer, window: delay } = design;
   const least = minimumSeconds(design);
@@ -88,7 +91,7 @@ function daysFor(visitors, design, traffic) {
   );
 }
 
-/** To the nearest 5%, since it is an estimate. */
+/** Writes a chance to the nearest 5%, since it is an estimate. */
 function chance(share) {
   if (share < 0.025) return "under 5%";
   return share > 0.975 ? "over 95%" : `about ${5 * Math.round(20 * share)}%`;

@@ -150,7 +150,7 @@ function question(
     choice("Method", "/sampling/rule", titles(METHODS, "rule"), {
       name: "method",
       "data-repeated": true,
-      when: (choices) => hasMethods(choices),
+      when: hasMethods,
       hint: (choices) => isTest(choices) && "This method does not protect patients.",
     }),
     choice("Each outcome is", "/reward/family", FAMILIES, {

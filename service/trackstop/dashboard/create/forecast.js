@@ -1,10 +1,11 @@
 // Asks the server for a plan after each change to the form, and shows it.
 
 import { Problem, send } from "../common/api.js";
-import { debounced, el, patch } from "../common/dom.js";
+import { el, patch } from "../common/dom.js";
 import { clearErrors, markedFields, showErrors } from "../common/form.js";
 import { quoted } from "../common/format.js";
 import { askForKey } from "../common/key-dialog.js";
+import { debounced, renewable } from "../common/signals.js";
 import { button } from "../common/widgets.js";
 import { kindsOf } from "../kinds/registry.js";
 import { estimate, withoutPlan } from "./estimate.js";
@@ -15,7 +16,7 @@ import { scenarioOf } from "./scenario.js";
 export function forecaster(form, read, signal) {
   const element = el("div.forecast", { "aria-live": "polite" });
   const soon = debounced(replan, 250, signal);
-  let planning = new AbortController();
+  const renew = renewable(signal);
 
   /** The estimate's `content`, and its `cautions`. */
   async function plan({ design, guesses }, attempt) {
@@ -33,7 +34,7 @@ export function forecaster(form, read, signal) {
     } catch (problem) {
       for (const error of problem.errors ?? []) {
         error.pointer = error.pointer.replace(/^\/design/, "");
-        // Means that nobody typed can be at fault only through the difference that they came from.
+        // The page derived these means from the hoped-for gain, so that field takes the blame.
         if (isDerived && error.pointer.startsWith("/means")) {
           error.pointer = "/expected_effect";
           error.detail = `With this gain, the better mean ${error.detail}`;
@@ -45,9 +46,7 @@ export function forecaster(form, read, signal) {
   }
 
   async function replan() {
-    planning.abort();
-    planning = new AbortController();
-    const attempt = AbortSignal.any([signal, planning.signal]);
+    const attempt = renew();
     let content;
     try {
       ({ content } = await plan(read({ draft: true }), attempt));
@@ -76,9 +75,11 @@ export function forecaster(form, read, signal) {
   return {
     element,
     plan,
-    /** Any error may have been cured by the change, and those that stand come back with the plan. */
+    /**
+     * Clears the errors, since the change may have cured them. The next plan brings back the rest.
+     */
     changed() {
-      planning.abort();
+      renew();
       clearErrors(form);
       element.ariaBusy = "true";
       soon();

@@ -53,7 +53,10 @@ export function createPage(signal) {
     forecast.changed();
   }
 
-  /** Takes the question's own choices, and then what it suggests in the units that those imply. */
+  /**
+   * Applies the chosen question: first the goal and the family that it sets, and then the values
+   * that it suggests, whose units depend on those.
+   */
   function begin() {
     const { sets, suggests = {} } = startOf(choicesOf(form));
     for (const [name, value] of Object.entries(sets)) {

@@ -10,7 +10,7 @@ import { effectOf } from "./form/usual.js";
 
 export const choicesOf = (form) => Object.fromEntries(new FormData(form));
 
-/** Fields that are only empty so far, which is no mistake until the form is sent. */
+/** Says that required fields are empty. While the form is being filled in, that is no mistake. */
 export class Incomplete extends Problem {
   constructor(errors) {
     super(422, { detail: errors[0].detail, errors });
@@ -18,7 +18,7 @@ export class Incomplete extends Problem {
 }
 
 /**
- * The design, what identifies it, and the guesses that serve only the estimate.
+ * Gives the `design`, its id and name as `about`, and the `guesses` that serve only the estimate.
  * With `draft`, the name may still be missing.
  */
 export function readForm(form, { fields, payloads }, { draft = false } = {}) {

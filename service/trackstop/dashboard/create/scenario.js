@@ -1,4 +1,4 @@
-// A size can be estimated only for supposed means. This supposes them from the little it is told.
+// A plan needs each arm's true mean. This makes up likely means from what the form was told.
 
 import { invalid } from "../common/form.js";
 import { number } from "../common/format.js";

@@ -62,7 +62,7 @@ export function allocationCard({ arms, cost, design }) {
   );
 }
 
-/** In the outcome's own units, which for a rate are conversions. */
+/** What the test has cost so far, in the outcome's own units. For a rate, those are conversions. */
 function costFacts({ leader, against_leader: lost, against_equal_split: extra }, { reward }) {
   const isRate = reward.family === "bernoulli";
   const amount = (value) =>

@@ -1,9 +1,10 @@
 // One page of arms as a table. Its columns depend on the method and the goal.
 
 import { el } from "../common/dom.js";
-import { count, interval, unitsOf } from "../common/format.js";
+import { count, unitsOf } from "../common/format.js";
 import { cell, named, tag } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
+import { estimated } from "./figures.js";
 import { forest } from "./forest.js";
 import { failedBy } from "./metrics.js";
 
@@ -19,10 +20,7 @@ export function armTable(shown, experiment) {
       "tr",
       { class: arm.name === reference ? "pinned" : arm.eliminated && "eliminated" },
       el("th", { scope: "row" }, named(arm.name), tags(arm)),
-      columns.map(({ title, kind, content }) => {
-        const value = content(arm);
-        return cell(title, value === "–" ? `${kind} unknown` : kind, value);
-      }),
+      columns.map(({ title, kind, content }) => cell(title, kind, content(arm))),
     );
   return el("table.stacked.arms", el("thead", el("tr", first, head)), el("tbody", shown.map(row)));
 }
@@ -37,8 +35,6 @@ function columnsOf(shown, experiment) {
   const noun = nounOf(design);
   const total = arms.reduce((sum, arm) => sum + arm.observations, 0) || 1;
   const figure = (title, content) => ({ title, kind: "figure", content });
-  const estimated = (range, format) =>
-    range?.estimate == null ? "–" : [format(range.estimate), el("small", interval(range, format))];
   const drawn = (title, rangeOf, reference, format) => {
     const plot = forest(shown.map(rangeOf), reference, format);
     return {

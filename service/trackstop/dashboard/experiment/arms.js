@@ -1,8 +1,8 @@
 // The arms, a page at a time, so that thousands cost no more to draw than a few.
 
 import { el, patch } from "../common/dom.js";
-import { count, plainPercent } from "../common/format.js";
-import { card, pager } from "../common/widgets.js";
+import { plainPercent } from "../common/format.js";
+import { menu, paged, tableCard } from "../common/widgets.js";
 import { kindsOf } from "../kinds/registry.js";
 import { armTable } from "./arm-table.js";
 
@@ -38,11 +38,7 @@ export function armsPanel(design) {
   };
   const oninput = () => turnTo(0);
   const choice = (label, choices) =>
-    el(
-      "select",
-      { "aria-label": label, oninput },
-      Object.keys(choices).map((text) => el("option", text)),
-    );
+    menu(label, Object.keys(choices).map((text) => [text, text]), { oninput });
   const search = el("input", {
     type: "search",
     placeholder: "Find by name",
@@ -58,27 +54,18 @@ export function armsPanel(design) {
     const found = experiment.arms
       .filter((arm) => FILTERS[filter.value](arm) && arm.name.toLowerCase().includes(text))
       .sort((a, b) => score(a) - score(b));
-    const last = Math.max(Math.ceil(found.length / PAGE_SIZE) - 1, 0);
-    page = Math.min(page, last);
-    const start = page * PAGE_SIZE;
-    const shown = found.slice(start, start + PAGE_SIZE);
+    const [shown, pages] = paged(found, PAGE_SIZE, page, turnTo);
     // Every lift is against the reference, so it heads each page, whatever the search.
     const reference = experiment.arms.find(({ name }) => name === goal.reference(design));
     const rows = reference ? [reference, ...shown.filter((arm) => arm !== reference)] : shown;
-    const position = `${count(start + 1)}–${count(start + shown.length)} of ${count(found.length)}`;
-    const turns = {
-      previous: page > 0 && (() => turnTo(page - 1)),
-      next: page < last && (() => turnTo(page + 1)),
-    };
     const table = shown.length ? armTable(rows, experiment) : el("p.blank", "Nothing matches.");
-    patch(results, table, last > 0 && pager(position, turns));
+    patch(results, table, pages);
   }
 
   const toolbar = isMany && el("div.toolbar", search, filter, order);
   const level = design.delta < 1e-4 ? "over 99.99%" : plainPercent(1 - design.delta);
   const about = method.aboutIntervals(level, design);
-  const element = card(goal.words.arms, about, toolbar, results);
-  element.classList.add("flush");
+  const element = tableCard(goal.words.arms, about, toolbar, results);
   return {
     element,
     update(latest) {

@@ -4,8 +4,9 @@ import { el, patch } from "../common/dom.js";
 import { checkbox } from "../common/form.js";
 import { count, counted, interval, percent, signed, unitsOf } from "../common/format.js";
 import { poll } from "../common/poll.js";
+import { renewable } from "../common/signals.js";
 import { plainly } from "../common/vocabulary.js";
-import { card, figureCell, named, tag } from "../common/widgets.js";
+import { cell, menu, named, tableCard, tag } from "../common/widgets.js";
 import { kindsOf } from "../kinds/registry.js";
 import { pendingNow } from "./figures.js";
 
@@ -16,46 +17,29 @@ export const hasBreakdown = (design) =>
 
 export function breakdownPanel(path, { design, decision }, signal) {
   const { segments = [], metrics } = design;
-  const choice = (label, options) =>
-    el(
-      "select",
-      { "aria-label": label },
-      options.map(([value, text]) => el("option", { value }, text)),
-    );
-  const by = choice("Divide by", [
-    ...segments.map((name) => [name, `By ${name}`]),
-    ["", "Everyone"],
-  ]);
-  const metric = choice("Measure", [
-    ["", "The outcome"],
-    ...metrics.map(({ name }) => [name, name]),
-  ]);
+  const by = menu("Divide by", [...segments.map((name) => [name, `By ${name}`]), ["", "Everyone"]]);
+  const metric = menu("Measure", [["", "The outcome"], ...metrics.map(({ name }) => [name, name])]);
   // With no segments, the closed windows alone would only repeat the table of variants.
   const early = checkbox("Include open windows", {
     checked: !segments.length || !decision.observations,
   });
   const results = el("div");
-  let watching;
+  const renew = renewable(signal);
+  let isWatching = false;
 
   function watch() {
-    watching?.abort();
-    watching = new AbortController();
     const asked = {
       by: by.value,
       metric: metric.value,
       provisional: design.window && early.control.checked,
     };
-    poll(
-      [
-        `${path}/results?${new URLSearchParams(Object.entries(asked).filter(([, value]) => value))}`,
-      ],
-      {
-        signal: AbortSignal.any([signal, watching.signal]),
-        interval: 3000,
-        onProblem: (problem) => patch(results, el("p.blank", problem.message)),
-        onData: (found) => patch(results, shown(found, design)),
-      },
-    );
+    const query = new URLSearchParams(Object.entries(asked).filter(([, value]) => value));
+    poll([`${path}/results?${query}`], {
+      signal: renew(),
+      interval: 3000,
+      onProblem: (problem) => patch(results, el("p.blank", problem.message)),
+      onData: (found) => patch(results, shown(found, design)),
+    });
   }
 
   const toolbar = el(
@@ -66,21 +50,21 @@ export function breakdownPanel(path, { design, decision }, signal) {
     segments.length > 0 && design.window && early,
   );
   const element = segments.length
-    ? card("Segments", "They are reported, and never decide.", toolbar, results)
-    : card(
+    ? tableCard("Segments", "They are reported, and never decide.", toolbar, results)
+    : tableCard(
         "Provisional results",
         "With the visitors who may yet convert. Only closed windows decide.",
         toolbar,
         results,
       );
-  element.classList.add("flush");
   return {
     element,
     update(experiment) {
       const hasSegments = segments.length && experiment.decision.observations;
       element.hidden = !pendingNow(experiment) && !hasSegments;
-      if (element.hidden) watching?.abort();
-      else if (watching?.signal.aborted ?? true) watch();
+      if (element.hidden) renew();
+      else if (!isWatching) watch();
+      isWatching = !element.hidden;
     },
   };
 }
@@ -113,7 +97,7 @@ function shown(
     el(
       "tr",
       el("th", { scope: "row" }, named(arm.name)),
-      Object.entries(columns).map(([title, content]) => figureCell(title, content(arm))),
+      Object.entries(columns).map(([title, content]) => cell(title, "figure", content(arm))),
     );
   const group = ({ value, arms }) => {
     const ranked = arms.toSorted(

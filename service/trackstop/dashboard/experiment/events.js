@@ -26,7 +26,7 @@ export const ANSWERS = {
     `the covariate was ${fixed ? "" : "not known to be "}fixed beforehand`,
 };
 
-// This answer is about the past, and so is no part of the design.
+// `resent` is an answer too, but the design does not keep it, since it is only about the past.
 const SAID = { ...ANSWERS, resent: () => "every refused outcome was sent again, or was none" };
 
 const totals = ({ observations, sum }, noun) =>

@@ -65,7 +65,10 @@ export function evidencePanel(signal, noun = "observation") {
   };
 }
 
-/** A correction can lower the count. The looks that it overtook no longer describe the data. */
+/**
+ * Keeps the counts rising. After a correction has lowered the count, the earlier looks with a
+ * higher one no longer describe the data, and are dropped.
+ */
 function ascending(looks) {
   const kept = [];
   for (const look of looks) {

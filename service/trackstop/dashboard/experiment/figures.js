@@ -1,16 +1,18 @@
 // Pieces of the figures under a decision's sentence.
 
 import { el } from "../common/dom.js";
-import { count } from "../common/format.js";
+import { count, interval } from "../common/format.js";
 import { named } from "../common/widgets.js";
 
 const MOST_NAMES = 5;
 
-export const armName = (name) => (name === null ? "–" : named(name));
+/** An estimate, with its interval in small type. */
+export const estimated = (range, format) =>
+  range?.estimate == null ? "–" : [format(range.estimate), el("small", interval(range, format))];
 
-export function armNames(names) {
-  const shown = names.slice(0, MOST_NAMES).map((name, index) => [index > 0 && ", ", named(name)]);
-  const others = names.length - MOST_NAMES;
+export function armNames(names, most = MOST_NAMES) {
+  const shown = names.slice(0, most).map((name, index) => [index > 0 && ", ", named(name)]);
+  const others = names.length - most;
   return names.length ? [shown, others > 0 && ` and ${count(others)} more`] : "–";
 }
 

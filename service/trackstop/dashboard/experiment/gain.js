@@ -14,7 +14,7 @@ export function gains(experiment) {
   const { design, decision, arms } = experiment;
   const name = kindsOf(design).goal.reference(design);
   const reference = arms.find((arm) => arm.name === name);
-  // The figures of a held experiment are the very thing in doubt.
+  // While the experiment is held its means are in doubt, so no gain is shown.
   if (!reference || reference.mean === null || decision.held) return null;
   return [challengers(experiment).map((arm) => gain(arm, reference, design)), vetoes(experiment)];
 }

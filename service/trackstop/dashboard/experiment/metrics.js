@@ -1,9 +1,10 @@
 // The guardrails and the other metrics, each against the reference.
 
 import { el } from "../common/dom.js";
-import { count, counted, duration, interval, number, sentence, unitsOf } from "../common/format.js";
-import { card, cell, named, tag } from "../common/widgets.js";
+import { count, counted, duration, number, sentence, unitsOf } from "../common/format.js";
+import { figureColumns, named, table, tableCard, tag } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
+import { estimated } from "./figures.js";
 import { sourceInWords } from "./sources.js";
 
 const MOST_ARMS = 10;
@@ -23,15 +24,13 @@ export function metricsCard(experiment) {
   if (!design.metrics.length) return null;
   const reference = kindsOf(design).goal.reference(design);
   const about = `Each against “${reference}”. A variant can win only once it is safe on every guardrail.`;
-  const element = card(
+  return tableCard(
     "Guardrails and metrics",
     about,
     design.metrics.map((metric) => section(metric, experiment, reference)),
     arms.length > MOST_ARMS &&
       el("p.blank", `${counted(arms.length - MOST_ARMS, "more variant")} can be read in the API.`),
   );
-  element.classList.add("flush");
-  return element;
 }
 
 /** The names of the guardrails that an arm is known to harm. */
@@ -44,7 +43,9 @@ export function metricRule({ reward, direction, margin }) {
   return `must not ${worse} by ${unitsOf(reward).gap(margin)} or more`;
 }
 
-/** What a metric is made of, to follow its name. Empty if its values are posted. */
+/**
+ * What a metric is made of, in brackets to follow its name. It is empty for a plain posted value.
+ */
 export function metricSource({ ratio, reward, window: own }) {
   const part = (name) => (name === "reward" ? "the outcome" : `“${name}”`);
   const within = own ? `within ${duration(own.seconds)}` : "";
@@ -79,32 +80,17 @@ function section(metric, { design, decision, arms }, reference) {
     metric.reward,
     shown.map((arm) => of(arm).mean),
   );
-  const size = `${sentence(nounOf(design))}s`;
-  const row = (arm) => {
-    const { observations, mean, difference, status } = of(arm);
-    const gap = difference?.estimate != null && [
-      units.difference(difference.estimate),
-      el("small", interval(difference, units.difference)),
-    ];
-    return el(
-      "tr",
-      el(
-        "th",
-        { scope: "row" },
-        named(arm.name),
-        status && arm.name !== reference && tag(...STATUSES[status]),
-      ),
-      cell(size, "figure", count(observations)),
-      cell(units.noun, "figure", units.mean(mean)),
-      cell("Difference", "figure", gap || "–"),
-    );
-  };
+  const title = (arm) => [
+    named(arm.name),
+    of(arm).status && arm.name !== reference && tag(...STATUSES[of(arm).status]),
+  ];
+  const columns = figureColumns({
+    [`${sentence(nounOf(design))}s`]: (arm) => count(of(arm).observations),
+    [units.noun]: (arm) => units.mean(of(arm).mean),
+    Difference: (arm) => estimated(of(arm).difference, units.difference),
+  });
   const rule = `${metricSource(metric)} ${metricRule(metric)}.${metricCounting(metric, design)}`;
-  const head = [size, units.noun, "Difference"].map((title) => el("th.figure", title));
-  return el(
-    "table.stacked.metrics",
-    el("caption", el("strong", named(metric.name)), rule),
-    el("thead", el("tr", el("th", "Variant"), head)),
-    el("tbody", shown.map(row)),
-  );
+  const element = table([["Variant", title], ...columns], shown, "metrics");
+  element.prepend(el("caption", el("strong", named(metric.name)), rule));
+  return element;
 }

@@ -5,6 +5,7 @@ import { isEarlierPhase, stateBadge } from "../common/decision.js";
 import { el, patch, setTitle } from "../common/dom.js";
 import { liveFrame } from "../common/live.js";
 import { poll } from "../common/poll.js";
+import { renewable } from "../common/signals.js";
 import { breadcrumb, named, tag } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
 import { invitation, setupParts } from "../setup/page.js";
@@ -31,7 +32,8 @@ export function experimentPage(id, view, signal) {
   const content = el("div.stack", { class: isEarlierPhase(id) && "read-only" });
   const frame = liveFrame(content);
   const paths = [path, `${path}/history`, `${path}/timeline?limit=${RECENT_EVENTS}`];
-  let panels, shown, built;
+  const renew = renewable(signal);
+  let panels, shown;
 
   const refresh = poll(paths, {
     signal,
@@ -45,10 +47,7 @@ export function experimentPage(id, view, signal) {
       ]);
       if (shown !== wanted) {
         shown = wanted;
-        built?.abort();
-        built = new AbortController();
-        const own = AbortSignal.any([signal, built.signal]);
-        panels = build(content, VIEWS[view], { experiment, actions, signal: own });
+        panels = build(content, VIEWS[view], { experiment, actions, signal: renew() });
       }
       setTitle(experiment.name || id);
       frame.showContent();

@@ -5,7 +5,7 @@ import { stateBadge } from "../common/decision.js";
 import { el, patch } from "../common/dom.js";
 import { count, day, quoted } from "../common/format.js";
 import { poll } from "../common/poll.js";
-import { card, named, table } from "../common/widgets.js";
+import { named, table, tableCard } from "../common/widgets.js";
 
 const currentId = (id) => id.split("~")[0];
 
@@ -49,11 +49,9 @@ export function phasesCard(shownId, signal) {
     onProblem: (problem) => patch(results, el("p.blank", problem.message)),
     onData: ({ items }) => patch(results, table(columns, items.toReversed())),
   });
-  const element = card(
+  return tableCard(
     "Phases",
     "Each compares its variants afresh, with its own risk of a wrong answer.",
     results,
   );
-  element.classList.add("flush");
-  return element;
 }

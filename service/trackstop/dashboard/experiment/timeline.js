@@ -2,12 +2,13 @@
 
 import { Problem, send } from "../common/api.js";
 import { el, patch } from "../common/dom.js";
-import { count, counted, moment } from "../common/format.js";
+import { counted, moment } from "../common/format.js";
 import { toast } from "../common/toast.js";
 import { plainly } from "../common/vocabulary.js";
 import { button, card, named, pager, tag } from "../common/widgets.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
 import { eventText } from "./events.js";
+import { armNames } from "./figures.js";
 
 export const RECENT_EVENTS = 50;
 const MOST_NAMES = 3;
@@ -67,7 +68,7 @@ export function timelinePanel(actions) {
   };
 }
 
-/** In microseconds, which is how finely the server tells two changes apart. */
+/** A time in microseconds, since two changes may fall in the same millisecond. */
 const instant = (text) =>
   Math.floor(Date.parse(text) / 1000) * 1e6 +
   Math.round(Number(text.match(/\.\d+/)?.[0] ?? 0) * 1e6);
@@ -114,7 +115,10 @@ function recorded(event, { design }, history, actions) {
   };
 }
 
-/** These know only their count of observations, so each goes before the first record to reach it. */
+/**
+ * The events that the page works out itself: changes of leader, cohorts and eliminations. Most have
+ * a count of observations and no time, so each is dated by the first record to reach that count.
+ */
 function found(experiment, history, items) {
   const { design, decision } = experiment;
   // Each phase counts from 0, so an earlier one's counts say nothing of when these happened.
@@ -146,10 +150,7 @@ function eliminations({ arms, retired }) {
     (arm) => arm.eliminated_at,
   );
   return [...groups].map(([observations, group]) => {
-    const names = group
-      .slice(0, MOST_NAMES)
-      .map(({ name }, index) => [index > 0 && ", ", el("strong", named(name))]);
-    const others = group.length > MOST_NAMES && ` and ${count(group.length - MOST_NAMES)} more`;
-    return { observations, text: ["Eliminated ", names, others, "."] };
+    const names = group.map(({ name }) => name);
+    return { observations, text: ["Eliminated ", el("strong", armNames(names, MOST_NAMES)), "."] };
   });
 }

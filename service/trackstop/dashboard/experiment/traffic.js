@@ -7,7 +7,7 @@ import { button, card, facts } from "../common/widgets.js";
 import { kindsOf } from "../kinds/registry.js";
 import { failedBy } from "./metrics.js";
 
-/** Whether its traffic can be steered. Nobody is given a dose that way. */
+/** Whether an admin can choose what is served. That holds for live tests, and never for a trial. */
 export const steers = (design) => kindsOf(design).goal.live;
 
 /** The arm that new visitors get once it has stopped, or would get if it were stopped now. */

@@ -25,7 +25,7 @@ function aboutAmounts({ code }, design) {
   if (code !== "missing_outcomes" || !names.size) return null;
   return el(
     "p",
-    `An event cannot be read if it has no number in ${quoted([...names])}, or is in a second currency. In a new phase you can choose the currency under “Only events where”, or add up a converted amount.`,
+    `An event cannot be read if it has no number in ${quoted([...names])}, or is in a second currency. In a new phase, add up a converted amount. If no variant changes the currency, you can instead choose one under “Only events where”.`,
   );
 }
 

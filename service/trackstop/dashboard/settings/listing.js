@@ -8,7 +8,7 @@ import { el, patch } from "../common/dom.js";
 import { field } from "../common/form.js";
 import { liveFrame } from "../common/live.js";
 import { poll } from "../common/poll.js";
-import { button, card, pager, table } from "../common/widgets.js";
+import { button, pager, table, tableCard } from "../common/widgets.js";
 
 const PAGE_SIZE = 50;
 
@@ -45,9 +45,7 @@ export function listing({ title, about, path, columns, empty, adding, add, signa
     "div.toolbar",
     button(adding, () => add(refresh), "for-admin"),
   );
-  const element = card(title, about, toolbar, frame.element);
-  element.classList.add("flush");
-  return element;
+  return tableCard(title, about, toolbar, frame.element);
 }
 
 export const scopeColumn = [

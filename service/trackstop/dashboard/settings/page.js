@@ -6,6 +6,7 @@ import { el, setTitle } from "../common/dom.js";
 import { field, required } from "../common/form.js";
 import { counted, quoted } from "../common/format.js";
 import { storedKey } from "../common/key.js";
+import { renewable } from "../common/signals.js";
 import { breadcrumb, button, card } from "../common/widgets.js";
 import { keysCard } from "./keys.js";
 import { webhooksCard } from "./webhooks.js";
@@ -13,13 +14,11 @@ import { webhooksCard } from "./webhooks.js";
 export function settingsPage(signal) {
   setTitle("Settings");
   const [content, refusal] = [el("div.stack"), el("p.notice.unless-admin")];
-  let shown = new AbortController();
+  const renew = renewable(signal);
 
-  // Any other key would only be refused.
+  // The cards are drawn only for an admin, since the server would refuse their requests to others.
   function draw() {
-    shown.abort();
-    shown = new AbortController();
-    const own = AbortSignal.any([signal, shown.signal]);
+    const own = renew();
     const isAdmin = document.documentElement.dataset.role === "admin";
     const isRefused = storedKey() && document.documentElement.dataset.role === "none";
     refusal.textContent = `${isRefused ? "The server no longer accepts your key. " : ""}The settings need an admin key.`;

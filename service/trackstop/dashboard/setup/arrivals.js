@@ -5,7 +5,7 @@ import { count, counted, exactMoment, number } from "../common/format.js";
 import { liveFrame } from "../common/live.js";
 import { poll } from "../common/poll.js";
 import { plainly } from "../common/vocabulary.js";
-import { card, named, table, tag } from "../common/widgets.js";
+import { named, table, tableCard, tag } from "../common/widgets.js";
 import { pendingNow } from "../experiment/figures.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
 
@@ -60,8 +60,7 @@ export function arrivalsPanel(path, design, signal) {
     },
   });
   const about = `The last ${LATEST} who were enrolled. A request that is refused says why in its own answer.`;
-  const element = card("What has arrived", about, totals, refused, frame.element);
-  element.classList.add("flush");
+  const element = tableCard("What has arrived", about, totals, refused, frame.element);
   return {
     element,
     update(experiment, _, timeline) {

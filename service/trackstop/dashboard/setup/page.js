@@ -10,7 +10,7 @@ import { recipesCard } from "./recipes.js";
 import { eventsOf } from "./sdk-recipes.js";
 import { siteKeyCard } from "./site-key.js";
 
-/** With the builders of `experiment/page.js`. */
+/** The set-up tab's cards. The arguments come from `build` in `experiment/page.js`. */
 export function setupParts({ experiment, actions, add, signal }) {
   const { id, design, decision } = experiment;
   const recipes = recipesCard(experiment, signal);
@@ -33,7 +33,7 @@ export function setupParts({ experiment, actions, add, signal }) {
   return decision.observations ? [arrivals, connecting] : [connecting, arrivals];
 }
 
-/** On the page of results, until the first request has come. */
+/** A card on the results tab that points to the set-up tab, until the first visitor has come. */
 export function invitation({ id, decision }) {
   if (decision.observations || decision.pending || decision.stop || decision.phase > 1) return null;
   const link = el("a.button.primary", { href: `#/experiments/${id}/setup` }, "Connect your code");

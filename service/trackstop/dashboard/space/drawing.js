@@ -16,7 +16,10 @@ function svg(selector, attributes, ...children) {
 
 const tip = (text) => svg("title", {}, text);
 
-/** Two axes, each `{ name, place, ticks, text }`, around what `draw` makes from their pixels. */
+/**
+ * Draws two axes, each given as `{ name, place, ticks, text }`. `draw` adds the content, and gets
+ * the functions that turn values and shares into pixels.
+ */
 function frame(width, label, across, up, draw) {
   const upTicks = up.ticks(6);
   const left = 34 + 7 * Math.max(...upTicks.map((value) => up.text(value).length));

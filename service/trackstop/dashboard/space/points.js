@@ -1,9 +1,8 @@
 // The best of a space's sampled points.
 
 import { hasAnswer } from "../common/decision.js";
-import { el } from "../common/dom.js";
 import { count, unitsOf } from "../common/format.js";
-import { card, cell, named, tag } from "../common/widgets.js";
+import { figureColumns, named, table, tableCard, tag } from "../common/widgets.js";
 
 const SHOWN = 10;
 
@@ -21,23 +20,12 @@ export function pointsCard({ arms, design, decision }) {
     Observed: (arm) => units.mean(arm.mean),
     Model: (arm) => units.mean(arm.estimate),
   };
-  const row = (arm) =>
-    el(
-      "tr",
-      el("th", { scope: "row" }, named(arm.name), arm === chosen && mark),
-      Object.entries(columns).map(([label, text]) => cell(label, "figure", text(arm))),
-    );
-  const heads = Object.keys(columns).map((label) => el("th.figure", { scope: "col" }, label));
+  const title = ["Point", (arm) => [named(arm.name), arm === chosen && mark]];
   const best = tried.sort((a, b) => sign * (a.estimate - b.estimate)).slice(0, SHOWN);
-  const element = card(
+  const rows = [chosen, ...best.filter((arm) => arm !== chosen)].filter(Boolean);
+  return tableCard(
     "Points",
     `The best ${best.length} of ${count(tried.length)} by the model, which pools near points.`,
-    el(
-      "table.stacked",
-      el("thead", el("tr", el("th", { scope: "col" }, "Point"), heads)),
-      el("tbody", [chosen, ...best.filter((arm) => arm !== chosen)].filter(Boolean).map(row)),
-    ),
+    table([title, ...figureColumns(columns)], rows),
   );
-  element.classList.add("flush");
-  return element;
 }

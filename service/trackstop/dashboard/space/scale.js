@@ -10,7 +10,7 @@ export function valueText(value) {
   return isTyped ? String(value) : number(value);
 }
 
-/** `place` gives a value's share, and `ticks` the values worth a label when `room` fit. */
+/** `place` gives a value's share of the axis, and `ticks(room)` about that many values to label. */
 export function scaleOf({ low, high, log, choices }) {
   if (choices) {
     return {

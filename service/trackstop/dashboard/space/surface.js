@@ -4,7 +4,8 @@ import { EXPERIMENTS } from "../common/api.js";
 import { el, patch } from "../common/dom.js";
 import { plainPercent, unitsOf } from "../common/format.js";
 import { poll } from "../common/poll.js";
-import { card, legend, named } from "../common/widgets.js";
+import { renewable } from "../common/signals.js";
+import { card, legend, menu, named } from "../common/widgets.js";
 import { curve, map } from "./drawing.js";
 import { valueText } from "./scale.js";
 
@@ -12,21 +13,18 @@ export function surfacePanel(design, signal) {
   const names = Object.keys(design.space);
   const units = unitsOf(design.reward);
   const [marks, picture, note] = [el("div"), el("div.plot"), el("p.hint")];
-  const select = (label, ...options) =>
-    el("select", { "aria-label": label, oninput: watch }, options);
-  const options = (word) => names.map((name) => el("option", { value: name }, `${word}: ${name}`));
-  const across = select("Across", options("Across"));
-  const up = select("Up", el("option", { value: "" }, "Up: the mean"), options("Up"));
+  const options = (word) => names.map((name) => [name, `${word}: ${name}`]);
+  const across = menu("Across", options("Across"), { oninput: watch });
+  const up = menu("Up", [["", "Up: the mean"], ...options("Up")], { oninput: watch });
   up.value = names[1] ?? "";
-  let experiment, surface, watching;
+  const renew = renewable(signal);
+  let experiment, surface;
 
   function watch() {
     if (up.value === across.value) up.value = "";
-    watching?.abort();
-    watching = new AbortController();
     const axes = new URLSearchParams({ x: across.value, ...(up.value && { y: up.value }) });
     poll([`${EXPERIMENTS}/${experiment.id}/surface?${axes}`], {
-      signal: AbortSignal.any([signal, watching.signal]),
+      signal: renew(),
       onProblem: (problem) => patch(note, problem.message),
       onData(latest) {
         surface = latest;
@@ -75,9 +73,10 @@ export function surfacePanel(design, signal) {
   return {
     element: card("Surface", about, toolbar, marks, picture, note),
     update(latest) {
+      const isFirst = !experiment;
       experiment = latest;
-      if (watching) draw();
-      else watch();
+      if (isFirst) watch();
+      else draw();
     },
   };
 }

@@ -1,11 +1,12 @@
 // The latest messages of the event stream, each with what it counted for or why it did not.
 
-import { debounced, el, patch } from "../common/dom.js";
+import { el, patch } from "../common/dom.js";
 import { checkbox } from "../common/form.js";
 import { exactMoment, quoted } from "../common/format.js";
 import { liveFrame } from "../common/live.js";
 import { poll } from "../common/poll.js";
-import { card, named, table, tag } from "../common/widgets.js";
+import { debounced, renewable } from "../common/signals.js";
+import { named, table, tableCard, tag } from "../common/widgets.js";
 
 const LATEST = 25;
 const LONGEST_PROPERTIES = 300;
@@ -52,7 +53,10 @@ function absences(expected, seen) {
   );
 }
 
-/** With an `experiment`, it keeps to that one's messages, and misses the `expected` events. */
+/**
+ * With an `experiment`, it lists only that one's messages, and names any of the `expected` events
+ * that have never arrived.
+ */
 export function messagesCard({ experiment, expected = [], signal }) {
   const [results, missing] = [el("div"), el("div.inset.slot")];
   const frame = liveFrame(results);
@@ -73,11 +77,9 @@ export function messagesCard({ experiment, expected = [], signal }) {
     ["Properties", properties],
     ["What became of it", (message) => fate(message, experiment)],
   ];
-  let watching;
+  const renew = renewable(signal);
 
   function watch() {
-    watching?.abort();
-    watching = new AbortController();
     const [unit, isOwn] = [search.value.trim(), everything && !everything.control.checked];
     const query = new URLSearchParams({
       limit: LATEST,
@@ -85,7 +87,7 @@ export function messagesCard({ experiment, expected = [], signal }) {
       ...(unit && { unit }),
     });
     poll([`v1/events?${query}`], {
-      signal: AbortSignal.any([signal, watching.signal]),
+      signal: renew(),
       interval: 2000,
       onProblem: frame.showProblem,
       onData({ items, next_cursor: next }) {
@@ -120,13 +122,11 @@ export function messagesCard({ experiment, expected = [], signal }) {
   }
   const toolbar = el("div.toolbar", { oninput: debounced(watch, 200, signal) }, search, everything);
   watch();
-  const element = card(
+  return tableCard(
     "What has arrived",
     `The last ${LATEST} messages, newest first.`,
     toolbar,
     missing,
     frame.element,
   );
-  element.classList.add("flush");
-  return element;
 }

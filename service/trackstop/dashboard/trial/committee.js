@@ -10,7 +10,7 @@ import { namePicker } from "../common/picker.js";
 import { AS } from "../common/typed.js";
 import { doseOptions, reasonField, WHY } from "./controls.js";
 
-// A dose's name is never empty or padded, so this cannot be one.
+// The option for a place below every dose. No dose can be named with a space alone.
 const LOWEST = " ";
 
 function withReason(desk, { title, action, text, fields, danger, request }) {
@@ -150,10 +150,7 @@ export function startExpansion(desk) {
       return post("stages", {
         arms: doses.chosen(),
         patients: required(patients),
-        strata: strata.value
-          .split(",")
-          .map((each) => each.trim())
-          .filter(Boolean),
+        strata: AS.names.read(strata.value),
         toxicity_stop: { limit: valueOf(limit), confidence: valueOf(confidence) },
         reason,
       });

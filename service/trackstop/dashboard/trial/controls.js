@@ -59,7 +59,7 @@ const REFUSALS = {
   precondition_failed: "The trial has just changed. Check the dose, and send this again.",
 };
 
-/** For a request's `catch`. */
+/** Rethrows a request's Problem in a clinician's words. */
 export function inClinicalWords(problem) {
   if (!(problem instanceof Problem)) throw problem;
   const reword = (text) =>

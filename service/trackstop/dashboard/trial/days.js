@@ -14,7 +14,7 @@ function zoneOf(moment) {
 export const trialDay = (moment) =>
   new Date(moment).toLocaleDateString("en-GB", { dateStyle: "medium", timeZone: zoneOf(moment) });
 
-/** As a date field holds it. */
+/** A moment's day in the form that a date field holds, such as 2026-03-02. */
 export const dayValue = (moment = new Date().toJSON()) =>
   new Date(moment).toLocaleDateString("en-CA", { timeZone: zoneOf(moment) });
 
@@ -33,7 +33,9 @@ export function momentOf(control) {
   return new Date(noon <= Date.now() ? noon : noon - HALF_DAY).toJSON();
 }
 
-/** The same for a toxicity, which is never before the patient's start. */
+/**
+ * Like `momentOf`, for a toxicity. One on the first day is never put before the patient's start.
+ */
 export function onsetOf(control, start) {
   const moment = momentOf(control);
   if (!moment || !start) return moment;

@@ -3,7 +3,8 @@
 import { EXPERIMENTS, Problem, request, send, unreachable } from "../common/api.js";
 import { keyedBy } from "../common/creation.js";
 import { el, patch } from "../common/dom.js";
-import { button, card } from "../common/widgets.js";
+import { renewable } from "../common/signals.js";
+import { button, card, tableCard } from "../common/widgets.js";
 import * as committee from "./committee.js";
 import { inClinicalWords } from "./controls.js";
 import { enrol, enterCohort } from "./enrolling.js";
@@ -20,8 +21,8 @@ const REOPENING = [
 ];
 
 /**
- * `kind` says whether the design is `timed`, and whether it `responds` to efficacy. Each dialog is
- * given the desk: the trial's `path`, `kind`, `experiment` and `patients`, and a way to `post`.
+ * `kind` is the dose rule's entry in `kinds/methods`. Each dialog is given the *desk*, which has
+ * the trial's `path`, `kind`, `experiment` and `patients`, and a function to `post` with.
  */
 export function deskPanel(kind, refresh, signal, charts) {
   const desk = { kind, refresh, post, patients: [] };
@@ -30,11 +31,10 @@ export function deskPanel(kind, refresh, signal, charts) {
     (selector) => el(selector),
   );
   const failure = el("p.error.desk-failure", { role: "alert" });
-  const listing = card("Patients", null, actions, failure, table);
-  listing.classList.add("flush");
+  const listing = tableCard("Patients", null, actions, failure, table);
   const board = card("Committee", "Each decision goes on the record with its reason.", decisions);
   board.classList.add("for-admin", "no-print");
-  let reading = new AbortController();
+  const renew = renewable(signal);
 
   /** `token` makes a second try count once, and `tag` is the ETag that the trial must still have. */
   async function post(route, body, { token, tag } = {}) {
@@ -46,9 +46,7 @@ export function deskPanel(kind, refresh, signal, charts) {
   }
 
   async function read() {
-    reading.abort();
-    reading = new AbortController();
-    const attempt = AbortSignal.any([signal, reading.signal]);
+    const attempt = renew();
     const get = async (route) => (await send("GET", `${desk.path}/${route}`, null, attempt)).items;
     try {
       desk.patients = await get("patients");

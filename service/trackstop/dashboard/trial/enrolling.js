@@ -5,7 +5,7 @@ import { openDialog } from "../common/dialog.js";
 import { el } from "../common/dom.js";
 import { field, invalid, required, valueOf } from "../common/form.js";
 import { quoted } from "../common/format.js";
-import { named } from "../common/widgets.js";
+import { button, named } from "../common/widgets.js";
 import { doseField, onsetField, outcomeOf, reasonField, responseField } from "./controls.js";
 import { startField, stratumField, toxicityField } from "./controls.js";
 import { momentOf, onsetOf } from "./days.js";
@@ -95,7 +95,7 @@ export function enterCohort(desk) {
       el("p", "Record a whole cohort at the dose that was given. Empty rows are left out."),
       doseField("Dose given", design, waiting[0]?.arm ?? decision.next_dose),
       rows,
-      el("button.quiet", { type: "button", onclick: () => addRow() }, "Add a patient"),
+      button("Add a patient", () => addRow(), "quiet"),
       !isStaged &&
         el("label.check", backfill, "Backfill: count them at this dose, and do not move the trial"),
       reasonField("/note", "Needed if the rules called for another dose, or for none."),

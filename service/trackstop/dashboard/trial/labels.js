@@ -2,7 +2,7 @@
 
 import { counted } from "../common/format.js";
 
-// What a chart's axis has room for.
+// A chart's axis has room for labels of this many characters.
 const LONGEST_LABEL = 12;
 
 export const doseNames = (design) => design.arms.map(({ name }) => name);

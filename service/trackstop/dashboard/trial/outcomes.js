@@ -31,7 +31,8 @@ export function enterOutcome(desk, patient) {
       const { assignment_id, unit, arm } = patient;
       const reward = seen ?? patient.reward;
       const occurred_at = onsetOf(controls.onset, patient.started_at);
-      // An observation needs the toxicity, so a response that comes first takes another way.
+      // An observation must say whether there was a toxicity. A response that is known sooner is
+      // sent as a cohort's row or, for a patient with no id, as a correction.
       if (reward !== null)
         await desk.post("observations", { assignment_id, reward, response, occurred_at });
       else if (unit !== null) await desk.post("cohorts", { arm, patients: [{ unit, response }] });
@@ -87,7 +88,8 @@ export function correct(desk, patient) {
       evaluable: fresh(!excluded.checked, patient.evaluable),
       started_at: start.value === started ? undefined : momentOf(start),
     };
-    // The server knows whether an unchanged start is a real one, and checks the day against it.
+    // A toxicity on the first day is kept from falling before the start. The server checks any
+    // other day itself.
     if (onset.value !== seen) {
       const isFirstDay = onset.value === start.value;
       changes.occurred_at = isFirstDay

@@ -2,13 +2,12 @@
 
 import { el } from "../common/dom.js";
 import { moment } from "../common/format.js";
-import { cell, named, tag } from "../common/widgets.js";
+import { button, cell, named, tag } from "../common/widgets.js";
 import { trialDay } from "./days.js";
 import { days, patientName, RESPONSE, TOXICITY } from "./labels.js";
 import { correct, enterOutcome } from "./outcomes.js";
 
 const CHANGES = {
-  arm: (name) => name,
   reward: (value) => TOXICITY[value] ?? "Outcome awaited",
   response: (value) => RESPONSE[value] ?? "Response awaited",
   void: (value) => (value ? "Left out" : "Counted"),
@@ -86,27 +85,19 @@ function followUp({ follow_up_days: followed, started_at: started, reward }, win
 
 function correction({ at, author, reason, changes }) {
   const changed = Object.entries(changes).map(([name, pair]) =>
-    pair.map(CHANGES[name]).join(" → "),
+    pair.map(CHANGES[name] ?? String).join(" → "),
   );
   const by = author === "anonymous" ? "" : `, by ${author}`;
   return el("small", named(changed.join("; ")), ": ", named(reason), " (", moment(at), by, ")");
 }
 
 function buttons(desk, patient) {
-  const button = (text, kind, open) =>
-    el(
-      `button.${kind}`,
-      {
-        type: "button",
-        "aria-label": `${text}: ${patientName(patient)}`,
-        onclick: () => open(desk, patient),
-      },
-      text,
-    );
+  const offer = (text, kind, open) =>
+    button(text, () => open(desk, patient), kind, `${text}: ${patientName(patient)}`);
   const isOpen =
     (patient.reward === null || lacksResponse(desk, patient)) && !patient.void && patient.evaluable;
   return [
-    isOpen && patient.assignment_id && button("Enter outcome", "for-write", enterOutcome),
-    button("Correct", "quiet.for-admin", correct),
+    isOpen && patient.assignment_id && offer("Enter outcome", "for-write", enterOutcome),
+    offer("Correct", "quiet for-admin", correct),
   ];
 }

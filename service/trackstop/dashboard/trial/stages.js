@@ -2,7 +2,7 @@
 
 import { el } from "../common/dom.js";
 import { count, interval, percent, plainPercent } from "../common/format.js";
-import { card, cell, named, tag } from "../common/widgets.js";
+import { figureColumns, named, table, tableCard, tag } from "../common/widgets.js";
 
 export function stageCards({ trial: { stages } }) {
   return stages
@@ -33,28 +33,14 @@ function stageCard({ doses, enrolled, patients, strata, toxicity_stop: rule }, n
     Object.entries(strata)
       .map(([stratum, sizes]) => `${stratum}: ${sizes[name] ?? 0}`)
       .join(", ");
-  const row = (dose) =>
-    el(
-      "tr",
-      el(
-        "th",
-        { scope: "row" },
-        named(dose.name),
-        !dose.open && tag(dose.failed ? "Too toxic" : "Closed", "warn"),
-        byStratum(dose) && el("small", named(byStratum(dose))),
-      ),
-      Object.entries(columns).map(([title, content]) => cell(title, "figure", content(dose))),
-    );
-  const head = el(
-    "tr",
-    el("th", "Dose"),
-    Object.keys(columns).map((title) => el("th.figure", title)),
-  );
-  const element = card(
+  const title = (dose) => [
+    named(dose.name),
+    !dose.open && tag(dose.failed ? "Too toxic" : "Closed", "warn"),
+    byStratum(dose) && el("small", named(byStratum(dose))),
+  ];
+  return tableCard(
     `Expansion${number}`,
     `${count(enrolled)} of ${count(patients)} enrolled. A dose closes once its toxicity rate is above ${plainPercent(rule.limit)} with ${plainPercent(rule.confidence)} certainty. The escalation's patients are not in these figures.`,
-    el("table.stacked", el("thead", head), el("tbody", doses.map(row))),
+    table([["Dose", title], ...figureColumns(columns)], doses),
   );
-  element.classList.add("flush");
-  return element;
 }

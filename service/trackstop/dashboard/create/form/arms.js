@@ -16,8 +16,8 @@ function successor(name, before, after) {
 }
 
 /**
- * Returns the function that gives a select the current arms. Its default is always the present
- * first line. A person's own choice follows a renaming, and never passes to another arm.
+ * Returns a function that fills a select with the current arms. Until a person chooses, the first
+ * arm is selected. Their choice follows a renaming, and is cleared if its arm is removed.
  */
 export function armChoice(select) {
   let listed = [];

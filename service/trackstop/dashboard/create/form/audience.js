@@ -3,14 +3,6 @@
 import { AS_CONDITION } from "../../common/conditions.js";
 import { AS } from "../../common/typed.js";
 
-const AS_NAMES = {
-  read: (text) =>
-    text
-      .split(",")
-      .map((name) => name.trim())
-      .filter(Boolean),
-};
-
 export function audienceFields({ text, percent }, hasVariants) {
   const hasLayer = (choices) => choices.layer.trim() !== "";
   const edge = { as: AS.largePercent, when: hasLayer, required: true };
@@ -27,7 +19,7 @@ export function audienceFields({ text, percent }, hasVariants) {
       hint: "It can be changed later.",
     }),
     text("Divide the results by", "/segments", {
-      as: AS_NAMES,
+      as: AS.names,
       when: hasVariants,
       placeholder: "Nothing",
       hint: "Attributes such as device, country. Each is recorded when a visitor is enrolled.",

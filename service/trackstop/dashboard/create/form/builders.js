@@ -44,7 +44,7 @@ export function fieldSet() {
       count: typed(AS.count),
       days: typed(AS.days),
       inDays: typed(AS.inDays),
-      /** With `large`, a bare number below 1 is questioned. */
+      /** With `large`, a number below 1 needs its % sign, since 0.3 may have been meant as 30%. */
       percent: (label, pointer, { large, ...more } = {}) =>
         text(label, pointer, { as: large ? AS.largePercent : AS.percent, ...more }),
       amount: (label, pointer, { large, ...more } = {}) =>
@@ -71,7 +71,7 @@ export function fieldSet() {
     element.querySelector("label").textContent = resolved(label, choices);
     const reader = resolved(as, choices) ?? AS.text;
     if (reader !== typedAs(element)) {
-      // Ten percent is not ten euros.
+      // A value is cleared when its unit changes, since 10 as a percentage is not 10 as money.
       if (typedAs(element) !== AS.text) reset(control);
       typeAs(element, reader);
     }
@@ -84,7 +84,9 @@ export function fieldSet() {
 
   return {
     builders,
-    /** In the order in which they were made, so that a default can follow an earlier field's. */
+    /**
+     * Fields are refreshed in the order of their making, so a default can follow an earlier field.
+     */
     refresh(choices, arms) {
       for (const [element, entry] of entries) refresh(element, entry, choices, arms);
     },
@@ -93,7 +95,7 @@ export function fieldSet() {
   };
 }
 
-export function reset(control) {
+function reset(control) {
   control.value = "";
   delete control.dataset.edited;
 }

@@ -34,7 +34,7 @@ export const replaceDraft = (draft) => inThisTab.set("draft", draft && JSON.stri
 /** `adapt` brings the rest of the form into line with what has been restored so far. */
 export function restoreDraft(form, parts, draft, adapt) {
   parts.forEach((part, position) => draft.parts[position] && part.load(draft.parts[position]));
-  // A kind of outcome must be in place before the amounts that are typed in its units.
+  // This runs twice, because restoring the kind of outcome clears the amounts in its units.
   const restore = () => {
     for (const [key, control] of keyed(form)) {
       if (!draft.edits[key]) continue;

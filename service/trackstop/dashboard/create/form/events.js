@@ -41,13 +41,15 @@ export function moneyOf(event) {
   return MONEY.find((name) => names.includes(name));
 }
 
-/** The one event that brings money in, if there is just one. */
+/** The name of the event that carries an order's amount, if exactly one event does. */
 export function orderEvent() {
   const orders = seen.filter(({ name }) => moneyOf(name) && !/refund|cancel|return/i.test(name));
   return orders.length === 1 ? orders[0].name : undefined;
 }
 
-/** The `largest` total that a visitor has had, and a `suggested_cap`. */
+/**
+ * What is known of an event's property: the `largest` total of one visitor, and a `suggested_cap`.
+ */
 export const pastAmounts = ({ event, value = "" }) =>
   eventNamed(event)?.properties.find(({ name }) => name === value.trim());
 

@@ -85,7 +85,8 @@ export function metricFields(fields, hasWindow) {
         options: SILENCE,
         as: AS.payload,
         when: (choices) => hasWindow(choices) && hasValues(choices) && !hasEvent(choices),
-        // No refund is a refund of 0, but a time of 0 would be the fastest of all.
+        // A missing yes or no is a no. A missing number has no default, since a time of 0 would be
+        // the fastest of all.
         usual: (choices) => (family(choices) === "bernoulli" ? "0" : ""),
         required: "Say what a missing value means.",
       }),

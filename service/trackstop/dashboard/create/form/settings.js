@@ -20,7 +20,7 @@ export function settingFields(fields) {
   return fieldRows(fields, { path: "settings", title: "Setting", another, least: 1, make });
 }
 
-/** A space has its own rules, and its model needs no guess at the level. */
+/** Turns the design into that of a space, which takes no `sampling` and no `baseline`. */
 export function asSpace({ sampling, baseline, ...design }, settings) {
   settings.forEach(({ name, now, low, high, step }, position) => {
     const fault = (field, detail) => invalid(`/settings/${position}/${field}`, detail);

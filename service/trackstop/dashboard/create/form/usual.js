@@ -61,7 +61,10 @@ export function aboutGain(choices) {
   return `${sentence(stepInWords(today, step, choices, choices.direction))}.`;
 }
 
-/** Counting silence as zero is right for purchases, and wrong for a measurement. */
+/**
+ * The usual way for outcomes to arrive. A window counts a visitor with no outcome as 0, which is
+ * right for a purchase and wrong for a measurement.
+ */
 export function usualArrival(choices) {
   if (!isRate(choices) && !isRevenue(choices)) return "every";
   return hasSeenEvents() && !startOf(choices).isRange ? "events" : "window";
@@ -72,7 +75,9 @@ export const isFed = (choices) => kindsChosen(choices).goal.live && choices.arri
 export const usualCap = (choices) =>
   isFed(choices) ? pastAmounts(choices)?.suggested_cap : undefined;
 
-/** Dropping a visitor's later orders would favour the variant that gets one large order. */
+/**
+ * Orders are added up, since counting only the first would favour a variant with one large order.
+ */
 export const usualAggregate = ({ family, direction }) =>
   ["numeric", "bounded", "poisson"].includes(family) && direction !== "minimize" ? "sum" : "once";
 

@@ -36,7 +36,7 @@ export function confirmFix(subject, { label, patch }) {
   });
 }
 
-/** The fields start empty, since the split that was observed would pass whatever went wrong. */
+/** The fields start empty, because declaring the observed split would hide any fault behind it. */
 export function declareSplit(subject) {
   const names = subject.latest.design.arms.map(({ name }) => name);
   const share = (name, position) =>

@@ -9,7 +9,10 @@ import { AS, readLines } from "../../common/typed.js";
 import { kindsOf } from "../../kinds/registry.js";
 import { servable, servingOptions } from "../traffic.js";
 
-/** `read` gives the setting's new value from the form's controls. */
+/**
+ * A dialog that changes one setting, unless a colleague has changed it meanwhile. `read` gives the
+ * new value from the form's controls.
+ */
 function change(subject, setting, { title, about, fields, read }) {
   const seen = () => JSON.stringify(subject.latest[setting]);
   const before = seen();
@@ -29,7 +32,7 @@ function change(subject, setting, { title, about, fields, read }) {
   });
 }
 
-/** `wanted` is chosen at first, if it is a name. */
+/** The dialog starts on the arm `wanted`, or else on the one that is served now. */
 export function chooseServed(subject, wanted) {
   const { serve } = subject.latest;
   change(subject, "serve", {

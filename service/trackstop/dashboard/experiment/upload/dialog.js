@@ -21,7 +21,7 @@ export function openUpload(subject) {
   const progress = el("progress", { hidden: true, "aria-label": "Upload" });
   const question = el("div", { role: "alert" });
   const shown = el("div", { role: "status" });
-  // The file and the options that the preview is of. Nothing else is ever sent to count.
+  // The file and the options that were previewed. Only these are ever sent to count.
   let previewed = null;
   let edits = 0;
 

@@ -128,8 +128,8 @@ export function uploadOptions({ design, trial }) {
     /** Brings forward the fields that answer the server's question. Gives it in words, or null. */
     ask({ cause, line, column, options, headers: known }) {
       const names = options.map(({ name }) => name);
-      // A file with its own names for things is often one of daily totals, or has repeats that
-      // only its ids can show.
+      // If the columns' names are unknown, the file may also hold daily totals or repeated ids
+      // under unknown names, so those two fields are offered too.
       if (names.includes("reward_column") || names.includes("arm_column"))
         names.splice(2, 0, "unit_column", "count_column");
       const elements = [...new Set(names)].map((name) => fields.get(name)).filter(Boolean);

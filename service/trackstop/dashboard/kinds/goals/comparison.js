@@ -9,7 +9,9 @@ export const comparison = {
   compares: true,
   /** Whether it is a test on live traffic, with guardrails, a minimum duration and the like. */
   live: false,
-  /** What shows its experiments, if not the method that their sampling rule names. */
+  /**
+   * The method that shows its experiments. With null, it is the one that the sampling rule names.
+   */
   method: null,
   words: { arm: "Arm", arms: "Arms", leader: "Leader", fallback: "The first arm" },
   exampleArms: "A\nB\nC",
@@ -43,9 +45,14 @@ export const comparison = {
   panels: () => [],
   /** The arm table's last columns, made with the builders of `experiment/arm-table.js`. */
   columns: ({ intervals }) => [intervals],
-  /** Given the `design`, the `decision`, the `selected` set, and whether the choice is `final`. */
+  /**
+   * Whether an arm is tagged as leading. The second argument has the `design`, the `decision`, the
+   * `selected` set, and whether the choice is `final`.
+   */
   leads: (arm, { decision }) => arm.name === leaderOf(decision),
-  /** From the same. Each tag is its text and, if it has one, its style. */
+  /**
+   * An arm's other tags, from the same arguments as `leads`. Each is a text and an optional style.
+   */
   tags: () => [],
 };
 

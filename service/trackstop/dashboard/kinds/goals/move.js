@@ -16,7 +16,6 @@ export const move = {
   kind: "move",
   title: "Find the best move",
   meaning: "In a game tree, or against the worst segment. Write each arm as its moves: A / phone.",
-  serves: false,
   words: { ...comparison.words, arm: "Leaf", arms: "Leaves", leader: "Leading move" },
   exampleArms: "A / phone\nA / desktop\nB / phone\nB / desktop",
   aim: ({ goal }) => `The move whose worst case has the ${extreme(goal)} mean`,

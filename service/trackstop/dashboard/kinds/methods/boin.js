@@ -3,7 +3,6 @@
 import { el } from "../../common/dom.js";
 import { count, percent, plainPercent } from "../../common/format.js";
 import { named } from "../../common/widgets.js";
-import { armName } from "../../experiment/figures.js";
 import { cohortEvents, cohortsPanel } from "../../trial/cohorts.js";
 import { deskPanel } from "../../trial/desk.js";
 
@@ -80,7 +79,6 @@ export const boin = {
       ...options(builders),
     ],
   }),
-  caution: () => null,
 
   figures({ decision, design, arms, trial }) {
     const { stop, recommendation, current_selection: now, next_dose: next } = decision;
@@ -97,7 +95,7 @@ export const boin = {
           ],
       stop && now !== recommendation && (decision.reason !== "manual" || trial.committee)
         ? [other, now === null ? "None" : named(now)]
-        : !stop && ["If it ended now", armName(now)],
+        : !stop && ["If it ended now", now === null ? "–" : named(now)],
       [
         stage ? "In the expansion" : "Patients",
         `${count((stage ?? trial).enrolled)} of ${count(stage?.patients ?? trial.budget)}`,

@@ -14,7 +14,7 @@ export const space = {
   title: "Gaussian process",
   tests: false,
   noun: "observation",
-  /** It replaces the goal's own words, and shows its points in place of the table of arms. */
+  /** What it changes in the goal `best`, whose arms are points here. */
   ofGoal: {
     compares: false,
     aim: ({ goal }) =>
@@ -46,7 +46,7 @@ export const space = {
   ],
 };
 
-/** One to a line. */
+/** A point's values, each on a line of its own. */
 function settings(point) {
   const line = ([name, value]) => el("div", named(`${name}=${valueText(value)}`));
   return point ? Object.entries(point).map(line) : "–";

@@ -2,9 +2,8 @@
 
 import { el, patch } from "../../../common/dom.js";
 import { count, counted, unitsOf } from "../../../common/format.js";
-import { card, named } from "../../../common/widgets.js";
-import { steps } from "./moves.js";
-import { paged } from "./paging.js";
+import { card, named, paged } from "../../../common/widgets.js";
+import { PAGE_SIZE, steps } from "./moves.js";
 
 const isLeaf = (node) => typeof node === "string";
 
@@ -16,7 +15,10 @@ export function explorerPanel({ goal, reward }) {
   let path = [];
   let page = 0;
 
-  /** A node's minimax value, turned so that high is ours, or null. Adds its arms to `seen`. */
+  /**
+   * A node's minimax value, with the sign that makes higher better for us, or null with no data. It
+   * adds the arms below the node to `seen`.
+   */
   function score(node, depth, seen) {
     if (isLeaf(node)) {
       const arm = arms.get(node);
@@ -34,11 +36,16 @@ export function explorerPanel({ goal, reward }) {
   }
 
   function open(moves) {
-    // A leaf has nothing to show, so its position does.
+    // A leaf has no moves to list, so the position before it is shown.
     const node = moves.reduce((parent, name) => parent[name], goal.tree);
     [path, page] = [isLeaf(node) ? moves.slice(0, -1) : moves, 0];
     draw();
     content.focus();
+  }
+
+  function turnTo(wanted) {
+    page = wanted;
+    draw();
   }
 
   function draw() {
@@ -52,7 +59,7 @@ export function explorerPanel({ goal, reward }) {
     const values = children.map((each) => each.value);
     const expected = children.find((each) => each.value === best(values, path.length));
     children.sort((a, b) => b.playouts - a.playouts);
-    const [shown, pages] = paged(children, page, (wanted) => ((page = wanted), draw()));
+    const [shown, pages] = paged(children, PAGE_SIZE, page, turnTo);
     const bar = (entry) => {
       const { name, child, value, playouts, leaves } = entry;
       const onclick = () => open([...path, name]);

@@ -2,9 +2,10 @@
 
 import { el, patch } from "../../../common/dom.js";
 import { count, interval, percent, unitsOf } from "../../../common/format.js";
-import { card, cell, named } from "../../../common/widgets.js";
+import { cell, named, paged, tableCard } from "../../../common/widgets.js";
 import { forest } from "../../../experiment/forest.js";
-import { paged } from "./paging.js";
+
+export const PAGE_SIZE = 10;
 
 /** `open` shows the position that some moves lead to. */
 export function movesPanel(design, open) {
@@ -14,13 +15,18 @@ export function movesPanel(design, open) {
   let experiment;
   let page = 0;
 
+  function turnTo(wanted) {
+    page = wanted;
+    draw();
+  }
+
   function draw() {
     const { moves, decision, arms } = experiment;
     const total = arms.reduce((sum, arm) => sum + arm.observations, 0) || 1;
     const leads = (move) => move.name === decision.recommendation;
     const rank = (move) => (move.value === null ? Number.MAX_VALUE : sign * move.value);
     const ranked = moves.toSorted((a, b) => leads(b) - leads(a) || rank(a) - rank(b));
-    const [shown, pages] = paged(ranked, page, (wanted) => ((page = wanted), draw()));
+    const [shown, pages] = paged(ranked, PAGE_SIZE, page, turnTo);
     const range = ({ value, low, high }) => ({ estimate: value, low, high });
     const plot = forest(shown.map(range), null, format);
     const row = (move) =>
@@ -57,8 +63,7 @@ export function movesPanel(design, open) {
   }
 
   const about = "A move's value is the mean of the leaf that the best play of both sides reaches.";
-  const element = card("Moves", about, results);
-  element.classList.add("flush");
+  const element = tableCard("Moves", about, results);
   return {
     element,
     update(latest) {
