@@ -134,7 +134,10 @@ def test_means_below_zero_are_compared_by_their_difference(api):
 def test_a_later_phase_owns_up_to_the_earlier_ones(api):
     start(experiment := reports.running(api), add_arms=["red"])
     found = sections(experiment)
-    assert found["Earlier phases"] == "Phase 1 had 2,000 observations (stopped with no result)."
+    assert (
+        found["Earlier phases"]
+        == "Phase 1 ended after 2,000 observations (stopped with no result)."
+    )
     assert "phase 1" in sections(earlier(experiment))[""]
     assert "a later one has taken its place" in sections(earlier(experiment))[""]
 

@@ -91,4 +91,4 @@ def _text(text: str) -> str:
 
 def _block(text: str) -> str:
     """Like `_text`, for the start of a line, where a dash or a number would begin a list."""
-    return re.sub(r"^(\d*)(-|\+|(?<=\d)[.)](?= |$))", r"\1\\\2", _text(_REORDERING.sub("", text)))
+    return re.sub(r"^(\d*)(^[-+]|(?<=\d)[.)](?= |$))", r"\1\\\2", _text(_REORDERING.sub("", text)))

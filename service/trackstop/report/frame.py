@@ -148,4 +148,4 @@ def _earlier_phases(experiment: Experiment) -> Iterator[str]:
         decision = phase.decision
         seen = counted(decision.observations, "observation")
         verdict = _verdict(decision, [])[0]
-        yield f"Phase {decision.phase} had {seen} ({verdict[0].lower()}{verdict[1:]})."
+        yield f"Phase {decision.phase} ended after {seen} ({verdict[0].lower()}{verdict[1:]})."

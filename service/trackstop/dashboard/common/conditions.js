@@ -41,7 +41,7 @@ function testIn(sign, values) {
   return values.length > 1 ? { [several]: values } : { [one]: values[0] };
 }
 
-function readCondition(text) {
+export function readCondition(text) {
   if (text.startsWith("{")) {
     try {
       return JSON.parse(text);
