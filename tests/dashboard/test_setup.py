@@ -169,6 +169,9 @@ def test_the_set_up_page_says_that_posts_were_refused(page, api):
     page.get_by_role("link", name="Set-up").click()
     arrived = region(page, "What has arrived")
     expect(arrived).to_contain_text("An outcome with no visitor's id was refused")
+    experiment.ask("ann")
+    assert experiment.post("observations", {"unit": "ann", "reward": 900}).status_code == 422
+    expect(arrived.get_by_role("row", name="ann")).to_contain_text("1 post refused")
     lost = [{"arm": "a", "reward": 900}] * 200
     assert experiment.post("observations/batch", {"observations": lost}).status_code == 422
     experiment.feed(a=[1, 2] * 50, b=[8, 9] * 50)

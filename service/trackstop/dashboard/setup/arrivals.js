@@ -10,7 +10,7 @@ import { pendingNow } from "../experiment/figures.js";
 import { kindsOf, nounOf } from "../kinds/registry.js";
 
 const LATEST = 20;
-// These are all that the API says of refused posts, apart from its answer to each of them.
+// The warnings and the timeline's note that tell of refused posts.
 const OF_REFUSALS = ["outcomes_refused", "missing_outcomes"];
 const FIRST_REFUSAL = "The first outcome that named only its arm was refused.";
 
@@ -19,9 +19,12 @@ function fate({ void: isVoid, pending, reward }, { window: delay }) {
   if (!pending) return tag("Counted", "good");
   const why = delay
     ? `It counts when its time to convert is over${reward === null ? `, as ${number(delay.default_reward)} if nothing comes` : ""}.`
-    : "No outcome has been reported, or it was refused.";
+    : "No outcome has counted yet.";
   return [tag("Pending"), el("small", why)];
 }
+
+const refusedPosts = ({ refused }) =>
+  refused > 0 && el("div", tag(`${counted(refused, "post")} refused`, "bad"));
 
 function refusals({ decision, design }, timeline) {
   const first = timeline.items.find(
@@ -46,7 +49,7 @@ export function arrivalsPanel(path, design, signal) {
     ["Id", ({ unit, id, at }) => [named(unit ?? id), el("small", exactMoment(at))]],
     [kindsOf(design).goal.words.arm, ({ arm }) => named(arm)],
     ["Outcome", values],
-    ["What became of it", (each) => fate(each, design)],
+    ["What became of it", (each) => [fate(each, design), refusedPosts(each)]],
   ];
   poll([`${path}/assignments?latest=true&limit=${LATEST}`], {
     signal,

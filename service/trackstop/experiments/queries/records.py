@@ -63,6 +63,7 @@ class ListAssignments:
                 void=subject.void,
                 metrics=dict(subject.metrics),
                 covariate=subject.covariate,
+                refused=len(subject.aside.refused) if subject.aside else 0,
             )
             for subject in subjects
         ]

@@ -226,6 +226,9 @@ class AssignmentRecord(Assignment):
     void: bool
     metrics: dict[str, float] = Field(default_factory=dict)
     covariate: float | None = None
+    refused: int = Field(0, exclude_if=lambda count: not count)
+    """Present only if there are any: the unit's posts that did not count and are still in
+    question, as when they were out of range, late or a second order."""
 
 
 class ObservationRecord(ReplyBody):
