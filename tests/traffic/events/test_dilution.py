@@ -160,6 +160,7 @@ def test_an_arm_is_not_safe_by_a_loss_of_exposures_that_is_too_small_for_the_spl
     stream.server.advance(UNTIL_CLOSED)
     decision = experiment.decision()
     assert (decision["recommendation"], decision["stop"], codes(decision)) == ("b", False, [])
+    assert decision["remaining"] is None
 
 
 @pytest.mark.slow
@@ -175,6 +176,7 @@ def test_an_arm_does_not_win_by_a_loss_of_exposures_that_is_too_small_for_the_sp
     stream.server.advance(UNTIL_CLOSED)
     decision = experiment.decision()
     assert (decision["recommendation"], decision["stop"], codes(decision)) == ("b", False, [])
+    assert decision["remaining"] is None
 
 
 @pytest.mark.slow

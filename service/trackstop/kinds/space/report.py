@@ -68,7 +68,9 @@ def _points(design: Design, status: ExperimentStatus, sign: float) -> Section:
     tried = [arm for arm in status.arms if arm.observations]
     best = sorted(tried, key=rank)[:MOST_ROWS]
     write = as_mean(design.reward, spread_of([arm.mean for arm in best]))
-    rows = [["Setting", "Observations", "Their mean", "The model's mean"]]
+    # The charts follow outcomes that came after the stop, and these estimates do not.
+    modelled = "The model's mean" + " at the stop" * status.decision.stop
+    rows = [["Setting", "Observations", "Their mean", modelled]]
     for arm in best:
         means = written(write, arm.mean), written(write, arm.estimate)
         rows.append([short(arm.name, 70), f"{arm.observations:,}", *means])

@@ -60,12 +60,18 @@ def finding_of(judges: list[Judge], look: Look) -> Finding:
         if awaited:
             # Evidence from so few values with no bound says nothing of a risk.
             finding.risk = None
+    # The forecast knows only the data as they were counted, so it cannot time another reading.
+    can_end = (design.max_observations or not finding.tied) and not _waits_for_a_reading(look)
     if look.confident[0]:
         finding.gain = _gain(judges[0], look, int(pick[0]))
-    elif finding.threshold is not None and (design.max_observations or not finding.tied):
+    elif finding.threshold is not None and can_end:
         finding.remaining, finding.remaining_range = time_left(judges, look, awaited)
     add_conditions(finding, judges, look.doubts[0], reward.would_stop[0], look.confident[0])
     return finding
+
+
+def _waits_for_a_reading(look: Look) -> bool:
+    return any(each.would_stop[0] and not each.complete[0] for each in (look.reward, *look.guards))
 
 
 def add_conditions(
