@@ -73,7 +73,12 @@ class Caller:
 
 @contextmanager
 def trackstop(database):
-    with Process(database, env={"TRACKSTOP_API_KEYS": f"benchmark:admin:{SECRET}"}) as server:
+    # The file is thrown away, so two replicas may share it on any version of SQLite.
+    env = {
+        "TRACKSTOP_API_KEYS": f"benchmark:admin:{SECRET}",
+        "TRACKSTOP_ACCEPT_SQLITE_RISK": "true",
+    }
+    with Process(database, env=env) as server:
         yield server
 
 
