@@ -33,7 +33,9 @@ def cycle(experiment: Experiment, function: Callable, sd: float) -> None:
 
 
 def grow(experiment: Experiment, function: Callable, sd: float, size: int) -> None:
-    while (seen := experiment.decision().observations) < size:
+    while (decision := experiment.decision()).observations < size:
+        assert not decision.stop, "a space that has stopped cannot grow"
+        seen = decision.observations
         asked = experiment.assign_batch(min(max(seen // 3, 8), size - seen, 10_000))
         experiment.observe_batch(
             {"assignment_id": each.id, "reward": value(function, each.point, sd)} for each in asked
@@ -51,7 +53,7 @@ def row(name: str, ours: float, other: float) -> list[str]:
 
 def by_history(client: Client) -> list[str]:
     """The 2,000 cycles hold one whole growth of 2%, and so one fit at least."""
-    design = {"space": box(1, 0.01), "reward": {"family": "gaussian"}, "goal": {"epsilon": 0.001}}
+    design = {"space": box(1, 0.01), "reward": {"family": "gaussian"}, "goal": {"epsilon": 1e-4}}
     short, long = (client.create(**design, seed=1) for _ in range(2))
     grow(short, functions.hump, 0.5, 1000)
     grow(long, functions.hump, 0.5, 100_000)
@@ -111,7 +113,7 @@ def beside_optuna(client: Client, name: str) -> list[list[str]]:
     ours, theirs = times.mean(axis=0)
     return [
         row(f"Mean cycle at 200 points on {name}, and Optuna GP's", ours, theirs),
-        row("The same for the cycles that wait for a fit", times[3::4, 0].mean(), theirs),
+        row("The same for the slowest quarter", np.sort(times[:, 0])[-6:].mean(), theirs),
     ]
 
 
