@@ -145,6 +145,7 @@ def events(new_database, options):
             for site, _, units, _, times in sides:
                 times.append(site.send(_outcomes([*units, *(_new_id() for _ in range(30_000))])))
         empties.append(load(port, 1, "empty").rate)
+        lone = load(one.server.port, 4, "track")
         neighbour = one.caller.create()
         idle = Speed.of(one.asks(neighbour, lambda times: len(times) < 300))
         with shifted(new_database()) as alone:
@@ -156,6 +157,7 @@ def events(new_database, options):
     for _, listeners, _, enrolled, times in sides:
         _rate(f"Events in batches, {listeners} listening", BATCH * BATCHES / sum(times), empty)
         _rate(f"Exposures until enrolled, in {listeners}", enrolled, empty)
+    _rate("Events, one a request", lone.rate, empty)
     _rate("Windows closed", closed, empty)
     show("A neighbour's asks, idle", idle)
     beside = Speed.of(asks)

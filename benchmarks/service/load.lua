@@ -1,7 +1,8 @@
 -- A wrk script. Arguments: a mode, an API key, the experiments' prefix and how many there are.
 -- In "loop" mode every assignment is answered, with the same rate on all arms so that none stops.
 -- "guarded" is the same with three metrics beside each reward. In "varied" mode an experiment
--- has as many metrics as the remainder of its number by four, as in designs.py.
+-- has as many metrics as the remainder of its number by four, as in designs.py. In "track" mode
+-- each request has one event of a new visitor, as a browser sends it.
 local mode, prefix, count, headers
 local waiting, first, last, turn = {}, 1, 0, 0
 
@@ -9,7 +10,7 @@ function init(args)
   mode, prefix, count = args[1], args[3], tonumber(args[4])
   headers = { ["Authorization"] = "Bearer " .. args[2], ["Content-Type"] = "application/json" }
   math.randomseed(1)
-  if mode == "empty" or mode == "poll" then response = nil end
+  if mode == "empty" or mode == "poll" or mode == "track" then response = nil end
 end
 
 local function path(number, route)
@@ -23,6 +24,11 @@ end
 function request()
   if mode == "empty" then return wrk.format("GET", "/", headers) end
   if mode == "poll" then return wrk.format("GET", path(0, "decision"), headers) end
+  if mode == "track" then
+    local id = string.format("%s-%.15f", prefix, math.random())
+    local body = '{"anonymousId":"%s","messageId":"%s","event":"Order Completed"}'
+    return wrk.format("POST", "/v1/track", headers, body:format(id, id))
+  end
   if first <= last then
     local number, id = unpack(waiting[first])
     waiting[first], first = nil, first + 1

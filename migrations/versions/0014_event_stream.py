@@ -69,6 +69,8 @@ def upgrade() -> None:
         "inbox",
         *_owned("inbox"),
         *_required(sa.BigInteger, "received_at"),
-        *_required(sa.Text, "token", "kind", "content"),
+        *_required(sa.Text, "token"),
+        *_required(sa.Integer, "size"),
+        *_required(sa.Text, "kind", "content"),
         sa.PrimaryKeyConstraint("experiment", "received_at", "token", name="inbox_pkey"),
     )

@@ -47,7 +47,7 @@ def test_a_first_exclusion_that_is_committed_amid_a_transaction_is_not_lost(stre
 
     monkeypatch.setattr(inbox, "take", take_after_the_exclusion)
     writer = writer_of(stream)
-    writer.write([StoreMessages("", batch)])
+    writer.write([StoreMessages(batch)])
     writer.write([Tick(each.id) for each in experiments])
     assert [each.decision()["pending"] for each in experiments] == [0, 0]
     server.advance(UNTIL_CLOSED)

@@ -81,7 +81,7 @@ async def _store(call: Call, kind: str | None) -> Response:
     reader = Reader(call.caller.prefix, call.service.clock(), body.get("sentAt"))
     batch = [reader.read(message, kind) for message in sent]
     if batch:
-        await call.service.write(StoreMessages(call.caller.prefix, batch))
+        await call.service.write(StoreMessages(batch))
     rejected = [
         RejectedMessage(index=index, message_id=row.id, detail=row.fault)
         for index, (row, _) in enumerate(batch)

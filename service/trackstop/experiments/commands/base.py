@@ -1,10 +1,10 @@
 """What the writer needs of a command."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
-from typing import ClassVar, NamedTuple, TypeAlias
+from typing import ClassVar, NamedTuple, Self, TypeAlias
 
 from pydantic import BaseModel
 
@@ -95,3 +95,12 @@ class Job(ABC):
 
     @abstractmethod
     def run(self, store: Store) -> Reply: ...
+
+
+class SharedJob(Job):
+    """A job that shares its transaction and its reply with the waiting jobs of its class."""
+
+    @classmethod
+    @abstractmethod
+    def joined(cls, jobs: Sequence[Self]) -> Job:
+        """One job that does the work of them all."""

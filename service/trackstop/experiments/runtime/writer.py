@@ -1,10 +1,19 @@
 """Group commit: many commands, across experiments, in one transaction."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import TypeAlias, TypeGuard
+from typing import Any, TypeAlias
 
 from trackstop.experiments.archive import commands as archive
-from trackstop.experiments.commands.base import Applied, Command, Job, Later, Reply, Stage
+from trackstop.experiments.commands.base import (
+    Applied,
+    Command,
+    Job,
+    Later,
+    Reply,
+    SharedJob,
+    Stage,
+)
 from trackstop.experiments.commands.closing import time_out
 from trackstop.experiments.commands.idempotency import StoredReplies
 from trackstop.experiments.commands.manage import CatchUp, Tick
@@ -43,43 +52,38 @@ class Writer:
         self._last_caller_at = 0
 
     def write(self, work: Sequence[Command | Job]) -> list[Result]:
-        shared = [each for each in work if _shares(each)]
-        results = iter(self._commands(shared) if shared else [])
-        answers = [next(results) if _shares(each) else self._alone(each) for each in work]
+        groups: defaultdict[type | int, list[int]] = defaultdict(list)
         for position, each in enumerate(work):
-            if each.makes_room and isinstance(answers[position], FullError):
-                answers[position] = self._alone(each, from_reserve=True)
-        return answers
+            groups[_sharing(each) or position].append(position)
+        results: dict[int, Result] = {}
+        for positions in groups.values():
+            results.update(zip(positions, self._group([work[n] for n in positions]), strict=True))
+        for position, each in enumerate(work):
+            if each.makes_room and isinstance(results[position], FullError):
+                [results[position]] = self._group([each], from_reserve=True)
+        return [results[position] for position in range(len(work))]
 
-    def _alone(self, work: Command | Job, *, from_reserve: bool = False) -> Result:
-        if isinstance(work, Command):
-            return self._commands([work], from_reserve)[0]
-        return self._job(work, from_reserve)
-
-    def _job(self, job: Job, from_reserve: bool) -> Result:
-        def run() -> Reply:
-            with self._database.write(from_reserve=from_reserve) as transaction:
-                return job.run(Store(transaction, self._clock()))
-
+    def _group(self, group: list[Any], *, from_reserve: bool = False) -> list[Result]:
+        """Commit some commands, or some jobs of one class, together."""
+        run = self._transact if isinstance(group[0], Command) else self._run_jobs
         try:
-            reply = reconnecting(run)
+            return reconnecting(lambda: run(group, from_reserve))
+        except UnavailableError as error:
+            return [error] * len(group)
         except Exception as error:
-            return error
+            if len(group) == 1:
+                return [error]
+            # Nothing was committed, so halving finds the one at fault and spares the rest.
+            half = len(group) // 2
+            return self._group(group[:half]) + self._group(group[half:])
+
+    def _run_jobs(self, jobs: list[Any], from_reserve: bool) -> list[Result]:
+        job = jobs[0] if len(jobs) == 1 else jobs[0].joined(jobs)
+        with self._database.write(from_reserve=from_reserve) as transaction:
+            reply = job.run(Store(transaction, self._clock()))
         if job.makes_room and not reply.created:
             self._database.return_room()
-        return reply
-
-    def _commands(self, commands: list[Command], from_reserve: bool = False) -> list[Result]:
-        try:
-            return reconnecting(lambda: self._transact(commands, from_reserve))
-        except UnavailableError as error:
-            return [error] * len(commands)
-        except Exception as error:
-            if len(commands) == 1:
-                return [error]
-            # Nothing was committed, so halving finds the command at fault and spares the rest.
-            half = len(commands) // 2
-            return self._commands(commands[:half]) + self._commands(commands[half:])
+        return [reply] * len(jobs)
 
     def _transact(self, commands: list[Command], from_reserve: bool) -> list[Result]:
         with self._database.write(from_reserve=from_reserve) as transaction:
@@ -128,9 +132,12 @@ class Writer:
         return experiment
 
 
-def _shares(work: Command | Job) -> TypeGuard[Command]:
-    """A revision changes once a transaction, so a command that expects one must run alone."""
-    return isinstance(work, Command) and work.expected is None
+def _sharing(work: Command | Job) -> type | None:
+    """The class of work with which this shares a transaction, or None if it runs alone."""
+    if isinstance(work, Command):
+        # A revision changes once a transaction, so a command that expects one must run alone.
+        return Command if work.expected is None else None
+    return type(work) if isinstance(work, SharedJob) else None
 
 
 def _apply(

@@ -47,17 +47,20 @@ class Mail(StrEnum):
 
 def send(store: Store, experiment: int, kind: Mail, items: Sequence[Any]) -> None:
     for start in range(0, len(items), ITEMS_PER_ROW):
-        content = json.dumps(items[start : start + ITEMS_PER_ROW], separators=(",", ":"))
+        some = items[start : start + ITEMS_PER_ROW]
+        content = json.dumps(some, separators=(",", ":"))
         token = f"{start:06}{secrets.token_hex(6)}"
-        store.transaction.add(InboxRow(experiment, store.now, token, kind.value, content))
+        store.transaction.add(
+            InboxRow(experiment, store.now, token, len(some), kind.value, content)
+        )
 
 
 def read_mail(experiment: Experiment) -> Effect:
     """Act on the oldest rows of the inbox."""
     items: defaultdict[str, list[Any]] = defaultdict(list)
     store = experiment.store
-    rows = math.ceil(store.share_of(ITEM_COST * ITEMS_PER_STEP) / ITEM_COST / ITEMS_PER_ROW)
-    for row in inbox.take(store.transaction, experiment.key, rows):
+    step = math.ceil(store.share_of(ITEM_COST * ITEMS_PER_STEP) / ITEM_COST)
+    for row in inbox.take(store.transaction, experiment.key, step):
         items[row.kind] += json.loads(row.content)
     store.allowance -= ITEM_COST * sum(map(len, items.values()))
     if experiment.progress.phase.is_over:

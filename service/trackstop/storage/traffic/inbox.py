@@ -66,11 +66,15 @@ def _is_listening(now: int) -> ColumnElement[bool]:
     return or_(state.state != "stopped", state.due_at.is_not(None), is_recent)
 
 
-def take(transaction: Transaction, experiment: int, limit: int) -> list[InboxRow]:
-    """Remove and give the oldest rows of an experiment that this transaction has locked."""
-    oldest = "SELECT received_at, token FROM inbox WHERE experiment = ? ORDER BY 1, 2 LIMIT ?"
+def take(transaction: Transaction, experiment: int, items: int) -> list[InboxRow]:
+    """Remove and give the oldest rows of an experiment that this transaction has locked, until
+    they hold so many items."""
+    oldest = "SELECT received_at, token, size FROM inbox WHERE experiment = ? ORDER BY 1, 2 LIMIT ?"
+    earlier = "sum(size) OVER (ORDER BY received_at, token) - size AS earlier"
+    counted = f"SELECT received_at, token, {earlier} FROM ({oldest}) oldest"
+    enough = f"SELECT received_at, token FROM ({counted}) counted WHERE earlier < ?"
     sql = (
-        f"DELETE FROM inbox WHERE experiment = ? AND (received_at, token) IN ({oldest})"
+        f"DELETE FROM inbox WHERE experiment = ? AND (received_at, token) IN ({enough})"
         f" RETURNING {names(inbox)}"
     )
-    return sorted(map(InboxRow._make, transaction.sql(sql, experiment, experiment, limit)))
+    return sorted(map(InboxRow._make, transaction.sql(sql, experiment, experiment, items, items)))

@@ -21,7 +21,7 @@ _IS_TRACKED = messages.c.type == literal_column("'track'")
 def add(transaction: Transaction, rows: Sequence[MessageRow]) -> None:
     """A message that is stored already is left as it is."""
     # Replicas that insert in one order cannot deadlock, and the index is written in order too.
-    ordered = sorted(rows, key=lambda row: (row.unit, row.name, row.id))
+    ordered = sorted(rows, key=lambda row: (row.unit, row.name, row.id, row.type, row.scope))
     insert = Insert(_UNNUMBERED, [row[1:] for row in ordered], conflict="ON CONFLICT DO NOTHING")
     transaction.dialect.insert(transaction.connection, insert)
 

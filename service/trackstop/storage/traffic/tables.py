@@ -77,6 +77,7 @@ inbox = Table(
     owner(),
     key("received_at", BigInteger),
     key("token", Text),
+    required("size", Integer),
     required("kind", Text),
     required("content", Text),
 )
@@ -137,6 +138,8 @@ class InboxRow(NamedTuple):
     experiment: int
     received_at: int
     token: str
+    size: int
+    """The number of items in `content`."""
     kind: str
     content: str
     """A JSON list."""

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Self
 
-from trackstop.experiments.commands.base import Job, Reply
+from trackstop.experiments.commands.base import Job, Reply, SharedJob
 from trackstop.experiments.commands.lifecycle import PURGED_WHEN_CRAMPED
 from trackstop.experiments.experiment.timeouts import CLOCK_SKEW
 from trackstop.experiments.records.designs import stored_design
@@ -21,54 +22,59 @@ from trackstop.traffic.events.parsing import Message
 FORGOTTEN_AT_ONCE = 1000
 
 
-class StoreMessages(Job):
+class StoreMessages(SharedJob):
     """Doing it again changes nothing, so a caller that is in doubt may always retry."""
 
-    def __init__(self, scope: str, batch: Sequence[Message]) -> None:
-        self._scope, self._batch, self.size = scope, batch, len(batch)
+    def __init__(self, batch: Sequence[Message]) -> None:
+        self._batch, self.size = batch, len(batch)
+
+    @classmethod
+    def joined(cls, jobs: Sequence[Self]) -> Job:
+        return cls([message for job in jobs for message in job._batch])
 
     def run(self, store: Store) -> Reply:
         rows = [message.row for message in self._batch]
         messages.add(store.transaction, rows)
         people.add_links(store.transaction, _links(rows))
-        self._send_exposures(store)
-        self._send_late_ids(store, rows)
+        _send_exposures(store, self._batch)
+        for scope in {row.scope for row in rows}:
+            _send_late_ids(store, scope, [row for row in rows if row.scope == scope])
         return Reply("")
 
-    def _send_exposures(self, store: Store) -> None:
-        by_experiment: defaultdict[str, list[Exposure]] = defaultdict(list)
-        for name, exposure in filter(None, (message.exposure for message in self._batch)):
-            if name.startswith(self._scope):
-                by_experiment[name].append(exposure)
-        for name, key in inbox.keys_of(store.queries, by_experiment).items():
-            send(store, key, Mail.EXPOSURES, by_experiment[name])
 
-    def _send_late_ids(self, store: Store, rows: list[MessageRow]) -> None:
-        """A window closes a whole grace after any event in it. So only a message that has been
-        delayed for nearly as long can have missed one."""
-        limit = store.now + CLOCK_SKEW
-        longest = limit - min(row.at for row in rows)
-        late: defaultdict[int, set[str]] = defaultdict(set)
-        for listener in inbox.listening(
-            store.queries, self._scope, store.now, shorter_grace_than=longest
-        ):
-            late[listener.key].update(
-                row.unit
-                for row in rows
-                if row.at + listener.grace < limit and (row.name == listener.event or row.login)
-            )
-        for key, ids in late.items():
-            send(store, key, Mail.LATE, sorted(ids))
+def _send_exposures(store: Store, batch: Sequence[Message]) -> None:
+    by_experiment: defaultdict[str, list[Exposure]] = defaultdict(list)
+    for row, found in batch:
+        if found and found[0].startswith(row.scope):
+            by_experiment[found[0]].append(found[1])
+    for name, key in inbox.keys_of(store.queries, by_experiment).items():
+        send(store, key, Mail.EXPOSURES, by_experiment[name])
+
+
+def _send_late_ids(store: Store, scope: str, rows: list[MessageRow]) -> None:
+    """A window closes a whole grace after any event in it. So only a message that has been
+    delayed for nearly as long can have missed one."""
+    limit = store.now + CLOCK_SKEW
+    longest = limit - min(row.at for row in rows)
+    late: defaultdict[int, set[str]] = defaultdict(set)
+    for listener in inbox.listening(store.queries, scope, store.now, shorter_grace_than=longest):
+        late[listener.key].update(
+            row.unit
+            for row in rows
+            if row.at + listener.grace < limit and (row.name == listener.event or row.login)
+        )
+    for key, ids in late.items():
+        send(store, key, Mail.LATE, sorted(ids))
 
 
 def _links(rows: list[MessageRow]) -> list[LinkRow]:
-    found: dict[tuple[str, str], LinkRow] = {}
+    found: dict[tuple[str, str, str], LinkRow] = {}
     linking = (row for row in rows if row.login and row.fault is None)
     for row in sorted(linking, key=lambda row: row.at):
-        unit, login = row.unit, row.login or ""
-        if (unit, login) not in found:
-            found[unit, login] = LinkRow(unit, login, row.scope, True, row.at, row.received_at)
-            found[login, unit] = LinkRow(login, unit, row.scope, False, row.at, row.received_at)
+        unit, login, scope = row.unit, row.login or "", row.scope
+        if (unit, login, scope) not in found:
+            found[unit, login, scope] = LinkRow(unit, login, scope, True, row.at, row.received_at)
+            found[login, unit, scope] = LinkRow(login, unit, scope, False, row.at, row.received_at)
     return list(found.values())
 
 

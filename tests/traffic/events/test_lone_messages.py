@@ -1,0 +1,69 @@
+"""Browsers send one message a request, and those must cost little more than a batch."""
+
+from tests.support.stream import UNTIL_CLOSED, totals
+from trackstop.experiments.commands.base import Reply
+from trackstop.experiments.commands.manage import Tick
+from trackstop.experiments.runtime.writer import Writer
+from trackstop.experiments.stream import intake
+from trackstop.storage.database import StorageError
+from trackstop.storage.traffic import people
+from trackstop.traffic.events.parsing import Reader
+from trackstop.traffic.events.storing import StoreMessages
+
+
+def writer_of(stream):
+    return Writer(stream.server.service.database, stream.server.clock)
+
+
+def request(stream, *messages, scope=""):
+    return StoreMessages([*map(Reader(scope, stream.server.clock()).read, messages)])
+
+
+def test_waiting_requests_share_one_transaction_and_a_retry_among_them_counts_once(
+    stream, monkeypatch
+):
+    experiment, database, opened = stream.create(), stream.server.service.database, []
+    sent = [stream.exposure(experiment, f"u{n}") for n in range(20)] + [stream.event("u0")]
+    write = database.write
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "write", lambda **options: opened.append(1) or write(**options))
+        replies = writer_of(stream).write([request(stream, each) for each in sent * 2])
+    assert ([*map(type, replies)], len(opened)) == ([Reply] * 42, 1)
+    assert len(stream.listed()) == 21
+    stream.server.advance(UNTIL_CLOSED)
+    assert totals(experiment) == (20, 1)
+
+
+def test_requests_that_share_a_transaction_keep_to_their_own_scopes(stream):
+    europe, america = stream.create(id="eu-a"), stream.create(id="us-a")
+    writer_of(stream).write(
+        [
+            request(stream, stream.exposure(europe, "ann"), scope="eu-"),
+            request(stream, stream.exposure(america, "bob"), scope="eu-"),
+            request(stream, stream.exposure(america, "cy"), scope="us-"),
+            *(request(stream, stream.login("ann", "a1"), scope=each) for each in ("eu-", "us-")),
+        ]
+    )
+    assert [each.decision()["pending"] for each in (europe, america)] == [1, 1]
+    with stream.server.service.database.read() as queries:
+        assert sorted(row.scope for row in people.links_of(queries, ["ann"], 9)) == ["eu-", "us-"]
+
+
+def test_a_request_that_the_database_refuses_fails_alone(stream):
+    requests = [request(stream, stream.event(unit)) for unit in ("ann", "bob", "cy")]
+    message = Reader("", stream.server.clock()).read(stream.event("dee"))
+    requests.insert(1, StoreMessages([message._replace(row=message.row._replace(type=None))]))
+    replies = writer_of(stream).write(requests)
+    assert [*map(type, replies)] == [Reply, StorageError, Reply, Reply]
+    assert len(stream.listed()) == 3
+
+
+def test_a_step_takes_as_many_exposures_that_came_alone_as_in_a_batch(stream, monkeypatch):
+    monkeypatch.setattr(intake, "ITEMS_PER_STEP", 50)
+    alone, batched, writer = stream.create(), stream.create(), writer_of(stream)
+    for number in range(60):
+        writer.write([request(stream, stream.exposure(alone, f"u{number}"))])
+    writer.write([request(stream, *(stream.exposure(batched, f"u{n}") for n in range(60)))])
+    writer.write([Tick(alone.id), Tick(batched.id)])
+    with stream.server.service.database.read() as queries:
+        assert queries.sql("SELECT sum(size) FROM inbox GROUP BY experiment") == [(10,), (10,)]
