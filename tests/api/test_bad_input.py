@@ -226,3 +226,21 @@ def test_any_text_is_a_name(api):
         )
     assert experiment.column("name") == names
     assert experiment.column("observations") == [1] * len(names)
+
+
+@pytest.mark.parametrize(
+    ("field", "pointer", "advice"),
+    [
+        ({"reward": "bernoulli"}, "/reward", 'whose "family" is one of bernoulli, bounded'),
+        ({"sampling": "thompson"}, "/sampling", 'whose "rule" is one of'),
+        ({"window": 86400}, "/window", "the fields seconds"),
+        ({"metrics": ["revenue"]}, "/metrics/0", "the fields name"),
+        ({"metrics": [{"name": "m", "reward": "numeric"}]}, "/metrics/0/reward", '"family"'),
+        ({"audience": "US"}, "/audience", "object"),
+    ],
+)
+def test_a_plain_value_in_place_of_an_object_is_told_the_shape(server, field, pointer, advice):
+    answer = server.api.post("/v1/experiments", json={"arms": ["a", "b"]} | field)
+    [fault] = ok(answer, 422)["errors"]
+    assert fault["pointer"] == pointer
+    assert advice in fault["detail"]

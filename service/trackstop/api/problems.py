@@ -7,7 +7,7 @@ from typing import Any
 
 from fastapi import Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
 
@@ -22,6 +22,7 @@ from trackstop.experiments.schemas.errors import (
 )
 from trackstop.experiments.schemas.faults import cause_of, pointer_to
 from trackstop.experiments.schemas.questions import FileQuestion
+from trackstop.experiments.schemas.shapes import NEEDS_AN_OBJECT, object_wanted
 from trackstop.stats.reply import ReplyBody
 from trackstop.stats.wording import counted
 from trackstop.storage.database import UnavailableError
@@ -138,11 +139,11 @@ def as_problem(error: Exception) -> ProblemError:
     )
 
 
-def invalid(error: ValidationError, given: Any) -> ProblemError:
+def invalid(model: type[BaseModel], error: ValidationError, given: Any) -> ProblemError:
     if (count := error.error_count()) > MOST_ERRORS_READ:
         detail = f"The body has {count:,} fields that are unknown or not valid."
         return ProblemError(422, "invalid_request", detail)
-    return _at_fault(error.errors(include_url=False, include_input=False), given)
+    return _at_fault(error.errors(include_url=False, include_input=False), given, model)
 
 
 def invalid_parameters(error: RequestValidationError) -> ProblemError:
@@ -150,10 +151,18 @@ def invalid_parameters(error: RequestValidationError) -> ProblemError:
     return _at_fault([each | {"loc": each["loc"][1:]} for each in error.errors()], None)
 
 
-def _at_fault(found: Sequence[ErrorDetails], given: Any) -> ProblemError:
+def _at_fault(
+    found: Sequence[ErrorDetails], given: Any, model: type[BaseModel] | None = None
+) -> ProblemError:
     """Name each field at fault. The input is never echoed: it may be huge, or not JSON at all."""
+
+    def described(error: ErrorDetails) -> FieldError:
+        pointer = pointer_to(error, given)
+        wanted = model and error["type"] in NEEDS_AN_OBJECT and object_wanted(model, pointer)
+        return FieldError(pointer=pointer, detail=wanted or cause_of(error))
+
     errors = [
-        FieldError(pointer=pointer_to(each, given), detail=cause_of(each))
+        described(each)
         for each in found[: 2 * MOST_ERRORS]
         if each["type"] != "default_factory_not_called"
     ][:MOST_ERRORS]

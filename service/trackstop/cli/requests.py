@@ -122,7 +122,7 @@ def validated(model: type[Model], body: dict[str, Any]) -> Model:
     try:
         return model.model_validate(body)
     except ValidationError as error:
-        raise CommandError(invalid(error, body).detail) from None
+        raise CommandError(invalid(model, error, body).detail) from None
 
 
 def numbers(words: list[str]) -> list[float]:

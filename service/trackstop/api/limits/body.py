@@ -60,7 +60,7 @@ class Bodies:
         try:
             parsed: Model = validator.validate_json(content)
         except ValidationError as error:
-            raise invalid(error, _any_json(content)) from None
+            raise invalid(model, error, _any_json(content)) from None
         return parsed
 
     async def unpacked(self, request: Request, limit: int) -> bytes:

@@ -65,7 +65,7 @@ async def clone_experiment(call: ThisCall, id: Id, body: CloneRequest | None = N
     try:
         new = hasty(NewExperiment).validate_python(fields)
     except ValidationError as error:
-        raise invalid(error, fields) from None
+        raise invalid(NewExperiment, error, fields) from None
     if new.id == id:
         raise InvalidError("invalid_request", "a clone needs an id of its own", "/id")
     return await _created(call, Create(new, call.idempotency(body), id, call.author))
