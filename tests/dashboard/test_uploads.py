@@ -63,9 +63,9 @@ def test_a_trial_is_told_of_the_patients_in_follow_up(page, api, provoked):
     expect(dialog).to_contain_text("The trial will not wait for the rows with no outcome")
     fill(dialog, {"Column with the patient's id": "patient", "An empty outcome means": ("",)})
     press(dialog, "Preview")
-    expect(dialog).to_contain_text("This would add 1 patient and 2 in follow-up.")
+    expect(dialog).to_contain_text("This would add 1 patient and 2 with no outcome.")
     expect(dialog.locator(".notice")).to_have_count(0)
-    add(dialog, "1 patient and 2 in follow-up")
+    add(dialog, "1 patient and 2 with no outcome")
     assert [each["reward"] for each in patients(trial)] == [0, None, None]
 
     log = ["P1,low,0", "P2,low,0", "P3,low,0"]
@@ -73,8 +73,21 @@ def test_a_trial_is_told_of_the_patients_in_follow_up(page, api, provoked):
     expect(dialog).to_contain_text("Patients are matched by their ids")
     expect(dialog).not_to_contain_text("count twice")
     add(dialog, "2 patients")
-    add(upload(page, "unit,arm,reward", [*log, "P4,high,"]), "1 patient in follow-up")
+    add(upload(page, "unit,arm,reward", [*log, "P4,high,"]), "1 patient with no outcome")
     assert [each["reward"] for each in patients(trial)] == [0, 0, 0, None]
+    upload(page, "unit,arm,reward", [*log, "P4,high,"])
+    expect(dialog).to_contain_text("This file already counts")
+
+
+def test_the_export_of_a_trial_whose_patients_are_all_in_follow_up_can_be_added(page, api):
+    design = {"goal": {"kind": "dose", "target": 0.3}, "max_observations": 12}
+    first, second = (api.create(["low", "high"], **design) for _ in range(2))
+    for unit in ("P1", "P2"):
+        first.ask(unit=unit)
+    visit(page, second)
+    header, *rows = first.get("export").text.splitlines()
+    add(upload(page, header, rows), "2 patients with no outcome")
+    assert [each["reward"] for each in patients(second)] == [None, None]
 
 
 def test_a_question_about_a_space_comes_forward_as_its_field(page, api, provoked):

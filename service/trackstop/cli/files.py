@@ -105,6 +105,9 @@ def _report(imported: "Imported") -> Iterator[str]:
         yield f"Dry run: {counted(imported.accepted, 'outcome')} would be imported."
     else:
         yield f"Imported {counted(imported.accepted, 'outcome')} as {imported.id}."
+    if imported.without_outcome:
+        verb = "Would add" if imported.dry_run else "Added"
+        yield f"{verb} {counted(imported.without_outcome, 'patient')} with no outcome."
     if imported.duplicates and imported.accepted:
         yield f"Counted already: {counted(imported.duplicates, 'outcome')}."
     if imported.dry_run:

@@ -180,6 +180,7 @@ class Imported(Answer):
     columns: list[ColumnRead] = field(default_factory=list)
     unread_columns: list[str] = field(default_factory=list)
     periods: list[str] = field(default_factory=list)
+    without_outcome: int = 0
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,8 @@ class Imported(Decided):
     """The outcomes that were added. A row of totals stands for its count."""
     duplicates: int
     """The outcomes that were not added, because this import or their patient counts already."""
+    without_outcome: int = 0
+    """In a trial, the patients who were added or changed by a row with no outcome."""
     left_out: list[RowsLeftOut]
     arms: list[ArmInFile]
     """The file's own totals, for each arm that it has outcomes of."""

@@ -35,20 +35,14 @@ const WITHOUT_IDS = {
     "The trial will not wait for the rows with no outcome, and may change the dose without them. If they are in follow-up, give each a dose and an id, and leave “An empty outcome means” unchosen.",
 };
 
-/** The rows with no outcome that a trial takes as patients in follow-up. */
-function awaited({ left_out: omissions, warnings }, { trial }) {
-  if (!trial || warnings.some(({ code }) => code === "patients_without_outcome")) return 0;
-  return omissions.find(({ cause }) => cause === "empty_reward")?.rows ?? 0;
-}
-
 /** What the file adds, in words, or "". `metric` is the one that it holds in place of outcomes. */
 export function additions(answer, latest, metric) {
-  const [{ accepted }, waiting] = [answer, awaited(answer, latest)];
+  const { accepted, without_outcome: waiting } = answer;
   if (metric) return accepted ? `${counted(accepted, "value")} of “${metric.name}”` : "";
   const noun = nounOf(latest.design);
   const parts = [
     accepted > 0 && counted(accepted, noun),
-    waiting > 0 && `${accepted ? count(waiting) : counted(waiting, noun)} in follow-up`,
+    waiting > 0 && `${accepted ? count(waiting) : counted(waiting, noun)} with no outcome`,
   ];
   return parts.filter(Boolean).join(" and ");
 }
@@ -60,7 +54,10 @@ export function preview(answer, { latest, timeline }, metric) {
   const notice = (text) => text && el("p.notice", text);
   if (isRepeat(answer, latest))
     return el("p.headline", "This file already counts, so there is nothing to add.");
-  const isOmitted = ({ cause }) => cause !== "empty_reward" || !awaited(answer, latest);
+  // A trial takes the rows with no outcome as patients, unless it warns that it could not.
+  const takesEmpty =
+    latest.trial && !answer.warnings.some(({ code }) => code === "patients_without_outcome");
+  const isOmitted = ({ cause }) => cause !== "empty_reward" || !takesEmpty;
   return [
     el("p.headline", `This would add ${additions(answer, latest, metric) || "nothing"}.`),
     answer.warnings.map(({ code, message }) => notice(WITHOUT_IDS[code] ?? message)),

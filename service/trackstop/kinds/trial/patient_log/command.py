@@ -22,14 +22,17 @@ class ImportLog(ImportFile):
     def apply(self, experiment: Experiment) -> Applied:
         earlier = self._check(experiment)
         log = self._log(experiment, earlier)
-        news, created = log.news if log else 0, False
-        if log and (news or log.has_more) and not self.is_dry_run:
+        news, without_outcome = (log.news, log.without_outcome) if log else (0, 0)
+        created = bool(news or without_outcome) and not self.is_dry_run
+        if log and created:
             self._record(experiment, log)
-            created = True
-        return Applied(
-            lambda: Reply.of(self._answer(experiment, earlier, news), created=created),
-            Effect.OUTCOMES if created else Effect.NONE,
-        )
+
+        def reply() -> Reply:
+            answer = self._answer(experiment, earlier, news)
+            answer.without_outcome = without_outcome
+            return Reply.of(answer, created=created)
+
+        return Applied(reply, Effect.OUTCOMES if created else Effect.NONE)
 
     def _log(self, experiment: Experiment, earlier: str | None) -> PatientLog | None:
         """None if the file counts already. Patients who all have a unit are matched by it."""

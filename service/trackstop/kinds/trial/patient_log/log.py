@@ -44,8 +44,8 @@ class PatientLog:
         adding = list(compress(rows, map(self._adds, self._patients, self._known)))
         self.news = sum(row.reward is not None for row in adding)
         """The rows with an outcome that add something."""
-        self.has_more = len(adding) > self.news
-        """Whether a row with none does."""
+        self.without_outcome = len(adding) - self.news
+        """The rows with no outcome that add something."""
         if None in self._known:
             self._check_newcomers()
             if not separate:
