@@ -1,12 +1,16 @@
 """Browsers send one message a request, and those must cost little more than a batch."""
 
+import json
+
+import pytest
+
 from tests.support.stream import UNTIL_CLOSED, totals
 from trackstop.experiments.commands.base import Reply
-from trackstop.experiments.commands.manage import Tick
+from trackstop.experiments.records.store import Store
 from trackstop.experiments.runtime.writer import Writer
-from trackstop.experiments.stream import intake
+from trackstop.experiments.stream.intake import Mail, send
 from trackstop.storage.database import StorageError
-from trackstop.storage.traffic import people
+from trackstop.storage.traffic import inbox, people
 from trackstop.traffic.events.parsing import Reader
 from trackstop.traffic.events.storing import StoreMessages
 
@@ -19,15 +23,17 @@ def request(stream, *messages, scope=""):
     return StoreMessages([*map(Reader(scope, stream.server.clock()).read, messages)])
 
 
-def test_waiting_requests_share_one_transaction_and_a_retry_among_them_counts_once(
-    stream, monkeypatch
-):
-    experiment, database, opened = stream.create(), stream.server.service.database, []
+def test_waiting_requests_share_one_transaction_and_a_retry_among_them_counts_once(stream):
+    experiment, opened = stream.create(), []
     sent = [stream.exposure(experiment, f"u{n}") for n in range(20)] + [stream.event("u0")]
-    write = database.write
-    with monkeypatch.context() as patch:
-        patch.setattr(database, "write", lambda **options: opened.append(1) or write(**options))
-        replies = writer_of(stream).write([request(stream, each) for each in sent * 2])
+
+    def clock():
+        """Each transaction reads it once."""
+        opened.append(stream.server.clock())
+        return opened[-1]
+
+    writer = Writer(stream.server.service.database, clock)
+    replies = writer.write([request(stream, each) for each in sent * 2])
     assert ([*map(type, replies)], len(opened)) == ([Reply] * 42, 1)
     assert len(stream.listed()) == 21
     stream.server.advance(UNTIL_CLOSED)
@@ -58,12 +64,17 @@ def test_a_request_that_the_database_refuses_fails_alone(stream):
     assert len(stream.listed()) == 3
 
 
-def test_a_step_takes_as_many_exposures_that_came_alone_as_in_a_batch(stream, monkeypatch):
-    monkeypatch.setattr(intake, "ITEMS_PER_STEP", 50)
-    alone, batched, writer = stream.create(), stream.create(), writer_of(stream)
-    for number in range(60):
-        writer.write([request(stream, stream.exposure(alone, f"u{number}"))])
-    writer.write([request(stream, *(stream.exposure(batched, f"u{n}") for n in range(60)))])
-    writer.write([Tick(alone.id), Tick(batched.id)])
-    with stream.server.service.database.read() as queries:
-        assert queries.sql("SELECT sum(size) FROM inbox GROUP BY experiment") == [(10,), (10,)]
+@pytest.mark.parametrize(
+    ("sizes", "taken"), [([1] * 60, 50), ([60], 50), ([1, 1, 120], 52), ([3, 4], 7)]
+)
+def test_a_step_takes_about_as_many_items_however_they_came(stream, sizes, taken):
+    name = stream.create().id
+    # One transaction sends the mail and takes it, so the server never sees it.
+    with stream.server.service.database.write() as transaction:
+        key = inbox.keys_of(transaction, [name])[name]
+        for moment, size in enumerate(sizes):
+            send(Store(transaction, moment), key, Mail.LATE, ["ann"] * size)
+        transaction.flush()
+        first, rest = (inbox.take(transaction, key, items) for items in (50, 1000))
+    counts = [sum(len(json.loads(row.content)) for row in rows) for rows in (first, rest)]
+    assert counts == [taken, sum(sizes) - taken]
