@@ -80,6 +80,31 @@ def test_a_winner_with_no_margin_is_not_held_by_people_who_see_both_arms(stream)
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("case", ["pulled", "pulled by a disabled arm", "far ahead"])
+def test_an_arm_does_not_lose_because_its_people_go_on_to_see_a_poor_third(stream, case):
+    """Four in five buy in `a` and in `b`, and next to none in `c`. The people of `a` are drawn
+    again on a laptop, and buy as its arm has them do."""
+    experiment = stream.create(arms=["a", "b", "c"], **even())
+    a, b = enrol(stream, experiment, 1500)
+    stream.send(*(stream.login(device, f"{u}@") for u in a for device in (u, f"{u} laptop")))
+    second = stream.expose(experiment, *(f"{unit} laptop" for unit in a))
+    served = [unit for unit in a if second[f"{unit} laptop"] != "c"]
+    if case == "far ahead":
+        served = served[::5]
+    buy(stream, *(unit for arm in (served, b) for n, unit in enumerate(arm) if n % 5))
+    (in_c, *_) = (each for each in visitors(20) if stream.arm(experiment, each) == "c")
+    buy(stream, in_c)
+    if case == "pulled by a disabled arm":
+        experiment.change(disabled=["c"])
+    stream.server.advance(UNTIL_CLOSED)
+    if case == "far ahead":
+        assert winner(experiment.decision()) == ("b", "proven")
+        assert assumes(experiment.decision(), "A third arm")
+    else:
+        assert_held(experiment, "units_change_arms")
+
+
+@pytest.mark.slow
 def test_a_second_arm_is_noticed_while_only_a_guardrails_window_is_open(stream):
     slow = REFUNDS | {"window": {"seconds": 14 * DAY}}
     experiment = stream.create(min_seconds=0, metrics=[slow])

@@ -18,7 +18,6 @@ def with_dilution(
 ) -> Table:
     """With `crossed` and `unheard` in the measures that have any such units."""
     margins = design.goal.margin, *(metric.margin or 0.0 for metric in design.metrics)
-    # A warehouse says only how many crossed in all, so each arm of a pair is given half of them.
     synced = progress.syncs.crossed / 2 if progress.syncs else 0
     of_warehouse = synced / np.maximum(table.measures[REWARD].totals.counts, 1)
     measures = []

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from trackstop.stats.covariates.pairs import Pairs
+from trackstop.stats.data.crossing import Crossing
 from trackstop.stats.data.totals import Totals
 from trackstop.stats.numerics.arrays import Array, Bundle
 
@@ -80,7 +81,7 @@ class Shapes(Bundle):
 _BY_CELL = (
     *("cells", "pairs", "as_posted", "switched", "unlinked", "with_excluded"),
     *("pairs_as_posted", "pairs_unlinked"),
-    *("unclosed", "sent", "missing", "arrivals", "parts"),
+    *("unclosed", "sent", "missing", "arrivals", "parts", "of_disabled"),
 )
 
 
@@ -128,7 +129,8 @@ class Measure(Bundle):
     sent: Array | None = None
     """If any unit counts as a window's default: the units that have a value of their own."""
     crossed: Array | None = None
-    """Shaped (runs, arms): the share of each arm's outcomes whose units saw a second arm too."""
+    """Shaped (runs, arms): the share of each arm's outcomes whose units saw a second arm too.
+    A warehouse says only how many did in all, and each arm has half of that number here."""
     unheard: Array | None = None
     """Shaped (runs, arms): the share of each arm's outcomes that a restore may have lost."""
     rounding: Array | None = None
@@ -143,6 +145,10 @@ class Measure(Bundle):
     """Shaped (runs,): the amount by which every claim must hold beyond what it states."""
     dilution: Array | None = None
     """Shaped (runs, arms). A claim's margin loses the shares of both of its arms."""
+    crossing: Crossing | None = None
+    """What the people who saw a second arm take from a claim."""
+    of_disabled: Totals | None = None
+    """The cells of the disabled arms, which people from the other arms may have seen."""
     lawless: bool = False
     """Whether the values need not be of the declared family."""
     arrivals: Array | None = None

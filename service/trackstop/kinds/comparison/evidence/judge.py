@@ -37,6 +37,8 @@ class Judge:
     def __init__(self, design: Design, table: Table, measure: Measure) -> None:
         if table.disabled.any():
             kept = measure.only(~table.disabled[:, None])
+            if measure.crossed is not None:
+                kept = replace(kept, of_disabled=measure.only(table.disabled[:, None]).cells)
             measure = replace(kept, totals=measure.totals.without(table.disabled))
         self.design, self.table, self.level = design, table, -np.log(design.delta)
         self.measure = measure = missing.with_missing(table, measure)

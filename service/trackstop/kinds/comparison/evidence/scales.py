@@ -60,6 +60,7 @@ class Scales:
     ) -> None:
         self.design, self.data = design, data
         self._slack, self._dilution = measure.slack, measure.dilution
+        self._crossing = measure.crossing
         if design.stopper.as_published:
             doubts, alone = 0 * doubts, np.zeros(len(doubts), dtype=bool)
         self.doubts = doubts
@@ -118,12 +119,22 @@ class Scales:
         return found - np.log(question.goal.multiplicity(question.arms))
 
     def _demanding(self, claims: Claims) -> Claims:
-        if (lost := self._dilution) is not None:
-            left = 1 - lost[claims.run, claims.first] - lost[claims.run, claims.second]
-            claims = replace(claims, offset=claims.offset * np.maximum(left, 0))
+        if self._dilution is not None or self._crossing is not None:
+            claims = replace(claims, offset=self._diluted_offset(claims))
         if self._slack is None:
             return claims
         return replace(claims, offset=claims.offset + self._slack[claims.run])
+
+    def _diluted_offset(self, claims: Claims) -> Array:
+        """For a flat list of claims."""
+        first, second = claims.first, claims.second
+        left, pull = np.ones(len(first)), np.zeros(len(first))
+        if (lost := self._dilution) is not None:
+            left -= lost[claims.run, first] + lost[claims.run, second]
+        if (crossing := self._crossing) is not None:
+            left -= crossing.lost(first, second)
+            pull = crossing.pull(*np.where(claims.first_sign > 0, (first, second), (second, first)))
+        return claims.offset * np.maximum(left, 0) + pull
 
     def _estimates(self) -> Totals:
         design, data = self.design, self.data

@@ -15,8 +15,7 @@ def readings(design: Design, table: Table, measure: Measure) -> list[Measure]:
     if measure.unheard is None or not design.goal.margin:
         return []
     # A claim has two arms, and loses the share once.
-    earlier = 0 if measure.dilution is None else measure.dilution
-    return [replace(measure, dilution=earlier + measure.unheard / 2)]
+    return [replace(measure, dilution=measure.unheard / 2)]
 
 
 QUESTION = OpenQuestion(None, readings)

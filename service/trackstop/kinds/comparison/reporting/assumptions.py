@@ -39,6 +39,10 @@ ONE_ARM = (
     "Few people see a second arm under an id that nothing links to their first. That would make "
     "the arms look closer than they are, and so within a margin."
 )
+NO_THIRD_ARM = (
+    "No arm leads more people than the others do to see a second arm under an id that nothing "
+    "links to their first. A third arm could then change the order of two others."
+)
 SYNCED = (
     "The warehouse's times are in the zones that were stated, its events are complete as far as "
     "they were taken to be loaded, and its queries choose no unit, and link no ids, by anything "
@@ -96,6 +100,8 @@ def _of_sources(judge: Judge) -> Iterator[str]:
         yield SAME_ID
         if design.goal.margin or design.guardrails:
             yield ONE_ARM
+        if len(design.arms) > 2:
+            yield NO_THIRD_ARM
         if any(family.support != (0, 1) or family.value for family in design.streamed.values()):
             yield AMOUNTS
     foreign = counts[table.rounds.source[0] >= Source.BY_ARM]
