@@ -92,6 +92,35 @@ def test_under_thompson_newcomers_get_the_leader_while_the_last_windows_close(se
     assert set(site.fetch().show_all(experiment.id, NEW).values()) == {"a"}
 
 
+def served_everywhere(api, experiment, **attributes):
+    """What newcomers get from an ask, a batch of asks, an SDK and OpenFeature's list of flags."""
+    body = {"context": {"targetingKey": NEW[0]} | attributes}
+    flags = ok(api.post("/ofrep/v1/evaluate/flags", json=body))["flags"]
+    return {
+        ok(experiment.post("assignments", {"unit": NEW[0], "attributes": attributes}))["arm"],
+        *arms_of(ask_all(experiment, NEW, **attributes)).values(),
+        *Site(api).show_all(experiment.id, NEW, **attributes).values(),
+        *(flag["variant"] for flag in flags if flag["key"] == experiment.id),
+    }
+
+
+@pytest.mark.parametrize("closed", [False, True])
+def test_under_thompson_only_the_audience_gets_the_leader_though_no_window_has_closed(
+    server, api, closed
+):
+    design = {"reward": BOUGHT, "window": MINUTE, "sampling": {"rule": "thompson"}}
+    experiment = api.create(ARMS, max_observations=150, audience={"country": "DE"}, **design)
+    answers = ask_all(experiment, visitors(90, "first"), country="DE")
+    buy(api, [unit for unit, answer in answers.items() if answer["arm"] == "c"][::2])
+    server.advance(70 if closed else 30)
+    experiment.post("rounds")
+    ask_all(experiment, OLD, country="DE")
+    assert experiment.decision()["observations"] == 90 * closed
+    for _ in range(2):
+        assert served_everywhere(api, experiment, country="DE") == {"c"}
+        assert served_everywhere(api, experiment, country="FR") == {"a"}
+
+
 def test_after_the_stop_the_audience_gets_the_winner_and_the_rest_the_fallback(server, api):
     experiment = api.create(reward=BOUGHT, window=MINUTE, min_seconds=0, audience={"country": "DE"})
     site = Site(api)

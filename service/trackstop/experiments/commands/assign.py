@@ -74,9 +74,9 @@ class Assign(Command):
         callers = zip_longest(self.units, self.covariates, self.attributes)
         asks = [None if over else enrolment.ask(*caller) for caller in callers]
         created = len(enrolment.asks) > waiting
-        # Until the stop, being outside the audience only keeps a newcomer from being enrolled.
+        # Until a leader is served, the audience only says which newcomers are enrolled.
         inside = [True] * len(asks)
-        if over:
+        if over or design.sampling.earns:
             described = zip_longest(self.units, self.attributes)
             inside = [is_in_audience(design, each) for _, each in described]
 
@@ -92,6 +92,7 @@ class Assign(Command):
                 subjects[0],
                 self.units[0],
                 inside[0],
+                experiment.open_weights,
             )
             if enrolled_only and subjects[0]:
                 served.warnings = self.warnings_for(subjects[0])

@@ -32,7 +32,13 @@ def batch_body(
         kind = own, controls.overrides.get(unit or ""), in_audience
         if (row := alike.get(kind)) is None:
             served_arm = assignment_for(
-                design, controls, experiment.decision, subject, unit, in_audience
+                design,
+                controls,
+                experiment.decision,
+                subject,
+                unit,
+                in_audience,
+                experiment.open_weights,
             )
             row = alike[kind] = {k: v for k, v in vars(served_arm).items() if k != "warnings"}
         rows.append(row | {"id": row["id"] and subject and subject.assignment_id, "unit": unit})

@@ -37,6 +37,7 @@ from trackstop.kinds.space.surrogate.space.space import Values
 from trackstop.stats.data.table import Source
 from trackstop.stats.families.base import Family
 from trackstop.stats.families.bernoulli import Bernoulli
+from trackstop.stats.numerics.arrays import Array
 from trackstop.storage.rows import (
     AsideRow,
     CheckpointRow,
@@ -260,6 +261,11 @@ class Experiment:
         if self._decision is None:
             self._decision = decide(self.kind)
         return self._decision
+
+    @property
+    def open_weights(self) -> Array | None:
+        """Under a rule that earns, the open round's weights, which show its leader."""
+        return self.ledger.rounds[-1].weights if self.design.sampling.earns else None
 
     def save(self, effect: Effect) -> None:
         """Build the decision and write it, with the totals, if anything changed."""

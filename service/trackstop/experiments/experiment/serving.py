@@ -8,12 +8,15 @@ from trackstop.design.model import Design
 from trackstop.experiments.ledger.progress import Controls, Progress
 from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.schemas.replies import Assignment, Decision
+from trackstop.stats.numerics.arrays import Array
 
 # What a missing id turns into on its way through JavaScript, Python, SQL and spreadsheets.
 PLACEHOLDERS = frozenset(
     {"", "undefined", "null", "none", "nil", "nan", "n/a", "[object object]"}
     | {"00000000-0000-0000-0000-000000000000"}
 )
+# Weights this close are level. Equal ones differ a little once they are shared out in buckets.
+LEVEL_WEIGHTS = 0.01
 
 
 def coverage_of(design: Design, controls: Controls) -> float:
@@ -64,12 +67,27 @@ def leader_is_served_early(design: Design, decision: Decision) -> bool:
     return design.sampling.earns and decision.state == "running" and is_full
 
 
+def _leader(design: Design, decision: Decision, weights: Array | None) -> str | None:
+    """The recommendation rests on closed windows alone, and there may be few of them or none. So
+    while most are open, the leader is the arm that the weights favour, since they saw those too."""
+    if weights is not None and not decision.stop and decision.pending > decision.observations:
+        first, *level = (weights > weights.max() - LEVEL_WEIGHTS).nonzero()[0]
+        if not level:
+            return design.names[int(first)]
+    return decision.recommendation
+
+
 def served_arm(
-    design: Design, controls: Controls, decision: Decision, in_audience: bool = True
+    design: Design,
+    controls: Controls,
+    decision: Decision,
+    in_audience: bool = True,
+    weights: Array | None = None,
 ) -> str | None:
     """What someone who is not enrolled gets. Nobody gets a dose or a playout that way.
 
-    A winner goes only to the audience, since it was tested on nobody else.
+    A winner goes only to the audience, since it was tested on nobody else. `weights` are the open
+    round's, and matter only while the leader is served early.
     """
     if not design.goal.serves_outsiders:
         return None
@@ -81,7 +99,7 @@ def served_arm(
         "fallback": False,
     }[design.on_stop]
     wins = trusted and in_audience and not decision.withdrawn
-    return (wins and decision.recommendation) or design.fallback_arm
+    return (wins and _leader(design, decision, weights)) or design.fallback_arm
 
 
 def sole_weights(design: Design, controls: Controls, decision: Decision) -> dict[str, float] | None:
@@ -98,14 +116,15 @@ def assignment_for(
     decision: Decision,
     subject: Subject | None,
     unit: str | None,
-    in_audience: bool = True,
+    in_audience: bool,
+    weights: Array | None,
 ) -> Assignment:
     """A unit that is served another arm than its own is told of no assignment."""
     arm = imposed(design, controls, subject, unit)
     if subject and arm in (None, subject.arm) and unit not in controls.overrides:
         return of_subject(design, decision, subject)
     if arm is None:
-        arm = design.positions[served_arm(design, controls, decision, in_audience) or ""]
+        arm = design.positions[served_arm(design, controls, decision, in_audience, weights) or ""]
     served = design.arms[arm]
     return Assignment(
         id=None,

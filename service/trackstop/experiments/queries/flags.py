@@ -8,8 +8,13 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import Any, NamedTuple
 
-from trackstop.experiments.experiment.serving import assignment_for, is_in_audience
+from trackstop.experiments.experiment.serving import (
+    assignment_for,
+    is_in_audience,
+    leader_is_served_early,
+)
 from trackstop.experiments.ledger.progress import PROGRESS
+from trackstop.experiments.ledger.rounds import Round
 from trackstop.experiments.records.cache import Cache
 from trackstop.experiments.records.designs import with_points
 from trackstop.experiments.records.store import Store
@@ -17,13 +22,12 @@ from trackstop.experiments.records.subject import Subject
 from trackstop.experiments.scheduling.shares import Places
 from trackstop.experiments.schemas.replies import Assignment, Decision
 from trackstop.storage import flags
-from trackstop.storage.rows import AssignmentRow
+from trackstop.storage.rows import AssignmentRow, RoundRow
 from trackstop.targeting.conditions import Condition
 
 MOST_FLAGS = 1000
 LONGEST_WAIT_SECONDS = 10.0
 CACHED_BYTES = 32 * 2**20
-OUTSIDE_AUDIENCE = -1
 
 Text = tuple[str, str | None]
 """What comes before the assignment's id, and after it. With no id, the second is None."""
@@ -35,14 +39,13 @@ class _Flag(NamedTuple):
     overridden: Collection[str]
     kept: Collection[int]
     """The keys of the earlier phases whose units keep their arms."""
-    texts: dict[int | None, Text]
-    """By the unit's own arm, or None if it has none, or `OUTSIDE_AUDIENCE`."""
+    texts: dict[tuple[int | None, bool], Text]
+    """By the unit's own arm, or None if it has none, and whether it meets `audience`."""
     audience: Condition | None
-    """The condition for being served the winner. It is None until the experiment has stopped."""
+    """The condition for being served the winner. It is None until one may be served."""
 
     def text_for(self, arm: int | None, attributes: Mapping[str, Any]) -> Text | None:
-        is_outside = self.audience is not None and not self.audience.matches(attributes)
-        return self.texts.get(OUTSIDE_AUDIENCE if is_outside else arm)
+        return self.texts.get((arm, self.audience is None or self.audience.matches(attributes)))
 
 
 class Flags:
@@ -94,17 +97,20 @@ class Flags:
         progress = PROGRESS.validate_json(row.progress)
         controls, decision = progress.controls, Decision.model_validate_json(row.decision)
         text: Text = "", None
-        inside = not decision.stop or is_in_audience(design, attributes)
+        is_early = leader_is_served_early(design, decision)
+        audience = design.audience if decision.stop or is_early else None
+        inside = audience is None or is_in_audience(design, attributes)
         if design.goal.serves_outsiders:
             subject = None
             if arm is not None and not decision.stop:
                 subject = Subject.of(AssignmentRow(row.key, 0, 0, "gap", arm, 0, unit), None)
-            served = assignment_for(design, controls, decision, subject, unit, inside)
+            latest = store.queries.latest(RoundRow, row.key) if is_early else ()
+            weights = next((Round(each).weights for each in latest), None)
+            served = assignment_for(design, controls, decision, subject, unit, inside, weights)
             whole = self._render(row.id, served)
             text = whole.rpartition(served.id)[::2] if served.id else (whole, None)
-        learnt = {} if unit in controls.overrides else {arm if inside else OUTSIDE_AUDIENCE: text}
+        learnt = {} if unit in controls.overrides else {(arm, inside): text}
         texts = (known.texts if known else {}) | learnt
-        audience = design.audience if decision.stop else None
         amended, overridden = bool(progress.corrections), set(controls.overrides)
         flag = _Flag(row.revision, amended, overridden, progress.phase.kept, texts, audience)
         held = [*(each[0] for each in texts.values()), *flag.overridden]

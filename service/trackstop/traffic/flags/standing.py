@@ -57,4 +57,5 @@ def standing_of(experiment: Experiment) -> Standing:
 
 def _served(experiment: Experiment) -> int:
     design, controls = experiment.design, experiment.progress.controls
-    return design.positions[served_arm(design, controls, decide(experiment.kind)) or ""]
+    served = served_arm(design, controls, decide(experiment.kind), weights=experiment.open_weights)
+    return design.positions[served or ""]
