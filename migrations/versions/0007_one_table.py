@@ -5,6 +5,7 @@ records before the transaction ends.
 """
 
 import json
+import math
 from decimal import Context, Decimal
 
 import sqlalchemy as sa
@@ -29,6 +30,13 @@ RENAMED = {
 }
 # Release 1.1.0 did not keep which units lay behind these holds.
 ONLY_COUNTED = {"units_switched", "repeated_events"}
+# The questions that a hold may now raise, besides those under its new codes.
+ALSO_RAISES = {
+    "repeated_events": ["missing_outcomes"],
+    "outcomes_refused": ["missing_outcomes"],
+    "evidence_held_back": ["missing_outcomes"],
+    "missed_window": ["outcomes_refused"],
+}
 # It kept the refused amounts of at most this many units for each series.
 MOST_KEPT = 500
 # Repeated events held a space once they could move its mean by this share of epsilon.
@@ -98,7 +106,10 @@ def _convert(key: int, design: dict) -> None:
     old, decision = map(json.loads, stored)
     memories = dict(_run("SELECT name, value FROM memories WHERE experiment = :key", key=key).all())
     progress = _progress(key, design, old, decision, memories)
-    progress["has_asides"] = _set_aside(key, old.get("sending", {}), _holds(design, old, decision))
+    holds = _holds(design, old, decision)
+    progress["has_asides"] = _set_aside(key, old.get("sending", {}), holds)
+    if old.get("accepted") is not None:
+        progress["answers"] = {"accept": _still_accepted(old["accepted"], holds)}
     if "mostly_clipped" in _codes(decision):
         _keep_clipped(key, old["sending"]["clipped"])
     _run(
@@ -106,7 +117,7 @@ def _convert(key: int, design: dict) -> None:
     )
     design.pop("method", None)
     design = {"on_stop": "recommendation", "min_seconds": 0} | design
-    design["accept"] = _renamed(design.get("accept", []))
+    design["accept"] = _still_accepted(design.get("accept", []), holds)
     _run("UPDATE experiments SET design = :text WHERE key = :key", key=key, text=_text(design))
     for name in memories.keys() - {*KEPT_MEMORIES}:
         _run("DELETE FROM memories WHERE experiment = :key AND name = :name", key=key, name=name)
@@ -126,8 +137,6 @@ def _progress(key: int, design: dict, old: dict, decision: dict, memories: dict)
     new["placeholders"] = sending.get("placeholders", [])
     mark = "closed" if design["window"] else "expired"
     new[mark] = _mark(key, old[mark])
-    if old.get("accepted") is not None:
-        new["answers"] = {"accept": _renamed(old["accepted"])}
     if old["pilot"] is not None:
         members = {
             number: kept[1] if kept else 0 for number, kept in old["pilot"]["rewards"].items()
@@ -236,7 +245,8 @@ def _set_aside(key: int, sending: dict, holds: set[str]) -> bool:
 def _keep_clipped(key: int, counts: dict[str, int]) -> None:
     """A file's values were cut before they were added up, and only one count was kept for all.
 
-    Each series' count goes to the import with the largest sum, so voiding that one ends the hold.
+    Each series' count is shared among the imports by their sums, so that whichever are voided, the
+    rest stay in doubt.
     """
     where = "experiment = :key AND kind = 'import'"
     rows = _run(
@@ -251,9 +261,11 @@ def _keep_clipped(key: int, counts: dict[str, int]) -> None:
             of_metric = details[row.sequence].get("series", {}).get(series, {}).values()
             tallies = [each[1:] for each in json.loads(row.totals)] if series == "0" else of_metric
             if tallies:
-                sums[row.sequence] = sum(Decimal(total) for _, total, _ in tallies)
-        if sums:
-            details[max(sums, key=sums.__getitem__)].setdefault("clipped", {})[series] = count
+                sums[row.sequence] = abs(sum(Decimal(total) for _, total, _ in tallies))
+        whole = sum(sums.values())
+        for sequence, own in sums.items():
+            share = math.ceil(count * own / whole) if whole else count
+            details[sequence].setdefault("clipped", {})[series] = share
     for sequence, detail in details.items():
         _run(
             f"UPDATE summaries SET detail = :text WHERE {where} AND sequence = :sequence",
@@ -295,8 +307,12 @@ def _products(first: list, second: list, both: list) -> str:
     return f"{EXACT.divide(EXACT.subtract(Decimal(both[2]), apart), 2):f}"
 
 
-def _renamed(codes: list[str]) -> list[str]:
-    return sorted({new for code in codes for new in RENAMED.get(code, [code])})
+def _still_accepted(codes: list[str], holds: set[str]) -> list[str]:
+    """Several warnings have become one, and accepting one of them must not end another's hold."""
+    accepted, raised = (
+        {new for code in some for new in RENAMED.get(code, [code])} for some in (codes, holds)
+    )
+    return sorted(accepted.difference(raised, *(ALSO_RAISES.get(code, ()) for code in holds)))
 
 
 def _run(sql: str, **values: object) -> sa.CursorResult:

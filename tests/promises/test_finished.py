@@ -141,6 +141,21 @@ def test_a_hold_of_which_only_a_count_was_kept_still_stands(api, before, now):
     assert (experiment.decision()["held"], [*experiment.warnings()]) == (True, [now])
 
 
+def test_accepting_one_warning_does_not_end_the_hold_of_another(api):
+    assert BEFORE["accepted_another"]["decision"]["held"]
+    experiment = Handle(api, "accepted_another")
+    assert (experiment.decision()["held"], [*experiment.warnings()]) == (True, ["missing_outcomes"])
+
+
+def test_files_stay_in_doubt_whichever_of_the_clipped_ones_are_voided(api):
+    assert BEFORE["clipped_files"]["decision"]["held"]
+    experiment = Handle(api, "clipped_files")
+    files = ok(experiment.get("imports"))["items"]
+    files.sort(key=lambda each: sum(arm["sum"] for arm in each["arms"]))
+    decision = experiment.correct(observation_id=files[-1]["id"], void=True)["decision"]
+    assert (decision["held"], [*experiment.warnings()]) == (True, ["mostly_clipped"])
+
+
 def test_newcomers_end_a_test_whose_earlier_units_are_in_doubt(api):
     experiment = Handle(api, "units_switched")
     experiment.change(missing="skip")

@@ -186,6 +186,18 @@ def held(api, chance):
     in_cents = "arm,reward\n" + "a,90\n" * 20 + "a,0\n" * 180 + "b,20\n" * 80 + "b,0\n" * 120
     ok(api.create(id="mostly_clipped", reward=amounts).post("imports", content=in_cents))
 
+    many = api.create(id="clipped_files", reward=amounts, min_observations=900)
+    for _ in range(6):
+        rows = {"a,90": (7, 13), "a,0": (85, 95), "b,20": (35, 45), "b,0": (55, 65)}
+        lines = (f"{row}\n" * chance.randint(*times) for row, times in rows.items())
+        ok(many.post("imports", content="arm,reward\n" + "".join(lines)))
+
+    asked = enrol(other := api.create(id="accepted_another", accept=["late_outcomes"]))
+    other.change(serve="a")
+    enrol(other)
+    other.change(serve=None)
+    other.tell_many(bought(asked))
+
 
 if __name__ == "__main__":
     folder, chance = Path(__file__).parent, random.Random(1)
