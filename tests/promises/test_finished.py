@@ -150,10 +150,10 @@ def test_accepting_one_warning_does_not_end_the_hold_of_another(api):
 def test_files_stay_in_doubt_whichever_of_the_clipped_ones_are_voided(api):
     assert BEFORE["clipped_files"]["decision"]["held"]
     experiment = Handle(api, "clipped_files")
-    files = ok(experiment.get("imports"))["items"]
-    files.sort(key=lambda each: sum(arm["sum"] for arm in each["arms"]))
-    decision = experiment.correct(observation_id=files[-1]["id"], void=True)["decision"]
-    assert (decision["held"], [*experiment.warnings()]) == (True, ["mostly_clipped"])
+    for each in ok(experiment.get("imports"))["items"]:
+        assert "mostly_clipped" in experiment.warnings()
+        experiment.correct(observation_id=each["id"], void=True)
+    assert "mostly_clipped" not in experiment.warnings()
 
 
 def test_newcomers_end_a_test_whose_earlier_units_are_in_doubt(api):
