@@ -18,8 +18,9 @@ def with_dilution(
 ) -> Table:
     """With `crossed` and `unheard` in the measures that have any such units."""
     margins = design.goal.margin, *(metric.margin or 0.0 for metric in design.metrics)
-    synced = progress.syncs.crossed / 2 if progress.syncs else 0
-    of_warehouse = synced / np.maximum(table.measures[REWARD].totals.counts, 1)
+    # A warehouse says only how many units saw two arms, and they may all belong to any one arm.
+    synced = progress.syncs.crossed if progress.syncs else 0
+    of_warehouse = np.minimum(synced / np.maximum(table.measures[REWARD].totals.counts, 1), 1)
     measures = []
     for series, measure in enumerate(table.measures):
         crossed = of_warehouse + _crossed(measure, by_arm, series, margins[series])

@@ -130,7 +130,7 @@ class Measure(Bundle):
     """If any unit counts as a window's default: the units that have a value of their own."""
     crossed: Array | None = None
     """Shaped (runs, arms): the share of each arm's outcomes whose units saw a second arm too.
-    A warehouse says only how many did in all, and each arm has half of that number here."""
+    A warehouse says only how many did in all, so each arm's share is as if all were its own."""
     unheard: Array | None = None
     """Shaped (runs, arms): the share of each arm's outcomes that a restore may have lost."""
     rounding: Array | None = None

@@ -36,9 +36,6 @@ def readings(design: Design, table: Table, measure: Measure) -> list[Measure]:
     if not design.goal.margin and np.count_nonzero(cells.counts.any(axis=1)) < 3:
         return []
     is_synced = table.origins is not None and any(each.is_synced for each in table.origins.reports)
-    if is_synced:
-        # They may all belong to one arm.
-        shares = np.minimum(2 * shares, 1)
     return [replace(measure, crossing=Crossing.of(shares, cells, is_placed=not is_synced))]
 
 
