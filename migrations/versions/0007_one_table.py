@@ -6,6 +6,7 @@ records before the transaction ends.
 
 import json
 import math
+from collections.abc import Iterable
 from decimal import Context, Decimal
 
 import sqlalchemy as sa
@@ -309,10 +310,12 @@ def _products(first: list, second: list, both: list) -> str:
 
 def _still_accepted(codes: list[str], holds: set[str]) -> list[str]:
     """Several warnings have become one, and accepting one of them must not end another's hold."""
-    accepted, raised = (
-        {new for code in some for new in RENAMED.get(code, [code])} for some in (codes, holds)
-    )
-    return sorted(accepted.difference(raised, *(ALSO_RAISES.get(code, ()) for code in holds)))
+    raised = _renamed(holds) | {new for code in holds for new in ALSO_RAISES.get(code, ())}
+    return sorted(_renamed(codes) - raised)
+
+
+def _renamed(codes: Iterable[str]) -> set[str]:
+    return {new for code in codes for new in RENAMED.get(code, [code])}
 
 
 def _run(sql: str, **values: object) -> sa.CursorResult:

@@ -44,9 +44,11 @@ class StoreMessages(SharedJob):
 
 def _send_exposures(store: Store, batch: Sequence[Message]) -> None:
     by_experiment: defaultdict[str, list[Exposure]] = defaultdict(list)
-    for row, found in batch:
-        if found and found[0].startswith(row.scope):
-            by_experiment[found[0]].append(found[1])
+    for message in batch:
+        if message.exposure:
+            name, exposure = message.exposure
+            if name.startswith(message.row.scope):
+                by_experiment[name].append(exposure)
     for name, key in inbox.keys_of(store.queries, by_experiment).items():
         send(store, key, Mail.EXPOSURES, by_experiment[name])
 
